@@ -1,0 +1,63 @@
+package scan
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func checkAgainstLoop(t *testing.T, data, members []byte) {
+	t.Helper()
+	ascii := make([]byte, len(members))
+	for i, b := range members {
+		ascii[i] = b & 0x7f
+	}
+	set := NewSet(ascii...)
+	want := []uint32{7}
+	for i, b := range data {
+		if bytes.IndexByte(ascii, b) >= 0 {
+			want = append(want, 100+uint32(i))
+		}
+	}
+	found := set.Masks(nil, data)
+	if got := Positions([]uint32{7}, found, 100); !slices.Equal(got, want) {
+		t.Fatalf("set %q in %q: got %v, want %v", ascii, data, got, want)
+	}
+
+	twin := make([]uint64, len(data)/64)
+	portableMasks(twin, data, set)
+	if !slices.Equal(twin, found[:len(twin)]) {
+		t.Fatalf("set %q in %q: the portable masks differ", ascii, data)
+	}
+	listed := make([]uint32, len(data))
+	if n := portablePositions(listed, found, 100); !slices.Equal(listed[:n], want[1:]) {
+		t.Fatalf("set %q in %q: the portable positions differ", ascii, data)
+	}
+}
+
+func TestKernelsMatchALoop(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{1})
+	for size := range 400 {
+		data, members := make([]byte, size), make([]byte, size%150)
+		_, _ = random.Read(data)
+		_, _ = random.Read(members)
+		checkAgainstLoop(t, data, members)
+	}
+}
+
+func FuzzKernels(f *testing.F) {
+	f.Add(bytes.Repeat([]byte(","), 130), []byte(",\x00"))
+	f.Fuzz(checkAgainstLoop)
+}
+
+func BenchmarkSpaces(b *testing.B) {
+	data := bytes.Repeat([]byte("some words of the usual length\n"), 500)
+	var found []uint64
+	var listed []uint32
+	b.SetBytes(int64(len(data)))
+	for b.Loop() {
+		found = Space.Masks(found[:0], data)
+		listed = Positions(listed[:0], found, 0)
+	}
+}

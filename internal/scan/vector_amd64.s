@@ -1,0 +1,103 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// OUTSIDERS leaves in out one bit for each of the 32 bytes at offset(SI) that is
+// not in the set. A byte above 127 shuffles to zero, so it is never a member.
+#define OUTSIDERS(offset, out) \
+	VMOVDQU   offset(SI), Y4 \
+	VPSRLW    $4, Y4, Y5     \
+	VPAND     Y2, Y5, Y5     \
+	VPSHUFB   Y4, Y0, Y4     \
+	VPSHUFB   Y5, Y1, Y5     \
+	VPAND     Y4, Y5, Y4     \
+	VPCMPEQB  Y3, Y4, Y4     \
+	VPMOVMSKB Y4, out
+
+// func vectorMasks(dst []uint64, data []byte, s *Set)
+TEXT ·vectorMasks(SB), NOSPLIT, $0-56
+	MOVQ  dst_base+0(FP), DI
+	MOVQ  dst_len+8(FP), CX
+	MOVQ  data_base+24(FP), SI
+	MOVQ  s+48(FP), AX
+	TESTQ CX, CX
+	JZ    done
+
+	VBROADCASTI128 (AX), Y0
+	MOVQ           $0x8040201008040201, AX
+	VMOVQ          AX, X1
+	VPBROADCASTQ   X1, Y1
+	MOVQ           $0x0f, AX
+	VMOVQ          AX, X2
+	VPBROADCASTB   X2, Y2
+	VPXOR          Y3, Y3, Y3
+
+loop:
+	OUTSIDERS(0, AX)
+	OUTSIDERS(32, BX)
+	SHLQ $32, BX
+	ORQ  BX, AX
+	NOTQ AX
+	MOVQ AX, (DI)
+	ADDQ $64, SI
+	ADDQ $8, DI
+	DECQ CX
+	JNZ  loop
+	VZEROUPPER
+
+done:
+	RET
+
+#define POSITION(offset) \
+	TZCNTQ AX, BX \
+	BLSRQ  AX, AX \
+	ADDL   DX, BX \
+	MOVL   BX, offset(R8)
+
+#define FOUR_POSITIONS(offset) \
+	POSITION(offset)     \
+	POSITION((offset+4)) \
+	POSITION((offset+8)) \
+	POSITION((offset+12))
+
+// func vectorPositions(dst []uint32, masks []uint64, base uint32) int
+//
+// It writes positions in groups whether or not there are that many, since a
+// wasted store costs less than a branch that depends on the data.
+TEXT ·vectorPositions(SB), NOSPLIT, $0-64
+	MOVQ  dst_base+0(FP), DI
+	MOVQ  masks_base+24(FP), SI
+	MOVQ  masks_len+32(FP), CX
+	MOVL  base+48(FP), DX
+	TESTQ CX, CX
+	JZ    done
+
+word:
+	MOVQ    (SI), AX
+	MOVQ    DI, R8
+	POPCNTQ AX, BX
+	LEAQ    (DI)(BX*4), DI
+	FOUR_POSITIONS(0)
+	ADDQ    $16, R8
+	CMPQ    R8, DI
+	JAE     next
+
+more:
+	FOUR_POSITIONS(0)
+	FOUR_POSITIONS(16)
+	FOUR_POSITIONS(32)
+	ADDQ $48, R8
+	CMPQ R8, DI
+	JB   more
+
+next:
+	ADDQ $8, SI
+	ADDL $64, DX
+	DECQ CX
+	JNZ  word
+
+done:
+	SUBQ dst_base+0(FP), DI
+	SHRQ $2, DI
+	MOVQ DI, ret+56(FP)
+	RET
