@@ -1,0 +1,145 @@
+// Package measure holds the states that are kept beside a key's count. States
+// merge in any order to the same value, which is what lets any number of
+// workers share a job.
+package measure
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"tally/internal/decimal"
+)
+
+// kinds lists every measure. A new one is a file and a line here.
+var kinds = []kind{
+	sumKind,
+	minKind,
+	maxKind,
+	meanKind,
+	distinctKind,
+	percentileKind,
+}
+
+type kind struct {
+	name        string
+	readsText   bool
+	approximate bool
+	// open returns the column maker for a name such as "p99", or nil if the name is not of this kind.
+	open func(name string) func() Column
+}
+
+// named is the open function of a kind with one fixed name.
+func named(own string, column func() Column) func(string) func() Column {
+	return func(name string) func() Column {
+		if name != own {
+			return nil
+		}
+		return column
+	}
+}
+
+// A Measure is one kind of total over one field, such as sum:views.
+type Measure struct {
+	Name        string
+	Field       string
+	ReadsText   bool // its inputs are Text, not Number
+	Approximate bool
+	NewColumn   func() Column
+}
+
+// Parse reads KIND:FIELD.
+func Parse(spec string) (Measure, error) {
+	name, field, _ := strings.Cut(spec, ":")
+	name, field = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(field)
+	var names []string
+	for _, k := range kinds {
+		if column := k.open(name); column != nil && field != "" {
+			return Measure{name + ":" + field, field, k.readsText, k.approximate, column}, nil
+		}
+		names = append(names, k.name)
+	}
+	return Measure{}, fmt.Errorf("measure %q is not KIND:FIELD with a KIND of %s (count is always kept)", spec, strings.Join(names, ", "))
+}
+
+// An Input is one record's value for the state in Slot.
+type Input struct {
+	Slot   uint32
+	Number decimal.Number
+	Text   []byte
+}
+
+// A Column holds one measure's states for many keys, by slot. A slot that
+// nothing was added to is empty, and its stored form has no bytes.
+type Column interface {
+	// Resize keeps the first n slots, or adds empty ones.
+	Resize(n int)
+	Add(inputs []Input)
+	// Merge folds a stored state that is not empty into a slot.
+	Merge(slot int, state []byte) error
+	Append(dst []byte, slot int) []byte
+	Value(slot int) Value
+	// Size estimates the bytes of memory in use.
+	Size() int
+}
+
+var errCorrupt = errors.New("corrupt measure state")
+
+// resize returns states with length n; the added ones are zero.
+func resize[S any](states []S, n int) []S {
+	if n <= len(states) {
+		return states[:n]
+	}
+	return append(states, make([]S, n-len(states))...)
+}
+
+// A Value is what a state comes to. The zero Value is null.
+type Value struct {
+	exact   decimal.Number
+	float   float64
+	isFloat bool
+	valid   bool
+}
+
+// Exact returns a Value that is shown to its last digit.
+func Exact(n decimal.Number) Value { return Value{exact: n, valid: true} }
+
+func float(f float64) Value {
+	return Value{float: max(-math.MaxFloat64, min(f, math.MaxFloat64)), isFloat: true, valid: true}
+}
+
+// IsNull reports whether no record gave the measure a value.
+func (v Value) IsNull() bool { return !v.valid }
+
+// Compare orders two values of one measure, neither of them null.
+func (v Value) Compare(w Value) int {
+	if v.isFloat {
+		return cmp.Compare(v.float, w.float)
+	}
+	return v.exact.Compare(w.exact)
+}
+
+// Float returns the nearest float64, for drawing; null is 0.
+func (v Value) Float() float64 {
+	if v.isFloat {
+		return v.float
+	}
+	return v.exact.Over(1)
+}
+
+// String returns the value as a JSON number, or "null".
+func (v Value) String() string {
+	switch {
+	case !v.valid:
+		return "null"
+	case v.isFloat:
+		return strconv.FormatFloat(v.float, 'f', -1, 64)
+	}
+	return v.exact.String()
+}
+
+// MarshalJSON implements json.Marshaler.
+func (v Value) MarshalJSON() ([]byte, error) { return []byte(v.String()), nil }

@@ -1,0 +1,83 @@
+package measure
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/DataDog/sketches-go/ddsketch"
+	"github.com/DataDog/sketches-go/ddsketch/mapping"
+	"github.com/DataDog/sketches-go/ddsketch/store"
+)
+
+var percentileKind = kind{name: "p50, p99, p99.9 and the like", approximate: true, open: func(name string) func() Column {
+	digits, ok := strings.CutPrefix(name, "p")
+	percent, err := strconv.ParseFloat(digits, 64)
+	if !ok || err != nil || strings.Trim(digits, "0123456789.") != "" || percent > 100 {
+		return nil
+	}
+	return func() Column { return &percentileColumn{quantile: percent / 100} }
+}}
+
+// bins is part of the stored format. Its 0.5% leaves room to round to 4 digits within the promised 1%.
+var bins, _ = mapping.NewLogarithmicMapping(0.005)
+
+type percentileColumn struct {
+	quantile float64
+	sketches []*ddsketch.DDSketch
+	size     int
+}
+
+func (c *percentileColumn) Resize(n int) {
+	clear(c.sketches[min(n, len(c.sketches)):])
+	if c.sketches = resize(c.sketches, n); n == 0 {
+		c.size = 0
+	}
+}
+
+func (c *percentileColumn) Size() int { return c.size + 8*len(c.sketches) }
+
+func (c *percentileColumn) sketch(slot int) *ddsketch.DDSketch {
+	if c.sketches[slot] == nil {
+		c.sketches[slot] = ddsketch.NewDDSketchFromStoreProvider(bins, store.BufferedPaginatedStoreConstructor)
+		c.size += 512
+	}
+	return c.sketches[slot]
+}
+
+func (c *percentileColumn) Add(inputs []Input) {
+	const growsUntil = 2048 // inputs, after which a sketch has most of its bins
+	limit := bins.MaxIndexableValue()
+	for i := range inputs {
+		sketch := c.sketch(int(inputs[i].Slot))
+		_ = sketch.Add(max(-limit, min(inputs[i].Number.Over(1), limit))) // fails only past the limit
+	}
+	c.size = min(c.size+8*len(inputs), 8*growsUntil*len(c.sketches))
+}
+
+func (c *percentileColumn) Merge(slot int, state []byte) error {
+	return c.sketch(slot).DecodeAndMergeWith(state)
+}
+
+func (c *percentileColumn) Append(dst []byte, slot int) []byte {
+	if sketch := c.sketches[slot]; sketch != nil {
+		sketch.Encode(&dst, true)
+	}
+	return dst
+}
+
+// Value is the input of nearest rank: the least with that share of all at or below it.
+func (c *percentileColumn) Value(slot int) Value {
+	sketch := c.sketches[slot]
+	if sketch == nil {
+		return Value{}
+	}
+	count := sketch.GetCount()
+	rank := max(math.Ceil(c.quantile*count-1e-9)-1, 0)
+	value, err := sketch.GetValueAtQuantile(min((rank+1e-3)/max(count-1, 1), 1) * min(count-1, 1))
+	if err != nil {
+		return Value{}
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64)
+	return float(rounded)
+}
