@@ -1,0 +1,119 @@
+package job
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // a job's zone must load on machines that have no zone files
+)
+
+const (
+	hour = 3600
+	day  = 24 * hour
+)
+
+// A Calendar numbers a job's time buckets. Buckets of up to an hour all have one
+// length. Longer ones follow the wall clock, so that days start at midnight
+// on both sides of a clock change.
+type Calendar struct {
+	Zone    *time.Location
+	Seconds int64 // a bucket's length
+	phase   int64 // aligns short buckets in zones such as +05:30
+}
+
+// NewCalendar checks a --bucket and a --timezone; an empty zone is UTC.
+func NewCalendar(bucket, zone string) (Calendar, error) {
+	length, err := ParseDuration(bucket)
+	if err != nil {
+		return Calendar{}, fmt.Errorf("--bucket: %w", err)
+	}
+	c := Calendar{Seconds: int64(length / time.Second)}
+	if length%time.Second != 0 || hour%c.Seconds != 0 && (c.Seconds%hour != 0 || day%c.Seconds != 0) && c.Seconds%day != 0 {
+		return Calendar{}, fmt.Errorf("--bucket %s must be seconds or minutes that divide an hour, hours that divide a day, or whole days", bucket)
+	}
+	if c.Zone, err = loadZone(zone); err != nil {
+		return Calendar{}, fmt.Errorf("--timezone %q is not a zone such as UTC, Europe/Paris or +05:30", zone)
+	}
+	_, offset := time.Date(2025, time.January, 1, 0, 0, 0, 0, c.Zone).Zone()
+	c.phase = int64(offset) % hour
+	return c, nil
+}
+
+func loadZone(name string) (*time.Location, error) {
+	if t, err := time.Parse("-07:00", name); err == nil {
+		_, offset := t.Zone()
+		return time.FixedZone(name, offset), nil
+	}
+	if name == "Local" { // it would mean something else on each machine
+		return nil, os.ErrInvalid
+	}
+	return time.LoadLocation(name)
+}
+
+// MachineZone names this machine's time zone, or failing that its present offset.
+func MachineZone() string {
+	name, set := os.LookupEnv("TZ")
+	if !set {
+		name, _ = os.Readlink("/etc/localtime")
+	}
+	if _, after, found := strings.Cut(name, "zoneinfo/"); found {
+		name = after
+	}
+	name = strings.TrimPrefix(name, ":")
+	if _, err := loadZone(name); err == nil && name != "" {
+		return name
+	}
+	return strings.Replace(time.Now().Format("Z07:00"), "Z", "UTC", 1)
+}
+
+// Bucket returns the number of the bucket that holds a Unix time.
+func (c Calendar) Bucket(unix int64) int64 {
+	shifted := unix + c.phase
+	if c.Seconds > hour {
+		_, offset := time.Unix(unix, 0).In(c.Zone).Zone()
+		shifted = unix + int64(offset)
+	}
+	if shifted < 0 {
+		shifted -= c.Seconds - 1
+	}
+	return shifted / c.Seconds
+}
+
+// Start returns the first instant of a bucket.
+func (c Calendar) Start(bucket int64) time.Time {
+	if c.Seconds <= hour {
+		return time.Unix(bucket*c.Seconds-c.phase, 0).In(c.Zone)
+	}
+	wall := time.Unix(bucket*c.Seconds, 0).UTC()
+	start := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), 0, 0, 0, c.Zone)
+	// A clock change may skip that hour, or show it twice.
+	if c.Bucket(start.Unix()) < bucket {
+		return start.Add(time.Hour)
+	}
+	if c.Bucket(start.Unix()-1) == bucket {
+		return start.Add(-time.Hour)
+	}
+	return start
+}
+
+var longUnits = regexp.MustCompile(`^(\d{1,4})([dw])(.*)$`)
+
+// ParseDuration reads a length of time above zero: 90s, 10m, 1h30m, 30d or 2w.
+func ParseDuration(text string) (time.Duration, error) {
+	var days int
+	rest := text
+	if parts := longUnits.FindStringSubmatch(text); parts != nil {
+		if days, _ = strconv.Atoi(parts[1]); parts[2] == "w" {
+			days *= 7
+		}
+		rest = "0s" + parts[3]
+	}
+	length, err := time.ParseDuration(rest)
+	if length += time.Duration(days) * 24 * time.Hour; err != nil || length <= 0 {
+		return 0, fmt.Errorf("%q is not a length of time such as 90s, 10m, 1h or 30d", text)
+	}
+	return length, nil
+}

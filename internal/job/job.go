@@ -1,0 +1,194 @@
+// Package job is the definition language: what a job reads, keys and measures.
+package job
+
+import (
+	"bytes"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Limits on one record. Past them it is rejected.
+const (
+	MaxRecord = 16 << 20
+	MaxKey    = 64 << 10
+)
+
+// A Definition is a job as its user wrote it. Each field has the name of its flag.
+type Definition struct {
+	Name       string `yaml:"name" json:"name"`
+	Format     string `yaml:"format,omitempty" json:"format,omitempty"`
+	Pattern    string `yaml:"pattern,omitempty" json:"pattern,omitempty"`
+	Regex      string `yaml:"regex,omitempty" json:"regex,omitempty"`
+	Columns    List   `yaml:"columns,omitempty,flow" json:"columns,omitempty"`
+	MinColumns int    `yaml:"min-columns,omitempty" json:"min-columns,omitempty"`
+	Key        List   `yaml:"key,omitempty,flow" json:"key,omitempty"`
+	Split      string `yaml:"split,omitempty" json:"split,omitempty"`
+	Lower      bool   `yaml:"lower,omitempty" json:"lower,omitempty"`
+	Where      Lines  `yaml:"where,omitempty" json:"where,omitempty"`
+	Measure    List   `yaml:"measure,omitempty" json:"measure,omitempty"`
+	Time       string `yaml:"time,omitempty" json:"time,omitempty"`
+	TimeFormat string `yaml:"time-format,omitempty" json:"time-format,omitempty"`
+	Timezone   string `yaml:"timezone,omitempty" json:"timezone,omitempty"`
+	Bucket     string `yaml:"bucket,omitempty" json:"bucket,omitempty"`
+	Keep       string `yaml:"keep,omitempty" json:"keep,omitempty"`
+}
+
+// A List is a YAML sequence, or one scalar with commas as in a flag.
+type List []string
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (l *List) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*l = strings.Split(node.Value, ",")
+		return nil
+	}
+	return node.Decode((*[]string)(l))
+}
+
+// Lines is a YAML sequence, or one scalar taken whole.
+type Lines []string
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (l *Lines) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*l = Lines{node.Value}
+		return nil
+	}
+	return node.Decode((*[]string)(l))
+}
+
+// ParseYAML reads documents that each hold a definition or a list of them.
+func ParseYAML(text []byte) ([]Definition, error) {
+	// One decoder tells each document's shape, and the other reads it strictly.
+	shapes, strict := yaml.NewDecoder(bytes.NewReader(text)), yaml.NewDecoder(bytes.NewReader(text))
+	strict.KnownFields(true)
+	var all []Definition
+	for {
+		var document yaml.Node
+		err := shapes.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return all, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		found := make([]Definition, 1)
+		if len(document.Content) == 1 && document.Content[0].Kind == yaml.MappingNode {
+			err = strict.Decode(&found[0])
+		} else {
+			found = nil
+			err = strict.Decode(&found)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+}
+
+//go:embed builtin.yaml
+var builtinYAML []byte
+
+// Builtins returns the jobs that need no definition.
+var Builtins = sync.OnceValue(func() []Definition {
+	all, err := ParseYAML(builtinYAML)
+	if err != nil {
+		panic(err)
+	}
+	return all
+})
+
+// Builtin returns the built-in job of that name.
+func Builtin(name string) (Definition, bool) {
+	i := slices.IndexFunc(Builtins(), func(d Definition) bool { return d.Name == name })
+	if i < 0 {
+		return Definition{}, false
+	}
+	return Builtins()[i], true
+}
+
+// BuiltinNames lists the built-in jobs for a message.
+func BuiltinNames() string {
+	var names []string
+	for _, d := range Builtins() {
+		names = append(names, d.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// IsBare reports whether d is only a name.
+func (d Definition) IsBare() bool { return reflect.DeepEqual(d, Definition{Name: d.Name}) }
+
+// Contradictions describes each field that given sets to something else than d has.
+func (d Definition) Contradictions(given Definition) []string {
+	var found []string
+	// With defaults filled in, naming a default contradicts nothing.
+	has := reflect.ValueOf(d.withDefaults())
+	raw, wants := reflect.ValueOf(given), reflect.ValueOf(given.withDefaults())
+	for i := range has.NumField() {
+		flag, _, _ := strings.Cut(has.Type().Field(i).Tag.Get("yaml"), ",")
+		stored, wanted := describe(has.Field(i)), describe(wants.Field(i))
+		same := stored == wanted
+		switch flag {
+		case "key", "columns", "measure", "time":
+			same = strings.EqualFold(stored, wanted)
+		case "bucket", "keep":
+			a, _ := ParseDuration(has.Field(i).String())
+			b, _ := ParseDuration(wants.Field(i).String())
+			same = a == b
+		}
+		if !raw.Field(i).IsZero() && !same {
+			found = append(found, fmt.Sprintf("--%s is %s, not %s", flag, stored, wanted))
+		}
+	}
+	return found
+}
+
+// Overlay returns d with each field that given sets.
+func (d Definition) Overlay(given Definition) Definition {
+	target, source := reflect.ValueOf(&d).Elem(), reflect.ValueOf(given)
+	for i := range source.NumField() {
+		if !source.Field(i).IsZero() {
+			target.Field(i).Set(source.Field(i))
+		}
+	}
+	return d
+}
+
+func describe(field reflect.Value) string {
+	switch {
+	case field.IsZero():
+		return "unset"
+	case field.Kind() == reflect.Slice:
+		items := make([]string, field.Len())
+		for i := range items {
+			items[i] = strings.TrimSpace(field.Index(i).String())
+		}
+		return "'" + strings.Join(items, ",") + "'"
+	}
+	return fmt.Sprintf("'%v'", field)
+}
+
+func (d Definition) withDefaults() Definition {
+	if len(d.Key) == 0 && d.Pattern == "" && d.Regex == "" {
+		switch d.Format {
+		case "", "lines":
+			d.Format, d.Key = "lines", List{"line"}
+		case "chat":
+			d.Key = List{"author"}
+		}
+	}
+	if d.Bucket == "" {
+		d.Bucket = "1m"
+	}
+	d.Measure = slices.DeleteFunc(slices.Clone(d.Measure), func(m string) bool { return m == "count" })
+	return d
+}
