@@ -7,3 +7,7 @@ func masks(dst []uint64, data []byte, s *Set) { portableMasks(dst, data, s) }
 func positions(dst []uint32, masks []uint64, base uint32) int {
 	return portablePositions(dst, masks, base)
 }
+
+func equal(dst []uint64, data []byte, c byte) { portableEqual(dst, data, c) }
+
+func skip(dst, from []uint32, b Bitmap, n int) { portableSkip(dst, from, b, n) }

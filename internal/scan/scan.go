@@ -1,4 +1,4 @@
-// Package scan finds bytes of a set, 64 at a time. Its two kernels exist in
+// Package scan finds bytes of a set, 64 at a time. Its kernels exist in
 // AVX2 assembly and as portable twins; the purego build tag forces the latter.
 package scan
 

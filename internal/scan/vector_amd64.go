@@ -4,13 +4,19 @@ package scan
 
 import "golang.org/x/sys/cpu"
 
-var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
+var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
 
 //go:noescape
 func vectorMasks(dst []uint64, data []byte, s *Set)
 
 //go:noescape
 func vectorPositions(dst []uint32, masks []uint64, base uint32) int
+
+//go:noescape
+func vectorEqual(dst []uint64, data []byte, c byte)
+
+//go:noescape
+func vectorSkip(dst, from []uint32, b Bitmap, n int)
 
 func masks(dst []uint64, data []byte, s *Set) {
 	if hasVectors {
@@ -25,4 +31,20 @@ func positions(dst []uint32, masks []uint64, base uint32) int {
 		return vectorPositions(dst, masks, base)
 	}
 	return portablePositions(dst, masks, base)
+}
+
+func equal(dst []uint64, data []byte, c byte) {
+	if hasVectors {
+		vectorEqual(dst, data, c)
+		return
+	}
+	portableEqual(dst, data, c)
+}
+
+func skip(dst, from []uint32, b Bitmap, n int) {
+	if hasVectors {
+		vectorSkip(dst, from, b, n)
+		return
+	}
+	portableSkip(dst, from, b, n)
 }

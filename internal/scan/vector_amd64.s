@@ -101,3 +101,91 @@ done:
 	SHRQ $2, DI
 	MOVQ DI, ret+56(FP)
 	RET
+
+// func vectorEqual(dst []uint64, data []byte, c byte)
+TEXT ·vectorEqual(SB), NOSPLIT, $0-49
+	MOVQ  dst_base+0(FP), DI
+	MOVQ  dst_len+8(FP), CX
+	MOVQ  data_base+24(FP), SI
+	TESTQ CX, CX
+	JZ    done
+
+	MOVBLZX      c+48(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTB X0, Y0
+	PCALIGN      $64
+
+loop:
+	VPCMPEQB  (SI), Y0, Y1
+	VPCMPEQB  32(SI), Y0, Y2
+	VPMOVMSKB Y1, AX
+	VPMOVMSKB Y2, BX
+	MOVL      AX, (DI)
+	MOVL      BX, 4(DI)
+	ADDQ      $64, SI
+	ADDQ      $8, DI
+	DECQ      CX
+	JNZ       loop
+	VZEROUPPER
+
+done:
+	RET
+
+// func vectorSkip(dst, from []uint32, b Bitmap, n int)
+//
+// It loads from the byte that holds the starting bit, not from its word, so that
+// one load usually has the answer and the inner branch is predictable.
+TEXT ·vectorSkip(SB), NOSPLIT, $0-80
+	MOVQ  dst_base+0(FP), DI
+	MOVQ  from_base+24(FP), SI
+	MOVQ  from_len+32(FP), R8
+	MOVQ  b_base+48(FP), R9
+	MOVQ  b_len+56(FP), R10
+	MOVQ  n+72(FP), R11
+	LEAQ  -8(R10*8), R10     // the offset of the word of zeros
+	DECQ  R11
+	MOVQ  $1, R12
+	XORQ  R13, R13
+	TESTQ R8, R8
+	JZ    done
+
+position:
+	MOVL  (SI)(R13*4), CX
+	MOVL  CX, BX
+	SHRL  $3, BX          // the byte to load from
+	ANDL  $7, CX
+	MOVQ  R11, DX         // how many bits to pass over
+	CMPQ  BX, R10
+	JAE   missing
+	SHRXQ CX, (R9)(BX*1), AX
+	SHLXQ CX, AX, AX
+
+count:
+	POPCNTQ AX, CX
+	CMPQ    CX, DX
+	JBE     further
+	SHLXQ   DX, R12, DX
+	PDEPQ   AX, DX, AX
+	TZCNTQ  AX, AX
+	LEAL    1(AX)(BX*8), AX
+
+store:
+	MOVL AX, (DI)(R13*4)
+	INCQ R13
+	CMPQ R13, R8
+	JB   position
+
+done:
+	RET
+
+further:
+	SUBQ CX, DX
+	ADDQ $8, BX
+	CMPQ BX, R10
+	JAE  missing
+	MOVQ (R9)(BX*1), AX
+	JMP  count
+
+missing:
+	LEAL 64(R10*8), AX
+	JMP  store
