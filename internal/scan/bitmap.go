@@ -32,13 +32,26 @@ func (s *Set) Bitmap(dst Bitmap, data []byte) Bitmap {
 // Set sets bit i.
 func (b Bitmap) Set(i int) { b[i>>6] |= 1 << (i & 63) }
 
+// Clear clears the bits [start, end).
+func (b Bitmap) Clear(start, end int) {
+	first, last := start>>6, end>>6
+	below, above := uint64(1)<<(start&63)-1, ^uint64(0)<<(end&63)
+	if first == last {
+		b[first] &= below | above
+		return
+	}
+	b[first] &= below
+	clear(b[first+1 : last])
+	b[last] &= above
+}
+
 // Next returns the first set bit from i on. There must be one.
 func (b Bitmap) Next(i int) int {
 	for {
 		if rest := b[i>>6] >> (i & 63); rest != 0 {
 			return i + bits.TrailingZeros64(rest)
 		}
-		i = i | 63 + 1
+		i = (i | 63) + 1
 	}
 }
 

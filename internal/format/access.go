@@ -1,0 +1,162 @@
+package format
+
+import (
+	"bytes"
+	"slices"
+
+	"tally/internal/stamp"
+)
+
+// The fields of Apache's and nginx's common and combined logs.
+const (
+	accessClient = iota
+	accessUser
+	accessTime
+	accessMethod
+	accessURL
+	accessPath
+	accessProtocol
+	accessStatus
+	accessBytes
+	accessReferer
+	accessAgent
+	accessFields
+)
+
+var accessFormat = format{
+	name:      "access",
+	ownStamps: true,
+	fields:    fixedFields("client", "user", "time", "method", "url", "path", "protocol", "status", "bytes", "referer", "agent"),
+	detect: func(s *sniffer) bool {
+		// Someone who gives numbers counts columns as awk does.
+		return s.needsHeader(maxColumns) && !linesFormat.detect(s) && s.firstLines(isAccessLine)
+	},
+	newReader: func(l *layout) (reader, error) {
+		r := &accessReader{picks: l.picks, readsTail: slices.Max(l.picks) >= accessReferer}
+		r.readsRequest = slices.ContainsFunc(l.picks, func(field int) bool { return accessMethod <= field && field <= accessProtocol })
+		if l.usesOwnStamps() {
+			r.stamps = l.newStampReader()
+		}
+		return r, nil
+	},
+}
+
+type accessReader struct {
+	picks                   []int
+	readsRequest, readsTail bool
+	stamps                  *stamp.Reader // nil where --time dates the rows
+	fields                  [accessFields]Span
+}
+
+func isAccessLine(line []byte) bool {
+	var r accessReader
+	return r.parse(&Text{Data: line}, span(0, len(line)))
+}
+
+func (r *accessReader) read(b *Batch, lines []Span) {
+	for _, line := range lines {
+		if !r.parse(&b.Text, line) {
+			b.reject(line, "not an access log line")
+			continue
+		}
+		b.add(line.Start, r.fields[:], r.picks)
+		if r.stamps != nil {
+			b.Times = append(b.Times, orUndated(r.stamps.Read(b.Bytes(r.fields[accessTime]))))
+		}
+	}
+}
+
+func orUndated(unix int64, err error) int64 {
+	if err != nil {
+		return Undated
+	}
+	return unix
+}
+
+// parse reads: client identity user [time] "request" status bytes "referer" "agent".
+func (r *accessReader) parse(t *Text, line Span) bool {
+	data, start, f := t.Data[:line.End], int(line.Start), &r.fields
+	for isSpace(data[start]) {
+		start++
+	}
+	clientEnd, open := find(data, start, ' '), find(data, start, '[')
+	if open < clientEnd { // an IPv6 address in brackets
+		open = find(data, clientEnd, '[')
+	}
+	shut := find(data, open, ']')
+	if shut+2 >= len(data) || data[open-1] != ' ' || data[shut+1] != ' ' || data[shut+2] != '"' {
+		return false
+	}
+	user := min(wordEnd(data, clientEnd+1)+1, open-1)
+	f[accessClient], f[accessUser], f[accessTime] = span(start, clientEnd), span(user, open-1), span(open+1, shut)
+
+	requestEnd := closingQuote(data, shut+3)
+	status := requestEnd + 2
+	if status+3 > len(data) || data[status-1] != ' ' {
+		return false
+	}
+	statusEnd := status + 3
+	if !isDigit(data[status]) || !isDigit(data[status+1]) || !isDigit(data[status+2]) {
+		if statusEnd = status + 1; data[status] != '-' {
+			return false
+		}
+	}
+	if statusEnd+1 >= len(data) || data[statusEnd] != ' ' {
+		return false
+	}
+	size := span(statusEnd+1, wordEnd(data, statusEnd+1))
+	f[accessStatus], f[accessBytes] = span(status, statusEnd), size
+	if r.readsRequest {
+		r.splitRequest(t, shut+3, requestEnd)
+	}
+	if r.readsTail {
+		var next int
+		f[accessReferer], next = quotedAfter(t, data, int(size.End))
+		f[accessAgent], _ = quotedAfter(t, data, next)
+	}
+	return true
+}
+
+// splitRequest reads "GET /path?query HTTP/1.1". One word alone, such as "-", is none of these.
+func (r *accessReader) splitRequest(t *Text, start, end int) {
+	data, f := t.Data[:end], &r.fields
+	methodEnd := wordEnd(data, start)
+	if methodEnd == end {
+		clear(f[accessMethod : accessProtocol+1])
+		return
+	}
+	url, urlEnd, protocol := methodEnd+1, end, end
+	if last := url + bytes.LastIndexByte(data[url:], ' '); last >= url && bytes.HasPrefix(data[last:], []byte(" HTTP/")) {
+		urlEnd, protocol = last, last+1
+	}
+	f[accessMethod], f[accessProtocol] = span(start, methodEnd), span(protocol, end)
+	f[accessURL], f[accessPath] = span(url, urlEnd), span(url, find(data[:urlEnd], url, '?'))
+	if find(data, url, '\\') < urlEnd {
+		f[accessURL], f[accessPath] = unescapeQuotes(t, f[accessURL]), unescapeQuotes(t, f[accessPath])
+	}
+}
+
+// quotedAfter reads the quoted field after the space at data[i], which the line's end may cut short.
+func quotedAfter(t *Text, data []byte, i int) (field Span, next int) {
+	if i+1 >= len(data) || data[i+1] != '"' {
+		return Span{}, len(data)
+	}
+	end := closingQuote(data, i+2)
+	return unescapeQuotes(t, span(i+2, end)), end + 1
+}
+
+// unescapeQuotes resolves \" and \\. Other escapes stand for bytes that read better escaped.
+func unescapeQuotes(t *Text, field Span) Span {
+	text := t.Data[field.Start:field.End]
+	if bytes.IndexByte(text, '\\') < 0 {
+		return field
+	}
+	mark := len(t.Extra)
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) && (text[i+1] == '"' || text[i+1] == '\\') {
+			i++
+		}
+		t.Extra = append(t.Extra, text[i])
+	}
+	return t.Since(mark)
+}

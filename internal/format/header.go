@@ -1,0 +1,238 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"tally/internal/stamp"
+)
+
+// Sniffing a wide table stops after fewRows rows, once they have manyCells cells.
+const fewRows, manyCells = 12, 256
+
+// A row is one of the first of a table.
+type row struct {
+	line   Span
+	cells  []Span // in the sniffer's cells
+	filled int    // the number of cells up to the last that is not empty
+}
+
+func (s *sniffer) newRow(line Span, cells []Span, unquote func(*Text, Span) Span) row {
+	r := row{line: line, cells: cells, filled: len(cells)}
+	for i, cell := range cells {
+		cells[i] = unquote(&s.cells, cell)
+	}
+	for r.filled > 0 && len(s.cell(r, r.filled-1)) == 0 {
+		r.filled--
+	}
+	return r
+}
+
+func (s *sniffer) cell(r row, column int) []byte {
+	if column >= len(r.cells) {
+		return nil
+	}
+	return bytes.TrimSpace(s.cells.Bytes(r.cells[column]))
+}
+
+// commonest returns the commonest size of a row, the larger of equals, and how many have it.
+func commonest(rows []row, size func(row) int) (usual, count int) {
+	sizes := make([]int, 0, headLines)
+	for _, r := range rows {
+		sizes = append(sizes, size(r))
+	}
+	slices.Sort(sizes)
+	run := 0
+	for i, n := range sizes {
+		if run++; i > 0 && n != sizes[i-1] {
+			run = 1
+		}
+		if run >= count {
+			usual, count = n, run
+		}
+	}
+	return usual, count
+}
+
+// isName reports whether a field is a name, rather than the number of one of so many columns.
+func isName(field string, width int) bool { return position(field) < 0 || position(field) >= width }
+
+// needsHeader reports whether the job has a field that only a header can place.
+func (s *sniffer) needsHeader(width int) bool {
+	return slices.ContainsFunc(s.plan.Fields, func(field string) bool {
+		return isName(field, width) && indexOfName(s.plan.Columns, field) < 0
+	})
+}
+
+// countNames returns how many of the job's fields a row names. A small number is
+// no evidence, since any row may hold one.
+func (s *sniffer) countNames(r row) int {
+	const smallNumbers = 100
+	count := 0
+	for _, field := range s.plan.Fields {
+		if !isName(field, max(len(r.cells), smallNumbers)) {
+			continue
+		}
+		for column := range r.filled {
+			if sameName(view(s.cell(r, column)), field) {
+				count++
+				break
+			}
+		}
+	}
+	return count
+}
+
+// sniffHeader finds the header among a table's first rows, and places the job's
+// fields. Only if mayInfer does text above numbers make a header.
+func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
+	usual, _ := commonest(rows, func(r row) int { return r.filled })
+	// Rows that are narrower than most are titles, if a header follows them.
+	firstFull := slices.IndexFunc(rows, func(r row) bool { return r.filled >= usual })
+	header := -1
+	if !s.options.NoHeader && len(rows) > 0 {
+		if header = s.namingRow(rows, firstFull, usual); header < 0 && s.options.Header {
+			header = firstFull
+		}
+		if header < 0 && mayInfer {
+			header = s.rowAboveNumbers(rows, firstFull)
+		}
+	}
+	if header < 0 {
+		return s.placeFields(nil, rows, firstFull)
+	}
+
+	names := s.names(rows[header])
+	if header > 0 {
+		s.note("the header is line %d, and what is above it is left out", 1+bytes.Count(s.data[:rows[header].line.Start], []byte{s.Newline}))
+	}
+	if !s.options.Header && s.countNames(rows[header]) == 0 {
+		s.note("%s is taken as the header (--no-header counts it)", quote(s.text(rows[header].line)))
+	}
+	last := header
+	if s.Delimiter == '|' && last+1 < len(rows) && len(bytes.Trim(s.text(rows[last+1].line), "|-: +")) == 0 {
+		last++ // the rule under a Markdown table's header
+	}
+	for _, r := range slices.Backward(rows[:last+1]) {
+		s.addHeading(r.line)
+	}
+	s.Body = int64(s.afterLine(int(rows[last].line.End)))
+	return s.placeFields(names, rows, header)
+}
+
+// namingRow returns the row that names most of the job's fields, or -1. A job that
+// can do without a header looks no further than the first full row.
+func (s *sniffer) namingRow(rows []row, firstFull, usual int) int {
+	if !s.needsHeader(len(rows[firstFull].cells)) {
+		rows = rows[:firstFull+1]
+	}
+	best, most := -1, 0
+	for i, r := range rows {
+		n := s.countNames(r)
+		// A title may hold a name too, but it is narrower than the header.
+		if n > most || n == most && n > 0 && i <= firstFull && 2*rows[best].filled <= usual {
+			best, most = i, n
+		}
+	}
+	return best
+}
+
+// rowAboveNumbers returns the first full row, or a slightly narrower one before
+// it, if it has text in a column where later rows have numbers or dates. Else -1.
+func (s *sniffer) rowAboveNumbers(rows []row, firstFull int) int {
+	for _, i := range []int{firstFull, firstFull - 1} {
+		if i < 0 || i < firstFull && 2*rows[i].filled <= rows[firstFull].filled {
+			break
+		}
+		for column := range rows[i].filled {
+			if cell := s.cell(rows[i], column); !IsAbsent(cell) && !isQuantity(cell) && s.holdsQuantities(rows[i+1:], column, cell) {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// holdsQuantities reports whether a column has numbers or dates, but for a rare stray.
+func (s *sniffer) holdsQuantities(rows []row, column int, name []byte) bool {
+	quantities, strays := 0, 0
+	for _, r := range rows {
+		switch cell := s.cell(r, column); {
+		case IsAbsent(cell) || bytes.Equal(cell, name):
+		case isQuantity(cell):
+			quantities++
+		case 4*(strays+1) > len(rows):
+			return false
+		default:
+			strays++
+		}
+	}
+	return quantities > 0 && quantities >= 3*strays
+}
+
+func isQuantity(cell []byte) bool {
+	if bytes.IndexFunc(cell, func(r rune) bool { return '0' <= r && r <= '9' }) < 0 {
+		return false
+	}
+	if asPoint, asComma := readBothWays(cell); asPoint || asComma {
+		return true
+	}
+	_, n := stamp.Scan(cell)
+	return n == len(cell)
+}
+
+func (s *sniffer) names(r row) []string {
+	names := make([]string, r.filled)
+	for column := range names {
+		names[column] = string(s.cell(r, column))
+	}
+	return names
+}
+
+func (s *sniffer) addHeading(line Span) {
+	if len(s.Headings) < maxHeadings && line.End > line.Start {
+		s.Headings = append(s.Headings, fingerprint(s.text(line)))
+	}
+}
+
+// placeFields finds each field's column: by the header, by --columns, or by its
+// number. The row at first is the header, or the one to show for lack of it.
+func (s *sniffer) placeFields(header []string, rows []row, first int) error {
+	width := 0
+	for _, r := range rows {
+		width = max(width, len(r.cells))
+	}
+	s.Columns = make([]int, len(s.plan.Fields))
+	for i, field := range s.plan.Fields {
+		column := indexOfName(header, field)
+		if column < 0 {
+			if column = indexOfName(s.plan.Columns, field); column >= 0 && column < len(header) {
+				s.note("the header has no %s, so column %d is used: %s", quote(field), column+1, quote(header[column]))
+			}
+		}
+		if column < 0 {
+			column = position(field)
+		}
+		s.Columns[i] = column
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	for i, column := range s.Columns {
+		switch field := s.plan.Fields[i]; {
+		case header != nil && (column < 0 || column >= width):
+			return fmt.Errorf("there is no column %s; the header has %s", quote(field), list(s.names(rows[first])))
+		case column < 0:
+			err := fmt.Errorf("there is no column %s; the first row has %s. If that is no header, name the columns with --columns or give their numbers",
+				quote(field), list(s.names(rows[first])))
+			if width <= 1 && len(rows) < 4 || !s.hasWholeLine() {
+				return tooFewLines{err} // they may be titles
+			}
+			return err
+		case column >= width && s.plan.MinColumns <= column && !s.finds(i):
+			return tooFewLines{fmt.Errorf("there is no column %d, since rows have at most %d: check --format and --delimiter", column+1, width)}
+		}
+	}
+	return nil
+}

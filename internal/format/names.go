@@ -1,0 +1,76 @@
+package format
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// sameName reports whether two names differ at most in case, outer spaces and Unicode form.
+func sameName(a, b string) bool {
+	return mayBeSameName(a, b) && strings.EqualFold(canonical(a), canonical(b))
+}
+
+func canonical(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
+
+// mayBeSameName cheaply rules out names that first differ in a visible ASCII character.
+func mayBeSameName[Name string | []byte](a Name, b string) bool {
+	i := 0
+	for i < len(a) && i < len(b) && a[i]|0x20 == b[i]|0x20 {
+		i++
+	}
+	return i < len(a) && !isVisibleASCII(a[i]) || i < len(b) && !isVisibleASCII(b[i]) || len(a) == i && len(b) == i
+}
+
+func isVisibleASCII(c byte) bool { return c > ' ' && c < utf8.RuneSelf }
+
+// indexOfName returns the position of a name, preferring its exact spelling, or -1.
+func indexOfName(names []string, name string) int {
+	if i := slices.Index(names, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(other string) bool { return sameName(other, name) })
+}
+
+// maxColumns bounds the work of finding a column by its number.
+const maxColumns = 1 << 20
+
+// position returns the column, from 0, of a field that is named by its number, or -1.
+func position(field string) int {
+	if field == "" || !isDigit(field[0]) {
+		return -1
+	}
+	n, err := strconv.Atoi(field)
+	if err != nil || n > maxColumns {
+		return -1
+	}
+	return n - 1
+}
+
+// quote returns a user's text for a message, cut short.
+func quote[Text string | []byte](text Text) string {
+	end := 60
+	if len(text) <= end {
+		return strconv.Quote(string(text))
+	}
+	for end > 56 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return strconv.Quote(string(text[:end])) + "…"
+}
+
+// list returns names for a message, cut short.
+func list(names []string) string {
+	const most = 40
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, quote(name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, "and "+strconv.Itoa(len(names)-most)+" more")
+	}
+	return strings.Join(quoted, ", ")
+}

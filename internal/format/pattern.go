@@ -1,0 +1,100 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tally/internal/job"
+)
+
+var patternFormat = format{
+	name:    "pattern",
+	ownFlag: true,
+	anyText: true,
+	fields: func(plan *job.Plan) ([]string, error) {
+		p, err := parsePattern(plan.Pattern)
+		return p.names, err
+	},
+	newReader: func(l *layout) (reader, error) {
+		p, err := parsePattern(l.plan.Pattern)
+		return &patternReader{pattern: p, picks: l.picks, fields: make([]Span, len(p.names))}, err
+	},
+}
+
+// A pattern is a whole line: a prefix, then fields that each run to the first
+// occurrence of the text after them. The last text ends the line.
+type pattern struct {
+	prefix string
+	names  []string
+	after  [][]byte
+}
+
+func parsePattern(text string) (p pattern, err error) {
+	prefix, rest, more := strings.Cut(text, "%{")
+	if !more {
+		return p, errors.New("--pattern has no field: write each as %{name}, as in '[%{time}] %{who}:%{text}'")
+	}
+	for p.prefix = prefix; more; {
+		name, tail, closed := strings.Cut(rest, "}")
+		if name = strings.TrimSpace(name); !closed || strings.Contains(name, "%{") {
+			return p, fmt.Errorf("--pattern %s has a %%{ without its }", quote(text))
+		}
+		if name != "" && name != "_" && slices.Contains(p.names, name) {
+			return p, fmt.Errorf("--pattern names the field %s twice: write %%{} for one that does not matter", quote(name))
+		}
+		var after string
+		if after, rest, more = strings.Cut(tail, "%{"); more && after == "" {
+			return p, fmt.Errorf("--pattern needs some text between the field %s and the next, to tell where it ends", quote(name))
+		}
+		if !more {
+			after = strings.TrimRight(after, " \t")
+		}
+		p.names, p.after = append(p.names, name), append(p.after, []byte(after))
+	}
+	return p, nil
+}
+
+type patternReader struct {
+	pattern
+	picks  []int
+	fields []Span
+}
+
+func (r *patternReader) read(b *Batch, lines []Span) {
+	for _, line := range lines {
+		if r.match(b.Data[:line.End], int(line.Start)) {
+			b.add(line.Start, r.fields, r.picks)
+		} else {
+			b.Skipped++
+		}
+	}
+}
+
+func (r *patternReader) match(data []byte, start int) bool {
+	if !hasPrefix(data[start:], r.prefix) {
+		return false
+	}
+	start += len(r.prefix)
+	last := len(r.after) - 1
+	for i, after := range r.after[:last] {
+		// The first byte of the text nearly always finds it, and is quickest to look for.
+		end := find(data, start, after[0])
+		if end == len(data) || len(after) > 1 && !bytes.HasPrefix(data[end:], after) {
+			n := bytes.Index(data[end:], after)
+			if n < 0 {
+				return false
+			}
+			end += n
+		}
+		r.fields[i], start = span(start, end), end+len(after)
+	}
+	rest, ends := data[start:], true
+	if suffix := r.after[last]; len(suffix) > 0 {
+		rest, ends = bytes.CutSuffix(bytes.TrimRight(rest, " \t\r"), suffix)
+	}
+	r.fields[last] = span(start, start+len(rest))
+	return ends
+}

@@ -1,0 +1,94 @@
+package format
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"tally/internal/scan"
+)
+
+// A table reads columns by position, a whole column at a time. A cursor per
+// row skips from one wanted field to the next, so the others cost nothing.
+type table struct {
+	columns    []int // as in the dialect
+	order      []int // the plan's fields, by rising column
+	minColumns int
+	tooShort   string
+
+	ends     scan.Bitmap // where the chunk's fields end
+	from, to []uint32
+}
+
+func newTable(l *layout) (table, error) {
+	t := table{columns: l.Columns, minColumns: l.plan.MinColumns}
+	if len(t.columns) != len(l.plan.Fields) || slices.Min(t.columns) < -1 || slices.Max(t.columns) >= maxColumns {
+		return t, errBadDialect
+	}
+	for field := range t.columns {
+		t.order = append(t.order, field)
+	}
+	slices.SortFunc(t.order, func(a, b int) int { return cmp.Compare(t.columns[a], t.columns[b]) })
+	return t, nil
+}
+
+func (t *table) read(b *Batch, rows []Span) {
+	b.Starts = appendStarts(b.Starts, rows)
+	t.from, t.to = resize(t.from, len(rows)), resize(t.to, len(rows))
+	// No search need go further than the last row.
+	ends := t.ends[:min(len(t.ends), int(rows[len(rows)-1].End/64+2))]
+	if t.minColumns > 1 {
+		ends.Skip(t.to, b.Starts, t.minColumns-1)
+		rows = t.rejectShort(b, rows, t.to)
+	}
+
+	from, to := t.from[:len(rows)], t.to[:len(rows)]
+	cursors, next := b.Starts, 0 // each cursor is at the start of the column next
+	for i, field := range t.order {
+		fields, column := b.Columns[field][:len(rows)], t.columns[field]
+		switch {
+		case column < 0:
+			clear(fields)
+			continue
+		case column < next:
+			copy(fields, b.Columns[t.order[i-1]])
+			continue
+		case column > next:
+			ends.Skip(from, cursors, column-next)
+			cursors = from
+		}
+		ends.Skip(to, cursors, 1)
+		clip(fields, rows, cursors, to)
+		cursors, next = to, column+1
+		from, to = to, from
+	}
+}
+
+// clip sets each field to what lies between two cursors, as far as it is in its row.
+func clip(fields, rows []Span, from, to []uint32) {
+	fields, from, to = fields[:len(rows)], from[:len(rows)], to[:len(rows)]
+	for i, row := range rows {
+		fields[i] = Span{min(from[i], row.End), min(to[i]-1, row.End)}
+	}
+}
+
+// rejectShort keeps the rows that hold the start of their last required column.
+func (t *table) rejectShort(b *Batch, rows []Span, lastStarts []uint32) []Span {
+	first := 0
+	for first < len(rows) && lastStarts[first] <= rows[first].End {
+		first++
+	}
+	kept := rows[:first]
+	for i := first; i < len(rows); i++ {
+		if lastStarts[i] <= rows[i].End {
+			kept = append(kept, rows[i])
+			continue
+		}
+		if t.tooShort == "" {
+			t.tooShort = fmt.Sprintf("fewer than %d columns", t.minColumns)
+		}
+		b.reject(rows[i], t.tooShort)
+	}
+	b.Starts = appendStarts(b.Starts[:first], kept[first:])
+	return kept
+}

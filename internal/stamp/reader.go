@@ -1,0 +1,169 @@
+package stamp
+
+import (
+	"bytes"
+	"math"
+	"time"
+	"unsafe"
+
+	"github.com/itchyny/timefmt-go"
+)
+
+// A Reader turns stamps into Unix times. It is for one goroutine, since it
+// remembers the last stamp: in a log, the next one differs only in its seconds.
+type Reader struct {
+	zone   *time.Location
+	order  Order
+	format string
+
+	// The last stamp was head, seconds and tail; or, without seconds, only head.
+	head, tail []byte
+	hasSeconds bool
+	base       int64 // its time, less its seconds
+
+	// The zone has this offset at the wall-clock times [from, to).
+	from, to, offset int64
+}
+
+// NewReader returns a reader of stamps in a strftime format, or without one, in
+// any form that Scan knows or as epoch numbers. A nil zone is UTC.
+func NewReader(zone *time.Location, order Order, format string) *Reader {
+	if zone == nil {
+		zone = time.UTC
+	}
+	return &Reader{zone: zone, order: order, format: format}
+}
+
+// Read returns the Unix time of a text that is one stamp.
+func (r *Reader) Read(text []byte) (int64, error) {
+	if n := len(r.head); n > 0 && len(text) >= n && string(text[:n]) == string(r.head) {
+		if !r.hasSeconds && len(text) == n {
+			return r.base, nil
+		}
+		if r.hasSeconds && len(text) >= n+2 && text[n]-'0' < 6 && isDigit(text[n+1]) &&
+			string(text[skipFraction(text, n+2):]) == string(r.tail) {
+			return r.base + int64(text[n]-'0')*10 + int64(text[n+1]-'0'), nil
+		}
+	}
+	text = bytes.TrimSpace(text)
+	if r.format != "" {
+		return r.readFormatted(text)
+	}
+	if unix, isEpoch := readEpoch(text); isEpoch {
+		return inRange(unix)
+	}
+	if len(text) > 2 && text[0] == '[' && text[len(text)-1] == ']' {
+		text = text[1 : len(text)-1]
+	}
+	s, n := Scan(text)
+	if n == 0 || n < len(text) {
+		return 0, ErrSyntax
+	}
+	unix, err := r.Unix(&s)
+	if err != nil {
+		return 0, err
+	}
+	switch {
+	case !s.HasSeconds:
+		r.remember(text, nil, false, unix)
+	case s.hour < 24 && text[s.secondsStart-1] == ':':
+		r.remember(text[:s.secondsStart], text[s.secondsEnd:], true, unix-int64(min(s.second, 59)))
+	}
+	return unix, nil
+}
+
+func (r *Reader) remember(head, tail []byte, hasSeconds bool, base int64) {
+	r.head, r.tail = append(r.head[:0], head...), append(r.tail[:0], tail...)
+	r.hasSeconds, r.base = hasSeconds, base
+}
+
+func (r *Reader) readFormatted(text []byte) (int64, error) {
+	// The string is not copied, and nothing that could refer to it outlives this call.
+	t, err := timefmt.ParseInLocation(unsafe.String(unsafe.SliceData(text), len(text)), r.format, r.zone)
+	if err != nil || len(text) == 0 {
+		return 0, ErrSyntax
+	}
+	unix, err := inRange(t.Unix())
+	if err == nil {
+		r.remember(text, nil, false, unix)
+	}
+	return unix, err
+}
+
+// readEpoch reads seconds since 1970, or a finer unit as the number's length shows.
+func readEpoch(text []byte) (unix int64, isEpoch bool) {
+	digits, negative := bytes.CutPrefix(text, []byte("-"))
+	n := 0
+	var value uint64
+	for ; n < len(digits) && isDigit(digits[n]); n++ {
+		value = value*10 + uint64(digits[n]-'0')
+	}
+	if n == 0 || skipFraction(digits, n) < len(digits) || n < len(digits) && n < 9 {
+		return 0, false
+	}
+	switch {
+	case (n == 8 || n == 14) && (string(text[:2]) == "19" || string(text[:2]) == "20"):
+		return 0, false // 20240131 or 20240131100000
+	case n > 19:
+		return math.MaxInt64, true
+	case n == 19:
+		value /= 1e9
+	case n == 16:
+		value /= 1e6
+	case n > 11:
+		value /= 1e3
+	}
+	if negative {
+		return -int64(value), true
+	}
+	return int64(value), true
+}
+
+// Unix returns the time of a stamp that has a date.
+func (r *Reader) Unix(s *Stamp) (int64, error) {
+	days, err := s.Days(r.order)
+	if err != nil {
+		return 0, err
+	}
+	return r.On(days, s)
+}
+
+// On returns the time of a stamp's time of day on a date, in days since 1970.
+func (r *Reader) On(days int64, s *Stamp) (int64, error) {
+	clock, valid := s.Clock()
+	if !valid {
+		return 0, ErrRange
+	}
+	wall := days*Day + clock
+	if s.hasZone {
+		return inRange(wall - int64(s.offset))
+	}
+	if wall < r.from || wall >= r.to {
+		r.lookUpOffset(wall)
+	}
+	return inRange(wall - r.offset)
+}
+
+func (r *Reader) lookUpOffset(wall int64) {
+	w := time.Unix(wall, 0).UTC()
+	t := time.Date(w.Year(), w.Month(), w.Day(), w.Hour(), w.Minute(), w.Second(), 0, r.zone)
+	r.from, r.to, r.offset = math.MinInt64, math.MaxInt64, wall-t.Unix()
+	// Near a clock change a wall-clock time may be skipped or repeated, so it is looked up each time.
+	start, end := t.ZoneBounds()
+	if !start.IsZero() {
+		r.from = start.Unix() + 2*Day
+	}
+	if !end.IsZero() {
+		r.to = end.Unix() - 2*Day
+	}
+	if wall < r.from || wall >= r.to {
+		r.from, r.to = 0, 0
+	}
+}
+
+func inRange(unix int64) (int64, error) {
+	if unix < earliest || unix > latest {
+		return 0, ErrRange
+	}
+	return unix, nil
+}

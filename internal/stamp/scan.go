@@ -1,0 +1,283 @@
+package stamp
+
+import (
+	"bytes"
+	"strings"
+)
+
+// Scan reads the stamp that text starts with, and returns its length, or 0. It
+// goes by shape alone: 31 February is a stamp, which no Reader can date.
+func Scan(text []byte) (Stamp, int) {
+	c := cursor{text: text}
+	switch {
+	case c.clock(false):
+		c.try(func() bool { return c.skip(',') && c.spaces() && c.date() })
+	case c.date():
+		if !c.HasClock {
+			c.try(func() bool { c.gapBeforeClock(); return c.clock(true) })
+		}
+	default:
+		return Stamp{}, 0
+	}
+	return c.Stamp, c.at
+}
+
+// A cursor fills in a stamp as it moves along the text.
+type cursor struct {
+	Stamp
+	text []byte
+	at   int
+}
+
+// try undoes a step that fails.
+func (c *cursor) try(step func() bool) bool {
+	at, before := c.at, c.Stamp
+	if step() {
+		return true
+	}
+	c.at, c.Stamp = at, before
+	return false
+}
+
+func (c *cursor) peek(ahead int) byte {
+	if i := c.at + ahead; i < len(c.text) {
+		return c.text[i]
+	}
+	return 0
+}
+
+func (c *cursor) skip(b byte) bool {
+	if c.peek(0) != b {
+		return false
+	}
+	c.at++
+	return true
+}
+
+func (c *cursor) skipText(text string) bool {
+	if rest := c.text[c.at:]; len(rest) < len(text) || string(rest[:len(text)]) != text {
+		return false
+	}
+	c.at += len(text)
+	return true
+}
+
+// spaces skips spaces, also those that do not break.
+func (c *cursor) spaces() bool {
+	start := c.at
+	for c.skip(' ') || c.peek(0) >= 0x80 && (c.skipText("\u00a0") || c.skipText("\u202f")) {
+	}
+	return c.at > start
+}
+
+// number reads up to that many digits.
+func (c *cursor) number(most int) (value, digits int) {
+	for ; digits < most && isDigit(c.peek(0)); digits++ {
+		value = value*10 + int(c.text[c.at]-'0')
+		c.at++
+	}
+	return value, digits
+}
+
+func isDigit(b byte) bool  { return b-'0' <= 9 }
+func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
+
+var (
+	months   = strings.Fields("january february march april may june july august september october november december")
+	weekdays = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
+)
+
+// name reads three or more letters of one of the names, and returns its number from 1, or 0.
+func (c *cursor) name(names []string) int {
+	n := 0
+	for isLetter(c.peek(n)) {
+		n++
+	}
+	if n < 3 {
+		return 0
+	}
+	word := c.text[c.at : c.at+n]
+	for i, name := range names {
+		if n <= len(name) && word[0]|0x20 == name[0] && bytes.EqualFold(word, []byte(name[:n])) {
+			c.at += n
+			c.skip('.')
+			return i + 1
+		}
+	}
+	return 0
+}
+
+func (c *cursor) date() bool {
+	c.HasDate = true
+	if c.name(weekdays) > 0 {
+		c.skip(',')
+		c.spaces()
+	}
+	if c.month = c.name(months); c.month > 0 {
+		return c.afterLeadingMonth()
+	}
+	first, digits := c.number(8)
+	switch mark := c.peek(0); {
+	case digits == 8:
+		c.year, c.month, c.day = first/10000, first/100%100, first%100
+		c.try(c.compactClock)
+		return !isDigit(c.peek(0))
+	case digits != 1 && digits != 2 && digits != 4:
+		return false
+	case (mark == '-' || mark == '/' || mark == '.') && isDigit(c.peek(1)):
+		c.at++
+		second, _ := c.number(2)
+		if !c.skip(mark) {
+			return false
+		}
+		if digits < 4 {
+			c.day, c.month, c.unordered = first, second, true
+			return c.readYear()
+		}
+		c.year, c.month = first, second
+		c.day, digits = c.number(2)
+		return digits > 0 && !isDigit(c.peek(0))
+	}
+	c.day = first
+	c.gapInDate()
+	c.month = c.name(months)
+	c.gapInDate()
+	return digits < 4 && c.month > 0 && c.readYear()
+}
+
+// afterLeadingMonth reads the rest of "Jan 31, 2024" or "Jan 31 10:00:00 2024".
+func (c *cursor) afterLeadingMonth() bool {
+	c.gapInDate()
+	var digits int
+	if c.day, digits = c.number(2); digits == 0 || isDigit(c.peek(0)) {
+		return false
+	}
+	c.gapInDate()
+	if c.clock(false) {
+		c.spaces()
+	}
+	return c.readYear()
+}
+
+func (c *cursor) gapInDate() {
+	_ = c.skipText("st") || c.skipText("nd") || c.skipText("rd") || c.skipText("th")
+	_ = c.skip('-') || c.skip('/') || c.skip('.') || c.skip(',')
+	c.spaces()
+}
+
+func (c *cursor) gapBeforeClock() {
+	if c.skip('T') || c.skip('t') || c.skip(':') || c.skip('_') {
+		return
+	}
+	c.skip('.')
+	c.skip(',')
+	c.spaces()
+	c.skipText("at ")
+}
+
+func (c *cursor) readYear() bool {
+	year, digits := c.number(5)
+	c.year, c.shortYear = year, digits == 2
+	return digits == 2 || digits == 4
+}
+
+// clock reads a time of day and its zone, or nothing. Only after a date is 21.05 one.
+func (c *cursor) clock(afterDate bool) bool {
+	start := c.at
+	hour, digits := c.number(2)
+	mark := c.peek(0)
+	if digits == 0 || mark != ':' && (mark != '.' || !afterDate) || !isDigit(c.peek(1)) || !isDigit(c.peek(2)) {
+		c.at = start
+		return false
+	}
+	c.at++
+	c.HasClock, c.hour = true, hour
+	c.minute, _ = c.number(2)
+	if c.peek(0) == mark && isDigit(c.peek(1)) && isDigit(c.peek(2)) {
+		c.at++
+		c.seconds()
+	}
+	c.halfOfDay()
+	c.zone()
+	return true
+}
+
+// compactClock reads the rest of 20240131T100000Z.
+func (c *cursor) compactClock() bool {
+	c.skip('T')
+	value, digits := c.number(4)
+	if digits < 4 || !isDigit(c.peek(0)) || !isDigit(c.peek(1)) {
+		return false
+	}
+	c.HasClock, c.hour, c.minute = true, value/100, value%100
+	c.seconds()
+	c.zone()
+	return true
+}
+
+func (c *cursor) seconds() {
+	c.HasSeconds, c.secondsStart = true, c.at
+	c.second, _ = c.number(2)
+	c.at = skipFraction(c.text, c.at)
+	c.secondsEnd = c.at
+}
+
+func skipFraction(text []byte, i int) int {
+	if i+1 < len(text) && (text[i] == '.' || text[i] == ',') && isDigit(text[i+1]) {
+		for i += 2; i < len(text) && isDigit(text[i]); {
+			i++
+		}
+	}
+	return i
+}
+
+// halfOfDay reads PM, p.m. or p. m., if it is there.
+func (c *cursor) halfOfDay() {
+	start := c.at
+	c.spaces()
+	if half := c.peek(0) | 0x20; half == 'a' || half == 'p' {
+		c.at++
+		if c.skip('.') {
+			c.spaces()
+		}
+		if (c.skip('m') || c.skip('M')) && !isLetter(c.peek(0)) {
+			c.skip('.')
+			if half == 'p' && c.hour < 12 {
+				c.hour += 12
+			} else if half == 'a' && c.hour == 12 {
+				c.hour = 0
+			}
+			return
+		}
+	}
+	c.at = start
+}
+
+// zone reads Z, UTC, GMT+1, -0700 or +05:30, if it is there.
+func (c *cursor) zone() {
+	if c.peek(0)|0x20 == 'z' && !isLetter(c.peek(1)) {
+		c.at++
+		c.hasZone = true
+		return
+	}
+	end := c.at
+	c.spaces()
+	if c.skipText("UTC") || c.skipText("GMT") {
+		c.hasZone, end = true, c.at
+	}
+	if sign := c.peek(0); (sign == '+' || sign == '-') && isDigit(c.peek(1)) {
+		c.at++
+		hours, _ := c.number(2)
+		if c.peek(0) == ':' && isDigit(c.peek(1)) {
+			c.at++
+		}
+		if minutes, digits := c.number(2); hours < 24 && minutes < 60 && digits != 1 {
+			if c.offset = hours*3600 + minutes*60; sign == '-' {
+				c.offset = -c.offset
+			}
+			c.skipText(" UTC")
+			c.hasZone, end = true, c.at
+		}
+	}
+	c.at = end
+}

@@ -1,0 +1,136 @@
+// Package stamp reads time stamps as programs and people write them, to the
+// second. It never guesses whether 01/02/2024 is in January or in February.
+package stamp
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// The ways in which reading a stamp fails. Each reads on from the stamp's text.
+var (
+	ErrSyntax    = errors.New("is not a date and time in a known form")
+	ErrRange     = errors.New("is not a date and time of the years 1 to 9999")
+	ErrAmbiguous = errors.New("could have its day or its month first")
+)
+
+// Day is the length of a day on the wall clock, in seconds.
+const Day = 24 * 3600
+
+// The Unix times of the first and the last second of the years 1 to 9999.
+const earliest, latest = -62135596800, 253402300799
+
+// An Order says how to read a date such as 01/02/03. The empty one is unknown.
+type Order string
+
+// The orders of a date's numbers.
+const (
+	DayFirst   Order = "dmy"
+	MonthFirst Order = "mdy"
+	YearFirst  Order = "ymd"
+)
+
+// IsValid reports whether o is one of the orders, or unknown.
+func (o Order) IsValid() bool { return o == "" || o == DayFirst || o == MonthFirst || o == YearFirst }
+
+// OrderOf returns the order in which a strftime format has its date.
+func OrderOf(format string) Order {
+	for _, directive := range strings.Split(format, "%")[1:] {
+		switch directive = strings.TrimLeft(directive, "-_0^"); directive[:min(1, len(directive))] {
+		case "d", "e":
+			return DayFirst
+		case "m", "D":
+			return MonthFirst
+		case "y", "Y", "F":
+			return YearFirst
+		}
+	}
+	return ""
+}
+
+// A Stamp is a date, a time of day or both, as written.
+type Stamp struct {
+	HasDate, HasClock, HasSeconds bool
+
+	hasZone   bool
+	unordered bool // day, month and year are only the first, second and third number
+	shortYear bool
+
+	year, month, day     int
+	hour, minute, second int
+	offset               int // seconds east of UTC
+
+	secondsStart, secondsEnd int // in the text, with any fraction
+}
+
+// IsUnordered reports whether the date is three numbers that do not start with the year.
+func (s *Stamp) IsUnordered() bool { return s.unordered }
+
+// Order returns the order that the date proves, if any, and whether it needs one.
+func (s *Stamp) Order() (proven Order, ambiguous bool) {
+	switch {
+	case !s.unordered || s.day == s.month || min(s.day, s.month) < 1 || min(s.day, s.month) > 12 || max(s.day, s.month) > 31:
+		return "", false
+	case s.day > 12:
+		return DayFirst, false
+	case s.month > 12:
+		return MonthFirst, false
+	}
+	return "", true
+}
+
+// Clock returns the time of day in seconds, and whether a day has such a time.
+// A leap second counts as the one before it.
+func (s *Stamp) Clock() (seconds int64, valid bool) {
+	seconds = int64(s.hour*3600 + s.minute*60 + min(s.second, 59))
+	return seconds, s.minute < 60 && s.second <= 60 && seconds <= Day
+}
+
+// Days returns the date in days since 1970.
+func (s *Stamp) Days(order Order) (int64, error) {
+	if !s.HasDate {
+		return 0, ErrSyntax
+	}
+	year, month, day := s.year, s.month, s.day
+	if s.unordered {
+		if order == "" {
+			var ambiguous bool
+			if order, ambiguous = s.Order(); ambiguous {
+				return 0, ErrAmbiguous
+			}
+		}
+		switch order {
+		case MonthFirst:
+			month, day = day, month
+		case YearFirst:
+			year, day = day, year
+		}
+	}
+	if s.shortYear { // as strptime does
+		year = 1969 + (year+31)%100
+	}
+	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	if year < 1 || month < 1 || month > 12 || day < 1 || day > 28 && date.Day() != day {
+		return 0, ErrRange
+	}
+	return date.Unix() / Day, nil
+}
+
+// ParseInstant reads a date, with or without a time, that can be read only one
+// way. Without a zone of its own it is in the given one.
+func ParseInstant(text string, zone *time.Location) (time.Time, error) {
+	r := NewReader(zone, "", "")
+	unix, err := r.Read([]byte(text))
+	// A short number is a year or a length of time without its unit, not a moment in 1970.
+	if text = strings.TrimSpace(text); len(text) < 9 && strings.Trim(text, "-.0123456789") == "" {
+		if _, n := Scan([]byte(text)); n == 0 {
+			err = ErrSyntax
+		}
+	}
+	if err != nil {
+		return time.Time{}, fmt.Errorf("%.60q %w: write it as 2026-03-01 or 2026-03-01T10:00:00Z", text, err)
+	}
+	return time.Unix(unix, 0).In(r.zone), nil
+}
