@@ -31,13 +31,13 @@ var accessFormat = format{
 		// Someone who gives numbers counts columns as awk does.
 		return s.needsHeader(maxColumns) && !linesFormat.detect(s) && s.firstLines(isAccessLine)
 	},
-	newReader: func(l *layout) (reader, error) {
+	newReader: func(l *layout) reader {
 		r := &accessReader{picks: l.picks, readsTail: slices.Max(l.picks) >= accessReferer}
 		r.readsRequest = slices.ContainsFunc(l.picks, func(field int) bool { return accessMethod <= field && field <= accessProtocol })
 		if l.usesOwnStamps() {
 			r.stamps = l.newStampReader()
 		}
-		return r, nil
+		return r
 	},
 }
 

@@ -70,7 +70,10 @@ type Reject struct {
 // add appends a row, given all of a record's fields and the plan's picks among them.
 func (b *Batch) add(start uint32, fields []Span, picks []int) {
 	for i, pick := range picks {
-		b.Columns[i][len(b.Starts)] = fields[pick]
+		// A span that was just stored in halves is slow to load whole.
+		from, to := &fields[pick], &b.Columns[i][len(b.Starts)]
+		to.Start = from.Start
+		to.End = from.End
 	}
 	b.Starts = append(b.Starts, start)
 }

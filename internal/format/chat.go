@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"tally/internal/job"
 	"tally/internal/stamp"
 )
 
@@ -25,16 +26,12 @@ var chatFormat = format{
 		return !slices.ContainsFunc(s.plan.Fields, func(field string) bool { return indexOfName(chatNames, field) < 0 }) &&
 			s.pollStyles(s.data).messages > 0
 	},
-	sniff:     sniffChat,
+	sniff: sniffChat,
+	accepts: func(_ *job.Plan, d *Dialect) bool {
+		return styleNamed(d.Style) != nil && (d.Dates == "" || d.Dates == DatedByStamp || d.Dates == DatedByDay)
+	},
 	newReader: newChatReader,
 	cut:       cutChat,
-}
-
-func (d *Dialect) hasValidChat() bool {
-	if d.Format != "chat" {
-		return d.Style == "" && d.Dates == ""
-	}
-	return styleNamed(d.Style) != nil && (d.Dates == "" || d.Dates == DatedByStamp || d.Dates == DatedByDay)
 }
 
 // What a line of a chat is.
@@ -64,59 +61,62 @@ type chatLine struct {
 
 // read says what the line data[start:] is.
 func (c *chatLine) read(data []byte, start int) lineKind {
-	lead, size := c.open(data[start:])
-	if size == 0 {
-		if c.style.isBareNotice(data[start:]) {
-			return notice
+	line, size := data[start:], len(c.opening)
+	if !c.repeatsOpening(line) {
+		if size = c.readOpening(line); size == 0 {
+			return c.style.unstamped(line)
 		}
-		return continuation
 	}
-	start += lead
-	c.fields[chatTime] = Span{uint32(start) + c.time.Start, uint32(start) + c.time.End}
 	kind, author, text := c.style.speaker(data, start+size)
+	c.fields[chatTime] = Span{uint32(start) + c.time.Start, uint32(start) + c.time.End}
 	c.fields[chatAuthor], c.fields[chatText] = author, span(text, len(data))
 	return kind
 }
 
-// open returns where a line's framed stamp starts, and its length or 0.
-func (c *chatLine) open(line []byte) (start, size int) {
-	if hasPrefix(line, leftToRight) {
-		start, line = len(leftToRight), line[len(leftToRight):]
-	}
-	if size = len(c.opening); size == 0 || !bytes.HasPrefix(line, c.opening) {
-		size = c.readOpening(line)
-	}
-	c.stamped = size > 0
-	return start, size
+func (c *chatLine) repeatsOpening(line []byte) bool {
+	return len(c.opening) > 0 && bytes.HasPrefix(line, c.opening)
 }
 
 // readOpening returns the length of a line's framed stamp, or 0.
-func (c *chatLine) readOpening(line []byte) int {
+func (c *chatLine) readOpening(line []byte) (size int) {
+	c.opening, c.stamped = nil, false
 	frames, start := c.style.frames, 0
-	if frames&bracketed != 0 && hasPrefix(line, "[") {
-		frames, start = bracketed, 1
-	} else if frames &^= bracketed; frames == 0 || len(line) == 0 || !isDigit(line[0]) && frames != dashed {
+	if hasPrefix(line, leftToRight) {
+		start = len(leftToRight)
+	}
+	if frames&bracketed != 0 && hasPrefix(line[start:], "[") {
+		frames, start = bracketed, start+1
+	} else if frames &^= bracketed; frames == 0 || start == len(line) || !isDigit(line[start]) {
 		return 0
 	}
-	s, n := stamp.Scan(line[start:])
-	if n == 0 || !s.HasClock || c.style.needsDate && !s.HasDate || c.style.needsSeconds && !s.HasSeconds {
+	n := c.stamp.Scan(line[start:])
+	if s := &c.stamp; n == 0 || !s.HasClock || c.style.needsDate && !s.HasDate || c.style.needsSeconds && !s.HasSeconds {
 		return 0
 	}
-	rest, size := line[start+n:], 0
-	switch {
-	case frames == bracketed && hasPrefix(rest, "]"), frames == bare && hasPrefix(rest, "\t"):
-		size = start + n + 1
+	switch end := start + n; {
+	case frames == bracketed && hasPrefix(line[end:], "]"), frames == bare && hasPrefix(line[end:], "\t"):
+		size = end + 1
 		c.opening = line[:size]
-	case frames == dashed && hasAnyPrefix(rest, " - ", " – "):
-		size = wordEnd(line, n+1) + 1
+	case frames == dashed && dashLength(line[end:]) > 0:
+		size = end + dashLength(line[end:])
 		c.opening = line[:size]
-	case frames == bare && hasPrefix(rest, " "):
-		size, c.opening = n+1, nil
+	case frames == bare && hasPrefix(line[end:], " "):
+		size = end + 1
 	default:
 		return 0
 	}
-	c.stamp, c.time, c.fresh = s, span(start, start+n), true
+	c.time, c.stamped, c.fresh = span(start, start+n), true, true
 	return size
+}
+
+// dashLength returns the length of the " - " that text starts with, or 0.
+func dashLength(text []byte) int {
+	for _, dash := range [...]string{" - ", " – ", "\u00a0- ", " -\u00a0", "\u00a0-\u00a0"} {
+		if hasPrefix(text, dash) {
+			return len(dash)
+		}
+	}
+	return 0
 }
 
 type chatReader struct {
@@ -130,12 +130,12 @@ type chatReader struct {
 	unix   int64 // of the last stamp
 }
 
-func newChatReader(l *layout) (reader, error) {
+func newChatReader(l *layout) reader {
 	r := &chatReader{layout: l, readsText: l.picked(chatText)}
 	if l.Dates != "" && l.usesOwnStamps() {
 		r.stamps = stamp.NewReader(l.plan.Calendar.Zone, l.Order, "")
 	}
-	return r, nil
+	return r
 }
 
 func (r *chatReader) begin(chunk Chunk, _ *splitter) {
@@ -169,14 +169,14 @@ func (r *chatReader) read(b *Batch, lines []Span) {
 // date finds the time of the record just read.
 func (r *chatReader) date(line []byte) {
 	c := &r.line
+	if c.stamped && !c.fresh {
+		return
+	}
 	if r.layout.Dates == DatedByDay {
 		r.diary.turn(c, line)
 	}
 	switch {
 	case !c.stamped:
-		c.fresh = true // the same stamp may be on another day now
-		return
-	case !c.fresh:
 	case c.stamp.HasDate:
 		r.unix = orUndated(r.stamps.Unix(&c.stamp))
 	case r.diary.day != 0:
@@ -190,11 +190,13 @@ func (r *chatReader) date(line []byte) {
 // wholeText extends the text on a message's first line over its continuation lines.
 func (r *chatReader) wholeText(t *Text, text Span) Span {
 	first := text.End
-	for line := range r.layout.lines(t.Data, int(text.End)) {
-		if r.ahead.read(t.Data[:line.End], int(line.Start)) != continuation {
-			break
+	if !r.ahead.repeatsOpening(t.Data[min(int(first)+1, len(t.Data)):]) {
+		for line := range r.layout.lines(t.Data, int(first)) {
+			if r.ahead.read(t.Data[:line.End], int(line.Start)) != continuation {
+				break
+			}
+			text.End = line.End
 		}
-		text.End = line.End
 	}
 	text.Start = uint32(skipSpace(t.Data[:text.End], int(text.Start)))
 	whole := t.Data[text.Start:text.End]

@@ -132,7 +132,7 @@ func (s *sniffer) isWhatsApp() bool {
 		return false
 	}
 	first := s.text(s.head[0])
-	_, size := c.open(first)
+	size := c.readOpening(first)
 	return size > 0 && c.stamp.HasSeconds && c.stamp.IsUnordered() &&
 		(containsAny(first[:size], ", ") || containsAny(s.data[:s.head[len(s.head)-1].End], leftToRight))
 }

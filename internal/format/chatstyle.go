@@ -22,29 +22,28 @@ type chatStyle struct {
 	needsDate, needsSeconds bool
 	// speaker reads what follows the stamp, from data[i] to the end of the line.
 	speaker func(data []byte, i int) (kind lineKind, author Span, text int)
-	// bareNotices start the notices that have no stamp.
-	bareNotices []string
+	// isBareNotice knows the notices that have no stamp. It may be nil.
+	isBareNotice func(line []byte) bool
 	// ownsNotices says that no other style has notices like these, so they show the style as well as messages do.
 	ownsNotices bool
 }
 
 var (
-	plainStyle  = chatStyle{name: "plain", frames: bracketed, speaker: plainSpeaker, bareNotices: []string{"*** "}}
-	twitchStyle = chatStyle{name: "twitch", frames: bracketed, needsSeconds: true, speaker: twitchSpeaker, bareNotices: []string{"# "}}
+	plainStyle  = chatStyle{name: "plain", frames: bracketed, speaker: plainSpeaker, isBareNotice: isStarred}
+	iosStyle    = chatStyle{name: "whatsapp-ios", frames: bracketed, needsDate: true, speaker: plainSpeaker}
+	twitchStyle = chatStyle{name: "twitch", frames: bracketed, needsSeconds: true, speaker: twitchSpeaker, isBareNotice: isComment}
 )
 
 // chatStyles has the particular before the general, since the first that can read a line claims it.
 var chatStyles = []*chatStyle{
 	{name: "minecraft", frames: bracketed, needsSeconds: true, speaker: minecraftSpeaker, ownsNotices: true},
 	{name: "zoom", frames: bare, needsSeconds: true, speaker: zoomSpeaker},
-	{name: "irc", frames: bracketed | bare, speaker: ircSpeaker, bareNotices: ircNotices},
+	{name: "irc", frames: bracketed | bare, speaker: ircSpeaker, isBareNotice: isIRCNotice},
 	{name: "whatsapp-android", frames: dashed, needsDate: true, speaker: androidSpeaker},
 	&plainStyle,
 	&iosStyle,
 	&twitchStyle,
 }
-
-var iosStyle = chatStyle{name: "whatsapp-ios", frames: bracketed, needsDate: true, speaker: plainSpeaker}
 
 func styleNamed(name string) *chatStyle {
 	if i := slices.IndexFunc(chatStyles, func(s *chatStyle) bool { return s.name == name }); i >= 0 {
@@ -53,12 +52,12 @@ func styleNamed(name string) *chatStyle {
 	return nil
 }
 
-// isBareNotice reports whether a line without a stamp is a notice.
-func (s *chatStyle) isBareNotice(line []byte) bool {
-	if hasAnyPrefix(line, s.bareNotices...) {
-		return s != &plainStyle || bytes.HasSuffix(bytes.TrimSpace(line), []byte(" ***"))
+// unstamped says what a line without a stamp is.
+func (s *chatStyle) unstamped(line []byte) lineKind {
+	if s.isBareNotice != nil && s.isBareNotice(line) || !s.needsDate && dayLine(line) != nil {
+		return notice
 	}
-	return !s.needsDate && dayLine(line) != nil
+	return continuation
 }
 
 const (
@@ -125,34 +124,45 @@ func angled(data []byte, i int) (kind lineKind, author Span, text int) {
 	return nameless, Span{}, len(data)
 }
 
+func isStarred(line []byte) bool {
+	return hasPrefix(line, "*** ") && bytes.HasSuffix(bytes.TrimSpace(line), []byte(" ***"))
+}
+
 // plainSpeaker reads Skype, WhatsApp on iOS and the many logs like them.
 func plainSpeaker(data []byte, i int) (kind lineKind, author Span, text int) {
-	if i = skipSpace(data, i); i < len(data) && data[i] == '*' {
-		if hasPrefix(data[i:], "***") {
-			return notice, Span{}, len(data)
-		} else if hasPrefix(data[i:], "* ") {
-			return action(data, i)
-		}
+	if i < len(data) && data[i] == ' ' {
+		i++
 	}
+	// Nearly always a name of ordinary characters comes next, and ordinary text after it.
+	colon := find(data, i, ':')
+	if colon+2 < len(data) && uint(colon-i-1) < maxAuthor && data[i]-'0' < '~'-'0' && data[colon-1] < utf8.RuneSelf &&
+		data[colon+2] != leftToRight[0] && data[colon+2] != '/' {
+		return message, span(i, colon), colon + 1
+	}
+	i = skipSpace(data, i)
 	kind, author, text = beforeColon(data, i)
-	if text+1 < len(data) {
-		switch rest := data[text:]; {
-		case rest[1] == leftToRight[0] && hasPrefix(rest, " "+leftToRight) && isWhatsAppNotice(rest[1+len(leftToRight):]):
-			return notice, Span{}, len(data)
-		case rest[1] == '/' && rest[0] == '/': // the colon of a link
-			return nameless, Span{}, len(data)
-		}
-	}
-	if data[min(i, len(data)-1)] == leftToRight[0] && hasPrefix(data[i:], leftToRight) && isNoticeBeforeColon(data[i:text]) {
-		return notice, Span{}, len(data)
+	switch rest := data[i:]; {
+	case hasPrefix(rest, "* "):
+		return action(data, i)
+	case hasPrefix(rest, "***"),
+		hasPrefix(rest, leftToRight) && isNoticeBeforeColon(data[i:text]),
+		hasPrefix(data[text:], " "+leftToRight) && isWhatsAppNotice(data[text+1+len(leftToRight):]):
+		kind = notice
+	case isLinkColon(data, text):
+		kind = nameless
 	}
 	return kind, author, text
+}
+
+// isLinkColon reports whether the colon before data[i] is that of a web address.
+func isLinkColon(data []byte, i int) bool {
+	return hasPrefix(data[i:], "//") && (bytes.HasSuffix(data[:i], []byte("http:")) || bytes.HasSuffix(data[:i], []byte("https:")))
 }
 
 func androidSpeaker(data []byte, i int) (kind lineKind, author Span, text int) {
 	kind, author, text = beforeColon(data, skipSpace(data, i))
 	if kind != message || isNoticeBeforeColon(data[author.Start:author.End]) ||
-		text < len(data) && isDigit(data[text]) && isDigit(data[text-2]) || hasPrefix(data[text:], "//") {
+		text < len(data) && isDigit(data[text]) && isDigit(data[text-2]) || isLinkColon(data, text) {
 		return notice, Span{}, len(data)
 	}
 	return kind, author, text
@@ -201,12 +211,14 @@ func isMediaPlaceholder(text []byte) bool {
 	return found && slices.Contains([]string{"image", "video", "audio", "sticker", "GIF", "document", "Contact card", "video note"}, view(kind))
 }
 
-var ircNotices = []string{"-!-", "***", "===", "---", "-->", "<--"}
+func isIRCNotice(text []byte) bool {
+	return hasAnyPrefix(text, "-!-", "***", "===", "---", "-->", "<--")
+}
 
 func ircSpeaker(data []byte, i int) (kind lineKind, author Span, text int) {
 	isColumn := data[i-1] == '\t'
 	if i = skipSpace(data, i); i+1 < len(data) && (data[i] != '<' || data[i+1] == '-') &&
-		(hasAnyPrefix(data[i:], ircNotices...) || isColumn && hasAnyPrefix(data[i:], "--\t", "=!=")) {
+		(isIRCNotice(data[i:]) || isColumn && hasAnyPrefix(data[i:], "--\t", "=!=")) {
 		return notice, Span{}, len(data)
 	}
 	if kind, author, text = angled(data, i); kind == nameless && isColumn { // as weechat writes: time, nick, text
@@ -217,6 +229,8 @@ func ircSpeaker(data []byte, i int) (kind lineKind, author Span, text int) {
 	return kind, author, text
 }
 
+func isComment(line []byte) bool { return hasPrefix(line, "# ") }
+
 // twitchSpeaker reads "ann: hi", or a name in another script and then the login.
 func twitchSpeaker(data []byte, i int) (kind lineKind, author Span, text int) {
 	i = skipSpace(data, i)
@@ -225,7 +239,7 @@ func twitchSpeaker(data []byte, i int) (kind lineKind, author Span, text int) {
 	}
 	kind, author, text = beforeColon(data, i)
 	name, login, twoWords := bytes.Cut(data[author.Start:author.End], []byte(" "))
-	if kind == message && !hasPrefix(data[text:], "//") && (!twoWords || !isLogin(name) && utf8.RuneCount(name) < len(name) && isLogin(login)) {
+	if kind == message && !isLinkColon(data, text) && (!twoWords || !isLogin(name) && utf8.RuneCount(name) < len(name) && isLogin(login)) {
 		return kind, author, text
 	}
 	if containsAny(data[i:text], " redeemed ", " subscribed ", " gifted ", " has been timed out", " has been permanently banned", " is live!", " raiders from ") {

@@ -2,9 +2,6 @@ package format
 
 import (
 	"bytes"
-	"cmp"
-	"slices"
-	"strconv"
 
 	"tally/internal/job"
 	"tally/internal/scan"
@@ -15,6 +12,7 @@ var csvFormat = format{
 	extensions: []string{".csv"},
 	detect:     func(s *sniffer) bool { d := s.evidentDelimiter(); return d != 0 && d != '\t' },
 	sniff:      func(s *sniffer) error { return sniffDelimited(s, ',') },
+	accepts:    acceptsDelimited,
 	newReader:  newDelimitedReader,
 	cut:        cutDelimited,
 }
@@ -24,6 +22,7 @@ var tsvFormat = format{
 	extensions: []string{".tsv", ".tab"},
 	detect:     func(s *sniffer) bool { return s.evidentDelimiter() == '\t' },
 	sniff:      func(s *sniffer) error { return sniffDelimited(s, '\t') },
+	accepts:    acceptsDelimited,
 	newReader:  newDelimitedReader,
 	cut:        cutDelimited,
 }
@@ -39,12 +38,12 @@ type delimitedReader struct {
 	quotes    scan.Bitmap
 }
 
-func newDelimitedReader(l *layout) (reader, error) {
-	if l.Delimiter == 0 {
-		return nil, errBadDialect
-	}
-	t, err := newTable(l)
-	return &delimitedReader{table: t, quoting: quoting{l.Delimiter, l.Newline}}, err
+func acceptsDelimited(plan *job.Plan, d *Dialect) bool {
+	return d.Delimiter != 0 && placesEveryField(plan, d)
+}
+
+func newDelimitedReader(l *layout) reader {
+	return &delimitedReader{table: newTable(l), quoting: quoting{l.Delimiter, l.Newline}}
 }
 
 func (r *delimitedReader) begin(chunk Chunk, s *splitter) {
@@ -80,180 +79,9 @@ func (r *delimitedReader) read(b *Batch, rows []Span) {
 	data := b.Data
 	for _, column := range b.Columns {
 		for i, field := range column[:len(b.Starts)] {
-			if int(field.Start) < len(data) && data[field.Start]|2 == '"' { // or a space
+			if int(field.Start) < len(data) && (data[field.Start] == '"' || data[field.Start] == ' ') {
 				column[i] = r.unquote(&b.Text, field)
 			}
 		}
 	}
-}
-
-func sniffDelimited(s *sniffer, usual byte) error {
-	declared, start := s.separatorLine()
-	var rows []row
-	if s.Delimiter = cmp.Or(s.options.Delimiter, declared); s.Delimiter == 0 {
-		s.Delimiter, rows = s.chooseDelimiter(usual)
-	} else {
-		rows = s.delimitedRows(s.Delimiter, start)
-	}
-	if s.Delimiter != usual && s.options.Delimiter == 0 {
-		s.note("columns are separated by %s (--delimiter)", strconv.QuoteRune(rune(s.Delimiter)))
-	}
-	if declared != 0 {
-		s.Body = int64(start)
-		s.addHeading(s.head[0])
-	}
-	return s.sniffHeader(rows, true)
-}
-
-// separatorLine reads Excel's first line "sep=;", and returns the offset after it.
-func (s *sniffer) separatorLine() (delimiter byte, end int) {
-	if len(s.head) == 0 {
-		return 0, 0
-	}
-	line := s.text(s.head[0])
-	if len(line) > 2 && line[0] == '"' && line[len(line)-1] == '"' {
-		line = line[1 : len(line)-1]
-	}
-	if len(line) < 5 || !bytes.EqualFold(line[:4], []byte("sep=")) || !isDelimiter(line[4]) || !isBlank(line[5:], line[4]) {
-		return 0, 0
-	}
-	return line[4], s.afterLine(int(s.head[0].End))
-}
-
-// delimitedRows returns the sample's first rows from start on.
-func (s *sniffer) delimitedRows(delimiter byte, start int) []row {
-	q := quoting{delimiter, s.Newline}
-	l := layout{Dialect: Dialect{Newline: s.Newline, Delimiter: delimiter}, format: s.format}
-	var rows []row
-	var cells []Span
-	end := start
-	for line := range l.lines(s.data, start) {
-		if int(line.Start) < end { // it is within the last row's quotes
-			continue
-		}
-		first := len(cells)
-		for end = int(line.Start); ; end++ {
-			cell := q.cellAt(s.data, end)
-			cells, end = append(cells, cell), int(cell.End)
-			if end == len(s.data) || s.data[end] == s.Newline {
-				break
-			}
-		}
-		rows = append(rows, s.newRow(withoutReturn(s.data, int(line.Start), end), cells[first:], q.unquote))
-		if len(rows) == headLines || len(rows) >= fewRows && len(cells) > manyCells {
-			break
-		}
-	}
-	return rows
-}
-
-// cellAt returns the field that starts at an offset, with its quotes.
-func (q quoting) cellAt(data []byte, start int) Span {
-	end := start
-	for end < len(data) && data[end] == ' ' && q.delimiter != ' ' {
-		end++
-	}
-	if end < len(data) && data[end] == '"' {
-		end = max(end, q.close(data, end, true))
-	}
-	for end < len(data) && data[end] != q.delimiter && data[end] != q.newline {
-		end++
-	}
-	return span(start, end)
-}
-
-// A reading is the sample's first rows under one delimiter, and how much like a table they are.
-type reading struct {
-	delimiter byte
-	rows      []row
-	named     bool // a row names one of the job's fields
-	split     int  // rows of several columns
-	even      int  // rows of the usual width
-	width     int
-}
-
-func (s *sniffer) readWith(delimiter byte) reading {
-	r := reading{delimiter: delimiter, rows: s.delimitedRows(delimiter, 0)}
-	r.width, r.even = commonest(r.rows, func(r row) int { return len(r.cells) })
-	for _, row := range r.rows {
-		if len(row.cells) > 1 {
-			r.split++
-			r.named = r.named || s.countNames(row) > 0
-		}
-	}
-	return r
-}
-
-func (r reading) isTable() bool { return r.named || 2*r.split > len(r.rows) }
-
-// bestReading tries each common delimiter that the first lines have.
-func (s *sniffer) bestReading(usual byte) (best reading) {
-	if len(s.head) == 0 {
-		return best
-	}
-	head := s.data[:s.head[len(s.head)-1].End]
-	var bestScore []int
-	for _, delimiter := range []byte{'\t', ';', ',', '|'} {
-		if bytes.IndexByte(head, delimiter) < 0 {
-			continue
-		}
-		r := s.readWith(delimiter)
-		if !r.isTable() {
-			continue
-		}
-		separates := delimiter != ',' || !onlyBetweenDigits(head, ',')
-		share := func(n int) int { return 100 * n / len(r.rows) }
-		score := []int{one(r.named), one(delimiter == '\t' && usual == '\t'), share(r.split), share(r.even), one(separates), r.width}
-		if slices.Compare(score, bestScore) > 0 {
-			best, bestScore = r, score
-		}
-	}
-	return best
-}
-
-// chooseDelimiter keeps to the format's usual delimiter unless the rows speak for another.
-func (s *sniffer) chooseDelimiter(usual byte) (byte, []row) {
-	best := s.bestReading(usual)
-	if best.delimiter == usual || best.named {
-		return best.delimiter, best.rows
-	}
-	rows := s.delimitedRows(usual, 0)
-	// A single column may well have commas or semicolons in it.
-	isColumn := len(rows) > 0 && s.countNames(rows[0]) > 0 ||
-		usual == '\t' && s.plan.MinColumns < 2 && slices.Equal(s.plan.Fields, []string{"1"})
-	if best.delimiter == 0 || isColumn {
-		return usual, rows
-	}
-	return best.delimiter, best.rows
-}
-
-// evidentDelimiter returns the delimiter of a source that is plainly a table for the job, or 0.
-func (s *sniffer) evidentDelimiter() byte {
-	if declared, _ := s.separatorLine(); s.options.Delimiter != 0 || declared != 0 {
-		return cmp.Or(s.options.Delimiter, declared)
-	}
-	if s.firstLines(isAccessLine) {
-		return 0
-	}
-	best := s.bestReading(',')
-	if best.named || !linesFormat.detect(s) && (best.delimiter == '\t' || 4*best.even >= 3*len(best.rows)) {
-		return best.delimiter
-	}
-	return 0
-}
-
-func onlyBetweenDigits(text []byte, c byte) bool {
-	for i, b := range text {
-		if b == c && (i == 0 || i+1 == len(text) || !isDigit(text[i-1]) || !isDigit(text[i+1])) {
-			return false
-		}
-	}
-	return true
-}
-
-func one(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
 }

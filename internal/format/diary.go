@@ -36,7 +36,8 @@ func (d diary) context() Context { return Context(d.day)<<32 | Context(d.clock) 
 // turn takes in the record that c has just read.
 func (d *diary) turn(c *chatLine, line []byte) {
 	if !c.stamped {
-		if date, _ := stamp.Scan(dayLine(line)); date.HasDate {
+		var date stamp.Stamp
+		if date.Scan(dayLine(line)) > 0 {
 			d.set(&date)
 		}
 		return
@@ -54,7 +55,7 @@ func (d *diary) turn(c *chatLine, line []byte) {
 
 func (d *diary) set(date *stamp.Stamp) {
 	day, err := date.Days("")
-	if clock, valid := date.Clock(); err == nil && valid {
+	if clock, valid := date.Clock(); err == nil && valid && day != 0 {
 		*d = diary{int32(day), int32(clock)}
 	}
 }
@@ -64,7 +65,8 @@ func dayLine(line []byte) []byte {
 	line = bytes.TrimLeft(line, "#-*= ")
 	for _, words := range [...]string{"Start logging at ", "Start logging ", "Log opened ", "Day changed to ", "Day changed "} {
 		if hasPrefix(line, words) {
-			if date, _ := stamp.Scan(line[len(words):]); date.HasDate {
+			var date stamp.Stamp
+			if date.Scan(line[len(words):]) > 0 && date.HasDate {
 				return line[len(words):]
 			}
 		}
@@ -76,7 +78,7 @@ func advanceChat(l *layout, before Context, data []byte) Context {
 	c, d := chatLine{style: styleNamed(l.Style)}, openDiary(l, before)
 	for line := range l.lines(data, 0) {
 		text := data[line.Start:line.End]
-		if _, size := c.open(text); size > 0 || c.style.isBareNotice(text) {
+		if !c.repeatsOpening(text) && (c.readOpening(text) > 0 || c.style.unstamped(text) == notice) {
 			d.turn(&c, text)
 		}
 	}

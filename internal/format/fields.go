@@ -14,11 +14,9 @@ var fieldsFormat = format{
 			slices.ContainsFunc(s.spacedRows(), func(r row) bool { return len(r.cells) > 1 && s.countNames(r) > 0 }) &&
 				!slices.ContainsFunc(s.delimitedRows(',', 0), func(r row) bool { return s.countNames(r) > 0 })
 	},
-	sniff: func(s *sniffer) error { return s.sniffHeader(s.spacedRows(), false) },
-	newReader: func(l *layout) (reader, error) {
-		t, err := newTable(l)
-		return &fieldsReader{t}, err
-	},
+	sniff:     func(s *sniffer) error { return s.sniffHeader(s.spacedRows(), false) },
+	accepts:   placesEveryField,
+	newReader: func(l *layout) reader { return &fieldsReader{newTable(l)} },
 }
 
 // A fieldsReader reads a table whose delimiter is the first of a run of white space.

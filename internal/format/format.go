@@ -42,8 +42,9 @@ type format struct {
 	detect func(*sniffer) bool
 	// sniff fills in the format's own part of the dialect.
 	sniff func(*sniffer) error
-	// newReader returns the reader of a layout, or refuses its dialect.
-	newReader func(*layout) (reader, error)
+	// accepts checks the format's own part of a dialect.
+	accepts   func(*job.Plan, *Dialect) bool
+	newReader func(*layout) reader
 	// cut is Cutter.Cut, for a format in which not every line's end is a boundary.
 	cut func(l *layout, data []byte) int
 }
@@ -153,7 +154,10 @@ func newLayout(f *format, plan *job.Plan, d Dialect) (*layout, error) {
 	}
 	if d.Newline != '\n' && d.Newline != '\r' || d.Body < 0 || len(d.Headings) > maxHeadings ||
 		d.Decimal != 0 && d.Decimal != '.' && d.Decimal != ',' || !d.Order.IsValid() ||
-		d.Delimiter != 0 && !isDelimiter(d.Delimiter) || !d.hasValidChat() {
+		d.Delimiter != 0 && !isDelimiter(d.Delimiter) || f.name != "chat" && (d.Style != "" || d.Dates != "") {
+		return nil, errBadDialect
+	}
+	if f.accepts != nil && !f.accepts(plan, &d) {
 		return nil, errBadDialect
 	}
 	picks, err := f.pick(plan)

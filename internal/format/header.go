@@ -100,6 +100,9 @@ func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
 		}
 	}
 	if header < 0 {
+		if mayInfer && !s.options.NoHeader {
+			s.skipTitles(rows, firstFull)
+		}
 		return s.placeFields(nil, rows, firstFull)
 	}
 
@@ -114,11 +117,33 @@ func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
 	if s.Delimiter == '|' && last+1 < len(rows) && len(bytes.Trim(s.text(rows[last+1].line), "|-: +")) == 0 {
 		last++ // the rule under a Markdown table's header
 	}
-	for _, r := range slices.Backward(rows[:last+1]) {
+	s.leaveOut(rows[:last+1])
+	return s.placeFields(names, rows, header)
+}
+
+// leaveOut starts the body after some first rows, and leaves them out wherever they recur.
+func (s *sniffer) leaveOut(rows []row) {
+	for _, r := range slices.Backward(rows) {
 		s.addHeading(r.line)
 	}
-	s.Body = int64(s.afterLine(int(rows[last].line.End)))
-	return s.placeFields(names, rows, header)
+	s.Body = int64(s.afterLine(int(rows[len(rows)-1].line.End)))
+}
+
+// skipTitles leaves out the lone phrases above a table that has no header, if
+// they are marked as comments or a blank row sets them off.
+func (s *sniffer) skipTitles(rows []row, firstFull int) {
+	if firstFull <= 0 || rows[firstFull].filled < 3 {
+		return
+	}
+	titles := rows[:firstFull]
+	setOff := s.afterLine(int(titles[len(titles)-1].line.End)) < int(rows[firstFull].line.Start)
+	for _, r := range titles {
+		if text := s.cell(r, 0); r.filled != 1 || !containsAny(text, " ") || !setOff && text[0] != '#' {
+			return
+		}
+	}
+	s.note("%s is taken as a title (--no-header counts it)", quote(s.cell(titles[0], 0)))
+	s.leaveOut(titles)
 }
 
 // namingRow returns the row that names most of the job's fields, or -1. A job that
@@ -130,12 +155,28 @@ func (s *sniffer) namingRow(rows []row, firstFull, usual int) int {
 	best, most := -1, 0
 	for i, r := range rows {
 		n := s.countNames(r)
+		if n > most && i > firstFull && s.isData(r, rows[i+1:]) {
+			continue
+		}
 		// A title may hold a name too, but it is narrower than the header.
 		if n > most || n == most && n > 0 && i <= firstFull && 2*rows[best].filled <= usual {
 			best, most = i, n
 		}
 	}
 	return best
+}
+
+// isData reports whether a late row that holds a field's name is a record with
+// that value: it has numbers, or later rows that are not copies of it hold the name too.
+func (s *sniffer) isData(r row, later []row) bool {
+	for column := range r.filled {
+		if cell := s.cell(r, column); isQuantity(cell) && !isYear(cell) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(later, func(other row) bool {
+		return s.countNames(other) >= s.countNames(r) && !bytes.Equal(s.text(other.line), s.text(r.line))
+	})
 }
 
 // rowAboveNumbers returns the first full row, or a slightly narrower one before
@@ -145,13 +186,30 @@ func (s *sniffer) rowAboveNumbers(rows []row, firstFull int) int {
 		if i < 0 || i < firstFull && 2*rows[i].filled <= rows[firstFull].filled {
 			break
 		}
-		for column := range rows[i].filled {
-			if cell := s.cell(rows[i], column); !IsAbsent(cell) && !isQuantity(cell) && s.holdsQuantities(rows[i+1:], column, cell) {
-				return i
-			}
+		if s.isAboveNumbers(rows[i], rows[i+1:]) {
+			return i
 		}
 	}
 	return -1
+}
+
+// isAboveNumbers tells a header from a first row with one bad value among its numbers.
+func (s *sniffer) isAboveNumbers(first row, later []row) bool {
+	names, numbers := 0, 0
+	for column := range first.filled {
+		switch cell := s.cell(first, column); {
+		case IsAbsent(cell) || isYear(cell):
+		case isQuantity(cell):
+			numbers++
+		case s.holdsQuantities(later, column, cell):
+			names++
+		}
+	}
+	return names > 0 && names >= numbers
+}
+
+func isYear(cell []byte) bool {
+	return len(cell) == 4 && hasAnyPrefix(cell, "19", "20") && isDigit(cell[2]) && isDigit(cell[3])
 }
 
 // holdsQuantities reports whether a column has numbers or dates, but for a rare stray.
@@ -178,8 +236,8 @@ func isQuantity(cell []byte) bool {
 	if asPoint, asComma := readBothWays(cell); asPoint || asComma {
 		return true
 	}
-	_, n := stamp.Scan(cell)
-	return n == len(cell)
+	var date stamp.Stamp
+	return date.Scan(cell) == len(cell)
 }
 
 func (s *sniffer) names(r row) []string {

@@ -2,8 +2,7 @@ package format
 
 import (
 	"bytes"
-	"unicode/utf16"
-	"unicode/utf8"
+	"slices"
 
 	"tally/internal/scan"
 )
@@ -30,6 +29,7 @@ type jsonReader struct {
 	lastKey int // the field whose array gives several keys
 	stops   scan.Bitmap
 	text    *Text
+	shape   shape
 
 	// The record so far.
 	values
@@ -39,52 +39,58 @@ type jsonReader struct {
 	array    int // where the last key's start in elements, or -1
 }
 
-func newJSONReader(l *layout) (reader, error) {
+func newJSONReader(l *layout) reader {
 	plan := l.plan
-	return &jsonReader{top: newPlaces(plan.Fields), lastKey: plan.KeyFields[len(plan.KeyFields)-1], values: newValues(len(plan.Fields))}, nil
+	return &jsonReader{top: newPlaces(plan.Fields), lastKey: plan.KeyFields[len(plan.KeyFields)-1], values: newValues(len(plan.Fields))}
 }
 
 func (r *jsonReader) begin(chunk Chunk, _ *splitter) {
 	r.stops = stringStops.Bitmap(r.stops, chunk.Data)
+	r.stops = append(r.stops, 0)
 	r.stops.Set(len(chunk.Data))
+	r.shape.slots = r.shape.slots[:0]
 }
 
 func (r *jsonReader) read(b *Batch, lines []Span) {
 	r.text, r.elements = &b.Text, r.elements[:0]
 	for _, line := range lines {
-		r.reset()
-		r.depth, r.array = 0, -1
-		data := b.Data[:line.End]
-		start := skipJSONSpace(data, int(line.Start))
-		switch end := r.value(data, start, r.top, true); {
-		case r.depth > maxDepth:
-			b.reject(line, "JSON nested over 1,000 deep")
-		case end == invalid || skipJSONSpace(data, end) < len(data):
-			b.reject(line, "invalid JSON")
-		case data[start] != '{':
-			b.reject(line, "not a JSON object")
-		default:
-			if r.array >= 0 {
-				b.Arrays = append(b.Arrays, Array{len(b.Starts), r.elements[r.array:len(r.elements):len(r.elements)]})
+		data, start := b.Data[:line.End], int(line.Start)
+		if !r.readAsShaped(data, start) {
+			if reason := r.readAndLearn(data, start); reason != "" {
+				b.reject(line, reason)
+				continue
 			}
-			b.add(line.Start, r.spans, r.picks)
 		}
+		if r.array >= 0 {
+			b.Arrays = append(b.Arrays, Array{len(b.Starts), slices.Clip(r.elements[r.array:])})
+		}
+		b.add(line.Start, r.spans, r.picks)
 	}
 }
 
-func skipJSONSpace(data []byte, i int) int {
-	for i < len(data) && data[i] <= ' ' && (data[i] == ' ' || data[i] == '\t' || data[i] == '\r' || data[i] == '\n') {
-		i++
-	}
-	return i
+func (r *jsonReader) startRecord() {
+	r.reset()
+	r.depth, r.array = 0, -1
 }
 
-// after returns the offset of what follows the mark c at data[i], with white space around it.
-func after(data []byte, i int, c byte) int {
-	if i = skipJSONSpace(data, i); i >= len(data) || data[i] != c {
-		return invalid
+// readAndLearn reads any record and keeps its shape, or says why it cannot be read.
+func (r *jsonReader) readAndLearn(data []byte, start int) (reason string) {
+	r.startRecord()
+	r.shape.slots = r.shape.slots[:0]
+	first := skipJSONSpace(data, start)
+	r.shape.learning = true
+	end := r.value(data, first, r.top, true)
+	r.shape.learning = false
+	switch {
+	case r.depth > maxDepth:
+		reason = "JSON nested over 1,000 deep"
+	case end == invalid || skipJSONSpace(data, end) < len(data):
+		reason = "invalid JSON"
+	case data[first] != '{':
+		reason = "not a JSON object"
 	}
-	return skipJSONSpace(data, i+1)
+	r.shape.finish(span(start, len(data)), reason == "")
+	return reason
 }
 
 // value reads any value. Its place is nil if no path leads there, and exact if
@@ -110,11 +116,11 @@ func (r *jsonReader) value(data []byte, i int, p *place, exact bool) int {
 	return number(data, i)
 }
 
-// visit reads a value that a path leads to or through.
+// visit is value, and keeps the value if a path ends at its place.
 func (r *jsonReader) visit(data []byte, i int, p *place, exact bool) int {
 	r.escaped = false
 	end := r.value(data, i, p, exact)
-	if end == invalid || len(p.fields) == 0 {
+	if end == invalid || p == nil || len(p.fields) == 0 {
 		return end
 	}
 	content := r.content(data, i, end)
@@ -154,7 +160,7 @@ func (r *jsonReader) object(data []byte, i int, p *place, exact bool) int {
 		return i + 1
 	}
 	for uint(i) < uint(len(data)) && data[i] == '"' {
-		// Plain strings and marks without spaces are the rule, so they cost no call.
+		// A name without escapes, and a colon right after it, cost no call.
 		start := i + 1
 		i = r.stops.Next(start)
 		name := data[start:i]
@@ -164,27 +170,10 @@ func (r *jsonReader) object(data []byte, i int, p *place, exact bool) int {
 			break
 		}
 
-		end := 0
-		if p != nil {
-			for s := range p.steps {
-				if step := &p.steps[s]; mayBeSameName(name, step.name) {
-					end = r.member(data, i, name, p.steps[s:], exact)
-					break
-				}
-			}
-		}
-		if end == 0 && i < len(data) && data[i] == '"' {
-			if stop := r.stops.Next(i + 1); stop < len(data) && data[stop] == '"' {
-				end = stop + 1
-			}
-		}
-		if end == 0 {
-			end = r.value(data, i, nil, false)
-		}
+		end := r.member(data, i, name, p, exact)
 		if end == invalid {
 			break
 		}
-
 		if i = skipJSONSpace(data, end); i < len(data) && data[i] == '}' {
 			r.depth--
 			return i + 1
@@ -209,14 +198,23 @@ func (r *jsonReader) memberName(data []byte, start int) (name []byte, value int)
 	return name, after(data, end, ':')
 }
 
-// member visits a member's value by each step of its name, or returns 0 if there is none.
-func (r *jsonReader) member(data []byte, i int, name []byte, steps []step, exact bool) (end int) {
-	for _, step := range steps {
-		if same := string(name) == step.name; same || sameName(view(name), step.name) {
-			if end = r.visit(data, i, step.to, exact && same); end == invalid {
-				break
+// member reads the value of an object's member, by each step that has its name.
+func (r *jsonReader) member(data []byte, i int, name []byte, p *place, exact bool) (end int) {
+	if p != nil {
+		for s := range p.steps {
+			step := &p.steps[s]
+			if !mayBeSameName(name, step.name) {
+				continue
+			}
+			if same := string(name) == step.name; same || sameName(view(name), step.name) {
+				if end = r.slot(data, i, step.to, exact && same); end == invalid {
+					break
+				}
 			}
 		}
+	}
+	if end == 0 {
+		return r.slot(data, i, nil, false)
 	}
 	return end
 }
@@ -238,8 +236,7 @@ func (r *jsonReader) list(data []byte, i int, p *place, exact, collect bool) int
 			}
 		}
 		if end == 0 {
-			r.escaped = false
-			end = r.value(data, i, nil, false)
+			end = r.visit(data, i, nil, false)
 		}
 		if end == invalid {
 			break
@@ -270,88 +267,5 @@ func (r *jsonReader) string(data []byte, i int) int {
 		default:
 			return invalid
 		}
-	}
-}
-
-func literal(data []byte, i int, word string) int {
-	if !hasPrefix(data[i:], word) {
-		return invalid
-	}
-	return i + len(word)
-}
-
-func number(data []byte, i int) int {
-	if data[i] == '-' {
-		i++
-	}
-	if i < len(data) && data[i] == '0' {
-		i++
-	} else if i = digits(data, i); i == invalid {
-		return invalid
-	}
-	if i < len(data) && data[i] == '.' {
-		if i = digits(data, i+1); i == invalid {
-			return invalid
-		}
-	}
-	if i < len(data) && data[i]|0x20 == 'e' {
-		if i++; i < len(data) && (data[i] == '+' || data[i] == '-') {
-			i++
-		}
-		return digits(data, i)
-	}
-	return i
-}
-
-// digits reads one or more.
-func digits(data []byte, start int) int {
-	i := start
-	for i < len(data) && isDigit(data[i]) {
-		i++
-	}
-	if i == start {
-		return invalid
-	}
-	return i
-}
-
-var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
-
-// codeUnit returns the value of the \uXXXX that text starts with, or -1.
-func codeUnit(text []byte) (unit rune) {
-	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
-		return -1
-	}
-	for _, c := range text[2:6] {
-		switch letter := (c | 0x20) - 'a'; {
-		case isDigit(c):
-			unit = unit<<4 | rune(c-'0')
-		case letter < 6:
-			unit = unit<<4 | rune(letter+10)
-		default:
-			return -1
-		}
-	}
-	return unit
-}
-
-// appendUnescaped appends the text of a valid string. Half a surrogate pair becomes U+FFFD.
-func appendUnescaped(dst, text []byte) []byte {
-	for {
-		i := find(text, 0, '\\')
-		if dst, text = append(dst, text[:i]...), text[i:]; len(text) == 0 {
-			return dst
-		}
-		char := codeUnit(text)
-		if char < 0 {
-			dst, text = append(dst, escapes[text[1]]), text[2:]
-			continue
-		}
-		if text = text[6:]; utf16.IsSurrogate(char) {
-			if char = utf16.DecodeRune(char, codeUnit(text)); char != utf8.RuneError {
-				text = text[6:]
-			}
-		}
-		dst = utf8.AppendRune(dst, char)
 	}
 }

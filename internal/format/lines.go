@@ -9,7 +9,7 @@ var linesFormat = format{
 	detect: func(s *sniffer) bool {
 		return !slices.ContainsFunc(s.plan.Fields, func(field string) bool { return !sameName(field, "line") })
 	},
-	newReader: func(*layout) (reader, error) { return linesReader{}, nil },
+	newReader: func(*layout) reader { return linesReader{} },
 	cut:       cutLines,
 }
 

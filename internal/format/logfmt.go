@@ -23,8 +23,8 @@ var logfmtFormat = format{
 			}
 		})
 	},
-	newReader: func(l *layout) (reader, error) {
-		return &logfmtReader{names: l.plan.Fields, values: newValues(len(l.plan.Fields))}, nil
+	newReader: func(l *layout) reader {
+		return &logfmtReader{names: l.plan.Fields, values: newValues(len(l.plan.Fields))}
 	},
 }
 

@@ -48,19 +48,15 @@ func NewParser(plan *job.Plan, dialect Dialect) (*Parser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newParser(l)
+	return newParser(l), nil
 }
 
-func newParser(l *layout) (*Parser, error) {
-	r, err := l.format.newReader(l)
-	if err != nil {
-		return nil, err
-	}
-	p := &Parser{layout: l, reader: r, splitter: newSplitter(l), columns: make([][]Span, len(l.plan.Fields))}
+func newParser(l *layout) *Parser {
+	p := &Parser{layout: l, reader: l.format.newReader(l), splitter: newSplitter(l), columns: make([][]Span, len(l.plan.Fields))}
 	if l.plan.TimeField >= 0 && !l.usesOwnStamps() {
 		p.stamps = l.newStampReader()
 	}
-	return p, nil
+	return p
 }
 
 // usesOwnStamps reports whether rows are dated by the stamps that the format knows of.

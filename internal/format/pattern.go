@@ -18,9 +18,9 @@ var patternFormat = format{
 		p, err := parsePattern(plan.Pattern)
 		return p.names, err
 	},
-	newReader: func(l *layout) (reader, error) {
-		p, err := parsePattern(l.plan.Pattern)
-		return &patternReader{pattern: p, picks: l.picks, fields: make([]Span, len(p.names))}, err
+	newReader: func(l *layout) reader {
+		p, _ := parsePattern(l.plan.Pattern) // fields has accepted it
+		return &patternReader{pattern: p, picks: l.picks, fields: make([]Span, len(p.names))}
 	},
 }
 

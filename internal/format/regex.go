@@ -20,12 +20,9 @@ var regexFormat = format{
 		}
 		return re.SubexpNames()[1:], nil
 	},
-	newReader: func(l *layout) (reader, error) {
-		re, err := compileRegex(l.plan.Regex)
-		if err != nil {
-			return nil, err
-		}
-		return &regexReader{re, l.picks, make([]Span, re.NumSubexp())}, nil
+	newReader: func(l *layout) reader {
+		re, _ := compileRegex(l.plan.Regex) // fields has accepted it
+		return &regexReader{re, l.picks, make([]Span, re.NumSubexp())}
 	},
 }
 

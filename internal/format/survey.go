@@ -17,12 +17,8 @@ func (s *sniffer) survey(l layout, visit func(*Batch) (settled bool), matters fu
 	plan := *l.plan
 	plan.TimeField = -1
 	l.plan = &plan
-	parser, err := newParser(&l)
-	if err != nil {
-		s.readErr = err
-		return
-	}
-	cutter, offset, settled := Cutter{&l}, int64(0), false
+	parser, cutter := newParser(&l), Cutter{&l}
+	offset, settled := int64(0), false
 	feed := func(data []byte, whole bool) int {
 		if !whole {
 			data = data[:cutter.Cut(data, offset)]
@@ -59,14 +55,12 @@ func (s *sniffer) survey(l layout, visit func(*Batch) (settled bool), matters fu
 	})
 }
 
-func always() bool { return true }
-
 // finds reports whether any of the source's rows has a value in one of the plan's fields.
 func (s *sniffer) finds(field int) (found bool) {
 	s.survey(s.layout, func(b *Batch) bool {
 		found = slices.ContainsFunc(b.Columns[field], func(value Span) bool { return value.End > value.Start })
 		return found
-	}, always)
+	}, func() bool { return true })
 	return found
 }
 
@@ -83,7 +77,8 @@ func (s *sniffer) settleOrder(l layout, field int) (doubtful string) {
 				continue
 			}
 			previous = text
-			date, _ := stamp.Scan(bytes.TrimPrefix(text, []byte("[")))
+			var date stamp.Stamp
+			date.Scan(bytes.TrimPrefix(text, []byte("[")))
 			order, ambiguous := date.Order()
 			if order != "" {
 				s.Order, example = order, string(text)
@@ -117,9 +112,32 @@ func settleTimeField(s *sniffer) error {
 	if s.plan.TimeField < 0 || s.plan.TimeFormat != "" || s.usesOwnStamps() {
 		return nil
 	}
+	if err := s.refuseSmallEpochs(); err != nil {
+		return err
+	}
 	if doubtful := s.settleOrder(s.layout, s.plan.TimeField); doubtful != "" {
 		return tooFewLines{fmt.Errorf("%s %w, and no row shows which: set --time-format, such as '%%d/%%m/%%Y' or '%%m/%%d/%%Y'",
 			quote(doubtful), stamp.ErrAmbiguous)}
 	}
 	return nil
+}
+
+// refuseSmallEpochs refuses years and a spreadsheet's day numbers, which would pass for seconds of 1970.
+func (s *sniffer) refuseSmallEpochs() (err error) {
+	s.survey(s.layout, func(b *Batch) bool {
+		for _, value := range b.Columns[s.plan.TimeField] {
+			switch text := bytes.TrimSpace(b.Bytes(value)); {
+			case len(text) == 0:
+			case isYear(text):
+				err = fmt.Errorf("the time %s could be a year or seconds since 1970: set --time-format %%Y or %%s", quote(text))
+			case digits(text, 0) == 5 && '3' <= text[0] && text[0] <= '5':
+				err = fmt.Errorf("the time %s looks like a spreadsheet's day number: save the column as dates, or for seconds since 1970 set --time-format %%s", quote(text))
+			default:
+				err = nil
+				return true
+			}
+		}
+		return false
+	}, func() bool { return false })
+	return err
 }

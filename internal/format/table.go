@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"tally/internal/job"
 	"tally/internal/scan"
 )
 
@@ -20,16 +21,17 @@ type table struct {
 	from, to []uint32
 }
 
-func newTable(l *layout) (table, error) {
+func placesEveryField(plan *job.Plan, d *Dialect) bool {
+	return len(d.Columns) == len(plan.Fields) && slices.Min(d.Columns) >= -1 && slices.Max(d.Columns) < maxColumns
+}
+
+func newTable(l *layout) table {
 	t := table{columns: l.Columns, minColumns: l.plan.MinColumns}
-	if len(t.columns) != len(l.plan.Fields) || slices.Min(t.columns) < -1 || slices.Max(t.columns) >= maxColumns {
-		return t, errBadDialect
-	}
 	for field := range t.columns {
 		t.order = append(t.order, field)
 	}
 	slices.SortFunc(t.order, func(a, b int) int { return cmp.Compare(t.columns[a], t.columns[b]) })
-	return t, nil
+	return t
 }
 
 func (t *table) read(b *Batch, rows []Span) {

@@ -73,3 +73,11 @@ func containsAny(text []byte, parts ...string) bool {
 	}
 	return false
 }
+
+// one counts a condition.
+func one(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -47,11 +47,11 @@ func (b Bitmap) Clear(start, end int) {
 
 // Next returns the first set bit from i on. There must be one.
 func (b Bitmap) Next(i int) int {
-	for {
-		if rest := b[i>>6] >> (i & 63); rest != 0 {
-			return i + bits.TrailingZeros64(rest)
+	// Looking at 64 bits from i, not at what is left of its word, keeps the branch predictable.
+	for ; ; i += 64 {
+		if ahead := b[i>>6]>>(i&63) | b[i>>6+1]<<1<<(^i&63); ahead != 0 {
+			return i + bits.TrailingZeros64(ahead)
 		}
-		i = (i | 63) + 1
 	}
 }
 

@@ -55,8 +55,8 @@ func (r *Reader) Read(text []byte) (int64, error) {
 	if len(text) > 2 && text[0] == '[' && text[len(text)-1] == ']' {
 		text = text[1 : len(text)-1]
 	}
-	s, n := Scan(text)
-	if n == 0 || n < len(text) {
+	var s Stamp
+	if n := s.Scan(text); n == 0 || n < len(text) {
 		return 0, ErrSyntax
 	}
 	unix, err := r.Unix(&s)

@@ -7,35 +7,39 @@ import (
 
 // Scan reads the stamp that text starts with, and returns its length, or 0. It
 // goes by shape alone: 31 February is a stamp, which no Reader can date.
-func Scan(text []byte) (Stamp, int) {
-	c := cursor{text: text}
+func (s *Stamp) Scan(text []byte) int {
+	*s = Stamp{}
+	c := cursor{Stamp: s, text: text}
 	switch {
 	case c.clock(false):
-		c.try(func() bool { return c.skip(',') && c.spaces() && c.date() })
+		if c.peek(0) == ',' {
+			c.try(func() bool { return c.skip(',') && c.spaces() && c.date() })
+		}
 	case c.date():
 		if !c.HasClock {
 			c.try(func() bool { c.gapBeforeClock(); return c.clock(true) })
 		}
 	default:
-		return Stamp{}, 0
+		*s = Stamp{}
+		return 0
 	}
-	return c.Stamp, c.at
+	return c.at
 }
 
 // A cursor fills in a stamp as it moves along the text.
 type cursor struct {
-	Stamp
+	*Stamp
 	text []byte
 	at   int
 }
 
 // try undoes a step that fails.
 func (c *cursor) try(step func() bool) bool {
-	at, before := c.at, c.Stamp
+	at, before := c.at, *c.Stamp
 	if step() {
 		return true
 	}
-	c.at, c.Stamp = at, before
+	c.at, *c.Stamp = at, before
 	return false
 }
 
@@ -197,8 +201,10 @@ func (c *cursor) clock(afterDate bool) bool {
 		c.at++
 		c.seconds()
 	}
-	c.halfOfDay()
-	c.zone()
+	if c.peek(0) != ']' {
+		c.halfOfDay()
+		c.zone()
+	}
 	return true
 }
 

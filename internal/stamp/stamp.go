@@ -125,7 +125,7 @@ func ParseInstant(text string, zone *time.Location) (time.Time, error) {
 	unix, err := r.Read([]byte(text))
 	// A short number is a year or a length of time without its unit, not a moment in 1970.
 	if text = strings.TrimSpace(text); len(text) < 9 && strings.Trim(text, "-.0123456789") == "" {
-		if _, n := Scan([]byte(text)); n == 0 {
+		if new(Stamp).Scan([]byte(text)) == 0 {
 			err = ErrSyntax
 		}
 	}

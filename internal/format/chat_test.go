@@ -1,0 +1,82 @@
+package format
+
+import (
+	"strings"
+	"testing"
+)
+
+const authorAndText = "format: chat, key: [author, text]"
+
+var chatExamples = []example{
+	{name: "plain", job: authorAndText, note: "none",
+		input: "My export\n[03:04 pm] Ann:hi\n[03:04 pm] Bo Li: at 10:30\nNote: x\n\nend\n[03:05 pm] *** Call ended: 5 min ***\n[03:06 pm] * Ann waves\n[03:06 pm] see https://a.example\n",
+		want:  "Ann|hi; Bo Li|at 10:30\nNote: x\n\nend; Ann|waves; skipped 2"},
+	{name: "CRLF", job: authorAndText, input: "[21:05] Ann: a\r\nb\r\n\r\n[21:06] Bo: c\r\n", want: "Ann|a\nb; Bo|c"},
+	{name: "CR", job: authorAndText, input: "[21:05] Ann: a\rb\r[21:06] Bo: c\r", want: "Ann|a\nb; Bo|c"},
+	{name: "Skype", job: "chat", input: "[6/16/2015 4:48:59 PM] Ann Lee: hi\n*** Call ended ***\n[4:50:00 PM] Bo: yo\n",
+		want: "Ann Lee @2015-06-16 16:48:59; Bo @undated; skipped 1"},
+	{name: "ISO dates", job: "format: chat, timezone: Europe/Paris", input: "[2024-01-29, 21:05] Ann: hi\n[2024-02-31, 21:05] Bo: hi\n",
+		want: "Ann @2024-01-29 20:05:00; Bo @undated"},
+	{name: "Android", job: authorAndText, note: "month first",
+		input: "1/29/24, 9:05\u202fPM - Messages and calls are end-to-end encrypted.\n1/29/24, 9:05\u00a0p.\u00a0m. - +1 555 0100: hi\nNote: x\n" +
+			"1/29/24, 9:06 PM - Ann changed the subject to \"Plan: B\"\n1/2/24, 12:06 AM - Ann \"Al\" Lee 🤓: <Media omitted>\n",
+		want: "+1 555 0100|hi\nNote: x @2024-01-29 21:05:00; Ann \"Al\" Lee 🤓| @2024-01-02 00:06:00; skipped 2"},
+	{name: "Android in German", job: "chat", input: "29.01.24, 21:05 - Ann: hi\n29.01.24, 21:06 - Ann hat den Betreff zu „Plan: B“ geändert\n",
+		want: "Ann @2024-01-29 21:05:00; skipped 1", note: "day first"},
+	{name: "open order", job: "chat", input: "1/2/24, 9:05\u202fPM - Ann: hi\n", want: "Ann", note: "--time-format"},
+	{name: "given order", job: "format: chat, time-format: '%d/%m/%y'", input: "1/2/24, 9:05 PM - Ann: hi\n", want: "Ann @2024-02-01 21:05:00"},
+	{name: "iOS", job: authorAndText, note: "whatsapp-ios",
+		input: "[1/29/24, 9:05:00] Club: \u200eAnn added you\n[1/29/24, 9:05:11] ~\u202fAnn: I added you\n[9:00] Cy: quoted\n" +
+			"\u200e[1/29/24, 9:06:00] \u202a+1 555\u202c: \u200eimage omitted\n[1/29/24, 9:07:00] Bo: \u200eThis message was deleted.\n",
+		want: "Ann|I added you\n[9:00] Cy: quoted @2024-01-29 09:05:11; +1 555| @2024-01-29 09:06:00; Bo|\u200eThis message was deleted. @2024-01-29 09:07:00; skipped 1"},
+	{name: "iOS media", job: "chat", input: "[1/2/24, 9:05:00] Ann: hi\n\u200e[1/2/24, 9:06:00] Bo: \u200eimage omitted\n", want: "Ann; Bo"},
+	{name: "iOS notice", job: "chat", input: "[1/2/24, 9:05:00] Club: \u200eAnn added you\n[1/2/24, 9:06:00] Ann: hi\n", want: "Ann; skipped 1"},
+	{name: "IRC", job: authorAndText, input: "[21:05:11] *** Joins: bo (b@h)\n[21:05:12] <ann> bo: hi\n=== bo is now cy\n[21:05:13]  * cy waves\n",
+		want: "ann|bo: hi; cy|waves; skipped 2"},
+	{name: "irssi", job: "chat",
+		input: "--- Log opened Mon Jan 29 21:00:00 2024\n21:05 <@ann> hi\n21:06 -!- bo has quit [x: y]\n00:01 < bo> hi\n--- Day changed Thu Feb 01 2024\n00:01 < bo> hi\n",
+		want:  "ann @2024-01-29 21:05:00; bo @2024-01-30 00:01:00; bo @2024-02-01 00:01:00; skipped 3"},
+	{name: "Limnoria", job: "chat", input: "2024-01-29T21:05:11  <ann> hi\n", want: "ann @2024-01-29 21:05:11"},
+	{name: "weechat", job: authorAndText,
+		input: "2024-01-29 21:05:11\t-->\tbo joined\n2024-01-29 21:05:11\t@ann\thi:\tthere\n2024-01-29 21:05:12\t *\tbo waves\n2024-01-29 21:05:12\t--\tMode\n2024-01-29 21:05:13\t<--\tbo left\n",
+		want:  "ann|hi:\tthere @2024-01-29 21:05:11; bo|waves @2024-01-29 21:05:12; skipped 3"},
+	{name: "a date in the name", job: "chat", file: "logs/#go_20240129.log", input: "[23:59] <a> x\n[23:58] <b> x\n[00:00] <c> x\n",
+		want: "a @2024-01-29 23:59:00; b @2024-01-29 23:58:00; c @2024-01-30 00:00:00", note: "2024-01-29"},
+	{name: "a late date", job: "chat", input: "23:59 <a> x\n--- Day changed Tue Jan 30 2024\n00:01 <b> x\n", want: "a @undated; b @2024-01-30 00:01:00; skipped 1"},
+	{name: "Twitch", job: "chat",
+		input: "# Start logging at 2024-01-29 21:00:00 CET\n[21:05:11]  ann: hi\n[21:05:12] アン ann_01: hi\n[21:05:13] bo redeemed Sound Alert: x\n[21:05:14] connected\n",
+		want:  "ann @2024-01-29 21:05:11; アン ann_01 @2024-01-29 21:05:12; skipped 3"},
+	{name: "Twitch without its first line", job: "chat", input: "[21:05:11] ann: hi\n[21:05:13] bo redeemed Sound Alert: x\n", want: "ann; skipped 1"},
+	{name: "not Twitch", job: "chat", input: "[21:05:11] ann: hi\n[21:05:12] bo: hi\n[21:05:13] Cy Lee: hi\n", want: "ann; bo; Cy Lee"},
+	{name: "Minecraft", job: authorAndText,
+		input: "[21:05:10] [Server thread/INFO]: Done: ready\n\tat a.b(C.java:1)\n[21:05:11] [Server thread/INFO]: <Ann> hi\n[21:05:12] [Async Chat Thread - #1/INFO]: [Not Secure] <Bo> <Ann> yo\n",
+		want:  "Ann|hi; Bo|<Ann> yo; skipped 1"},
+	{name: "Zoom cloud", job: authorAndText, input: "00:21:14\tAnn Lee:\thi\n00:21:15\tBo:\tyo\n", want: "Ann Lee|hi; Bo|yo"},
+	{name: "Zoom saved", job: authorAndText, input: "21:05:11\t From  Ann Lee  to  Everyone : hi\n21:05:12\t From Bo : talk to me\n", want: "Ann Lee|hi; Bo|talk to me"},
+	{name: "Zoom with bodies", job: authorAndText, input: "2025-01-29 21:05:11 From Ann Lee to Bo(Direct Message):\n\thi\n\tNote: x\n\n",
+		want: "Ann Lee|hi\n\tNote: x @2025-01-29 21:05:11"},
+	{name: "only notices", job: "chat", input: "21:06 -!- bo has joined\n", want: "skipped 1"},
+	{name: "detected", job: "key: author", input: "[21:05] Ann: hi, you\n", want: "Ann", note: "read as chat"},
+	{name: "no style", job: "chat", input: "Dear Ann: hello\n2024-01-29 21:05:11 INFO started: ok\n", refusal: "--pattern", tooFew: true},
+	{name: "empty", job: "chat", input: "\n", note: "none"},
+}
+
+func TestChat(t *testing.T) { run(t, chatExamples) }
+
+func TestChatReadsPastTheSample(t *testing.T) {
+	run(t, []example{
+		{name: "for the order", job: "chat", input: strings.Repeat("1/2/24, 9:05 - Ann: hi\n", 4000) + "13/2/24, 9:05 - Bo: hi\n",
+			want: "…Ann @2024-02-01 09:05:00; Bo @2024-02-13 09:05:00"},
+		{name: "for a message", job: "chat", input: strings.Repeat("[21:05] *** Joins: bo\n", 4000) + "[21:05] <ann> hi\n", want: "ann; skipped 4000"},
+	})
+}
+
+func TestChatHoldsAMessageBackOnlyForItsText(t *testing.T) {
+	const first, second = "[21:05] Ann: hi\n", "[21:06] Bo: hi\nmore\n"
+	for definition, want := range map[string]int{"chat": len(first + second), authorAndText: len(first)} {
+		cutter, _ := open(t, compile(t, definition), Dialect{Format: "chat", Newline: '\n', Style: "plain"})
+		if got := cutter.Cut([]byte(first+second+"[21"), 0); got != want {
+			t.Errorf("%s: cut at %d, want %d", definition, got, want)
+		}
+	}
+}
