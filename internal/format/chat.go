@@ -48,9 +48,10 @@ const (
 type chatLine struct {
 	style *chatStyle
 
-	// opening is the last stamp with its frame, if that alone shows where it
-	// ends. Most lines repeat the one before, so they need not be read again.
+	// opening is the start of the last line, through the byte that shows where its
+	// stamp ends. Most lines repeat the one before, so they need not be read again.
 	opening []byte
+	size    int // of the stamp with its frame
 	stamp   stamp.Stamp
 	time    Span // within the opening
 	fresh   bool // the stamp has changed since this was cleared
@@ -61,13 +62,10 @@ type chatLine struct {
 
 // read says what the line data[start:] is.
 func (c *chatLine) read(data []byte, start int) lineKind {
-	line, size := data[start:], len(c.opening)
-	if !c.repeatsOpening(line) {
-		if size = c.readOpening(line); size == 0 {
-			return c.style.unstamped(line)
-		}
+	if line := data[start:]; !c.repeatsOpening(line) && !c.readOpening(line) {
+		return c.style.unstamped(line)
 	}
-	kind, author, text := c.style.speaker(data, start+size)
+	kind, author, text := c.style.speaker(data, start+c.size)
 	c.fields[chatTime] = Span{uint32(start) + c.time.Start, uint32(start) + c.time.End}
 	c.fields[chatAuthor], c.fields[chatText] = author, span(text, len(data))
 	return kind
@@ -77,8 +75,8 @@ func (c *chatLine) repeatsOpening(line []byte) bool {
 	return len(c.opening) > 0 && bytes.HasPrefix(line, c.opening)
 }
 
-// readOpening returns the length of a line's framed stamp, or 0.
-func (c *chatLine) readOpening(line []byte) (size int) {
+// readOpening reports whether a line starts with a stamp in one of the style's frames.
+func (c *chatLine) readOpening(line []byte) bool {
 	c.opening, c.stamped = nil, false
 	frames, start := c.style.frames, 0
 	if hasPrefix(line, leftToRight) {
@@ -87,26 +85,29 @@ func (c *chatLine) readOpening(line []byte) (size int) {
 	if frames&bracketed != 0 && hasPrefix(line[start:], "[") {
 		frames, start = bracketed, start+1
 	} else if frames &^= bracketed; frames == 0 || start == len(line) || !isDigit(line[start]) {
-		return 0
+		return false
 	}
 	n := c.stamp.Scan(line[start:])
 	if s := &c.stamp; n == 0 || !s.HasClock || c.style.needsDate && !s.HasDate || c.style.needsSeconds && !s.HasSeconds {
-		return 0
+		return false
 	}
 	switch end := start + n; {
 	case frames == bracketed && hasPrefix(line[end:], "]"), frames == bare && hasPrefix(line[end:], "\t"):
-		size = end + 1
-		c.opening = line[:size]
+		c.size = end + 1
+		c.opening = line[:c.size]
 	case frames == dashed && dashLength(line[end:]) > 0:
-		size = end + dashLength(line[end:])
-		c.opening = line[:size]
+		c.size = end + dashLength(line[end:])
+		c.opening = line[:c.size]
 	case frames == bare && hasPrefix(line[end:], " "):
-		size = end + 1
+		c.size = end + 1
+		if next := skipSpace(line, end); hasPrefix(line[next:], "<") { // a word could have been PM
+			c.opening = line[:next+1]
+		}
 	default:
-		return 0
+		return false
 	}
 	c.time, c.stamped, c.fresh = span(start, start+n), true, true
-	return size
+	return true
 }
 
 // dashLength returns the length of the " - " that text starts with, or 0.

@@ -58,6 +58,8 @@ var chatExamples = []example{
 	{name: "only notices", job: "chat", input: "21:06 -!- bo has joined\n", want: "skipped 1"},
 	{name: "detected", job: "key: author", input: "[21:05] Ann: hi, you\n", want: "Ann", note: "read as chat"},
 	{name: "no style", job: "chat", input: "Dear Ann: hello\n2024-01-29 21:05:11 INFO started: ok\n", refusal: "--pattern", tooFew: true},
+	{name: "Markdown", job: "chat", input: "# Notes\n---\n2024-01-29 21:05:11 - INFO - started\n", refusal: "--pattern", tooFew: true},
+	{name: "an action shows no style", job: "chat", input: "[21:05] * Ann waves\n[21:06] Bo: hi\n", want: "Ann; Bo", note: "none"},
 	{name: "empty", job: "chat", input: "\n", note: "none"},
 }
 

@@ -31,18 +31,14 @@ func (s *sniffer) pollStyles(data []byte) styleVote {
 			c, vote := &lines[i], &votes[i]
 			kind := c.read(data[:line.End], int(line.Start))
 			vote.dated = vote.dated || c.stamped && c.stamp.HasDate
-			if kind == message {
+			// Several styles write an action alike, so it shows no more than a notice does.
+			isAction := kind == message && bytes.IndexByte(data[c.fields[chatTime].End:c.fields[chatAuthor].Start], '*') >= 0
+			if kind == message && !isAction || kind == notice && c.stamped && c.style.ownsNotices {
 				vote.messages++
 				messages++
 				break
 			}
-			if kind == notice {
-				if vote.notices++; c.style.ownsNotices {
-					vote.messages += one(c.stamped)
-					messages += one(c.stamped)
-					break
-				}
-			}
+			vote.notices += one(isAction || kind == notice && (c.stamped || dayLine(data[line.Start:line.End]) != nil))
 		}
 		if messages >= enough {
 			break
@@ -115,7 +111,7 @@ func (s *sniffer) isTwitch(vote styleVote) bool {
 		case kind == message:
 			logins++
 			signs += one(hasPrefix(data[twitch.fields[chatTime].End:], "]  ") || bytes.ContainsRune(s.text(twitch.fields[chatAuthor]), ' '))
-		case kind == notice:
+		case kind == notice && twitch.stamped:
 			signs++
 		case plain.read(data, int(line.Start)) == message:
 			others++
@@ -132,7 +128,6 @@ func (s *sniffer) isWhatsApp() bool {
 		return false
 	}
 	first := s.text(s.head[0])
-	size := c.readOpening(first)
-	return size > 0 && c.stamp.HasSeconds && c.stamp.IsUnordered() &&
-		(containsAny(first[:size], ", ") || containsAny(s.data[:s.head[len(s.head)-1].End], leftToRight))
+	return c.readOpening(first) && c.stamp.HasSeconds && c.stamp.IsUnordered() &&
+		(containsAny(first[:c.size], ", ") || containsAny(s.data[:s.head[len(s.head)-1].End], leftToRight))
 }

@@ -161,9 +161,11 @@ func isLinkColon(data []byte, i int) bool {
 
 func androidSpeaker(data []byte, i int) (kind lineKind, author Span, text int) {
 	kind, author, text = beforeColon(data, skipSpace(data, i))
-	if kind != message || isNoticeBeforeColon(data[author.Start:author.End]) ||
-		text < len(data) && isDigit(data[text]) && isDigit(data[text-2]) || isLinkColon(data, text) {
-		return notice, Span{}, len(data)
+	switch {
+	case kind != message && isWhatsAppNotice(data[i:]), isNoticeBeforeColon(data[author.Start:author.End]):
+		kind = notice
+	case isLinkColon(data, text), text < len(data) && isDigit(data[text]) && isDigit(data[text-2]): // as in 10:30
+		kind = nameless
 	}
 	return kind, author, text
 }
@@ -181,7 +183,7 @@ func isNoticeBeforeColon(name []byte) bool {
 	return quotes%2 == 1 || containsAny(name, " changed the ", " changed this ", " created group ", " created the group ", " security code ", " end-to-end ")
 }
 
-// isWhatsAppNotice knows the English wording of the notices that iOS gives an author.
+// isWhatsAppNotice knows the English wording of notices, which on iOS may have an author.
 func isWhatsAppNotice(text []byte) bool {
 	if isMediaPlaceholder(text) || containsAny(text, "<attached: ", "deleted this message", "message was deleted", "document omitted") ||
 		hasAnyPrefix(text, "Location: ", "POLL:") {

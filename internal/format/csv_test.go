@@ -68,6 +68,7 @@ func TestHeaderRule(t *testing.T) {
 		{name: "forced", job: "format: csv, key: 1", options: Options{Header: true}, input: "k\na\n", want: "a"},
 		{name: "forbidden", job: "format: csv, key: 1", options: Options{NoHeader: true}, input: "k,n\na,1\n", want: "k; a"},
 		{name: "title without a header", job: "hobbies", input: "Our club,,,,\n,,,,\n" + ann, want: "Chess", note: "title"},
+		{name: "comments above a ragged table", job: "format: tsv, key: 1", input: "# By: Ann\n# On: Monday\na\t1\t2\nb\t1\t2\t3\n", want: "a; b"},
 		{name: "too few columns", job: "hobbies", input: "7\n" + ann + "2,Bo,\"a,b\",4\n3,,,,\n",
 			want: "Chess; ; rejected at 0: fewer than 5 columns; rejected at 24: fewer than 5 columns"},
 		{name: "saved with commas", job: "youtube", input: "a,b,1,Music,2,3,4.5\n", want: "Music"},

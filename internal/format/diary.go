@@ -78,7 +78,7 @@ func advanceChat(l *layout, before Context, data []byte) Context {
 	c, d := chatLine{style: styleNamed(l.Style)}, openDiary(l, before)
 	for line := range l.lines(data, 0) {
 		text := data[line.Start:line.End]
-		if !c.repeatsOpening(text) && (c.readOpening(text) > 0 || c.style.unstamped(text) == notice) {
+		if !c.repeatsOpening(text) && (c.readOpening(text) || c.style.unstamped(text) == notice) {
 			d.turn(&c, text)
 		}
 	}

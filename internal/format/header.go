@@ -55,6 +55,16 @@ func commonest(rows []row, size func(row) int) (usual, count int) {
 	return usual, count
 }
 
+// usualWidth leaves lone cells out of account unless most rows are such,
+// since in a ragged table titles could outvote any one width.
+func usualWidth(rows []row) int {
+	if wide := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.filled < 2 }); 2*len(wide) >= len(rows) {
+		rows = wide
+	}
+	usual, _ := commonest(rows, func(r row) int { return r.filled })
+	return usual
+}
+
 // isName reports whether a field is a name, rather than the number of one of so many columns.
 func isName(field string, width int) bool { return position(field) < 0 || position(field) >= width }
 
@@ -87,7 +97,7 @@ func (s *sniffer) countNames(r row) int {
 // sniffHeader finds the header among a table's first rows, and places the job's
 // fields. Only if mayInfer does text above numbers make a header.
 func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
-	usual, _ := commonest(rows, func(r row) int { return r.filled })
+	usual := usualWidth(rows)
 	// Rows that are narrower than most are titles, if a header follows them.
 	firstFull := slices.IndexFunc(rows, func(r row) bool { return r.filled >= usual })
 	header := -1
@@ -100,8 +110,8 @@ func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
 		}
 	}
 	if header < 0 {
-		if mayInfer && !s.options.NoHeader {
-			s.skipTitles(rows, firstFull)
+		if mayInfer && !s.options.NoHeader && usual > 1 {
+			s.skipTitles(rows)
 		}
 		return s.placeFields(nil, rows, firstFull)
 	}
@@ -131,12 +141,13 @@ func (s *sniffer) leaveOut(rows []row) {
 
 // skipTitles leaves out the lone phrases above a table that has no header, if
 // they are marked as comments or a blank row sets them off.
-func (s *sniffer) skipTitles(rows []row, firstFull int) {
-	if firstFull <= 0 || rows[firstFull].filled < 3 {
+func (s *sniffer) skipTitles(rows []row) {
+	first := slices.IndexFunc(rows, func(r row) bool { return r.filled > 1 })
+	if first <= 0 || rows[first].filled < 3 {
 		return
 	}
-	titles := rows[:firstFull]
-	setOff := s.afterLine(int(titles[len(titles)-1].line.End)) < int(rows[firstFull].line.Start)
+	titles := rows[:first]
+	setOff := s.afterLine(int(titles[first-1].line.End)) < int(rows[first].line.Start)
 	for _, r := range titles {
 		if text := s.cell(r, 0); r.filled != 1 || !containsAny(text, " ") || !setOff && text[0] != '#' {
 			return

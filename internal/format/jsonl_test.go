@@ -41,6 +41,8 @@ func TestJSONLines(t *testing.T) {
 		{name: "pretty", job: "key: k", input: "{\n  \"k\": 1\n}\n", refusal: "jq -c '.'"},
 		{name: "a chat export", job: "chat", file: "result.json", input: "{\n \"name\": \"Club\",\n \"messages\": [\n", refusal: `jq -c '.messages[]' "result.json"`},
 		{name: "a chat export on one line", job: "chat", input: `{"messages":[{"from":"Ann"}]}`, refusal: "jq -c '.messages[]'"},
+		{name: "JSON in a first column", job: "format: tsv, key: 1", input: "[\"a\"]\t1\n[\"b\"]\t2\n", want: `["a"]; ["b"]`},
+		{name: "one record cut short", job: k, input: `{"k":"a`, want: "rejected at 0: invalid JSON"},
 		{name: "read as CSV", job: "hobbies", input: `{"k":1}` + "\n" + `{"k":2}`, refusal: "--format jsonl"},
 	})
 }

@@ -26,7 +26,7 @@ func IsAbsent(field []byte) bool {
 // none is not present; other text is an error that can be shown as it is.
 func (p *Parser) Number(field []byte) (n decimal.Number, present bool, err error) {
 	mark := p.layout.Decimal
-	if mark == '.' || bytes.IndexByte(field, '.') < 0 {
+	if mark == '.' || mark == 0 && p.layout.Delimiter != ';' || bytes.IndexByte(field, '.') < 0 {
 		if n, err = decimal.Parse(field); err == nil {
 			return n, true, nil
 		}

@@ -69,13 +69,24 @@ func (s *sniffer) refuseJSON() error {
 		return nil // only the first record is broken
 	case isObject && !s.hasWholeLine() && s.Format == "jsonl":
 		return nil
-	}
-	var document json.RawMessage
-	err := json.NewDecoder(bytes.NewReader(s.data[s.head[0].Start:])).Decode(&document)
-	if err != nil && (!errors.Is(err, io.ErrUnexpectedEOF) || isObject && len(s.head) == 1 && len(first) > 1) {
+	case isObject && len(s.head) == 1 && len(first) > 1 && !isJSONObject(first):
+		return nil // one record, cut short
+	case !s.startsDocument():
 		return nil
 	}
 	return fmt.Errorf("this is one JSON document, not a record per line: %s", s.jqAdvice())
+}
+
+// startsDocument reports whether the sample starts with JSON that is more than a
+// row's first field: it runs past its line, or is all that there is.
+func (s *sniffer) startsDocument() bool {
+	first := s.head[0]
+	decoder := json.NewDecoder(bytes.NewReader(s.data[first.Start:]))
+	if err := decoder.Decode(new(json.RawMessage)); err != nil {
+		return errors.Is(err, io.ErrUnexpectedEOF)
+	}
+	end := int(first.Start) + int(decoder.InputOffset())
+	return end > int(first.End) || len(s.head) == 1 && isBlank(s.data[end:first.End], 0)
 }
 
 func opensJSONList(data []byte) bool {

@@ -28,7 +28,7 @@ var workloads = []workload{
 	{"access", "format: access, key: path", accessTemplate, "02/Jan/2006:15:04:05 -0700"},
 	{"chat", "chat", "[{time}] {word}:{words}", "03:04 pm"},
 	{"chat-text", authorAndText, "{time} - {word}: {words}", "2/1/06, 15:04"},
-	{"chat-days", "chat", "--- Day changed Mon Jan 29 2024\n{time} <{word}> {words}", "15:04:05"},
+	{"chat-days", "chat", "{time} <{word}> {words}", "15:04"},
 	{"pattern", "pattern: '[%{time}] %{who}:%{text}', key: who", "[{time}] {word}:{words}", "03:04 pm"},
 	{"regex", `regex: '\] (?P<who>\w+):', key: who`, "[{time}] {word}:{words}", "03:04 pm"},
 }
@@ -64,7 +64,7 @@ func (w workload) generate(size int) (data []byte) {
 // reader returns a function that cuts and parses all of data, and counts its rows.
 func (w workload) reader(t testing.TB, data []byte) func() int {
 	plan := compile(t, w.job)
-	dialect, _, err := Sniff(plan, sampleOf("", data), Options{})
+	dialect, _, err := Sniff(plan, sampleOf("2026-03-20.log", data), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -45,7 +45,7 @@ func (b Bitmap) Clear(start, end int) {
 	b[last] &= above
 }
 
-// Next returns the first set bit from i on. There must be one.
+// Next returns the first set bit from i on. There must be one, before the last word.
 func (b Bitmap) Next(i int) int {
 	// Looking at 64 bits from i, not at what is left of its word, keeps the branch predictable.
 	for ; ; i += 64 {

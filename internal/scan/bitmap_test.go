@@ -27,6 +27,14 @@ func checkBitmap(t *testing.T, data []byte, c, skips byte) {
 		t.Fatalf("%q in %q: the set's bitmap differs", c, data)
 	}
 
+	start, end := min(int(c), len(data)), min(int(c)+int(skips), len(data))
+	cleared, blanked := slices.Clone(got), slices.Clone(data)
+	cleared.Clear(start, end)
+	copy(blanked[start:end], bytes.Repeat([]byte{^c}, end-start))
+	if !slices.Equal(cleared, Equal(nil, blanked, c)) {
+		t.Fatalf("%q in %q: clearing [%d, %d) leaves %x", c, data, start, end, cleared)
+	}
+
 	n := int(skips) + 1
 	var from, after []uint32
 	for i := range len(data) + 200 {
