@@ -4,6 +4,7 @@ package job
 import (
 	"bytes"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -124,6 +125,21 @@ func BuiltinNames() string {
 	return strings.Join(names, ", ")
 }
 
+// JSON returns the form in which a definition is sent and stored.
+func (d Definition) JSON() string {
+	text, _ := json.Marshal(d) // it has nothing that can fail
+	return string(text)
+}
+
+// CompileJSON compiles what JSON returned.
+func CompileJSON(text string) (*Plan, error) {
+	var d Definition
+	if err := json.Unmarshal([]byte(text), &d); err != nil {
+		return nil, err
+	}
+	return d.Compile()
+}
+
 // IsBare reports whether d is only a name.
 func (d Definition) IsBare() bool { return reflect.DeepEqual(d, Definition{Name: d.Name}) }
 
@@ -150,17 +166,6 @@ func (d Definition) Contradictions(given Definition) []string {
 		}
 	}
 	return found
-}
-
-// Overlay returns d with each field that given sets.
-func (d Definition) Overlay(given Definition) Definition {
-	target, source := reflect.ValueOf(&d).Elem(), reflect.ValueOf(given)
-	for i := range source.NumField() {
-		if !source.Field(i).IsZero() {
-			target.Field(i).Set(source.Field(i))
-		}
-	}
-	return d
 }
 
 func describe(field reflect.Value) string {

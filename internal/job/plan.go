@@ -20,17 +20,13 @@ type Plan struct {
 	Fields    []string
 	KeyFields []int
 	Filters   []Filter
-	Measures  []Measure
 	TimeField int // -1 without --time
+
+	Measures      []measure.Measure
+	MeasureFields []int
 
 	Calendar Calendar
 	KeepFor  time.Duration // 0 keeps buckets for ever
-}
-
-// A Measure is a measure and the field that it reads.
-type Measure struct {
-	measure.Measure
-	Input int
 }
 
 // A name is safe in a NATS subject, a URL path and a metric label.
@@ -76,7 +72,7 @@ func (d Definition) Compile() (*Plan, error) {
 			return nil, err
 		}
 		if p.MeasureIndex(m.Name) < 0 {
-			p.Measures = append(p.Measures, Measure{m, p.field(m.Field)})
+			p.Measures, p.MeasureFields = append(p.Measures, m), append(p.MeasureFields, p.field(m.Field))
 		}
 	}
 	if p.Time != "" {
@@ -111,7 +107,7 @@ func (p *Plan) field(name string) int {
 
 // MeasureIndex returns the position of a measure such as "sum:views", or -1.
 func (p *Plan) MeasureIndex(name string) int {
-	return slices.IndexFunc(p.Measures, func(m Measure) bool { return strings.EqualFold(m.Name, strings.TrimSpace(name)) })
+	return slices.IndexFunc(p.Measures, func(m measure.Measure) bool { return strings.EqualFold(m.Name, strings.TrimSpace(name)) })
 }
 
 // MeasureNames returns the names of the measures, in order.
@@ -125,8 +121,12 @@ func (p *Plan) MeasureNames() []string {
 
 // IsNumeric reports whether the job reads a field as a number.
 func (p *Plan) IsNumeric(field int) bool {
-	return slices.ContainsFunc(p.Measures, func(m Measure) bool { return m.Input == field && !m.ReadsText }) ||
-		slices.ContainsFunc(p.Filters, func(f Filter) bool { return f.Input == field && f.IsNumeric })
+	for i, m := range p.Measures {
+		if p.MeasureFields[i] == field && !m.ReadsText {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.Filters, func(f Filter) bool { return f.Input == field && f.IsNumeric })
 }
 
 // SplitsLinesAtSpace reports whether the job is a plain word count, for which a

@@ -122,6 +122,9 @@ func (v Value) Compare(w Value) int {
 	return v.exact.Compare(w.exact)
 }
 
+// Equal reports whether two values of one measure are the same.
+func (v Value) Equal(w Value) bool { return v.valid == w.valid && (!v.valid || v.Compare(w) == 0) }
+
 // Float returns the nearest float64, for drawing; null is 0.
 func (v Value) Float() float64 {
 	if v.isFloat {
@@ -140,6 +143,3 @@ func (v Value) String() string {
 	}
 	return v.exact.String()
 }
-
-// MarshalJSON implements json.Marshaler.
-func (v Value) MarshalJSON() ([]byte, error) { return []byte(v.String()), nil }

@@ -1,0 +1,129 @@
+package job
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+	"golang.org/x/text/unicode/norm"
+)
+
+// A key is its fields joined by fieldEnd. In all fields but the last, the bytes
+// 0 and 1 are escaped, so that keys sort as their lists of fields do.
+const fieldEnd, escape = 0, 1
+
+// AppendLeadingField appends a key field that is not the last.
+func AppendLeadingField(key, field []byte) []byte {
+	start := len(key)
+	key = append(key, field...)
+	for i, b := range field {
+		if b > escape {
+			continue
+		}
+		key = key[:start+i]
+		for _, b := range field[i:] {
+			if b <= escape {
+				key = append(key, escape)
+				b++
+			}
+			key = append(key, b)
+		}
+		break
+	}
+	return append(key, fieldEnd)
+}
+
+// KeyField returns one field of a key as it is stored, escapes and all.
+func (p *Plan) KeyField(key []byte, field int) []byte {
+	for range field {
+		key = key[bytes.IndexByte(key, fieldEnd)+1:]
+	}
+	if field < len(p.KeyFields)-1 {
+		key, _, _ = bytes.Cut(key, []byte{fieldEnd})
+	}
+	return key
+}
+
+var unescape = strings.NewReplacer("\x01\x01", "\x00", "\x01\x02", "\x01")
+
+// SplitKey returns a key's fields.
+func (p *Plan) SplitKey(key string) []string {
+	fields := strings.SplitN(key, "\x00", len(p.KeyFields))
+	for i := range fields[:len(fields)-1] {
+		fields[i] = unescape.Replace(fields[i])
+	}
+	return fields
+}
+
+// JoinKey returns the key that fields count under.
+func (p *Plan) JoinKey(fields []string) string {
+	var raw []byte
+	for _, field := range fields[:len(fields)-1] {
+		raw = AppendLeadingField(raw, []byte(field))
+	}
+	return string(p.NewNormalizer().Append(nil, append(raw, fields[len(fields)-1]...)))
+}
+
+// A Normalizer gives keys their one spelling. It is for one goroutine.
+type Normalizer struct {
+	plan  *Plan
+	lower cases.Caser
+}
+
+// NewNormalizer returns a normalizer for the job's keys.
+func (p *Plan) NewNormalizer() *Normalizer {
+	n := &Normalizer{plan: p}
+	if p.Lower {
+		n.lower = cases.Lower(language.Und)
+	}
+	return n
+}
+
+// Append appends key with each field trimmed, in NFC and, if the job says so, in lower case.
+func (n *Normalizer) Append(dst, key []byte) []byte {
+	for range len(n.plan.KeyFields) - 1 {
+		var field []byte
+		field, key, _ = bytes.Cut(key, []byte{fieldEnd})
+		dst = append(n.appendField(dst, bytes.TrimSpace(field), n.plan.Lower && n.plan.Split == ""), fieldEnd)
+	}
+	if n.plan.Split != "space" { // whose pieces end at ASCII white space only
+		key = bytes.TrimSpace(key)
+	}
+	return n.appendField(dst, key, n.plan.Lower)
+}
+
+func (n *Normalizer) appendField(dst, field []byte, lower bool) []byte {
+	if !IsASCII(field) {
+		if lower {
+			field = n.lower.Bytes(field)
+		}
+		return append(dst, norm.NFC.Bytes(field)...)
+	}
+	dst = append(dst, field...)
+	if lower {
+		for i := len(dst) - len(field); i < len(dst); i++ {
+			if dst[i]-'A' < 26 {
+				dst[i] += 'a' - 'A'
+			}
+		}
+	}
+	return dst
+}
+
+// IsEmptyKey reports whether every field of a normalised key is empty.
+func (p *Plan) IsEmptyKey(key []byte) bool { return len(key) < len(p.KeyFields) }
+
+// IsASCII reports whether text has no byte above 127.
+func IsASCII(text []byte) bool {
+	var all uint64
+	for ; len(text) >= 8; text = text[8:] {
+		all |= binary.LittleEndian.Uint64(text)
+	}
+	for _, b := range text {
+		all |= uint64(b)
+	}
+	return all&(utf8.RuneSelf*0x0101010101010101) == 0
+}

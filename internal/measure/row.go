@@ -1,0 +1,78 @@
+package measure
+
+import "encoding/binary"
+
+// Columns holds all of a job's measures. A key's stored state is each
+// measure's state in turn, with its length before it.
+type Columns struct {
+	Each    []Column
+	scratch []byte
+}
+
+// NewColumns returns columns with no slots.
+func NewColumns(measures []Measure) *Columns {
+	c := &Columns{}
+	for _, m := range measures {
+		c.Each = append(c.Each, m.NewColumn())
+	}
+	return c
+}
+
+// Resize keeps the first n slots, or adds empty ones.
+func (c *Columns) Resize(n int) {
+	for _, column := range c.Each {
+		column.Resize(n)
+	}
+}
+
+// Single leaves one empty slot, for folding one key at a time.
+func (c *Columns) Single() {
+	c.Resize(0)
+	c.Resize(1)
+}
+
+// Size estimates the bytes of memory in use.
+func (c *Columns) Size() (size int) {
+	for _, column := range c.Each {
+		size += column.Size()
+	}
+	return size
+}
+
+// Merge folds a stored state into a slot.
+func (c *Columns) Merge(slot int, state []byte) error {
+	for i := 0; len(state) > 0; i++ {
+		length, n := binary.Uvarint(state)
+		if n <= 0 || length > uint64(len(state)-n) || i == len(c.Each) {
+			return errCorrupt
+		}
+		if length > 0 {
+			if err := c.Each[i].Merge(slot, state[n:][:length]); err != nil {
+				return err
+			}
+		}
+		state = state[n:][length:]
+	}
+	return nil
+}
+
+// Append appends a slot's stored state.
+func (c *Columns) Append(dst []byte, slot int) []byte {
+	for _, column := range c.Each {
+		c.scratch = column.Append(c.scratch[:0], slot)
+		dst = append(binary.AppendUvarint(dst, uint64(len(c.scratch))), c.scratch...)
+	}
+	return dst
+}
+
+// Values appends what a stored state comes to. It empties the columns.
+func (c *Columns) Values(dst []Value, state []byte) ([]Value, error) {
+	c.Single()
+	if err := c.Merge(0, state); err != nil {
+		return dst, err
+	}
+	for _, column := range c.Each {
+		dst = append(dst, column.Value(0))
+	}
+	return dst, nil
+}

@@ -1,0 +1,132 @@
+// Package run holds keyed records as sorted runs, the one form that they have
+// from a mapper's table through the log to the store. A run is immutable, its
+// keys are distinct, and totals are always the merge of some runs.
+package run
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math/bits"
+	"sort"
+)
+
+const (
+	// PageSize is the size past which a page ends. A point read scans half of one.
+	PageSize = 16 << 10
+	// maxKey leaves room for what escaping and normalising add to the longest key.
+	maxKey = 300 << 10
+)
+
+// ErrCorrupt is a page that cannot be read.
+var ErrCorrupt = errors.New("corrupt page of keyed records")
+
+// A Record is a key's totals.
+type Record struct {
+	Key   []byte
+	Count int64
+	State []byte // see measure.Columns
+}
+
+// A Census is how many keys there are, and their counts together.
+type Census struct{ Keys, Sum int64 }
+
+// A Run is pages of records in key order.
+type Run struct {
+	// Index holds each page's first key.
+	Index [][]byte
+	// Page returns a page, which it may copy into *buffer.
+	Page func(i int, buffer *[]byte) ([]byte, error)
+}
+
+// FirstKey returns the first key of a page, as a part of it.
+func FirstKey(page []byte) []byte {
+	if len(page) == 0 {
+		return nil
+	}
+	length, n := binary.Uvarint(page[1:])
+	if n <= 0 || length > uint64(len(page)-1-n) {
+		return nil // a cursor reports it
+	}
+	return page[1+n:][:length]
+}
+
+// FromPages returns the run of pages that are in memory.
+func FromPages(pages [][]byte) *Run {
+	index := make([][]byte, len(pages))
+	for i, page := range pages {
+		index[i] = FirstKey(page)
+	}
+	return &Run{index, func(i int, _ *[]byte) ([]byte, error) { return pages[i], nil }}
+}
+
+// pageOf returns the only page that can hold key.
+func (r *Run) pageOf(key []byte) int {
+	return max(0, sort.Search(len(r.Index), func(i int) bool { return bytes.Compare(r.Index[i], key) > 0 })-1)
+}
+
+// A Writer builds pages. The zero Writer is ready.
+type Writer struct {
+	pages [][]byte
+	page  []byte
+	limit int
+	last  []byte
+}
+
+// Add appends a record, whose key must be above the one before.
+func (w *Writer) Add(key []byte, count int64, state []byte) {
+	shared := 0
+	if len(w.page) == 0 {
+		w.limit = max(PageSize, 32*len(key)) // keeps the index small even when keys are long
+	} else {
+		shared = sharedPrefix(w.last, key)
+	}
+	suffix := key[shared:]
+	page := binary.AppendUvarint(binary.AppendUvarint(w.page, uint64(shared)), uint64(len(suffix)))
+	page = append(page, suffix...)
+	if len(state) == 0 {
+		w.page = binary.AppendUvarint(page, uint64(count)<<1)
+	} else {
+		page = binary.AppendUvarint(page, uint64(count)<<1|1)
+		w.page = append(binary.AppendUvarint(page, uint64(len(state))), state...)
+	}
+	w.last = append(w.last[:0], key...)
+	if len(w.page) >= w.limit {
+		w.endPage()
+	}
+}
+
+func (w *Writer) endPage() {
+	if len(w.page) > 0 {
+		w.pages, w.page = append(w.pages, bytes.Clone(w.page)), w.page[:0]
+	}
+}
+
+// Finish returns the pages, and makes the writer ready for another run.
+func (w *Writer) Finish() [][]byte {
+	w.endPage()
+	pages := w.pages
+	w.pages = nil
+	return pages
+}
+
+// Size returns the bytes in pages.
+func Size(pages [][]byte) (size int) {
+	for _, page := range pages {
+		size += len(page)
+	}
+	return size
+}
+
+func sharedPrefix(a, b []byte) int {
+	i, n := 0, min(len(a), len(b))
+	for ; i+8 <= n; i += 8 {
+		if differ := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); differ != 0 {
+			return i + bits.TrailingZeros64(differ)/8
+		}
+	}
+	for i < n && a[i] == b[i] {
+		i++
+	}
+	return i
+}
