@@ -1,0 +1,239 @@
+// Package ledger records what has been counted, and so is the one place that
+// removes duplicates. It is pure: every reducer that sees the same log decides alike.
+package ledger
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"fmt"
+	"slices"
+)
+
+// An ID names a job, a source, a commit or a stream. IDs are random and never reused.
+type ID uint64
+
+// NewID returns a new ID.
+func NewID() ID {
+	var b [8]byte
+	_, _ = rand.Read(b[:]) // never fails
+	return ID(binary.LittleEndian.Uint64(b[:]) | 1)
+}
+
+func (id ID) String() string { return fmt.Sprintf("%016x", uint64(id)) }
+
+// A Receipt accounts for records.
+type Receipt struct {
+	Counted, Skipped, Rejected int64
+	Dated                      int64 // counted records that are in a time bucket
+	NotUTF8                    int64 // times that a key was counted that is not UTF-8
+}
+
+// Read returns the number of records.
+func (r Receipt) Read() int64 { return r.Counted + r.Skipped + r.Rejected }
+
+// Plus returns r and s together.
+func (r Receipt) Plus(s Receipt) Receipt {
+	return Receipt{r.Counted + s.Counted, r.Skipped + s.Skipped, r.Rejected + s.Rejected, r.Dated + s.Dated, r.NotUTF8 + s.NotUTF8}
+}
+
+// Minus returns r without s.
+func (r Receipt) Minus(s Receipt) Receipt {
+	return r.Plus(Receipt{-s.Counted, -s.Skipped, -s.Rejected, -s.Dated, -s.NotUTF8})
+}
+
+// A Kind says how a source's bytes come.
+type Kind uint8
+
+// The kinds of source.
+const (
+	File   Kind = iota
+	Pipe        // read once, and never recognised again
+	Named       // a pipe that --source names
+	Pushes      // all that is pushed to a job
+)
+
+func (k Kind) String() string { return [...]string{"file", "pipe", "pipe", "pushes"}[k&3] }
+
+// A Description is what ingest says of a source.
+type Description struct {
+	ID   ID
+	Kind Kind
+	// Names holds the first name, some later ones, and the present one last.
+	Names []string
+	// Reading is how the source is decoded and parsed; see package source.
+	Reading string
+	Notes   []string
+	Head    Head
+	// Stamp is the file's state when it was last seen. If it Vouches, a file
+	// with that stamp has exactly the source's Length bytes.
+	Stamp   Stamp
+	Vouches bool
+	Born    int64 // when the file was made, or 0
+	// Gone says that the source's name now holds other content.
+	Gone bool
+	// Copy is a rotated copy that is shorter than what was counted. Only End and CRC are set.
+	Copy Range
+
+	// A source is complete once it is not Open and is counted up to Length.
+	Open   bool
+	Length int64
+}
+
+// Name returns the source's present name.
+func (d *Description) Name() string {
+	if len(d.Names) == 0 {
+		return ""
+	}
+	return d.Names[len(d.Names)-1]
+}
+
+// A Head is a cheap first test of whether content is a source's.
+type Head struct {
+	Start string // the first bytes
+	Sum   uint64 // a hash of the first few KiB, or 0 if the source was shorter
+}
+
+// A Stamp changes whenever a file does.
+type Stamp struct {
+	Device, Inode           uint64
+	Size, Modified, Changed int64
+}
+
+// SameInode reports whether two stamps are of one inode, which may have been reused.
+func (s Stamp) SameInode(t Stamp) bool {
+	return s.Inode != 0 && s.Inode == t.Inode && s.Device == t.Device
+}
+
+// A Source is one stream of bytes that grows at its end.
+type Source struct {
+	Description
+	Counted Ranges
+	Receipt Receipt // of Counted
+
+	// Tail is records that only the end of the input ended. They count until
+	// a section reads them again with what followed.
+	Tail        Range
+	TailReceipt Receipt
+}
+
+// A Section is what a mapper made of some chunks of one source. It counts whole or not at all.
+type Section struct {
+	Job, Source ID
+	Ranges      Ranges
+	Receipt     Receipt
+	IsTail      bool
+	// PushKey names a pushed body. It takes the place of offsets in telling duplicates.
+	PushKey string
+}
+
+// Total returns the receipt of all that the source counts for.
+func (s *Source) Total() Receipt { return s.Receipt.Plus(s.TailReceipt) }
+
+// HasTail reports whether some records count provisionally.
+func (s *Source) HasTail() bool { return s.Tail.End > s.Tail.Start }
+
+// All returns the ranges that count, the tail included.
+func (s *Source) All() Ranges {
+	if s.HasTail() {
+		return Union(s.Counted, Ranges{s.Tail})
+	}
+	return s.Counted
+}
+
+// End returns the offset after the last byte that counts.
+func (s *Source) End() int64 {
+	if len(s.Counted) == 0 {
+		return s.Tail.End
+	}
+	return max(s.Tail.End, s.Counted[len(s.Counted)-1].End)
+}
+
+// CountedBytes returns how many bytes count.
+func (s *Source) CountedBytes() (size int64) {
+	for _, r := range s.Counted {
+		size += r.End - r.Start
+	}
+	return size + s.Tail.End - s.Tail.Start
+}
+
+// Admit counts a section unless any of it is counted already. It also
+// reports whether the former tail no longer counts.
+func (s *Source) Admit(section Section) (admitted, tailGone bool) {
+	if len(section.Ranges) == 0 {
+		return false, false
+	}
+	if s.Kind == Pushes { // bodies follow each other in the order of the log
+		body := section.Ranges[0]
+		body.Start, body.End = s.End(), s.End()+body.End-body.Start
+		section.Ranges = Ranges{body}
+	}
+	if slices.ContainsFunc(section.Ranges, s.Counted.Overlaps) {
+		return false, false
+	}
+	if section.IsTail {
+		tail := section.Ranges[0]
+		if tail.End <= s.End() {
+			return false, false
+		}
+		tailGone = s.HasTail()
+		s.Tail, s.TailReceipt = tail, section.Receipt
+		return true, tailGone
+	}
+	if tailGone = s.HasTail() && section.Ranges.Overlaps(s.Tail); tailGone {
+		s.Tail, s.TailReceipt = Range{}, Receipt{}
+	}
+	s.Counted, s.Receipt = Union(s.Counted, section.Ranges), s.Receipt.Plus(section.Receipt)
+	return true, tailGone
+}
+
+// A Gap is the bytes [Start, End) of a source that are not counted. It starts at a record.
+type Gap struct {
+	Start, End int64
+	Context    int64
+	// AtEnd says that End is just the end of the input, and not known to end a record.
+	AtEnd bool
+}
+
+// Missing returns what is not counted of the source's first length bytes.
+func (s *Source) Missing(length int64) (gaps []Gap) {
+	counted := s.Counted
+	if s.HasTail() && s.Tail.End >= length {
+		counted = s.All()
+	}
+	var next Gap
+	for _, r := range counted {
+		if next.Start < min(r.Start, length) {
+			gaps = append(gaps, Gap{next.Start, min(r.Start, length), next.Context, length < r.Start})
+		}
+		next = Gap{Start: r.End, Context: r.Context}
+	}
+	if next.Start < length {
+		gaps = append(gaps, Gap{next.Start, length, next.Context, true})
+	}
+	return gaps
+}
+
+// IsComplete reports whether no replay of the source is running or was left unfinished.
+func (s *Source) IsComplete() bool { return !s.Open && len(s.Missing(s.Length)) == 0 }
+
+// Describe takes a new description. A source never gets shorter.
+func (s *Source) Describe(d Description) {
+	if d.Length < s.Length {
+		d.Length, d.Vouches = s.Length, false
+	}
+	s.Description = d
+}
+
+// Rejects returns the source's first rejected records, with Line counted from 1.
+// Past a gap the lines are not known, so those there are not listed yet.
+func (s *Source) Rejects() []Reject {
+	all := s.All()
+	if len(all) == 0 || all[0].Start > 0 {
+		return nil
+	}
+	rejects := slices.Clone(all[0].Rejects)
+	for i := range rejects {
+		rejects[i].Line++
+	}
+	return rejects
+}
