@@ -62,7 +62,7 @@ func notANumber(field []byte, mark byte, cause error) error {
 }
 
 func doubtfulNumber(field []byte) error {
-	return fmt.Errorf("%s could have grouped digits or decimals, and no row shows which: set --decimal . or --decimal ,", quote(field))
+	return fmt.Errorf("%s %w", quote(field), ErrAmbiguous)
 }
 
 // isDoubtful reports whether a number that can be read both ways has two values
@@ -227,3 +227,6 @@ func (s *sniffer) markOfTable() byte {
 	}
 	return all.mark()
 }
+
+// ErrAmbiguous is a number that can be read in two ways.
+var ErrAmbiguous = errors.New("could have grouped digits or decimals, and no row shows which: set --decimal . or --decimal ,")

@@ -1,0 +1,147 @@
+// Package combine turns chunks into keyed records. It is pure: the result
+// depends on the job, the dialect and the bytes, and on nothing else.
+package combine
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"tally/internal/codec"
+	"tally/internal/format"
+	"tally/internal/job"
+	"tally/internal/ledger"
+	"tally/internal/measure"
+	"tally/internal/run"
+)
+
+// A Combiner adds up chunks of one source at a time. It is for one goroutine,
+// and allocates nothing per record.
+type Combiner struct {
+	definition, dialect string
+	plan                *job.Plan
+	parser              *format.Parser
+	newline             []byte
+	normalizer          *job.Normalizer
+
+	section   ledger.Section
+	ranges    []ledger.Range
+	end       int64 // of the last range
+	rejects   int   // listed in ranges
+	keysAdded int64
+
+	// Records with a date go to dated, under the prefix of their bucket. The rest go to allTime.
+	allTime, dated, coarser *tally
+
+	batchState
+	sorter  sorter
+	rollUp  rollUp
+	writers []run.Writer
+	rawKey  []byte
+	state   []byte
+}
+
+// Accepts reports whether a chunk can join the section that the combiner holds.
+func (c *Combiner) Accepts(chunk *codec.Chunk) bool {
+	span := ledger.Range{Start: chunk.Offset, End: chunk.Offset + int64(len(chunk.Data))}
+	return c.IsEmpty() || chunk.Job == c.section.Job && chunk.Source == c.section.Source && chunk.Dialect == c.dialect &&
+		!chunk.IsTail && !c.section.IsTail && chunk.PushKey == "" && c.section.PushKey == "" &&
+		(span.Start >= c.end || !slices.ContainsFunc(c.ranges, span.Overlaps))
+}
+
+// IsEmpty reports whether there is nothing to flush.
+func (c *Combiner) IsEmpty() bool { return len(c.ranges) == 0 }
+
+// IsFull reports whether the combiner should be flushed to stay within some bytes of memory.
+func (c *Combiner) IsFull(memory int) bool {
+	const (
+		mostKeys  = 440_000 // a run of a few MiB, from a table that still fits 2^20 slots
+		mostAdded = 1 << 31 // counts are 32 bits wide
+		perKey    = 300     // bytes of slots in three tables, of sort entries and of pages
+	)
+	if c.IsEmpty() {
+		return false
+	}
+	// A dated key is written again at each coarser level.
+	keys, variable := c.allTime.keys+2*c.dated.keys, c.allTime.variableSize()+3*c.dated.variableSize()
+	return keys >= mostKeys || keys*perKey+3*variable >= memory || variable >= mostVariable || c.keysAdded >= mostAdded
+}
+
+// mostVariable bounds long keys and sketches, so that a commit stays far below the size of the log.
+const mostVariable = 12 << 20
+
+// start readies an empty combiner for the chunk's source.
+func (c *Combiner) start(chunk *codec.Chunk) error {
+	if c.plan == nil || chunk.Definition != c.definition {
+		plan, err := job.CompileJSON(chunk.Definition)
+		if err != nil {
+			return fmt.Errorf("a chunk's job: %w", err)
+		}
+		c.definition, c.plan, c.parser, c.normalizer = chunk.Definition, plan, nil, plan.NewNormalizer()
+		for _, t := range []**tally{&c.allTime, &c.dated, &c.coarser} {
+			if *t == nil {
+				*t = &tally{}
+			}
+			(*t).columns = measure.NewColumns(plan.Measures)
+		}
+		c.batchState = batchState{inputs: make([][]measure.Input, len(plan.Measures))}
+	}
+	if c.parser == nil || chunk.Dialect != c.dialect {
+		var dialect format.Dialect
+		err := json.Unmarshal([]byte(chunk.Dialect), &dialect)
+		if c.parser = nil; err == nil {
+			c.parser, err = format.NewParser(c.plan, dialect)
+		}
+		if err != nil {
+			return fmt.Errorf("a chunk's dialect: %w", err)
+		}
+		c.dialect, c.newline = chunk.Dialect, []byte{dialect.Newline}
+	}
+	c.section, c.end = ledger.Section{Job: chunk.Job, Source: chunk.Source, IsTail: chunk.IsTail, PushKey: chunk.PushKey}, 0
+	return nil
+}
+
+// Add counts a chunk that the combiner accepts. It fails only for a job or dialect that it cannot read.
+func (c *Combiner) Add(chunk *codec.Chunk) error {
+	if c.IsEmpty() {
+		if err := c.start(chunk); err != nil {
+			return err
+		}
+	}
+	c.chunk, c.found = chunk, c.found[:0]
+	before := c.section.Receipt
+	c.parser.Parse(format.Chunk{Data: chunk.Data, Offset: chunk.Offset, Context: format.Context(chunk.Context)}, c.addBatch)
+	counted := RangeOf(chunk, c.newline[0])
+	if counted.Lines == 0 && !chunk.IsTail && chunk.PushKey == "" && c.plan.SplitsLinesAtSpace() {
+		// This is a piece of a long line, which is a record where it ends.
+		c.section.Receipt.Counted, c.section.Receipt.Dated = before.Counted, before.Dated
+	}
+	counted.Rejects = c.listRejects()
+	c.ranges, c.end, c.chunk = append(c.ranges, counted), max(c.end, counted.End), nil
+	if c.rejects += len(counted.Rejects); c.rejects > 2*ledger.KeptRejects {
+		c.ranges, c.rejects = ledger.Union(c.ranges, nil), ledger.KeptRejects
+	}
+	return nil
+}
+
+// RangeOf returns the range of a chunk, with no rejects.
+func RangeOf(chunk *codec.Chunk, newline byte) ledger.Range {
+	return ledger.Range{
+		Start: chunk.Offset, End: chunk.Offset + int64(len(chunk.Data)), Context: chunk.After,
+		CRC: ledger.Checksum(chunk.Data), Lines: int64(bytes.Count(chunk.Data, []byte{newline})),
+	}
+}
+
+// listRejects returns the chunk's first rejects, with their lines.
+func (c *Combiner) listRejects() (listed []ledger.Reject) {
+	slices.SortStableFunc(c.found, func(a, b format.Reject) int { return cmp.Compare(a.Offset, b.Offset) })
+	var line int64
+	var offset uint32
+	for _, reject := range c.found[:min(len(c.found), ledger.KeptRejects)] {
+		line += int64(bytes.Count(c.chunk.Data[offset:reject.Offset], c.newline))
+		listed, offset = append(listed, ledger.Reject{Line: line, Reason: reject.Reason}), reject.Offset
+	}
+	return listed
+}

@@ -1,0 +1,236 @@
+package combine
+
+import (
+	"bytes"
+	"slices"
+	"unicode"
+	"unsafe"
+
+	"github.com/clipperhouse/uax29/v2/words"
+
+	"tally/internal/format"
+	"tally/internal/job"
+	"tally/internal/scan"
+)
+
+// window is how much of a field is split at a time, so that a huge one takes little memory.
+const window = 8 << 10
+
+// A splitter finds the pieces of a field.
+type splitter struct {
+	masks     []uint64
+	edges     []uint32
+	pieces    []format.Span
+	segmenter *words.Iterator[[]byte]
+}
+
+// spaced passes to each the pieces of text between ASCII white space, some at a time. Text starts at offset base.
+func (s *splitter) spaced(text []byte, base uint32, each func([]format.Span)) {
+	s.edges = s.edges[:0]
+	before := uint64(1) // whether the byte before is a space
+	for start := 0; start < len(text); start += window {
+		part := text[start:min(len(text), start+window)]
+		s.masks = scan.Space.Masks(s.masks[:0], part)
+		for i, spaces := range s.masks {
+			s.masks[i], before = spaces^(spaces<<1|before), spaces>>63
+		}
+		if rest := len(part) % 64; rest != 0 {
+			s.masks[len(s.masks)-1] &= 1<<rest - 1
+		}
+		// The edges between space and text are the starts and ends of pieces, by turns.
+		s.edges = scan.Positions(s.edges, s.masks, base+uint32(start))
+		if start+window >= len(text) && len(s.edges)%2 == 1 {
+			s.edges = append(s.edges, base+uint32(len(text)))
+		}
+		whole := len(s.edges) / 2
+		each(unsafe.Slice((*format.Span)(unsafe.Pointer(unsafe.SliceData(s.edges))), whole)) //nolint:gosec // a Span is two uint32s
+		s.edges = append(s.edges[:0], s.edges[2*whole:]...)
+	}
+}
+
+// countWords counts a batch of whole lines as one text, unless a word might be too long or the lines are not all it holds.
+func (c *Combiner) countWords(t *tally) bool {
+	lines := c.lastKeyColumn()
+	text := format.Span{Start: lines[0].Start, End: lines[len(lines)-1].End}
+	if len(c.batch.Extra) > 0 || len(c.batch.Rejects) > 0 {
+		return false
+	}
+	var lengths uint32
+	for _, line := range lines {
+		lengths |= line.End - line.Start
+	}
+	// A byte order mark may lie between lines where files were joined.
+	if lengths > job.MaxKey || bytes.Contains(c.batch.Bytes(text), []byte("\xef\xbb\xbf")) {
+		return false
+	}
+	c.spaced(c.batch.Bytes(text), text.Start, func(found []format.Span) {
+		c.keysAdded += int64(len(found))
+		t.add(&c.batch.Text, found, nil)
+	})
+	c.section.Receipt.Counted += int64(len(lines))
+	return true
+}
+
+// splitKeys passes the pieces of each row's last key field to add, and returns how many rows count.
+func (c *Combiner) splitKeys(rows []uint32, add func(keys []format.Span, rows []uint32)) (counted int) {
+	const enough = 2048
+	c.keys, c.keyRows = c.keys[:0], c.keyRows[:0]
+	arrays, column := c.batch.Arrays, c.lastKeyColumn()
+	for _, row := range rows {
+		for len(arrays) > 0 && arrays[0].Row < int(row) {
+			arrays = arrays[1:]
+		}
+		fields, isArray := column[row:row+1], len(arrays) > 0 && arrays[0].Row == int(row)
+		if isArray {
+			fields = arrays[0].Elements
+		}
+		extent := c.extent(row, fields)
+		if extent > job.MaxKey && !c.plan.SplitsLinesAtSpace() && c.rejectsKey(row, c.longestPiece(fields, isArray)) {
+			continue
+		}
+		var found, endsRejected bool
+		c.eachPiece(fields, isArray, func(pieces []format.Span) {
+			for _, piece := range pieces {
+				// A word count's line may come in parts, so there a long word is rejected alone.
+				if endsRejected = extent > job.MaxKey && c.rejectsKey(row, int(piece.End-piece.Start)); !endsRejected {
+					c.keys, c.keyRows = append(c.keys, piece), append(c.keyRows, row)
+				}
+				found = true
+			}
+			if len(c.keys) >= enough {
+				add(c.keys, c.keyRows)
+				c.keys, c.keyRows = c.keys[:0], c.keyRows[:0]
+			}
+		})
+		if !found {
+			c.section.Receipt.Skipped++
+		} else if !endsRejected {
+			counted++
+		}
+	}
+	add(c.keys, c.keyRows)
+	return counted
+}
+
+// extent returns a length that none of a row's keys exceeds.
+func (c *Combiner) extent(row uint32, last []format.Span) (length uint32) {
+	for _, field := range c.plan.KeyFields[:len(c.plan.KeyFields)-1] {
+		length += c.batch.Columns[field][row].End - c.batch.Columns[field][row].Start
+	}
+	for _, span := range last {
+		length += span.End - span.Start
+	}
+	return length
+}
+
+func (c *Combiner) longestPiece(fields []format.Span, isArray bool) (longest int) {
+	c.eachPiece(fields, isArray, func(pieces []format.Span) {
+		for _, piece := range pieces {
+			longest = max(longest, int(piece.End-piece.Start))
+		}
+	})
+	return longest
+}
+
+func (c *Combiner) eachPiece(fields []format.Span, isArray bool, each func([]format.Span)) {
+	for _, field := range fields {
+		text := c.batch.Bytes(field)
+		switch separator := c.plan.Split; {
+		case separator == "space":
+			c.spaced(text, field.Start, each)
+		case separator == "words":
+			c.spaced(text, field.Start, func(tokens []format.Span) { each(c.words(tokens)) })
+		case separator == "" && !isArray: // a whole field among arrays, which may be empty like any other
+			each(append(c.pieces[:0], trimmed(text, field.Start)))
+		default:
+			c.separated(text, field.Start, separator, each)
+		}
+	}
+}
+
+// separated passes to each the pieces between separators, trimmed, and none that is empty.
+func (s *splitter) separated(text []byte, base uint32, separator string, each func([]format.Span)) {
+	for more := true; more; {
+		s.pieces = s.pieces[:0]
+		for more && len(s.pieces) < groupSize {
+			piece, rest := text, text[len(text):]
+			if more = false; separator != "" {
+				piece, rest, more = bytes.Cut(text, []byte(separator))
+			}
+			if span := trimmed(piece, base); span.End > span.Start {
+				s.pieces = append(s.pieces, span)
+			}
+			text, base = rest, base+uint32(len(text)-len(rest))
+		}
+		each(s.pieces)
+	}
+}
+
+// trimmed returns the span of text, which starts at offset base, without the white space around it.
+func trimmed(text []byte, base uint32) format.Span {
+	inner := bytes.TrimSpace(text)
+	if len(inner) == 0 {
+		return format.Span{}
+	}
+	start := base + uint32(cap(text)-cap(inner))
+	return format.Span{Start: start, End: start + uint32(len(inner))}
+}
+
+// words returns the words of tokens that white space ended, by Unicode's rules.
+func (c *Combiner) words(tokens []format.Span) []format.Span {
+	c.pieces = c.pieces[:0]
+	for _, token := range tokens {
+		text := c.batch.Bytes(token)
+		letters := 0
+		for letters < len(text) && isAlphanumeric[text[letters]] {
+			letters++
+		}
+		// Nearly all tokens are one plain word, perhaps with a mark after it.
+		if letters == len(text) || letters > 0 && letters == len(text)-1 && text[letters] != '_' && text[letters] < 0x80 {
+			c.pieces = append(c.pieces, format.Span{Start: token.Start, End: token.Start + uint32(letters)})
+		} else {
+			c.segment(text[:urlStart(text)], token.Start)
+		}
+	}
+	return c.pieces
+}
+
+var isAlphanumeric = func() (is [256]bool) {
+	for b := range rune(0x80) {
+		is[b] = isWordy(b)
+	}
+	return is
+}()
+
+func isWordy(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
+
+// urlStart returns where a URL starts in a token, or its length.
+func urlStart(token []byte) int {
+	if start := bytes.Index(token, []byte("://")); start > 0 {
+		for start > 0 && isAlphanumeric[token[start-1]] {
+			start--
+		}
+		return start
+	}
+	if start := slices.IndexFunc(token, func(b byte) bool { return isAlphanumeric[b] }); start >= 0 && len(token) > start+4 && bytes.EqualFold(token[start:start+4], []byte("www.")) {
+		return start
+	}
+	return len(token)
+}
+
+func (s *splitter) segment(text []byte, base uint32) {
+	if s.segmenter == nil {
+		s.segmenter = words.FromBytes(nil)
+	}
+	wordEnd := -1
+	for s.segmenter.SetText(text); s.segmenter.Next(); {
+		start, end := s.segmenter.Start(), s.segmenter.End()
+		if !bytes.ContainsFunc(text[start:end], isWordy) {
+			continue
+		}
+		if start > 0 && start-1 != wordEnd && (text[start-1] == '#' || text[start-1] == '@') { // a tag, but no e-mail address
+			start--
+		}
+		s.pieces, wordEnd = append(s.pieces, format.Span{Start: base + uint32(start), End: base + uint32(end)}), end
+	}
+}
