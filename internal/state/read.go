@@ -1,0 +1,178 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"tally/internal/codec"
+	"tally/internal/job"
+	"tally/internal/rank"
+	"tally/internal/run"
+)
+
+// A reading is what a read needs of a job once the store is unlocked.
+type reading struct {
+	*codec.Read
+	plan    *job.Plan
+	runs    []*run.Run
+	summary *summary
+}
+
+// Read answers from what is durable, after making everything so. It passes to
+// send the encoded answer and, for a dump, each page.
+func (s *Store) Read(read *codec.Read, send func([]byte) error) error {
+	s.mu.Lock()
+	if err := s.flush(true); err != nil {
+		s.mu.Unlock()
+		return err
+	}
+	answer := &codec.Answer{At: s.head.Cursor, Chain: s.head.Chain}
+	j := s.jobNamed(read.Job)
+	err := s.describe(read, j, answer)
+	if j == nil || err != nil || read.Kind == codec.ReadJobs || read.Kind == codec.ReadSources {
+		s.mu.Unlock()
+		if err != nil {
+			return err
+		}
+		return send(codec.Encode(answer))
+	}
+	held := j.totals.all()
+	r := reading{read, j.plan, runsOf(held), j.summary}
+	defer s.pin(held)()
+	s.mu.Unlock()
+	return r.answer(answer, send)
+}
+
+// pin keeps runs, and the store, from going away until unpin is called. The store is locked, but not for unpin.
+func (s *Store) pin(runs []*storedRun) (unpin func()) {
+	s.shelf.hold(runs)
+	s.readers.Add(1)
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.shelf.release(runs)
+		s.readers.Done()
+	}
+}
+
+// describe fills in what the ledger knows.
+func (s *Store) describe(read *codec.Read, named *jobState, answer *codec.Answer) error {
+	for _, j := range s.jobs {
+		if j == named || read.Job == "" {
+			answer.Jobs = append(answer.Jobs, codec.Status{Job: j.Job, Sources: len(j.sources), Unfinished: j.unfinished, Receipt: j.receipt})
+		}
+	}
+	slices.SortFunc(answer.Jobs, func(a, b codec.Status) int { return cmp.Compare(a.Name, b.Name) })
+	if named == nil || read.Kind != codec.ReadSources {
+		return nil
+	}
+	for _, id := range read.Sources {
+		if source := named.sources[id]; source != nil {
+			answer.Sources = append(answer.Sources, source.Source)
+		}
+	}
+	if len(read.Sources) == 0 {
+		for _, source := range named.sources {
+			answer.Sources = append(answer.Sources, source.Source)
+		}
+	}
+	for _, name := range read.Keys {
+		if push, found, err := s.findPush(pushReceiptKey(named.ID, string(name))); err != nil {
+			return err
+		} else if found {
+			answer.Pushes = append(answer.Pushes, push)
+		}
+	}
+	return nil
+}
+
+func (r reading) answer(answer *codec.Answer, send func([]byte) error) (err error) {
+	var view run.View
+	if view, err = r.view(0); err != nil {
+		return err
+	}
+	switch r.Kind {
+	case codec.ReadTop:
+		err = r.top(view, answer)
+	case codec.ReadKeys:
+		if len(r.Edges) == 0 {
+			answer.Census = r.summary.Census
+		} else if _, answer.Census, err = rank.Default(r.plan, 1).Scan(view); err != nil {
+			return err
+		}
+		answer.Records, err = r.find(nil, view)
+	case codec.ReadSeries:
+		answer.Records, err = r.series()
+	case codec.ReadExtent:
+		answer.Extent, err = run.Extent(r.runs)
+	}
+	if err != nil {
+		return err
+	}
+	if err := send(codec.Encode(answer)); err != nil || r.Kind != codec.ReadDump {
+		return err
+	}
+	if len(r.Keys) > 0 {
+		view.From = r.Keys[0]
+	}
+	return view.Pages(nil, func(pages [][]byte) error {
+		for _, page := range pages {
+			if err := send(page); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// view returns the totals of one of the read's windows, or of all time.
+func (r reading) view(window int) (run.View, error) {
+	if len(r.Edges) == 0 {
+		return run.NewView(r.runs, run.AllTime, r.plan.Measures), nil
+	}
+	return run.Window{From: r.Edges[window], To: r.Edges[window+1]}.View(r.runs, r.plan.Measures)
+}
+
+func (r reading) top(view run.View, answer *codec.Answer) error {
+	ranking, err := rank.Compile(r.plan, r.Question)
+	if err != nil {
+		return err
+	}
+	rows, proven := ranking.FromBest(r.summary.best, int64(len(r.summary.best)) == r.summary.Keys)
+	if answer.Census = r.summary.Census; !proven || len(r.Edges) > 0 {
+		rows, answer.Census, err = ranking.Scan(view)
+	}
+	answer.Records = records(rows)
+	return err
+}
+
+// find appends a record for each of the read's keys, which are in order.
+func (r reading) find(found []run.Record, view run.View) ([]run.Record, error) {
+	finder := view.Finder()
+	for _, key := range r.Keys {
+		record, err := finder.Find(key)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, run.Record{Count: record.Count, State: bytes.Clone(record.State)})
+	}
+	return found, nil
+}
+
+func (r reading) series() (points []run.Record, err error) {
+	for step := range len(r.Edges) - 1 {
+		view, err := r.view(step)
+		if err == nil && len(r.Keys) > 0 {
+			points, err = r.find(points, view)
+		} else if err == nil {
+			var total run.Record
+			total, err = view.Total()
+			points = append(points, total)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return points, nil
+}

@@ -1,0 +1,73 @@
+package state
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+
+	"tally/internal/codec"
+)
+
+// A Snapshot is the whole store at one position of the log.
+type Snapshot struct {
+	At codec.Position
+	// Write writes the snapshot, and Close lets go of it.
+	Write func(io.Writer) error
+	Close func()
+}
+
+// Snapshot flushes the store and holds what it has then, while it goes on changing.
+func (s *Store) Snapshot() (*Snapshot, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.flush(true); err != nil {
+		return nil, err
+	}
+	// An iterator keeps the tables that it started with, even if they are excised.
+	iterator, err := s.shelf.db.NewIter(nil)
+	if err != nil {
+		return nil, err
+	}
+	unpin := s.pin(nil)
+	write := func(w io.Writer) error {
+		buffered := bufio.NewWriterSize(w, 256<<10)
+		var entry []byte
+		for ok := iterator.First(); ok; ok = iterator.Next() {
+			entry = codec.Append(entry[:0], &codec.Entry{Key: iterator.Key(), Value: iterator.Value()})
+			if err := codec.WriteFrame(buffered, entry); err != nil {
+				return err
+			}
+		}
+		return errors.Join(iterator.Error(), buffered.Flush())
+	}
+	return &Snapshot{s.head.Cursor, write, func() { _ = iterator.Close(); unpin() }}, nil
+}
+
+// Restore fills an empty store with a snapshot, all of it or none.
+func (s *Store) Restore(snapshot io.Reader) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	table, err := s.shelf.newTable()
+	if err != nil {
+		return err
+	}
+	frames := bufio.NewReaderSize(snapshot, 256<<10)
+	for err == nil {
+		var frame []byte
+		var entry codec.Entry
+		if frame, err = codec.ReadFrame(frames); err == nil {
+			err = codec.Decode(frame, &entry)
+		}
+		if err == nil {
+			err = table.Set(entry.Key, entry.Value)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	if err := table.finish(err); err != nil {
+		return fmt.Errorf("restoring a snapshot: %w", err)
+	}
+	return s.load()
+}
