@@ -1,0 +1,202 @@
+// Package bus is Tally's use of NATS: the work queue, the log, reads, notices
+// and snapshots, on a cluster or on a broker that it embeds. Delivery is at
+// least once, and calls retry until the broker answers or patience runs out.
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
+	"tally/internal/datadir"
+)
+
+// Config says which broker to use.
+type Config struct {
+	// URL is an external NATS. Without one, the broker is embedded in whichever
+	// process locks Dir first, and that process calls Host to run the workers.
+	URL  string
+	Dir  datadir.Dir
+	Host func(*Bus) (stop func(), err error)
+
+	Creds, TLSCA, TLSCert, TLSKey string
+
+	// These apply when the streams are made. Zero is the default.
+	Partitions, Replicas             int
+	QueueSize, LogSize, SnapshotSize int64
+
+	// Patience is how long a call waits for what is missing; zero is for ever.
+	Patience time.Duration
+	Log      zerolog.Logger
+}
+
+// A Bus is a connection to the broker. It is safe for concurrent use.
+type Bus struct {
+	config Config
+	conn   *nats.Conn
+	js     jetstream.JetStream
+	layout layout
+	dialer *dialer // nil on a cluster
+
+	alive context.Context //nolint:containedctx // the life of the bus
+	fail  context.CancelCauseFunc
+
+	mu         sync.Mutex
+	session    context.Context //nolint:containedctx // ends with each connection
+	endSession context.CancelFunc
+	lastNotice time.Time
+
+	committing sync.Mutex
+}
+
+var errClosed = errors.New("the connection to the broker is closed")
+
+// Connect connects, and makes the streams if they do not exist.
+func Connect(ctx context.Context, config Config) (*Bus, error) {
+	b := newBus(config)
+	var err error
+	if config.URL == "" {
+		err = b.connectEmbedded(ctx)
+	} else {
+		err = b.connectCluster(ctx)
+	}
+	if err != nil {
+		if cause := context.Cause(b.alive); cause != nil {
+			err = cause
+		}
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func newBus(config Config) *Bus {
+	b := &Bus{config: config}
+	b.alive, b.fail = context.WithCancelCause(context.Background())
+	b.session, b.endSession = context.WithCancel(b.alive)
+	return b
+}
+
+func (b *Bus) dial(address string, options ...nats.Option) (err error) {
+	b.conn, err = nats.Connect(address, append([]nats.Option{
+		nats.Name("tally"),
+		nats.MaxReconnects(-1),
+		nats.ReconnectBufSize(-1), // a publish with no connection fails, and its caller retries
+		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(4), nats.FlusherTimeout(5 * time.Second),
+		nats.DisconnectErrHandler(func(*nats.Conn, error) { b.newSession() }),
+		nats.ReconnectHandler(func(*nats.Conn) { b.newSession() }),
+		nats.ClosedHandler(func(conn *nats.Conn) { b.fail(errors.Join(errClosed, conn.LastError())) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) {
+				b.fail(fmt.Errorf("the NATS user needs tally.>, $JS.>, $O.> and _INBOX.>: %w", err))
+			}
+			b.config.Log.Debug().Err(err).Msg("NATS")
+		}),
+	}, options...)...)
+	if err == nil {
+		b.js, err = jetstream.New(b.conn)
+	}
+	return err
+}
+
+func (b *Bus) connectCluster(ctx context.Context) error {
+	c := b.config
+	options := []nats.Option{nats.ReconnectWait(250 * time.Millisecond)}
+	if c.Creds != "" {
+		options = append(options, nats.UserCredentials(c.Creds))
+	}
+	if c.TLSCA != "" {
+		options = append(options, nats.RootCAs(c.TLSCA))
+	}
+	if c.TLSCert != "" || c.TLSKey != "" {
+		options = append(options, nats.ClientCert(c.TLSCert, c.TLSKey))
+	}
+	servers, err := withoutSecrets(c.URL)
+	if err != nil {
+		return err
+	}
+	if err := b.dial(c.URL, options...); err != nil {
+		return fmt.Errorf("cannot connect to NATS at %s: %w", servers, err)
+	}
+	return b.prepareCluster(ctx)
+}
+
+// withoutSecrets returns the hosts of a list of URLs. It also keeps a URL
+// that cannot be parsed from reaching code that would quote it.
+func withoutSecrets(urls string) (string, error) {
+	var hosts []string
+	for address := range strings.SplitSeq(urls, ",") {
+		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+			address = "nats://" + address
+		}
+		parsed, err := url.Parse(address)
+		// An @ after the host, or in a later URL alone, is the rest of a password that was cut short.
+		if err != nil || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") || parsed.User == nil && len(hosts) == 0 && strings.Contains(urls, "@") {
+			return "", errors.New("--nats is not a list of URLs such as nats://user:password@host:4222 (percent-encode signs in a password)")
+		}
+		hosts = append(hosts, parsed.Host)
+	}
+	return strings.Join(hosts, ", "), nil
+}
+
+// newSession ends the calls that are waiting on a connection that is gone.
+func (b *Bus) newSession() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.endSession()
+	b.session, b.endSession = context.WithCancel(b.alive)
+}
+
+// inSession returns a context that also ends when the connection is lost or made.
+func (b *Bus) inSession(ctx context.Context) (context.Context, context.CancelFunc) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(b.session, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
+// Bind returns a context that also ends, with the cause, when the bus fails or is closed.
+func (b *Bus) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(b.alive, func() { cancel(context.Cause(b.alive)) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// Fail ends the bus and all calls on it, as when the store that it hosts breaks.
+func (b *Bus) Fail(err error) { b.fail(err) }
+
+// IsCluster reports whether the broker is external.
+func (b *Bus) IsCluster() bool { return b.config.URL != "" }
+
+// Partitions returns the number of partitions, which never changes.
+func (b *Bus) Partitions() int { return b.layout.partitions }
+
+// LogSize returns the bytes that the log can hold.
+func (b *Bus) LogSize() int64 { return b.layout.logSize }
+
+// Log returns the process's logger.
+func (b *Bus) Log() *zerolog.Logger { return &b.config.Log }
+
+// maxData is the most bytes for one message, with room for headers.
+func (b *Bus) maxData() int { return int(min(b.conn.MaxPayload(), 1<<20)) - 2048 }
+
+// Close disconnects. If this process is the host, another takes over.
+func (b *Bus) Close() {
+	healthy := b.alive.Err() == nil
+	b.fail(errClosed)
+	if b.conn != nil {
+		b.conn.Close()
+	}
+	if b.dialer != nil {
+		b.dialer.close(healthy)
+	}
+}

@@ -1,0 +1,208 @@
+package bus
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"tally/internal/codec"
+	"tally/internal/ledger"
+)
+
+// A read is answered by a stream of frames, in messages that fit the server's
+// limit and that the asker takes one at a time. While a partition changes hands
+// both holders answer, and the first is heard.
+const (
+	readSubject = "tally.read."
+
+	lifeSignInterval = attemptTime / 3
+	slowestAsker     = time.Minute // after which a dump is dropped, to be resumed
+	mostReads        = 256         // at once, for each partition
+)
+
+// A ReadHandler answers a read by sending frames. An error that is not Final makes the asker try again.
+type ReadHandler func(ctx context.Context, read *codec.Read, send func(frame []byte) error) error
+
+// ServeReads answers a partition's reads until stop is called, which waits for those under way.
+func (b *Bus) ServeReads(ctx context.Context, partition int, handle ReadHandler) (stop func(), err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	id, slots := ledger.NewID(), make(chan struct{}, mostReads)
+	subscription, err := b.conn.Subscribe(readSubject+strconv.Itoa(partition), func(request *nats.Msg) {
+		select {
+		case slots <- struct{}{}:
+			go func() {
+				defer func() { <-slots }()
+				(&replier{bus: b, id: id, inbox: request.Reply}).answer(ctx, request.Data, handle)
+			}()
+		case <-ctx.Done():
+		}
+	})
+	return sync.OnceFunc(func() {
+		_ = subscription.Unsubscribe() // fails only if it is gone already
+		cancel()
+		for range mostReads {
+			slots <- struct{}{}
+		}
+	}), err
+}
+
+type replier struct {
+	bus    *Bus
+	id     ledger.ID
+	inbox  string
+	unsent []byte
+}
+
+func (r *replier) encode(state codec.ReplyState, data []byte) []byte {
+	return codec.Append(make([]byte, 0, len(data)+32), &codec.Reply{From: r.id, State: state, Data: data})
+}
+
+// send needs no check: an asker that hears nothing asks again.
+func (r *replier) send(state codec.ReplyState, data []byte) {
+	_ = r.bus.conn.Publish(r.inbox, r.encode(state, data))
+}
+
+func (r *replier) Write(data []byte) (int, error) {
+	r.unsent = append(r.unsent, data...)
+	return len(data), nil
+}
+
+func (r *replier) answer(ctx context.Context, request []byte, handle ReadHandler) {
+	ctx, done := r.bus.inSession(ctx)
+	defer done()
+	go func() {
+		for tick := time.Tick(lifeSignInterval); ; r.send(codec.ReplyWorking, nil) {
+			select {
+			case <-tick:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	var read codec.Read
+	err := Final(codec.Decode(request, &read))
+	if err == nil {
+		err = handle(ctx, &read, func(frame []byte) error {
+			_ = codec.WriteFrame(r, frame)
+			return r.sendFull(ctx)
+		})
+	}
+	switch {
+	case err == nil:
+		r.send(codec.ReplyLast, r.unsent)
+	case IsFinal(err) && ctx.Err() == nil:
+		r.send(codec.ReplyFailed, []byte(err.Error()))
+	default:
+		r.send(codec.ReplyAgain, []byte(err.Error()))
+	}
+}
+
+// ErrAskerGone is a reply that no one takes.
+var ErrAskerGone = errors.New("the asker stopped reading")
+
+func (r *replier) sendFull(ctx context.Context) error {
+	size, rest := min(r.bus.maxData(), 256<<10), r.unsent
+	for ; len(rest) > size; rest = rest[size:] {
+		ctx, cancel := context.WithTimeout(ctx, slowestAsker)
+		taken, err := r.bus.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.ReplyMore, rest[:size]))
+		if cancel(); err != nil || len(taken.Data) > 0 {
+			return ErrAskerGone
+		}
+	}
+	if len(rest) < len(r.unsent) {
+		r.unsent = append(r.unsent[:0], rest...)
+	}
+	return nil
+}
+
+// Frames is the answer to a read.
+type Frames struct {
+	ctx          context.Context //nolint:containedctx // for io.Reader
+	subscription *nats.Subscription
+	reader       *bufio.Reader
+	from         ledger.ID
+	unread       []byte
+	ended        bool
+}
+
+// Ask sends a read to a partition, once. The caller closes the result.
+func (b *Bus) Ask(ctx context.Context, partition int, read *codec.Read) (*Frames, error) {
+	subscription, err := b.conn.SubscribeSync(b.conn.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	frames := &Frames{ctx: ctx, subscription: subscription}
+	frames.reader = bufio.NewReaderSize(readerFunc(frames.read), 16)
+	if err := b.conn.PublishRequest(readSubject+strconv.Itoa(partition), subscription.Subject, codec.Encode(read)); err != nil {
+		frames.Close()
+		return nil, err
+	}
+	return frames, nil
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// Next returns the next frame in new memory, or io.EOF after the last.
+func (f *Frames) Next() ([]byte, error) { return codec.ReadFrame(f.reader) }
+
+func (f *Frames) read(p []byte) (int, error) {
+	for len(f.unread) == 0 {
+		if f.ended {
+			return 0, io.EOF
+		}
+		if err := f.receive(); err != nil {
+			return 0, err
+		}
+	}
+	n := copy(p, f.unread)
+	f.unread = f.unread[n:]
+	return n, nil
+}
+
+var refusal = []byte("no")
+
+func (f *Frames) receive() error {
+	ctx, cancel := context.WithTimeout(f.ctx, attemptTime)
+	defer cancel()
+	message, err := f.subscription.NextMsgWithContext(ctx)
+	if err != nil {
+		return fmt.Errorf("no reducer answers: %w", err)
+	}
+	var reply codec.Reply
+	if err := codec.Decode(message.Data, &reply); err != nil || reply.State == codec.ReplyWorking {
+		return err
+	}
+	if f.from != 0 && reply.From != f.from {
+		_ = message.Respond(refusal) // if it waits for one
+		return nil
+	}
+	f.from, f.unread, f.ended = reply.From, reply.Data, reply.State == codec.ReplyLast
+	switch reply.State {
+	case codec.ReplyMore:
+		return message.Respond(nil)
+	case codec.ReplyLast:
+		return nil
+	case codec.ReplyFailed:
+		return Final(errors.New(string(reply.Data)))
+	}
+	return errors.New(string(reply.Data))
+}
+
+// Close lets go of the answer, and tells a reducer that is waiting to send more.
+func (f *Frames) Close() {
+	for pending, _, _ := f.subscription.Pending(); pending > 0; pending-- {
+		if message, err := f.subscription.NextMsg(time.Millisecond); err == nil {
+			_ = message.Respond(refusal)
+		}
+	}
+	_ = f.subscription.Unsubscribe()
+}

@@ -1,0 +1,112 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"tally/internal/codec"
+)
+
+// attemptTime is how long one request may take before it is tried again.
+const attemptTime = 3 * time.Second
+
+// A finalError is one that trying again cannot cure.
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+// Final marks an error as one that Retry returns at once.
+func Final(err error) error {
+	if err == nil {
+		return nil
+	}
+	return finalError{err}
+}
+
+// errBusy is a pipeline that is at work and has no room or no answer yet. It uses up no patience.
+var errBusy = errors.New("busy")
+
+// Progress marks the error of an attempt that got somewhere, so that patience starts anew.
+func Progress(err error) error { return fmt.Errorf("%w: %w", errBusy, err) }
+
+// IsFinal reports whether trying again cannot cure an error.
+func IsFinal(err error) bool {
+	var final finalError
+	var version *codec.VersionError
+	return errors.As(err, &final) || errors.As(err, &version) || errors.Is(err, nats.ErrMaxPayload)
+}
+
+// isFull reports whether a stream refused a message for want of room. The code is a generic one.
+func isFull(err error) bool {
+	const storeFailed = 10077
+	var api *jetstream.APIError
+	return errors.As(err, &api) && api.ErrorCode == storeFailed && strings.Contains(api.Description, "maximum")
+}
+
+// Retry calls attempt until it succeeds, fails for good, or has failed for
+// longer than the bus's patience. What names the thing that is waited for.
+func (b *Bus) Retry(ctx context.Context, what string, attempt func(context.Context) error) error {
+	start := time.Now()
+	for failing, pause := start, time.Duration(0); ; pause = min(pause+pause/2+250*time.Microsecond, 100*time.Millisecond) {
+		session, done := b.inSession(ctx)
+		err := attempt(session)
+		done()
+		switch {
+		case err == nil:
+			return nil
+		case b.alive.Err() != nil:
+			return context.Cause(b.alive)
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case IsFinal(err):
+			return err
+		case errors.Is(err, errBusy) || isFull(err):
+			failing, pause = time.Now(), min(pause, time.Since(start)/4)
+		case b.config.Patience > 0 && time.Since(failing) > b.config.Patience:
+			return b.gaveUp(what, err)
+		}
+		if time.Since(start) > 3*time.Second {
+			b.sayWaiting(what, err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+// request retries a call that the broker answers at once.
+func (b *Bus) request(ctx context.Context, what string, call func(context.Context) error) error {
+	return b.Retry(ctx, what, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, attemptTime)
+		defer cancel()
+		return call(ctx)
+	})
+}
+
+func (b *Bus) gaveUp(what string, err error) error {
+	if b.dialer != nil && !b.conn.IsConnected() {
+		return b.dialer.unanswered()
+	}
+	return fmt.Errorf("gave up waiting for %s after %s: %w", what, b.config.Patience, err)
+}
+
+// sayWaiting tells the user why nothing happens, now and then.
+func (b *Bus) sayWaiting(what string, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.IsCluster() && (errors.Is(err, errBusy) || isFull(err)) { // the host's workers are there, and at work
+		return
+	}
+	if time.Since(b.lastNotice) > 15*time.Second {
+		b.lastNotice = time.Now()
+		b.config.Log.Warn().Msg("waiting for " + what)
+		b.config.Log.Debug().Err(err).Msg("the last attempt")
+	}
+}

@@ -1,0 +1,142 @@
+package bus
+
+import (
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const waitingForMapper = "a mapper to take work from the queue (is `mapper` running?)"
+
+// MaxChunk returns the most bytes that an encoded chunk can have.
+func (b *Bus) MaxChunk() int { return b.maxData() }
+
+// Enqueue puts an encoded chunk on the work queue, waiting while that is full. It returns the chunk's sequence.
+func (b *Bus) Enqueue(ctx context.Context, chunk []byte) (sequence uint64, err error) {
+	err = b.request(ctx, waitingForMapper, func(ctx context.Context) error {
+		ack, err := b.js.Publish(ctx, workSubject, chunk, jetstream.WithRetryAttempts(0))
+		if err == nil {
+			sequence = ack.Sequence
+		}
+		return err
+	})
+	return sequence, err
+}
+
+// AwaitMapped waits until the queue holds nothing up to a sequence. Mappers
+// commit before they acknowledge, so what they made of it is then in the log.
+func (b *Bus) AwaitMapped(ctx context.Context, sequence uint64) error {
+	return b.Retry(ctx, waitingForMapper, func(ctx context.Context) error {
+		queue, err := b.backlog(ctx, workStream)
+		if err == nil && queue.Messages > 0 && queue.First <= sequence && sequence <= queue.Last {
+			return errBusy
+		}
+		return err
+	})
+}
+
+// AwaitQueue waits until all that is on the queue now has been mapped.
+func (b *Bus) AwaitQueue(ctx context.Context) error {
+	var queue Backlog
+	err := b.Retry(ctx, "the NATS stream "+workStream, func(ctx context.Context) (err error) {
+		queue, err = b.backlog(ctx, workStream)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return b.AwaitMapped(ctx, queue.Last)
+}
+
+// A Delivery is a chunk that is lent to this process.
+type Delivery struct {
+	Data []byte
+	Loan
+}
+
+// A Loan that is neither settled nor kept within a few seconds ends, and its
+// chunk goes to another mapper. So does one whose settling is lost.
+type Loan struct {
+	conn  *nats.Conn
+	reply string
+}
+
+// Done takes the chunk off the queue.
+func (l Loan) Done() { _ = l.conn.Publish(l.reply, []byte("+ACK")) }
+
+// Keep extends the loan.
+func (l Loan) Keep() { _ = l.conn.Publish(l.reply, []byte("+WPI")) }
+
+// Return gives the chunk to another mapper.
+func (l Loan) Return() { _ = l.conn.Publish(l.reply, []byte("-NAK")) }
+
+// KeepInterval is how often to call Keep.
+const KeepInterval = ackWait / 3
+
+// PullWork passes chunks to deliveries, in competition with all other mappers, until ctx ends.
+func (b *Bus) PullWork(ctx context.Context, deliveries chan<- Delivery, prefetch int) error {
+	return b.consume(ctx, workStream, func(context.Context) (jetstream.ConsumerConfig, error) {
+		return jetstream.ConsumerConfig{Durable: workConsumer, AckWait: ackWait, MaxAckPending: -1}, nil
+	}, jetstream.PullMaxMessages(prefetch), func(message jetstream.Msg) error {
+		delivery := Delivery{message.Data(), Loan{b.conn, message.Reply()}} // a loan does not keep the data alive
+		select {
+		case deliveries <- delivery:
+		case <-ctx.Done():
+			delivery.Return()
+		}
+		return nil
+	})
+}
+
+// consume passes a consumer's messages to handle until ctx ends or an error is
+// final. After any other fault it makes the consumer again.
+func (b *Bus) consume(ctx context.Context, stream string, configure func(context.Context) (jetstream.ConsumerConfig, error),
+	limit jetstream.PullMessagesOpt, handle func(jetstream.Msg) error,
+) error {
+	for ctx.Err() == nil && b.alive.Err() == nil {
+		session, done := b.inSession(ctx)
+		err := b.consumeOnce(session, stream, configure, limit, handle)
+		done()
+		if IsFinal(err) {
+			return err
+		}
+		b.config.Log.Debug().Err(err).Str("stream", stream).Msg("consuming again")
+		select {
+		case <-ctx.Done():
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+func (b *Bus) consumeOnce(ctx context.Context, stream string, configure func(context.Context) (jetstream.ConsumerConfig, error),
+	limit jetstream.PullMessagesOpt, handle func(jetstream.Msg) error,
+) error {
+	soon, cancel := context.WithTimeout(ctx, attemptTime)
+	defer cancel()
+	config, err := configure(soon)
+	if err != nil {
+		return err
+	}
+	consumer, err := b.js.CreateOrUpdateConsumer(soon, stream, config)
+	if err != nil {
+		return err
+	}
+	messages, err := consumer.Messages(limit, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(time.Second))
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	defer context.AfterFunc(ctx, messages.Stop)()
+	for {
+		message, err := messages.Next()
+		if err == nil {
+			err = handle(message)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

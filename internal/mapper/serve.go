@@ -1,0 +1,123 @@
+package mapper
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"tally/internal/bus"
+	"tally/internal/codec"
+)
+
+const (
+	// A worker commits once it has combined this much input, or held it for this long.
+	// The chunks stay on the queue until then.
+	holdBytes = 24 << 20
+	holdTime  = time.Second
+	// linger is how long a worker waits for a chunk that was said to follow.
+	linger = 10 * time.Millisecond
+	// restTime is when an idle worker gives back its tables.
+	restTime = 10 * time.Second
+	// farewell bounds the last commit of a mapper that is stopping.
+	farewell = 3 * time.Second
+)
+
+// Serve maps chunks from the work queue on all cores until ctx ends.
+func Serve(ctx context.Context, b *bus.Bus, memory int) error {
+	workers := runtime.GOMAXPROCS(0)
+	deliveries := make(chan bus.Delivery, workers)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(deliveries)
+		return b.PullWork(ctx, deliveries, min(4*workers, 32))
+	})
+	for range workers {
+		group.Go(func() error { return (&puller{bus: b, memory: memory / workers, deliveries: deliveries}).run(ctx) })
+	}
+	return group.Wait()
+}
+
+type puller struct {
+	bus        *bus.Bus
+	memory     int
+	deliveries <-chan bus.Delivery
+
+	worker *Worker
+	held   []bus.Loan
+}
+
+func (p *puller) run(ctx context.Context) error {
+	// Committing outlasts ctx a little, so that a graceful stop wastes no work.
+	committing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, cancel) })()
+	for {
+		select {
+		case first, open := <-p.deliveries:
+			if !open {
+				return nil
+			}
+			p.combine(first)
+			if err := p.commit(committing); err != nil && ctx.Err() == nil {
+				return err
+			}
+		case <-time.After(restTime):
+			p.worker = nil
+		}
+	}
+}
+
+// combine maps a chunk and as many after it as are worth one commit.
+func (p *puller) combine(delivery bus.Delivery) {
+	if p.worker == nil {
+		p.worker = NewWorker(p.bus, p.memory)
+	}
+	for start, size, open := time.Now(), 0, true; open; {
+		var chunk codec.Chunk
+		err := codec.Decode(delivery.Data, &chunk)
+		if err == nil {
+			err = p.worker.Map(&chunk)
+		}
+		if err != nil { // it is not counted, and its sender will find that in the ledger
+			p.bus.Log().Error().Err(err).Msg("dropping a message from the work queue")
+		}
+		size += len(delivery.Data)
+		if p.held = append(p.held, delivery.Loan); size >= holdBytes || p.worker.IsDue() || time.Since(start) > holdTime {
+			return
+		}
+		if !chunk.More && len(p.deliveries) == 0 {
+			return
+		}
+		select {
+		case delivery, open = <-p.deliveries:
+		case <-time.After(linger):
+			return
+		}
+	}
+}
+
+// commit acknowledges the held chunks only once their records are in the log.
+func (p *puller) commit(ctx context.Context) error {
+	held, committed := p.held, make(chan error, 1)
+	p.held = nil
+	go func() { committed <- p.worker.Commit(ctx) }()
+	for keep := time.Tick(bus.KeepInterval); ; {
+		select {
+		case <-keep:
+			for _, loan := range held {
+				loan.Keep()
+			}
+		case err := <-committed:
+			for _, loan := range held {
+				if err == nil {
+					loan.Done()
+				} else {
+					loan.Return()
+				}
+			}
+			return err
+		}
+	}
+}

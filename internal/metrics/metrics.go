@@ -1,0 +1,48 @@
+// Package metrics is what a process tells Prometheus.
+package metrics
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// The metrics. Mappers count what they see, so a chunk that is delivered twice counts twice here.
+var (
+	ReadBytes   = counter("tally_read_bytes_total", "Bytes of input that ingest has sent on.")
+	MappedBytes = counter("tally_mapped_bytes_total", "Bytes of input that mappers have combined.")
+	Commits     = counter("tally_applied_commits_total", "Commits that reducers have applied, once for each partition.")
+	Records     = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "tally_mapped_records_total", Help: "Records that mappers have read, by outcome: counted, skipped or rejected.",
+	}, []string{"outcome"})
+	CommitSeconds = promauto.NewHistogram(prometheus.HistogramOpts{
+		Name: "tally_commit_seconds", Help: "Time to get a commit into the log.", Buckets: prometheus.ExponentialBuckets(0.0005, 4, 8),
+	})
+	Partitions = promauto.NewGauge(prometheus.GaugeOpts{Name: "tally_partitions", Help: "Partitions for which this process answers."})
+	Backlog    = promauto.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "tally_backlog_bytes", Help: "Bytes in a stream: work is waiting for mappers, and log is not yet trimmed.",
+	}, []string{"stream"})
+)
+
+func counter(name, help string) prometheus.Counter {
+	return promauto.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+}
+
+// Register adds /metrics and /healthz. Check is called for both: it may refresh
+// gauges, and its error is ill health.
+func Register(mux *http.ServeMux, check func(*http.Request) error) {
+	exposition := promhttp.Handler()
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		_ = check(r) // stale gauges are better than none
+		exposition.ServeHTTP(w, r)
+	})
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
+		if err := check(r); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = w.Write([]byte("ok\n"))
+	})
+}

@@ -1,0 +1,128 @@
+// Package reducer applies the log to the store and answers reads. Embedded,
+// there is one partition; in a cluster, reducers share them out.
+package reducer
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"tally/internal/bus"
+	"tally/internal/codec"
+	"tally/internal/metrics"
+	"tally/internal/state"
+)
+
+const (
+	// flushDelay is the longest that a commit waits to become durable when no one reads.
+	flushDelay = 2 * time.Second
+	// stallTime is how long a read waits for a log that does not move.
+	stallTime = time.Second
+)
+
+// A partition follows the log into one store.
+type partition struct {
+	bus    *bus.Bus
+	number int
+	store  *state.Store
+
+	mu       sync.Mutex
+	at       codec.Position
+	applying bool
+	moved    chan struct{} // closed and replaced when at changes
+	flush    *time.Timer
+}
+
+func newPartition(b *bus.Bus, number int, store *state.Store) *partition {
+	return &partition{bus: b, number: number, store: store, at: store.Head().Cursor, moved: make(chan struct{})}
+}
+
+// follow applies the log until ctx ends or something fails for good. It tells applied of each entry.
+func (p *partition) follow(ctx context.Context, applied func(*bus.Entry)) error {
+	head := p.store.Head()
+	return p.bus.ReadLog(ctx, p.number, head.Cursor, head.Last, func(entry *bus.Entry) error {
+		p.update(func() { p.applying = true })
+		if err := p.store.Apply(entry.At, entry.ID, &entry.Commit, entry.Part.Runs); err != nil {
+			return err
+		}
+		metrics.Commits.Inc()
+		p.update(func() {
+			close(p.moved)
+			p.at, p.applying, p.moved = entry.At, false, make(chan struct{})
+			if p.flush == nil {
+				p.flush = time.AfterFunc(flushDelay, func() {
+					_ = p.store.Flush() // the store reports its own failure
+					p.update(func() { p.flush = nil })
+				})
+			}
+		})
+		applied(entry)
+		return nil
+	})
+}
+
+func (p *partition) update(change func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change()
+}
+
+func (p *partition) position() (at codec.Position) {
+	p.update(func() { at = p.at })
+	return at
+}
+
+// await waits until the partition has applied the log up to a position.
+func (p *partition) await(ctx context.Context, target codec.Position) error {
+	for stalls := 0; ; {
+		var at codec.Position
+		var moved chan struct{}
+		p.update(func() { at, moved = p.at, p.moved })
+		switch {
+		case at.Stream != target.Stream:
+			return errors.New("the reducer follows another log")
+		case at.Sequence >= target.Sequence:
+			return nil
+		case stalls == 5:
+			return errors.New("the reducer cannot catch up with the log")
+		}
+		select {
+		case <-moved:
+			stalls = 0
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(stallTime):
+			var busy bool
+			if p.update(func() { busy = p.applying }); busy {
+				continue
+			}
+			// The log may end in a message that is no commit, or have been trimmed past us. A commit shows either.
+			if stalls++; stalls == 1 {
+				nudge, cancel := context.WithTimeout(ctx, stallTime)
+				_ = p.bus.Commit(nudge, &codec.Commit{}, nil)
+				cancel()
+			}
+		}
+	}
+}
+
+// serve answers reads until stop is called.
+func (p *partition) serve(ctx context.Context) (stop func(), err error) {
+	stopReads, err := p.bus.ServeReads(ctx, p.number, func(ctx context.Context, read *codec.Read, send func([]byte) error) error {
+		if err := p.await(ctx, read.At); err != nil {
+			return err
+		}
+		err := p.store.Read(read, send)
+		if errors.Is(err, bus.ErrAskerGone) {
+			return err
+		}
+		return bus.Final(err)
+	})
+	metrics.Partitions.Inc()
+	return func() { stopReads(); metrics.Partitions.Dec() }, err
+}
+
+func (p *partition) holding() codec.Holding {
+	return codec.Holding{Partition: p.number, Sequence: p.position().Sequence}
+}

@@ -1,0 +1,59 @@
+package reducer
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"tally/internal/bus"
+)
+
+// longLog is how many messages make a log slow to replay, however small they are.
+const longLog = 40_000
+
+// keepLogShort snapshots this reducer's partitions whenever the log is half
+// full, and trims the log to the oldest of all partitions' snapshots.
+func (m *member) keepLogShort(ctx context.Context) {
+	for tick, failures := time.Tick(250*time.Millisecond), 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if err := m.shortenLog(ctx); err == nil || ctx.Err() != nil {
+			failures = 0
+		} else if failures++; failures%20 == 3 {
+			m.bus.Log().Warn().Err(err).Msg("cannot snapshot, so the log fills (is the bucket of --snapshot-size full?)")
+		}
+	}
+}
+
+func (m *member) shortenLog(ctx context.Context) error {
+	log, err := m.bus.LogBacklog(ctx)
+	if err != nil || log.Bytes < log.Size/2 && log.Messages < longLog {
+		return err
+	}
+	snapshots, err := m.bus.ListSnapshots(ctx, log.Stream)
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	holders := slices.Collect(maps.Values(m.holders))
+	m.mu.Unlock()
+	for _, h := range holders {
+		if snapshots.Newest[h.number].At.Sequence < log.First {
+			err = cmp.Or(err, h.snapshot(ctx, snapshots))
+		}
+	}
+	failed := err // pruning may be the cure
+	if snapshots, err = m.bus.ListSnapshots(ctx, log.Stream); err != nil {
+		return err
+	}
+	oldest := slices.MinFunc(snapshots.Newest, func(a, b bus.Snapshot) int { return cmp.Compare(a.At.Sequence, b.At.Sequence) })
+	if oldest.At.Sequence >= max(log.First, 1) {
+		err = m.bus.Trim(ctx, oldest.At.Sequence)
+	}
+	return cmp.Or(failed, err, snapshots.Prune(ctx))
+}
