@@ -1,0 +1,200 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"tally/internal/gather"
+	"tally/internal/ledger"
+	"tally/internal/source"
+)
+
+// A task is one text to count, for one or more jobs.
+type task struct {
+	input  *source.Input
+	open   func() (source.Content, error)
+	length int64 // source.Endless until it has been read
+	// isLast says that the text will not go on.
+	isLast bool
+	// isInMemory is text that was read already, and so is finished even when the run is stopping.
+	isInMemory bool
+	lanes      []*lane
+
+	err        error
+	isCutShort bool // by a follower's stopping
+}
+
+// A lane is one job's source in a task.
+type lane struct {
+	target  *target
+	input   *source.Input
+	source  ledger.Source // as last read from the ledger
+	reading source.Reading
+	feed    source.Feed
+
+	isForgotten bool
+}
+
+var errForgotten = errors.New("its source was forgotten or replaced while it was being counted")
+
+func (s *session) newTask(in *source.Input) *task {
+	t := &task{input: in, length: in.Length(), isLast: !s.Follow}
+	if t.length < 0 {
+		t.length = source.Endless
+	}
+	t.open = func() (source.Content, error) { return in.Content(func(n int64) { s.Progress.Done.Add(n) }) }
+	return t
+}
+
+// patience is how long a follower holds back whole lines, such as those after an open quote.
+const patience = 5 * time.Second
+
+func (s *session) ending(t *task, l *lane) source.Ending {
+	since, isHeld := s.heldSince[l.source.ID]
+	switch {
+	case t.isLast || t.input.IsRotated(l.source.Names[0]):
+		return source.CountRest
+	case l.target.plan.Format == "chat" || isHeld && time.Since(since) > patience: // a message may have no further line
+		return source.CountLines
+	}
+	return source.HoldRest
+}
+
+// start readies a task's lanes, and reports whether any has something to send.
+func (s *session) start(t *task) (missing bool) {
+	for _, l := range t.lanes {
+		l.feed.Gaps, l.feed.Ending, l.feed.Reached = nil, s.ending(t, l), 0
+		if s.isLive {
+			l.feed.Chunk.Arrival = time.Now().Unix()
+		}
+		isUnchanged := source.IsUnchanged(t.input.Stamp, t.input.Path, &l.source) && l.source.IsComplete()
+		if !l.isForgotten && (!isUnchanged || t.length != source.Endless) {
+			l.feed.Gaps = l.source.Missing(t.length)
+		}
+		missing = missing || len(l.feed.Gaps) > 0
+		l.target.report.meet(&l.source, len(l.feed.Gaps) > 0)
+	}
+	return missing
+}
+
+// deliver sends what the ledger lacks of the tasks until it lacks nothing. A
+// task that fails does not stop the others.
+func (s *session) deliver(ctx context.Context, all []*task) error {
+	const mostFruitless = 8
+	var tasks []*task
+	for _, t := range all {
+		if s.start(t) {
+			tasks = append(tasks, t)
+			s.Progress.Total.Add(t.rawBytesMissing())
+		}
+	}
+	for fruitless := 0; len(tasks) > 0; {
+		if err := s.sender.send(ctx, s.stopping, tasks); err != nil {
+			return err
+		}
+		progressed, err := s.refresh(ctx, tasks)
+		if err != nil {
+			return err
+		}
+		if fruitless++; progressed {
+			fruitless = 0
+		} else if fruitless == mostFruitless {
+			return errors.New("what is sent is not being counted: look at the mappers' logs, and check that they are this version of Tally")
+		}
+		tasks = slices.DeleteFunc(tasks, func(t *task) bool { return !s.isUnconfirmed(t) })
+	}
+	return nil
+}
+
+func (t *task) rawBytesMissing() (size int64) {
+	if t.input.IsPiped() {
+		return 0
+	} else if !t.input.IsPlain() {
+		return t.input.Stamp.Size
+	}
+	for _, gap := range t.lanes[0].feed.Gaps {
+		size += gap.End - gap.Start
+	}
+	return size
+}
+
+// isUnconfirmed reports whether something that was sent is not counted, and readies the task to send it again.
+func (s *session) isUnconfirmed(t *task) (again bool) {
+	for _, l := range t.lanes {
+		if l.feed.Gaps = nil; !l.isForgotten && len(l.source.Missing(l.feed.Reached)) > 0 {
+			l.feed.Gaps, again = l.source.Missing(t.length), true
+		}
+		if _, isHeld := s.heldSince[l.source.ID]; !l.feed.HoldsLines {
+			delete(s.heldSince, l.source.ID)
+		} else if !isHeld {
+			s.heldSince[l.source.ID] = time.Now()
+		}
+	}
+	return again && t.err == nil && !t.isCutShort
+}
+
+// refresh reads the tasks' sources again. It reports whether any gained, or the log is a new one.
+func (s *session) refresh(ctx context.Context, tasks []*task) (progressed bool, err error) {
+	for _, target := range s.targets {
+		var ids []ledger.ID
+		for _, l := range lanesOf(tasks, target) {
+			ids = append(ids, l.source.ID)
+		}
+		if len(ids) == 0 {
+			continue
+		}
+		answer, err := gather.Ledger(ctx, s.bus, target.sourcesRead(ids))
+		if err == nil {
+			err = target.update(answer)
+		}
+		if err != nil {
+			return false, err
+		}
+		progressed, s.log = progressed || answer.At.Stream != s.log, answer.At.Stream
+		stored := byID(answer.Sources)
+		for t, l := range lanesOf(tasks, target) {
+			now := stored[l.source.ID]
+			if l.isForgotten = now == nil; l.isForgotten {
+				t.err = errForgotten
+				continue
+			}
+			progressed = progressed || now.CountedBytes() > l.source.CountedBytes()
+			target.report.add(&l.source, now)
+			l.source = *now
+		}
+	}
+	return progressed, nil
+}
+
+func lanesOf(tasks []*task, target *target) iter.Seq2[*task, *lane] {
+	return func(yield func(*task, *lane) bool) {
+		for _, t := range tasks {
+			for _, l := range t.lanes {
+				if l.target == target && !l.isForgotten && !yield(t, l) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// isProvisional reports whether more text could change how some job reads the task.
+func (t *task) isProvisional() bool {
+	return slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.reading.IsProvisional() })
+}
+
+// firstUncounted returns the offset up to which every job has counted the task for good.
+func (t *task) firstUncounted() int64 {
+	first := t.length
+	for _, l := range t.lanes {
+		if counted := l.source.Counted; len(counted) == 0 || counted[0].Start > 0 {
+			return 0
+		} else if !l.isForgotten {
+			first = min(first, counted[0].End)
+		}
+	}
+	return first
+}

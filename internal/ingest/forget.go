@@ -1,0 +1,68 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"tally/internal/bus"
+	"tally/internal/codec"
+	"tally/internal/gather"
+	"tally/internal/ledger"
+)
+
+// named returns the sources that a user means by an id, a name or a path. Those that have the name now come first.
+func named(sources []ledger.Source, name string) (found []*ledger.Source) {
+	path, _ := filepath.Abs(name)
+	for _, fits := range []func(*ledger.Source) bool{
+		func(s *ledger.Source) bool {
+			return s.ID.String() == name || !s.Gone && (s.Name() == name || s.Name() == path)
+		},
+		func(s *ledger.Source) bool { return slices.Contains(s.Names, name) || slices.Contains(s.Names, path) },
+	} {
+		for i := range sources {
+			if fits(&sources[i]) {
+				found = append(found, &sources[i])
+			}
+		}
+		if len(found) > 0 {
+			break
+		}
+	}
+	return found
+}
+
+// Forget takes sources' counts out of a job, and returns those sources.
+func Forget(ctx context.Context, b *bus.Bus, jobName string, names []string) (forgotten []*ledger.Source, err error) {
+	answer, err := gather.Job(ctx, b, codec.Read{Kind: codec.ReadSources, Job: jobName})
+	if err != nil {
+		return nil, err
+	}
+	update := codec.Update{Job: answer.Jobs[0].ID}
+	for _, name := range names {
+		switch found := named(answer.Sources, name); {
+		case len(found) == 0:
+			return nil, fmt.Errorf("job %s has no source %q: `query sources --job %[1]s` lists them", jobName, name)
+		case len(found) > 1:
+			return nil, fmt.Errorf("%d sources of job %s are or were called %q: give one's id, which `query sources --job %[2]s` lists", len(found), jobName, name)
+		case !slices.Contains(update.Forget, found[0].ID):
+			forgotten, update.Forget = append(forgotten, found[0]), append(update.Forget, found[0].ID)
+		}
+	}
+	return forgotten, commitEverywhere(ctx, b, jobName, &codec.Commit{Updates: []codec.Update{update}})
+}
+
+// Drop removes a job with all that it has counted.
+func Drop(ctx context.Context, b *bus.Bus, status codec.Status) error {
+	return commitEverywhere(ctx, b, status.Name, &codec.Commit{Drop: []ledger.ID{status.ID}})
+}
+
+func commitEverywhere(ctx context.Context, b *bus.Bus, jobName string, commit *codec.Commit) error {
+	read := codec.Read{Kind: codec.ReadJobs, Job: jobName}
+	_, err := gather.Commit(ctx, b, commit, read)
+	if err == nil {
+		_, err = gather.All(ctx, b, read)
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package ingest
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"time"
+
+	"tally/internal/bus"
+	"tally/internal/codec"
+	"tally/internal/combine"
+	"tally/internal/format"
+	"tally/internal/job"
+	"tally/internal/measure"
+	"tally/internal/rank"
+	"tally/internal/run"
+	"tally/internal/source"
+)
+
+const previewedRecords, previewedInputs = 10, 10
+
+// A Preview is how one job would read the first records of one input.
+type Preview struct {
+	Plan    *job.Plan
+	Input   string
+	Notes   []string
+	Records []PreviewRecord
+}
+
+// A PreviewRecord is what one record would add.
+type PreviewRecord struct {
+	Line     int
+	Rejected string     // the reason, if it is
+	Rows     []rank.Row // none if it is skipped
+	Bucket   time.Time  // zero if it has no date
+}
+
+// DryRun shows how the first inputs would be read. It stores nothing.
+func DryRun(ctx context.Context, b *bus.Bus, options Options) (previews []Preview, refused []*source.Failure, err error) {
+	s := newSession(ctx, b, options)
+	for _, t := range s.targets {
+		if _, err := t.load(ctx, b, codec.ReadJobs); err != nil {
+			return nil, nil, err
+		}
+	}
+	found := source.Find(s.Inputs, s.DataDir)
+	s.report.Refused = found.Failures
+	names := found.Pipes
+	for _, file := range found.Files {
+		names = append(names, file.Path)
+	}
+	for i, name := range names[:min(len(names), previewedInputs)] {
+		sample, err := s.sampleOf(name, i < len(found.Pipes))
+		for _, t := range s.targets {
+			var one Preview
+			if err == nil {
+				one, err = preview(t, sample, s.Options.Options)
+			}
+			if one.Plan != nil {
+				previews = append(previews, one)
+			}
+		}
+		if err != nil {
+			s.refuse(name, err)
+		}
+	}
+	return previews, s.report.Refused, nil
+}
+
+func (s *session) sampleOf(name string, isPipe bool) (source.Sample, error) {
+	if !isPipe {
+		in, err := source.Probe(name, s.Encoding, false)
+		if err != nil {
+			return source.Sample{}, err
+		}
+		return in.Sample(make([]byte, format.SampleSize))
+	}
+	raw, name, err := s.openPipe(name)
+	if err != nil {
+		return source.Sample{}, err
+	}
+	defer raw.Close()
+	data, err := io.ReadAll(io.LimitReader(source.NewPipe(raw, s.Encoding), format.SampleSize))
+	return source.Sample{Name: name, Data: data}, err
+}
+
+// preview maps the first records one by one, with the code that would count them.
+func preview(t *target, sample source.Sample, options source.Options) (Preview, error) {
+	reading, notes, err := source.Sniff(t.plan, sample, options)
+	if err != nil {
+		return Preview{}, err
+	}
+	cutter, newline, err := reading.Cuts(t.plan)
+	if err != nil {
+		return Preview{}, err
+	}
+	p := Preview{Plan: t.plan, Input: sample.Name, Notes: notes}
+	var combiner combine.Combiner
+	var context format.Context
+	data, line := sample.Data, 1
+	for start, end := 0, 0; start < len(data) && len(p.Records) < previewedRecords; {
+		n := bytes.IndexByte(data[end:], newline) + 1
+		if end += n; n > 0 {
+			n = cutter.Cut(data[start:end], int64(start))
+		} else if n = len(data) - start; len(data) == format.SampleSize {
+			break
+		}
+		if n == 0 {
+			continue
+		}
+		record := data[start : start+n]
+		chunk := codec.Chunk{Definition: t.Definition, Dialect: string(reading.Dialect), Offset: int64(start), Context: int64(context), Data: record, IsTail: true}
+		if err := combiner.Add(&chunk); err != nil {
+			return p, err
+		}
+		if result := combiner.Flush(1); result.Receipt.Read() > 0 {
+			p.Records = append(p.Records, previewRecord(t.plan, line, result))
+		}
+		start, line, context = start+n, line+bytes.Count(record, []byte{newline}), cutter.Advance(context, record)
+	}
+	return p, tryFirstRecords(t, reading, sample, false)
+}
+
+func previewRecord(plan *job.Plan, line int, result combine.Result) PreviewRecord {
+	record := PreviewRecord{Line: line}
+	if rejects := result.Ranges[0].Rejects; len(rejects) > 0 {
+		record.Rejected = rejects[0].Reason
+	}
+	columns := measure.NewColumns(plan.Measures)
+	for c := run.FromPages(result.Runs[0]).Cursor(nil); c.Next(); {
+		if bucket, dated := run.Bucket(c.Key); !dated {
+			row := rank.Row{Record: run.Record{Key: bytes.Clone(c.Key[len(run.AllTime):]), Count: c.Count}}
+			row.Values, _ = columns.Values(nil, c.State) // just written
+			record.Rows = append(record.Rows, row)
+		} else if c.Key[0] == run.FinestLevel {
+			record.Bucket = plan.Calendar.Start(bucket)
+		}
+	}
+	return record
+}

@@ -1,0 +1,240 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"tally/internal/bus"
+	"tally/internal/codec"
+	"tally/internal/combine"
+	"tally/internal/ledger"
+	"tally/internal/mapper"
+	"tally/internal/metrics"
+	"tally/internal/source"
+)
+
+const (
+	// localBlock stays in a core's cache from the read to the last pass over it.
+	localBlock = 256 << 10
+	// queueBlock leaves room in a message for the record that the block before left open.
+	queueBlock = 896 << 10
+	// sharedFrom is the size from which workers share a text, and do not take one each.
+	sharedFrom = 2 << 20
+)
+
+// A sender gets pieces of text into the log, by either route.
+type sender struct {
+	bus     *bus.Bus
+	options *Options
+	route   Route
+	workers []*worker
+	sent    atomic.Int64
+}
+
+// A worker is one goroutine's memory.
+type worker struct {
+	*sender
+	block    source.Block
+	mapper   *mapper.Worker
+	message  []byte
+	enqueued uint64 // the last chunk's sequence
+}
+
+func (s *sender) chooseRoute(ctx context.Context) {
+	if s.route = s.options.Route; s.route == "" {
+		if s.route = Local; s.bus.IsCluster() || s.bus.HasWorker(ctx, bus.MapperRole) {
+			s.route = Queue
+		}
+	}
+}
+
+func (s *sender) blockSize() int {
+	if s.route == Queue {
+		return cmp.Or(s.options.BlockSize, min(queueBlock, s.bus.MaxChunk()/8*7))
+	}
+	return cmp.Or(s.options.BlockSize, localBlock)
+}
+
+// rest gives back the memory of a replay.
+func (s *sender) rest() { s.workers = nil }
+
+// each runs work on enough workers for some bytes, and returns once all that they sent is in the log.
+func (s *sender) each(ctx context.Context, size int64, work func(context.Context, *worker) error) error {
+	count := s.options.Workers
+	if s.route == Queue && s.bus.IsCluster() { // each waits out a round trip for every chunk
+		count *= 4
+	}
+	for len(s.workers) < count {
+		s.workers = append(s.workers, &worker{sender: s, mapper: mapper.NewWorker(s.bus, s.options.Memory/s.options.Workers)})
+	}
+	group, working := errgroup.WithContext(ctx)
+	for _, w := range s.workers[:min(int64(count), 1+size/int64(s.blockSize()))] {
+		group.Go(func() error {
+			if err := work(working, w); err != nil {
+				return err
+			}
+			return w.mapper.Commit(working)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		s.rest() // with what they hold
+		return err
+	}
+	var last uint64
+	for _, w := range s.workers {
+		last, w.enqueued = max(last, w.enqueued), 0
+	}
+	if last == 0 {
+		return nil
+	}
+	return s.bus.AwaitMapped(ctx, last)
+}
+
+// send makes one pass over the gaps of some tasks, or less if stopping ends.
+func (s *sender) send(ctx, stopping context.Context, tasks []*task) error {
+	board := &board{}
+	var size, streams int64
+	for _, t := range tasks {
+		if size += max(t.rawBytesMissing(), 1<<10); t.input.IsPiped() || !t.input.IsPlain() {
+			size, streams = size+min(t.length-t.firstUncounted(), 1<<30), streams+1
+		}
+	}
+	for _, t := range tasks {
+		// Decoding is serial, so with enough archives it is best that each worker has its own.
+		isAlone := len(tasks) > 1 && t.rawBytesMissing() < sharedFrom || !t.input.IsPlain() && streams >= int64(s.options.Workers)
+		board.readings = append(board.readings, &reading{task: t, isAlone: isAlone})
+	}
+	return s.each(ctx, size, func(ctx context.Context, w *worker) error {
+		for r := board.join(); r != nil; r = board.join() {
+			err := w.read(ctx, stopping, r, board)
+			if board.leave(r); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// A reading is one pass over one task.
+type reading struct {
+	*task
+	isAlone bool
+
+	opening  sync.Once
+	content  source.Content
+	splitter *source.Splitter
+	openErr  error
+	workers  int
+}
+
+// A board hands out readings in order.
+type board struct {
+	mu       sync.Mutex
+	readings []*reading
+}
+
+func (b *board) join() *reading {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.readings) == 0 {
+		return nil
+	}
+	r := b.readings[0]
+	if r.workers++; r.isAlone {
+		b.readings = b.readings[1:]
+	}
+	return r
+}
+
+// leave says that a reading has no more blocks. The last to leave closes it.
+func (b *board) leave(r *reading) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.readings) > 0 && b.readings[0] == r {
+		b.readings = b.readings[1:]
+	}
+	if r.workers--; r.workers == 0 && r.content != nil {
+		r.content.Close()
+		r.length = min(r.length, r.splitter.End)
+	}
+}
+
+func (b *board) mark(change func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change()
+}
+
+func (w *worker) read(ctx, stopping context.Context, r *reading, board *board) error {
+	r.opening.Do(func() {
+		if r.content, r.openErr = r.open(); r.openErr == nil {
+			feeds := make([]*source.Feed, len(r.lanes))
+			for i, l := range r.lanes {
+				feeds[i] = &l.feed
+			}
+			r.splitter = source.NewSplitter(r.content, feeds, w.blockSize())
+		}
+	})
+	err := r.openErr
+	for more := err == nil; more; {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if stopping.Err() != nil && !r.isInMemory {
+			board.mark(func() { r.isCutShort = true })
+			return nil
+		}
+		var pieces []source.Piece
+		pieces, more, err = r.splitter.Next(&w.block)
+		for i := range pieces {
+			var others bool
+			if !pieces[i].More {
+				board.mark(func() { others = len(board.readings) > 1 })
+			}
+			pieces[i].More = pieces[i].More || others
+			if err := w.put(ctx, &pieces[i]); err != nil {
+				return err
+			}
+		}
+	}
+	if err != nil {
+		board.mark(func() { r.err = err })
+	}
+	return nil
+}
+
+// put sends one piece on its way.
+func (w *worker) put(ctx context.Context, piece *source.Piece) (err error) {
+	w.sent.Add(int64(len(piece.Data)))
+	metrics.ReadBytes.Add(float64(len(piece.Data)))
+	if w.route == Queue && !piece.IsVoid && len(piece.Data) < w.bus.MaxChunk() {
+		if w.message = codec.Append(w.message[:0], &piece.Chunk); len(w.message) <= w.bus.MaxChunk() {
+			w.enqueued, err = w.bus.Enqueue(ctx, w.message)
+			return err
+		}
+	}
+	if piece.IsVoid {
+		w.mapper.Add(void(piece))
+	} else if err := w.mapper.Map(&piece.Chunk); err != nil {
+		return err
+	}
+	if w.mapper.IsDue() {
+		return w.mapper.Commit(ctx)
+	}
+	return nil
+}
+
+// void returns the section of a piece that has no keys.
+func void(piece *source.Piece) combine.Result {
+	counted := combine.RangeOf(&piece.Chunk, piece.Newline)
+	section := ledger.Section{Job: piece.Job, Source: piece.Source, IsTail: piece.IsTail}
+	if piece.TooLong {
+		section.Receipt.Rejected, counted.Rejects = 1, []ledger.Reject{{Reason: combine.RecordTooLong}}
+	}
+	section.Ranges = ledger.Ranges{counted}
+	return combine.Result{Section: section}
+}

@@ -1,0 +1,163 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tally/internal/bus"
+	"tally/internal/codec"
+	"tally/internal/format"
+	"tally/internal/gather"
+	"tally/internal/job"
+	"tally/internal/ledger"
+	"tally/internal/run"
+)
+
+// A target is a job that a run feeds.
+type target struct {
+	given  job.Definition
+	fresh  bool // until the job has been emptied
+	report *JobReport
+
+	codec.Job // as stored, or as it will be if isNew
+	plan      *job.Plan
+	isNew     bool
+	replaces  ledger.ID // the stored job that --fresh drops
+	isFed     bool      // whether the run has sources in it
+}
+
+// load reads the job and settles its definition. With ReadSources it returns the sources too.
+func (t *target) load(ctx context.Context, b *bus.Bus, kind codec.ReadKind) ([]ledger.Source, error) {
+	if err := job.CheckName(t.given.Name); err != nil {
+		return nil, job.AsMistake(err)
+	}
+	answer, err := gather.Ledger(ctx, b, codec.Read{Kind: kind, Job: t.given.Name})
+	if err != nil {
+		return nil, err
+	}
+	if t.isFed {
+		return answer.Sources, t.update(answer)
+	}
+	var definition job.Definition
+	if t.isNew = len(answer.Jobs) == 0; t.isNew {
+		if definition, err = define(t.given); definition.IsBare() && err == nil {
+			err = fmt.Errorf("%w. To define it, add --key or --format", gather.Unknown(ctx, b, t.given.Name))
+		}
+	} else {
+		t.Job = answer.Jobs[0].Job
+		definition, err = agreeWithStored(t.Definition, t.given)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if t.replaces = 0; t.fresh && !t.isNew {
+		t.replaces, t.isNew, answer.Sources = t.ID, true, nil
+	}
+	if t.isNew {
+		definition.Timezone = cmp.Or(definition.Timezone, job.MachineZone())
+		t.Job = codec.Job{ID: ledger.NewID(), Name: definition.Name, Definition: definition.JSON(), Horizon: run.FirstBucket}
+	}
+	if t.plan, err = definition.Compile(); err == nil {
+		err = format.Check(t.plan)
+	}
+	return answer.Sources, job.AsMistake(err)
+}
+
+// update takes in the job's state, unless it is no longer the job that the run feeds.
+func (t *target) update(answer *codec.Answer) error {
+	if len(answer.Jobs) == 0 || answer.Jobs[0].ID != t.ID {
+		return fmt.Errorf("job %s %w", t.Name, errDropped)
+	}
+	t.Job = answer.Jobs[0].Job
+	return nil
+}
+
+var errDropped = errors.New("was dropped or emptied while it was being fed")
+
+// define returns the definition of a job that is not stored. A built-in one keeps its meaning, but its time can be set.
+func define(given job.Definition) (job.Definition, error) {
+	builtin, found := job.Builtin(given.Name)
+	if !found {
+		return given, nil
+	}
+	builtin.Time, builtin.TimeFormat, builtin.Timezone, builtin.Bucket, builtin.Keep = given.Time, given.TimeFormat, given.Timezone, given.Bucket, given.Keep
+	if differences := builtin.Contradictions(given); len(differences) > 0 {
+		return builtin, job.Mistakef("in the built-in job %s, %s. Give your job another name", given.Name, strings.Join(differences, "; "))
+	}
+	return builtin, nil
+}
+
+func agreeWithStored(stored string, given job.Definition) (definition job.Definition, err error) {
+	if err := json.Unmarshal([]byte(stored), &definition); err != nil {
+		return definition, err
+	}
+	if differences := definition.Contradictions(given); len(differences) > 0 {
+		return definition, job.Mistakef("in the stored job %s, %s. Use another name, or remove it with `ingest drop --job %[1]s`", given.Name, strings.Join(differences, "; "))
+	}
+	return definition, nil
+}
+
+// commit applies an update, and defines the job with it if that is new, so that
+// nothing is stored before something is to be counted. It returns the sources
+// that are wanted, or false if another run got there first.
+func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update, wanted []ledger.ID) (sources []ledger.Source, applied bool, err error) {
+	update.Job, update.Version = t.ID, t.Version
+	update.Horizon, update.Expire = t.horizon()
+	commit := &codec.Commit{Updates: []codec.Update{update}}
+	if t.isNew {
+		commit.Define, commit.Drop = []codec.Job{t.Job}, []ledger.ID{t.replaces}
+	}
+	answer, err := gather.Commit(ctx, b, commit, t.sourcesRead(wanted))
+	if err != nil {
+		return nil, false, err
+	}
+	if err := t.update(answer); err != nil && t.isFed {
+		return nil, false, err
+	} else if err != nil {
+		return nil, false, nil
+	}
+	t.isNew, t.fresh, t.isFed = false, false, true
+	return answer.Sources, len(update.Add) == 0 || slices.ContainsFunc(answer.Sources, func(s ledger.Source) bool { return s.ID == update.Add[0].ID }), nil
+}
+
+// sourcesRead asks for some sources, or for all if that many would not fit a message.
+func (t *target) sourcesRead(ids []ledger.ID) codec.Read {
+	if len(ids) == 0 {
+		return codec.Read{Kind: codec.ReadJobs, Job: t.Name}
+	}
+	if len(ids) > 5000 {
+		ids = nil
+	}
+	return codec.Read{Kind: codec.ReadSources, Job: t.Name, Sources: ids}
+}
+
+// horizon returns the first bucket to keep, and whether that is far enough on to be worth rewriting runs for.
+func (t *target) horizon() (bucket int64, due bool) {
+	if t.plan.KeepFor == 0 {
+		return 0, false
+	}
+	bucket = t.plan.Calendar.Bucket(time.Now().Add(-t.plan.KeepFor).Unix())
+	return bucket, bucket > t.Horizon+int64(t.plan.KeepFor/time.Second)/t.plan.Calendar.Seconds/16
+}
+
+// keepUp defines the job if it is new, and expires its buckets if that is due.
+func (t *target) keepUp(ctx context.Context, b *bus.Bus) error {
+	for {
+		if _, due := t.horizon(); !due && !t.isNew {
+			t.isFed = true
+			return nil
+		}
+		if _, applied, err := t.commit(ctx, b, codec.Update{}, nil); applied || err != nil {
+			return err
+		}
+		if _, err := t.load(ctx, b, codec.ReadJobs); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,129 @@
+// Package source finds inputs, decodes them, tells which of the ledger's sources
+// each one is, and cuts what is missing of them into chunks.
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A decoded is the text of a raw stream. Offsets in the ledger count its bytes.
+type decoded struct {
+	io.Reader
+	// isPlain says that the text is just the raw bytes from base on.
+	isPlain      bool
+	base         int64
+	isCompressed bool
+}
+
+// CheckEncoding refuses an --encoding that is not known.
+func CheckEncoding(name string) error {
+	_, err := encodingNamed(name)
+	return err
+}
+
+// encodingNamed returns nil for UTF-8, whose bytes count as they are, valid or not.
+func encodingNamed(name string) (encoding.Encoding, error) {
+	if name == "" {
+		return nil, nil
+	}
+	for _, label := range []string{name, strings.ReplaceAll(name, "-", ""), strings.Replace(strings.ToLower(name), "cp9", "windows-9", 1)} {
+		if found, err := htmlindex.Get(label); err == nil && found == unicode.UTF8 {
+			return nil, nil
+		} else if err == nil {
+			return found, nil
+		}
+	}
+	return nil, fmt.Errorf("--encoding %q is not one such as utf-8, utf-16le, windows-1252, latin1, shift_jis or gbk", name)
+}
+
+// startsWith waits for no more bytes than it takes to tell, since a pipe may be live.
+func startsWith(r *bufio.Reader, magic string) bool {
+	for i := range len(magic) {
+		if next, err := r.Peek(i + 1); err != nil || next[i] != magic[i] && magic[i] != '?' {
+			return false
+		}
+	}
+	return true
+}
+
+func decompress(raw *bufio.Reader) (io.Reader, error) {
+	switch {
+	case startsWith(raw, "\x1f\x8b"):
+		return gzip.NewReader(bufio.NewReaderSize(raw, 128<<10))
+	case startsWith(raw, "\x28\xb5\x2f\xfd"), startsWith(raw, "\x50\x2a\x4d\x18"): // a frame, or pzstd's skippable one
+		return zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(256<<20))
+	case startsWith(raw, "BZh?1AY&SY"), startsWith(raw, "BZh?\x17rE8P"): // a block, or the end
+		return bzip2.NewReader(raw), nil
+	}
+	return nil, nil
+}
+
+func decode(raw io.Reader, encodingName string) (decoded, error) {
+	text := bufio.NewReaderSize(raw, 16)
+	inflated, err := decompress(text)
+	if err != nil {
+		return decoded{}, err
+	}
+	if inflated != nil {
+		text = bufio.NewReaderSize(inflated, 16)
+	}
+	charset, err := encodingNamed(encodingName)
+	if startsWith(text, "\xff\xfe") || startsWith(text, "\xfe\xff") {
+		charset = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	}
+	if charset != nil {
+		return decoded{Reader: transform.NewReader(text, unicode.BOMOverride(charset.NewDecoder())), isCompressed: inflated != nil}, nil
+	}
+	d := decoded{Reader: text, isPlain: inflated == nil, isCompressed: inflated != nil}
+	if startsWith(text, "\xef\xbb\xbf") {
+		d.base = 3
+		_, _ = text.Discard(3)
+	}
+	// A writer that goes on at its old offset after a truncation leaves a hole.
+	for startsWith(text, "\x00") {
+		text = bufio.NewReaderSize(text, 64<<10)
+		_, _ = text.Peek(1)
+		zeros, _ := text.Peek(text.Buffered())
+		if end := slices.IndexFunc(zeros, func(b byte) bool { return b != 0 }); end >= 0 {
+			zeros = zeros[:end]
+		}
+		_, _ = text.Discard(len(zeros))
+		d.Reader, d.base = text, d.base+int64(len(zeros))
+	}
+	return d, err
+}
+
+// DecodeAll returns the text of raw bytes, which may be a part of them. It refuses text past a limit.
+func DecodeAll(raw []byte, encoding string, limit int) ([]byte, error) {
+	d, err := decode(bytes.NewReader(raw), encoding)
+	if err != nil || d.isPlain {
+		return raw[d.base:], bare(err)
+	}
+	text, err := io.ReadAll(io.LimitReader(d, int64(limit)+1))
+	if len(text) > limit {
+		return nil, fmt.Errorf("it unpacks to more than %d MiB", limit>>20)
+	}
+	return text, bare(err)
+}
+
+// withoutCompression returns a path without the extension of a compressed file.
+func withoutCompression(path string) string {
+	if extension := filepath.Ext(path); slices.Contains([]string{".gz", ".zst", ".zstd", ".bz2"}, strings.ToLower(extension)) {
+		return strings.TrimSuffix(path, extension)
+	}
+	return path
+}
