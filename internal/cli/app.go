@@ -1,0 +1,223 @@
+// Package cli is the four commands: their flags, their output and their wiring.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"tally/internal/bus"
+	"tally/internal/job"
+	"tally/internal/render"
+)
+
+// Exit codes.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+var (
+	errInterrupted = errors.New("interrupted")
+	// errReported is a failure that the user has been told of already.
+	errReported = errors.New("failed")
+)
+
+// version is set when a release is built.
+var version string
+
+// An app is one run of a command.
+type app struct {
+	name string
+	// isService says that logs are for a collector, unless they go to a terminal.
+	isService bool
+	log       zerolog.Logger
+
+	data     string
+	broker   bus.Config
+	memory   size
+	logLevel string
+	quiet    bool
+	metrics  string
+
+	started bool // whether the arguments were accepted
+	bus     *bus.Bus
+	cleanUp []func()
+}
+
+// execute runs a command, and returns its exit code.
+func execute(name string, build func(*app) *cobra.Command) int {
+	a := &app{name: name, memory: 1 << 30}
+	root := build(a)
+	root.Version, root.SilenceErrors, root.SilenceUsage = cmp.Or(version, "dev"), true, true
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return a.start(command) }
+	a.addFlags(root)
+
+	ctx, interrupt := context.WithCancelCause(context.Background())
+	defer interrupt(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	signal.Ignore(syscall.SIGPIPE) // so that a closed pipe is an error, and the run is tidied up
+	go func() {
+		<-signals
+		signal.Stop(signals) // a second one ends the process at once
+		interrupt(errInterrupted)
+	}()
+	command, err := root.ExecuteContextC(ctx)
+	for _, cleanUp := range slices.Backward(a.cleanUp) {
+		cleanUp()
+	}
+	return a.report(command, err)
+}
+
+func (a *app) report(command *cobra.Command, err error) int {
+	var unknown *job.UnknownError
+	switch {
+	case err == nil || errors.Is(err, syscall.EPIPE):
+		return 0
+	case errors.Is(err, errInterrupted):
+		return exitInterrupted
+	case errors.Is(err, errReported):
+		return exitFailed
+	case !a.started:
+		fmt.Fprintf(os.Stderr, "%s: %s\nSee `%s --help`.\n", a.name, safeLines(err.Error()), command.CommandPath())
+		return exitUsage
+	}
+	if a.log.Error().Msg(err.Error()); errors.As(err, &job.Mistake{}) || errors.As(err, &unknown) {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func safeLines(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	for i := range lines {
+		lines[i] = render.Safe(strings.TrimSpace(lines[i]))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (a *app) addFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.data, "data", "", "`directory` where totals live (TALLY_DATA; default: tally in the user's data directory)")
+	flags.Var(&a.memory, "memory", "this process's memory budget")
+	flags.StringVar(&a.logLevel, "log-level", "info", "least `level` to log: debug, info, warn or error")
+	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print only results and errors")
+
+	b := &a.broker
+	flags.StringVar(&b.URL, "nats", "", "`URL`s of a NATS cluster to use instead of the embedded broker (TALLY_NATS)")
+	flags.StringVar(&b.Creds, "creds", "", "NATS credentials `file`")
+	flags.StringVar(&b.TLSCA, "tlsca", "", "`file` of the authority that signed the NATS servers' certificates")
+	flags.StringVar(&b.TLSCert, "tlscert", "", "client certificate `file` for NATS")
+	flags.StringVar(&b.TLSKey, "tlskey", "", "key `file` of --tlscert")
+	flags.IntVar(&b.Partitions, "partitions", 0, fmt.Sprintf("partitions of a new cluster (default %d)", bus.DefaultPartitions))
+	flags.IntVar(&b.Replicas, "replicas", 0, "replicas of a new cluster's streams (default 3 where the servers allow it)")
+	flags.Var((*size)(&b.QueueSize), "queue-size", "limit of a new cluster's work queue (default "+size(bus.DefaultQueueSize).String()+")")
+	flags.Var((*size)(&b.LogSize), "log-size", "limit of a new cluster's log (default "+size(bus.DefaultLogSize).String()+")")
+	flags.Var((*size)(&b.SnapshotSize), "snapshot-size", "limit of a new cluster's snapshots (default "+size(bus.DefaultSnapshotSize).String()+")")
+	_ = root.MarkPersistentFlagDirname("data")
+	completeWith(root, "log-level", "debug", "info", "warn", "error")
+}
+
+// completeWith offers a flag's values to the shell.
+func completeWith(command *cobra.Command, flag string, values ...string) {
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+const leastMemory = 64 << 20
+
+// start checks the flags that every command has, and acts on them.
+func (a *app) start(command *cobra.Command) error {
+	level, err := zerolog.ParseLevel(a.logLevel)
+	switch b := &a.broker; {
+	case err != nil:
+		return fmt.Errorf("--log-level %q is not debug, info, warn or error", a.logLevel)
+	case a.memory < leastMemory:
+		return fmt.Errorf("--memory %s is too little: give %s or more", a.memory, size(leastMemory))
+	case b.Partitions < 0 || b.Partitions > bus.MaxPartitions:
+		return fmt.Errorf("--partitions must be from 1 to %d", bus.MaxPartitions)
+	case b.Replicas < 0 || b.Replicas > 5:
+		return errors.New("--replicas must be from 1 to 5")
+	case b.QueueSize != 0 && b.QueueSize < 2<<20 || b.LogSize != 0 && b.LogSize < 4<<20:
+		return errors.New("--queue-size must be 2MiB or more, and --log-size 4MiB or more")
+	}
+	if err := command.ValidateRequiredFlags(); err != nil {
+		return err
+	}
+	if a.quiet {
+		level = zerolog.ErrorLevel
+	}
+	a.isService = a.isService || command.Name() == "serve"
+	a.log, a.started = zerolog.New(a.logWriter()).Level(level).With().Timestamp().Logger(), true
+	a.data, a.broker.URL = cmp.Or(a.data, os.Getenv("TALLY_DATA")), cmp.Or(a.broker.URL, os.Getenv("TALLY_NATS"))
+
+	// The heap is mostly large buffers with no pointers, which cost little to collect and much to get anew from the system.
+	debug.SetGCPercent(200)
+	debug.SetMemoryLimit(int64(a.memory) / 16 * 13)
+	return nil
+}
+
+func (a *app) logWriter() io.Writer {
+	if a.isService && !isTerminal(os.Stderr) {
+		return os.Stderr
+	}
+	console := zerolog.ConsoleWriter{Out: os.Stderr, NoColor: !hasColor(os.Stderr), TimeFormat: time.TimeOnly}
+	console.FormatPrepare = func(event map[string]any) error {
+		if message, ok := event[zerolog.MessageFieldName].(string); ok {
+			event[zerolog.MessageFieldName] = render.Safe(message)
+		}
+		return nil
+	}
+	if !a.isService {
+		console.PartsOrder = []string{zerolog.LevelFieldName, zerolog.MessageFieldName}
+		console.FormatLevel = func(any) string { return a.name + ":" }
+	}
+	return console
+}
+
+// say tells the user something that is neither a result nor an error.
+func (a *app) say(lines ...string) {
+	for _, line := range lines {
+		if !a.quiet {
+			fmt.Fprintln(os.Stderr, render.Safe(line))
+		}
+	}
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func hasColor(file *os.File) bool {
+	return isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// screenSize returns the size of the terminal that results go to, or zeros.
+func screenSize() (width, height int) {
+	width, height, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil {
+		return 0, 0
+	}
+	return cmp.Or(width, 80), cmp.Or(height, 24)
+}
+
+// styleOf returns how to write results: by default a table for a terminal, and TSV for a pipe.
+func styleOf(output string) render.Style {
+	style := render.Style{Format: cmp.Or(render.Format(output), render.TSV), Color: hasColor(os.Stdout)}
+	if style.Width, _ = screenSize(); style.Width > 0 && output == "" {
+		style.Format = render.Table
+	}
+	return style
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tally/internal/bus"
+	"tally/internal/datadir"
+	"tally/internal/mapper"
+	"tally/internal/metrics"
+	"tally/internal/query"
+	"tally/internal/reducer"
+	"tally/internal/state"
+)
+
+// How long a call waits for a broker or a partition that is missing.
+const (
+	// forever is for services, which must outlast any outage.
+	forever = 0
+	// briefly outlasts a failover.
+	briefly = 15 * time.Second
+	// hostPatience is for a host that is there and does not answer, since one that died is replaced at once.
+	hostPatience = 5 * time.Second
+)
+
+// The shares of the memory budget. The rest is for garbage, and for messages on their way.
+func (a *app) mapperMemory() int { return int(a.memory) / 8 * 3 }
+func (a *app) storeMemory() int  { return int(a.memory) / 8 * 3 }
+
+func (a *app) dataDir() (datadir.Dir, error) { return datadir.Claim(cmp.Or(a.data, datadir.Default())) }
+
+// connect joins the pipeline, or starts it. The context that it returns also ends if that fails.
+func (a *app) connect(ctx context.Context, patience time.Duration) (_ context.Context, err error) {
+	config := a.broker
+	if config.Log, config.Patience = a.log, patience; config.URL == "" {
+		if config.Dir, err = a.dataDir(); err != nil {
+			return ctx, err
+		}
+		config.Partitions, config.Patience = 0, min(patience, hostPatience)
+		config.QueueSize, config.LogSize = min(int64(a.memory)/8, 64<<20), max(int64(a.memory)/16, 96<<20)
+		config.Host = func(b *bus.Bus) (func(), error) { return a.host(b, config.Dir) }
+	}
+	if a.bus, err = bus.Connect(ctx, config); err != nil {
+		return ctx, err
+	}
+	a.broker = config
+	ctx, cancel := a.bus.Bind(ctx)
+	a.cleanUp = append(a.cleanUp, a.bus.Close, cancel)
+	return ctx, a.serveMetrics()
+}
+
+// host runs the workers of an embedded broker.
+func (a *app) host(b *bus.Bus, dir datadir.Dir) (stop func(), err error) {
+	stopReducer, err := reducer.Host(b, dir.Totals(), state.Options{Memory: a.storeMemory()})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := b.Bind(context.Background())
+	var mapping sync.WaitGroup
+	mapping.Go(func() {
+		if err := mapper.Serve(ctx, b, a.mapperMemory()); err != nil {
+			b.Fail(err)
+		}
+	})
+	a.log.Debug().Str("data", string(dir)).Msg("hosting the broker, a mapper and the reducer")
+	return func() { cancel(); stopReducer(); mapping.Wait() }, nil
+}
+
+// useScratch makes the run keep nothing: its data directory is a temporary one.
+func (a *app) useScratch() (err error) {
+	if a.data, err = os.MkdirTemp("", "tally-"); err == nil {
+		a.broker.URL, a.cleanUp = "", append(a.cleanUp, func() { _ = os.RemoveAll(a.data) })
+	}
+	return err
+}
+
+func (a *app) addMetrics(command *cobra.Command) {
+	command.Flags().StringVar(&a.metrics, "metrics", "", "serve /metrics and /healthz at this `address`, such as 127.0.0.1:9090")
+}
+
+func (a *app) serveMetrics() error {
+	if a.metrics == "" {
+		return nil
+	}
+	listener, err := net.Listen("tcp", a.metrics)
+	if err != nil {
+		return fmt.Errorf("--metrics: %w", err)
+	}
+	mux, client := http.NewServeMux(), query.New(a.bus)
+	metrics.Register(mux, func(r *http.Request) error { return client.Health(r.Context()) })
+	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }() // until it is closed
+	a.cleanUp = append(a.cleanUp, func() { _ = server.Close() })
+	a.log.Info().Str("address", listener.Addr().String()).Msg("serving metrics")
+	return nil
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"tally/internal/format"
+	"tally/internal/ingest"
+	"tally/internal/job"
+	"tally/internal/source"
+)
+
+// feedFlags are the flags of every way to feed a job.
+type feedFlags struct {
+	ingest.Options
+	names      []string
+	file       string
+	definition job.Definition
+}
+
+func (f *feedFlags) add(command *cobra.Command) {
+	flags, d := command.Flags(), &f.definition
+	flags.SortFlags = false
+	flags.StringArrayVar(&f.names, "job", nil, "the job to feed; a new `name` with definition flags defines it (repeats)")
+	flags.StringVar(&f.file, "jobs", "", "read definitions from this YAML `file`")
+	completeJobs(command)
+	addChoice(command, &d.Format, "format", "how to read records (default: by extension, else by the first lines)", format.Names()...)
+	flags.StringVar(&d.Pattern, "pattern", "", "read lines by a `pattern` such as '[%{time}] %{who}:%{text}'")
+	flags.StringVar(&d.Regex, "regex", "", "read lines by a Go `regex` with named groups")
+	flags.StringSliceVar((*[]string)(&d.Key), "key", nil, "the `fields` to count by: names, numbers from 1 or JSON paths")
+	flags.StringSliceVar((*[]string)(&d.Columns), "columns", nil, "`names` by position, for a file without a header")
+	flags.IntVar(&d.MinColumns, "min-columns", 0, "reject rows with fewer columns")
+	flags.StringVar(&d.Split, "split", "", "one key for each piece of the last key field: space, words or a `separator`")
+	flags.BoolVar(&d.Lower, "lower", false, "put keys in lower case")
+	flags.StringArrayVar((*[]string)(&d.Where), "where", nil, "count only records that meet a `condition` such as 'status>=500' (repeats)")
+	flags.StringSliceVar((*[]string)(&d.Measure), "measure", nil, "also keep `KIND:FIELD`: sum, min, max, mean, distinct, p50, p99... (repeats)")
+	flags.StringVar(&d.Time, "time", "", "the `field` that dates a record")
+	flags.StringVar(&d.TimeFormat, "time-format", "", "the strftime `format` of the stamps")
+	flags.StringVar(&d.Timezone, "timezone", "", "the `zone` of stamps and dates that name none (default: this machine's)")
+	flags.StringVar(&d.Bucket, "bucket", "", "the finest `period` that can be asked for (default 1m)")
+	flags.StringVar(&d.Keep, "keep", "", "drop time buckets after this `period`; all-time totals stay")
+
+	flags.Var((*character)(&f.Delimiter), "delimiter", "the character between columns (default: inferred)")
+	flags.BoolVar(&f.Header, "header", false, "the first row is a header")
+	flags.BoolVar(&f.NoHeader, "no-header", false, "there is no header")
+	flags.Var((*character)(&f.Decimal), "decimal", "the decimal mark, . or , (default: inferred)")
+	flags.StringVar(&f.Encoding, "encoding", "", "the text's `encoding`, such as windows-1252 (default: UTF-8, or as a BOM says)")
+	addChoice(command, (*string)(&f.Route), "map", "map in this process, or through the work queue (default: queue if others can map)", string(ingest.Local), string(ingest.Queue))
+}
+
+// settle checks the flags, and fills in the jobs that they name.
+func (f *feedFlags) settle(a *app) error {
+	if err := cmp.Or(f.Options.Check(), source.CheckEncoding(f.Encoding)); err != nil {
+		return job.AsMistake(err)
+	}
+	f.Memory = a.mapperMemory()
+	var defined []job.Definition
+	if f.file != "" {
+		text, err := os.ReadFile(f.file)
+		if err != nil {
+			return fmt.Errorf("--jobs: %w", err)
+		}
+		if defined, err = job.ParseYAML(text); err != nil || len(defined) == 0 {
+			return job.Mistakef("--jobs %s: %w", f.file, cmp.Or(err, errors.New("it defines no job")))
+		}
+		if !f.definition.IsBare() {
+			return job.Mistakef("--jobs holds the definitions, so give no definition flags beside it")
+		}
+		if len(f.names) == 0 {
+			f.Jobs = defined
+		}
+	}
+	for _, name := range f.names {
+		given := f.definition
+		if i := slices.IndexFunc(defined, func(d job.Definition) bool { return d.Name == name }); i >= 0 {
+			given = defined[i]
+		}
+		if given.Name = name; !slices.ContainsFunc(f.Jobs, func(d job.Definition) bool { return d.Name == name }) {
+			f.Jobs = append(f.Jobs, given)
+		}
+	}
+	for i, given := range f.Jobs {
+		if slices.ContainsFunc(f.Jobs[:i], func(d job.Definition) bool { return d.Name == given.Name }) {
+			return job.Mistakef("--jobs %s defines %q twice", f.file, given.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"tally/internal/job"
+	"tally/internal/query"
+)
+
+// A size is a flag in bytes, such as 512MiB.
+type size int64
+
+func (s size) String() string {
+	if s == 0 {
+		return ""
+	}
+	return strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.IBytes(uint64(s)))
+}
+
+func (*size) Type() string { return "size" }
+
+func (s *size) Set(text string) error {
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes > 1<<50 {
+		return errors.New("give a size such as 512MiB or 2GB")
+	}
+	*s = size(bytes)
+	return nil
+}
+
+// A choice is a flag with a fixed set of values.
+type choice struct {
+	value   *string
+	allowed []string
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c choice) Set(text string) error {
+	if !slices.Contains(c.allowed, text) {
+		return fmt.Errorf("give one of %s", strings.Join(c.allowed, ", "))
+	}
+	*c.value = text
+	return nil
+}
+
+func addChoice(command *cobra.Command, value *string, name, usage string, allowed ...string) {
+	command.Flags().Var(choice{value, allowed}, name, usage)
+	completeWith(command, name, allowed...)
+}
+
+// A character is a flag of one byte.
+type character byte
+
+func (c character) String() string { return strings.Trim(string(rune(c)), "\x00") }
+func (*character) Type() string    { return "char" }
+
+func (c *character) Set(text string) error {
+	if text == "tab" || text == `\t` {
+		text = "\t"
+	}
+	if len(text) != 1 {
+		return errors.New("give one ASCII character, or tab")
+	}
+	*c = character(text[0])
+	return nil
+}
+
+func addOutput(command *cobra.Command, output *string, more ...string) {
+	addChoice(command, output, "output", "how to print the answer (default: table on a terminal, else tsv)", append([]string{"table", "tsv", "csv", "json"}, more...)...)
+}
+
+func addJob(command *cobra.Command, name *string) {
+	command.Flags().StringVar(name, "job", "", "the job's `name`")
+	_ = command.MarkFlagRequired("job") // it exists
+	completeJobs(command)
+}
+
+func completeJobs(command *cobra.Command) {
+	completeWith(command, "job", strings.Split(job.BuiltinNames(), ", ")...)
+}
+
+func addWindow(command *cobra.Command, r *query.Request) {
+	command.Flags().StringVar(&r.Since, "since", "", "count only from this `time` on: 10m, 7d, 2026-03-01, 2026-03-01T10:00:00Z")
+	command.Flags().StringVar(&r.Until, "until", "", "count only before this `time`")
+}
+
+func addRanking(command *cobra.Command, r *query.Request) {
+	flags := command.Flags()
+	flags.StringSliceVar(&r.By, "by", nil, "rank by these `measures`, or count (default: the first measure, else count)")
+	flags.BoolVar(&r.Asc, "asc", false, "smallest first")
+	flags.StringVar(&r.Per, "per", "", "rank within each value of this key `field`")
+	flags.StringVar(&r.Match, "match", "", "only keys whose last field matches this `regex`")
+	flags.StringVar(&r.Exclude, "exclude", "", "only keys whose last field does not match this `regex`")
+	addWindow(command, r)
+}

@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tally/internal/ingest"
+	"tally/internal/job"
+	"tally/internal/query"
+	"tally/internal/render"
+	"tally/internal/source"
+)
+
+// Ingest runs the ingest command.
+func Ingest() int { return execute("ingest", ingestCommand) }
+
+// oneOff names the job of a run without --job.
+const oneOff = "one-off"
+
+type ingestFlags struct {
+	feedFlags
+	request        query.Request
+	output         string
+	dryRun, strict bool
+}
+
+func ingestCommand(a *app) *cobra.Command {
+	f := &ingestFlags{}
+	command := &cobra.Command{
+		Use:   "ingest [FILE...]",
+		Short: "Count the lines of files and pipes, exactly once",
+		Long: `Ingest counts files, directories, globs and pipes into a job's totals. When it
+exits 0 they are on disk, and a line that was counted is never counted again.
+Without --job it prints a ranking and keeps nothing.
+
+Built-in jobs: ` + job.BuiltinNames() + ".",
+		Example: `  ingest --job hobbies --file pages.csv --top 10
+  ingest --job chat --follow --file 'logs/*.log'
+  ingest sales.csv --key country --measure sum:amount
+  ingest --job errors --format access --key path --where 'status>=500' access.log*
+  cut -f3 data.tsv | ingest`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(command *cobra.Command, files []string) error {
+			f.Inputs = append(f.Inputs, files...)
+			return a.ingest(command, f)
+		},
+	}
+	f.add(command)
+	flags := command.Flags()
+	flags.StringArrayVarP(&f.Inputs, "file", "f", nil, "a file, directory, quoted glob or - for standard input (repeats)")
+	flags.BoolVar(&f.Follow, "follow", false, "go on counting what is appended, through rotation")
+	flags.BoolVar(&f.FromEnd, "from-end", false, "with --follow, pass over what new files hold at the start")
+	flags.BoolVar(&f.Fresh, "fresh", false, "empty the job first")
+	flags.BoolVar(&f.Add, "add", false, "count a file that clashes with a source as well as that source")
+	flags.BoolVar(&f.Replace, "replace", false, "take out the counts of what a path used to hold")
+	flags.StringVar(&f.Source, "source", "", "the `name` of the source that the input is, or continues")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show how the first records are read, and store nothing")
+	flags.BoolVar(&f.strict, "strict", false, "exit 1 if any record is rejected")
+	flags.IntVarP(&f.request.N, "top", "n", 0, "print the top `N` at the end")
+	addRanking(command, &f.request)
+	addOutput(command, &f.output)
+	a.addMetrics(command)
+	command.AddCommand(forgetCommand(a), dropCommand(a))
+	return command
+}
+
+func (f *ingestFlags) check(command *cobra.Command) error {
+	isRanked := len(f.request.By) > 0 || f.request.Asc || f.request.Per+f.request.Match+f.request.Exclude+f.request.Since+f.request.Until+f.output != ""
+	if !command.Flags().Changed("top") && (len(f.Jobs) == 0 || isRanked) {
+		f.request.N = 10
+	}
+	if len(f.Inputs) == 0 && !isTerminal(os.Stdin) {
+		f.Inputs = []string{source.Stdin}
+	}
+	switch {
+	case len(f.Inputs) == 0:
+		return job.Mistakef("name the input with --file, or pipe it in. See `ingest --help`")
+	case command.Flags().Changed("top") && f.request.N < 1:
+		return job.Mistakef("--top must be 1 or more")
+	case f.Add && f.Replace:
+		return job.Mistakef("--add and --replace contradict each other: give one")
+	case f.FromEnd && !f.Follow:
+		return job.Mistakef("--from-end goes with --follow")
+	}
+	return nil
+}
+
+func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
+	start := time.Now()
+	if err := f.settle(a); err != nil {
+		return err
+	}
+	if err := f.check(command); err != nil {
+		return err
+	}
+	isKept := len(f.Jobs) > 0
+	if !isKept {
+		if f.definition.Name = oneOff; f.definition.IsBare() {
+			f.definition.Format = "lines"
+		}
+		f.Jobs = []job.Definition{f.definition}
+		if err := a.useScratch(); err != nil {
+			return err
+		}
+	}
+	patience := time.Duration(forever)
+	if a.broker.URL == "" && !f.Follow {
+		patience = briefly
+	}
+	ctx, err := a.connect(command.Context(), patience)
+	if err != nil {
+		return err
+	}
+	f.Stdin, f.DataDir = os.Stdin, string(a.broker.Dir)
+	if f.dryRun {
+		return a.dryRun(ctx, f)
+	}
+	if f.request.N > 0 { // before the work, and not after it
+		f.CheckPlan = func(plan *job.Plan) error { return query.Check(plan, f.request) }
+	}
+	report, err := a.runWithProgress(ctx, f.Options)
+	if err != nil {
+		return err
+	}
+	if f.Follow { // the signal was for the following
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), briefly)
+		defer cancel()
+	}
+	printed := a.printTops(ctx, f, report)
+	receipt := render.Receipt(report, time.Since(start), isKept)
+	if a.say(receipt...); !isKept && len(receipt) > 0 {
+		a.say("Nothing was stored: --job NAME keeps the totals. Built-in jobs: " + job.BuiltinNames() + ".")
+	}
+	return cmp.Or(a.judge(f, report), printed)
+}
+
+func (a *app) printTops(ctx context.Context, f *ingestFlags, report *ingest.Report) error {
+	client, style := query.New(a.bus), styleOf(f.output)
+	for _, j := range report.Jobs {
+		if f.request.Job = j.Name; f.request.N == 0 || j.Inputs == 0 && len(report.Refused) > 0 {
+			continue
+		}
+		totals, err := client.Top(ctx, f.request)
+		if err != nil {
+			return err
+		}
+		if len(report.Jobs) > 1 && style.Format != render.JSON {
+			a.say("Job " + j.Name + ":")
+		}
+		if err := a.print(style, totals); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judge fails a run that has finished, if it left something out.
+func (a *app) judge(f *ingestFlags, report *ingest.Report) (err error) {
+	for _, failure := range report.Refused {
+		a.log.Error().Msg(failure.Error())
+		err = errReported
+	}
+	for _, j := range report.Jobs {
+		if f.strict && j.Rejected > 0 {
+			a.log.Error().Msgf("--strict: the input has %s for job %s", render.Count(j.Rejected, "rejected record"), j.Name)
+			err = errReported
+		}
+	}
+	return err
+}
+
+func (a *app) dryRun(ctx context.Context, f *ingestFlags) error {
+	previews, refused, err := ingest.DryRun(ctx, a.bus, f.Options)
+	for i := 0; i < len(previews) && err == nil; i++ {
+		if len(f.Jobs) > 1 {
+			previews[i].Input += ", job " + previews[i].Plan.Name
+		}
+		err = render.Preview(os.Stdout, styleOf(""), previews[i])
+	}
+	if err != nil {
+		return err
+	}
+	a.say("Dry run: nothing was stored.")
+	return a.judge(f, &ingest.Report{Refused: refused})
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"tally/internal/ingest"
+)
+
+const progressInterval = 150 * time.Millisecond
+
+// runWithProgress ingests, with a bar on a terminal if that takes long enough to be seen.
+func (a *app) runWithProgress(ctx context.Context, options ingest.Options) (*ingest.Report, error) {
+	options.Progress = &ingest.Progress{}
+	replaying, done := context.WithCancel(ctx)
+	var drawing sync.WaitGroup
+	stop := func() { done(); drawing.Wait() }
+	defer stop()
+	if isTerminal(os.Stderr) && !a.quiet {
+		drawing.Go(func() { drawProgress(replaying, options.Progress) })
+	}
+	options.CaughtUp = func() {
+		stop()
+		a.log.Info().Msg("caught up, and following")
+	}
+	return ingest.Run(ctx, a.bus, options)
+}
+
+func drawProgress(ctx context.Context, progress *ingest.Progress) {
+	var bar *mpb.Bar
+	for tick, start := time.Tick(progressInterval), time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		total, done := progress.Total.Load(), progress.Done.Load()
+		if done == 0 { // someone may be typing the input
+			continue
+		}
+		if bar == nil {
+			bars := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40), mpb.WithRefreshRate(progressInterval))
+			amount, filler := decor.Counters(decor.SizeB1000(0), "% .0f / % .0f "), mpb.BarFillerBuilder(mpb.BarStyle())
+			if total == 0 {
+				amount, filler = decor.Current(decor.SizeB1000(0), "% .0f "), mpb.NopStyle()
+			}
+			bar = bars.New(0, filler, mpb.PrependDecorators(amount), mpb.AppendDecorators(decor.NewAverageSpeed(decor.SizeB1000(0), "% .0f", start)))
+			defer func() { bar.Abort(true); bars.Wait() }()
+		}
+		bar.SetTotal(max(total, done), false) // what is sent again is read again
+		bar.SetCurrent(done)
+	}
+}

@@ -1,0 +1,239 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v4"
+
+	"tally/internal/job"
+	"tally/internal/query"
+	"tally/internal/render"
+)
+
+// Query runs the query command.
+func Query() int { return execute("query", queryCommand) }
+
+func queryCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "query",
+		Short: "Ask what has been counted",
+		Long:  "Query answers from the totals that ingest has stored. A terminal gets a table, and a pipe gets TSV.",
+		Example: `  query top --job hobbies -n 10
+  query top --job chat --since 10m --watch
+  query get --job wordcount the of
+  query dump --job wordcount --output csv > words.csv`,
+	}
+	root.AddCommand(topCommand(a), getCommand(a), dumpCommand(a), seriesCommand(a), trendingCommand(a),
+		jobsCommand(a), sourcesCommand(a), rejectsCommand(a), statusCommand(a))
+	return root
+}
+
+// An asking is one question on its way to an answer.
+type asking struct {
+	*query.Client
+	query.Request
+	output string
+	wait   bool
+	// watch makes the question outlast any outage.
+	watch bool
+}
+
+func (q *asking) style() render.Style { return styleOf(q.output) }
+
+// question makes a command connect, and then answer. It returns where the command's flags go.
+func (a *app) question(command *cobra.Command, answer func(context.Context, *asking) error, outputs ...string) *asking {
+	q := &asking{}
+	if command.Args == nil {
+		command.Args = cobra.NoArgs
+	}
+	command.RunE = func(command *cobra.Command, keys []string) error {
+		patience := briefly
+		if q.watch {
+			patience = forever
+		}
+		ctx, err := a.connect(command.Context(), patience)
+		if err != nil {
+			return err
+		}
+		if q.Client, q.Keys = query.New(a.bus), keys; q.wait {
+			if err := q.Wait(ctx, q.Job); err != nil {
+				return err
+			}
+		}
+		return answer(ctx, q)
+	}
+	command.Flags().SortFlags = false
+	addOutput(command, &q.output, outputs...)
+	return q
+}
+
+// aboutKeys is question for the commands whose answer is totals.
+func (a *app) aboutKeys(command *cobra.Command, answer func(context.Context, *asking) error) *asking {
+	q := a.question(command, answer)
+	addJob(command, &q.Job)
+	command.Flags().BoolVar(&q.wait, "wait", false, "answer once running replays and the queue are done")
+	return q
+}
+
+func (a *app) printing(ask func(*query.Client, context.Context, query.Request) (*query.Totals, error)) func(context.Context, *asking) error {
+	return func(ctx context.Context, q *asking) error {
+		totals, err := ask(q.Client, ctx, q.Request)
+		if err != nil {
+			return err
+		}
+		return a.print(q.style(), totals)
+	}
+}
+
+func (a *app) print(style render.Style, totals *query.Totals) error {
+	defer a.remark(style, totals)
+	return render.Totals(os.Stdout, style, totals)
+}
+
+// remark says what rows alone do not. That an answer is not complete is said even under --quiet.
+func (a *app) remark(style render.Style, totals *query.Totals) {
+	if style.Format == render.JSON || a.quiet && totals.Complete {
+		return
+	}
+	for _, line := range render.Remarks(totals) {
+		fmt.Fprintln(os.Stderr, line)
+	}
+}
+
+func topCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "top --job JOB",
+		Short: "Rank a job's keys",
+		Example: `  query top --job hobbies -n 10
+  query top --job youtube-videos --by max:rating,max:ratings
+  query top --job words-by-author --per author -n 3 --exclude '^(the|a)$'
+  query top --job chat --since 10m --watch`,
+	}
+	q := a.aboutKeys(command, func(ctx context.Context, q *asking) error {
+		if q.watch {
+			return a.watch(ctx, q)
+		}
+		return a.printing((*query.Client).Top)(ctx, q)
+	})
+	command.Flags().IntVarP(&q.N, "top", "n", 10, "how many keys")
+	command.Flags().BoolVar(&q.watch, "watch", false, "keep the answer up to date: on the whole screen, or as JSON lines in a pipe")
+	addRanking(command, &q.Request)
+	return command
+}
+
+func getCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "get --job JOB KEY...",
+		Short:   "Show some keys' totals",
+		Long:    "Get shows the totals of keys, and 0 for one that was never seen. A key of several fields has a comma or a tab between them.",
+		Example: "  query get --job hobbies Music Chess\n  query get --job sales 'France,2026' --since 7d",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	addWindow(command, &a.aboutKeys(command, a.printing((*query.Client).Get)).Request)
+	return command
+}
+
+func seriesCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "series --job JOB [KEY...]",
+		Short:   "Show totals over time",
+		Long:    "Series shows some keys' totals step by step, or without keys those of all keys together.",
+		Example: "  query series --job chat --step 1h\n  query series --job chat ann bo --since 7d --step 1d",
+		Args:    cobra.ArbitraryArgs,
+	}
+	q := a.aboutKeys(command, a.printing((*query.Client).Series))
+	command.Flags().StringVar(&q.Step, "step", "", "the `period` of each point, such as 5m, 1h or 1d (default: one that gives up to 100)")
+	addWindow(command, &q.Request)
+	return command
+}
+
+func trendingCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "trending --job JOB",
+		Short:   "Show the biggest changes against the period before",
+		Long:    "Trending ranks keys by how much their count rose or fell against the period of the same length before. The default is the last hour.",
+		Example: "  query trending --job chat --since 1h\n  query trending --job paths --since 2026-03-02 --until 2026-03-03",
+	}
+	q := a.aboutKeys(command, a.printing((*query.Client).Trending))
+	command.Flags().IntVarP(&q.N, "top", "n", 10, "how many keys")
+	addWindow(command, &q.Request)
+	return command
+}
+
+func jobsCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "jobs",
+		Short:   "List the jobs and their definitions",
+		Example: "  query jobs\n  query jobs --job youtube --output yaml > jobs.yaml",
+	}
+	q := a.question(command, func(ctx context.Context, q *asking) error {
+		jobs, err := q.Jobs(ctx, q.Job)
+		if err != nil {
+			return err
+		}
+		if q.output != "yaml" {
+			return render.Jobs(os.Stdout, q.style(), jobs)
+		}
+		var definitions []job.Definition
+		for _, j := range jobs {
+			definitions = append(definitions, j.Definition)
+		}
+		text, err := yaml.Dump(definitions)
+		if err == nil {
+			_, err = os.Stdout.Write(text)
+		}
+		return err
+	}, "yaml")
+	command.Flags().StringVar(&q.Job, "job", "", "only the job of this `name`")
+	completeJobs(command)
+	return command
+}
+
+func sourcesCommand(a *app) *cobra.Command {
+	return a.aboutSources(&cobra.Command{
+		Use: "sources --job JOB", Short: "List a job's inputs with their receipts", Example: "  query sources --job hobbies",
+	}, render.Sources)
+}
+
+func rejectsCommand(a *app) *cobra.Command {
+	return a.aboutSources(&cobra.Command{
+		Use: "rejects --job JOB", Short: "List the first 100 unreadable records of each source", Example: "  query rejects --job youtube",
+	}, render.Rejects)
+}
+
+func (a *app) aboutSources(command *cobra.Command, write func(io.Writer, render.Style, *query.Sources) error) *cobra.Command {
+	q := a.question(command, func(ctx context.Context, q *asking) error {
+		sources, err := q.Sources(ctx, q.Job)
+		if err != nil {
+			return err
+		}
+		defer a.say(fmt.Sprintf("%s: %s, from %s.", q.Job, render.Accounts(sources.Records), render.Count(len(sources.Sources), "source")))
+		return write(os.Stdout, q.style(), sources)
+	})
+	addJob(command, &q.Job)
+	return command
+}
+
+func statusCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "status",
+		Short:   "Show the workers, the partitions and the backlog",
+		Long:    "Status shows the workers, the partitions and the backlog. It exits 1 if a partition has no reducer.",
+		Example: "  query status --nats nats://nats-1:4222",
+	}
+	a.question(command, func(ctx context.Context, q *asking) error {
+		status, err := q.Status(ctx)
+		if err == nil {
+			err = render.Status(os.Stdout, q.style(), status)
+		}
+		if missing := status.Missing(); err == nil && len(missing) > 0 {
+			return fmt.Errorf("partitions %v are missing: start a `reducer`", missing)
+		}
+		return err
+	})
+	return command
+}

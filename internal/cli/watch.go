@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"tally/internal/job"
+	"tally/internal/query"
+	"tally/internal/render"
+)
+
+// frameInterval keeps a busy ranking readable.
+const frameInterval = 100 * time.Millisecond
+
+func (a *app) watch(ctx context.Context, q *asking) error {
+	style := q.style()
+	if style.Format == render.Table && style.Width > 0 {
+		return a.watchOnScreen(ctx, q)
+	}
+	if q.output != "" && style.Format != render.JSON {
+		return job.Mistakef("--watch draws on a terminal or prints JSON lines, so --output %s does not apply", q.output)
+	}
+	style.Format = render.JSON
+	return q.WatchTop(ctx, q.Request, func(totals *query.Totals, rowsChanged bool) error {
+		if !rowsChanged {
+			return nil
+		}
+		return render.Totals(os.Stdout, style, totals)
+	})
+}
+
+func (a *app) watchOnScreen(ctx context.Context, q *asking) error {
+	var latest atomic.Pointer[query.Totals]
+	watching := make(chan error, 1)
+	go func() {
+		watching <- q.WatchTop(ctx, q.Request, func(totals *query.Totals, _ bool) error {
+			latest.Store(totals)
+			time.Sleep(frameInterval / 2) // more answers than frames would be wasted
+			return nil
+		})
+	}()
+	var live render.Live
+	var shown string
+	for tick := time.Tick(frameInterval); ; {
+		select {
+		case err := <-watching:
+			if shown != "" { // the last ranking stays behind
+				fmt.Print(render.LeaveScreen)
+				_ = a.print(q.style(), latest.Load())
+			}
+			return err
+		case now := <-tick:
+			if totals := latest.Load(); totals != nil {
+				if shown == "" {
+					fmt.Print(render.EnterScreen)
+				}
+				_, height := screenSize()
+				if frame := live.Frame(q.style(), height, totals, now); frame != shown {
+					fmt.Print(frame)
+					shown = frame
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,181 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"tally/internal/ledger"
+	"tally/internal/measure"
+	"tally/internal/query"
+	"tally/internal/rank"
+)
+
+// keyGrid returns a grid with columns for a key, its count and its values.
+func keyGrid(t *query.Totals) *grid {
+	g := &grid{}
+	for _, field := range keyFields(t) {
+		g.columns = append(g.columns, column{heading: field})
+	}
+	for _, name := range append([]string{"count"}, t.Columns...) {
+		g.columns = append(g.columns, column{heading: name, isNumber: true})
+	}
+	return g
+}
+
+func keyCells(t *query.Totals, row *rank.Row) (cells []string) {
+	if len(keyFields(t)) > 0 {
+		cells = t.Plan.SplitKey(string(row.Key))
+	}
+	cells = append(cells, strconv.FormatInt(row.Count, 10))
+	for i, value := range row.Values {
+		cells = append(cells, valueCell(t, i, value))
+	}
+	return cells
+}
+
+func valueCell(t *query.Totals, column int, value measure.Value) string {
+	switch text := value.String(); {
+	case value.IsNull():
+		return text
+	case isApproximate(t, column):
+		return "~" + text
+	case t.Previous != nil && column == t.By && value.Float() > 0:
+		return "+" + text
+	case strings.HasPrefix(t.Columns[column], "mean:") && math.Abs(value.Float()) >= 1: // all its digits would hide its size
+		return humanize.FtoaWithDigits(math.Round(value.Float()*1e4)/1e4, 4)
+	default:
+		return text
+	}
+}
+
+// rankedValue is the number that a row's bar shows.
+func rankedValue(t *query.Totals, row *rank.Row) float64 {
+	if t.By == rank.ByCount {
+		return float64(row.Count)
+	}
+	return row.Values[t.By].Float()
+}
+
+// tableLines draws an answer for people. Decorate, if not nil, may add columns before the bars.
+func tableLines(s Style, t *query.Totals, decorate func(*grid)) []string {
+	if t.Times != nil {
+		return seriesLines(s, t)
+	}
+	g := keyGrid(t)
+	hasShare := t.Sum > 0
+	if hasShare {
+		g.columns = append(g.columns, column{heading: "share", isNumber: true})
+	}
+	var longest float64
+	for _, row := range t.Rows {
+		cells := keyCells(t, row)
+		if hasShare {
+			cells = append(cells, fmt.Sprintf("%.1f%%", 100*float64(row.Count)/float64(t.Sum)))
+		}
+		g.rows, longest = append(g.rows, cells), max(longest, math.Abs(rankedValue(t, row)))
+	}
+	if decorate != nil {
+		decorate(g)
+	}
+	width := cmp.Or(s.Width, 80)
+	barWidth := min(30, width/4)
+	g.columns = append(g.columns, column{isOurs: true})
+	for i, row := range t.Rows {
+		value, colour := rankedValue(t, row), cyan
+		if value < 0 {
+			colour = red
+		}
+		g.rows[i] = append(g.rows[i], s.paint(colour, bar(math.Abs(value), longest, barWidth)))
+	}
+	return g.lines(s, s.Width)
+}
+
+func bar(value, longest float64, width int) string {
+	if value == 0 || math.IsInf(longest, 0) {
+		return ""
+	}
+	eighths := max(1, int(math.Round(value/longest*float64(8*width))))
+	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
+}
+
+// seriesLines draws each key's steps, and then a sparkline for each key.
+func seriesLines(s Style, t *query.Totals) (lines []string) {
+	steps, sparks := keyGrid(t), &grid{columns: []column{{heading: "key"}, {heading: "count", isNumber: true}, {isOurs: true}}}
+	steps.columns = slices.Insert(steps.columns, 0, column{heading: "time"})
+	if len(t.Times) == 0 {
+		return steps.lines(s, s.Width)
+	}
+	for rows := range slices.Chunk(t.Rows, len(t.Times)) {
+		counts, name := make([]int64, len(rows)), "all keys"
+		var total int64
+		for i, row := range rows {
+			steps.add(append([]string{t.Times[i].Format(time.DateTime)}, keyCells(t, row)...)...)
+			counts[i], total = row.Count, total+row.Count
+		}
+		if len(keyFields(t)) > 0 {
+			name = string(bytes.ReplaceAll(rows[0].Key, []byte{0}, []byte(", ")))
+		}
+		sparks.add(name, strconv.FormatInt(total, 10), s.paint(cyan, sparkline(counts, max(cmp.Or(s.Width, 80)-40, 20))))
+	}
+	return slices.Concat(steps.lines(s, s.Width), []string{""}, sparks.lines(s, s.Width))
+}
+
+// sparkline draws counts in at most width cells, each the mean of its steps.
+func sparkline(counts []int64, width int) string {
+	var cells []float64
+	for together := range slices.Chunk(counts, (len(counts)+width-1)/width) {
+		var sum int64
+		for _, count := range together {
+			sum += count
+		}
+		cells = append(cells, float64(sum)/float64(len(together)))
+	}
+	levels, highest := []rune("▁▂▃▄▅▆▇█"), max(slices.Max(cells), math.SmallestNonzeroFloat64)
+	var line strings.Builder
+	for _, cell := range cells {
+		line.WriteRune(levels[int(math.Ceil(cell/highest*7))])
+	}
+	return line.String()
+}
+
+// Accounts says what became of some records.
+func Accounts(r ledger.Receipt) string {
+	return fmt.Sprintf("%s read: %s counted, %s skipped, %s rejected",
+		Count(r.Read(), "record"), humanize.Comma(r.Counted), humanize.Comma(r.Skipped), humanize.Comma(r.Rejected))
+}
+
+// Remarks says what an answer's rows do not, and JSON does.
+func Remarks(t *query.Totals) (lines []string) {
+	if t.Window != nil {
+		line := "Window: " + period(t.Window)
+		if t.Previous != nil {
+			line += ", against " + period(t.Previous)
+		}
+		if lines = append(lines, line+"."); t.Records.Counted > t.Records.Dated {
+			lines = append(lines, fmt.Sprintf("It leaves out %s with no date.", Count(t.Records.Counted-t.Records.Dated, "record")))
+		}
+	}
+	if !t.Complete {
+		lines = append(lines, "Not complete: a replay is running or was left unfinished (`query sources` shows which).")
+	}
+	return lines
+}
+
+func period(w *query.Window) string {
+	switch since, until := w.Since.Format(time.RFC3339), w.Until.Format(time.RFC3339); {
+	case w.Until.IsZero():
+		return "from " + since + " on"
+	case w.Since.IsZero():
+		return "until " + until
+	default:
+		return "from " + since + " until " + until
+	}
+}

@@ -1,0 +1,222 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"tally/internal/ledger"
+	"tally/internal/query"
+	"tally/internal/rank"
+)
+
+// Totals writes an answer about keys.
+func Totals(w io.Writer, s Style, t *query.Totals) error {
+	if s.Format == Table {
+		_, err := io.WriteString(w, strings.Join(tableLines(s, t, nil), "\n")+"\n")
+		return err
+	}
+	rows := NewRows(w, s)
+	err := rows.Start(t)
+	for i := 0; i < len(t.Rows) && err == nil; i++ {
+		err = rows.Row(t.Rows[i])
+	}
+	if err != nil {
+		return err
+	}
+	return rows.Close()
+}
+
+// Rows writes an answer's rows as they come. It is a query.Dumper.
+type Rows struct {
+	w           io.Writer
+	style       Style
+	totals      *query.Totals
+	buffer      []byte
+	written     int
+	members     [][]byte // what goes before each value in JSON
+	table       *grid    // the rows that are not aligned yet
+	hasHeadings bool
+}
+
+// NewRows returns a writer of one answer.
+func NewRows(w io.Writer, s Style) *Rows { return &Rows{w: w, style: s} }
+
+type records struct {
+	Read     int64 `json:"read"`
+	Counted  int64 `json:"counted"`
+	Skipped  int64 `json:"skipped"`
+	Rejected int64 `json:"rejected"`
+}
+
+func recordsOf(r ledger.Receipt) records { return records{r.Read(), r.Counted, r.Skipped, r.Rejected} }
+
+type window struct {
+	Since *time.Time `json:"since"`
+	Until *time.Time `json:"until"`
+	// Undated is how many counted records have no date, and so are in no window.
+	Undated *int64 `json:"undated,omitempty"`
+}
+
+func windowOf(w *query.Window, undated *int64) *window {
+	if w == nil {
+		return nil
+	}
+	orNull := func(t time.Time) *time.Time {
+		if t.IsZero() || t.Year() < 0 || t.Year() > 9999 {
+			return nil
+		}
+		return &t
+	}
+	return &window{orNull(w.Since), orNull(w.Until), undated}
+}
+
+// header is the members of a JSON answer that are known before its rows.
+type header struct {
+	Job         string   `json:"job"`
+	Complete    bool     `json:"complete"`
+	Records     records  `json:"records"`
+	Fields      []string `json:"fields"`
+	Measures    []string `json:"measures"`
+	Approximate []string `json:"approximate,omitempty"`
+	Window      *window  `json:"window,omitempty"`
+	Previous    *window  `json:"previous,omitempty"`
+}
+
+func isApproximate(t *query.Totals, column int) bool {
+	return t.Previous == nil && t.Plan.Measures[column].Approximate
+}
+
+// keyFields names the fields that the rows' keys have: none in the series of all keys together.
+func keyFields(t *query.Totals) []string {
+	if t.Times != nil && t.Keys == 0 {
+		return []string{}
+	}
+	return t.Plan.Key
+}
+
+// Start implements query.Dumper.
+func (r *Rows) Start(t *query.Totals) error {
+	switch r.totals = t; r.style.Format {
+	case JSON:
+		h := header{
+			Job: t.Plan.Name, Complete: t.Complete, Records: recordsOf(t.Records), Fields: keyFields(t), Measures: t.Columns,
+			Window: windowOf(t.Window, new(t.Records.Counted-t.Records.Dated)), Previous: windowOf(t.Previous, nil),
+		}
+		for i, name := range t.Columns {
+			if r.members = append(r.members, append(r.style.appendText([]byte{','}, []byte(name)), ':')); isApproximate(t, i) {
+				h.Approximate = append(h.Approximate, name)
+			}
+		}
+		encoded, err := json.Marshal(h)
+		r.buffer = append(bytes.TrimSuffix(r.style.forTerminal(encoded), []byte("}")), `,"rows":[`...)
+		return err
+	case CSV:
+		headings := slices.Concat(keyFields(t), []string{"count"}, t.Columns)
+		if t.Times != nil {
+			headings = slices.Insert(headings, 0, "time")
+		}
+		for _, heading := range headings {
+			r.buffer = append(r.style.appendText(r.buffer, []byte(heading)), ',')
+		}
+		r.buffer[len(r.buffer)-1] = '\n'
+	case Table:
+		r.table = keyGrid(t)
+	}
+	return nil
+}
+
+// Row implements query.Dumper.
+func (r *Rows) Row(row *rank.Row) error {
+	const alignedTogether, bufferSize = 1000, 64 << 10
+	switch r.style.Format {
+	case JSON:
+		r.appendJSON(row)
+	case Table:
+		if r.table.add(keyCells(r.totals, row)...); len(r.table.rows) == alignedTogether {
+			r.appendTable()
+		}
+	default:
+		r.appendSeparated(row)
+	}
+	if r.written++; len(r.buffer) < bufferSize {
+		return nil
+	}
+	return r.flush()
+}
+
+func (r *Rows) time() time.Time { return r.totals.Times[r.written%len(r.totals.Times)] }
+
+// appendKey appends each field of a key, and a separator after it.
+func (r *Rows) appendKey(dst, key []byte) []byte {
+	if fields := len(keyFields(r.totals)); fields == 1 {
+		return append(r.style.appendText(dst, key), r.style.separator())
+	} else if fields > 1 {
+		for _, field := range r.totals.Plan.SplitKey(string(key)) {
+			dst = append(r.style.appendText(dst, []byte(field)), r.style.separator())
+		}
+	}
+	return dst
+}
+
+func (r *Rows) appendSeparated(row *rank.Row) {
+	line, separator := r.buffer, r.style.separator()
+	if r.totals.Times != nil {
+		line = append(r.time().AppendFormat(line, time.RFC3339), separator)
+	}
+	line = strconv.AppendInt(r.appendKey(line, row.Key), row.Count, 10)
+	for _, value := range row.Values {
+		if line = append(line, separator); !value.IsNull() || r.style.Format == TSV {
+			line = append(line, value.String()...)
+		}
+	}
+	r.buffer = append(line, '\n')
+}
+
+func (r *Rows) appendJSON(row *rank.Row) {
+	line := r.buffer
+	if r.written > 0 {
+		line = append(line, ',')
+	}
+	line = append(bytes.TrimSuffix(r.appendKey(append(line, `{"key":[`...), row.Key), []byte(",")), ']')
+	if r.totals.Times != nil {
+		line = append(r.time().AppendFormat(append(line, `,"time":"`...), time.RFC3339), '"')
+	}
+	line = strconv.AppendInt(append(line, `,"count":`...), row.Count, 10)
+	for i, value := range row.Values {
+		line = append(append(line, r.members[i]...), value.String()...)
+	}
+	r.buffer = append(line, '}')
+}
+
+func (r *Rows) appendTable() {
+	lines := r.table.lines(r.style, 0)
+	if r.hasHeadings {
+		lines = lines[1:]
+	}
+	for _, line := range lines {
+		r.buffer = append(append(r.buffer, line...), '\n')
+	}
+	r.table.rows, r.hasHeadings = nil, true
+}
+
+func (r *Rows) flush() error {
+	_, err := r.w.Write(r.buffer)
+	r.buffer = r.buffer[:0]
+	return err
+}
+
+// Close ends the answer.
+func (r *Rows) Close() error {
+	switch r.style.Format {
+	case JSON:
+		r.buffer = append(strconv.AppendInt(append(r.buffer, `],"keys":`...), r.totals.Keys, 10), "}\n"...)
+	case Table:
+		r.appendTable()
+	}
+	return r.flush()
+}
