@@ -7,17 +7,15 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"tally/internal/bus"
 	"tally/internal/datadir"
-	"tally/internal/mapper"
+	"tally/internal/host"
 	"tally/internal/metrics"
 	"tally/internal/query"
-	"tally/internal/reducer"
 	"tally/internal/state"
 )
 
@@ -46,7 +44,7 @@ func (a *app) connect(ctx context.Context, patience time.Duration) (_ context.Co
 		}
 		config.Partitions, config.Patience = 0, min(patience, hostPatience)
 		config.QueueSize, config.LogSize = min(int64(a.memory)/8, 64<<20), max(int64(a.memory)/16, 96<<20)
-		config.Host = func(b *bus.Bus) (func(), error) { return a.host(b, config.Dir) }
+		config.Host = host.Workers(config.Dir, state.Options{Memory: a.storeMemory()}, a.mapperMemory())
 	}
 	if a.bus, err = bus.Connect(ctx, config); err != nil {
 		return ctx, err
@@ -55,23 +53,6 @@ func (a *app) connect(ctx context.Context, patience time.Duration) (_ context.Co
 	ctx, cancel := a.bus.Bind(ctx)
 	a.cleanUp = append(a.cleanUp, a.bus.Close, cancel)
 	return ctx, a.serveMetrics()
-}
-
-// host runs the workers of an embedded broker.
-func (a *app) host(b *bus.Bus, dir datadir.Dir) (stop func(), err error) {
-	stopReducer, err := reducer.Host(b, dir.Totals(), state.Options{Memory: a.storeMemory()})
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := b.Bind(context.Background())
-	var mapping sync.WaitGroup
-	mapping.Go(func() {
-		if err := mapper.Serve(ctx, b, a.mapperMemory()); err != nil {
-			b.Fail(err)
-		}
-	})
-	a.log.Debug().Str("data", string(dir)).Msg("hosting the broker, a mapper and the reducer")
-	return func() { cancel(); stopReducer(); mapping.Wait() }, nil
 }
 
 // useScratch makes the run keep nothing: its data directory is a temporary one.
