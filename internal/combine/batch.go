@@ -290,7 +290,7 @@ func (c *Combiner) compose(last []format.Span, rows []uint32, dated bool) []form
 
 // measure adds each key's row to the measures of the key.
 func (c *Combiner) measure(t *tally, ids, rows []uint32) {
-	t.columns.Resize(t.keys)
+	t.columns.Resize(len(t.cells))
 	for m, column := range t.columns.Each {
 		inputs := c.inputs[m][:0]
 		if c.plan.Measures[m].ReadsText {

@@ -57,15 +57,15 @@ func (c *Combiner) IsEmpty() bool { return len(c.ranges) == 0 }
 // IsFull reports whether the combiner should be flushed to stay within some bytes of memory.
 func (c *Combiner) IsFull(memory int) bool {
 	const (
-		mostKeys  = 440_000 // a run of a few MiB, from a table that still fits 2^20 slots
+		mostKeys  = 440_000 // a run of a few MiB, from a table that still fits 2^19 cells
 		mostAdded = 1 << 31 // counts are 32 bits wide
-		perKey    = 300     // bytes of slots in three tables, of sort entries and of pages
+		perKey    = 200     // bytes of cells and index, of sort entries and of pages
 	)
 	if c.IsEmpty() {
 		return false
 	}
 	// A dated key is written again at each coarser level.
-	keys, variable := c.allTime.keys+2*c.dated.keys, c.allTime.variableSize()+3*c.dated.variableSize()
+	keys, variable := c.allTime.keys()+2*c.dated.keys(), c.allTime.variableSize()+3*c.dated.variableSize()
 	return keys >= mostKeys || keys*perKey+3*variable >= memory || variable >= mostVariable || c.keysAdded >= mostAdded
 }
 

@@ -39,7 +39,7 @@ func (c *Combiner) Flush(partitions int) Result {
 		c.writers = make([]run.Writer, partitions)
 	}
 	// Each level is written in order while it is added up into the next.
-	for level := byte(run.FinestLevel); c.dated.keys > 0; level++ {
+	for level := byte(run.FinestLevel); c.dated.keys() > 0; level++ {
 		c.sortKeys(c.dated, run.DatedPrefix, level == run.FinestLevel)
 		if level+1 < run.AllTimeLevel {
 			c.write(c.dated, run.DatedPrefix, c.coarser)
@@ -64,20 +64,16 @@ func (c *Combiner) Flush(partitions int) Result {
 // here, once for each distinct one, and so empty keys are found only now.
 func (c *Combiner) sortKeys(t *tally, prefix int, raw bool) {
 	s, receipt := &c.sorter, &c.section.Receipt
-	s.reset()
 	var buffer [inlineKey + 1]byte
-	for i := range t.slots {
-		slot := &t.slots[i]
-		if slot.count == 0 {
-			continue
-		}
-		key, start := t.key(slot, &buffer), len(s.arena)
+	s.reserve(t.keys(), len(t.arena))
+	for id := uint32(1); int(id) < len(t.cells); id++ {
+		key, count, start := t.key(&t.cells[id], &buffer), t.cells[id].count, len(s.arena)
 		if prefix == 0 {
 			s.arena = append(s.arena, run.AllTimeLevel)
 		}
 		if !raw || c.isPlain(key[prefix:]) {
 			s.arena = append(s.arena, key...)
-			s.push(start, slot.count, slot.id)
+			s.push(start, count, id)
 			continue
 		}
 		s.arena = append(s.arena, key[:prefix]...)
@@ -86,17 +82,17 @@ func (c *Combiner) sortKeys(t *tally, prefix int, raw bool) {
 		s.arena = c.normalizer.Append(s.arena, c.rawKey)
 		if c.plan.IsEmptyKey(s.arena[keyStart:]) {
 			s.arena = s.arena[:start]
-			receipt.Counted -= int64(slot.count)
-			receipt.Skipped += int64(slot.count)
+			receipt.Counted -= int64(count)
+			receipt.Skipped += int64(count)
 			if prefix > 0 {
-				receipt.Dated -= int64(slot.count)
+				receipt.Dated -= int64(count)
 			}
 			continue
 		}
 		if prefix == 0 && !utf8.Valid(s.arena[keyStart:]) {
-			receipt.NotUTF8 += int64(slot.count)
+			receipt.NotUTF8 += int64(count)
 		}
-		s.push(start, slot.count, slot.id)
+		s.push(start, count, id)
 	}
 	s.sort()
 }
@@ -109,7 +105,10 @@ func (c *Combiner) isPlain(key []byte) bool {
 // write writes the sorted keys of a tally and empties it. It also adds them to coarser, if that is not nil.
 func (c *Combiner) write(t *tally, prefix int, coarser *tally) {
 	s, up := &c.sorter, &c.rollUp
-	for entries := s.entries; len(entries) > 0; {
+	for entries, warm := s.entries, len(s.entries); len(entries) > 0; {
+		if len(entries) <= warm {
+			warm = len(entries) - s.warm(entries)
+		}
 		key := s.key(entries[0])
 		count, id := s.totals(entries[0])
 		// Spellings that normalise alike are neighbours now.
@@ -149,7 +148,7 @@ type rollUp struct {
 func (r *rollUp) addTo(t *tally) {
 	ids := t.add(&r.Text, r.keys, r.counts)
 	if len(t.columns.Each) > 0 {
-		t.columns.Resize(t.keys)
+		t.columns.Resize(len(t.cells))
 		for i, id := range ids {
 			mustMerge(t.columns, id, r.Bytes(r.states[i]))
 		}

@@ -13,6 +13,7 @@ type sorter struct {
 	arena   []byte
 	entries []entry
 	scratch []entry
+	touched byte // keeps the compiler from dropping the loads of warm
 }
 
 type entry struct {
@@ -20,7 +21,22 @@ type entry struct {
 	start, end uint32 // of the key in the arena
 }
 
-func (s *sorter) reset() { s.arena, s.entries = s.arena[:0], s.entries[:0] }
+// reserve empties the sorter, and makes room for some keys, whose long ones have that many bytes.
+func (s *sorter) reserve(keys, longBytes int) {
+	s.arena, s.entries = slices.Grow(s.arena[:0], keys*(inlineKey+9)+longBytes), slices.Grow(s.entries[:0], keys)
+}
+
+// warm touches the keys of the next entries in a loop with no branch, so that
+// their cache misses overlap. It returns how many entries those are.
+func (s *sorter) warm(entries []entry) int {
+	entries = entries[:min(len(entries), groupSize)]
+	var sum byte
+	for _, e := range entries {
+		sum += s.arena[e.start] + s.arena[e.end+7]
+	}
+	s.touched = sum
+	return len(entries)
+}
 
 // push takes the bytes appended to the arena since start as a key.
 func (s *sorter) push(start int, count, id uint32) {

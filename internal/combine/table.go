@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -13,129 +12,97 @@ import (
 )
 
 const (
-	// inlineKey is the longest key that a slot holds itself.
+	// inlineKey is the longest key that a cell holds itself.
 	inlineKey = 23
-	// longKey marks the length byte of a slot whose key is in the arena.
+	// longKey marks the length byte of a cell whose key is in the arena.
 	longKey = 0xff << 56
 
-	fewestSlots = 1 << 10
+	// An index entry is a key's id below some bits of its hash, or zero.
+	idBits = 24
+	idMask = 1<<idBits - 1
+
+	cellSize      = 32
+	smallestIndex = 1 << 11
+	// groupSize is how many keys take each step of an insertion together.
+	groupSize = 256
 )
 
-// A slot is half a cache line. For a short key, words hold its bytes and, in
+// A cell is half a cache line. For a short key, words hold its bytes and, in
 // the very last, its length plus one. For a long key they hold its hash, its
 // place in the arena, and longKey with its length.
-type slot struct {
+type cell struct {
 	words [3]uint64
 	count uint32
-	id    uint32 // the key's number, in order of arrival
+	hash  uint32
 }
 
-// A table counts keys, by open addressing.
+// A table counts keys. Cells are in order of arrival, which puts frequent keys
+// side by side in the cache and gives them the index entry that is tried first.
+// A key's id is the position of its cell; cell 0 matches no key.
 type table struct {
-	slots []slot
-	spare []slot // all zero; kept from one use of the table to the next
-	keys  int
+	cells []cell
+	index []uint32
 	arena []byte
 
-	probes [groupSize]probe
+	probes [groupSize]cell
 	ids    []uint32
 }
 
-// seeds keep an input from being built to collide. No result depends on them.
-var seeds = [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}
+// keys returns how many keys there are.
+func (t *table) keys() int { return max(len(t.cells)-1, 0) }
 
-// keyMasks[n] keeps the first n bytes of a slot's words.
-var keyMasks = func() (masks [32][4]uint64) {
-	for n := range inlineKey + 1 {
-		for i := range n {
-			masks[n][i/8] |= 0xff << (i % 8 * 8)
-		}
-		masks[n][3] = uint64(n+1) << 56
+// key returns a cell's key, using buffer for a short one.
+func (t *table) key(c *cell, buffer *[inlineKey + 1]byte) []byte {
+	if c.words[2] >= longKey {
+		return t.arena[c.words[1]:][:uint32(c.words[2])]
 	}
-	return masks
-}()
-
-func hashWords(a, b, c uint64) uint64 {
-	high, low := bits.Mul64(a^seeds[0], b^seeds[1])
-	high, low = bits.Mul64(high^low^seeds[2], c^seeds[0])
-	return high ^ low
+	binary.LittleEndian.PutUint64(buffer[0:], c.words[0])
+	binary.LittleEndian.PutUint64(buffer[8:], c.words[1])
+	binary.LittleEndian.PutUint64(buffer[16:], c.words[2])
+	return buffer[:c.words[2]>>56-1]
 }
 
-func (s *slot) isLong() bool { return s.words[2] >= longKey }
-
-func (s *slot) hash() uint64 {
-	if s.isLong() {
-		return s.words[0]
+// reserve makes room for a group of new keys. The index stays sparse, so that most keys are found at the first try.
+func (t *table) reserve() {
+	const sparseUpTo = 1 << 17
+	if len(t.cells)+groupSize >= cap(t.cells) {
+		t.cells = append(make([]cell, 0, max(4*cap(t.cells), 2*groupSize)), t.cells...)
 	}
-	return hashWords(s.words[0], s.words[1], s.words[2])
-}
-
-// key returns a slot's key, using buffer for a short one.
-func (t *table) key(s *slot, buffer *[inlineKey + 1]byte) []byte {
-	if s.isLong() {
-		return t.arena[s.words[1]:][:uint32(s.words[2])]
-	}
-	for i, word := range s.words {
-		binary.LittleEndian.PutUint64(buffer[8*i:], word)
-	}
-	return buffer[:buffer[inlineKey]-1]
-}
-
-// reserve makes room for n more keys. Small tables stay sparse, since a
-// collision costs a wrong guess by the processor and a sparse small table costs nothing.
-func (t *table) reserve(n int) {
-	const sparseUpTo = 1 << 15
-	need := max(fewestSlots, 2*(t.keys+n), min(8*t.keys, sparseUpTo))
-	if need <= len(t.slots) {
+	t.cells = t.cells[:max(len(t.cells), 1)]
+	need := max(smallestIndex, 2*(len(t.cells)+groupSize), min(8*len(t.cells), sparseUpTo))
+	if need <= len(t.index) {
 		return
 	}
 	size := 1 << bits.Len(uint(need-1))
-	if t.keys > 0 && size < 1<<19 {
+	if size > smallestIndex && size < 1<<20 {
 		size *= 2
 	}
-	old := t.slots
-	if cap(t.spare) < size {
-		t.spare = make([]slot, size)
-	}
-	t.slots = t.spare[:size]
-	// Frequent keys go first, to get the slot that is tried first.
-	for _, frequent := range []bool{true, false} {
-		for i := range old {
-			if s := &old[i]; s.count != 0 && (s.count > 3) == frequent {
-				at := s.hash()
-				for t.slots[at&uint64(size-1)].count != 0 {
-					at++
-				}
-				t.slots[at&uint64(size-1)] = *s
-			}
+	clear(t.index)
+	t.index = slices.Grow(t.index[:0], size)[:size]
+	for id := 1; id < len(t.cells); id++ {
+		hash := t.cells[id].hash
+		at := hash & uint32(size-1)
+		for t.index[at] != 0 {
+			at = (at + 1) & uint32(size-1)
 		}
+		t.index[at] = hash&^idMask | uint32(id)
 	}
-	clear(old)
-	t.spare = old
 }
 
-// reset empties the table, and leaves it as large as its last use needed.
+// reset empties the table, and leaves its index as large as its last use needed.
 func (t *table) reset() {
-	clear(t.slots)
-	if 8*t.keys < len(t.slots) {
-		t.slots = t.slots[:min(len(t.slots), max(fewestSlots, 1<<bits.Len(uint(4*t.keys))))]
-	}
-	t.keys, t.arena = 0, t.arena[:0]
+	clear(t.index)
+	t.index = t.index[:min(len(t.index), max(smallestIndex, 1<<bits.Len(uint(8*len(t.cells)))))]
+	t.cells, t.arena = t.cells[:0], t.arena[:0]
 }
-
-// probe is a key on its way into the table.
-type probe struct {
-	words [3]uint64
-	hash  uint64
-}
-
-// groupSize is how many keys take each step of an insertion together.
-const groupSize = 256
 
 // ones is the counts of a group of keys that each occur once.
 var ones = slices.Repeat([]uint32{1}, groupSize)
 
 // add adds to each key its count, or 1 if counts is nil. It returns the keys' ids, which are valid until the next call.
+//
+// Each step is a loop with no branch that depends on the data, so that the
+// cache misses of many keys overlap. Only the last step handles the rare cases.
 func (t *table) add(text *format.Text, keys []format.Span, counts []uint32) []uint32 {
 	t.ids = slices.Grow(t.ids[:0], len(keys))[:len(keys)]
 	for done := 0; done < len(keys); done += groupSize {
@@ -143,95 +110,82 @@ func (t *table) add(text *format.Text, keys []format.Span, counts []uint32) []ui
 		if counts != nil {
 			weights = counts[done:]
 		}
-		probes := t.probes[:len(group)]
-		t.reserve(len(group))
-		load(probes, text, group)
-		t.warm(probes)
-		t.insert(probes, text, group, weights, t.ids[done:])
+		probes, ids := t.probes[:len(group)], t.ids[done:][:len(group)]
+		t.reserve()
+		t.load(probes, text, group)
+		guess(ids, probes, t.index, t.cells)
+		for i := confirm(ids, probes, t.cells, 0); i < len(ids); i = confirm(ids, probes, t.cells, i+1) {
+			ids[i] = t.find(&probes[i], text, group[i])
+		}
+		increase(t.cells, ids, weights)
 	}
 	return t.ids
 }
 
-func load(probes []probe, text *format.Text, keys []format.Span) {
-	data := text.Data
-	for i, key := range keys {
-		p, length := &probes[i], key.End-key.Start
-		var raw *[inlineKey + 1]byte
-		var padded [inlineKey + 1]byte
-		if start := int(key.Start); length <= inlineKey && start+len(raw) <= len(data) {
-			raw = (*[inlineKey + 1]byte)(data[start:])
-		} else if length > inlineKey {
-			p.words[2], p.hash = longKey, xxh3.HashSeed(text.Bytes(key), seeds[0])
-			continue
-		} else if whole := text.Bytes(key); cap(whole) >= len(raw) {
-			raw = (*[inlineKey + 1]byte)(whole[:len(raw)])
+// load makes a cell of each key.
+func (t *table) load(probes []cell, text *format.Text, keys []format.Span) {
+	// Keys lie in the chunk or in the batch's own text, and nearly always all in the same.
+	data, base := text.Data, 0
+	if int(keys[0].End) > len(data) {
+		data, base = text.Extra[:cap(text.Extra)], len(data)
+	}
+	for done := 0; ; done++ {
+		if done += loadShort(probes[done:], t.index, data, base, keys[done:]); done == len(keys) {
+			return
+		}
+		if key := text.Bytes(keys[done]); len(key) > inlineKey {
+			hash := xxh3.HashSeed(key, seeds[0])
+			probes[done] = cell{words: [3]uint64{hash, 0, longKey}, hash: uint32(hash)}
 		} else {
-			copy(padded[:], whole)
-			raw = &padded
+			var padded [cellSize]byte
+			loadShort(probes[done:], t.index, padded[:], 0, []format.Span{{End: uint32(copy(padded[:], key))}})
 		}
-		masks := &keyMasks[length&31]
-		a := binary.LittleEndian.Uint64(raw[0:]) & masks[0]
-		b := binary.LittleEndian.Uint64(raw[8:]) & masks[1]
-		c := binary.LittleEndian.Uint64(raw[16:])&masks[2] | masks[3]
-		p.words[0], p.words[1], p.words[2], p.hash = a, b, c, hashWords(a, b, c)
 	}
 }
 
-// warm touches the slots in a loop with no branch, so that their cache misses overlap.
-//
-//go:noinline
-func (t *table) warm(probes []probe) (sum uint32) {
-	const cachedSlots = 1 << 15
-	if slots := t.slots; len(slots) > cachedSlots {
-		for i := range probes {
-			sum += slots[probes[i].hash&uint64(len(slots)-1)].count
+// confirm returns the first key from some position on whose guess was wrong.
+func confirm(ids []uint32, probes, cells []cell, from int) int {
+	ids = ids[:len(probes)]
+	for i := uint(from); i < uint(len(probes)); i++ {
+		p, c := &probes[i], &cells[ids[i]]
+		if (c.words[0]^p.words[0])|(c.words[1]^p.words[1])|(c.words[2]^p.words[2]) != 0 {
+			return int(i)
 		}
 	}
-	return sum
+	return len(probes)
 }
 
-func (t *table) insert(probes []probe, text *format.Text, keys []format.Span, counts, ids []uint32) {
-	slots, counts, ids := t.slots, counts[:len(probes)], ids[:len(probes)]
-	for i := range probes {
-		p := &probes[i]
-		s := &slots[p.hash&uint64(len(slots)-1)]
-		if (s.words[0]^p.words[0])|(s.words[1]^p.words[1])|(s.words[2]^p.words[2]) != 0 {
-			if p.words[2] == longKey {
-				s = t.findLong(p.hash, text.Bytes(keys[i]))
-			} else {
-				s = t.findShort(p)
+func increase(cells []cell, ids, counts []uint32) {
+	counts = counts[:len(ids)]
+	for i, id := range ids {
+		cells[id].count += counts[i]
+	}
+}
+
+// find returns the id of a key, which it adds if it is new.
+func (t *table) find(p *cell, text *format.Text, span format.Span) uint32 {
+	var long []byte
+	if p.words[2] == longKey {
+		long = text.Bytes(span)
+		p.words[2] |= uint64(len(long))
+	}
+	for at, mask := p.hash, uint32(len(t.index)-1); ; at++ {
+		entry := t.index[at&mask]
+		if entry == 0 {
+			if long != nil {
+				p.words[1], t.arena = uint64(len(t.arena)), append(t.arena, long...)
 			}
+			t.index[at&mask] = p.hash&^idMask | uint32(len(t.cells))
+			t.cells = append(t.cells, cell{words: p.words, hash: p.hash})
+			return uint32(len(t.cells) - 1)
 		}
-		s.count += counts[i]
-		ids[i] = s.id
-	}
-}
-
-func (t *table) findShort(p *probe) *slot {
-	for at := p.hash; ; at++ {
-		s := &t.slots[at&uint64(len(t.slots)-1)]
-		if s.count == 0 {
-			s.words, s.id = p.words, uint32(t.keys)
-			t.keys++
-			return s
+		if entry^p.hash > idMask {
+			continue
 		}
-		if (s.words[0]^p.words[0])|(s.words[1]^p.words[1])|(s.words[2]^p.words[2]) == 0 {
-			return s
-		}
-	}
-}
-
-func (t *table) findLong(hash uint64, key []byte) *slot {
-	tag := longKey | uint64(len(key))
-	for at := hash; ; at++ {
-		s := &t.slots[at&uint64(len(t.slots)-1)]
-		if s.count == 0 {
-			s.words, s.id = [3]uint64{hash, uint64(len(t.arena)), tag}, uint32(t.keys)
-			t.keys, t.arena = t.keys+1, append(t.arena, key...)
-			return s
-		}
-		if s.words[0] == hash && s.words[2] == tag && bytes.Equal(t.arena[s.words[1]:][:len(key)], key) {
-			return s
+		c := &t.cells[entry&idMask]
+		if c.words[0] == p.words[0] && c.words[2] == p.words[2] &&
+			(long == nil && c.words[1] == p.words[1] || long != nil && bytes.Equal(t.arena[c.words[1]:][:len(long)], long)) {
+			return entry & idMask
 		}
 	}
 }
