@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +22,7 @@ const (
 type Calendar struct {
 	Zone    *time.Location
 	Seconds int64 // a bucket's length
-	phase   int64 // aligns short buckets in zones such as +05:30
+	phase   int64 // aligns short buckets in zones such as +05:30, and weeks with Monday
 }
 
 // NewCalendar checks a --bucket and a --timezone; an empty zone is UTC.
@@ -37,8 +38,12 @@ func NewCalendar(bucket, zone string) (Calendar, error) {
 	if c.Zone, err = loadZone(zone); err != nil {
 		return Calendar{}, fmt.Errorf("--timezone %q is not a zone such as UTC, Europe/Paris or +05:30", zone)
 	}
-	_, offset := time.Date(2025, time.January, 1, 0, 0, 0, 0, c.Zone).Zone()
-	c.phase = int64(offset) % hour
+	if c.Seconds <= hour {
+		_, offset := time.Date(2025, time.January, 1, 0, 0, 0, 0, c.Zone).Zone()
+		c.phase = int64(offset) % hour
+	} else if c.Seconds > day {
+		c.phase = 3 * day // 1970 began on a Thursday
+	}
 	return c, nil
 }
 
@@ -71,32 +76,38 @@ func MachineZone() string {
 
 // Bucket returns the number of the bucket that holds a Unix time.
 func (c Calendar) Bucket(unix int64) int64 {
-	shifted := unix + c.phase
 	if c.Seconds > hour {
-		_, offset := time.Unix(unix, 0).In(c.Zone).Zone()
-		shifted = unix + int64(offset)
+		unix = c.steadyClock(unix)
 	}
-	if shifted < 0 {
-		shifted -= c.Seconds - 1
+	if unix += c.phase; unix < 0 {
+		unix -= c.Seconds - 1
 	}
-	return shifted / c.Seconds
+	return unix / c.Seconds
+}
+
+func (c Calendar) wallClock(unix int64) int64 {
+	_, offset := time.Unix(unix, 0).In(c.Zone).Zone()
+	return unix + int64(offset)
+}
+
+// steadyClock is a wall clock that stands still where it would be set back, so that a bucket is one stretch of time.
+func (c Calendar) steadyClock(unix int64) int64 {
+	wall := c.wallClock(unix)
+	if c.wallClock(unix-day)+day <= wall {
+		return wall
+	}
+	change, _ := time.Unix(unix, 0).In(c.Zone).ZoneBounds()
+	return max(wall, c.wallClock(change.Unix()-1))
 }
 
 // Start returns the first instant of a bucket.
 func (c Calendar) Start(bucket int64) time.Time {
-	if c.Seconds <= hour {
-		return time.Unix(bucket*c.Seconds-c.phase, 0).In(c.Zone)
+	start := bucket*c.Seconds - c.phase
+	if c.Seconds > hour { // that is by the wall clock, which is within a day of UTC
+		earliest := start - day
+		start = earliest + int64(sort.Search(2*day, func(i int) bool { return c.Bucket(earliest+int64(i)) >= bucket }))
 	}
-	wall := time.Unix(bucket*c.Seconds, 0).UTC()
-	start := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), 0, 0, 0, c.Zone)
-	// A clock change may skip that hour, or show it twice.
-	if c.Bucket(start.Unix()) < bucket {
-		return start.Add(time.Hour)
-	}
-	if c.Bucket(start.Unix()-1) == bucket {
-		return start.Add(-time.Hour)
-	}
-	return start
+	return time.Unix(start, 0).In(c.Zone)
 }
 
 var longUnits = regexp.MustCompile(`^(\d{1,4})([dw])(.*)$`)
