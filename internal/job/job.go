@@ -2,18 +2,13 @@
 package job
 
 import (
-	"bytes"
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
-
-	"go.yaml.in/yaml/v4"
 )
 
 // Limits on one record. Past them it is rejected.
@@ -40,59 +35,6 @@ type Definition struct {
 	Timezone   string `yaml:"timezone,omitempty" json:"timezone,omitempty"`
 	Bucket     string `yaml:"bucket,omitempty" json:"bucket,omitempty"`
 	Keep       string `yaml:"keep,omitempty" json:"keep,omitempty"`
-}
-
-// A List is a YAML sequence, or one scalar with commas as in a flag.
-type List []string
-
-// UnmarshalYAML implements yaml.Unmarshaler.
-func (l *List) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		*l = strings.Split(node.Value, ",")
-		return nil
-	}
-	return node.Decode((*[]string)(l))
-}
-
-// Lines is a YAML sequence, or one scalar taken whole.
-type Lines []string
-
-// UnmarshalYAML implements yaml.Unmarshaler.
-func (l *Lines) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		*l = Lines{node.Value}
-		return nil
-	}
-	return node.Decode((*[]string)(l))
-}
-
-// ParseYAML reads documents that each hold a definition or a list of them.
-func ParseYAML(text []byte) ([]Definition, error) {
-	// One decoder tells each document's shape, and the other reads it strictly.
-	shapes, strict := yaml.NewDecoder(bytes.NewReader(text)), yaml.NewDecoder(bytes.NewReader(text))
-	strict.KnownFields(true)
-	var all []Definition
-	for {
-		var document yaml.Node
-		err := shapes.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return all, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		found := make([]Definition, 1)
-		if len(document.Content) == 1 && document.Content[0].Kind == yaml.MappingNode {
-			err = strict.Decode(&found[0])
-		} else {
-			found = nil
-			err = strict.Decode(&found)
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, found...)
-	}
 }
 
 //go:embed builtin.yaml
@@ -149,8 +91,7 @@ func (d Definition) Contradictions(given Definition) []string {
 	// With defaults filled in, naming a default contradicts nothing.
 	has := reflect.ValueOf(d.withDefaults())
 	raw, wants := reflect.ValueOf(given), reflect.ValueOf(given.withDefaults())
-	for i := range has.NumField() {
-		flag, _, _ := strings.Cut(has.Type().Field(i).Tag.Get("yaml"), ",")
+	for i, flag := range fieldNames() {
 		stored, wanted := describe(has.Field(i)), describe(wants.Field(i))
 		same := stored == wanted
 		switch flag {
@@ -190,6 +131,9 @@ func (d Definition) withDefaults() Definition {
 		case "chat":
 			d.Key = List{"author"}
 		}
+	}
+	if d.Split == `\t` {
+		d.Split = "\t"
 	}
 	if d.Bucket == "" {
 		d.Bucket = "1m"
