@@ -32,7 +32,7 @@ var accessFormat = format{
 		return s.needsHeader(maxColumns) && !linesFormat.detect(s) && s.firstLines(isAccessLine)
 	},
 	newReader: func(l *layout) reader {
-		r := &accessReader{picks: l.picks, readsTail: slices.Max(l.picks) >= accessReferer}
+		r := &accessReader{picks: l.picks, readsBytes: l.picked(accessBytes), readsTail: slices.Max(l.picks) >= accessReferer}
 		r.readsRequest = slices.ContainsFunc(l.picks, func(field int) bool { return accessMethod <= field && field <= accessProtocol })
 		if l.usesOwnStamps() {
 			r.stamps = l.newStampReader()
@@ -42,10 +42,10 @@ var accessFormat = format{
 }
 
 type accessReader struct {
-	picks                   []int
-	readsRequest, readsTail bool
-	stamps                  *stamp.Reader // nil where --time dates the rows
-	fields                  [accessFields]Span
+	picks                               []int
+	readsRequest, readsBytes, readsTail bool
+	stamps                              *stamp.Reader // nil where --time dates the rows
+	fields                              [accessFields]Span
 }
 
 func isAccessLine(line []byte) bool {
@@ -106,6 +106,10 @@ func (r *accessReader) parse(t *Text, line Span) bool {
 	}
 	size := span(statusEnd+1, wordEnd(data, statusEnd+1))
 	f[accessStatus], f[accessBytes] = span(status, statusEnd), size
+	if r.readsBytes && size.End == size.Start+1 && data[size.Start] == '-' { // Apache's way to write 0
+		t.Extra = append(t.Extra, '0')
+		f[accessBytes] = t.Since(len(t.Extra) - 1)
+	}
 	if r.readsRequest {
 		r.splitRequest(t, shut+3, requestEnd)
 	}

@@ -22,7 +22,11 @@ func sniffDelimited(s *sniffer, usual byte) error {
 		s.Body = int64(start)
 		s.addHeading(s.head[0])
 	}
-	return s.sniffHeader(rows, true)
+	if err := s.sniffHeader(rows, true); err != nil {
+		return err
+	}
+	s.noteFooter()
+	return nil
 }
 
 // separatorLine reads Excel's first line "sep=;", and returns the offset after it.

@@ -109,7 +109,11 @@ func (f *format) pick(plan *job.Plan) ([]int, error) {
 		if picks[i] = indexOfName(names, field); picks[i] < 0 {
 			picks[i] = position(field)
 		}
-		if picks[i] < 0 || picks[i] >= len(names) {
+		switch {
+		case picks[i] >= 0 && picks[i] < len(names):
+		case f.name == "lines":
+			return nil, fmt.Errorf(`the lines format has no field %s; its fields are "line". To read columns, give --key, and another --format or none`, quote(field))
+		default:
 			return nil, fmt.Errorf("the %s format has no field %s; its fields are %s", f.name, quote(field), list(names))
 		}
 	}

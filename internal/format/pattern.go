@@ -32,8 +32,10 @@ type pattern struct {
 	after  [][]byte
 }
 
+var patternEscapes = strings.NewReplacer(`\t`, "\t", `\\`, `\`)
+
 func parsePattern(text string) (p pattern, err error) {
-	prefix, rest, more := strings.Cut(text, "%{")
+	prefix, rest, more := strings.Cut(patternEscapes.Replace(text), "%{")
 	if !more {
 		return p, errors.New("--pattern has no field: write each as %{name}, as in '[%{time}] %{who}:%{text}'")
 	}

@@ -43,6 +43,8 @@ type Sample struct {
 	Data []byte
 	// Whole says that Data is all there is for now, so that its last line is a record too.
 	Whole bool
+	// End is the last bytes of a source that is not whole, if they are at hand.
+	End []byte
 	// Reopen reads the source from its start, for what Data leaves open. It may be nil.
 	Reopen func() (io.ReadCloser, error)
 }

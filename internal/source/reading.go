@@ -68,6 +68,7 @@ func (r Reading) Cuts(plan *job.Plan) (*format.Cutter, byte, error) {
 type Sample struct {
 	Name   string
 	Data   []byte
+	End    []byte // the last bytes of a plain file that is longer than Data
 	Reopen func() (io.ReadCloser, error)
 	// IsLive says that the last line may be half written.
 	IsLive bool
@@ -87,7 +88,21 @@ func (in *Input) Sample(buffer []byte) (Sample, error) {
 	if sample.Data, err = readUpTo(text, buffer); err == nil && !bytes.HasPrefix(sample.Data, in.head) {
 		err = ErrChanged
 	}
+	if in.isPlain && !in.IsPiped() && in.length > int64(len(sample.Data)) {
+		sample.End = in.lastBytes(format.EndSize)
+	}
 	return sample, bare(err)
+}
+
+// lastBytes serves only a note, so a failure is left for counting to find.
+func (in *Input) lastBytes(n int64) []byte {
+	file, done, err := in.open()
+	if err != nil {
+		return nil
+	}
+	defer done()
+	end, _ := io.ReadAll(io.NewSectionReader(file, max(in.base, in.Stamp.Size-n), n))
+	return end
 }
 
 // Lines returns the sample without a line that is still being written.
@@ -101,7 +116,7 @@ func (s Sample) Lines() []byte {
 // Sniff settles how a job reads a source. With format.ErrTooFewLines it returns the best reading so far.
 func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, error) {
 	data := sample.Lines()
-	start := format.Sample{Name: withoutCompression(sample.Name), Data: data, Whole: len(data) < format.SampleSize}
+	start := format.Sample{Name: withoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < format.SampleSize}
 	if !start.Whole {
 		start.Reopen = sample.Reopen
 	}
