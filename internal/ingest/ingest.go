@@ -206,7 +206,7 @@ func (s *session) finish(ctx context.Context) (*Report, error) {
 		}
 		t.report.conclude()
 	}
-	s.report.Route, s.report.Bytes = s.sender.route, s.sender.sent.Load()
+	s.report.Route = s.sender.route
 	return &s.report, nil
 }
 

@@ -13,13 +13,13 @@ type Report struct {
 	Jobs    []*JobReport
 	Refused []*source.Failure
 	Route   Route
-	Bytes   int64 // of text that was sent
 }
 
 // A JobReport is what a run did to one job.
 type JobReport struct {
 	Name  string
 	Added ledger.Receipt
+	Bytes int64 // of the text that was added
 	// Inputs is how many sources the run met, and Unchanged how many of them had nothing new.
 	Inputs, Unchanged int
 	// Known is how many of them had been counted before.
@@ -86,6 +86,7 @@ func (r *JobReport) add(before, after *ledger.Source) {
 	added := after.Total().Minus(before.Total())
 	r.meet(after, false)
 	r.Added, r.met[after.ID].rejected = r.Added.Plus(added), after.Total().Rejected
+	r.Bytes += after.CountedBytes() - before.CountedBytes()
 	if added.NotUTF8 > 0 {
 		r.note(after.Name(), "some keys are not UTF-8, and are counted as they are: --encoding (such as windows-1252) reads them as text")
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,7 +31,6 @@ type sender struct {
 	options *Options
 	route   Route
 	workers []*worker
-	sent    atomic.Int64
 }
 
 // A worker is one goroutine's memory.
@@ -209,7 +207,6 @@ func (w *worker) read(ctx, stopping context.Context, r *reading, board *board) e
 
 // put sends one piece on its way.
 func (w *worker) put(ctx context.Context, piece *source.Piece) (err error) {
-	w.sent.Add(int64(len(piece.Data)))
 	metrics.ReadBytes.Add(float64(len(piece.Data)))
 	if w.route == Queue && !piece.IsVoid && len(piece.Data) < w.bus.MaxChunk() {
 		if w.message = codec.Append(w.message[:0], &piece.Chunk); len(w.message) <= w.bus.MaxChunk() {

@@ -9,17 +9,16 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"tally/internal/ingest"
-	"tally/internal/ledger"
 	"tally/internal/query"
 )
 
 // Receipt returns the lines that end a run. IsKept is false for a one-off job.
 func Receipt(report *ingest.Report, took time.Duration, isKept bool) (lines []string) {
-	route := fmt.Sprintf("%s in %s by the %s route", humanize.Bytes(uint64(report.Bytes)), took.Round(time.Millisecond), report.Route)
 	for _, j := range report.Jobs {
 		if j.Inputs == 0 && len(report.Refused) > 0 {
 			continue
 		}
+		route := fmt.Sprintf("%s in %s by the %s route", humanize.Bytes(uint64(j.Bytes)), took.Round(time.Millisecond), report.Route)
 		line := Accounts(j.Added) + "; " + route + "."
 		switch {
 		case j.Inputs > 0 && j.Unchanged == j.Inputs && j.Known > 0:
@@ -49,8 +48,11 @@ func Receipt(report *ingest.Report, took time.Duration, isKept bool) (lines []st
 }
 
 // PushReceipt writes the answer to a push.
-func PushReceipt(w io.Writer, job string, receipt ledger.Receipt) error {
-	return write(w, Style{Format: JSON}, nil, listing{job, true, recordsOf(receipt)})
+func PushReceipt(w io.Writer, job string, receipt ingest.PushReceipt) error {
+	return write(w, Style{Format: JSON}, nil, struct {
+		listing
+		Notes []string `json:"notes"`
+	}{listing{job, true, recordsOf(receipt.Receipt)}, append([]string{}, receipt.Notes...)})
 }
 
 // Preview writes how an input's first records would be read.
