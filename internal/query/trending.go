@@ -31,7 +31,7 @@ func (c *Client) Trending(ctx context.Context, r Request) (totals *Totals, err e
 			window = j.newWindow(window.From, j.plan.Calendar.Bucket(now.Unix())+1)
 		}
 		previous := j.before(window)
-		if previous.From <= j.Horizon && j.plan.KeepFor > 0 {
+		if previous.IsCut || window.IsCut {
 			return job.Mistakef("the period before %s has expired (--keep %s): ask for a shorter one", r.Since, j.plan.Keep)
 		}
 		trend := &trend{n: r.N}

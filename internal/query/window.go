@@ -16,11 +16,13 @@ type Window struct {
 	run.Window
 	// Since is inclusive and Until exclusive. Each is zero where the window is open.
 	Since, Until time.Time
+	// IsCut says that the question reached back to buckets that have expired.
+	IsCut bool
 }
 
 func (j *knownJob) newWindow(from, to int64) *Window {
-	from = max(from, j.Horizon)
-	w := &Window{Window: run.Window{From: from, To: max(from, to)}}
+	kept := max(from, j.Horizon)
+	w := &Window{Window: run.Window{From: kept, To: max(kept, to)}, IsCut: from < kept}
 	if w.From > run.FirstBucket {
 		w.Since = j.plan.Calendar.Start(w.From)
 	}
@@ -136,7 +138,9 @@ func (c *Client) closedWindow(ctx context.Context, j *knownJob, r Request) (*Win
 	} else if r.Until != "" {
 		extent = run.Window{From: min(extent.From, asked.To), To: asked.To}
 	}
-	return j.newWindow(extent.From, extent.To), nil
+	closed := j.newWindow(extent.From, extent.To)
+	closed.IsCut = asked != nil && asked.IsCut
+	return closed, nil
 }
 
 // steps cuts a window where a calendar of longer buckets would, so that days start at midnight.

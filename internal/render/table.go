@@ -157,7 +157,10 @@ func Remarks(t *query.Totals) (lines []string) {
 	if t.Window != nil {
 		line := "Window: " + period(t.Window)
 		if t.Previous != nil {
-			line += ", against " + period(t.Previous)
+			line += ", against the period " + period(t.Previous)
+		}
+		if t.Window.IsCut {
+			line += fmt.Sprintf(". Earlier buckets have expired (--keep %s)", t.Plan.Keep)
 		}
 		if lines = append(lines, line+"."); t.Records.Counted > t.Records.Dated {
 			lines = append(lines, fmt.Sprintf("It leaves out %s with no date.", Count(t.Records.Counted-t.Records.Dated, "record")))

@@ -60,6 +60,8 @@ type window struct {
 	Until *time.Time `json:"until"`
 	// Undated is how many counted records have no date, and so are in no window.
 	Undated *int64 `json:"undated,omitempty"`
+	// Expired says that the window starts later than was asked, since older buckets are gone.
+	Expired bool `json:"expired,omitempty"`
 }
 
 func windowOf(w *query.Window, undated *int64) *window {
@@ -72,7 +74,7 @@ func windowOf(w *query.Window, undated *int64) *window {
 		}
 		return &t
 	}
-	return &window{orNull(w.Since), orNull(w.Until), undated}
+	return &window{orNull(w.Since), orNull(w.Until), undated, w.IsCut}
 }
 
 // header is the members of a JSON answer that are known before its rows.
