@@ -66,6 +66,7 @@ func execute(name string, build func(*app) *cobra.Command) int {
 	root.Version, root.SilenceErrors, root.SilenceUsage = cmp.Or(version, "dev"), true, true
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return a.start(command) }
 	a.addFlags(root)
+	a.completeFromJobs(root)
 
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	defer interrupt(nil)
@@ -133,11 +134,6 @@ func (a *app) addFlags(root *cobra.Command) {
 	completeWith(root, "log-level", "debug", "info", "warn", "error")
 }
 
-// completeWith offers a flag's values to the shell.
-func completeWith(command *cobra.Command, flag string, values ...string) {
-	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
-}
-
 const leastMemory = 64 << 20
 
 // start checks the flags that every command has, and acts on them.
@@ -199,6 +195,12 @@ func (a *app) say(lines ...string) {
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// isDevice reports whether a file is a terminal, or the null device that schedulers give for input.
+func isDevice(file *os.File) bool {
+	info, err := file.Stat()
+	return err != nil || info.Mode()&os.ModeCharDevice != 0
+}
 
 func hasColor(file *os.File) bool {
 	return isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"

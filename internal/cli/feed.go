@@ -28,8 +28,7 @@ func (f *feedFlags) add(command *cobra.Command) {
 	flags.SortFlags = false
 	flags.StringArrayVar(&f.names, "job", nil, "the job to feed; a new `name` with definition flags defines it (repeats)")
 	flags.StringVar(&f.file, "jobs", "", "read definitions from this YAML `file`")
-	completeJobs(command)
-	addChoice(command, &d.Format, "format", "how to read records (default: by extension, else by the first lines)", format.Names()...)
+	addChoice(command, &d.Format, "format", "read records as one of %s (default: inferred)", format.Names()...)
 	flags.StringVar(&d.Pattern, "pattern", "", "read lines by a `pattern` such as '[%{time}] %{who}:%{text}'")
 	flags.StringVar(&d.Regex, "regex", "", "read lines by a Go `regex` with named groups")
 	flags.StringSliceVar((*[]string)(&d.Key), "key", nil, "the `fields` to count by: names, numbers from 1 or JSON paths")
@@ -50,7 +49,7 @@ func (f *feedFlags) add(command *cobra.Command) {
 	flags.BoolVar(&f.NoHeader, "no-header", false, "there is no header")
 	flags.Var((*character)(&f.Decimal), "decimal", "the decimal mark, . or , (default: inferred)")
 	flags.StringVar(&f.Encoding, "encoding", "", "the text's `encoding`, such as windows-1252 (default: UTF-8, or as a BOM says)")
-	addChoice(command, (*string)(&f.Route), "map", "map in this process, or through the work queue (default: queue if others can map)", string(ingest.Local), string(ingest.Queue))
+	addChoice(command, (*string)(&f.Route), "map", "the route to a mapper, one of %s (default: queue if others can map)", string(ingest.Local), string(ingest.Queue))
 }
 
 // settle checks the flags, and fills in the jobs that they name.

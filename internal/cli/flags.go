@@ -9,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"tally/internal/job"
 	"tally/internal/query"
 )
 
@@ -41,7 +40,7 @@ type choice struct {
 }
 
 func (c choice) String() string { return *c.value }
-func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
+func (choice) Type() string     { return "name" }
 
 func (c choice) Set(text string) error {
 	if !slices.Contains(c.allowed, text) {
@@ -51,8 +50,9 @@ func (c choice) Set(text string) error {
 	return nil
 }
 
+// addChoice adds a flag whose usage has %s for its values.
 func addChoice(command *cobra.Command, value *string, name, usage string, allowed ...string) {
-	command.Flags().Var(choice{value, allowed}, name, usage)
+	command.Flags().Var(choice{value, allowed}, name, strings.Replace(usage, "%s", strings.Join(allowed, ", "), 1))
 	completeWith(command, name, allowed...)
 }
 
@@ -74,17 +74,12 @@ func (c *character) Set(text string) error {
 }
 
 func addOutput(command *cobra.Command, output *string, more ...string) {
-	addChoice(command, output, "output", "how to print the answer (default: table on a terminal, else tsv)", append([]string{"table", "tsv", "csv", "json"}, more...)...)
+	addChoice(command, output, "output", "print the answer as one of %s (default: table on a terminal, else tsv)", append([]string{"table", "tsv", "csv", "json"}, more...)...)
 }
 
 func addJob(command *cobra.Command, name *string) {
 	command.Flags().StringVar(name, "job", "", "the job's `name`")
 	_ = command.MarkFlagRequired("job") // it exists
-	completeJobs(command)
-}
-
-func completeJobs(command *cobra.Command) {
-	completeWith(command, "job", strings.Split(job.BuiltinNames(), ", ")...)
 }
 
 func addWindow(command *cobra.Command, r *query.Request) {

@@ -51,7 +51,7 @@ Built-in jobs: ` + job.BuiltinNames() + ".",
 	}
 	f.add(command)
 	flags := command.Flags()
-	flags.StringArrayVarP(&f.Inputs, "file", "f", nil, "a file, directory, quoted glob or - for standard input (repeats)")
+	flags.StringArrayVarP(&f.Inputs, "file", "f", nil, "a `path` to a file or directory, a quoted glob, or - for standard input (repeats)")
 	flags.BoolVar(&f.Follow, "follow", false, "go on counting what is appended, through rotation")
 	flags.BoolVar(&f.FromEnd, "from-end", false, "with --follow, pass over what new files hold at the start")
 	flags.BoolVar(&f.Fresh, "fresh", false, "empty the job first")
@@ -64,7 +64,7 @@ Built-in jobs: ` + job.BuiltinNames() + ".",
 	addRanking(command, &f.request)
 	addOutput(command, &f.output)
 	a.addMetrics(command)
-	command.AddCommand(forgetCommand(a), dropCommand(a))
+	command.AddCommand(forgetCommand(a), dropCommand(a), ingestServeCommand(a))
 	return command
 }
 
@@ -73,7 +73,7 @@ func (f *ingestFlags) check(command *cobra.Command) error {
 	if !command.Flags().Changed("top") && (len(f.Jobs) == 0 || isRanked) {
 		f.request.N = 10
 	}
-	if len(f.Inputs) == 0 && !isTerminal(os.Stdin) {
+	if len(f.Inputs) == 0 && !isDevice(os.Stdin) {
 		f.Inputs = []string{source.Stdin}
 	}
 	switch {

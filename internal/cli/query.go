@@ -28,7 +28,7 @@ func queryCommand(a *app) *cobra.Command {
   query dump --job wordcount --output csv > words.csv`,
 	}
 	root.AddCommand(topCommand(a), getCommand(a), dumpCommand(a), seriesCommand(a), trendingCommand(a),
-		jobsCommand(a), sourcesCommand(a), rejectsCommand(a), statusCommand(a))
+		jobsCommand(a), sourcesCommand(a), rejectsCommand(a), statusCommand(a), queryServeCommand(a))
 	return root
 }
 
@@ -189,7 +189,6 @@ func jobsCommand(a *app) *cobra.Command {
 		return err
 	}, "yaml")
 	command.Flags().StringVar(&q.Job, "job", "", "only the job of this `name`")
-	completeJobs(command)
 	return command
 }
 
