@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 
@@ -29,7 +27,7 @@ type Config struct {
 
 	Creds, TLSCA, TLSCert, TLSKey string
 
-	// These apply when the streams are made. Zero is the default.
+	// These apply when the streams are made, and a size also lets one grow. Zero is the default.
 	Partitions, Replicas             int
 	QueueSize, LogSize, SnapshotSize int64
 
@@ -54,10 +52,17 @@ type Bus struct {
 	endSession context.CancelFunc
 	lastNotice time.Time
 
-	committing sync.Mutex
+	committing, mending sync.Mutex
 }
 
 var errClosed = errors.New("the connection to the broker is closed")
+
+func closedBy(cause error) error {
+	if cause == nil {
+		return errClosed
+	}
+	return fmt.Errorf("%w: %w", errClosed, cause)
+}
 
 // Connect connects, and makes the streams if they do not exist.
 func Connect(ctx context.Context, config Config) (*Bus, error) {
@@ -93,10 +98,10 @@ func (b *Bus) dial(address string, options ...nats.Option) (err error) {
 		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(4), nats.FlusherTimeout(5 * time.Second),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { b.newSession() }),
 		nats.ReconnectHandler(func(*nats.Conn) { b.newSession() }),
-		nats.ClosedHandler(func(conn *nats.Conn) { b.fail(errors.Join(errClosed, conn.LastError())) }),
+		nats.ClosedHandler(func(conn *nats.Conn) { b.fail(closedBy(conn.LastError())) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if errors.Is(err, nats.ErrPermissionViolation) {
-				b.fail(fmt.Errorf("the NATS user needs tally.>, $JS.>, $O.> and _INBOX.>: %w", err))
+				b.fail(fmt.Errorf("the NATS user needs tally.>, $JS.>, $O.TALLY_SNAPSHOTS.> and _INBOX.>: %w", err))
 			}
 			b.config.Log.Debug().Err(err).Msg("NATS")
 		}),
@@ -105,46 +110,6 @@ func (b *Bus) dial(address string, options ...nats.Option) (err error) {
 		b.js, err = jetstream.New(b.conn)
 	}
 	return err
-}
-
-func (b *Bus) connectCluster(ctx context.Context) error {
-	c := b.config
-	options := []nats.Option{nats.ReconnectWait(250 * time.Millisecond)}
-	if c.Creds != "" {
-		options = append(options, nats.UserCredentials(c.Creds))
-	}
-	if c.TLSCA != "" {
-		options = append(options, nats.RootCAs(c.TLSCA))
-	}
-	if c.TLSCert != "" || c.TLSKey != "" {
-		options = append(options, nats.ClientCert(c.TLSCert, c.TLSKey))
-	}
-	servers, err := withoutSecrets(c.URL)
-	if err != nil {
-		return err
-	}
-	if err := b.dial(c.URL, options...); err != nil {
-		return fmt.Errorf("cannot connect to NATS at %s: %w", servers, err)
-	}
-	return b.prepareCluster(ctx)
-}
-
-// withoutSecrets returns the hosts of a list of URLs. It also keeps a URL
-// that cannot be parsed from reaching code that would quote it.
-func withoutSecrets(urls string) (string, error) {
-	var hosts []string
-	for address := range strings.SplitSeq(urls, ",") {
-		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
-			address = "nats://" + address
-		}
-		parsed, err := url.Parse(address)
-		// An @ after the host, or in a later URL alone, is the rest of a password that was cut short.
-		if err != nil || strings.Contains(parsed.Path+parsed.RawQuery+parsed.Fragment, "@") || parsed.User == nil && len(hosts) == 0 && strings.Contains(urls, "@") {
-			return "", errors.New("--nats is not a list of URLs such as nats://user:password@host:4222 (percent-encode signs in a password)")
-		}
-		hosts = append(hosts, parsed.Host)
-	}
-	return strings.Join(hosts, ", "), nil
 }
 
 // newSession ends the calls that are waiting on a connection that is gone.
@@ -179,9 +144,6 @@ func (b *Bus) IsCluster() bool { return b.config.URL != "" }
 
 // Partitions returns the number of partitions, which never changes.
 func (b *Bus) Partitions() int { return b.layout.partitions }
-
-// LogSize returns the bytes that the log can hold.
-func (b *Bus) LogSize() int64 { return b.layout.logSize }
 
 // Log returns the process's logger.
 func (b *Bus) Log() *zerolog.Logger { return &b.config.Log }

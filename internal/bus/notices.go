@@ -132,6 +132,3 @@ func (b *Bus) Heartbeats(ctx context.Context) (<-chan codec.Worker, error) {
 	context.AfterFunc(ctx, func() { _ = subscription.Unsubscribe() })
 	return beats, err
 }
-
-// IsConnected reports whether the broker can be reached.
-func (b *Bus) IsConnected() bool { return b.conn.IsConnected() }

@@ -134,13 +134,17 @@ type Frames struct {
 
 // Ask sends a read to a partition, once. The caller closes the result.
 func (b *Bus) Ask(ctx context.Context, partition int, read *codec.Read) (*Frames, error) {
+	request := codec.Encode(read)
+	if len(request) > b.maxData() {
+		return nil, Final(fmt.Errorf("the question has %d KiB, and NATS takes %d KiB at once: ask for fewer keys", len(request)>>10, b.maxData()>>10))
+	}
 	subscription, err := b.conn.SubscribeSync(b.conn.NewInbox())
 	if err != nil {
 		return nil, err
 	}
 	frames := &Frames{ctx: ctx, subscription: subscription}
 	frames.reader = bufio.NewReaderSize(readerFunc(frames.read), 16)
-	if err := b.conn.PublishRequest(readSubject+strconv.Itoa(partition), subscription.Subject, codec.Encode(read)); err != nil {
+	if err := b.conn.PublishRequest(readSubject+strconv.Itoa(partition), subscription.Subject, request); err != nil {
 		frames.Close()
 		return nil, err
 	}
@@ -174,8 +178,10 @@ func (f *Frames) receive() error {
 	ctx, cancel := context.WithTimeout(f.ctx, attemptTime)
 	defer cancel()
 	message, err := f.subscription.NextMsgWithContext(ctx)
-	if err != nil {
-		return fmt.Errorf("no reducer answers: %w", err)
+	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("no reducer answers")
+	} else if err != nil {
+		return err
 	}
 	var reply codec.Reply
 	if err := codec.Decode(message.Data, &reply); err != nil || reply.State == codec.ReplyWorking {

@@ -72,7 +72,7 @@ func (b *Bus) Retry(ctx context.Context, what string, attempt func(context.Conte
 			return b.gaveUp(what, err)
 		}
 		if time.Since(start) > 3*time.Second {
-			b.sayWaiting(what, err)
+			b.sayWaiting(ctx, what, err)
 		}
 		select {
 		case <-ctx.Done():
@@ -91,22 +91,50 @@ func (b *Bus) request(ctx context.Context, what string, call func(context.Contex
 }
 
 func (b *Bus) gaveUp(what string, err error) error {
-	if b.dialer != nil && !b.conn.IsConnected() {
+	switch {
+	case b.conn.IsConnected():
+	case b.dialer != nil:
 		return b.dialer.unanswered()
+	default:
+		what = "the connection to NATS to come back"
 	}
 	return fmt.Errorf("gave up waiting for %s after %s: %w", what, b.config.Patience, err)
 }
 
+// What a full stream waits for. A notice says instead which kind of worker is missing, if one is.
+const (
+	waitingForMapper = "the mappers to work off the queue"
+	waitingForLog    = "the reducers to make room in the log"
+)
+
 // sayWaiting tells the user why nothing happens, now and then.
-func (b *Bus) sayWaiting(what string, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.IsCluster() && (errors.Is(err, errBusy) || isFull(err)) { // the host's workers are there, and at work
+func (b *Bus) sayWaiting(ctx context.Context, what string, err error) {
+	isBusy := errors.Is(err, errBusy) || isFull(err)
+	if isBusy && !b.IsCluster() || !b.isNoticeDue() { // an embedded host's workers are there, and at work
 		return
 	}
-	if time.Since(b.lastNotice) > 15*time.Second {
-		b.lastNotice = time.Now()
-		b.config.Log.Warn().Msg("waiting for " + what)
-		b.config.Log.Debug().Err(err).Msg("the last attempt")
+	notice := b.config.Log.Warn()
+	switch isStream := what == waitingForMapper || what == waitingForLog; {
+	case !b.conn.IsConnected():
+		what = "the broker to come back"
+	case !isBusy:
+		if notice = notice.Err(err); isStream {
+			what = "NATS"
+		}
+	case what == waitingForMapper && !b.HasWorker(ctx, MapperRole):
+		what = "a mapper to take work from the queue: start `mapper`, or give ingest --map local"
+	case isStream && !b.HasWorker(ctx, ReducerRole):
+		what = "a reducer to make room in the log: start `reducer`"
 	}
+	notice.Msg("waiting for " + what)
+}
+
+func (b *Bus) isNoticeDue() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	isDue := time.Since(b.lastNotice) > 15*time.Second
+	if isDue {
+		b.lastNotice = time.Now()
+	}
+	return isDue
 }

@@ -1,9 +1,12 @@
 package bus
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +19,25 @@ import (
 	"tally/internal/ledger"
 )
 
+// Snapshots are objects of an ordinary object store: chunks, and then a
+// description. They go through its stream directly, because the client library
+// describes an object before its chunks are acknowledged (and the log would be
+// trimmed behind a torn one), cannot delete from a full bucket, and cannot
+// abandon a read whose server has died.
+const (
+	snapshotBucket = "TALLY_SNAPSHOTS"
+	snapshotStream = "OBJ_" + snapshotBucket
+
+	objectSubjects     = "$O." + snapshotBucket + ".>"
+	chunkSubject       = "$O." + snapshotBucket + ".C."
+	descriptionSubject = "$O." + snapshotBucket + ".M."
+
+	snapshotName = "%x-%d-%d-%x"
+
+	// abandoned is the silence after which a half-written snapshot's writer is taken for dead.
+	abandoned = 5 * time.Minute
+)
+
 // A Snapshot is a stored copy of one partition. Its name is all that describes it.
 type Snapshot struct {
 	Partition int
@@ -23,145 +45,170 @@ type Snapshot struct {
 	writer    ledger.ID // two holders never write under one name
 }
 
-const snapshotName = "%x.%d.%d.%x"
-
 func (s Snapshot) name() string {
 	return fmt.Sprintf(snapshotName, uint64(s.At.Stream), s.Partition, s.At.Sequence, uint64(s.writer))
 }
 
-func (b *Bus) makeSnapshotBucket(ctx context.Context) error {
-	_, err := b.js.ObjectStore(ctx, snapshotBucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		_, err = b.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
-			Bucket: snapshotBucket, Replicas: b.layout.replicas, MaxBytes: cmp.Or(b.config.SnapshotSize, DefaultSnapshotSize),
-		})
-	}
-	return err
+func (s Snapshot) chunks() string { return chunkSubject + s.name() }
+
+func (s Snapshot) description() string {
+	return descriptionSubject + base64.URLEncoding.EncodeToString([]byte(s.name()))
 }
 
-// Snapshots is the object store, for one round of work.
+func (s Snapshot) compare(other Snapshot) int {
+	return cmp.Or(cmp.Compare(s.At.Sequence, other.At.Sequence), cmp.Compare(s.writer, other.writer))
+}
+
+// parseSnapshot returns the snapshot that a subject of the bucket belongs to.
+func parseSnapshot(subject string) (s Snapshot, ok bool) {
+	name := strings.TrimPrefix(subject, chunkSubject)
+	if encoded, found := strings.CutPrefix(subject, descriptionSubject); found {
+		decoded, _ := base64.URLEncoding.DecodeString(encoded)
+		name = string(decoded)
+	}
+	_, err := fmt.Sscanf(name, snapshotName, &s.At.Stream, &s.Partition, &s.At.Sequence, &s.writer)
+	return s, err == nil
+}
+
+// Snapshots is the object store, as it was when it was listed.
 type Snapshots struct {
-	bus   *Bus
-	store jetstream.ObjectStore
-	// Newest holds the latest snapshot of each partition; At is zero where there is none.
+	// Newest holds the latest whole snapshot of each partition; At is zero where there is none.
 	Newest []Snapshot
-	older  []Snapshot
-	chunks map[string]bool // the ids of whole objects
+
+	bus    *Bus
+	stream jetstream.Stream
+	all    map[Snapshot]bool // whole or not
+	listed time.Time         // by the server's clock
 }
 
 // ListSnapshots finds the snapshots of a log.
 func (b *Bus) ListSnapshots(ctx context.Context, log ledger.ID) (*Snapshots, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
-	store, err := b.js.ObjectStore(ctx, snapshotBucket)
+	stream, err := b.stream(ctx, snapshotStream)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := store.List(ctx)
-	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(objectSubjects))
+	if err != nil {
 		return nil, err
 	}
-	all := &Snapshots{bus: b, store: store, Newest: make([]Snapshot, b.layout.partitions), chunks: map[string]bool{}}
-	for _, object := range objects {
-		all.chunks[object.NUID] = true
-		var s Snapshot
-		if _, err := fmt.Sscanf(object.Name, snapshotName, &s.At.Stream, &s.Partition, &s.At.Sequence, &s.writer); err != nil ||
-			s.At.Stream != log || s.Partition < 0 || s.Partition >= len(all.Newest) {
+	list := &Snapshots{Newest: make([]Snapshot, b.Partitions()), bus: b, stream: stream, all: map[Snapshot]bool{}, listed: info.TimeStamp}
+	for subject := range info.State.Subjects {
+		s, ok := parseSnapshot(subject)
+		if !ok || s.At.Stream != log || s.Partition < 0 || s.Partition >= len(list.Newest) {
 			continue
 		}
-		newest := &all.Newest[s.Partition]
-		if cmp.Or(cmp.Compare(s.At.Sequence, newest.At.Sequence), cmp.Compare(s.writer, newest.writer)) > 0 {
-			s, *newest = *newest, s
-		}
-		if s.At.Stream != 0 {
-			all.older = append(all.older, s)
+		if list.all[s] = true; subject == s.description() && s.compare(list.Newest[s.Partition]) > 0 {
+			list.Newest[s.Partition] = s
 		}
 	}
-	return all, nil
+	return list, nil
 }
 
-// transferTime bounds one snapshot's way to or from the object store.
-const transferTime = 10 * time.Minute
-
-// Put stores what write writes, whole or not at all.
-func (s *Snapshots) Put(ctx context.Context, partition int, at codec.Position, write func(io.Writer) error) error {
-	ctx, done := s.bus.inSession(ctx)
-	defer done()
-	reader, writer := io.Pipe()
-	written := make(chan struct{})
-	go func() {
-		defer close(written)
-		writer.CloseWithError(write(writer))
-	}()
-	defer func() { _ = reader.Close(); <-written }()
-	return s.whileMoving(ctx, reader, func(ctx context.Context, reader io.Reader) error {
-		_, err := s.store.Put(ctx, jetstream.ObjectMeta{Name: Snapshot{partition, at, ledger.NewID()}.name()}, reader)
-		return err
-	})
-}
-
-// Get passes a snapshot to read. The reader fails at its end unless the digest is right.
-func (s *Snapshots) Get(ctx context.Context, snapshot Snapshot, read func(io.Reader) error) error {
-	ctx, done := s.bus.inSession(ctx)
-	defer done()
-	var object jetstream.ObjectResult
-	return s.whileMoving(ctx, readerFunc(func(p []byte) (int, error) { return object.Read(p) }), func(ctx context.Context, reader io.Reader) (err error) {
-		if object, err = s.store.Get(ctx, snapshot.name()); err != nil {
-			return err
+// PutSnapshot stores what write writes. It is listed only if all of it is stored.
+func (b *Bus) PutSnapshot(ctx context.Context, partition int, at codec.Position, write func(io.Writer) error) error {
+	s := Snapshot{partition, at, ledger.NewID()}
+	info := jetstream.ObjectInfo{ObjectMeta: jetstream.ObjectMeta{Name: s.name()}, Bucket: snapshotBucket, NUID: s.name()}
+	var lastChunk uint64
+	publish := func(subject string, data []byte) error {
+		ctx, cancel := context.WithTimeout(ctx, attemptTime)
+		defer cancel()
+		// The expectation stops a writer whose chunks were pruned while it was paused.
+		ack, err := b.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequenceForSubject(lastChunk, s.chunks()))
+		if err == nil {
+			lastChunk = ack.Sequence
 		}
-		defer object.Close()
-		defer context.AfterFunc(ctx, func() { _ = object.Close() })()
-		return read(reader)
-	})
+		return err
+	}
+	digest, chunk := sha256.New(), []byte(nil)
+	send := func() error {
+		info.Chunks, info.Size = info.Chunks+1, info.Size+uint64(len(chunk))
+		defer func() { chunk = chunk[:0] }()
+		return publish(s.chunks(), chunk)
+	}
+	err := write(io.MultiWriter(digest, writerFunc(func(p []byte) (int, error) {
+		for rest := p; len(rest) > 0; {
+			if len(chunk) >= b.maxData() {
+				if err := send(); err != nil {
+					return 0, err
+				}
+			}
+			n := min(len(rest), b.maxData()-len(chunk))
+			chunk, rest = append(chunk, rest[:n]...), rest[n:]
+		}
+		return len(p), nil
+	})))
+	if err == nil {
+		err = send()
+	}
+	if err != nil {
+		_ = b.purge(context.WithoutCancel(ctx), snapshotStream, jetstream.WithPurgeSubject(s.chunks())) // or else Prune does
+		return err
+	}
+	info.Digest = jetstream.GetObjectDigestValue(digest)
+	description, err := json.Marshal(info)
+	if err != nil {
+		return err
+	}
+	return publish(s.description(), description) // it may be stored though this fails, so the chunks stay
 }
 
-// whileMoving ends a transfer that stalls, as one does when its server dies: the client library would wait.
-func (s *Snapshots) whileMoving(ctx context.Context, source io.Reader, transfer func(context.Context, io.Reader) error) error {
-	const stall = 2 * attemptTime
-	ctx, cancel := context.WithTimeout(ctx, transferTime)
-	defer cancel()
-	watchdog := time.AfterFunc(stall, cancel)
-	defer watchdog.Stop()
-	return transfer(ctx, readerFunc(func(p []byte) (int, error) {
-		n, err := source.Read(p)
-		watchdog.Reset(stall)
-		return n, err
-	}))
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+// Open returns a snapshot's bytes. The reader fails at its end unless the digest is right.
+func (l *Snapshots) Open(ctx context.Context, s Snapshot) (io.Reader, error) {
+	description, err := nextOn(ctx, l.stream, s.description(), 0)
+	if err != nil {
+		return nil, err
+	}
+	var info jetstream.ObjectInfo
+	if err := json.Unmarshal(description.Data, &info); err != nil {
+		return nil, err
+	}
+	digest, chunk, last := sha256.New(), bytes.NewReader(nil), uint64(0)
+	return readerFunc(func(p []byte) (int, error) {
+		for ; chunk.Len() == 0 && info.Chunks > 0; info.Chunks-- {
+			message, err := nextOn(ctx, l.stream, s.chunks(), last)
+			if err != nil {
+				return 0, err
+			}
+			last = message.Sequence
+			chunk.Reset(message.Data)
+			digest.Write(message.Data)
+		}
+		if chunk.Len() == 0 && jetstream.GetObjectDigestValue(digest) != info.Digest {
+			return 0, jetstream.ErrDigestMismatch
+		}
+		return chunk.Read(p)
+	}), nil
 }
 
 // Prune deletes the snapshots that newer ones replace, and what dead reducers left half written.
-func (s *Snapshots) Prune(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTime)
-	defer cancel()
-	stream, err := s.bus.js.Stream(ctx, "OBJ_"+snapshotBucket)
-	if err != nil {
-		return err
-	}
-	const chunkPrefix, metaPrefix = "$O." + snapshotBucket + ".C.", "$O." + snapshotBucket + ".M."
-	for _, old := range s.older {
-		if err := s.store.Delete(ctx, old.name()); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
-			return err
-		}
-		// Delete leaves a marker, and names are never used again.
-		if err := stream.Purge(ctx, jetstream.WithPurgeSubject(metaPrefix+base64.URLEncoding.EncodeToString([]byte(old.name())))); err != nil {
-			return err
-		}
-	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(chunkPrefix+">"))
-	if err != nil {
-		return err
-	}
-	for subject := range info.State.Subjects {
-		if s.chunks[strings.TrimPrefix(subject, chunkPrefix)] {
+func (l *Snapshots) Prune(ctx context.Context) error {
+	for s := range l.all {
+		order := s.compare(l.Newest[s.Partition])
+		if order == 0 || order > 0 && !l.isAbandoned(ctx, s) {
 			continue
 		}
-		last, err := stream.GetLastMsgForSubject(ctx, subject)
-		if err == nil && info.TimeStamp.Sub(last.Time) > 2*transferTime { // both by the servers' clocks
-			err = stream.Purge(ctx, jetstream.WithPurgeSubject(subject))
-		}
-		if err != nil {
-			return err
+		for _, subject := range []string{s.description(), s.chunks()} {
+			if err := l.bus.purge(ctx, snapshotStream, jetstream.WithPurgeSubject(subject)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+func (l *Snapshots) isAbandoned(ctx context.Context, s Snapshot) bool {
+	ctx, cancel := context.WithTimeout(ctx, attemptTime)
+	defer cancel()
+	last, err := l.stream.GetLastMsgForSubject(ctx, s.chunks())
+	if err != nil || l.listed.Sub(last.Time) < abandoned {
+		return false
+	}
+	_, err = l.stream.GetLastMsgForSubject(ctx, s.description())
+	return errors.Is(err, jetstream.ErrMsgNotFound)
 }

@@ -17,9 +17,7 @@ import (
 const (
 	workStream, workSubject, workConsumer = "TALLY_WORK", "tally.work", "mappers"
 
-	logStream, commitSubject, partSubject = "TALLY_LOG", "tally.log.commit", "tally.log.part."
-
-	snapshotBucket = "TALLY_SNAPSHOTS"
+	logStream, logSubjects, commitSubject = "TALLY_LOG", "tally.log.>", "tally.log.commit"
 
 	// The log's metadata.
 	idKey, versionKey, partitionsKey = "tally.id", "tally.version", "tally.partitions"
@@ -30,6 +28,8 @@ const (
 	// ackWait is how long a chunk stays with a mapper that has gone silent.
 	ackWait = 5 * time.Second
 )
+
+func partSubject(partition int) string { return "tally.log.part." + strconv.Itoa(partition) }
 
 // The defaults of Config.
 const (
@@ -55,89 +55,107 @@ func (b *Bus) streamConfig(name string, size int64, replicas int, subjects ...st
 	return config
 }
 
-// ensure returns a stream, which it makes if no one has.
-func (b *Bus) ensure(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+// ensure makes a stream if no one has, and lets it grow to a size that the user gave. It returns what the stream is.
+func (b *Bus) ensure(ctx context.Context, config jetstream.StreamConfig, given int64) (_ jetstream.StreamConfig, err error) {
+	var stream jetstream.Stream
 	if b.IsCluster() {
-		if stream, err := b.js.Stream(ctx, config.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return stream, err
-		}
+		stream, err = b.js.Stream(ctx, config.Name)
 	}
-	return b.js.CreateStream(ctx, config)
+	if !b.IsCluster() || errors.Is(err, jetstream.ErrStreamNotFound) {
+		config.MaxBytes = cmp.Or(given, config.MaxBytes)
+		stream, err = b.js.CreateStream(ctx, config)
+	}
+	if err != nil {
+		return config, err
+	}
+	if config = stream.CachedInfo().Config; 0 < config.MaxBytes && config.MaxBytes < given {
+		config.MaxBytes = given
+		_, err = b.js.UpdateStream(ctx, config)
+	}
+	return config, err
 }
 
-// makeStreams may run in many processes at once. The log decides the layout, and a loser finds it on its next attempt.
-func (b *Bus) makeStreams(ctx context.Context, partitions, replicas int) error {
-	config := b.streamConfig(logStream, cmp.Or(b.config.LogSize, DefaultLogSize), replicas, commitSubject, partSubject+"*")
-	config.AllowAtomicPublish = true
-	config.Metadata = map[string]string{idKey: ledger.NewID().String(), versionKey: strconv.Itoa(codec.Version), partitionsKey: strconv.Itoa(partitions)}
-	log, err := b.ensure(ctx, config)
-	if err != nil {
-		return err
-	}
-	if err := b.readLayout(log.CachedInfo().Config); err != nil {
-		return err
-	}
-	config = b.streamConfig(workStream, cmp.Or(b.config.QueueSize, DefaultQueueSize), b.layout.replicas, workSubject)
-	config.Retention = jetstream.WorkQueuePolicy
-	_, err = b.ensure(ctx, config)
+// makeStreams makes the streams that are missing, and takes on their layout.
+func (b *Bus) makeStreams(ctx context.Context, partitions, replicas int) (err error) {
+	b.layout, err = b.ensureStreams(ctx, layout{partitions, replicas, DefaultLogSize})
 	return err
 }
 
-func (b *Bus) readLayout(log jetstream.StreamConfig) error {
-	if version, _ := strconv.Atoi(log.Metadata[versionKey]); version > codec.Version {
-		return &codec.VersionError{What: "the stream " + logStream, Version: version}
+// ensureStreams may run in many processes at once. The log decides the layout, and a loser finds it on its next attempt.
+func (b *Bus) ensureStreams(ctx context.Context, wanted layout) (found layout, err error) {
+	config := b.streamConfig(logStream, wanted.logSize, wanted.replicas, commitSubject)
+	for partition := range wanted.partitions { // no wildcard, so nothing is stored that no one reads
+		config.Subjects = append(config.Subjects, partSubject(partition))
 	}
-	partitions, _ := strconv.Atoi(log.Metadata[partitionsKey])
-	if partitions < 1 || partitions > MaxPartitions {
-		return Final(fmt.Errorf("the stream %s is not Tally's: use another NATS account", logStream))
+	config.AllowAtomicPublish = true
+	config.Metadata = map[string]string{idKey: ledger.NewID().String(), versionKey: strconv.Itoa(codec.Version), partitionsKey: strconv.Itoa(wanted.partitions)}
+	if config, err = b.ensure(ctx, config, b.config.LogSize); err != nil {
+		return found, err
 	}
-	if b.config.Partitions != 0 && b.config.Partitions != partitions {
-		return Final(fmt.Errorf("--partitions is %d, but this cluster was made with %d, which cannot change", b.config.Partitions, partitions))
+	if found, err = b.layoutOf(config); err != nil {
+		return found, err
 	}
-	b.layout = layout{partitions, log.Replicas, log.MaxBytes}
-	return nil
+	config = b.streamConfig(workStream, DefaultQueueSize, found.replicas, workSubject)
+	config.Retention = jetstream.WorkQueuePolicy
+	if _, err = b.ensure(ctx, config, b.config.QueueSize); err != nil || !b.IsCluster() {
+		return found, err
+	}
+	config = b.streamConfig(snapshotStream, DefaultSnapshotSize, found.replicas, chunkSubject+">", descriptionSubject+">")
+	config.AllowRollup, config.AllowDirect = true, true // as every object store has
+	_, err = b.ensure(ctx, config, b.config.SnapshotSize)
+	return found, err
 }
 
-// Codes of the JetStream API, from the server's errors.json.
-const (
-	noSuitablePeers     = 10005
-	insufficientStorage = 10047
-	replicasNeedCluster = 10074
-)
+func (b *Bus) layoutOf(log jetstream.StreamConfig) (layout, error) {
+	partitions, _ := strconv.Atoi(log.Metadata[partitionsKey])
+	switch version, _ := strconv.Atoi(log.Metadata[versionKey]); {
+	case version > codec.Version:
+		return layout{}, &codec.VersionError{What: "the stream " + logStream, Version: version}
+	case partitions < 1 || partitions > MaxPartitions || log.MaxBytes <= 0:
+		return layout{}, Final(fmt.Errorf("the stream %s is not Tally's: use another NATS account", logStream))
+	case b.config.Partitions != 0 && b.config.Partitions != partitions:
+		return layout{}, Final(fmt.Errorf("--partitions is %d, but this cluster was made with %d, which cannot change", b.config.Partitions, partitions))
+	}
+	return layout{partitions, log.Replicas, log.MaxBytes}, nil
+}
 
-func (b *Bus) prepareCluster(ctx context.Context) error {
-	var major, minor int
-	if _, _ = fmt.Sscanf(b.conn.ConnectedServerVersion(), "%d.%d", &major, &minor); major < 2 || major == 2 && minor < 12 {
-		return fmt.Errorf("the NATS server is version %s, and Tally needs 2.12 or later for atomic batches", b.conn.ConnectedServerVersion())
+// stream returns a stream and its present state. If NATS has lost it, it is made again for the next attempt.
+func (b *Bus) stream(ctx context.Context, name string) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTime)
+	defer cancel()
+	stream, err := b.js.Stream(ctx, name)
+	b.mend(ctx, err)
+	return stream, err
+}
+
+// mend makes the streams again if an error says that one is gone, as on servers that were wiped.
+func (b *Bus) mend(ctx context.Context, err error) {
+	if !b.IsCluster() || !errors.Is(err, jetstream.ErrStreamNotFound) || !b.mending.TryLock() {
+		return
 	}
-	replicas, start := b.config.Replicas, time.Now()
-	if replicas == 0 {
-		if replicas = 1; b.conn.ConnectedClusterName() != "" {
-			replicas = 3
-		}
+	defer b.mending.Unlock()
+	if _, err := b.ensureStreams(ctx, b.layout); IsFinal(err) {
+		b.fail(err)
+	} else if err == nil {
+		b.config.Log.Warn().Msg("NATS had lost Tally's streams, which are made again, empty")
 	}
-	return b.request(ctx, "JetStream to be ready", func(ctx context.Context) error {
-		if _, err := b.js.AccountInfo(ctx); errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
-			return Final(errors.New("JetStream is not enabled on this NATS server or account: start it with `nats-server -js`"))
-		}
-		err := b.makeStreams(ctx, cmp.Or(b.config.Partitions, DefaultPartitions), replicas)
-		if err == nil {
-			err = b.makeSnapshotBucket(ctx)
-		}
-		var api *jetstream.APIError
-		if !errors.As(err, &api) {
-			return err
-		}
-		// Servers that are starting cannot place a stream yet, so that is believed only after a while.
-		unplaced := api.ErrorCode == noSuitablePeers && time.Since(start) > 8*time.Second
-		if unplaced && b.config.Replicas == 0 && replicas > 1 && len(b.conn.Servers()) < replicas {
-			replicas = 1
-			b.config.Log.Warn().Msg("the cluster has fewer than 3 servers, so streams have one replica")
-		} else if unplaced || api.ErrorCode == replicasNeedCluster || api.ErrorCode == insufficientStorage {
-			return Final(fmt.Errorf("NATS cannot hold Tally's streams (see --replicas, --queue-size, --log-size and --snapshot-size): %w", err))
-		}
+}
+
+func (b *Bus) purge(ctx context.Context, name string, what jetstream.StreamPurgeOpt) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTime)
+	defer cancel()
+	stream, err := b.stream(ctx, name)
+	if err != nil {
 		return err
-	})
+	}
+	return stream.Purge(ctx, what)
+}
+
+// nextOn returns a stream's first message on a subject after a sequence.
+func nextOn(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*jetstream.RawStreamMsg, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTime)
+	defer cancel()
+	return stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subject))
 }
 
 // A Backlog is what a stream holds.
@@ -150,15 +168,17 @@ type Backlog struct {
 
 // backlog asks the stream's leader, so that nothing it has acknowledged is missing.
 func (b *Bus) backlog(ctx context.Context, name string) (Backlog, error) {
-	ctx, cancel := context.WithTimeout(ctx, attemptTime)
-	defer cancel()
-	stream, err := b.js.Stream(ctx, name)
+	stream, err := b.stream(ctx, name)
 	if err != nil {
 		return Backlog{}, err
 	}
 	info := stream.CachedInfo()
 	if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
-		return Backlog{}, errors.New(name + " has no leader")
+		return Backlog{}, errors.New(name + " has no leader: most of its NATS servers must be up")
+	}
+	if name == logStream && info.Config.Metadata[partitionsKey] != strconv.Itoa(b.Partitions()) {
+		b.fail(errors.New("the cluster was made again with other partitions: start this command again"))
+		return Backlog{}, context.Cause(b.alive)
 	}
 	id, _ := strconv.ParseUint(info.Config.Metadata[idKey], 16, 64)
 	state := info.State

@@ -8,8 +8,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-const waitingForMapper = "a mapper to take work from the queue (is `mapper` running?)"
-
 // MaxChunk returns the most bytes that an encoded chunk can have.
 func (b *Bus) MaxChunk() int { return b.maxData() }
 
@@ -105,7 +103,7 @@ func (b *Bus) consume(ctx context.Context, stream string, configure func(context
 		b.config.Log.Debug().Err(err).Str("stream", stream).Msg("consuming again")
 		select {
 		case <-ctx.Done():
-		case <-time.After(20 * time.Millisecond):
+		case <-time.After(100 * time.Millisecond):
 		}
 	}
 	return nil
@@ -121,7 +119,7 @@ func (b *Bus) consumeOnce(ctx context.Context, stream string, configure func(con
 		return err
 	}
 	consumer, err := b.js.CreateOrUpdateConsumer(soon, stream, config)
-	if err != nil {
+	if b.mend(soon, err); err != nil {
 		return err
 	}
 	messages, err := consumer.Messages(limit, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(time.Second))

@@ -8,8 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"tally/internal/bus"
 	"tally/internal/codec"
@@ -41,21 +40,24 @@ func Ask(ctx context.Context, b *bus.Bus, partition int, read *codec.Read) (*Rep
 }
 
 // Ledger reads from one partition, which is enough for what the ledger knows.
-func Ledger(ctx context.Context, b *bus.Bus, read codec.Read) (*codec.Answer, error) {
-	answers, err := answers(ctx, b, 1, read)
-	if err != nil {
-		return nil, err
-	}
-	return answers[0], nil
+// If the first does not answer, any other will do.
+func Ledger(ctx context.Context, b *bus.Bus, read codec.Read) (answer *codec.Answer, err error) {
+	asked := 1
+	err = b.Retry(ctx, waitingForReducer, func(ctx context.Context) error {
+		replies, err := askFirst(ctx, b, asked, &read)
+		defer closeAll(replies)
+		if asked = b.Partitions(); len(replies) == 0 {
+			return err
+		}
+		answer = &replies[0].Answer
+		return nil
+	})
+	return answer, err
 }
 
 // All reads from every partition. If one is missing, there is no answer.
-func All(ctx context.Context, b *bus.Bus, read codec.Read) ([]*codec.Answer, error) {
-	return answers(ctx, b, b.Partitions(), read)
-}
-
-func answers(ctx context.Context, b *bus.Bus, partitions int, read codec.Read) (all []*codec.Answer, err error) {
-	err = stream(ctx, b, partitions, &read, func(replies []*Reply) error {
+func All(ctx context.Context, b *bus.Bus, read codec.Read) (all []*codec.Answer, err error) {
+	err = Stream(ctx, b, &read, func(replies []*Reply) error {
 		for _, reply := range replies {
 			all = append(all, &reply.Answer)
 		}
@@ -67,29 +69,10 @@ func answers(ctx context.Context, b *bus.Bus, partitions int, read codec.Read) (
 // Stream passes every partition's reply to use. If use fails and its error is
 // not final, the read is made again, as use has left it.
 func Stream(ctx context.Context, b *bus.Bus, read *codec.Read, use func([]*Reply) error) error {
-	return stream(ctx, b, b.Partitions(), read, use)
-}
-
-func stream(ctx context.Context, b *bus.Bus, partitions int, read *codec.Read, use func([]*Reply) error) error {
-	return b.Retry(ctx, "a reducer to answer (is `reducer` running?)", func(ctx context.Context) error {
-		end, err := b.LogEnd(ctx)
+	return b.Retry(ctx, waitingForReducer, func(ctx context.Context) error {
+		replies, err := askFirst(ctx, b, b.Partitions(), read)
+		defer closeAll(replies)
 		if err != nil {
-			return err
-		}
-		read.At = end
-		replies, failures := make([]*Reply, partitions), make([]error, partitions)
-		var group errgroup.Group
-		for i := 1; i < partitions; i++ {
-			group.Go(func() error { replies[i], failures[i] = Ask(ctx, b, i, read); return nil })
-		}
-		replies[0], failures[0] = Ask(ctx, b, 0, read)
-		_ = group.Wait()
-		for _, reply := range replies {
-			if reply != nil {
-				defer reply.Frames.Close()
-			}
-		}
-		if err := missing(failures); err != nil {
 			return err
 		}
 		if err := agree(replies); err != nil {
@@ -97,6 +80,30 @@ func stream(ctx context.Context, b *bus.Bus, partitions int, read *codec.Read, u
 		}
 		return use(replies)
 	})
+}
+
+const waitingForReducer = "a reducer to answer (is `reducer` running?)"
+
+// askFirst reads from the first few partitions at the log's present end. It
+// returns the replies that came, in order, and an error that names the others.
+func askFirst(ctx context.Context, b *bus.Bus, partitions int, read *codec.Read) (_ []*Reply, err error) {
+	if read.At, err = b.LogEnd(ctx); err != nil {
+		return nil, fmt.Errorf("NATS does not say where the log ends: %w", err)
+	}
+	replies, failures := make([]*Reply, partitions), make([]error, partitions)
+	var asking sync.WaitGroup
+	for i := 1; i < partitions; i++ {
+		asking.Go(func() { replies[i], failures[i] = Ask(ctx, b, i, read) })
+	}
+	replies[0], failures[0] = Ask(ctx, b, 0, read)
+	asking.Wait()
+	return slices.DeleteFunc(replies, func(reply *Reply) bool { return reply == nil }), missing(failures)
+}
+
+func closeAll(replies []*Reply) {
+	for _, reply := range replies {
+		reply.Frames.Close()
+	}
 }
 
 func missing(failures []error) error {

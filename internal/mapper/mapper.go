@@ -18,6 +18,8 @@ const (
 	commitBytes = 4 << 20
 	// sectionBytes is a rough size of a section besides its records.
 	sectionBytes = 1 << 10
+	// roomyCommit is a limit on commits that the combiner's own limits keep within.
+	roomyCommit = 48 << 20
 	// mostJobs is how many jobs keep their tables between commits.
 	mostJobs = 8
 )
@@ -35,8 +37,11 @@ type Worker struct {
 
 // NewWorker returns a worker that stays within some bytes of memory.
 func NewWorker(b *bus.Bus, memory int) *Worker {
-	// What a worker holds becomes a commit, which must fit the log with room to spare.
-	return &Worker{bus: b, memory: min(memory, int(2*b.LogSize())), combiners: map[ledger.ID]*combine.Combiner{}}
+	// What a worker holds becomes a commit of up to a third that size. A small log needs room for one more chunk too.
+	if b.MaxCommit() < roomyCommit {
+		memory = min(memory, b.MaxCommit())
+	}
+	return &Worker{bus: b, memory: min(memory, 4*b.MaxCommit()), combiners: map[ledger.ID]*combine.Combiner{}}
 }
 
 // Map counts a chunk, whose memory is free again on return. It fails only for a chunk that it cannot read.

@@ -2,6 +2,7 @@ package mapper
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"tally/internal/bus"
 	"tally/internal/codec"
+	"tally/internal/metrics"
 )
 
 const (
@@ -80,8 +82,8 @@ func (p *puller) combine(delivery bus.Delivery) {
 		if err == nil {
 			err = p.worker.Map(&chunk)
 		}
-		if err != nil { // it is not counted, and its sender will find that in the ledger
-			p.bus.Log().Error().Err(err).Msg("dropping a message from the work queue")
+		if err != nil {
+			p.drop(err)
 		}
 		size += len(delivery.Data)
 		if p.held = append(p.held, delivery.Loan); size >= holdBytes || p.worker.IsDue() || time.Since(start) > holdTime {
@@ -98,6 +100,12 @@ func (p *puller) combine(delivery bus.Delivery) {
 	}
 }
 
+// drop reports work that is not counted. Its sender will find that in the ledger.
+func (p *puller) drop(cause error) {
+	metrics.Dropped.WithLabelValues("work").Inc()
+	p.bus.Log().Error().Err(cause).Msg("dropping a message from the work queue")
+}
+
 // commit acknowledges the held chunks only once their records are in the log.
 func (p *puller) commit(ctx context.Context) error {
 	held, committed := p.held, make(chan error, 1)
@@ -110,6 +118,10 @@ func (p *puller) commit(ctx context.Context) error {
 				loan.Keep()
 			}
 		case err := <-committed:
+			if errors.Is(err, bus.ErrTooLarge) { // it would end one mapper after another
+				p.drop(err)
+				err = nil
+			}
 			for _, loan := range held {
 				if err == nil {
 					loan.Done()

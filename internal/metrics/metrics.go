@@ -17,6 +17,11 @@ var (
 	Records     = promauto.NewCounterVec(prometheus.CounterOpts{
 		Name: "tally_mapped_records_total", Help: "Records that mappers have read, by outcome: counted, skipped or rejected.",
 	}, []string{"outcome"})
+	Dropped = promauto.NewCounterVec(prometheus.CounterOpts{
+		Name: "tally_dropped_messages_total", Help: "Messages that could not be used, by stream: work or log.",
+	}, []string{"stream"})
+	Snapshots     = counter("tally_snapshots_total", "Snapshots of a partition that this reducer has stored.")
+	Restores      = counter("tally_restores_total", "Partitions that this reducer has restored from a snapshot.")
 	CommitSeconds = promauto.NewHistogram(prometheus.HistogramOpts{
 		Name: "tally_commit_seconds", Help: "Time to get a commit into the log.", Buckets: prometheus.ExponentialBuckets(0.0005, 4, 8),
 	})

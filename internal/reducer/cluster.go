@@ -89,8 +89,9 @@ func Serve(ctx context.Context, b *bus.Bus, data datadir.Dir, memory int) error 
 	for _, h := range m.holders {
 		<-h.done
 	}
-	m.self.Gone = true
-	b.Beat(m.describe())
+	last := m.describe()
+	last.Gone = true
+	b.Beat(last)
 	return nil
 }
 
@@ -132,10 +133,18 @@ func (m *member) work(ctx, working context.Context, beats <-chan codec.Worker) {
 }
 
 func (m *member) hear(other codec.Worker) {
+	if other.ID == m.self.ID && m.isDeaf() { // the others' silence until now says nothing of them
+		for id, p := range m.peers {
+			m.peers[id] = peer{p.Worker, time.Now()}
+		}
+	}
 	if m.peers[other.ID] = (peer{other, time.Now()}); other.Gone {
 		delete(m.peers, other.ID)
 	}
 }
+
+// isDeaf reports that this reducer does not hear itself. It is cut off or was paused, and cannot judge the others.
+func (m *member) isDeaf() bool { return time.Since(m.peers[m.self.ID].heard) > silence/2 }
 
 func (m *member) describe() codec.Worker {
 	m.mu.Lock()
@@ -153,8 +162,7 @@ func (m *member) describe() codec.Worker {
 func (m *member) balance(ctx context.Context) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	// A reducer that does not hear itself is cut off or was paused, and cannot judge the others.
-	if time.Since(m.peers[m.self.ID].heard) > silence/2 {
+	if m.isDeaf() {
 		return true
 	}
 	maps.DeleteFunc(m.peers, func(_ ledger.ID, p peer) bool { return m.peers[m.self.ID].heard.Sub(p.heard) > silence })
@@ -175,7 +183,7 @@ func (m *member) balance(ctx context.Context) bool {
 		case h != nil && h.hasEnded():
 			delete(m.holders, number)
 		case h == nil && owner == m.self.ID:
-			m.take(ctx, number, m.memory/((m.bus.Partitions()-1)/len(staying)+1))
+			m.take(ctx, number)
 		case h != nil && owner != m.self.ID && slices.ContainsFunc(m.peers[owner].Partitions, answers):
 			h.stop()
 		case h != nil:
@@ -185,19 +193,11 @@ func (m *member) balance(ctx context.Context) bool {
 	return !m.self.Leaving || active > 0
 }
 
-func (h *holder) hasEnded() bool {
-	select {
-	case <-h.done:
-		return true
-	default:
-		return false
-	}
-}
-
-func (m *member) take(ctx context.Context, number, memory int) {
+func (m *member) take(ctx context.Context, number int) {
 	h := &holder{
 		bus: m.bus, number: number, dir: filepath.Join(m.dir, fmt.Sprintf("partition-%d", number)),
-		options: state.Options{Memory: min(memory, 2*m.memory/m.bus.Partitions())}, done: make(chan struct{}),
+		// Any reducer may be left with all partitions.
+		options: state.Options{Memory: m.memory / m.bus.Partitions()}, done: make(chan struct{}),
 		onReady: func() {
 			m.bus.Log().Info().Int("partition", number).Msg("answering")
 			select {

@@ -11,6 +11,7 @@ import (
 
 	"tally/internal/bus"
 	"tally/internal/codec"
+	"tally/internal/metrics"
 	"tally/internal/state"
 )
 
@@ -41,16 +42,16 @@ func (h *holder) run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			break
 		}
-		if !errors.Is(err, bus.ErrLost) || fruitless > 20 {
+		if !errors.Is(err, bus.ErrLost) {
 			return fmt.Errorf("partition %d: %w", h.number, err)
 		}
-		h.bus.Log().Info().Int("partition", h.number).Msg("behind the log: restoring from a snapshot")
+		h.bus.Log().Info().Int("partition", h.number).Msg("the log does not go on from this disk: starting again from NATS")
 		if err := os.RemoveAll(h.dir); err != nil {
 			return err
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(time.Duration(fruitless) * 50 * time.Millisecond):
+		case <-time.After(time.Duration(min(fruitless, 20)) * 50 * time.Millisecond):
 		}
 	}
 	return nil
@@ -59,7 +60,7 @@ func (h *holder) run(ctx context.Context) error {
 func (h *holder) hold(ctx context.Context) (wasReady bool, err error) {
 	store, err := openStore(h.bus, h.dir, h.options)
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("%w (it is only a cache, and may be deleted)", err)
 	}
 	defer func() {
 		h.ready.Store(nil)
@@ -68,8 +69,14 @@ func (h *holder) hold(ctx context.Context) (wasReady bool, err error) {
 		_, _ = store.Flush(), store.Close() // the log has whatever is lost here
 	}()
 	log, err := h.bus.LogBacklog(ctx)
-	if err == nil && store.Head().Cursor.Stream == 0 {
-		err = h.restore(ctx, store, log)
+	if err != nil {
+		return false, err
+	}
+	if known := store.Head().Cursor.Stream; known == 0 {
+		err = h.restore(ctx, store)
+	} else if known != log.Stream {
+		h.bus.Log().Warn().Int("partition", h.number).Msg("this disk holds totals of another log, as if NATS was wiped: dropping them")
+		err = bus.ErrLost
 	}
 	if err != nil {
 		return false, err
@@ -103,39 +110,67 @@ func (h *holder) hold(ctx context.Context) (wasReady bool, err error) {
 }
 
 // restore fills an empty store from the newest snapshot, unless the log is whole.
-func (h *holder) restore(ctx context.Context, store *state.Store, log bus.Backlog) error {
-	if log.First <= 1 {
-		store.Rebase(codec.Position{Stream: log.Stream})
-		return nil
-	}
+func (h *holder) restore(ctx context.Context, store *state.Store) error {
 	return h.bus.Retry(ctx, fmt.Sprintf("a snapshot of partition %d", h.number), func(ctx context.Context) error {
+		log, err := h.bus.LogBacklog(ctx)
+		if err != nil {
+			return err
+		}
+		if log.First <= 1 {
+			store.Rebase(codec.Position{Stream: log.Stream})
+			return nil
+		}
 		snapshots, err := h.bus.ListSnapshots(ctx, log.Stream)
 		if err != nil {
 			return err
 		}
 		newest := snapshots.Newest[h.number]
 		if newest.At.Sequence+1 < log.First {
-			return errors.New("the log is trimmed past the newest one")
+			return errors.New("the log is trimmed past the newest one: if this lasts, restore a backup of NATS")
 		}
-		return snapshots.Get(ctx, newest, store.Restore)
+		content, err := snapshots.Open(ctx, newest)
+		if err == nil {
+			err = store.Restore(content)
+		}
+		if err == nil {
+			store.Rebase(newest.At)
+			metrics.Restores.Inc()
+		}
+		return err
 	})
 }
 
-// snapshot stores a copy of the partition, if it is ready.
-func (h *holder) snapshot(ctx context.Context, snapshots *bus.Snapshots) error {
+// snapshot stores a copy of the partition, if it is ready and has got past the newest one.
+func (h *holder) snapshot(ctx context.Context, newest bus.Snapshot, log bus.Backlog) error {
 	h.using.RLock()
 	defer h.using.RUnlock()
 	p := h.ready.Load()
 	if p == nil {
 		return nil
 	}
+	soon, cancel := context.WithTimeout(ctx, 4*stallTime)
+	defer cancel()
+	_ = p.await(soon, log.End()) // however far it gets will do
 	snapshot, err := p.store.Snapshot()
 	if err != nil {
 		return err
 	}
 	defer snapshot.Close()
-	if snapshot.At.Sequence <= snapshots.Newest[h.number].At.Sequence {
+	if snapshot.At.Sequence <= newest.At.Sequence {
 		return nil
 	}
-	return snapshots.Put(ctx, h.number, snapshot.At, snapshot.Write)
+	if err := h.bus.PutSnapshot(ctx, h.number, snapshot.At, snapshot.Write); err != nil {
+		return err
+	}
+	metrics.Snapshots.Inc()
+	return nil
+}
+
+func (h *holder) hasEnded() bool {
+	select {
+	case <-h.done:
+		return true
+	default:
+		return false
+	}
 }

@@ -48,8 +48,7 @@ func (p *partition) follow(ctx context.Context, applied func(*bus.Entry)) error 
 		}
 		metrics.Commits.Inc()
 		p.update(func() {
-			close(p.moved)
-			p.at, p.applying, p.moved = entry.At, false, make(chan struct{})
+			p.moveTo(entry.At)
 			if p.flush == nil {
 				p.flush = time.AfterFunc(flushDelay, func() {
 					_ = p.store.Flush() // the store reports its own failure
@@ -66,6 +65,12 @@ func (p *partition) update(change func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	change()
+}
+
+// moveTo is called within update.
+func (p *partition) moveTo(at codec.Position) {
+	close(p.moved)
+	p.at, p.applying, p.moved = at, false, make(chan struct{})
 }
 
 func (p *partition) position() (at codec.Position) {
@@ -97,14 +102,32 @@ func (p *partition) await(ctx context.Context, target codec.Position) error {
 			if p.update(func() { busy = p.applying }); busy {
 				continue
 			}
-			// The log may end in a message that is no commit, or have been trimmed past us. A commit shows either.
-			if stalls++; stalls == 1 {
-				nudge, cancel := context.WithTimeout(ctx, stallTime)
-				_ = p.bus.Commit(nudge, &codec.Commit{}, nil)
-				cancel()
+			if stalls++; stalls%2 == 1 {
+				p.nudge(ctx)
 			}
 		}
 	}
+}
+
+// nudge moves a partition that stands still before the log's end. The log may
+// end in messages that are no commit, or have been trimmed past it: a commit shows either.
+func (p *partition) nudge(ctx context.Context) {
+	committing, cancel := context.WithTimeout(ctx, stallTime)
+	defer cancel()
+	if p.bus.Commit(committing, &codec.Commit{}, nil) == nil {
+		return
+	}
+	// Foreign messages may have filled the log, which cannot be trimmed until they are passed.
+	passing, cancel := context.WithTimeout(ctx, stallTime)
+	defer cancel()
+	from := p.position()
+	to := p.bus.PassForeign(passing, from)
+	p.update(func() {
+		if to != from && p.at == from && !p.applying {
+			p.store.Rebase(to)
+			p.moveTo(to)
+		}
+	})
 }
 
 // serve answers reads until stop is called.

@@ -25,7 +25,7 @@ func (m *member) keepLogShort(ctx context.Context) {
 		if err := m.shortenLog(ctx); err == nil || ctx.Err() != nil {
 			failures = 0
 		} else if failures++; failures%20 == 3 {
-			m.bus.Log().Warn().Err(err).Msg("cannot snapshot, so the log fills (is the bucket of --snapshot-size full?)")
+			m.bus.Log().Warn().Err(err).Msg("cannot snapshot, so the log fills (if the bucket is full, give a larger --snapshot-size)")
 		}
 	}
 }
@@ -43,8 +43,9 @@ func (m *member) shortenLog(ctx context.Context) error {
 	holders := slices.Collect(maps.Values(m.holders))
 	m.mu.Unlock()
 	for _, h := range holders {
-		if snapshots.Newest[h.number].At.Sequence < log.First {
-			err = cmp.Or(err, h.snapshot(ctx, snapshots))
+		// One in the log's newer half is of this round, and waits for the other partitions'.
+		if newest := snapshots.Newest[h.number]; 2*newest.At.Sequence < log.First+log.Last {
+			err = cmp.Or(err, h.snapshot(ctx, newest, log))
 		}
 	}
 	failed := err // pruning may be the cure

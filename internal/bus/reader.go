@@ -1,0 +1,206 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+
+	"tally/internal/codec"
+	"tally/internal/ledger"
+	"tally/internal/metrics"
+)
+
+// An Entry is a commit as one partition reads it.
+type Entry struct {
+	At     codec.Position
+	ID     ledger.ID
+	Commit codec.Commit
+	Part   codec.Part
+	Size   int
+}
+
+// ErrLost says that the log does not go on from a reader's position: it was
+// trimmed past it, or is not the log that the reader knew.
+var ErrLost = errors.New("the log does not go on from this partition's position")
+
+// A logReader puts one partition's messages together again. A batch is contiguous, so one is open at a time.
+type logReader struct {
+	bus       *Bus
+	partition int
+	at        codec.Position
+	last      ledger.ID // the commit at that position
+
+	delivered    uint64 // by the present consumer
+	open         ledger.ID
+	part, commit [][]byte
+}
+
+// ReadLog passes to apply each commit after a position, in order, until ctx ends or something fails for good.
+func (b *Bus) ReadLog(ctx context.Context, partition int, from codec.Position, last ledger.ID, apply func(*Entry) error) error {
+	r := &logReader{bus: b, partition: partition, at: from, last: last}
+	return b.consume(ctx, logStream, r.restart, jetstream.PullMaxBytes(8<<20), func(message jetstream.Msg) error {
+		entry, err := r.take(ctx, message)
+		if entry == nil {
+			return err
+		}
+		r.at, r.last = entry.At, entry.ID
+		return Final(apply(entry))
+	})
+}
+
+func (r *logReader) restart(ctx context.Context) (jetstream.ConsumerConfig, error) {
+	r.delivered, r.open = 0, 0
+	config := jetstream.ConsumerConfig{
+		FilterSubjects: []string{partSubject(r.partition), commitSubject},
+		DeliverPolicy:  jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.at.Sequence + 1,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 30 * time.Second,
+	}
+	if !r.bus.IsCluster() {
+		return config, nil
+	}
+	log, err := r.checkPosition(ctx)
+	if err != nil || r.at.Sequence == 0 || r.at.Sequence < log.First {
+		return config, err
+	}
+	// A server that lost unsynced writes, or was restored from a backup, uses sequences again.
+	piece, _, err := r.bus.pieceAfter(ctx, logSubjects, r.at.Sequence-1)
+	if piece != nil && piece.Commit != r.last {
+		err = Final(ErrLost)
+	}
+	return config, err
+}
+
+func (r *logReader) checkPosition(ctx context.Context) (Backlog, error) {
+	log, err := r.bus.backlog(ctx, logStream)
+	if err == nil && (log.Stream != r.at.Stream || log.First > r.at.Sequence+1 || log.Last < r.at.Sequence) {
+		err = Final(ErrLost)
+	}
+	return log, err
+}
+
+// take returns an entry if the message completes one.
+func (r *logReader) take(ctx context.Context, message jetstream.Msg) (*Entry, error) {
+	meta, err := message.Metadata()
+	if err != nil {
+		return nil, err
+	}
+	if r.delivered++; meta.Sequence.Consumer != r.delivered {
+		return nil, errors.New("a message of the log was lost on its way")
+	}
+	if meta.Sequence.Stream <= r.at.Sequence { // from a replica that is behind this reader
+		return nil, nil
+	}
+	piece, err := r.bus.decodePiece(message.Subject(), message.Headers(), message.Data())
+	if IsFinal(err) {
+		return nil, err
+	} else if err != nil {
+		metrics.Dropped.WithLabelValues("log").Inc()
+		r.bus.config.Log.Error().Err(err).Uint64("sequence", meta.Sequence.Stream).Msg("passing over a message in " + logStream)
+		return nil, nil
+	}
+	if piece.Commit != r.open {
+		r.open, r.part, r.commit = piece.Commit, nil, nil
+	}
+	if message.Subject() != commitSubject {
+		r.part = append(r.part, piece.Data)
+		return nil, nil
+	}
+	if r.commit = append(r.commit, piece.Data); len(piece.Sizes) == 0 {
+		return nil, nil
+	}
+	entry := &Entry{At: codec.Position{Stream: r.at.Stream, Sequence: meta.Sequence.Stream}, ID: piece.Commit}
+	failed := r.assemble(entry, piece.Sizes)
+	if failed != nil || entry.At.Sequence != r.at.Sequence+uint64(piece.Messages) {
+		if err := r.checkGap(ctx, entry.ID); err != nil {
+			return nil, err
+		}
+	}
+	if failed != nil { // others may count it, so this partition cannot pass it over
+		return nil, Final(fmt.Errorf("commit %d of %s: %w", entry.At.Sequence, logStream, failed))
+	}
+	return entry, nil
+}
+
+// checkGap makes sure that no commit came before the next one, since a consumer passes a trimmed gap in silence.
+func (r *logReader) checkGap(ctx context.Context, next ledger.ID) error {
+	// The consumer's replica may have been trimmed a moment before the leader.
+	first, _, err := r.bus.pieceAfter(ctx, commitSubject, r.at.Sequence)
+	if _, err := r.checkPosition(ctx); err != nil {
+		return err
+	}
+	if first != nil && len(first.Sizes) > 0 && first.Commit != next {
+		return errors.New("the consumer passed over a commit")
+	}
+	return err
+}
+
+func (r *logReader) assemble(entry *Entry, sizes []int) error {
+	join := func(pieces [][]byte) []byte {
+		if len(pieces) == 1 {
+			return pieces[0]
+		}
+		return bytes.Join(pieces, nil)
+	}
+	part, commit := join(r.part), join(r.commit)
+	r.open, r.part, r.commit, entry.Size = 0, nil, nil, len(part)+len(commit)
+	if len(part) != sizes[r.partition] || len(commit) != sizes[len(sizes)-1] {
+		return errors.New("some of its messages are missing or damaged")
+	}
+	if len(part) > 0 {
+		if err := codec.Decode(part, &entry.Part); err != nil {
+			return err
+		}
+	}
+	return codec.Decode(commit, &entry.Commit)
+}
+
+// decodePiece fails for a foreign message. It goes by the message alone, so all partitions pass over the same ones.
+func (b *Bus) decodePiece(subject string, header nats.Header, data []byte) (*codec.Piece, error) {
+	piece := &codec.Piece{}
+	if err := codec.Decode(data, piece); err != nil {
+		return nil, err
+	}
+	place, isLast := header.Get(jetstreamext.BatchSeqHeader), len(piece.Sizes) > 0
+	switch {
+	case place == "" && piece.Messages != 1, isLast && subject != commitSubject,
+		isLast && piece.Messages > 1 && place != strconv.Itoa(piece.Messages):
+		return nil, errors.New("it is a copy, outside its batch")
+	case isLast && len(piece.Sizes) != b.Partitions()+1:
+		return nil, errors.New("it was made for another number of partitions")
+	}
+	return piece, nil
+}
+
+// pieceAfter asks the log's leader for the first message on a subject after a sequence. The piece is nil if it is foreign.
+func (b *Bus) pieceAfter(ctx context.Context, subject string, after uint64) (piece *codec.Piece, sequence uint64, err error) {
+	stream, err := b.stream(ctx, logStream)
+	if err != nil {
+		return nil, 0, err
+	}
+	message, err := nextOn(ctx, stream, subject, after)
+	if err != nil {
+		return nil, 0, err
+	}
+	if piece, err = b.decodePiece(message.Subject, message.Header, message.Data); !IsFinal(err) {
+		err = nil
+	}
+	return piece, message.Sequence, err
+}
+
+// PassForeign returns the position after the foreign messages that follow another, or as far as it gets before ctx ends.
+func (b *Bus) PassForeign(ctx context.Context, at codec.Position) codec.Position {
+	for {
+		piece, sequence, err := b.pieceAfter(ctx, logSubjects, at.Sequence)
+		if err != nil || piece != nil || sequence != at.Sequence+1 {
+			return at
+		}
+		at.Sequence = sequence
+	}
+}
