@@ -1,0 +1,3 @@
+// Package cluster holds the tests and benchmarks that run the commands against
+// real nats-server processes on loopback. docs/operations.md says how to run the long ones.
+package cluster
