@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/bzip2"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -107,6 +108,9 @@ func decode(raw io.Reader, encodingName string) (decoded, error) {
 	return d, err
 }
 
+// ErrPastLimit is text that is longer than DecodeAll was allowed to read.
+var ErrPastLimit = errors.New("it unpacks to more than the limit")
+
 // DecodeAll returns the text of raw bytes, which may be a part of them. It refuses text past a limit.
 func DecodeAll(raw []byte, encoding string, limit int) ([]byte, error) {
 	d, err := decode(bytes.NewReader(raw), encoding)
@@ -115,7 +119,7 @@ func DecodeAll(raw []byte, encoding string, limit int) ([]byte, error) {
 	}
 	text, err := io.ReadAll(io.LimitReader(d, int64(limit)+1))
 	if len(text) > limit {
-		return nil, fmt.Errorf("it unpacks to more than %d MiB", limit>>20)
+		return nil, ErrPastLimit
 	}
 	return text, bare(err)
 }
