@@ -1,18 +1,19 @@
 package ingest
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"tally/internal/bus"
 	"tally/internal/codec"
-	"tally/internal/format"
 	"tally/internal/gather"
 	"tally/internal/job"
 	"tally/internal/ledger"
@@ -25,19 +26,39 @@ const (
 	MaxPushKey  = 200
 )
 
-// ErrKeyReused is an idempotency key that came with another body before.
-var ErrKeyReused = errors.New("this Idempotency-Key was used for another body within the last hour")
+// Refusals of a push. Nothing of it is counted.
+var (
+	ErrKeyReused = errors.New("this Idempotency-Key came with another body within the last hour: give each body a key of its own")
+	ErrTooLarge  = fmt.Errorf("a body has at most %d MiB, also when unpacked: send it in parts", MaxPushBody>>20)
+	ErrBusy      = errors.New("too many bodies are waiting to be counted: send this one again in a moment")
+)
 
-// A RefusedBody is a push that is plainly not in its job's format. Nothing of it is stored.
-type RefusedBody struct{ error }
+// A Push is lines for a job.
+type Push struct {
+	Job string
+	// Key, if not empty, makes a retry within the hour count nothing.
+	Key  string
+	Body io.Reader
+	// Size is the body's length, or less if that is not known.
+	Size int64
+}
 
-func (e RefusedBody) Unwrap() error { return e.error }
+// A PushReceipt accounts for a body. Its notes say what was inferred, and what was left out as no record.
+type PushReceipt struct {
+	ledger.Receipt
+	Notes []string
+}
 
 // A Pusher counts pushed bodies. Those that wait at the same time share one commit and one sync.
 type Pusher struct {
 	*session
-	byName  map[string]*pushTarget
-	waiting chan *push
+	// Patience is how long a push waits to be counted, once its body is read.
+	Patience time.Duration
+
+	byName    map[string]*pushTarget
+	waiting   chan *push
+	room      *semaphore.Weighted // bytes of the bodies in flight
+	unpacking *semaphore.Weighted // bodies whose unpacked size is not known yet
 }
 
 type pushTarget struct {
@@ -45,15 +66,18 @@ type pushTarget struct {
 	source ledger.ID // zero until it is known to exist
 }
 
+// A push belongs to Run from the time it waits until it is settled.
 type push struct {
 	job, key string
-	body     []byte
-	arrival  int64
+	body
+	arrival int64
+	// isAbandoned says that its sender has had no receipt, and so will send it again.
+	isAbandoned atomic.Bool
 
 	piece   source.Piece
-	receipt ledger.Receipt
+	receipt PushReceipt
 	err     error
-	done    chan struct{}
+	settled chan struct{}
 }
 
 // mostPushes keeps a batch's keys within one read.
@@ -61,7 +85,8 @@ const mostPushes = 2048
 
 // NewPusher defines the jobs of options. Stored and built-in jobs take pushes too.
 func NewPusher(ctx context.Context, b *bus.Bus, options Options) (*Pusher, error) {
-	p := &Pusher{session: newSession(ctx, b, options), byName: map[string]*pushTarget{}, waiting: make(chan *push, mostPushes)}
+	p := &Pusher{session: newSession(ctx, b, options), Patience: time.Minute, byName: map[string]*pushTarget{}, waiting: make(chan *push, mostPushes)}
+	p.room, p.unpacking = semaphore.NewWeighted(int64(max(p.Memory/3, MaxPushBody))), semaphore.NewWeighted(int64(p.Workers))
 	for _, t := range p.targets {
 		if _, err := t.load(ctx, b, codec.ReadJobs); err != nil {
 			return nil, err
@@ -72,30 +97,65 @@ func NewPusher(ctx context.Context, b *bus.Bus, options Options) (*Pusher, error
 }
 
 // Push returns a body's receipt once it is durable. With a key that was used
-// within the hour it counts nothing, and returns the first receipt. The body
-// may be counted even if ctx ends first, and must not be changed.
-func (p *Pusher) Push(ctx context.Context, jobName, key string, body []byte) (ledger.Receipt, error) {
-	if len(body) > MaxPushBody || len(key) > MaxPushKey {
-		return ledger.Receipt{}, job.Mistakef("a push has at most %d MiB, and its key at most %d bytes", MaxPushBody>>20, MaxPushKey)
-	}
-	if len(body) == 0 {
-		body = []byte{} // nil marks a push that has its answer
+// within the hour it counts nothing, and returns the first receipt. If ctx or
+// patience ends first, the body may be counted all the same.
+func (p *Pusher) Push(ctx context.Context, sent Push) (PushReceipt, error) {
+	if len(sent.Key) > MaxPushKey {
+		return PushReceipt{}, job.Mistakef("an Idempotency-Key has at most %d bytes", MaxPushKey)
 	}
 	// Every body needs a name, since we may send it twice ourselves.
-	one := &push{job: jobName, key: "k" + key, body: body, arrival: time.Now().Unix(), done: make(chan struct{})}
-	if key == "" {
+	one := &push{job: sent.Job, key: "k" + sent.Key, body: body{room: p.room}, settled: make(chan struct{})}
+	if sent.Key == "" {
 		one.key = "r" + ledger.NewID().String() + ledger.NewID().String()
 	}
-	select {
-	case p.waiting <- one:
-	case <-ctx.Done():
-		return ledger.Receipt{}, context.Cause(ctx)
+	if err := p.admit(ctx, one, sent); err != nil {
+		one.release()
+		return PushReceipt{}, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, p.Patience)
+	defer cancel()
 	select {
-	case <-one.done:
+	case <-one.settled:
 		return one.receipt, one.err
 	case <-ctx.Done():
-		return ledger.Receipt{}, context.Cause(ctx)
+		one.isAbandoned.Store(true)
+		return PushReceipt{}, context.Cause(ctx)
+	}
+}
+
+// admit reads a body and hands it to Run. It never waits for room.
+func (p *Pusher) admit(ctx context.Context, one *push, sent Push) error {
+	if err := one.read(sent.Body, sent.Size); err != nil {
+		return err
+	}
+	if err := p.unpacking.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.unpacking.Release(1)
+	if err := one.decode(p.Encoding); err != nil {
+		return err
+	}
+	one.arrival = time.Now().Unix()
+	select {
+	case p.waiting <- one:
+		return nil
+	default:
+		return ErrBusy
+	}
+}
+
+func (one *push) settle(err error) {
+	one.err, one.piece = err, source.Piece{}
+	one.release()
+	close(one.settled)
+}
+
+func (one *push) isSettled() bool {
+	select {
+	case <-one.settled:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -114,13 +174,7 @@ func (p *Pusher) Run(ctx context.Context) {
 				batches[next.job] = append(batches[next.job], next)
 			}
 			for name, batch := range batches {
-				err := p.countBatch(ctx, name, batch)
-				for _, one := range batch {
-					if one.body != nil {
-						one.err = err
-					}
-					close(one.done)
-				}
+				p.countBatch(ctx, name, batch)
 			}
 		}
 	}
@@ -136,29 +190,27 @@ func (p *Pusher) tidy(ctx context.Context) {
 	}
 }
 
-// settle gives a push its answer.
-func (one *push) settle(receipt ledger.Receipt, err error) {
-	one.receipt, one.err, one.body, one.piece = receipt, err, nil, source.Piece{}
-}
-
-func (p *Pusher) countBatch(ctx context.Context, name string, batch []*push) error {
+// countBatch settles every push of one job.
+func (p *Pusher) countBatch(ctx context.Context, name string, batch []*push) {
 	const mostAttempts = 20
-	for range mostAttempts {
-		if batch = slices.DeleteFunc(slices.Clone(batch), func(one *push) bool { return one.body == nil }); len(batch) == 0 {
-			return nil
+	var err error
+	for attempts := 0; ; attempts++ {
+		for _, one := range batch {
+			if !one.isSettled() && (err != nil || attempts == mostAttempts || one.isAbandoned.Load()) {
+				one.settle(cmp.Or(err, errNotCounted))
+			}
 		}
-		t, err := p.pushTarget(ctx, name)
-		if err == nil {
-			err = p.attempt(ctx, t, batch)
+		if batch = slices.DeleteFunc(batch, (*push).isSettled); len(batch) == 0 {
+			return
 		}
-		if errors.Is(err, errDropped) || errors.Is(err, errForgotten) {
+		if err = p.attempt(ctx, name, batch); errors.Is(err, errDropped) || errors.Is(err, errForgotten) {
 			delete(p.byName, name)
-		} else if err != nil {
-			return err
+			err = nil
 		}
 	}
-	return errors.New("the lines were sent and not counted: look at the mappers' logs")
 }
+
+var errNotCounted = errors.New("the lines were sent and not counted: look at the mappers' logs")
 
 // pushTarget returns a job and its one source for pushes, which it makes if need be.
 func (p *Pusher) pushTarget(ctx context.Context, name string) (*pushTarget, error) {
@@ -185,20 +237,27 @@ func (p *Pusher) pushTarget(ctx context.Context, name string) (*pushTarget, erro
 	return t, nil
 }
 
-// attempt sends the bodies, and settles those whose keys the ledger then has.
-func (p *Pusher) attempt(ctx context.Context, t *pushTarget, batch []*push) error {
-	var size, next atomic.Int64
-	for _, one := range batch {
-		size.Add(int64(len(one.body)))
+// attempt sends the bodies, and settles those that are refused or that the ledger then has.
+func (p *Pusher) attempt(ctx context.Context, name string, batch []*push) error {
+	t, err := p.pushTarget(ctx, name)
+	if err != nil {
+		return err
 	}
-	err := p.sender.each(ctx, size.Load(), func(ctx context.Context, w *worker) error {
+	var size int64
+	var next atomic.Int64
+	for _, one := range batch {
+		if size += int64(len(one.text)); p.sender.route == Queue { // where even a short body waits out a round trip
+			size += queueBlock / 4
+		}
+	}
+	err = p.sender.each(ctx, size, func(ctx context.Context, w *worker) error {
 		for i := next.Add(1) - 1; i < int64(len(batch)); i = next.Add(1) - 1 {
 			one := batch[i]
-			if err := p.prepare(t, one); err != nil {
-				one.settle(ledger.Receipt{}, RefusedBody{err})
-			} else if one.piece.More = i < int64(len(batch))-1; len(one.piece.Data) == 0 {
-				one.settle(ledger.Receipt{}, nil)
-			} else if err := w.put(ctx, &one.piece); err != nil {
+			if one.prepare(t, p.Options.Options); one.err != nil || len(one.piece.Data) == 0 {
+				continue
+			}
+			one.piece.More = i < int64(len(batch))-1
+			if err := w.put(ctx, &one.piece); err != nil {
 				return err
 			}
 		}
@@ -207,15 +266,22 @@ func (p *Pusher) attempt(ctx context.Context, t *pushTarget, batch []*push) erro
 	if err != nil {
 		return err
 	}
+	return p.confirm(ctx, t, batch)
+}
+
+// confirm waits until every partition is durable. Only then is a refusal
+// settled too, since it may be by a job that has been replaced.
+func (p *Pusher) confirm(ctx context.Context, t *pushTarget, batch []*push) error {
 	read := t.sourcesRead([]ledger.ID{t.source})
 	for _, one := range batch {
 		read.Keys = append(read.Keys, []byte(one.key))
 	}
-	answer, err := gather.Ledger(ctx, p.bus, read)
-	if err == nil {
-		err = t.update(answer)
-	}
+	answers, err := gather.All(ctx, p.bus, read)
 	if err != nil {
+		return err
+	}
+	answer := slices.MinFunc(answers, func(a, b *codec.Answer) int { return cmp.Compare(a.At.Sequence, b.At.Sequence) })
+	if err := t.update(answer); err != nil {
 		return err
 	}
 	if len(answer.Sources) == 0 {
@@ -226,44 +292,20 @@ func (p *Pusher) attempt(ctx context.Context, t *pushTarget, batch []*push) erro
 		counted[receipt.Key] = receipt
 	}
 	for _, one := range batch {
-		if first, found := counted[one.key]; !found || one.body == nil {
-			continue
-		} else if first.Size == int64(len(one.piece.Data)) && first.CRC == ledger.Checksum(one.piece.Data) {
-			one.settle(first.Receipt, nil)
-		} else {
-			one.settle(ledger.Receipt{}, ErrKeyReused)
+		switch first, found := counted[one.key]; {
+		case one.err != nil || len(one.piece.Data) == 0:
+			one.settle(one.err)
+		case !found: // it was lost on the way, and is sent again
+		case first.Size != int64(len(one.piece.Data)) || first.CRC != ledger.Checksum(one.piece.Data):
+			one.settle(ErrKeyReused)
+		default:
+			if one.receipt.Receipt = first.Receipt; first.Receipt.Read() == 0 {
+				one.receipt.Notes = append(one.receipt.Notes, noRecords)
+			}
+			one.settle(nil)
 		}
 	}
 	return nil
 }
 
-// prepare makes a body's one chunk. Each body is read as a file of its own would be.
-func (p *Pusher) prepare(t *pushTarget, one *push) error {
-	text, err := source.DecodeAll(one.body, p.Encoding, MaxPushBody)
-	if err != nil {
-		return err
-	}
-	sample := source.Sample{Data: text[:min(len(text), format.SampleSize)], Reopen: func() (io.ReadCloser, error) {
-		return io.NopCloser(bytes.NewReader(text)), nil
-	}}
-	reading, _, err := source.Sniff(t.plan, sample, p.Options.Options)
-	// A shipper's line may well lack the key, or be no message. That skips it, and refuses nothing.
-	if err != nil && (!errors.Is(err, format.ErrTooFewLines) || isTable(reading)) {
-		return err
-	}
-	if len(text) > 1<<10 {
-		if err := tryFirstRecords(t.target, reading, sample, true); err != nil {
-			return err
-		}
-	}
-	one.piece.Chunk = codec.Chunk{
-		Job: t.ID, Source: t.source, Definition: t.Definition, Dialect: string(reading.Dialect), Arrival: one.arrival, PushKey: one.key, Data: text,
-	}
-	return nil
-}
-
-// isTable reports whether the lines need a header, without which they would vanish as titles.
-func isTable(reading source.Reading) bool {
-	var dialect format.Dialect
-	return json.Unmarshal(reading.Dialect, &dialect) == nil && dialect.Body > 0
-}
+const noRecords = "the body has no record, only blank lines, titles or a header (--no-header counts those)"

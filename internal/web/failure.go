@@ -1,0 +1,109 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"tally/internal/bus"
+	"tally/internal/codec"
+	"tally/internal/ingest"
+	"tally/internal/job"
+	"tally/internal/rank"
+)
+
+// diagnosisTime bounds a look at the pipeline's health.
+const diagnosisTime = 2 * time.Second
+
+// A refusal is an error that knows its status.
+type refusal struct {
+	status int
+	text   string
+}
+
+func (r refusal) Error() string { return r.text }
+
+func tooMany(what string, limit int) error {
+	return refusal{http.StatusTooManyRequests, fmt.Sprintf("this server takes at most %d %s at once: try again in a moment", limit, what)}
+}
+
+var errStopping = refusal{http.StatusServiceUnavailable, "the server is stopping: try again in a moment"}
+
+func statusOf(err error) int {
+	var refused refusal
+	switch {
+	case errors.As(err, &refused):
+		return refused.status
+	case isUnknownJob(err):
+		return http.StatusNotFound
+	// The error of a ranking that outgrows its limit has come from a reducer, as text.
+	case errors.As(err, &job.Mistake{}), strings.Contains(err.Error(), rank.ErrTooManyRows.Error()):
+		return http.StatusBadRequest
+	case errors.Is(err, ingest.ErrTooLarge):
+		return http.StatusRequestEntityTooLarge
+	case errors.Is(err, ingest.ErrKeyReused):
+		return http.StatusUnprocessableEntity
+	case errors.Is(err, ingest.ErrBusy):
+		return http.StatusTooManyRequests
+	}
+	return http.StatusInternalServerError
+}
+
+func isUnknownJob(err error) bool {
+	var unknown *job.UnknownError
+	return errors.As(err, &unknown)
+}
+
+// inAPIWords names parameters and paths where an error names flags and commands.
+// Flags that define a job stay, since that is done on the command line.
+var inAPIWords = strings.NewReplacer(
+	"--since", "since", "--until", "until", "--step", "step", "--by", "by", "--per", "per", "--match", "match", "--exclude", "exclude",
+	"`query dump`", "/v1/jobs/{job}/dump", "name at least one key", "name at least one key, as in ?key=KEY",
+	"add --key or --format", "start `ingest serve` with --job, and --key or --format", "; --dry-run", "; `ingest --dry-run FILE`",
+)
+
+// errorDocument returns an error as one line of JSON.
+func errorDocument(err error) []byte {
+	document, _ := json.Marshal(map[string]string{"error": inAPIWords.Replace(err.Error())}) // strings cannot fail
+	return append(document, '\n')
+}
+
+func (s *service) fail(w http.ResponseWriter, r *http.Request, err error) {
+	status, event := statusOf(err), s.Log.Debug
+	switch {
+	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	case status == http.StatusInternalServerError:
+		event = s.Log.Error
+	case r.Pattern == pushRoute: // a shipper drops such a body, and may tell no one
+		event = s.Log.Warn
+	}
+	event().Int("status", status).Str("path", r.URL.Path).Msg(err.Error())
+	reply(w, status, jsonType, errorDocument(err))
+}
+
+// explain turns a time-out into a refusal that says what is missing.
+func (s *service) explain(ctx context.Context, err error) error {
+	if !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), diagnosisTime)
+	defer cancel()
+	cause := "the pipeline is busy, so try again, or raise the server's --timeout"
+	switch status, err := s.client.Status(ctx); {
+	case err != nil:
+		cause = "the broker cannot be reached"
+	case len(status.Missing()) > 0:
+		cause = fmt.Sprintf("partitions %v are missing, so start a `reducer`", status.Missing())
+	case status.IsCluster && status.Queue.Messages > 0 && !slices.ContainsFunc(status.Workers, isMapper):
+		cause = "nothing takes lines from the queue, so start a `mapper`"
+	}
+	return refusal{http.StatusServiceUnavailable, fmt.Sprintf("no answer within %s: %s", s.Timeout, cause)}
+}
+
+func isMapper(w codec.Worker) bool { return w.Role == bus.MapperRole }

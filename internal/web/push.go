@@ -1,0 +1,86 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"tally/internal/bus"
+	"tally/internal/ingest"
+	"tally/internal/job"
+	"tally/internal/query"
+	"tally/internal/render"
+)
+
+const pushRoute = "POST /v1/jobs/{job}/lines"
+
+type pushes struct {
+	*service
+	pusher *ingest.Pusher
+}
+
+// ServePushes defines the jobs of options, and counts pushed lines until ctx ends.
+func (s *Server) ServePushes(ctx context.Context, b *bus.Bus, options ingest.Options) error {
+	pusher, err := ingest.NewPusher(ctx, b, options)
+	if err != nil {
+		return err
+	}
+	pusher.Patience = s.config.Timeout
+	// Counting outlasts ctx, so that the pushes under way get their receipts.
+	counting, stop := b.Bind(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { pusher.Run(counting) })
+	defer running.Wait()
+	defer stop()
+	return s.serve(ctx, "pushes", newPushes(s.config, query.New(b), pusher))
+}
+
+func newPushes(config Config, client *query.Client, pusher *ingest.Pusher) *pushes {
+	s := &pushes{newService(config, client), pusher}
+	s.route(pushRoute, s.push)
+	return s
+}
+
+func (s *pushes) push(w http.ResponseWriter, r *http.Request) error {
+	if err := checkPush(r); err != nil {
+		return err
+	}
+	push := ingest.Push{Job: r.PathValue("job"), Key: r.Header.Get("Idempotency-Key"), Body: r.Body, Size: r.ContentLength}
+	receipt, err := s.pusher.Push(r.Context(), push)
+	switch {
+	// A client that is still sending would see a broken connection, and not when to try again.
+	case errors.Is(err, ingest.ErrBusy) && r.Header.Get("Expect") == "":
+		_, _ = io.CopyN(io.Discard, r.Body, ingest.MaxPushBody)
+	case errors.Is(err, context.DeadlineExceeded):
+		err = fmt.Errorf("%w. The lines may yet be counted: a retry with the same Idempotency-Key is safe", s.explain(r.Context(), err))
+	}
+	if err != nil {
+		return err
+	}
+	var body bytes.Buffer
+	if err := render.PushReceipt(&body, push.Job, receipt); err != nil {
+		return err
+	}
+	reply(w, http.StatusOK, jsonType, body.Bytes())
+	return nil
+}
+
+// checkPush refuses what would be counted as something that its sender did not mean.
+func checkPush(r *http.Request) error {
+	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); {
+	// Compression is known by the body's first bytes, as a file's is.
+	case !slices.Contains([]string{"", "identity", "gzip", "x-gzip", "zstd"}, encoding):
+		return refusal{http.StatusUnsupportedMediaType, fmt.Sprintf("Content-Encoding %q cannot be read: send gzip, zstd or plain text", encoding)}
+	case strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/"):
+		return refusal{http.StatusUnsupportedMediaType, "the body is a form: send the lines themselves, as `curl --data-binary @FILE` does"}
+	case r.URL.RawQuery != "":
+		return job.Mistakef("a push takes no parameters: the flags of `ingest serve` say how lines are read")
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"tally/internal/bus"
+	"tally/internal/query"
+)
+
+// What one server takes at once.
+const (
+	mostQuestions = 512  // different ones being answered
+	mostWatched   = 256  // different ones being watched
+	mostWatchers  = 4096 // and requests that wait for a replay
+	mostDumps     = 16
+)
+
+// waitTime bounds the wait for a replay.
+const waitTime = 10 * time.Minute
+
+var errStillReplaying = refusal{http.StatusServiceUnavailable, "the replay and the queue were not done within " + waitTime.String() + ": look at /v1/status, or ask again"}
+
+// completeHeader tells in every format whether an answer is complete.
+const completeHeader = "Tally-Complete"
+
+type queries struct {
+	*service
+	// stopping ends the requests that would not end by themselves.
+	stopping        context.Context //nolint:containedctx // the server's life
+	rounds          rounds
+	feeds           feeds
+	watchers, dumps *semaphore.Weighted
+}
+
+// ServeQueries serves the API and the page until ctx ends.
+func (s *Server) ServeQueries(ctx context.Context, b *bus.Bus) error {
+	return s.serve(ctx, "queries", newQueries(ctx, s.config, query.New(b)))
+}
+
+func newQueries(ctx context.Context, config Config, client *query.Client) *queries {
+	s := &queries{service: newService(config, client), stopping: ctx, watchers: semaphore.NewWeighted(mostWatchers), dumps: semaphore.NewWeighted(mostDumps)}
+	s.rounds, s.feeds = rounds{compute: s.compute, next: map[string]*round{}}, feeds{follow: s.follow, byID: map[string]*feed{}}
+	for i := range endpoints {
+		s.addEndpoint(&endpoints[i], s.answer)
+	}
+	s.addEndpoint(&dumpEndpoint, s.dump)
+	s.addPage()
+	return s
+}
+
+func (s *queries) addEndpoint(e *endpoint, answer func(context.Context, http.ResponseWriter, *question) error) {
+	s.route("GET "+e.path, func(w http.ResponseWriter, r *http.Request) error {
+		q, err := e.parse(r)
+		if err != nil {
+			return err
+		}
+		if q.wait {
+			if err := s.linger(r.Context(), func(ctx context.Context) error { return s.awaitReplay(ctx, q.Job) }); err != nil {
+				return err
+			}
+		}
+		if q.watch && r.Method != http.MethodHead {
+			return s.linger(r.Context(), func(ctx context.Context) error { return s.watch(ctx, w, q) })
+		}
+		return answer(r.Context(), w, q)
+	})
+}
+
+// linger runs the part of a request that may last long, in a watcher's place and only until the server stops.
+func (s *queries) linger(ctx context.Context, run func(context.Context) error) error {
+	if !s.watchers.TryAcquire(1) {
+		return tooMany("watchers", mostWatchers)
+	}
+	defer s.watchers.Release(1)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.stopping, func() { cancel(errStopping) })()
+	return run(ctx)
+}
+
+func (s *queries) awaitReplay(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, waitTime, errStillReplaying)
+	defer cancel()
+	return s.client.Wait(ctx, name)
+}
+
+func (s *queries) answer(ctx context.Context, w http.ResponseWriter, q *question) error {
+	a, err := s.rounds.ask(ctx, q)
+	if err != nil {
+		return err
+	}
+	w.Header().Set(completeHeader, strconv.FormatBool(a.isComplete))
+	reply(w, http.StatusOK, contentTypes[q.style.Format], a.body)
+	return nil
+}
+
+// compute belongs to no one request, so only its time-out ends it.
+func (s *queries) compute(q *question) (body []byte, isComplete bool, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), s.Timeout)
+	defer cancel()
+	var written bytes.Buffer
+	isComplete, err = q.write(ctx, s.client, q, &written)
+	return written.Bytes(), isComplete, s.explain(ctx, err)
+}
