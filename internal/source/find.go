@@ -117,7 +117,7 @@ func (f *finder) glob(pattern string) error {
 // visit takes a path that a pattern or a directory led to.
 func (f *finder) visit(path string, descend bool) {
 	switch info, err := os.Stat(path); {
-	case errors.Is(err, fs.ErrNotExist) || path == f.skip || filepath.Dir(path) == f.skip || strings.HasPrefix(path, f.skip+string(filepath.Separator)):
+	case errors.Is(err, fs.ErrNotExist) || f.skip != "" && strings.HasPrefix(path+string(filepath.Separator), f.skip+string(filepath.Separator)):
 	case err != nil:
 		f.matched = true
 		f.fail(path, err)
