@@ -132,7 +132,7 @@ func (d *dialer) host() error {
 	if err := inner.makeStreams(inner.alive, 1, 1); err != nil {
 		return err
 	}
-	if d.stopWorkers, err = config.Host(inner); err != nil {
+	if d.stopWorkers, err = inner.startWorkers(); err != nil {
 		return err
 	}
 
@@ -144,6 +144,28 @@ func (d *dialer) host() error {
 	d.server, d.stops = broker, append(d.stops, func() { _ = listener.Close() })
 	go d.admit(listener)
 	return os.Chmod(config.Dir.Socket(), 0o600)
+}
+
+// startWorkers does not wait for a store that fails while it opens, since that call may never return.
+func (b *Bus) startWorkers() (func(), error) {
+	var stop func()
+	started := make(chan error, 1)
+	go func() {
+		var err error
+		stop, err = b.config.Host(b)
+		started <- err
+	}()
+	select {
+	case err := <-started:
+		return stop, err
+	case <-b.alive.Done():
+	}
+	select {
+	case err := <-started: // the bus was closed, and a sound store has to be closed too
+		return stop, err
+	case <-time.After(time.Second):
+		return nil, context.Cause(b.alive)
+	}
 }
 
 // admit joins each guest to the broker, which has no Unix listener of its own.

@@ -98,7 +98,7 @@ func (a *app) report(command *cobra.Command, err error) int {
 		fmt.Fprintf(os.Stderr, "%s: %s\nSee `%s --help`.\n", a.name, safeLines(err.Error()), command.CommandPath())
 		return exitUsage
 	}
-	if a.log.Error().Msg(err.Error()); errors.As(err, &job.Mistake{}) || errors.As(err, &unknown) {
+	if a.log.Error().Msg(withRemedy(err)); errors.As(err, &job.Mistake{}) || errors.As(err, &unknown) {
 		return exitUsage
 	}
 	return exitFailed

@@ -162,7 +162,7 @@ func (a *app) printTops(ctx context.Context, f *ingestFlags, report *ingest.Repo
 // judge fails a run that has finished, if it left something out.
 func (a *app) judge(f *ingestFlags, report *ingest.Report) (err error) {
 	for _, failure := range report.Refused {
-		a.log.Error().Msg(failure.Error())
+		a.log.Error().Msg(withRemedy(failure))
 		err = errReported
 	}
 	for _, j := range report.Jobs {
