@@ -2,6 +2,7 @@ package combine
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"tally/internal/codec"
@@ -41,15 +42,23 @@ func (c *Combiner) Flush(partitions int) Result {
 	// Each level is written in order while it is added up into the next.
 	for level := byte(run.FinestLevel); c.dated.keys() > 0; level++ {
 		c.sortKeys(c.dated, run.DatedPrefix, level == run.FinestLevel)
+		// Within one bucket, as live lines are, every coarser level has the same keys in the same order.
+		for ; level+1 < run.AllTimeLevel && c.sorter.isOneBucket(); level++ {
+			c.write(c.dated, run.DatedPrefix, nil)
+			c.sorter.raiseLevel()
+		}
 		if level+1 < run.AllTimeLevel {
 			c.write(c.dated, run.DatedPrefix, c.coarser)
 			c.dated, c.coarser = c.coarser, c.dated
+			c.coarser.reset()
 		} else {
 			c.write(c.dated, run.DatedPrefix, c.allTime)
+			c.dated.reset()
 		}
 	}
 	c.sortKeys(c.allTime, 0, true)
 	c.write(c.allTime, len(run.AllTime), nil)
+	c.allTime.reset()
 
 	result := Result{c.section, make([][][]byte, partitions)}
 	result.Ranges = ledger.Union(c.ranges, nil)
@@ -65,6 +74,7 @@ func (c *Combiner) Flush(partitions int) Result {
 func (c *Combiner) sortKeys(t *tally, prefix int, raw bool) {
 	s, receipt := &c.sorter, &c.section.Receipt
 	var buffer [inlineKey + 1]byte
+	var isRespelled bool
 	s.reserve(t.keys(), len(t.arena))
 	for id := uint32(1); int(id) < len(t.cells); id++ {
 		key, count, start := t.key(&t.cells[id], &buffer), t.cells[id].count, len(s.arena)
@@ -80,6 +90,7 @@ func (c *Combiner) sortKeys(t *tally, prefix int, raw bool) {
 		keyStart := len(s.arena)
 		c.rawKey = append(c.rawKey[:0], key[prefix:]...)
 		s.arena = c.normalizer.Append(s.arena, c.rawKey)
+		isRespelled = isRespelled || !bytes.Equal(s.arena[keyStart:], c.rawKey)
 		if c.plan.IsEmptyKey(s.arena[keyStart:]) {
 			s.arena = s.arena[:start]
 			receipt.Counted -= int64(count)
@@ -94,7 +105,42 @@ func (c *Combiner) sortKeys(t *tally, prefix int, raw bool) {
 		}
 		s.push(start, count, id)
 	}
-	s.sort()
+	if s.sort(); isRespelled {
+		c.joinSpellings(t)
+	}
+}
+
+// joinSpellings adds up the keys that normalise alike, which sorting has made neighbours.
+func (c *Combiner) joinSpellings(t *tally) {
+	s := &c.sorter
+	joined := s.entries[:0]
+	for _, e := range s.entries {
+		if len(joined) == 0 || !bytes.Equal(s.key(e), s.key(joined[len(joined)-1])) {
+			joined = append(joined, e)
+			continue
+		}
+		first := joined[len(joined)-1]
+		count, id := s.totals(first)
+		more, other := s.totals(e)
+		s.setCount(first, count+more)
+		mustMerge(t.columns, id, t.columns.Append(c.state[:0], int(other)))
+	}
+	s.entries = joined
+}
+
+// isOneBucket reports whether there are sorted keys, and all have one prefix of time.
+func (s *sorter) isOneBucket() bool {
+	return len(s.entries) > 0 && bytes.Equal(s.key(s.entries[0])[:run.DatedPrefix], s.key(s.entries[len(s.entries)-1])[:run.DatedPrefix])
+}
+
+// raiseLevel moves the keys of one bucket to the next level.
+func (s *sorter) raiseLevel() {
+	first := s.key(s.entries[0])
+	bucket, _ := run.Bucket(first)
+	prefix := run.AppendPrefix(nil, first[0]+1, bucket)
+	for _, e := range s.entries {
+		copy(s.key(e), prefix)
+	}
 }
 
 // isPlain reports whether normalising would plainly leave a key as it is.
@@ -102,40 +148,26 @@ func (c *Combiner) isPlain(key []byte) bool {
 	return len(key) > 0 && key[0] > ' ' && key[len(key)-1] > ' ' && !c.plan.Lower && len(c.plan.KeyFields) == 1 && job.IsASCII(key)
 }
 
-// write writes the sorted keys of a tally and empties it. It also adds them to coarser, if that is not nil.
+// write writes the sorted keys of a tally. It also adds them to coarser, if that is not nil.
 func (c *Combiner) write(t *tally, prefix int, coarser *tally) {
-	s, up := &c.sorter, &c.rollUp
-	for entries, warm := s.entries, len(s.entries); len(entries) > 0; {
-		if len(entries) <= warm {
-			warm = len(entries) - s.warm(entries)
+	s, measured := &c.sorter, len(t.columns.Each) > 0
+	c.state = c.state[:0]
+	for group := range slices.Chunk(s.entries, groupSize) {
+		s.warm(group)
+		for _, e := range group {
+			key := s.key(e)
+			count, id := s.totals(e)
+			if measured {
+				c.state = t.columns.Append(c.state[:0], int(id))
+			}
+			if c.writers[codec.Partition(key[prefix:], len(c.writers))].Add(key, int64(count), c.state); coarser != nil {
+				c.rollUp.push(key, count, c.state, coarser != c.allTime)
+			}
 		}
-		key := s.key(entries[0])
-		count, id := s.totals(entries[0])
-		// Spellings that normalise alike are neighbours now.
-		for entries = entries[1:]; len(entries) > 0 && entries[0].end-entries[0].start == uint32(len(key)) && bytes.Equal(s.key(entries[0]), key); entries = entries[1:] {
-			more, other := s.totals(entries[0])
-			count += more
-			mustMerge(t.columns, id, t.columns.Append(c.state[:0], int(other)))
-		}
-		c.state = t.columns.Append(c.state[:0], int(id))
-		c.writers[codec.Partition(key[prefix:], len(c.writers))].Add(key, int64(count), c.state)
-		if coarser == nil {
-			continue
-		}
-		start := len(up.Extra)
-		if coarser != c.allTime {
-			bucket, _ := run.Bucket(key)
-			up.Extra = run.AppendPrefix(up.Extra, key[0]+1, bucket)
-		}
-		up.Extra = append(up.Extra, key[prefix:]...)
-		up.keys, up.counts = append(up.keys, up.Since(start)), append(up.counts, count)
-		start = len(up.Extra)
-		up.Extra = append(up.Extra, c.state...)
-		if up.states = append(up.states, up.Since(start)); len(up.keys) == groupSize || len(entries) == 0 {
-			up.addTo(coarser)
+		if coarser != nil {
+			c.rollUp.addTo(coarser)
 		}
 	}
-	t.reset()
 }
 
 // A rollUp is records on their way to the next level of time.
@@ -143,6 +175,20 @@ type rollUp struct {
 	format.Text
 	keys, states []format.Span
 	counts       []uint32
+}
+
+// push takes a dated record, under the next level's prefix or under none.
+func (r *rollUp) push(key []byte, count uint32, state []byte, staysDated bool) {
+	start := len(r.Extra)
+	if staysDated {
+		bucket, _ := run.Bucket(key)
+		r.Extra = run.AppendPrefix(r.Extra, key[0]+1, bucket)
+	}
+	r.Extra = append(r.Extra, key[run.DatedPrefix:]...)
+	r.keys, r.counts = append(r.keys, r.Since(start)), append(r.counts, count)
+	start = len(r.Extra)
+	r.Extra = append(r.Extra, state...)
+	r.states = append(r.states, r.Since(start))
 }
 
 func (r *rollUp) addTo(t *tally) {

@@ -26,16 +26,13 @@ func (s *sorter) reserve(keys, longBytes int) {
 	s.arena, s.entries = slices.Grow(s.arena[:0], keys*(inlineKey+9)+longBytes), slices.Grow(s.entries[:0], keys)
 }
 
-// warm touches the keys of the next entries in a loop with no branch, so that
-// their cache misses overlap. It returns how many entries those are.
-func (s *sorter) warm(entries []entry) int {
-	entries = entries[:min(len(entries), groupSize)]
+// warm touches some entries' keys in a loop with no branch, so that their cache misses overlap.
+func (s *sorter) warm(entries []entry) {
 	var sum byte
 	for _, e := range entries {
 		sum += s.arena[e.start] + s.arena[e.end+7]
 	}
 	s.touched = sum
-	return len(entries)
 }
 
 // push takes the bytes appended to the arena since start as a key.
@@ -49,6 +46,10 @@ func (s *sorter) key(e entry) []byte { return s.arena[e.start:e.end] }
 func (s *sorter) totals(e entry) (count, id uint32) {
 	both := binary.LittleEndian.Uint64(s.arena[e.end:])
 	return uint32(both), uint32(both >> 32)
+}
+
+func (s *sorter) setCount(e entry, count uint32) {
+	binary.LittleEndian.PutUint32(s.arena[e.end:], count)
 }
 
 func (s *sorter) sort() {

@@ -30,11 +30,11 @@ type Plan struct {
 }
 
 // A name is safe in a NATS subject, a URL path and a metric label.
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,63}$`)
+var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
 
 // CheckName refuses a name that no job can have.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
+	if !validName.MatchString(name) || len([]rune(name)) > 64 {
 		return fmt.Errorf("job name %q must be 1 to 64 letters, digits, '_', '.' or '-', and start with none of the last two", name)
 	}
 	return nil

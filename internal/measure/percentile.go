@@ -72,11 +72,13 @@ func (c *percentileColumn) Value(slot int) Value {
 	if sketch == nil {
 		return Value{}
 	}
-	count := sketch.GetCount()
-	rank := max(math.Ceil(c.quantile*count-1e-9)-1, 0)
-	value, err := sketch.GetValueAtQuantile(min((rank+1e-3)/max(count-1, 1), 1) * min(count-1, 1))
-	if err != nil {
-		return Value{}
+	// The sketch's own quantile rounds a rank differently on each side of zero.
+	rank, negatives := max(math.Ceil(c.quantile*sketch.GetCount()-1e-9)-1, 0), sketch.GetNegativeValueStore().TotalCount()
+	var value float64
+	if above := rank - negatives - sketch.GetZeroCount(); above >= 0 {
+		value = bins.Value(sketch.GetPositiveValueStore().KeyAtRank(above))
+	} else if rank < negatives {
+		value = -bins.Value(sketch.GetNegativeValueStore().KeyAtRank(negatives - 1 - rank))
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64)
 	return float(rounded)

@@ -87,7 +87,7 @@ func (c *Cursor) decode() bool {
 	if c.shared = int(shared); startsPage {
 		c.shared = sharedPrefix(c.Key, suffix)
 	}
-	c.Key = append(slices.Grow(c.Key[:shared], len(suffix)+2*keySlack), suffix...)
+	c.Key = append(slices.Grow(c.Key[:shared], len(suffix)+2*shortKey), suffix...)
 	c.Count = int64(count >> 1)
 	return true
 }

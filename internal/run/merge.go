@@ -145,12 +145,13 @@ func (m *Merger) Next() bool {
 		return false
 	}
 	first := m.cursors[m.tree[0].cursor]
-	m.Key, m.Count = append(m.Key[:0], first.key()...), first.Count
-	m.State = append(m.State[:0], first.State...)
+	measured := len(m.columns.Each) > 0
+	if m.Key, m.Count = copyKey(m.Key, first.key()), first.Count; measured {
+		m.State = append(m.State[:0], first.State...)
+	}
 	if m.advance(); m.tree[0].code != sameKey {
 		return m.err == nil
 	}
-	measured := len(m.columns.Each) > 0
 	if measured {
 		m.columns.Single()
 		m.fold(m.State)

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+	"slices"
 	"sort"
 )
 
@@ -73,27 +74,47 @@ type Writer struct {
 	last  []byte
 }
 
+// shortKey is the length up to which a key is copied as one fixed block, which needs no call.
+const shortKey = 32
+
+// copyKey returns key in dst's memory, with room to be copied as a block again.
+func copyKey(dst, key []byte) []byte {
+	if len(key) <= shortKey && cap(key) >= shortKey && cap(dst) >= 2*shortKey {
+		*(*[shortKey]byte)(dst[:shortKey]) = [shortKey]byte(key[:shortKey])
+		return dst[:len(key)]
+	}
+	return append(slices.Grow(dst[:0], len(key)+2*shortKey), key...)
+}
+
 // Add appends a record, whose key must be above the one before.
 func (w *Writer) Add(key []byte, count int64, state []byte) {
-	shared := 0
-	if len(w.page) == 0 {
+	shared, n := 0, len(w.page)
+	if n == 0 {
 		w.limit = max(PageSize, 32*len(key)) // keeps the index small even when keys are long
 	} else {
 		shared = sharedPrefix(w.last, key)
 	}
 	suffix := key[shared:]
-	page := binary.AppendUvarint(binary.AppendUvarint(w.page, uint64(shared)), uint64(len(suffix)))
-	page = append(page, suffix...)
-	if len(state) == 0 {
-		w.page = binary.AppendUvarint(page, uint64(count)<<1)
+	if room := w.page[n:cap(w.page)]; len(key) <= shortKey && cap(suffix) >= shortKey && len(room) >= 3+shortKey && count < 0x40 && len(state) == 0 {
+		room[0], room[1] = byte(shared), byte(len(suffix))
+		*(*[shortKey]byte)(room[2:]) = [shortKey]byte(suffix[:shortKey])
+		room[2+len(suffix)] = byte(count << 1)
+		w.page = w.page[:n+3+len(suffix)]
 	} else {
-		page = binary.AppendUvarint(page, uint64(count)<<1|1)
-		w.page = append(binary.AppendUvarint(page, uint64(len(state))), state...)
+		w.page = appendRecord(w.page, shared, suffix, count, state)
 	}
-	w.last = append(w.last[:0], key...)
-	if len(w.page) >= w.limit {
+	if w.last = copyKey(w.last, key); len(w.page) >= w.limit {
 		w.endPage()
 	}
+}
+
+func appendRecord(page []byte, shared int, suffix []byte, count int64, state []byte) []byte {
+	page = append(binary.AppendUvarint(binary.AppendUvarint(page, uint64(shared)), uint64(len(suffix))), suffix...)
+	if len(state) == 0 {
+		return binary.AppendUvarint(page, uint64(count)<<1)
+	}
+	page = binary.AppendUvarint(page, uint64(count)<<1|1)
+	return append(binary.AppendUvarint(page, uint64(len(state))), state...)
 }
 
 func (w *Writer) endPage() {

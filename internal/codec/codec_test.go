@@ -1,0 +1,136 @@
+package codec
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"reflect"
+	"testing"
+
+	"tally/internal/ledger"
+)
+
+func everyValue() []Value {
+	return []Value{
+		&Chunk{}, &Commit{}, &Part{}, &Piece{}, &Read{}, &Reply{}, &Answer{}, &Push{}, &Worker{},
+		&Head{}, &StoredJob{}, &StoredSource{}, &StoredRun{}, &Entry{},
+	}
+}
+
+// fill sets every field, so that one which its format forgot is found.
+func fill(v reflect.Value, random *rand.Rand) {
+	switch target := v.Addr().Interface().(type) {
+	case *ledger.Range:
+		*target = ledger.Range{Start: 3, End: 9, CRC: 7, Lines: 2, Context: -5, Rejects: []ledger.Reject{{Line: 1, Reason: "why"}}}
+		return
+	case *ledger.Ranges:
+		*target = ledger.Ranges{{Start: 0, End: 4, CRC: 1}, {Start: 5, End: 6, Lines: 1}}
+		return
+	}
+	switch {
+	case v.CanInt():
+		v.SetInt(random.Int64N(1 << 40))
+	case v.CanUint():
+		v.SetUint(1 + random.Uint64N(3))
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.Kind() == reflect.String:
+		v.SetString("text\xff"[random.IntN(4):])
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+		fill(v.Index(0), random)
+		fill(v.Index(1), random)
+	default:
+		for i := range v.NumField() {
+			fill(v.Field(i), random)
+		}
+	}
+}
+
+func filledValues() []Value {
+	values := everyValue()
+	for _, v := range values {
+		fill(reflect.ValueOf(v).Elem(), rand.New(rand.NewPCG(1, 0)))
+	}
+	return values
+}
+
+func TestEveryFieldComesBack(t *testing.T) {
+	for i, sent := range filledValues() {
+		encoded, got := Encode(sent), everyValue()[i]
+		if err := Decode(encoded, got); err != nil || !reflect.DeepEqual(got, sent) {
+			t.Errorf("got %+v, %v; want %+v", got, err, sent)
+		}
+		for end := range encoded {
+			if err := Decode(encoded[:end], everyValue()[i]); !errors.Is(err, ErrMalformed) {
+				t.Fatalf("%T cut at %d: got %v", sent, end, err)
+			}
+		}
+		if err := Decode(encoded, everyValue()[(i+1)%len(everyValue())]); !errors.Is(err, ErrMalformed) {
+			t.Errorf("%T passed for another kind: %v", sent, err)
+		}
+		encoded[2]++
+		var newer *VersionError
+		if err := Decode(encoded, everyValue()[i]); !errors.As(err, &newer) || newer.Version != Version+1 {
+			t.Errorf("a later %T: got %v", sent, err)
+		}
+	}
+}
+
+func TestADamagedPieceIsFoundOut(t *testing.T) {
+	encoded := bytes.Replace(Encode(&Piece{Data: []byte("records")}), []byte("rec"), []byte("rex"), 1)
+	if err := Decode(encoded, &Piece{}); !errors.Is(err, ErrMalformed) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+// A cluster's stored totals depend on these for good.
+func TestPartitionsNeverChange(t *testing.T) {
+	for key, want := range map[string]int{"": 2, "a": 15} {
+		if got := Partition([]byte(key), 16); got != want {
+			t.Errorf("%q: got %d, want %d", key, got, want)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, v := range filledValues() {
+		f.Add(Encode(v))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for i, v := range everyValue() {
+			if Decode(data, v) != nil {
+				continue
+			}
+			again := everyValue()[i]
+			if err := Decode(Encode(v), again); err != nil || !reflect.DeepEqual(again, v) {
+				t.Fatalf("%+v came back as %+v, %v", v, again, err)
+			}
+		}
+	})
+}
+
+func FuzzFrames(f *testing.F) {
+	f.Add([]byte("\x02ab\x00\xff\xff\xff\xff\xff\xff\xff\x7fabc"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var stream bytes.Buffer
+		if err := errors.Join(WriteFrame(&stream, data), WriteFrame(&stream, nil)); err != nil {
+			t.Fatal(err)
+		}
+		r := bufio.NewReader(io.MultiReader(&stream, bytes.NewReader(data)))
+		if frame, err := ReadFrame(r); err != nil || !bytes.Equal(frame, data) {
+			t.Fatalf("got %q, %v", frame, err)
+		}
+		for size := 0; ; {
+			frame, err := ReadFrame(r)
+			if size += len(frame); size > len(data) {
+				t.Fatal("frames hold more than was sent")
+			}
+			if err != nil {
+				return
+			}
+		}
+	})
+}

@@ -1,0 +1,240 @@
+package combine
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/unicode/norm"
+
+	"tally/internal/codec"
+	"tally/internal/format"
+	"tally/internal/job"
+	"tally/internal/ledger"
+	"tally/internal/measure"
+	"tally/internal/run"
+)
+
+// chunkOf returns the first chunk of a text, with the dialect that ingest would settle.
+func chunkOf(t testing.TB, d job.Definition, text []byte) (*job.Plan, codec.Chunk) {
+	t.Helper()
+	d.Name = "j"
+	plan, err := d.Compile()
+	if err != nil {
+		t.Fatal(err)
+	}
+	dialect, _, err := format.Sniff(plan, format.Sample{Data: text[:min(len(text), format.SampleSize)], Whole: len(text) < format.SampleSize}, format.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	encoded, _ := json.Marshal(dialect)
+	return plan, codec.Chunk{Definition: d.JSON(), Dialect: string(encoded), Data: text}
+}
+
+// count maps a text in chunks of random lines, with random flushes. It returns a line for each key: its count and values.
+func count(t *testing.T, d job.Definition, text string, arrival int64, random *rand.Rand) (map[string]string, ledger.Receipt) {
+	t.Helper()
+	plan, chunk := chunkOf(t, d, []byte(text))
+	chunk.Arrival = arrival
+	var c Combiner
+	var runs []*run.Run
+	var receipt ledger.Receipt
+	partitions := 1 + random.IntN(3)
+	for rest := []byte(text); len(rest) > 0; {
+		from := random.IntN(min(len(rest), 1<<random.IntN(18)))
+		chunk.Data = rest[:from+bytes.IndexByte(rest[from:], '\n')+1]
+		if err := c.Add(&chunk); err != nil {
+			t.Fatal(err)
+		}
+		if chunk.Offset, rest = chunk.Offset+int64(len(chunk.Data)), rest[len(chunk.Data):]; len(rest) == 0 || random.IntN(8) == 0 {
+			result := c.Flush(partitions)
+			for _, pages := range result.Runs {
+				runs = append(runs, run.FromPages(pages))
+			}
+			receipt = receipt.Plus(result.Receipt)
+		}
+	}
+	view := run.NewView(runs, run.AllTime, plan.Measures)
+	if arrival != 0 {
+		var err error
+		if view, err = (run.Window{From: run.FirstBucket, To: run.EndBucket}).View(runs, plan.Measures); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got, columns := map[string]string{}, measure.NewColumns(plan.Measures)
+	for m := view.Merge(); m.Next(); {
+		values, err := columns.Values(nil, m.State)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got[strings.Join(plan.SplitKey(string(m.Key)), "|")] = strings.TrimSuffix(fmt.Sprint(m.Count, " ", values), " []")
+	}
+	return got, receipt
+}
+
+func randomWord(random *rand.Rand) string {
+	word := []string{"", "w", "É", "E\u0301", "\xff", "\x01", strings.Repeat("long-", 4), strings.Repeat("x", 300)}[random.IntN(8)]
+	return word + fmt.Sprint(random.IntN(1<<random.IntN(14)))
+}
+
+func TestWordCountMatchesTheObviousLoop(t *testing.T) {
+	for seed := range uint64(12) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var text strings.Builder
+		counts, lines := map[string]int{}, int64(random.IntN(8000)+1)
+		for range lines {
+			for range 1 + random.IntN(1<<random.IntN(7)) {
+				word := "a" + randomWord(random)
+				counts[norm.NFC.String(word)]++
+				text.WriteString(word + []string{" ", "  ", "\t", " \v"}[random.IntN(4)])
+			}
+			text.WriteString([]string{"\n", "\r\n", "\n\n", "\n \n"}[random.IntN(4)])
+		}
+		got, receipt := count(t, job.Definition{Split: "space"}, text.String(), int64(seed%2)*1e9, random)
+		if !maps.EqualFunc(got, counts, func(a string, b int) bool { return a == fmt.Sprint(b) }) || receipt.Counted != lines || receipt.Read() != lines {
+			t.Fatalf("seed %d: got %d keys and %+v, want %d keys and %d lines", seed, len(got), receipt, len(counts), lines)
+		}
+	}
+}
+
+func TestAFullJobMatchesTheObviousLoop(t *testing.T) {
+	d := job.Definition{Format: "csv", Key: job.List{"a", "b"}, Lower: true, Where: job.Lines{"n>=10"}, Measure: job.List{"sum:v", "max:v", "distinct:n"}}
+	type totals struct {
+		count, sum, most int
+		seen             map[int]bool
+	}
+	for seed := range uint64(8) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		text, want := []byte("a,b,n,v\n"), map[string]*totals{}
+		var accounts ledger.Receipt
+		for range 20_000 {
+			a, b := []string{"", " ", "É", "e\u0301 ", "x\x01"}[random.IntN(5)], []string{"", " k", strings.ReplaceAll(randomWord(random), "\xff", "")}[random.IntN(3)]
+			n, v := random.IntN(100), random.IntN(1000)
+			value, key := fmt.Sprint(v), norm.NFC.String(strings.ToLower(strings.TrimSpace(a)+"|"+strings.TrimSpace(b)))
+			switch {
+			case n < 10:
+				accounts.Skipped++
+			case random.IntN(50) == 0:
+				value, accounts.Rejected = "many", accounts.Rejected+1
+			case key == "|":
+				accounts.Skipped++
+			default:
+				if accounts.Counted++; want[key] == nil {
+					want[key] = &totals{seen: map[int]bool{}}
+				}
+				w := want[key]
+				w.count, w.sum, w.most, w.seen[n] = w.count+1, w.sum+v, max(w.most, v), true
+			}
+			text = fmt.Appendf(text, "%s,%s,%d,%s\n", a, b, n, value)
+		}
+		arrival := int64(seed%2) * 1e9
+		accounts.Dated = min(arrival, accounts.Counted)
+		got, receipt := count(t, d, string(text), arrival, random)
+		for key, w := range want {
+			if line := fmt.Sprintf("%d [%d %d %d]", w.count, w.sum, w.most, len(w.seen)); got[key] != line {
+				t.Fatalf("seed %d, %q: got %s, want %s", seed, key, got[key], line)
+			}
+		}
+		if len(got) != len(want) || receipt != accounts {
+			t.Fatalf("seed %d: got %d keys and %+v, want %d and %+v", seed, len(got), receipt, len(want), accounts)
+		}
+	}
+}
+
+func TestSplits(t *testing.T) {
+	long := strings.Repeat("x", job.MaxKey)
+	for _, c := range []struct {
+		definition                 job.Definition
+		text, keys                 string
+		counted, skipped, rejected int64
+	}{
+		{job.Definition{Split: "words", Lower: true}, "Don't, (see https://x.io/a) #Go @Ann a@b 3.5 www.x.io l’été!\n...\n", "#go 3.5 @ann a b don't l’été see", 1, 1, 0},
+		{job.Definition{Split: ";"}, "a; b;;c \n;\n", "a b c", 1, 1, 0},
+		{job.Definition{Split: ";"}, "a;y" + long + "\nb\n", "b", 1, 0, 1},
+		{job.Definition{Split: "space"}, "a y" + long + " b\ny" + long + "\n", "a b", 1, 0, 2},
+		{job.Definition{}, " " + long + " \ny" + long + "\n", long, 1, 0, 1},
+		{job.Definition{Format: "jsonl", Key: job.List{"u", "t"}}, `{"u":"A","t":["x"," y","x"]}` + "\n" + `{"u":"B","t":[]}` + "\n" + `{"u":"C","t":"z"}` + "\n{}\n", "A|x A|y C|z", 2, 2, 0},
+	} {
+		got, receipt := count(t, c.definition, c.text, 0, rand.New(rand.NewPCG(1, 0)))
+		if keys := strings.Join(slices.Sorted(maps.Keys(got)), " "); keys != c.keys || receipt != (ledger.Receipt{Counted: c.counted, Skipped: c.skipped, Rejected: c.rejected}) {
+			t.Errorf("%.60q: got %.80q and %+v", c.text, keys, receipt)
+		}
+	}
+}
+
+func TestRejectsHaveTheirLines(t *testing.T) {
+	_, chunk := chunkOf(t, job.Definition{Format: "csv", Key: job.List{"k"}, Measure: job.List{"sum:v"}}, []byte("k,v\n\"a\nb\",1\n\nc,x\n"+strings.Repeat("d,1\ne,y\n", 5000)))
+	var c Combiner
+	if err := c.Add(&chunk); err != nil {
+		t.Fatal(err)
+	}
+	if c.Accepts(&chunk) {
+		t.Error("a duplicate may join its own section")
+	}
+	result := c.Flush(1)
+	if rejects := result.Ranges[0].Rejects; result.Receipt.Rejected != 5001 || len(rejects) != ledger.KeptRejects || rejects[0].Line != 4 || rejects[99].Line != 202 {
+		t.Fatalf("got %+v and %v", result.Receipt, rejects)
+	}
+}
+
+// FuzzProbes holds the assembly, where there is some, to its portable twin.
+func FuzzProbes(f *testing.F) {
+	f.Add([]byte(strings.Repeat("some words, ", 9)), []byte{0, 4, 5, 23, 9, 0, 0, 4, 1, 24})
+	f.Fuzz(func(t *testing.T, data, places []byte) {
+		const base = 3
+		var keys []format.Span
+		for ; len(places) > 1 && len(keys) < groupSize; places = places[2:] {
+			keys = append(keys, format.Span{Start: uint32(places[0]) + base - 1, End: uint32(places[0]) + base - 1 + uint32(places[1]%32)})
+		}
+		var table table
+		table.add(&format.Text{Data: data}, []format.Span{{End: uint32(min(len(data), 4))}}, nil)
+		fast, slow := make([]cell, len(keys)), make([]cell, len(keys))
+		n := loadShort(fast, table.index, data, base, keys)
+		if n != portableLoadShort(slow, data, base, keys) || !slices.EqualFunc(fast[:n], slow[:n], func(a, b cell) bool { return a.words == b.words }) {
+			t.Fatalf("got %v, want %v", fast, slow)
+		}
+		fast = append(fast[:n], table.cells...)
+		guessed, want := make([]uint32, len(fast)), make([]uint32, len(fast))
+		guess(guessed, fast, table.index, table.cells)
+		if portableGuess(want, fast, table.index); !slices.Equal(guessed, want) || want[len(want)-1] != 1 {
+			t.Fatalf("guessed %v, want %v", guessed, want)
+		}
+	})
+}
+
+func wordsChunk(t testing.TB) codec.Chunk {
+	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 0)), 1.1, 2, 300_000)
+	var text []byte
+	for i := 1; len(text) < 256<<10; i++ {
+		if text = fmt.Appendf(text, "w%d ", zipf.Uint64()); i%10 == 0 {
+			text = append(text, '\n')
+		}
+	}
+	_, chunk := chunkOf(t, job.Definition{Split: "space"}, text)
+	return chunk
+}
+
+func TestNothingIsAllocatedPerRecord(t *testing.T) {
+	var c Combiner
+	chunk := wordsChunk(t)
+	if allocations := testing.AllocsPerRun(20, func() { _ = c.Add(&chunk) }); allocations > 3 || c.section.Receipt.Counted < 50_000 {
+		t.Fatalf("%v allocations for each chunk, and %+v", allocations, c.section.Receipt)
+	}
+}
+
+func BenchmarkWordCount(b *testing.B) {
+	var c Combiner
+	chunk := wordsChunk(b)
+	b.SetBytes(int64(len(chunk.Data)))
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := c.Add(&chunk); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
