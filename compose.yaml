@@ -84,13 +84,18 @@ services:
     command: [reducer, --metrics, "0.0.0.0:9090"]
     volumes: ["reducers:/data", "secrets:/secrets:ro"]
 
+  # These stop before the workers, so that they finish what they have read.
   ingest:
     <<: *tally
+    depends_on: &workers
+      mapper: {condition: service_healthy}
+      reducer: {condition: service_healthy}
     command: [ingest, --job, "${TALLY_JOB:-wordcount}", --follow, --file, /logs, --metrics, "0.0.0.0:9090"]
     volumes: ["${TALLY_LOGS:-./logs}:/logs:ro", "secrets:/secrets:ro"]
 
   push:
     <<: *tally
+    depends_on: *workers
     command: [ingest, serve, --listen, "0.0.0.0:8081"]
     ports: ["127.0.0.1:8081:8081"]
     healthcheck:

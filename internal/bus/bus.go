@@ -61,8 +61,11 @@ func closedBy(cause error) error {
 	if cause == nil {
 		return errClosed
 	}
-	return fmt.Errorf("%w: %w", errClosed, cause)
+	return fmt.Errorf("%w: %w", errClosed, textOf(cause))
 }
+
+// textOf keeps a broken connection from passing for a closed pipe on standard output, which is no failure.
+func textOf(err error) error { return errors.New(err.Error()) }
 
 // Connect connects, and makes the streams if they do not exist.
 func Connect(ctx context.Context, config Config) (*Bus, error) {

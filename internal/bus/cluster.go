@@ -35,7 +35,7 @@ func (b *Bus) connectCluster(ctx context.Context) error {
 		return err
 	}
 	if err := b.dial(c.URL, options...); err != nil {
-		return fmt.Errorf("cannot connect to NATS at %s: %w%s", servers, err, remedy(err))
+		return fmt.Errorf("cannot connect to NATS at %s: %w%s", servers, textOf(err), remedy(err))
 	}
 	if err := checkServer(b.conn.ConnectedServerVersion(), b.conn.MaxPayload()); err != nil {
 		return err
@@ -105,13 +105,10 @@ func (b *Bus) prepareCluster(ctx context.Context) error {
 		}
 	}
 	return b.request(ctx, "JetStream to be ready", func(ctx context.Context) error {
-		_, err := b.js.AccountInfo(ctx)
-		if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+		err := b.makeStreams(ctx, cmp.Or(b.config.Partitions, DefaultPartitions), replicas)
+		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
 			return Final(errors.New("JetStream is not enabled on this NATS server or account: start it with `nats-server -js`"))
-		} else if err != nil {
-			return err
 		}
-		err = b.makeStreams(ctx, cmp.Or(b.config.Partitions, DefaultPartitions), replicas)
 		var api *jetstream.APIError
 		if !errors.As(err, &api) {
 			return err

@@ -98,7 +98,7 @@ func (b *Bus) gaveUp(what string, err error) error {
 	default:
 		what = "the connection to NATS to come back"
 	}
-	return fmt.Errorf("gave up waiting for %s after %s: %w", what, b.config.Patience, err)
+	return fmt.Errorf("gave up waiting for %s after %s: %w", what, b.config.Patience, textOf(err))
 }
 
 // What a full stream waits for. A notice says instead which kind of worker is missing, if one is.

@@ -151,7 +151,9 @@ func (c *chaos) crash(s *server) (undo func()) {
 	}
 }
 
-func (c *chaos) follow() { c.follower = c.Start("ingest", "--job", "live", "--format", "lines", "--follow", "live") }
+func (c *chaos) follow() {
+	c.follower = c.Start("ingest", "--job", "live", "--format", "lines", "--follow", "live")
+}
 
 func (c *chaos) lastFile() string { return fmt.Sprint("words-", len(c.truths)-1) }
 
@@ -176,7 +178,7 @@ func (c *chaos) until(what string, condition func() bool) {
 	testbed.WaitFor(c.T, what, func() bool {
 		for _, w := range slices.Concat(c.workers["mapper"], c.workers["reducer"], []*worker{{Process: c.follower}}) {
 			if w.HasEnded() {
-				c.T.Fatalf("%s has ended", w)
+				c.T.Fatalf("%s has ended: %s", w, w.Cmd.ProcessState)
 			}
 		}
 		if c.replay.HasEnded() {

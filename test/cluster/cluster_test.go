@@ -113,7 +113,8 @@ func (c *cluster) awaitShares(partitions int, reducers ...*worker) {
 func (c *cluster) broker() jetstream.JetStream {
 	c.T.Helper()
 	if c.js == nil {
-		conn, err := nats.Connect(c.url, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.PingInterval(time.Second))
+		conn, err := nats.Connect(c.url, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.PingInterval(time.Second),
+			nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 		testbed.Check(c.T, err)
 		c.T.Cleanup(conn.Close)
 		c.js, err = jetstream.New(conn)
