@@ -1,0 +1,151 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// median is for calls so short that the fastest would flatter them.
+func median(call func() time.Duration) time.Duration {
+	times := make([]time.Duration, 11)
+	for i := range times {
+		times[i] = call()
+	}
+	slices.Sort(times)
+	return times[len(times)/2]
+}
+
+func queryTime(arguments ...string) string {
+	return duration(median(func() time.Duration { return run(tally("query", arguments...)).took }))
+}
+
+func get(url string) (answer []byte, took time.Duration) {
+	took = median(func() time.Duration {
+		began := time.Now()
+		answer = body(http.Get(url)) //nolint:bodyclose,gosec // body closes it; the URL is our own server's
+		return time.Since(began)
+	})
+	return answer, took
+}
+
+func getTime(url string) string {
+	_, took := get(url)
+	return duration(took)
+}
+
+func timeManyKeys() {
+	heading("with the keys of ids stored", "time")
+	file, dump := filepath.Join(scratch, "ids.csv"), filepath.Join(scratch, "dump")
+	run(exec.Command("cp", input("ids", large()), file))
+	key, _, _ := strings.Cut(replay(append(idsJob, file)...).lines[0], "\t")
+	raceDump(file, dump)
+
+	run(tally("ingest", "--job", "ids", file)) // by now the file's times have settled
+	row("`ingest` again on the unchanged file", duration(median(func() time.Duration { return run(tally("ingest", "--job", "ids", file)).took })))
+	g, files := newGenerator(*seed+1), 0
+	more := func(path string) time.Duration {
+		out := must(os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))
+		must(out.WriteString(repeat(1000, "\n", func() string { return kinds["ids"].line(g) }) + "\n"))
+		check(out.Close())
+		return run(tally("ingest", "--job", "ids", "--no-header", path)).took
+	}
+	row("`ingest` of 1,000 more lines, in a new file", duration(median(func() time.Duration { files++; return more(fmt.Sprint(file, "-more-", files)) })))
+	row("the same, appended to the large file", duration(median(func() time.Duration { return more(file) })))
+	row("`query top`, cold", queryTime("top", "--job", "ids"))
+	row("`query get`, cold", queryTime("get", "--job", "ids", key))
+	url, stop := serveHTTP("query")
+	defer stop()
+	more(file)
+	row("`top` over HTTP", getTime(url+"ids/top"))
+	row("`get` over HTTP", getTime(url+"ids/get?key="+key))
+}
+
+func raceDump(file, dump string) {
+	ours := fastest(func() (r result) {
+		create(dump, func(w io.Writer) {
+			command := tally("query", "dump", "--job", "ids")
+			command.Stdout = w
+			r = run(command)
+		})
+		return r
+	})
+	row("`query dump` to a file", ours.String())
+	if !isInstalled("duckdb") {
+		return
+	}
+	theirs := fastest(func() result {
+		return duckdb(fmt.Sprintf(`copy (select column0, count(*) from read_csv('%s',header=false) group by 1 order by 1) to '%s.duck' (header false, delimiter '\t')`, file, dump))
+	})
+	if !bytes.Equal(must(os.ReadFile(dump)), must(os.ReadFile(dump+".duck"))) {
+		log.Panic("the dumps differ")
+	}
+	row("DuckDB writing the same bytes from the file", theirs.String()+" ("+ratio(theirs.took, ours.took)+")")
+}
+
+func timeTenTimesTheKeys() {
+	heading("keys to draw from", "input", "Tally", "against the first")
+	few := fastest(func() result { return replay(append(idsJob, input("ids", large()))...) })
+	row(fmt.Sprint(*megabytes/100, " million"), fmt.Sprint(*megabytes, " MB"), few.String(), "")
+	many := replay(append(idsJob, input("more-ids", 10*large()))...)
+	row(fmt.Sprint(*megabytes/10, " million"), fmt.Sprint(10**megabytes, " MB"), many.String(), ratio(many.took, few.took))
+}
+
+// raceWindows asks a running service, and times DuckDB by its own clock on a table that it has loaded.
+func raceWindows() {
+	if !isInstalled("duckdb") {
+		return
+	}
+	heading("events with minute buckets", "Tally", "DuckDB", "ratio")
+	file := input("events", large())
+	events := fmt.Sprintf(`(select ts::timestamp ts, "user".name k from read_ndjson('%s'))`, file)
+	ours := fastest(func() result {
+		return replay(append(flags("--job j --format jsonl --key user.name --time ts"), file)...)
+	})
+	theirs := fastest(func() result {
+		return duckdb("select k, sum(c) n from (select date_trunc('minute',ts) m, k, count(*) c from " + events + " group by m, k) group by k order by n desc limit 10")
+	})
+	agree("all time", 1, ours.lines, theirs.lines)
+	row("ingest; grouping by minute and user", ours.String(), theirs.String(), ratio(theirs.took, ours.took))
+
+	url, stop := serveHTTP("query")
+	defer stop()
+	// The lines are a tenth of a second apart, and about 125 bytes long.
+	span := time.Duration(large()/125) * 100 * time.Millisecond
+	for _, length := range []time.Duration{10 * time.Minute, time.Hour, span / 10, span / 2, span * 9 / 10} {
+		since := start.Add(span/29 + 7*time.Minute).Truncate(time.Minute)
+		until := since.Add(length).Truncate(time.Minute)
+		text, took := get(url + "j/top?since=" + since.Format(time.RFC3339) + "&until=" + until.Format(time.RFC3339))
+		var answer struct{ Rows []struct{ Count int } }
+		check(json.Unmarshal(text, &answer))
+		var counts []string
+		for _, r := range answer.Rows {
+			counts = append(counts, strconv.Itoa(r.Count))
+		}
+		rows, peer := loadedDuckDB(events, fmt.Sprintf("select k, count(*) c from t where ts >= '%s' and ts < '%s' group by k order by c desc limit 10",
+			since.Format(time.DateTime), until.Format(time.DateTime)))
+		agree(length.String(), 1, counts, rows)
+		row("top 10 over "+strings.TrimSuffix(until.Sub(since).String(), "0s"), duration(took), duration(peer), ratio(peer, took))
+	}
+}
+
+// loadedDuckDB returns a query's rows, and its mean time once the table is in memory. Its timer is too coarse for one query.
+func loadedDuckDB(table, sql string) (rows []string, took time.Duration) {
+	const times, clock = 40, "select epoch_us(now());\n"
+	lines := duckdb("create table t as select * from " + table + ";\n" + sql + ";\n" + clock + strings.Repeat(sql+";\n", times) + strings.TrimSuffix(clock, ";\n")).lines
+	each := (len(lines) - 2) / (times + 1)
+	began, ended := must(strconv.Atoi(lines[each])), must(strconv.Atoi(lines[len(lines)-1]))
+	return lines[:each], time.Duration(ended-began) * time.Microsecond / times
+}

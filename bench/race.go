@@ -1,0 +1,148 @@
+//go:build unix
+
+package main
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A workload is one question. Each peer's query gives the key as column k, from the file FILE.
+type workload struct {
+	name, input string
+	isManyFiles bool
+	flags       []string
+	// measures are the peers' spelling of the job's, over column v.
+	measures                  []string
+	duckdb, clickhouse, flink string
+}
+
+const (
+	duckLines  = `read_csv('FILE',delim='\x01',quote='',escape='',header=false,auto_detect=false,columns={'l':'VARCHAR'})`
+	houseLines = `file('FILE','LineAsString')`
+
+	duckWords  = "select unnest(string_split(l,' ')) k from " + duckLines
+	houseWords = "select arrayJoin(splitByChar(' ',line)) k from " + houseLines
+
+	duckAuthor  = "select split_part(split_part(l,'] ',2),':',1) k from " + duckLines
+	houseAuthor = "select substring(line,position(line,'] ')+2 as a,position(line,':',a)-a) k from " + houseLines
+
+	duckHobby  = "select trim(Hobby) k from read_csv('FILE',header=true) where k<>''"
+	houseHobby = "select Hobby k from file('FILE','CSVWithNames','Hobby String') where k<>''"
+
+	duckClient  = "select split_part(l,' ',1) k from " + duckLines
+	houseClient = "select substring(line,1,position(line,' ')-1) k from " + houseLines
+)
+
+var flags = strings.Fields
+
+var workloads = []workload{
+	{name: "words", input: "words", flags: flags("--job wordcount"), duckdb: duckWords, clickhouse: houseWords,
+		flink: "select k from t cross join unnest(split(line,' ')) as u(k)"},
+	{name: "youtube", input: "youtube", flags: flags("--job youtube"),
+		duckdb:     `select column03 k from read_csv('FILE',delim='\t',header=false,quote='',all_varchar=true)`,
+		clickhouse: `select splitByChar('\t',line,4)[4] k from ` + houseLines, flink: "select split_index(line,9,3) k from t"},
+	{name: "chat", input: "chat", flags: flags("--job chat"), duckdb: duckAuthor, clickhouse: houseAuthor,
+		flink: "select split_index(split_index(line,'] ',1),':',0) k from t"},
+	{name: "hobbies", input: "hobbies", flags: flags("--job hobbies"), duckdb: duckHobby, clickhouse: houseHobby},
+	{name: "events", input: "events", flags: flags("--job j --format jsonl --key user.name"),
+		duckdb: `select "user".name k from read_ndjson('FILE')`, clickhouse: "select user.name k from file('FILE','JSONEachRow','user Tuple(name String)')"},
+	{name: "access", input: "access", flags: flags("--job j --format fields --key 1"), duckdb: duckClient, clickhouse: houseClient},
+	{name: "ids", input: "ids", flags: idsJob,
+		duckdb: "select column0 k from read_csv('FILE',header=false)", clickhouse: "select c1 k from file('FILE','CSV','c1 String,c2 UInt32')"},
+
+	{name: "two-keys-where-sum", input: "hobbies", measures: []string{"sum(v)"},
+		flags:      flags("--job j --format csv --key nationality,hobby --where countrycode>=10 --measure sum:id --by count"),
+		duckdb:     "select (Nationality,coalesce(trim(Hobby),'')) k, ID v from read_csv('FILE',header=true) where CountryCode>=10",
+		clickhouse: "select (Nationality,Hobby) k, ID v from file('FILE','CSVWithNames','ID Int64,Nationality String,CountryCode Int32,Hobby String') where CountryCode>=10"},
+	{name: "small-files", input: "hobbies", isManyFiles: true, flags: flags("--job hobbies"), duckdb: duckHobby, clickhouse: houseHobby},
+	{name: "small-chats", input: "chat", isManyFiles: true, flags: flags("--job chat"), duckdb: duckAuthor, clickhouse: houseAuthor},
+	{name: "quoted-newlines", input: "reviews", flags: flags("--job j --format csv --key author"),
+		duckdb: "select author k from read_csv('FILE',header=true)", clickhouse: "select author k from file('FILE','CSVWithNames','author String')"},
+	{name: "non-ascii", input: "cyrillic", flags: flags("--job wordcount"), duckdb: duckWords, clickhouse: houseWords},
+	{name: "access-format", input: "access", flags: flags("--job j --format access --key path"),
+		duckdb: "select split_part(l,' ',7) k from " + duckLines, clickhouse: "select splitByChar(' ',line,7)[7] k from " + houseLines},
+	{name: "access-where-measures", input: "access", measures: []string{"sum(v)", "max(v)"},
+		flags:      flags("--job j --format access --key client --where status>=400 --measure sum:bytes,max:bytes --by count"),
+		duckdb:     "select p[1] k, p[10]::bigint v from (select string_split(l,' ') p from " + duckLines + ") where p[9]::int>=400",
+		clickhouse: "select (splitByChar(' ',line,10) as p)[1] k, toInt64(p[10]) v from " + houseLines + " where toInt32(p[9])>=400"},
+	{name: "pattern", input: "chat", flags: []string{"--job=j", "--key=who", "--pattern=[%{time}] %{who}:%{text}"}, duckdb: duckAuthor, clickhouse: houseAuthor},
+	{name: "regex", input: "chat", flags: []string{"--job=j", "--key=who", `--regex=^\[[^]]*\] (?P<who>\w+):`},
+		duckdb:     `select regexp_extract(l,'^\[[^]]*\] (\w+):',1) k from ` + duckLines,
+		clickhouse: `select extract(line,'^\\[[^]]*\\] (\\w+):') k from ` + houseLines},
+	{name: "split-words", input: "words", flags: flags("--job j --split words"),
+		duckdb: `select unnest(regexp_extract_all(l,'[\pL\pN]+')) k from ` + duckLines, clickhouse: "select arrayJoin(tokens(line)) k from " + houseLines},
+	{name: "gzip", input: "access.gz", flags: flags("--job j --format fields --key 1"), duckdb: duckClient, clickhouse: houseClient},
+	{name: "zstd", input: "access.zst", flags: flags("--job j --format fields --key 1"), duckdb: duckClient, clickhouse: houseClient},
+}
+
+var idsJob = flags("--job ids --format csv --no-header --key 1")
+
+func (w workload) file() string {
+	if w.isManyFiles {
+		return smallFiles(w.input, large())
+	}
+	return input(w.input, large())
+}
+
+func (w workload) sql(keys, file string) string {
+	columns := strings.Join(append([]string{"k", "count(*) c"}, w.measures...), ", ")
+	order := "c desc"
+	if len(w.measures) > 0 { // ties then differ in their numbers
+		order += ", k"
+	}
+	return fmt.Sprintf("select %s from (%s) group by k order by %s limit 10", columns, strings.ReplaceAll(keys, "FILE", file), order)
+}
+
+// chosen returns the workloads that the arguments name, or all if they name none.
+func chosen() []workload {
+	named := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !slices.Contains(flag.Args(), w.name) })
+	if len(named) == 0 {
+		return workloads
+	}
+	return named
+}
+
+func raceBatch() {
+	heading("workload", "Tally", "DuckDB", "ClickHouse", "against the faster")
+	for _, w := range chosen() {
+		file := w.file()
+		ours := fastest(func() result { return replay(append(w.flags, file)...) })
+		cells, best := []string{w.name, ours.String()}, time.Duration(0)
+		for _, peer := range []struct {
+			path, keys string
+			ask        func(string) result
+		}{{"duckdb", w.duckdb, duckdb}, {"node_modules/chdb", w.clickhouse, clickhouse}} {
+			if !isInstalled(peer.path) {
+				cells = append(cells, "not installed")
+				continue
+			}
+			theirs := fastest(func() result { return peer.ask(w.sql(peer.keys, file)) })
+			agree(w.name, 1+len(w.measures), ours.lines, theirs.lines)
+			if cells = append(cells, theirs.String()); best == 0 || theirs.took < best {
+				best = theirs.took
+			}
+		}
+		row(append(cells, ratio(best, ours.took))...)
+	}
+}
+
+func raceQueue() {
+	heading("workload", "Tally, through the queue", "Flink", "ratio")
+	for _, w := range chosen() {
+		if w.flink == "" {
+			continue
+		}
+		ours := fastest(func() result { return replay(append(w.flags, "--map", "queue", w.file())...) })
+		if !isInstalled("FlinkSql.class") {
+			row(w.name, ours.String(), "not installed", "")
+			continue
+		}
+		theirs := flink(w.file(), w.sql(w.flink, ""))
+		agree(w.name, 1, ours.lines, theirs.lines)
+		row(w.name, ours.String(), theirs.String(), ratio(theirs.took, ours.took))
+	}
+}
