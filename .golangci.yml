@@ -1,0 +1,46 @@
+version: "2"
+
+linters:
+  enable: [bodyclose, depguard, errorlint, nilerr, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    errcheck:
+      exclude-functions: ["(*github.com/gofrs/flock.Flock).Close"]
+    revive:
+      rules: [{name: exported}, {name: package-comments}, {name: unused-parameter}, {name: var-naming}, {name: receiver-naming}]
+    depguard:
+      rules:
+        pebble-only-in-state:
+          files: ["$all", "!$test", "!**/internal/state/**"]
+          deny: [{pkg: github.com/cockroachdb/pebble, desc: only package state knows Pebble}]
+        nats-only-in-bus:
+          files: ["$all", "!$test", "!**/internal/bus/**"]
+          deny:
+            - {pkg: github.com/nats-io, desc: only package bus knows NATS}
+            - {pkg: github.com/synadia-io, desc: only package bus knows NATS}
+        counting-is-pure:
+          files: ["**/internal/{scan,decimal,stamp,measure,job,format,run,rank,ledger,codec,combine}/*.go", "!$test"]
+          allow: ["$gostd", github.com, go.yaml.in, golang.org, tally/internal/scan, tally/internal/decimal, tally/internal/stamp,
+            tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/run, tally/internal/rank,
+            tally/internal/ledger, tally/internal/codec]
+        plumbing-knows-no-workers:
+          files: ["**/internal/{source,state,bus,datadir,metrics}/*.go", "!$test"]
+          deny:
+            - {pkg: tally/internal/mapper, desc: imports go one way}
+            - {pkg: tally/internal/reducer, desc: imports go one way}
+            - {pkg: tally/internal/ingest, desc: imports go one way}
+            - {pkg: tally/internal/query, desc: imports go one way}
+        workers-know-no-interface:
+          files: ["**/internal/{mapper,reducer,gather,ingest,query}/*.go", "!$test"]
+          deny:
+            - {pkg: tally/internal/render, desc: imports go one way}
+            - {pkg: tally/internal/web, desc: imports go one way}
+            - {pkg: tally/internal/cli, desc: imports go one way}
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

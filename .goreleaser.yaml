@@ -1,0 +1,33 @@
+version: 2
+project_name: tally
+
+before:
+  hooks:
+    - sh deploy/completions.sh
+
+builds:
+  - &command
+    id: ingest
+    main: ./cmd/ingest
+    binary: ingest
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X tally/internal/cli.version={{.Version}}"]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+  - {<<: *command, id: mapper, main: ./cmd/mapper, binary: mapper}
+  - {<<: *command, id: reducer, main: ./cmd/reducer, binary: reducer}
+  - {<<: *command, id: query, main: ./cmd/query, binary: query}
+
+archives:
+  - name_template: "tally_{{.Version}}_{{.Os}}_{{.Arch}}"
+    formats: [tar.gz]
+    format_overrides:
+      - {goos: windows, formats: [zip]}
+    files: [README.md, CHANGELOG.md, docs/*, completions/*, deploy/*.service, testdata/*]
+
+checksum:
+  name_template: checksums.txt
+
+changelog:
+  disable: true
