@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -160,10 +159,7 @@ func (a *app) start(command *cobra.Command) error {
 	a.isService = a.isService || command.Name() == "serve"
 	a.log, a.started = zerolog.New(a.logWriter()).Level(level).With().Timestamp().Logger(), true
 	a.data, a.broker.URL = cmp.Or(a.data, os.Getenv("TALLY_DATA")), cmp.Or(a.broker.URL, os.Getenv("TALLY_NATS"))
-
-	// The heap is mostly large buffers with no pointers, which cost little to collect and much to get anew from the system.
-	debug.SetGCPercent(200)
-	debug.SetMemoryLimit(int64(a.memory) / 16 * 13)
+	budgetMemory(int64(a.memory))
 	return nil
 }
 

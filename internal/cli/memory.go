@@ -1,0 +1,21 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+)
+
+// firstHeap is the size at which garbage is first collected. A short command never gets there.
+const firstHeap = 96 << 20
+
+// budgetMemory keeps the process within a budget, of which a part is left for what is not Go's to count.
+func budgetMemory(budget int64) {
+	limit := budget / 16 * 13
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(min(firstHeap, limit))
+	runtime.AddCleanup(new([64]byte), func(limit int64) {
+		// The heap is mostly large buffers with no pointers, which cost little to collect and much to get anew from the system.
+		debug.SetGCPercent(200)
+		debug.SetMemoryLimit(limit)
+	}, limit)
+}
