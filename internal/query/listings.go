@@ -93,7 +93,17 @@ func (s *Status) Missing() (numbers []int) {
 }
 
 // Status calls the roll of the workers. It needs no reducer.
-func (c *Client) Status(ctx context.Context) (*Status, error) {
+func (c *Client) Status(ctx context.Context) (s *Status, err error) {
+	const calls = 4 // a busy reducer may be late for one
+	for range calls {
+		if s, err = c.callRoll(ctx); err != nil || len(s.Missing()) == 0 {
+			break
+		}
+	}
+	return s, err
+}
+
+func (c *Client) callRoll(ctx context.Context) (*Status, error) {
 	s := &Status{IsCluster: c.bus.IsCluster(), Partitions: make([]Partition, c.bus.Partitions())}
 	err := c.bus.Retry(ctx, "the NATS streams", func(ctx context.Context) (err error) {
 		if s.Queue, s.Log, err = c.bus.Backlogs(ctx); err == nil {
