@@ -65,7 +65,7 @@ func within(events []event, since, until time.Time) []event {
 }
 
 // measures are the job's, in the order of total.values.
-var measures = []string{"sum:value", "min:value", "max:value", "mean:value", "distinct:who", "p50:who"}
+var measures = []string{"sum:value", "min:value", "max:value", "mean:value", "distinct:who", "p50:value"}
 
 // A total is the events of one key.
 type total struct {
@@ -91,20 +91,21 @@ func totalsOf(events []event) (totals []total) {
 
 // values returns each measure, or nil where it has no value.
 func (t total) values() []*float64 {
-	var numbers, people []float64
+	var numbers []float64
 	var sum float64
+	people := map[int]bool{}
 	for _, e := range t.events {
-		if people = append(people, float64(e.who)); e.value != nil {
+		if people[e.who] = true; e.value != nil {
 			numbers, sum = append(numbers, float64(*e.value)), sum+float64(*e.value)
 		}
 	}
 	values := make([]*float64, len(measures))
 	if slices.Sort(numbers); len(numbers) > 0 {
-		copy(values, []*float64{&sum, &numbers[0], &numbers[len(numbers)-1], new(sum / float64(len(numbers)))})
+		last := len(numbers) - 1
+		values = []*float64{&sum, &numbers[0], &numbers[last], new(sum / float64(len(numbers))), nil, &numbers[last/2]}
 	}
-	if slices.Sort(people); len(people) > 0 {
-		median := people[(len(people)-1)/2]
-		values[4], values[5] = new(float64(len(slices.Compact(people)))), &median
+	if len(people) > 0 {
+		values[4] = new(float64(len(people)))
 	}
 	return values
 }
