@@ -54,7 +54,7 @@ func (f *feedFlags) add(command *cobra.Command) {
 
 // settle checks the flags, and fills in the jobs that they name.
 func (f *feedFlags) settle(a *app) error {
-	if err := cmp.Or(f.Options.Check(), source.CheckEncoding(f.Encoding)); err != nil {
+	if err := cmp.Or(f.Check(), source.CheckEncoding(f.Encoding)); err != nil {
 		return job.AsMistake(err)
 	}
 	f.Memory = a.mapperMemory()

@@ -43,11 +43,11 @@ func (s *sniffer) survey(l layout, visit func(*Batch) (settled bool), matters fu
 		var pending bytes.Buffer
 		for !settled {
 			_, err := io.CopyN(&pending, source, int64(max(256<<10, pending.Len())))
-			if err != nil && !errors.Is(err, io.EOF) {
+			ended := errors.Is(err, io.EOF)
+			if err != nil && !ended {
 				return err
 			}
-			pending.Next(feed(pending.Bytes(), err != nil || pending.Len() > job.MaxRecord))
-			if err != nil {
+			if pending.Next(feed(pending.Bytes(), ended || pending.Len() > job.MaxRecord)); ended {
 				break
 			}
 		}

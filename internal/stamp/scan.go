@@ -34,13 +34,10 @@ type cursor struct {
 }
 
 // try undoes a step that fails.
-func (c *cursor) try(step func() bool) bool {
-	at, before := c.at, *c.Stamp
-	if step() {
-		return true
+func (c *cursor) try(step func() bool) {
+	if at, before := c.at, *c.Stamp; !step() {
+		c.at, *c.Stamp = at, before
 	}
-	c.at, *c.Stamp = at, before
-	return false
 }
 
 func (c *cursor) peek(ahead int) byte {
