@@ -19,8 +19,8 @@ type task struct {
 	length int64 // source.Endless until it has been read
 	// isLast says that the text will not go on.
 	isLast bool
-	// isInMemory is text that was read already, and so is finished even when the run is stopping.
-	isInMemory bool
+	// mustFinish is text that was read already or is short, and so is counted even when the run is stopping.
+	mustFinish bool
 	lanes      []*lane
 
 	err        error
@@ -29,9 +29,11 @@ type task struct {
 
 // A lane is one job's source in a task.
 type lane struct {
-	target  *target
-	input   *source.Input
-	source  ledger.Source // as last read from the ledger
+	target *target
+	input  *source.Input
+	source ledger.Source // as last read from the ledger
+	// former is the source that the input was found to hold, which differs if it is counted afresh.
+	former  ledger.ID
 	reading source.Reading
 	feed    source.Feed
 
@@ -57,6 +59,8 @@ func (s *session) ending(t *task, l *lane) source.Ending {
 	switch {
 	case t.isLast || t.input.IsRotated(l.source.Names[0]):
 		return source.CountRest
+	case t.input.IsPiped() && s.stopping.Err() != nil: // no later run can read them
+		return source.CountLines
 	case l.target.plan.Format == "chat" || isHeld && time.Since(since) > patience: // a message may have no further line
 		return source.CountLines
 	}
@@ -66,16 +70,18 @@ func (s *session) ending(t *task, l *lane) source.Ending {
 // start readies a task's lanes, and reports whether any has something to send.
 func (s *session) start(t *task) (missing bool) {
 	for _, l := range t.lanes {
-		l.feed.Gaps, l.feed.Ending, l.feed.Reached = nil, s.ending(t, l), 0
-		if s.isLive {
+		if l.feed.Gaps, l.feed.Reached = nil, 0; l.isForgotten {
+			continue
+		}
+		if l.feed.Ending = s.ending(t, l); s.isLive {
 			l.feed.Chunk.Arrival = time.Now().Unix()
 		}
-		isUnchanged := source.IsUnchanged(t.input.Stamp, t.input.Path, &l.source) && l.source.IsComplete()
-		if !l.isForgotten && (!isUnchanged || t.length != source.Endless) {
+		isUnchanged := source.IsUnchanged(t.input, &l.source) && l.source.IsComplete()
+		if !isUnchanged || t.length != source.Endless {
 			l.feed.Gaps = l.source.Missing(t.length)
 		}
 		missing = missing || len(l.feed.Gaps) > 0
-		l.target.report.meet(&l.source, len(l.feed.Gaps) > 0)
+		l.target.report.meet(&l.source)
 	}
 	return missing
 }
@@ -115,8 +121,12 @@ func (t *task) rawBytesMissing() (size int64) {
 	} else if !t.input.IsPlain() {
 		return t.input.Stamp.Size
 	}
-	for _, gap := range t.lanes[0].feed.Gaps {
-		size += gap.End - gap.Start
+	for _, l := range t.lanes {
+		var missing int64
+		for _, gap := range l.feed.Gaps {
+			missing += gap.End - gap.Start
+		}
+		size = max(size, missing)
 	}
 	return size
 }
@@ -133,7 +143,7 @@ func (s *session) isUnconfirmed(t *task) (again bool) {
 			s.heldSince[l.source.ID] = time.Now()
 		}
 	}
-	return again && t.err == nil && !t.isCutShort
+	return again && (t.err == nil || errors.Is(t.err, errForgotten)) && !t.isCutShort
 }
 
 // refresh reads the tasks' sources again. It reports whether any gained, or the log is a new one.
@@ -163,6 +173,7 @@ func (s *session) refresh(ctx context.Context, tasks []*task) (progressed bool, 
 			}
 			progressed = progressed || now.CountedBytes() > l.source.CountedBytes()
 			target.report.add(&l.source, now)
+			target.memory.note(now)
 			l.source = *now
 		}
 	}
@@ -183,16 +194,18 @@ func lanesOf(tasks []*task, target *target) iter.Seq2[*task, *lane] {
 
 // isProvisional reports whether more text could change how some job reads the task.
 func (t *task) isProvisional() bool {
-	return slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.reading.IsProvisional() })
+	return slices.ContainsFunc(t.lanes, func(l *lane) bool { return !l.isForgotten && l.reading.IsProvisional() })
 }
 
 // firstUncounted returns the offset up to which every job has counted the task for good.
 func (t *task) firstUncounted() int64 {
 	first := t.length
 	for _, l := range t.lanes {
-		if counted := l.source.Counted; len(counted) == 0 || counted[0].Start > 0 {
+		switch counted := l.source.Counted; {
+		case l.isForgotten:
+		case len(counted) == 0 || counted[0].Start > 0:
 			return 0
-		} else if !l.isForgotten {
+		default:
 			first = min(first, counted[0].End)
 		}
 	}

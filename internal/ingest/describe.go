@@ -1,16 +1,12 @@
 package ingest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"path/filepath"
 	"slices"
-	"sync"
 
 	"tally/internal/codec"
-	"tally/internal/combine"
 	"tally/internal/format"
 	"tally/internal/ledger"
 	"tally/internal/source"
@@ -29,15 +25,18 @@ type verdict struct {
 }
 
 // keptNames bounds a source's names, which daily rotation would add to for ever.
-const keptNames = 4
+const keptNames = 8
 
 func (v *survey) describe(t *target, match *source.Match) *verdict {
 	d := &verdict{Match: match}
 	switch {
 	case match.Err != nil:
-	case match.IsCopy:
-		d.notes = []string{"a copy of what is counted under another name"}
-	case match.Source == nil && match.Input.Length() == 0 && v.Follow:
+	case match.Skip != "":
+		d.notes = []string{match.Skip}
+	case match.Source == nil && match.IsDetached && match.Input.Length() == 0:
+	case match.Source != nil && t.memory.isForgotten(match.Source.ID):
+		d.Description = match.Source.Description
+		v.settleDescription(d)
 	default:
 		if d.Err = v.settleReading(t, d); d.Err == nil {
 			d.cutter, d.newline, d.Err = d.reading.Cuts(t.plan)
@@ -49,145 +48,63 @@ func (v *survey) describe(t *target, match *source.Match) *verdict {
 	return d
 }
 
-var samples = sync.Pool{New: func() any { return new([format.SampleSize]byte) }}
-
-// settleReading keeps a source's reading unless the user has set other options,
-// or it was settled by so few lines that more could tell otherwise.
-func (v *survey) settleReading(t *target, d *verdict) (err error) {
-	old, firstName := d.Source, d.Input.Name
-	if old != nil {
-		if d.reading, err = source.ParseReading(old.Reading); err != nil {
-			return err
-		}
-		d.Description, firstName = old.Description, old.Names[0]
-	}
-	stored := d.reading
-	options := v.Options.Options.Over(stored.Options)
-	if old != nil && options == stored.Options && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled)) {
-		return nil
-	}
-	if !d.IsPiped() && options.Encoding != d.Input.Encoding {
-		if d.Input, err = v.probeAs(d.Path, options.Encoding); err != nil {
-			return err
-		}
-	}
-	buffer := samples.Get().(*[format.SampleSize]byte) //nolint:forcetypeassert // the pool's own
-	defer samples.Put(buffer)
-	sample, err := d.Sample(buffer[:])
-	if err != nil {
-		return err
-	}
-	sample.Name, sample.IsLive = firstName, v.Follow && !d.IsRotated(firstName)
-	// A live log must not be refused for what its next lines may put right.
-	lenient := v.Follow && (old != nil || len(sample.Data) < format.SampleSize)
-	reading, notes, err := source.Sniff(t.plan, sample, options)
-	if err == nil && old == nil {
-		err = tryFirstRecords(t, reading, sample, lenient)
-	}
-	switch {
-	case lenient && errors.Is(err, format.ErrTooFewLines):
-		if len(sample.Lines()) > 0 {
-			d.notes = append(d.notes, "so far, "+err.Error())
-		}
-	case err != nil && lenient && old != nil && options == stored.Options:
-		reading, notes = stored, old.Notes
-		reading.Sampled = len(sample.Lines())
-	case err != nil:
-		return err
-	}
-
-	reading.From = stored.From
-	if old == nil && v.FromEnd && !v.isLive {
-		if err := d.Measure(); err != nil {
-			return err
-		}
-		reading.From = d.Input.Length()
-	}
-	if d.reading = reading; old == nil || options.Encoding != stored.Options.Encoding || !bytes.Equal(reading.Dialect, stored.Dialect) {
-		d.Description = ledger.Description{ID: ledger.NewID(), Names: d.Names, Kind: d.Kind, Gone: d.Gone}
-		if d.notes = append(d.notes, notes...); old != nil && old.End() > 0 && !v.isLive {
-			d.notes = append(d.notes, "counted afresh, since it is now read another way")
-		}
-	} else if v.isLive && reading.IsProvisional() && options == stored.Options {
-		return nil // not worth a commit for each line
-	}
-	d.Reading, d.Notes = reading.String(), notes
-	return nil
-}
-
-var trials = sync.Pool{New: func() any { return &combine.Combiner{} }}
-
-// tryFirstRecords refuses a source if most of its first records are rejected.
-func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, lenient bool) error {
-	const trialSize, tooFewToTell = 8 << 10, 10
-	if t.plan.SplitsLinesAtSpace() {
-		return nil
-	}
-	cutter, _, err := reading.Cuts(t.plan)
-	if err != nil {
-		return err
-	}
-	data := sample.Lines()
-	combiner := trials.Get().(*combine.Combiner) //nolint:forcetypeassert // the pool's own
-	defer trials.Put(combiner)
-	// A few bad records at the very start do not condemn a file, so a failed trial is made again on the whole sample.
-	for _, size := range []int{trialSize, len(data)} {
-		first := data
-		if size < len(data) || len(data) == format.SampleSize {
-			first = data[:cutter.Cut(data[:size], 0)]
-		}
-		if len(first) == 0 {
-			continue
-		}
-		if err := combiner.Add(&codec.Chunk{Definition: t.Definition, Dialect: string(reading.Dialect), Data: first}); err != nil {
-			return err
-		}
-		result := combiner.Flush(1)
-		if 2*result.Receipt.Rejected <= result.Receipt.Read() || lenient && result.Receipt.Read() < tooFewToTell {
-			return nil
-		}
-		reject := result.Ranges[0].Rejects[0]
-		err = fmt.Errorf("%d of its first %d records cannot be read by job %s (line %d: %s). Check the job, --format and --delimiter; --dry-run shows how records are read",
-			result.Receipt.Rejected, result.Receipt.Read(), t.Name, reject.Line+1, reject.Reason)
-	}
-	return err
-}
-
-// settleDescription records where the source is now, and opens it if it is to be replayed.
+// settleDescription records where the source is now, and how much of it a replay has to count.
 func (v *survey) settleDescription(d *verdict) {
 	in, isNew := d.Input, d.Source == nil || d.Source.ID != d.ID
-	switch {
-	case d.Source != nil && in.IsPiped():
-	case in.IsPiped() && v.Source == "":
-		d.Kind, d.Names = ledger.Pipe, []string{in.Name}
-	case in.IsPiped():
-		d.Kind, d.Names = ledger.Named, []string{in.Name}
-	case !in.IsDetached || d.Source == nil:
-		if d.Gone = false; d.Description.Name() != in.Name {
-			if d.Names = append(slices.Clone(d.Names), in.Name); len(d.Names) > keptNames {
-				d.Names = slices.Delete(d.Names, 1, 2)
-			}
-			if d.Source != nil && d.Kind == ledger.File {
-				d.notes = append(d.notes, "the source that was "+d.Source.Name())
-			}
-		}
-		d.Kind = ledger.File
+	hasMoved := d.settleName(v.Source != "")
+	if d.Match == v.named {
+		d.addAlias(v.Source)
 	}
-	d.Head = in.Head()
-	if !isNew && source.IsUnchanged(in.Stamp, in.Path, d.Source) && d.Source.IsComplete() {
+	if d.Head = in.Head(); !isNew && source.IsUnchanged(in, d.Source) && d.Source.IsComplete() {
 		return
 	}
-	if !in.IsPiped() && (!v.isLive || isNew || !in.Stamp.SameInode(d.Description.Stamp) || in.IsCompressed) {
-		d.Description.Stamp, d.Description.Born, d.Description.Vouches = in.Stamp, in.Born, false
+	// A live file's stamp is not worth a commit for each line.
+	isStamped := !in.IsPiped() && (!v.isLive || isNew || hasMoved || in.IsCompressed || !in.Stamp.SameInode(d.Description.Stamp))
+	if d.Description.Vouches = false; isStamped {
+		d.Description.Stamp, d.Description.Born = in.Stamp, in.Born
 	}
 	switch {
-	case in.IsPiped() || v.Follow && !in.IsCompressed: // its end is not where counting will end
-		d.Open, d.Description.Vouches = !v.isLive && (!v.Follow || !in.IsPiped()), false
+	case in.IsPiped():
+		d.Open = !v.Follow
+	case v.Follow && (!isStamped || in.IsDetached || !in.IsRotated(d.Names[0])): // its end is not where counting will end
+		d.Open = !v.isLive
 	case in.Length() < 0:
 		d.Open = true
 	default:
 		d.Open, d.Description.Length, d.Description.Vouches = false, in.Length(), in.Vouches
 	}
+}
+
+// settleName gives the source the input's name, and reports whether it had another.
+func (d *verdict) settleName(isNamed bool) (hasMoved bool) {
+	switch in := d.Input; {
+	case in.IsPiped() && d.Source != nil:
+	case in.IsPiped() && isNamed:
+		d.Kind, d.Names = ledger.Named, []string{in.Name}
+	case in.IsPiped():
+		d.Kind, d.Names = ledger.Pipe, []string{in.Name}
+	case d.Source == nil:
+		d.Kind, d.Names, d.Gone = ledger.File, []string{in.Name}, in.IsDetached
+	case in.IsDetached: // the survey of its name looks for where it went
+	default:
+		if d.Kind, d.Gone = ledger.File, false; d.Source.Name() == in.Name {
+			return false
+		}
+		d.Names, d.notes = append(slices.Clone(d.Names), in.Name), append(d.notes, "the source that was "+d.Source.Name())
+		if i := slices.IndexFunc(d.Names[1:], filepath.IsAbs); len(d.Names) > keptNames && i < len(d.Names)-2 {
+			d.Names = slices.Delete(d.Names, i+1, i+2)
+		}
+		return true
+	}
+	return false
+}
+
+// addAlias lets later runs find the source by a name that --source gave it. The first and the present name keep their places.
+func (d *verdict) addAlias(alias string) {
+	if len(named([]ledger.Source{{Description: d.Description}}, alias)) > 0 || d.Source != nil && d.Source.ID.String() == alias {
+		return
+	}
+	d.Names = append(slices.Clone(d.Names[:max(1, len(d.Names)-1)]), alias, d.Description.Name())
 }
 
 // closeSources ends the replay of the sources that were opened without a length.
@@ -196,7 +113,7 @@ func (s *session) closeSources(ctx context.Context, tasks []*task) error {
 	for _, task := range tasks {
 		for _, l := range task.lanes {
 			// A follower that meets rotation finds the rest under another name, or there is none.
-			if !l.source.Open || l.isForgotten || task.isCutShort || task.err != nil && !(s.Follow && errors.Is(task.err, source.ErrChanged)) {
+			if !l.source.Open || l.isForgotten || task.isCutShort || task.err != nil && !s.isRoutine(task.err) {
 				continue
 			}
 			d := l.source.Description

@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 
-	"tally/internal/job"
+	"tally/internal/codec"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -18,44 +20,36 @@ import (
 const (
 	// pollInterval finds what the system gives no event for.
 	pollInterval = 2 * time.Second
+	// quietTime is how long a file that is not counted must be left alone to be worth another look.
+	quietTime = 50 * time.Millisecond
 	// strayTime is how long a file that left its name is kept open for a writer that has not noticed.
 	strayTime = time.Minute
-	// roundBytes is the most that one round reads. It exceeds the longest record, so a round always gets on.
-	roundBytes = job.MaxRecord + 8<<20
 )
 
 // A follower counts what is appended to files. A file that only grew goes
 // straight to delivery. Anything else, such as a new name, a truncation or a
 // file still too short to settle its dialect, takes the survey that a replay takes.
+// Events only say when to look: what counts depends on what the files hold.
 type follower struct {
 	*session
 	watcher *fsnotify.Watcher // nil where the system gives no events
 	watched map[string]bool
+	quiet   *time.Timer
 
 	trackers map[*tracker]bool
 	byPath   map[string]*tracker
 	// passed holds the files that need no other look until they change.
 	passed map[string]ledger.Stamp
-	// forgotten holds the files whose source was forgotten.
-	forgotten []*source.Input
 
 	dirty  map[*tracker]bool
 	rescan bool
 	buffer []byte
 }
 
-// A tracker is an open file and its sources.
-type tracker struct {
-	*source.Growth
-	task    *task
-	isStray bool // no argument names it any more
-	active  time.Time
-}
-
 func (s *session) follow(ctx context.Context) error {
 	f := &follower{
-		session: s, watched: map[string]bool{}, trackers: map[*tracker]bool{}, byPath: map[string]*tracker{},
-		passed: map[string]ledger.Stamp{}, dirty: map[*tracker]bool{}, rescan: true,
+		session: s, watched: map[string]bool{}, quiet: time.NewTimer(quietTime), trackers: map[*tracker]bool{},
+		byPath: map[string]*tracker{}, dirty: map[*tracker]bool{}, rescan: true,
 	}
 	defer func() {
 		for t := range f.trackers {
@@ -70,48 +64,47 @@ func (s *session) follow(ctx context.Context) error {
 		defer watcher.Close()
 		f.watcher, events, failures = watcher, watcher.Events, watcher.Errors
 	}
-	if err := f.catchUp(ctx); err != nil || len(f.trackers) == 0 && len(s.report.Refused) > 0 {
+	if err := f.catchUp(ctx); err != nil || !f.isLive {
 		return err
 	}
 	for poll := time.Tick(pollInterval); s.stopping.Err() == nil; {
-		if !f.rescan && len(f.dirty) == 0 {
-			select {
-			case event := <-events:
-				f.notice(event)
-			case <-failures: // events were lost
-				f.rescan = true
-			case <-poll:
-				if err := f.tick(ctx); err != nil {
-					return err
-				}
-			case <-s.stopping.Done():
-			case <-ctx.Done():
-				return context.Cause(ctx)
+		var work chan struct{} // ready if there is some, so that a busy file starves nothing else
+		if f.rescan || len(f.dirty) > 0 {
+			work = make(chan struct{})
+			close(work)
+		}
+		select {
+		case <-work:
+		case event := <-events:
+			f.notice(event)
+		case <-failures: // events were lost
+			f.rescan = true
+		case <-f.quiet.C:
+			f.rescan = true
+		case <-poll:
+			if err := f.tick(ctx); err != nil {
+				return err
 			}
+		case <-s.stopping.Done():
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
 		for range len(events) {
 			f.notice(<-events)
 		}
-		select {
-		case <-poll: // a busy file must not starve the rest
-			f.rescan = true
-		default:
-		}
 		if err := f.step(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
+	f.rescan = true // what was written just before the signal may have had no event yet
+	return f.step(ctx)
 }
 
-// catchUp counts what exists, as a replay would.
+// catchUp counts what exists, as a replay would, and goes live unless every input is refused.
 func (f *follower) catchUp(ctx context.Context) error {
-	for f.surveys == 0 && f.stopping.Err() == nil {
+	for f.rescan && f.surveys == 0 && f.stopping.Err() == nil {
 		if err := f.step(ctx); err != nil {
 			return err
-		}
-		if !f.rescan {
-			break
 		}
 	}
 	if len(f.trackers) == 0 && len(f.report.Refused) > 0 {
@@ -131,14 +124,23 @@ func (f *follower) catchUp(ctx context.Context) error {
 }
 
 func (f *follower) notice(event fsnotify.Event) {
+	t := f.byPath[event.Name]
 	_, isPassed := f.passed[event.Name]
-	if t := f.byPath[event.Name]; t != nil && event.Op == fsnotify.Write {
-		f.dirty[t] = true
-	} else if t != nil || isPassed || event.Op != fsnotify.Write && event.Op != fsnotify.Chmod {
+	switch isWrite := event.Op&^(fsnotify.Write|fsnotify.Chmod) == 0; {
+	case !isWrite:
 		f.rescan = true
+	case t != nil:
+		f.dirty[t] = true
+	case isPassed:
+		f.quiet.Reset(quietTime)
 	}
 	if event.Has(fsnotify.Remove) || event.Has(fsnotify.Rename) {
 		delete(f.watched, event.Name)
+	}
+	if t != nil && event.Has(fsnotify.Remove) {
+		t.IsDeleted = true
+		// Its archive was a copy until now.
+		maps.DeleteFunc(f.passed, func(path string, _ ledger.Stamp) bool { return strings.HasPrefix(path, event.Name) })
 	}
 }
 
@@ -152,6 +154,11 @@ func (f *follower) tick(ctx context.Context) error {
 			f.drop(t)
 		}
 	}
+	for _, t := range f.targets { // one that was dropped ends the run, even while no line comes
+		if _, err := t.load(ctx, f.bus, codec.ReadJobs); err != nil {
+			return err
+		}
+	}
 	return f.keepUp(ctx)
 }
 
@@ -162,29 +169,39 @@ func (f *follower) step(ctx context.Context) error {
 	if f.rescan {
 		f.rescan, unknown = false, f.scan()
 	}
-	if err := f.drain(ctx); err != nil || len(unknown) == 0 {
+	doubtful, err := f.drain(ctx)
+	if err == nil && len(doubtful) > 0 {
+		err = f.review(ctx, doubtful)
+	}
+	if err == nil && len(unknown) > 0 {
+		err = f.adopt(ctx, unknown)
+	}
+	if !errors.Is(err, source.ErrChanged) {
 		return err
 	}
-	return f.adopt(ctx, unknown, nil)
+	// Rotation is under way.
+	for _, t := range doubtful {
+		if f.trackers[t] {
+			f.dirty[t] = true
+		}
+	}
+	f.lookAgain(unknown...)
+	time.Sleep(2 * time.Millisecond)
+	return nil
+}
+
+func (f *follower) lookAgain(paths ...string) {
+	for _, path := range paths {
+		delete(f.passed, path)
+	}
+	f.rescan = true
 }
 
 // scan marks the open files that changed or left their names, and returns the paths that hold some other file.
 func (f *follower) scan() (unknown []string) {
-	found := source.Find(f.Inputs, f.DataDir)
-	for _, dir := range found.Directories {
-		if !f.watched[dir] && f.watcher != nil && f.watcher.Add(dir) == nil { // otherwise polling serves
-			f.watched[dir], f.rescan = true, true // a file may have come before the watch did
-		}
-	}
-	for _, failure := range found.Failures {
-		if !errors.Is(failure, fs.ErrNotExist) && !errors.Is(failure, source.ErrNoMatch) {
-			f.refuse(failure.Name, failure.Err)
-		} else if !f.isLive {
-			f.bus.Log().Warn().Msg(failure.Name + ": nothing is there yet, so waiting for it")
-		}
-	}
+	found := f.find()
 	named, passed := map[*tracker]bool{}, map[string]ledger.Stamp{}
-	for _, file := range found.Files {
+	for _, file := range found {
 		stamp := source.StampOf(file.Info)
 		if t := f.byPath[file.Path]; t != nil && t.Stamp.Inode == stamp.Inode {
 			if named[t] = true; t.Differs(file.Info) {
@@ -196,159 +213,29 @@ func (f *follower) scan() (unknown []string) {
 	}
 	f.passed = passed
 	for t := range f.trackers {
-		if wasStray := t.isStray; !named[t] && (!wasStray || t.HasChanged()) {
-			f.dirty[t] = true
+		if t.isStray = !named[t]; t.isStray {
+			if t.isInDoubt = t.isInDoubt || !t.IsDetached && !t.IsAtPath(); t.isInDoubt || t.HasChanged() {
+				f.dirty[t] = true
+			}
 		}
-		t.isStray = !named[t]
 	}
 	return unknown
 }
 
-// drain counts what the dirty files have gained.
-func (f *follower) drain(ctx context.Context) error {
-	var grown, doubtful []*tracker
-	read := 0
-	for t := range f.dirty {
-		if read >= roundBytes {
-			break
-		}
-		if delete(f.dirty, t); t.isStray || !t.IsPlain() || t.task.isProvisional() {
-			doubtful = append(doubtful, t)
-			continue
-		}
-		text, more, err := t.Read(f.buffer[min(read, cap(f.buffer)):cap(f.buffer)], t.task.firstUncounted(), roundBytes)
-		if err != nil {
-			doubtful = append(doubtful, t)
-			continue
-		}
-		if read += len(text.Data); more {
-			f.dirty[t] = true
-		}
-		t.task.length, t.task.isInMemory, t.active = text.Offset+int64(len(text.Data)), true, time.Now()
-		t.task.open, grown = func() (source.Content, error) { return text, nil }, append(grown, t)
-	}
-	if err := f.deliver(ctx, tasksOf(grown)); err != nil {
-		return err
-	}
-	if read > cap(f.buffer) {
-		f.buffer = make([]byte, read+read/4)
-	}
-	for _, t := range grown {
-		t.task.open = nil // and the text with it
-	}
-	// A survey would take a forgotten source for a new one.
-	if _, err := f.refresh(ctx, tasksOf(doubtful)); err != nil {
-		return err
-	}
-	var inputs []*source.Input
-	for i, t := range slices.Concat(grown, doubtful) {
-		if errors.Is(t.task.err, errForgotten) {
-			f.bus.Log().Warn().Msg(t.Name + ": its source was forgotten, so it is no longer followed")
-			f.forgotten = append(f.forgotten, t.Input)
-			f.drop(t)
-		} else if i >= len(grown) || t.task.err != nil {
-			if in, err := t.Refresh(); err == nil {
-				inputs = append(inputs, in)
-			}
-			f.drop(t)
+// find lists the files that the arguments name now, and watches their directories.
+func (f *follower) find() []source.File {
+	found := source.Find(f.Inputs, f.DataDir)
+	for _, dir := range found.Directories {
+		if !f.watched[dir] && f.watcher != nil && f.watcher.Add(dir) == nil { // otherwise polling serves
+			f.watched[dir], f.rescan = true, true // a file may have come before the watch did
 		}
 	}
-	if len(inputs) == 0 {
-		return nil
-	}
-	return f.adopt(ctx, nil, inputs)
-}
-
-func tasksOf(trackers []*tracker) (tasks []*task) {
-	for _, t := range trackers {
-		tasks = append(tasks, t.task)
-	}
-	return tasks
-}
-
-func (f *follower) drop(t *tracker) {
-	t.Close()
-	delete(f.trackers, t)
-	delete(f.dirty, t)
-	if f.byPath[t.Path] == t {
-		delete(f.byPath, t.Path)
-	}
-}
-
-// adopt surveys files, counts them, and tracks those that may grow.
-func (f *follower) adopt(ctx context.Context, paths []string, held []*source.Input) error {
-	bySource := map[ledger.ID]*tracker{}
-	for t := range f.trackers {
-		for _, l := range t.task.lanes {
-			bySource[l.source.ID] = t
+	for _, failure := range found.Failures {
+		if !errors.Is(failure, fs.ErrNotExist) && !errors.Is(failure, source.ErrNoMatch) {
+			f.refuse(failure.Name, failure.Err)
+		} else if !f.isLive && !f.rescan {
+			f.bus.Log().Warn().Msg(failure.Name + ": nothing is there yet, so waiting for it")
 		}
 	}
-	tasks, seen, err := f.survey(ctx, paths, held, func(v *survey) {
-		v.known = func(in *source.Input, id ledger.ID) bool {
-			t := bySource[id]
-			return t != nil && !t.task.isProvisional() && in.Stamp.SameInode(t.Stamp) && in.Length() >= t.task.length && t.IsIntact()
-		}
-		v.ignores = func(in *source.Input) bool {
-			return slices.ContainsFunc(f.forgotten, in.IsGrowthOf)
-		}
-	})
-	kept := map[*source.Input]bool{}
-	defer func() {
-		for _, in := range seen {
-			if !kept[in] {
-				in.Close()
-			}
-		}
-	}()
-	if errors.Is(err, source.ErrChanged) { // rotation is under way
-		f.lookAgain(paths...)
-		return nil
-	}
-	if err == nil {
-		err = f.count(ctx, tasks)
-	}
-	if err != nil {
-		return err
-	}
-	for _, task := range tasks {
-		for _, l := range task.lanes {
-			if old := bySource[l.source.ID]; old != nil {
-				f.drop(old)
-			}
-		}
-		if in := task.input; errors.Is(task.err, source.ErrChanged) {
-			f.lookAgain(in.Path)
-		} else if task.err == nil && !in.IsCompressed {
-			f.track(task)
-			kept[in] = true
-		}
-	}
-	for _, in := range held { // so that it is looked at when it changes
-		if !kept[in] && !in.IsDetached {
-			f.passed[in.Path], f.rescan = in.Stamp, true
-		}
-	}
-	return nil
-}
-
-func (f *follower) lookAgain(paths ...string) {
-	for _, path := range paths {
-		delete(f.passed, path)
-	}
-	f.rescan = true
-	time.Sleep(time.Millisecond)
-}
-
-func (f *follower) track(task *task) {
-	in := task.input
-	t := &tracker{Growth: in.Follow(task.firstUncounted()), task: task, isStray: in.IsDetached, active: time.Now()}
-	for other := range f.trackers { // its source was counted afresh, under another id
-		if other.Stamp.SameInode(in.Stamp) {
-			f.drop(other)
-		}
-	}
-	f.trackers[t], f.byPath[in.Path] = true, t
-	if delete(f.passed, in.Path); t.HasChanged() {
-		f.dirty[t] = true
-	}
+	return found.Files
 }

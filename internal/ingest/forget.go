@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -31,6 +32,21 @@ func named(sources []ledger.Source, name string) (found []*ledger.Source) {
 		}
 	}
 	return found
+}
+
+// continued returns the source that --source means, or nil.
+func continued(sources []ledger.Source, name string) *ledger.Source {
+	found := named(sources, name)
+	if i := slices.IndexFunc(found, func(s *ledger.Source) bool { return !s.Gone }); i >= 0 {
+		return found[i]
+	}
+	return cmp.Or(found...)
+}
+
+// isOtherPath reports whether a name looks like the path of some file other than the given one.
+func isOtherPath(name, own string) bool {
+	path, _ := filepath.Abs(name)
+	return path != own && (filepath.Ext(name) != "" || filepath.Base(name) != name)
 }
 
 // Forget takes sources' counts out of a job, and returns those sources.

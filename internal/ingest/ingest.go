@@ -166,6 +166,9 @@ func (s *session) run(ctx context.Context) error {
 	return nil
 }
 
+// mostSurveys is how often a replay looks at files that keep moving under it.
+const mostSurveys = 20
+
 func (s *session) replay(ctx context.Context, files []source.File) error {
 	if len(files) == 0 {
 		return nil
@@ -174,11 +177,16 @@ func (s *session) replay(ctx context.Context, files []source.File) error {
 	for i, file := range files {
 		paths[i] = file.Path
 	}
-	tasks, _, err := s.survey(ctx, paths, nil)
-	if err != nil {
-		return err
+	for tries := 1; ; tries++ {
+		v, refused := s.newSurvey(), s.report.Refused
+		tasks, err := v.run(ctx, func() []*source.Input { return v.probeAll(paths) })
+		if err == nil {
+			return s.count(ctx, tasks)
+		} else if !errors.Is(err, source.ErrChanged) || tries == mostSurveys {
+			return err
+		}
+		s.report.Refused = refused
 	}
-	return s.count(ctx, tasks)
 }
 
 // count delivers tasks, closes the sources that were opened for them, and reports those that failed.
@@ -187,11 +195,16 @@ func (s *session) count(ctx context.Context, tasks []*task) error {
 		return err
 	}
 	for _, task := range tasks {
-		if task.err != nil && (!s.Follow || !errors.Is(task.err, source.ErrChanged)) {
+		if task.err != nil && !s.isRoutine(task.err) {
 			s.refuse(task.input.Name, task.err)
 		}
 	}
 	return s.closeSources(ctx, tasks)
+}
+
+// isRoutine reports whether a task's failure is one that a follower's next survey deals with.
+func (s *session) isRoutine(err error) bool {
+	return s.Follow && (errors.Is(err, source.ErrChanged) || errors.Is(err, errForgotten))
 }
 
 // finish waits until every partition is durable, and completes the report.
@@ -213,7 +226,7 @@ func (s *session) finish(ctx context.Context) (*Report, error) {
 // refuse reports an input that is not counted. A follower says so at once, and once.
 func (s *session) refuse(name string, err error) {
 	failure := &source.Failure{Name: name, Err: err}
-	if s.Follow && slices.ContainsFunc(s.report.Refused, func(f *source.Failure) bool { return f.Name == name }) {
+	if slices.ContainsFunc(s.report.Refused, func(f *source.Failure) bool { return f.Name == name && (s.Follow || errors.Is(f, err)) }) {
 		return
 	}
 	if s.report.Refused = append(s.report.Refused, failure); s.isLive {

@@ -32,7 +32,7 @@ func (s *session) openPipe(path string) (raw io.ReadCloser, name string, err err
 		widenPipe(s.Stdin)
 		return io.NopCloser(s.Stdin), "stdin", nil
 	}
-	file, err := os.Open(path)
+	file, err := unlessStopped(s.stopping, func() (*os.File, error) { return os.Open(path) }) // a FIFO waits for its writer
 	if err != nil {
 		return nil, path, err
 	}
@@ -41,19 +41,23 @@ func (s *session) openPipe(path string) (raw io.ReadCloser, name string, err err
 }
 
 func (s *session) pipe(ctx context.Context, path string) error {
+	p := &pipe{session: s}
 	raw, name, err := s.openPipe(path)
-	if err != nil {
-		s.refuse(name, err)
-		return nil
+	if p.name = cmp.Or(s.Source, name); err == nil {
+		defer raw.Close()
+		err = p.run(ctx, raw)
+	} else {
+		err = p.failed(err)
 	}
-	defer raw.Close()
-	p := &pipe{session: s, name: cmp.Or(s.Source, name)}
-	err = p.run(ctx, raw)
-	if failure := (*source.Failure)(nil); errors.As(err, &failure) {
+	switch failure := (*source.Failure)(nil); {
+	case !errors.As(err, &failure):
+		return err
+	case s.stopping.Err() == nil || !errors.Is(err, context.Cause(s.stopping)):
 		s.refuse(p.name, failure.Err)
-		return nil
+	case !s.Follow:
+		return failure.Err
 	}
-	return err
+	return nil
 }
 
 // failed marks an error as the input's, and not the run's.
@@ -66,29 +70,34 @@ func (p *pipe) failed(err error) error {
 
 func (p *pipe) run(ctx context.Context, raw io.Reader) error {
 	text := source.NewPipe(raw, p.Encoding)
-	known, discard, err := p.readKnownPart(ctx, text)
-	defer discard()
+	old, err := p.longestKnown(ctx)
+	if err == nil && p.Follow {
+		p.isLive, err = true, p.keepUp(ctx)
+		p.CaughtUp()
+	}
 	if err != nil {
 		return err
 	}
-	if known != nil {
+	if old != nil {
+		file, err := os.CreateTemp(p.DataDir, "pipe-")
+		if err != nil {
+			return err
+		}
+		_ = os.Remove(file.Name()) // where an open file can be, so that no crash leaves it
+		defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
+		known, err := unlessStopped(p.stopping, func() (*source.Input, error) { return p.readKnownPart(text, old, file) })
+		if err != nil {
+			return p.failed(err)
+		}
+		if err := p.register(ctx, known); err != nil || p.task == nil {
+			return err
+		}
 		again, _ := known.Text(nil) // a pipe's text is open already
 		text = io.MultiReader(again, text)
 	}
 	window := int64(min(p.Memory/6, 64<<20))
 	p.spool = source.NewSpool(io.NopCloser(text), window)
 	defer p.spool.Close()
-	if p.isLive = p.Follow; p.Follow {
-		if err := p.keepUp(ctx); err != nil {
-			return err
-		}
-		p.CaughtUp()
-	}
-	if known != nil {
-		if err := p.register(ctx, known); err != nil || p.task == nil {
-			return err
-		}
-	}
 	return p.rounds(ctx, window)
 }
 
@@ -138,7 +147,7 @@ func (p *pipe) round(ctx context.Context, have int64, atEnd bool) error {
 		}
 	}
 	t := p.task
-	t.length, t.isLast, t.isInMemory = have, atEnd, true
+	t.length, t.isLast, t.mustFinish = have, atEnd, true
 	t.open = func() (source.Content, error) { return source.Window{Spool: p.spool, End: have}, nil }
 	if err := p.deliver(ctx, []*task{t}); err != nil {
 		return err
@@ -151,14 +160,14 @@ func (p *pipe) round(ctx context.Context, have int64, atEnd bool) error {
 
 // register makes or keeps the pipe's sources. It leaves no task if every job refuses the input.
 func (p *pipe) register(ctx context.Context, in *source.Input) error {
-	tasks, _, err := p.survey(ctx, nil, []*source.Input{in}, func(v *survey) {
-		if p.task != nil {
-			v.continues, v.known = map[*target]ledger.ID{}, func(*source.Input, ledger.ID) bool { return true }
-			for _, l := range p.task.lanes {
-				v.continues[l.target] = l.source.ID
-			}
+	v := p.newSurvey()
+	if p.task != nil {
+		v.continues = map[*target]ledger.ID{}
+		for _, l := range p.task.lanes {
+			v.continues[l.target] = l.source.ID
 		}
-	})
+	}
+	tasks, err := v.run(ctx, func() []*source.Input { return []*source.Input{in} })
 	if errors.Is(err, errForgotten) {
 		return p.failed(err)
 	}
@@ -166,33 +175,28 @@ func (p *pipe) register(ctx context.Context, in *source.Input) error {
 	return err
 }
 
-// readKnownPart keeps, in a temporary file, as much of a named pipe as its source has counted, so that the two can be compared.
-func (p *pipe) readKnownPart(ctx context.Context, text io.Reader) (known *source.Input, discard func(), err error) {
-	var old *ledger.Source
+// longestKnown returns the source that --source names, in the job that has counted most of it, or nil.
+func (p *pipe) longestKnown(ctx context.Context) (longest *ledger.Source, err error) {
+	if p.Source == "" {
+		return nil, nil
+	}
 	for _, t := range p.targets {
-		if p.Source == "" {
-			break
-		}
 		sources, err := t.load(ctx, p.bus, codec.ReadSources)
 		if err != nil {
-			return nil, func() {}, err
+			return nil, err
 		}
-		if s := cmp.Or(named(sources, p.Source)...); s != nil && (old == nil || s.End() > old.End()) {
-			old = s
+		if s := continued(sources, p.Source); s != nil && (longest == nil || s.End() > longest.End()) {
+			longest = s
 		}
 	}
-	if old == nil {
-		return nil, func() {}, nil
-	}
-	file, err := os.CreateTemp(p.DataDir, "pipe-")
-	if err != nil {
-		return nil, func() {}, err
-	}
-	_ = os.Remove(file.Name()) // where an open file can be, so that no crash leaves it
-	discard = func() { _, _ = file.Close(), os.Remove(file.Name()) }
+	return longest, nil
+}
+
+// readKnownPart copies as much of the pipe to a file as a source has counted, so that the two can be compared.
+func (p *pipe) readKnownPart(text io.Reader, old *ledger.Source, file *os.File) (*source.Input, error) {
 	var start bytes.Buffer
 	length, err := io.CopyN(io.MultiWriter(file, &start), text, int64(len(old.Head.Start)))
-	want := old.End()
+	want := max(old.End(), length)
 	if start.String() != old.Head.Start { // it is other content, and a live pipe may never grow that long
 		want = length
 	}
@@ -204,8 +208,25 @@ func (p *pipe) readKnownPart(ctx context.Context, text io.Reader) (known *source
 		more, err = io.CopyN(file, text, want-length)
 		length += more
 	}
-	if err == nil || errors.Is(err, io.EOF) {
-		known, err = source.Piped(p.name, file, length)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
 	}
-	return known, discard, p.failed(err)
+	return source.Piped(p.name, file, length)
+}
+
+// unlessStopped returns what a call that waits for a pipe's writer does, or leaves it behind when stopping ends.
+func unlessStopped[T any](stopping context.Context, call func() (T, error)) (none T, _ error) {
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = call()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-stopping.Done():
+		return none, context.Cause(stopping)
+	}
 }

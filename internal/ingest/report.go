@@ -70,7 +70,7 @@ func (r *JobReport) note(name, text string) bool {
 	return true
 }
 
-func (r *JobReport) meet(s *ledger.Source, isChanged bool) {
+func (r *JobReport) meet(s *ledger.Source) {
 	if r.met == nil {
 		r.met = map[ledger.ID]*metSource{}
 	}
@@ -79,12 +79,13 @@ func (r *JobReport) meet(s *ledger.Source, isChanged bool) {
 			r.Known++
 		}
 	}
-	r.met[s.ID].isChanged = r.met[s.ID].isChanged || isChanged
 }
 
 func (r *JobReport) add(before, after *ledger.Source) {
 	added := after.Total().Minus(before.Total())
-	r.meet(after, false)
+	if r.meet(after); after.CountedBytes() != before.CountedBytes() {
+		r.met[after.ID].isChanged = true
+	}
 	r.Added, r.met[after.ID].rejected = r.Added.Plus(added), after.Total().Rejected
 	r.Bytes += after.CountedBytes() - before.CountedBytes()
 	if added.NotUTF8 > 0 {

@@ -182,7 +182,7 @@ func (w *worker) read(ctx, stopping context.Context, r *reading, board *board) e
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if stopping.Err() != nil && !r.isInMemory {
+		if stopping.Err() != nil && !r.mustFinish {
 			board.mark(func() { r.isCutShort = true })
 			return nil
 		}

@@ -1,13 +1,11 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -22,12 +20,12 @@ import (
 // A survey finds out, for every job, which source each input is, and registers those that are new.
 type survey struct {
 	*session
-	// known may vouch that an input holds a source.
-	known func(*source.Input, ledger.ID) bool
-	// ignores picks files that are not to be counted.
-	ignores func(*source.Input) bool
+	// followed holds the files that a follower has open, by source.
+	followed map[ledger.ID]*source.Growth
 	// continues holds, by job, the source that the one input is.
 	continues map[*target]ledger.ID
+	// named is the input that --source names, for the job at hand.
+	named *source.Match
 
 	stored map[string]string // each known name's reading
 	// encoded lists the names that have an encoding, which their rotations share.
@@ -37,38 +35,37 @@ type survey struct {
 	probes map[[2]string]*source.Input // by path and encoding
 }
 
-// survey returns a task for each input with something in some job, and every
-// input that it looked at. Held are inputs that the caller has looked at already.
-func (s *session) survey(ctx context.Context, paths []string, held []*source.Input, configure ...func(*survey)) (tasks []*task, seen []*source.Input, err error) {
-	v := &survey{session: s, stored: map[string]string{}, probes: map[[2]string]*source.Input{}}
-	for _, apply := range configure {
-		apply(v)
-	}
-	defer func() { seen = append(slices.Collect(maps.Values(v.probes)), held...) }()
-	ledgers := make([][]ledger.Source, len(s.targets))
-	for i, t := range s.targets {
-		if ledgers[i], err = t.load(ctx, s.bus, codec.ReadSources); err != nil {
-			return nil, nil, err
+func (s *session) newSurvey() *survey {
+	return &survey{session: s, stored: map[string]string{}, probes: map[[2]string]*source.Input{}}
+}
+
+// run returns a task for each input with something in some job. It looks at
+// the inputs only after the ledger, which is thus never ahead of them.
+func (v *survey) run(ctx context.Context, look func() []*source.Input) (tasks []*task, err error) {
+	ledgers := make([][]ledger.Source, len(v.targets))
+	for i, t := range v.targets {
+		if ledgers[i], err = t.load(ctx, v.bus, codec.ReadSources); err != nil {
+			return nil, err
 		}
 		v.learnEncodings(ledgers[i])
 	}
-	inputs := append(v.probeAll(paths), held...)
+	inputs := look()
 	byInput := map[*source.Input]*task{}
-	for i, t := range s.targets {
+	for i, t := range v.targets {
 		lanes, err := v.register(ctx, t, ledgers[i], inputs)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		for _, l := range lanes {
 			if byInput[l.input] == nil {
-				byInput[l.input] = s.newTask(l.input)
+				byInput[l.input] = v.newTask(l.input)
 				tasks = append(tasks, byInput[l.input])
 			}
 			byInput[l.input].lanes = append(byInput[l.input].lanes, l)
 		}
 	}
-	s.surveys++
-	return tasks, nil, nil
+	v.surveys++
+	return tasks, nil
 }
 
 // replaces reports whether --replace applies. Under --follow, what changes later is rotation.
@@ -116,18 +113,14 @@ func (v *survey) probeAs(path, encoding string) (*source.Input, error) {
 func (v *survey) probeAll(paths []string) (inputs []*source.Input) {
 	found, failures := make([]*source.Input, len(paths)), make([]error, len(paths))
 	inParallel(v.Workers, len(paths), func(i int) {
-		// An archive that rotation is still writing must not count yet.
-		if found[i], failures[i] = v.probe(paths[i]); failures[i] == nil && v.Follow && found[i].IsCompressed && v.stored[paths[i]] == "" {
-			failures[i] = found[i].Measure()
-		}
+		found[i], failures[i] = v.probe(paths[i])
 	})
 	for i, in := range found {
-		switch err := failures[i]; {
-		case v.Follow && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.ErrUnexpectedEOF) || err == nil && in.IsHalfCompressed()):
-		case err != nil:
-			v.refuse(paths[i], err)
-		case v.ignores == nil || !v.ignores(in):
+		// A follower meets names that have moved on, and archives that are still being written.
+		if err := failures[i]; err == nil {
 			inputs = append(inputs, in)
+		} else if !v.Follow || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			v.refuse(paths[i], err)
 		}
 	}
 	return inputs
@@ -153,17 +146,22 @@ func inParallel(workers, n int, step func(i int)) {
 // another run changes the list first, it starts again from what that run left.
 func (v *survey) register(ctx context.Context, t *target, sources []ledger.Source, inputs []*source.Input) ([]*lane, error) {
 	for {
+		if v.followed != nil {
+			sources = t.memory.recall(sources, v.sayForgotten(t))
+		}
 		verdicts, copies, err := v.judge(t, sources, inputs)
 		if err != nil {
 			return nil, err
 		}
 		update, wanted := v.updateFor(verdicts, sources, copies)
+		update, recalled := t.memory.split(update)
 		_, expires := t.horizon()
 		applied := true
 		if !reflect.DeepEqual(update, codec.Update{}) || expires && !t.isNew {
 			sources, applied, err = t.commit(ctx, v.bus, update, wanted)
 		}
 		if applied {
+			t.memory.apply(recalled, sources)
 			return v.lanes(t, verdicts, sources), nil
 		}
 		if err == nil {
@@ -177,64 +175,85 @@ func (v *survey) register(ctx context.Context, t *target, sources []ledger.Sourc
 
 // judge identifies the inputs, and settles how to read each.
 func (v *survey) judge(t *target, sources []ledger.Source, inputs []*source.Input) ([]*verdict, map[ledger.ID]ledger.Range, error) {
-	id := source.Identifier{Rules: source.Rules{Add: v.Add, Replace: v.replaces(), Follow: v.Follow}, Sources: sources, Probe: v.probe, Known: v.known}
-	if own, found := v.continues[t]; found {
-		if id.Continues = cmp.Or(named(sources, own.String())...); id.Continues == nil {
-			return nil, nil, errForgotten
-		}
-	} else if v.Source != "" && v.surveys == 0 && len(inputs) == 1 {
-		if id.Continues = cmp.Or(named(sources, v.Source)...); id.Continues == nil && !inputs[0].IsPiped() && !t.isNew {
-			return nil, nil, fmt.Errorf("--source: job %s has no source %q: `query sources --job %[1]s` lists them", t.Name, v.Source)
-		}
-	} else if len(inputs) == 1 && inputs[0].IsPiped() {
-		id.Sources = nil // a pipe with no name is new each time
-	}
-	matches, err := id.Identify(inputs)
+	matches, copies, err := v.identify(t, sources, inputs)
 	if err != nil {
 		return nil, nil, err
 	}
 	verdicts := make([]*verdict, len(matches))
 	inParallel(v.Workers, len(matches), func(i int) { verdicts[i] = v.describe(t, matches[i]) })
-	return verdicts, id.Copies, nil
+	for _, verdict := range verdicts {
+		if errors.Is(verdict.Err, source.ErrChanged) {
+			return nil, nil, &source.Failure{Name: verdict.Input.Name, Err: verdict.Err}
+		}
+	}
+	return verdicts, copies, nil
+}
+
+func (v *survey) identify(t *target, sources []ledger.Source, inputs []*source.Input) ([]*source.Match, map[ledger.ID]ledger.Range, error) {
+	id := source.Identifier{Sources: sources, Probe: v.probe, Followed: v.followed}
+	id.Rules = source.Rules{Add: v.Add, Replace: v.replaces(), Follow: v.Follow, IsLive: v.isLive}
+	isPipe := len(inputs) == 1 && inputs[0].IsPiped()
+	switch own, isKnown := v.continues[t]; {
+	case isKnown && byID(sources)[own] == nil:
+		return nil, nil, errForgotten
+	case isKnown:
+		return []*source.Match{{Input: inputs[0], Source: byID(sources)[own]}}, nil, nil
+	case v.names(inputs):
+		// A name that is new is given to the input, unless it looks like a mistyped path.
+		if id.Continues = continued(sources, v.Source); id.Continues == nil && !isPipe && !t.isNew && isOtherPath(v.Source, inputs[0].Path) {
+			return nil, nil, fmt.Errorf("--source: job %s has no source %q: `query sources --job %[1]s` lists them", t.Name, v.Source)
+		}
+	case isPipe:
+		id.Sources = nil // a pipe with no name is new each time
+	}
+	matches, err := id.Identify(inputs)
+	if err == nil && v.names(inputs) && matches[0].Input == inputs[0] {
+		v.named = matches[0]
+	}
+	return matches, id.Copies, err
+}
+
+// names reports whether --source applies. Under --follow, what comes later is rotation.
+func (v *survey) names(inputs []*source.Input) bool {
+	return v.Source != "" && len(inputs) == 1 && (v.surveys == 0 || inputs[0].IsPiped())
 }
 
 // updateFor returns the changes that verdicts call for, and the sources that they are about.
 func (v *survey) updateFor(verdicts []*verdict, sources []ledger.Source, copies map[ledger.ID]ledger.Range) (update codec.Update, wanted []ledger.ID) {
-	left := map[ledger.ID]ledger.Description{} // sources that no input holds
-	for i := range sources {
-		if shorter, found := copies[sources[i].ID]; found {
-			d := sources[i].Description
-			d.Copy = shorter
-			left[d.ID] = d
-		}
-	}
+	stored, described := byID(sources), map[ledger.ID]ledger.Description{}
 	for _, verdict := range verdicts {
 		if verdict.Err != nil {
 			continue
 		}
-		if old := verdict.Displaced; old != nil && (v.replaces() || old.End() == 0) {
+		if old := verdict.Displaced; verdict.Replaces {
 			update.Forget = append(update.Forget, old.ID)
 		} else if old != nil {
-			d, found := left[old.ID]
-			if !found {
-				d = old.Description
-			}
+			d := old.Description
 			d.Gone, d.Open = true, d.Open && !v.Follow
-			left[d.ID] = d
+			described[d.ID] = d
 		}
 		if verdict.ID == 0 {
 			continue
 		}
-		switch wanted = append(wanted, verdict.ID); {
-		case verdict.Source == nil:
-			update.Add = append(update.Add, verdict.Description)
-		case verdict.Source.ID != verdict.ID:
-			update.Add, update.Forget = append(update.Add, verdict.Description), append(update.Forget, verdict.Source.ID)
-		case !reflect.DeepEqual(verdict.Description, verdict.Source.Description):
-			update.Describe = append(update.Describe, verdict.Description)
+		if wanted = append(wanted, verdict.ID); stored[verdict.ID] != nil {
+			described[verdict.ID] = verdict.Description
+		} else if update.Add = append(update.Add, verdict.Description); verdict.Source != nil {
+			update.Forget = append(update.Forget, verdict.Source.ID)
 		}
 	}
-	update.Describe = slices.AppendSeq(update.Describe, maps.Values(left))
+	for id, copied := range copies {
+		d, isDescribed := described[id]
+		if !isDescribed {
+			d = stored[id].Description
+		}
+		d.Copy = copied
+		described[id] = d
+	}
+	for id, d := range described {
+		if !reflect.DeepEqual(d, stored[id].Description) {
+			update.Describe = append(update.Describe, d)
+		}
+	}
 	return update, wanted
 }
 
@@ -243,9 +262,7 @@ func (v *survey) lanes(t *target, verdicts []*verdict, sources []ledger.Source) 
 	stored := byID(sources)
 	for _, verdict := range verdicts {
 		if verdict.Err != nil {
-			if !v.Follow || !errors.Is(verdict.Err, source.ErrChanged) {
-				v.refuse(verdict.Input.Name, verdict.Err)
-			}
+			v.refuse(verdict.Input.Name, verdict.Err)
 			continue
 		}
 		for _, note := range verdict.notes {
@@ -253,9 +270,14 @@ func (v *survey) lanes(t *target, verdicts []*verdict, sources []ledger.Source) 
 				v.bus.Log().Info().Msg(verdict.Input.Name + ": " + note)
 			}
 		}
-		if s := stored[verdict.ID]; s != nil {
-			t.isFed = true
-			l := &lane{target: t, input: verdict.Input, source: *s, reading: verdict.reading}
+		l := &lane{target: t, input: verdict.Input, reading: verdict.reading, isForgotten: t.memory.isForgotten(verdict.ID)}
+		if verdict.Source != nil {
+			l.former = verdict.Source.ID
+		}
+		if s := stored[verdict.ID]; l.isForgotten {
+			l.source.Description, lanes = verdict.Description, append(lanes, l)
+		} else if s != nil {
+			t.isFed, l.source = true, *s
 			l.feed = source.Feed{Plan: t.plan, Cutter: verdict.cutter, Newline: verdict.newline, From: verdict.reading.From}
 			l.feed.Chunk = codec.Chunk{Job: t.ID, Source: s.ID, Definition: t.Definition, Dialect: string(verdict.reading.Dialect)}
 			lanes = append(lanes, l)

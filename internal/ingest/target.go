@@ -30,6 +30,7 @@ type target struct {
 	isNew     bool
 	replaces  ledger.ID // the stored job that --fresh drops
 	isFed     bool      // whether the run has sources in it
+	memory    memory    // a follower's, of its sources
 }
 
 // load reads the job and settles its definition. With ReadSources it returns the sources too.

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -73,6 +72,16 @@ func decompress(raw *bufio.Reader) (io.Reader, error) {
 	return nil, nil
 }
 
+// wholeCharacters leaves out a last character that is half written, so that the text only grows when the file does.
+type wholeCharacters struct{ transform.Transformer }
+
+func (w wholeCharacters) Transform(text, raw []byte, atEnd bool) (written, taken int, err error) {
+	if written, taken, err = w.Transformer.Transform(text, raw, false); atEnd && errors.Is(err, transform.ErrShortSrc) {
+		return written, len(raw), nil
+	}
+	return written, taken, err
+}
+
 func decode(raw io.Reader, encodingName string) (decoded, error) {
 	text := bufio.NewReaderSize(raw, 16)
 	inflated, err := decompress(text)
@@ -86,13 +95,13 @@ func decode(raw io.Reader, encodingName string) (decoded, error) {
 	if startsWith(text, "\xff\xfe") || startsWith(text, "\xfe\xff") {
 		charset = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	}
-	if charset != nil {
-		return decoded{Reader: transform.NewReader(text, unicode.BOMOverride(charset.NewDecoder())), isCompressed: inflated != nil}, nil
-	}
 	d := decoded{Reader: text, isPlain: inflated == nil, isCompressed: inflated != nil}
 	if startsWith(text, "\xef\xbb\xbf") {
 		d.base = 3
 		_, _ = text.Discard(3)
+	} else if charset != nil {
+		d.Reader, d.isPlain = transform.NewReader(text, wholeCharacters{charset.NewDecoder()}), false
+		return d, nil
 	}
 	// A writer that goes on at its old offset after a truncation leaves a hole.
 	for startsWith(text, "\x00") {
@@ -122,12 +131,4 @@ func DecodeAll(raw []byte, encoding string, limit int) ([]byte, error) {
 		return nil, ErrPastLimit
 	}
 	return text, bare(err)
-}
-
-// withoutCompression returns a path without the extension of a compressed file.
-func withoutCompression(path string) string {
-	if extension := filepath.Ext(path); slices.Contains([]string{".gz", ".zst", ".zstd", ".bz2"}, strings.ToLower(extension)) {
-		return strings.TrimSuffix(path, extension)
-	}
-	return path
 }

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -150,54 +149,4 @@ func (f *finder) add(path string, info fs.FileInfo) {
 	if f.matched = true; !f.seen[id] {
 		f.seen[id], f.Files = true, append(f.Files, File{path, info})
 	}
-}
-
-var (
-	// rotationSuffix is what rotation adds to a name: a number or a date.
-	rotationSuffix = regexp.MustCompile(`^([._-](\d[\dT:._-]*|old))?$`)
-	// backupSuffix is what an editor adds to the version that it replaces, which is no rotation.
-	backupSuffix = regexp.MustCompile(`(~|\.bak|\.orig|\.swp)$`)
-	numbered     = regexp.MustCompile(`\.\w+(\.\d{1,3}|[.-]\d{4}-?\d\d-?\d\d[\d-]*)$`)
-)
-
-// isRotationOf reports whether rotation or compression would give a file of one name the other.
-func isRotationOf(path, original string) bool {
-	if path == original {
-		return false
-	}
-	path = withoutCompression(path)
-	suffix, found := strings.CutPrefix(path, original)
-	if extension := filepath.Ext(original); !found { // or the number goes before the extension
-		if suffix, found = strings.CutPrefix(path, strings.TrimSuffix(original, extension)); found {
-			suffix, found = strings.CutSuffix(suffix, extension)
-		}
-		return found && suffix != "" && rotationSuffix.MatchString(suffix)
-	}
-	return rotationSuffix.MatchString(suffix)
-}
-
-// IsRotated reports whether the input, once called firstName, is a log that its writer has left.
-func (in *Input) IsRotated(firstName string) bool {
-	return in.IsDetached || in.IsCompressed || isRotationOf(in.Name, firstName) || in.piped == nil && numbered.MatchString(in.Name)
-}
-
-// IsHalfCompressed reports whether the input is an archive that does not yet show as one.
-func (in *Input) IsHalfCompressed() bool {
-	return !in.IsCompressed && in.Stamp.Size < 10 && withoutCompression(in.Path) != in.Path
-}
-
-// beside lists the regular files next to a path to which rotation may have taken its content, the newest first.
-func beside(path string) (files []File) {
-	entries, _ := os.ReadDir(filepath.Dir(path)) // with none, the old content is not found
-	for _, entry := range entries {
-		other := filepath.Join(filepath.Dir(path), entry.Name())
-		if other == path || backupSuffix.MatchString(other) || !strings.HasPrefix(other, path) && !isRotationOf(other, path) {
-			continue
-		}
-		if info, err := os.Stat(other); err == nil && info.Mode().IsRegular() {
-			files = append(files, File{other, info})
-		}
-	}
-	slices.SortStableFunc(files, func(a, b File) int { return b.Info.ModTime().Compare(a.Info.ModTime()) })
-	return files
 }

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"os"
 	"slices"
+
+	"tally/internal/format"
+	"tally/internal/ledger"
 )
 
 // witnessSize is how much of what was read last must still be there for a file to be the same source.
@@ -12,16 +15,18 @@ const witnessSize = 1 << 10
 // A Growth reads what is appended to a held input.
 type Growth struct {
 	*Input
-	// Size and Modified are the file's when it was last read.
+	// size and modified are the file's when it was last read.
 	size, modified int64
 
 	witness []byte
 	before  int64 // where the witness ends
 }
 
-// Follow starts from an input whose text is counted up to an offset.
+// Follow starts from an input whose text is counted up to an offset. The file stays open until both are closed.
 func (in *Input) Follow(counted int64) *Growth {
-	g := &Growth{Input: in, size: in.Stamp.Size, modified: in.Stamp.Modified}
+	own := *in
+	own.held.users++
+	g := &Growth{Input: &own, size: in.Stamp.Size, modified: in.Stamp.Modified}
 	if in.isPlain {
 		// If this fails, the witness will not match, and the file is looked at afresh.
 		g.witness, g.before = make([]byte, min(counted, witnessSize)), counted
@@ -77,22 +82,26 @@ func (g *Growth) Read(buffer []byte, from, limit int64) (text Bytes, more bool, 
 	return text, more, nil
 }
 
-// Refresh looks at the file again, wherever it is now. The new input takes over the open file.
-func (g *Growth) Refresh() (*Input, error) {
-	in := &Input{Path: g.Path, Name: g.Name, Encoding: g.Encoding, Born: g.Born, IsDetached: g.IsDetached, held: g.held}
-	g.held = nil
+// IsAtPath reports whether the file is still where it was found.
+func (g *Growth) IsAtPath() bool {
+	_, isThere := g.now()
+	return isThere
+}
+
+// Look returns the file as it is now, wherever that is.
+func (g *Growth) Look() (*Input, error) {
+	in := &Input{Path: g.Path, Name: g.Name, Encoding: g.Encoding, Born: g.Born, held: g.held}
+	in.held.users++
 	if err := in.look(); err != nil {
 		in.Close()
 		return nil, bare(err)
 	}
-	if info, err := os.Stat(in.Path); !in.IsDetached && (err != nil || StampOf(info).Inode != in.Stamp.Inode) {
-		in.IsDetached, in.Path, in.Name = true, in.Path+" (rotated)", in.Name+" (rotated)"
-	}
+	in.IsDetached = !g.IsAtPath()
+	in.IsDeleted = in.IsDetached && g.IsDeleted
 	return in, nil
 }
 
-// IsGrowthOf reports whether the input is an earlier one's file, and starts as that did.
-func (in *Input) IsGrowthOf(earlier *Input) bool {
-	return in.Born == earlier.Born && (in.Stamp.SameInode(earlier.Stamp) || in.Stamp.Inode == 0 && in.Path == earlier.Path) &&
-		in.Stamp.Size >= earlier.Stamp.Size && bytes.HasPrefix(in.head, earlier.head)
+// vouchesFor reports whether an input is this file, only grown. That spares reading a long source again.
+func (g *Growth) vouchesFor(in *Input, s *ledger.Source) bool {
+	return g.before > format.SampleSize && in.Stamp.SameInode(g.Stamp) && in.length >= max(g.before, s.End()) && g.IsIntact()
 }

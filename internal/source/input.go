@@ -31,15 +31,23 @@ type Input struct {
 	Vouches bool
 	Born    int64
 	// IsDetached is a held file that is no longer at its path.
-	IsDetached   bool
+	IsDetached bool
+	// IsDeleted is a detached file whose name was seen to be removed, and not renamed or written over.
+	IsDeleted    bool
 	IsCompressed bool
 
 	head    []byte // the first text
 	isPlain bool
 	base    int64 // where a plain file's text starts
 	length  int64 // of the text, or -1 while unknown
-	held    *os.File
+	held    *sharedFile
 	piped   io.ReaderAt // in place of a file
+}
+
+// A sharedFile stays open until every input that is a look at it is closed.
+type sharedFile struct {
+	*os.File
+	users int
 }
 
 // Probe looks at a file. If hold is set, the input keeps it open until Close, and so outlasts its name.
@@ -48,7 +56,7 @@ func Probe(path, encoding string, hold bool) (*Input, error) {
 	if err != nil {
 		return nil, bare(err)
 	}
-	in := &Input{Path: path, Name: path, Encoding: encoding, Born: bornAt(file), held: file}
+	in := &Input{Path: path, Name: path, Encoding: encoding, Born: bornAt(file), held: &sharedFile{File: file, users: 1}}
 	if err = in.look(); err != nil || !hold {
 		in.Close()
 	}
@@ -112,10 +120,39 @@ func readUpTo(r io.Reader, buffer []byte) ([]byte, error) {
 
 // Close lets go of a file that is held.
 func (in *Input) Close() {
-	if in.held != nil {
-		_ = in.held.Close() // it was only read
-		in.held = nil
+	if file := in.held; file != nil {
+		if in.held, file.users = nil, file.users-1; file.users == 0 {
+			_ = file.Close() // it was only read
+		}
 	}
+}
+
+// now returns the stamp of the input's file, and whether its path still leads to it.
+func (in *Input) now() (_ ledger.Stamp, isThere bool) {
+	info, err := os.Stat(in.Path)
+	if err != nil {
+		return ledger.Stamp{}, false
+	}
+	stamp := StampOf(info)
+	return stamp, stamp.Inode == in.Stamp.Inode
+}
+
+// again looks at the input's file once more, and fails with ErrChanged unless it has at most grown.
+func (in *Input) again() (*Input, error) {
+	if in.IsPiped() || in.IsDetached {
+		return in, nil
+	}
+	later, err := Probe(in.Path, in.Encoding, false)
+	if err != nil || later.Stamp.Inode != in.Stamp.Inode || later.Stamp.Size < in.Stamp.Size || !bytes.HasPrefix(later.head, in.head) {
+		return nil, ErrChanged
+	}
+	return later, nil
+}
+
+// IsRotated reports whether the input, once called firstName, is a log that its writer has left.
+func (in *Input) IsRotated(firstName string) bool {
+	name := parseName(in.Name)
+	return in.IsDetached || in.IsCompressed || !in.IsPiped() && (name.hasSuffix() || name.isRotationOf(firstName))
 }
 
 // Length returns the length of the text, or -1 if only reading it all would tell.

@@ -108,14 +108,19 @@ func (in *Input) whole() (ledger.Range, error) {
 	return ledger.Range{End: in.length, CRC: crc}, err
 }
 
-// isStartOf reports whether another input starts with all of this one.
+// isStartOf reports whether another input starts with all of this one, or does by now.
 func (in *Input) isStartOf(other *Input) (bool, error) {
-	if !bytes.HasPrefix(other.head, in.head) {
-		return false, nil
+	other, err := other.again()
+	if err != nil || !bytes.HasPrefix(other.head, in.head) {
+		return false, err
 	}
 	all, err := in.whole()
 	if err != nil || other.length >= 0 && other.length < all.End {
 		return false, err
 	}
-	return other.hasRanges(ledger.Ranges{all})
+	is, err := other.hasRanges(ledger.Ranges{all})
+	if err == nil && !is {
+		_, err = other.again() // it may have been truncated under the comparison
+	}
+	return is, err
 }

@@ -1,0 +1,136 @@
+package ingest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"sync"
+
+	"tally/internal/codec"
+	"tally/internal/combine"
+	"tally/internal/format"
+	"tally/internal/ledger"
+	"tally/internal/source"
+)
+
+// settleReading keeps a source's reading unless the user has set other options,
+// or it was settled by so few lines that more could tell otherwise.
+func (v *survey) settleReading(t *target, d *verdict) (err error) {
+	old := d.Source
+	if old != nil {
+		if d.reading, err = source.ParseReading(old.Reading); err != nil {
+			return err
+		}
+		d.Description = old.Description
+	}
+	stored := d.reading
+	options := v.Options.Options.Over(stored.Options)
+	isAsBefore := old != nil && options == stored.Options
+	// A source never gets shorter, so a file that lost bytes which were not counted yet becomes a new one.
+	hasShrunk := old != nil && !d.IsPiped() && d.IsShorterThan(old)
+	if isAsBefore && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled)) {
+		return nil
+	}
+	notes, err := v.sniff(t, d, options)
+	if err != nil {
+		return err
+	}
+	if d.reading.From = stored.From; old == nil && v.FromEnd && !v.isLive && !d.IsSuccessor {
+		if err := d.Measure(); err != nil {
+			return err
+		}
+		d.reading.From = d.Input.Length()
+	}
+	isReadAnew := options.Encoding != stored.Options.Encoding || !bytes.Equal(d.reading.Dialect, stored.Dialect)
+	if old == nil || hasShrunk || isReadAnew {
+		d.Description = ledger.Description{ID: ledger.NewID(), Names: d.Names, Kind: d.Kind, Gone: d.Gone}
+		if d.notes = append(d.notes, notes...); old != nil && isReadAnew && old.End() > 0 && !v.isLive {
+			d.notes = append(d.notes, "counted afresh, since it is now read another way")
+		}
+	} else if v.isLive && isAsBefore && d.reading.IsProvisional() {
+		return nil // not worth a commit for each line
+	}
+	d.Reading, d.Notes = d.reading.String(), notes
+	return nil
+}
+
+var samples = sync.Pool{New: func() any { return new([format.SampleSize]byte) }}
+
+// sniff sets the verdict's reading from the input's first lines, and returns what it inferred.
+func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []string, err error) {
+	if !d.IsPiped() && options.Encoding != d.Input.Encoding {
+		in, err := v.probeAs(d.Path, options.Encoding)
+		if err != nil {
+			return nil, err
+		}
+		d.Input = in
+	}
+	buffer := samples.Get().(*[format.SampleSize]byte) //nolint:forcetypeassert // the pool's own
+	defer samples.Put(buffer)
+	sample, err := d.Sample(buffer[:])
+	if err != nil {
+		return nil, err
+	}
+	old := d.Source
+	if old != nil {
+		sample.Name = old.Names[0]
+	}
+	sample.IsLive = v.Follow && !d.IsRotated(sample.Name)
+	// A live log must not be refused for what its next lines may put right.
+	lenient := v.Follow && (old != nil || len(sample.Data) < format.SampleSize)
+	reading, notes, err := source.Sniff(t.plan, sample, options)
+	if err == nil && old == nil {
+		err = tryFirstRecords(t, reading, sample, lenient)
+	}
+	switch {
+	case lenient && errors.Is(err, format.ErrTooFewLines):
+		if len(sample.Lines()) > 0 {
+			d.notes = append(d.notes, "so far, "+err.Error())
+		}
+	case err != nil && lenient && old != nil && options == d.reading.Options:
+		reading, notes = d.reading, old.Notes
+		reading.Sampled = len(sample.Lines())
+	case err != nil:
+		return nil, err
+	}
+	d.reading = reading
+	return notes, nil
+}
+
+var trials = sync.Pool{New: func() any { return &combine.Combiner{} }}
+
+// tryFirstRecords refuses a source if most of its first records are rejected.
+func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, lenient bool) error {
+	const trialSize, tooFewToTell = 8 << 10, 10
+	if t.plan.SplitsLinesAtSpace() {
+		return nil
+	}
+	cutter, _, err := reading.Cuts(t.plan)
+	if err != nil {
+		return err
+	}
+	data := sample.Lines()
+	combiner := trials.Get().(*combine.Combiner) //nolint:forcetypeassert // the pool's own
+	defer trials.Put(combiner)
+	// A few bad records at the very start do not condemn a file, so a failed trial is made again on the whole sample.
+	for _, size := range []int{trialSize, len(data)} {
+		first := data
+		if size < len(data) || len(data) == format.SampleSize {
+			first = data[:cutter.Cut(data[:size], 0)]
+		}
+		if len(first) == 0 {
+			continue
+		}
+		if err := combiner.Add(&codec.Chunk{Definition: t.Definition, Dialect: string(reading.Dialect), Data: first}); err != nil {
+			return err
+		}
+		result := combiner.Flush(1)
+		if 2*result.Receipt.Rejected <= result.Receipt.Read() || lenient && result.Receipt.Read() < tooFewToTell {
+			return nil
+		}
+		reject := result.Ranges[0].Rejects[0]
+		err = fmt.Errorf("%d of its first %d records cannot be read by job %s (line %d: %s). Check the job, --format and --delimiter; --dry-run shows how records are read",
+			result.Receipt.Rejected, result.Receipt.Read(), t.Name, reject.Line+1, reject.Reason)
+	}
+	return err
+}

@@ -1,0 +1,130 @@
+package source
+
+import (
+	"fmt"
+	"slices"
+
+	"tally/internal/ledger"
+)
+
+const skipCopy = "a copy of what is counted under another name"
+
+// isAlike reports whether an input and a source start alike, as far as the shorter head goes.
+func isAlike(in *Input, s *ledger.Source) bool {
+	head := in.Head()
+	return head.Start != "" && s.Head.Start != "" && (mayHold(head, s.Head) || mayHold(s.Head, head))
+}
+
+// findCopy passes over an input whose lines count under another name.
+func (id *Identifier) findCopy(m *Match) {
+	if m.length == 0 || m.IsDetached {
+		return
+	}
+	for _, s := range id.byFamily[m.name.live] {
+		if !m.isOpen() || s.Name() == m.Name || !isAlike(m.Input, s) {
+			continue
+		}
+		if original := id.whereIs(s); original != nil {
+			id.compareWithOriginal(m, s, original)
+		} else if m.name.isMarked() && id.isShorterCopy(m, s) {
+			id.recordCopy(m, s)
+		}
+	}
+	if m.isOpen() && id.Follow && id.isCopyOfNewFile(m) {
+		m.Skip = skipCopy
+	}
+}
+
+// compareWithOriginal settles an input that may be a copy of a source that is still there.
+func (id *Identifier) compareWithOriginal(m *Match, s *ledger.Source, original *Input) {
+	name := parseName(original.Name)
+	isArchive := m.name == name
+	// A file that is older than the original is an earlier generation, however alike they are.
+	isRotation := m.name.isRotationOf(original.Name) && (id.Follow || !m.name.isInfix) && isFileOf(original, s) && m.Born >= original.Born
+	isEarlierExport := slices.Contains(s.Names, m.Name) && !name.isOlder(m.name) && compareTimes(m.Input, s) <= 0
+	if !isArchive && !isRotation && !isEarlierExport || id.Add && m.beside == nil || !id.isStartOf(m, original) {
+		return
+	}
+	isInDoubt := m.length < telling && !id.Follow && (original.length > m.length || original.Stamp.Modified > m.Stamp.Modified)
+	switch {
+	case !isRotation:
+		m.Skip = skipCopy
+	case isInDoubt && !id.isRecordedCopy(m, s):
+		m.Err = fmt.Errorf("it is too short to tell whether it is a copy of %s, which starts with the same lines: give --add to count it too, or leave it out", original.Name)
+	default:
+		id.recordCopy(m, s)
+	}
+}
+
+func (id *Identifier) isStartOf(m *Match, original *Input) bool {
+	is, err := m.isStartOf(original)
+	return id.check(m.Input, err) && is
+}
+
+// recordCopy keeps a copy's checksum, by which it is known once the original is truncated.
+func (id *Identifier) recordCopy(m *Match, s *ledger.Source) {
+	if all, err := m.whole(); id.check(m.Input, err) {
+		m.Skip, id.Copies[s.ID] = skipCopy, all
+	}
+}
+
+func (id *Identifier) isRecordedCopy(m *Match, s *ledger.Source) bool {
+	if s.Copy.End == 0 || m.length >= 0 && m.length != s.Copy.End {
+		return false
+	}
+	all, err := m.whole()
+	return id.check(m.Input, err) && all.End == s.Copy.End && all.CRC == s.Copy.CRC
+}
+
+// isShorterCopy reports whether rotation copied a source that is now nowhere before its last lines
+// were written and read. The source's checksums cannot show that, so its head and its fate have to.
+func (id *Identifier) isShorterCopy(m *Match, s *ledger.Source) bool {
+	if !id.check(m.Input, m.Measure()) || m.length >= s.End() {
+		return false
+	}
+	if id.isRecordedCopy(m, s) {
+		return true
+	}
+	isFound := slices.ContainsFunc(id.families[m.name.live], func(other *Match) bool { return other.isOpen() && id.holds(other.Input, s) })
+	if was := parseName(s.Name()); isFound || id.Copies[s.ID].End > 0 || m.name != was && !m.name.isOlder(was) {
+		return false
+	}
+	there := id.atNameOf(s)
+	wasTruncated := there != nil && isFileOf(there, s) && compareTimes(m.Input, s) >= 0 && m.Born >= s.Born
+	wasDeleted := id.Followed[s.ID] != nil && !id.Followed[s.ID].IsAtPath() && m.IsCompressed && m.Born >= s.Born
+	return wasTruncated || wasDeleted || s.Head.Sum != 0 && s.Head.Sum == m.Head().Sum && (id.Follow || !m.name.isInfix)
+}
+
+// isCopyOfNewFile reports whether rotation is compressing or copying a file that is about to become a source.
+func (id *Identifier) isCopyOfNewFile(m *Match) bool {
+	return slices.ContainsFunc(id.families[m.name.live], func(original *Match) bool {
+		last := id.byName[original.Name]
+		isArchive := original.Name == withoutCompression(m.Name)
+		isRotation := m.name.isRotationOf(original.Name) && last != nil && isFileOf(original.Input, last) && m.Born >= original.Born
+		return original != m && original.isOpen() && (original.beside == nil || m.beside != nil) && (isArchive || isRotation) && id.isStartOf(m, original.Input)
+	})
+}
+
+// refuseLookalike refuses a new input that may well be a counted source, since only the user can tell.
+func (id *Identifier) refuseLookalike(m *Match) {
+	if id.Add || m.beside != nil && m.name.isMarked() && id.Follow {
+		return
+	}
+	for _, s := range id.candidates(m.Input) {
+		isGeneration := id.Follow && slices.Contains(id.byFamily[m.name.live], s) && slices.Contains(s.Names, m.name.live) && !m.name.isInfix
+		mayHaveMoved := !id.Follow && s.Total().Read() > 0 && m.length == s.End() && hasBaseOf(m, s) && s.Name() != m.Name &&
+			parseName(s.Name()).live != m.name.live && id.whereIs(s) == nil
+		if (isTelling(s) && !isGeneration || mayHaveMoved) && id.holds(m.Input, s) {
+			m.Err = fmt.Errorf("it begins with all of %s, which is counted already: give --source %s to count only what is new, or --add to count all of it again", s.Name(), id.handle(s))
+			return
+		}
+	}
+}
+
+// handle returns what --source takes for a source.
+func (id *Identifier) handle(s *ledger.Source) string {
+	if id.byName[s.Name()] == s {
+		return s.Name()
+	}
+	return s.ID.String()
+}

@@ -1,0 +1,68 @@
+package source
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A logName is a path as rotation would have made it: log.1, log-20260301.gz, app.2.log.
+// Names only suggest where to look. Content decides.
+type logName struct {
+	// live is the path that the writer uses. All of its rotations are one family.
+	live string
+	// mark is the number or date that rotation added, if any.
+	mark    string
+	isInfix bool // whether the mark comes before the extension
+	number  int  // the mark's, unless it is a date
+}
+
+// A short number counts only after a dot: part-1.csv is no rotation of part.csv.
+var marked = regexp.MustCompile(`^(.+?)(\.\d+|\.old|[._-]\d{4}-?\d\d[\dT:._-]*?)(\.[A-Za-z]\w*)?$`)
+
+func parseName(path string) logName {
+	dir, base := filepath.Split(withoutCompression(path))
+	parts := marked.FindStringSubmatch(base)
+	if parts == nil {
+		return logName{live: dir + base}
+	}
+	name := logName{live: dir + parts[1] + parts[3], mark: parts[2], isInfix: parts[3] != ""}
+	if len(name.mark) <= len(".999") {
+		name.number, _ = strconv.Atoi(name.mark[1:])
+	}
+	return name
+}
+
+func (n logName) isMarked() bool  { return n.mark != "" }
+func (n logName) hasSuffix() bool { return n.isMarked() && !n.isInfix }
+
+func (n logName) isRotationOf(path string) bool { return n.isMarked() && n.live == path }
+
+// isOlder reports whether n is an earlier generation of the other's family.
+func (n logName) isOlder(other logName) bool {
+	return n.live == other.live && compareNames(n, other) < 0
+}
+
+// compareNames orders by family, and within one from the oldest generation to the live file.
+func compareNames(a, b logName) int {
+	if a.isMarked() != b.isMarked() {
+		return cmp.Or(strings.Compare(a.live, b.live), len(b.mark)-len(a.mark))
+	}
+	return cmp.Or(strings.Compare(a.live, b.live), b.number-a.number, strings.Compare(a.mark, b.mark))
+}
+
+// withoutCompression returns a path without the extension of a compressed file.
+func withoutCompression(path string) string {
+	if extension := filepath.Ext(path); slices.Contains([]string{".gz", ".zst", ".zstd", ".bz2"}, strings.ToLower(extension)) {
+		return strings.TrimSuffix(path, extension)
+	}
+	return path
+}
+
+// isBackup reports whether a path is what an editor calls the version that it replaces, which is no rotation.
+func isBackup(path string) bool {
+	return strings.HasSuffix(path, "~") || slices.Contains([]string{".bak", ".orig", ".swp"}, filepath.Ext(path))
+}
