@@ -308,4 +308,4 @@ func (p *Pusher) confirm(ctx context.Context, t *pushTarget, batch []*push) erro
 	return nil
 }
 
-const noRecords = "the body has no record, only blank lines, titles or a header (--no-header counts those)"
+const noRecords = "the body has no record: blank lines, the rest of a chat message, and titles or a header (see --no-header) are none"
