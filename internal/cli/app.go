@@ -126,9 +126,9 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags.StringVar(&b.TLSKey, "tlskey", "", "key `file` of --tlscert")
 	flags.IntVar(&b.Partitions, "partitions", 0, fmt.Sprintf("partitions of a new cluster (default %d)", bus.DefaultPartitions))
 	flags.IntVar(&b.Replicas, "replicas", 0, "replicas of a new cluster's streams (default 3 where the servers allow it)")
-	flags.Var((*size)(&b.QueueSize), "queue-size", "limit of a new cluster's work queue (default "+size(bus.DefaultQueueSize).String()+")")
-	flags.Var((*size)(&b.LogSize), "log-size", "limit of a new cluster's log (default "+size(bus.DefaultLogSize).String()+")")
-	flags.Var((*size)(&b.SnapshotSize), "snapshot-size", "limit of a new cluster's snapshots (default "+size(bus.DefaultSnapshotSize).String()+")")
+	flags.Var((*size)(&b.QueueSize), "queue-size", "limit of a cluster's work queue, which can only grow (default "+size(bus.DefaultQueueSize).String()+")")
+	flags.Var((*size)(&b.LogSize), "log-size", "limit of a cluster's log, which can only grow (default "+size(bus.DefaultLogSize).String()+")")
+	flags.Var((*size)(&b.SnapshotSize), "snapshot-size", "limit of a cluster's snapshots, which can only grow (default "+size(bus.DefaultSnapshotSize).String()+")")
 	_ = root.MarkPersistentFlagDirname("data")
 	completeWith(root, "log-level", "debug", "info", "warn", "error")
 }
