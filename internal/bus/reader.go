@@ -45,7 +45,9 @@ type logReader struct {
 // ReadLog passes to apply each commit after a position, in order, until ctx ends or something fails for good.
 func (b *Bus) ReadLog(ctx context.Context, partition int, from codec.Position, last ledger.ID, apply func(*Entry) error) error {
 	r := &logReader{bus: b, partition: partition, at: from, last: last}
-	return b.consume(ctx, logStream, r.restart, jetstream.PullMaxBytes(8<<20), func(message jetstream.Msg) error {
+	// One reducer may read all partitions, and the server cuts off a connection with 64 MiB pending.
+	ahead := min(max(32<<20/b.Partitions(), 2<<20), 8<<20)
+	return b.consume(ctx, logStream, r.restart, jetstream.PullMaxBytes(ahead), func(message jetstream.Msg) error {
 		entry, err := r.take(ctx, message)
 		if entry == nil {
 			return err

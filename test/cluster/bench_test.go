@@ -28,7 +28,7 @@ func BenchmarkFailover(b *testing.B) {
 		signal syscall.Signal
 	}{{"kill", syscall.SIGKILL}, {"stop", syscall.SIGTERM}} {
 		b.Run(end.name, func(b *testing.B) {
-			c := newCluster(b, 3, "", "--log-size=32MiB")
+			c := newCluster(b, 3, "", "--log-size=16MiB")
 			reducers := []*worker{c.add("reducer"), c.add("reducer"), c.add("reducer")}
 			c.awaitShares(16, reducers...)
 			c.Must("ingest", "--job", "wordcount", "--map", "local", c.Write("keys", text.String()))

@@ -25,7 +25,10 @@ func TestChaos(t *testing.T) {
 			across := c.ask()
 			undo := faults[i].cause(c)
 			c.judge(across)
-			for !c.judge(c.ask()) { // the cluster must recover while the fault lasts
+			for tries := 1; !c.judge(c.ask()); tries++ {
+				if tries == 4 {
+					t.Fatal("queries do not recover while the fault lasts")
+				}
 			}
 			if undo != nil {
 				undo()
@@ -49,10 +52,10 @@ var faults = []struct {
 	{"pause a reducer", func(c *chaos) func() { return c.pause(c.pick("reducer").Process) }},
 	{"add a reducer", func(c *chaos) func() { return c.join("reducer") }},
 	{"kill the log's leader", func(c *chaos) func() { return c.crash(c.leader(logStream)) }},
-	{"kill or pause any server", func(c *chaos) func() {
+	{"pause a server, or lose a machine", func(c *chaos) func() {
 		s := c.servers[c.random.IntN(len(c.servers))]
 		if c.random.IntN(2) == 0 {
-			return c.crash(s)
+			return c.loseMachine(s)
 		}
 		s.Pause()
 		return func() { s.Resume(); s.awaitHealthy() }
@@ -86,6 +89,9 @@ func startChaos(t *testing.T, random *rand.Rand) *chaos {
 	for range 3 {
 		c.join("mapper")
 		c.join("reducer")
+	}
+	for _, s := range c.servers {
+		s.awaitHealthy()
 	}
 	c.workers["reducer"][0].connected()
 	c.Must("ingest", "--job", "wordcount", c.Write("empty", ""))
@@ -137,17 +143,23 @@ func (c *chaos) leader(stream string) *server {
 
 // crash lasts until a file is counted without the server.
 func (c *chaos) crash(s *server) (undo func()) {
-	for _, workers := range c.workers { // or they would start while no server can take them
-		for _, w := range workers {
-			w.connected()
-		}
-	}
 	s.Kill()
 	files := len(c.truths)
 	return func() {
 		c.until("ingest to go on without a server", func() bool { return len(c.truths) > files })
 		s.start()
 		s.awaitHealthy()
+	}
+}
+
+// loseMachine takes a server, a mapper and a reducer at once, with their disks.
+func (c *chaos) loseMachine(s *server) (undo func()) {
+	undos := []func(){c.crash(s), c.replace("mapper", syscall.SIGKILL, true), c.replace("reducer", syscall.SIGKILL, true)}
+	testbed.Check(c.T, os.RemoveAll(s.store))
+	return func() {
+		for _, undo := range undos {
+			undo()
+		}
 	}
 }
 
