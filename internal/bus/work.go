@@ -127,9 +127,8 @@ func (b *Bus) consumeOnce(ctx context.Context, stream string, configure func(con
 		return err
 	}
 	defer messages.Stop()
-	defer context.AfterFunc(ctx, messages.Stop)()
 	for {
-		message, err := messages.Next()
+		message, err := messages.Next(jetstream.NextContext(ctx)) // Stop does not wake it if the connection has just closed
 		if err == nil {
 			err = handle(message)
 		}
