@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,9 @@ func run(command *exec.Cmd) result {
 	if command.Stderr = &stderr; command.Stdout == nil {
 		command.Stdout = &stdout
 	}
+	// On Linux a child's peak starts at its parent's.
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 	began := time.Now()
 	if err := command.Run(); err != nil {
 		log.Panicf("%s: %v: %s", command, err, &stderr)

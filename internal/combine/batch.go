@@ -14,7 +14,6 @@ import (
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
-	"tally/internal/run"
 )
 
 // Reasons for rejecting a record that is past a limit.
@@ -37,11 +36,10 @@ type batchState struct {
 	values      [][]value // by measure, then row
 	inputs      [][]measure.Input
 
-	keys, composed []format.Span
-	keyRows        []uint32
+	keys    []format.Span
+	keyRows []uint32
 	splitter
-	prefix       []byte
-	prefixSecond int64
+	composer
 }
 
 type value struct {
@@ -261,31 +259,6 @@ func (c *Combiner) rejectsKey(row uint32, length int) bool {
 		c.reject(row, func() string { return keyTooLong })
 	}
 	return length > job.MaxKey
-}
-
-// compose puts its row's bucket and leading key fields before each last field.
-func (c *Combiner) compose(last []format.Span, rows []uint32, dated bool) []format.Span {
-	b, leading := c.batch, c.plan.KeyFields[:len(c.plan.KeyFields)-1]
-	c.composed = slices.Grow(c.composed[:0], len(last))[:len(last)]
-	for i, row := range rows {
-		start := len(b.Extra)
-		if dated {
-			second := c.chunk.Arrival
-			if len(b.Times) > 0 {
-				second = b.Times[row]
-			}
-			if second != c.prefixSecond || c.prefix == nil {
-				c.prefix, c.prefixSecond = run.AppendPrefix(c.prefix[:0], run.FinestLevel, c.plan.Calendar.Bucket(second)), second
-			}
-			b.Extra = append(b.Extra, c.prefix[:run.DatedPrefix]...)
-		}
-		for _, field := range leading {
-			b.Extra = job.AppendLeadingField(b.Extra, c.field(field, row))
-		}
-		b.Extra = append(b.Extra, b.Bytes(last[i])...)
-		c.composed[i] = b.Since(start)
-	}
-	return c.composed
 }
 
 // measure adds each key's row to the measures of the key.

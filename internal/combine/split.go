@@ -2,6 +2,7 @@ package combine
 
 import (
 	"bytes"
+	"math/bits"
 	"slices"
 	"unicode"
 	"unsafe"
@@ -19,6 +20,7 @@ const window = 8 << 10
 // A splitter finds the pieces of a field.
 type splitter struct {
 	masks     []uint64
+	plain     []uint64 // ASCII letters and digits
 	edges     []uint32
 	pieces    []format.Span
 	segmenter *words.Iterator[[]byte]
@@ -90,13 +92,18 @@ func (c *Combiner) splitKeys(rows []uint32, add func(keys []format.Span, rows []
 		}
 		var found, endsRejected bool
 		c.eachPiece(fields, isArray, func(pieces []format.Span) {
-			for _, piece := range pieces {
+			if found = found || len(pieces) > 0; extent > job.MaxKey {
 				// A word count's line may come in parts, so there a long word is rejected alone.
-				if endsRejected = extent > job.MaxKey && c.rejectsKey(row, int(piece.End-piece.Start)); !endsRejected {
-					c.keys, c.keyRows = append(c.keys, piece), append(c.keyRows, row)
-				}
-				found = true
+				pieces = slices.DeleteFunc(pieces, func(piece format.Span) bool {
+					endsRejected = c.rejectsKey(row, int(piece.End-piece.Start))
+					return endsRejected
+				})
 			}
+			keys, keyRows := append(c.keys, pieces...), slices.Grow(c.keyRows, len(pieces))
+			for range pieces {
+				keyRows = append(keyRows, row)
+			}
+			c.keys, c.keyRows = keys, keyRows
 			if len(c.keys) >= enough {
 				add(c.keys, c.keyRows)
 				c.keys, c.keyRows = c.keys[:0], c.keyRows[:0]
@@ -178,47 +185,46 @@ func trimmed(text []byte, base uint32) format.Span {
 
 // words returns the words of tokens that white space ended, by Unicode's rules.
 func (c *Combiner) words(tokens []format.Span) []format.Span {
-	c.pieces = c.pieces[:0]
+	if len(tokens) == 0 {
+		return nil
+	}
+	base := tokens[0].Start
+	text := c.batch.Bytes(format.Span{Start: base, End: tokens[len(tokens)-1].End})
+	c.plain = append(alphanumeric.Masks(c.plain[:0], text), 0, 0)
+	pieces := slices.Grow(c.pieces[:0], len(tokens))
 	for _, token := range tokens {
-		text := c.batch.Bytes(token)
-		letters := 0
-		for letters < len(text) && isAlphanumeric[text[letters]] {
-			letters++
-		}
 		// Nearly all tokens are one plain word, perhaps with a mark after it.
-		if letters == len(text) || letters > 0 && letters == len(text)-1 && text[letters] != '_' && text[letters] < 0x80 {
-			c.pieces = append(c.pieces, format.Span{Start: token.Start, End: token.Start + uint32(letters)})
+		at, length := token.Start-base, token.End-token.Start
+		letters := uint32(bits.TrailingZeros64(^(c.plain[at/64]>>(at%64) | c.plain[at/64+1]<<1<<(63-at%64))))
+		if letters == length || letters > 0 && letters < 64 && letters == length-1 && text[at+letters] != '_' && text[at+letters] < 0x80 {
+			pieces = append(pieces, format.Span{Start: token.Start, End: token.Start + letters})
 		} else {
-			c.segment(text[:urlStart(text)], token.Start)
+			pieces = c.segment(pieces, text[at:][:urlStart(text[at:][:length])], token.Start)
 		}
 	}
-	return c.pieces
+	c.pieces = pieces
+	return pieces
 }
 
-var isAlphanumeric = func() (is [256]bool) {
-	for b := range rune(0x80) {
-		is[b] = isWordy(b)
-	}
-	return is
-}()
+var alphanumeric = scan.NewSet([]byte("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz")...)
 
 func isWordy(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
 
 // urlStart returns where a URL starts in a token, or its length.
 func urlStart(token []byte) int {
 	if start := bytes.Index(token, []byte("://")); start > 0 {
-		for start > 0 && isAlphanumeric[token[start-1]] {
+		for start > 0 && alphanumeric.Has(token[start-1]) {
 			start--
 		}
 		return start
 	}
-	if start := slices.IndexFunc(token, func(b byte) bool { return isAlphanumeric[b] }); start >= 0 && len(token) > start+4 && bytes.EqualFold(token[start:start+4], []byte("www.")) {
+	if start := slices.IndexFunc(token, alphanumeric.Has); start >= 0 && len(token) > start+4 && bytes.EqualFold(token[start:start+4], []byte("www.")) {
 		return start
 	}
 	return len(token)
 }
 
-func (s *splitter) segment(text []byte, base uint32) {
+func (s *splitter) segment(pieces []format.Span, text []byte, base uint32) []format.Span {
 	if s.segmenter == nil {
 		s.segmenter = words.FromBytes(nil)
 	}
@@ -231,6 +237,7 @@ func (s *splitter) segment(text []byte, base uint32) {
 		if start > 0 && start-1 != wordEnd && (text[start-1] == '#' || text[start-1] == '@') { // a tag, but no e-mail address
 			start--
 		}
-		s.pieces, wordEnd = append(s.pieces, format.Span{Start: base + uint32(start), End: base + uint32(end)}), end
+		pieces, wordEnd = append(pieces, format.Span{Start: base + uint32(start), End: base + uint32(end)}), end
 	}
+	return pieces
 }

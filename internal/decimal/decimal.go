@@ -139,8 +139,14 @@ func (n Number) unitsAt(scale int32) (units int64, fits bool) {
 	return n.units * powers[shift], high == 0 && low <= math.MaxInt64
 }
 
+// isLike reports whether two numbers are plain units of one scale, as those of one column mostly are.
+func (n Number) isLike(m Number) bool { return n.scale == m.scale && n.wide == nil && m.wide == nil }
+
 // Add returns n + m.
 func (n Number) Add(m Number) Number {
+	if sum := n.units + m.units; n.isLike(m) && (sum^n.units)&(sum^m.units) >= 0 {
+		return Number{units: sum, scale: n.scale}
+	}
 	scale := max(n.scale, m.scale)
 	a, aFits := n.unitsAt(scale)
 	b, bFits := m.unitsAt(scale)
@@ -153,6 +159,9 @@ func (n Number) Add(m Number) Number {
 
 // Compare returns -1, 0 or 1 as n is below, equal to or above m.
 func (n Number) Compare(m Number) int {
+	if n.isLike(m) {
+		return cmp.Compare(n.units, m.units)
+	}
 	scale := max(n.scale, m.scale)
 	a, aFits := n.unitsAt(scale)
 	b, bFits := m.unitsAt(scale)

@@ -11,9 +11,16 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// A key is its fields joined by fieldEnd. In all fields but the last, the bytes
+// FieldEnd joins the fields of a key. In all fields but the last, the bytes
 // 0 and 1 are escaped, so that keys sort as their lists of fields do.
-const fieldEnd, escape = 0, 1
+const FieldEnd = 0
+
+const escape = 1
+
+// NeedsEscapes reports whether text has a byte that a leading field would escape.
+func NeedsEscapes(text []byte) bool {
+	return bytes.IndexByte(text, FieldEnd) >= 0 || bytes.IndexByte(text, escape) >= 0
+}
 
 // AppendLeadingField appends a key field that is not the last.
 func AppendLeadingField(key, field []byte) []byte {
@@ -33,16 +40,16 @@ func AppendLeadingField(key, field []byte) []byte {
 		}
 		break
 	}
-	return append(key, fieldEnd)
+	return append(key, FieldEnd)
 }
 
 // KeyField returns one field of a key as it is stored, escapes and all.
 func (p *Plan) KeyField(key []byte, field int) []byte {
 	for range field {
-		key = key[bytes.IndexByte(key, fieldEnd)+1:]
+		key = key[bytes.IndexByte(key, FieldEnd)+1:]
 	}
 	if field < len(p.KeyFields)-1 {
-		key, _, _ = bytes.Cut(key, []byte{fieldEnd})
+		key, _, _ = bytes.Cut(key, []byte{FieldEnd})
 	}
 	return key
 }
@@ -86,8 +93,8 @@ func (p *Plan) NewNormalizer() *Normalizer {
 func (n *Normalizer) Append(dst, key []byte) []byte {
 	for range len(n.plan.KeyFields) - 1 {
 		var field []byte
-		field, key, _ = bytes.Cut(key, []byte{fieldEnd})
-		dst = append(n.appendField(dst, bytes.TrimSpace(field), n.plan.Lower && n.plan.Split == ""), fieldEnd)
+		field, key, _ = bytes.Cut(key, []byte{FieldEnd})
+		dst = append(n.appendField(dst, bytes.TrimSpace(field), n.plan.Lower && n.plan.Split == ""), FieldEnd)
 	}
 	if n.plan.Split != "space" { // whose pieces end at ASCII white space only
 		key = bytes.TrimSpace(key)

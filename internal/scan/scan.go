@@ -34,13 +34,18 @@ func (s *Set) Has(b byte) bool { return s[b&15]>>(b>>4)&1 != 0 }
 func (s *Set) Masks(dst []uint64, data []byte) []uint64 {
 	start, whole, rest := len(dst), len(data)/64, len(data)%64
 	dst = slices.Grow(dst, whole+1)[:start+whole+1]
-	masks(dst[start:start+whole], data, s)
-	if rest == 0 {
+	switch {
+	case rest == 0:
+		masks(dst[start:start+whole], data, s)
 		return dst[:start+whole]
+	case cap(data) >= whole*64+64: // a field within its chunk
+		masks(dst[start:], data[:whole*64+64], s)
+	default:
+		var last [64]byte
+		copy(last[:], data[whole*64:])
+		masks(dst[start:start+whole], data, s)
+		masks(dst[start+whole:], last[:], s)
 	}
-	var last [64]byte
-	copy(last[:], data[whole*64:])
-	masks(dst[start+whole:], last[:], s)
 	dst[start+whole] &= 1<<rest - 1
 	return dst
 }

@@ -3,9 +3,11 @@ package state
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
+	"golang.org/x/sync/errgroup"
 
 	"tally/internal/codec"
 	"tally/internal/run"
@@ -185,7 +187,8 @@ func (f *folder) settle(k *stack, runs []*storedRun) error {
 // merge returns runs as one run, or as none if they hold nothing.
 func (f *folder) merge(runs []*storedRun) ([]*storedRun, error) {
 	const widest = 1024 // a merge holds a page of each run
-	for len(runs) > 1 {
+	runs, err := f.mergeSmall(runs)
+	for len(runs) > 1 && err == nil {
 		var merged []*storedRun
 		for group := range slices.Chunk(runs, widest) {
 			one, err := f.rewrite(group)
@@ -196,7 +199,32 @@ func (f *folder) merge(runs []*storedRun) ([]*storedRun, error) {
 		}
 		runs = merged
 	}
-	return runs, nil
+	return runs, err
+}
+
+// mergeSmall merges the runs of many small sources in groups that fit a core's
+// cache, side by side: runs of a page or two offer no keys to divide one merge at.
+func (f *folder) mergeSmall(runs []*storedRun) ([]*storedRun, error) {
+	const together, small, memory = 64, 4 * run.PageSize, 128 << 20
+	if len(runs) <= 2*together || sizeOf(runs) > min(small*int64(len(runs)), memory) {
+		return runs, nil
+	}
+	groups := slices.Collect(slices.Chunk(runs, together))
+	merged := make([]*storedRun, len(groups))
+	var merging errgroup.Group
+	merging.SetLimit(runtime.GOMAXPROCS(0))
+	for i, group := range groups {
+		merging.Go(func() error {
+			var all [][]byte
+			err := run.NewView(runsOf(group), nil, f.plan.Measures).Pages(nil, func(pages [][]byte) error {
+				all = append(all, pages...)
+				return nil
+			})
+			merged[i] = inMemory(all)
+			return err
+		})
+	}
+	return merged, merging.Wait()
 }
 
 func (f *folder) rewrite(runs []*storedRun) ([]*storedRun, error) {

@@ -1,0 +1,81 @@
+package combine
+
+import (
+	"slices"
+
+	"tally/internal/format"
+	"tally/internal/job"
+	"tally/internal/run"
+)
+
+// A composer builds the keys that are more than one field of the input.
+type composer struct {
+	composed []format.Span
+	// prefix is that of the bucket which holds the second, if it is not empty.
+	prefix []byte
+	second int64
+}
+
+// shortField is the length up to which a field is copied as one fixed block, which needs no call.
+const shortField = 32
+
+// appendField appends a field to a key that has room for a block after it.
+func appendField(key, field []byte) []byte {
+	if n := len(key); len(field) <= shortField && cap(field) >= shortField {
+		*(*[shortField]byte)(key[n : n+shortField]) = [shortField]byte(field[:shortField])
+		return key[:n+len(field)]
+	}
+	return append(key, field...)
+}
+
+// compose puts its row's bucket and leading key fields before each last field.
+func (c *Combiner) compose(last []format.Span, rows []uint32, dated bool) []format.Span {
+	b, leading := c.batch, c.plan.KeyFields[:len(c.plan.KeyFields)-1]
+	c.composed = slices.Grow(c.composed[:0], len(last))[:len(last)]
+	if len(rows) == 0 {
+		return c.composed
+	}
+	isPlain := len(leading) > 0 && c.needsNoEscapes(rows)
+	text, keys, base := b.Text, b.Extra, len(b.Data) // what keys outgrows stays readable through text
+	for i, row := range rows {
+		start := len(keys)
+		if dated {
+			keys = appendField(slices.Grow(keys, shortField), c.prefixOf(row))
+		}
+		for _, field := range leading {
+			if value := text.Bytes(b.Columns[field][row]); isPlain {
+				keys = append(appendField(slices.Grow(keys, shortField), value), job.FieldEnd)
+			} else {
+				keys = job.AppendLeadingField(keys, value)
+			}
+		}
+		keys = appendField(slices.Grow(keys, shortField), text.Bytes(last[i]))
+		c.composed[i] = format.Span{Start: uint32(base + start), End: uint32(base + len(keys))}
+	}
+	b.Extra = keys
+	return c.composed
+}
+
+// needsNoEscapes reports whether no field of the rows can have a byte that a key escapes.
+func (c *Combiner) needsNoEscapes(rows []uint32) bool {
+	const worthALook = 1 << 20
+	b, first, end := c.batch, c.batch.Starts[rows[0]], uint32(0)
+	for _, field := range c.plan.KeyFields {
+		if last := b.Columns[field][rows[len(rows)-1]].End; int(last) <= len(b.Data) {
+			end = max(end, last)
+		}
+	}
+	text := b.Data[first:max(end, b.Starts[rows[len(rows)-1]])]
+	return len(text)+len(b.Extra) < worthALook && !job.NeedsEscapes(text) && !job.NeedsEscapes(b.Extra)
+}
+
+func (c *Combiner) prefixOf(row uint32) []byte {
+	second := c.chunk.Arrival
+	if len(c.batch.Times) > 0 {
+		second = c.batch.Times[row]
+	}
+	if second != c.second || len(c.prefix) == 0 {
+		c.prefix, c.second = run.AppendPrefix(slices.Grow(c.prefix[:0], shortField), run.FinestLevel, c.plan.Calendar.Bucket(second)), second
+	}
+	return c.prefix
+}
