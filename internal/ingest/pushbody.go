@@ -3,8 +3,8 @@ package ingest
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/semaphore"
 
@@ -46,9 +46,7 @@ func (b *body) read(from io.Reader, size int64) error {
 		return err
 	}
 	for b.text = make([]byte, 0, max(size, 0)+bytes.MinRead); ; {
-		if len(b.text) == cap(b.text) {
-			b.text = append(b.text, 0)[:len(b.text)]
-		}
+		b.text = slices.Grow(b.text, 1)
 		n, err := from.Read(b.text[len(b.text):cap(b.text)])
 		b.text = b.text[:len(b.text)+n]
 		switch refusal := b.hold(int64(len(b.text))); {
@@ -73,7 +71,7 @@ func (b *body) decode(encoding string) (err error) {
 }
 
 func refusedBody(err error) error {
-	return job.AsMistake(fmt.Errorf("the body is refused, and nothing of it is counted: %w", err))
+	return job.Mistakef("the body is refused, and nothing of it is counted: %w", err)
 }
 
 // prepare makes the body's one chunk, which has no data if the body is empty, or else sets its refusal.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,8 @@ func statusOf(err error) int {
 	switch {
 	case errors.As(err, &refused):
 		return refused.status
+	case errors.Is(err, context.Canceled), errors.Is(err, os.ErrDeadlineExceeded): // the client has hung up, or stalled
+		return http.StatusRequestTimeout
 	case isUnknownJob(err):
 		return http.StatusNotFound
 	// The error of a ranking that outgrows its limit has come from a reducer, as text.

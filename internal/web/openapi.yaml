@@ -253,7 +253,7 @@ components:
     Error:
       description: >-
         400 a wrong question or a refused body; 401 no token; 403 another Host or Origin; 404 no such job;
-        413 too large; 415 a form or an unknown compression; 422 an Idempotency-Key that had another body;
+        408 a body that stalled; 413 too large; 415 a form or an unknown compression; 422 an Idempotency-Key that had another body;
         429 overload; 503 no answer from the pipeline. The last two have Retry-After.
       content:
         application/json: {schema: {$ref: "#/components/schemas/Error"}}

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"net"
 	"net/http"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -47,6 +49,21 @@ func TestRefusedPushesCountNothing(t *testing.T) {
 	s.do(http.MethodPost, s.pushes+"/v1/jobs/sales/lines?format=tsv", strings.NewReader(salesLines)).expect(http.StatusBadRequest, "no parameters")
 	s.push("sails", salesLines).expect(http.StatusNotFound, "stored: sales", "start `ingest serve` with --job")
 	s.get("/v1/jobs/sales/top").expect(http.StatusOK, `"read":5`)
+}
+
+func TestBodyThatIsCutShortGetsNo200(t *testing.T) {
+	s := newSite(t, testConfig(), sales)
+	connection, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(netip.MustParseAddrPort(strings.TrimPrefix(s.pushes, "http://"))))
+	testbed.Check(t, err)
+	defer connection.Close()
+	request := wire(http.MethodPost, "/v1/jobs/sales/lines", salesLines)
+	_, err = connection.Write(request[:len(request)-1])
+	testbed.Check(t, err)
+	testbed.Check(t, connection.CloseWrite())
+	if answer, _ := io.ReadAll(connection); !bytes.HasPrefix(answer, []byte("HTTP/1.1 400")) {
+		t.Errorf("the answer is %s", answer)
+	}
+	s.get("/v1/jobs/sales/top").expect(http.StatusOK, `"read":0`)
 }
 
 func TestOverloadIsA429ThatPasses(t *testing.T) {

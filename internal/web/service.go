@@ -41,7 +41,8 @@ func (s *service) route(pattern string, handle func(http.ResponseWriter, *http.R
 	s.routes = append(s.routes, pattern)
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // each send has its own
-		if err := handle(w, r); err != nil && r.Context().Err() == nil {
+		// Even a client that seems gone is answered, since saying nothing is a 200.
+		if err := handle(w, r); err != nil {
 			s.fail(w, r, err)
 		}
 	})
