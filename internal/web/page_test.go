@@ -101,7 +101,7 @@ func TestPageFollowsALog(t *testing.T) {
 	page.awaitShown(ranking, "tea", "4", markup, "3", "jam (a+b)", "1")
 	page.await("document.activeElement.dataset.key", markup)
 	page.awaitShown("#health", "Healthy")
-	page.await(`document.querySelectorAll("#chart .line").length`, "1")
+	page.await(`document.querySelectorAll("#chart g").length`, "1")
 	page.do(chromedp.Focus(chromedp.CSS("#chart")), chromedp.KeyEvent(kb.End))
 	page.awaitShown(".reading .key", markup)
 	page.await(`document.querySelector("#trending").textContent.includes("<img src=x")`, "true")

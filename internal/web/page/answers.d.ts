@@ -13,7 +13,7 @@ interface Totals<R = Row> {
   fields: string[];
   measures: string[];
   approximate?: string[];
-  window?: { undated?: number; expired?: boolean };
+  window?: { since: string | null; until: string | null; undated?: number; expired?: boolean };
   rows: R[];
 }
 
@@ -25,6 +25,7 @@ interface Job {
   key?: string[];
   split?: string;
   where?: string[];
+  builtin: boolean;
   stored: boolean;
   records: Records;
 }

@@ -90,7 +90,7 @@ function followJob(view, signal) {
   const failureIn = (/** @type {string} */ id) => (/** @type {string} */ message) => put(id, quiet(message));
   const period = since || "1h";
   repeat(signal, async () => showChart(view, await ask(about(job, "series", { key, since }), signal)), showNoChart);
-  repeat(signal, async () => showTrending(period, await ask(about(job, "trending", { n: "5", since: period }), signal)), failureIn("trending"));
+  repeat(signal, async () => showTrending(period, await ask(about(job, "trending", { n: "6", since: period }), signal)), failureIn("trending"));
   repeat(signal, async () => {
     showSources(await ask(about(job, "sources"), signal));
     showRejects(await ask(about(job, "rejects"), signal));
@@ -122,7 +122,7 @@ function open() {
     if (!view.job && stored[0]) return go({ job: stored[0].name }, "replaceState");
     if (!view.job) say("problem", "");
     showJobs(view, stored);
-    showEmpty(view.job);
+    showEmpty(view.job, jobs);
     showScreen(stored.some(({ name }) => name === view.job) ? "dashboard" : "empty");
   }, (message) => {
     say("problem", message);

@@ -12,6 +12,7 @@ const reading = html("div", { class: "reading", role: "status" });
  * @property {Totals} totals
  * @property {string} measure
  * @property {Date[]} times
+ * @property {[number, number]} whole the first step that is all within the period, and the one after the last
  * @property {{label: string[], values: (number | null)[]}[]} lines
  */
 
@@ -36,7 +37,10 @@ export function showChart(view, totals) {
     return showNoChart("These records have no dates. Define the job with --time FIELD, or count them live with --follow.");
   }
   if (!steps) return showNoChart("Nothing was counted in this period.");
-  plot = { totals, measure, times, lines };
+  const [since, until] = [totals.window?.since, totals.window?.until].map((time) => Date.parse(time ?? ""));
+  const isFirstCut = Number(since) > Number(times[0]);
+  const isLastCut = Math.min(Number(until), Date.now()) < Number(times.at(-1)) + 1000 * stepSeconds(times);
+  plot = { totals, measure, times, lines, whole: [Number(isFirstCut), steps - Number(isLastCut)] };
   put("chart-about", `${measure}${stepName(times)}${view.key.length ? "" : ", all keys together"}`);
   draw();
 }
@@ -97,11 +101,25 @@ function timeFormats(times) {
   return { axis: days < 1.5 ? clock : days < 6 ? both : date, full: step > 80_000 ? date : both };
 }
 
+/**
+ * Picks up to so many steps for the axis: at round times of day, if there are such.
+ * @param {Date[]} times
+ * @param {number} most
+ * @returns {(time: Date, step: number) => boolean}
+ */
+function labelsFor(times, most) {
+  const every = Math.ceil(times.length / most);
+  const length = stepSeconds(times);
+  const round = [60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400].find((seconds) => seconds >= every * length && seconds % length === 0);
+  const isRound = (/** @type {Date} */ time) => round !== undefined && (time.getHours() * 3600 + time.getMinutes() * 60 + time.getSeconds()) % round === 0;
+  return times.filter(isRound).length > 1 ? isRound : (_, step) => step % every === 0;
+}
+
 const plotWidth = () => box.clientWidth - margin.left - margin.right;
 
 function draw() {
   if (!plot) return;
-  const { times, lines } = plot;
+  const { times, lines, whole } = plot;
   const levels = levelsFor(lines.flatMap((line) => line.values).filter((value) => value !== null));
   const [low, high] = [Math.min(...levels), Math.max(...levels)];
   const floor = box.clientHeight - margin.bottom;
@@ -114,17 +132,20 @@ function draw() {
       svg("path", { class: "rule", d: `M${margin.left},${Math.round(y(level)) + 0.5}h${plotWidth()}` }),
       svg("text", { x: margin.left - 8, y: y(level) + 4, "text-anchor": "end" }, short(level)));
   }
-  const every = Math.ceil(times.length / Math.max(2, plotWidth() / 100));
+  const isLabelled = labelsFor(times, Math.max(3, plotWidth() / 80));
   times.forEach((time, step) => {
-    if (step % every || x(step) > box.clientWidth - 30) return;
+    if (!isLabelled(time, step) || x(step) > box.clientWidth - 20) return;
     picture.append(svg("text", { x: x(step), y: floor + 17, "text-anchor": "middle" }, time.toLocaleString("en", timeFormats(times).axis)));
   });
   const at = Math.min(cursor, times.length - 1);
   if (at >= 0) picture.append(svg("path", { class: "cursor", d: `M${x(at)},${margin.top}V${floor}` }));
   lines.forEach(({ values }, i) => {
     // A step without a value breaks the line, and a point that stands alone is a dot.
-    const d = values.map((value, step) => (value === null ? "" : `${values[step - 1] == null ? "M" : "L"}${x(step)},${y(value)}h0`)).join("");
-    const group = coloured(svg("g", {}, svg("path", { class: "line", d })), i);
+    const path = (from = 0, to = values.length) => values.slice(from, to)
+      .map((value, n, part) => (value === null ? "" : `${part[n - 1] == null ? "M" : "L"}${x(from + n)},${y(value)}h0`)).join("");
+    // A step that the period cuts short is dotted, so that it does not pass for a fall.
+    const d = path();
+    const group = coloured(svg("g", {}, svg("path", { class: "line partial", d }), svg("path", { class: "line", d: path(...whole) })), i);
     if (!values.includes(null)) group.prepend(svg("path", { class: "area", d: `${d}V${y(0)}H${x(0)}Z` }));
     const marked = at >= 0 ? at : values.length - 1;
     const value = values[marked];

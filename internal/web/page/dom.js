@@ -122,8 +122,8 @@ export const short = new Intl.NumberFormat("en", { notation: "compact", maximumS
 
 /** @param {number} size */
 export function bytes(size) {
-  const power = Math.min(4, Math.floor(Math.log10(Math.max(size, 1)) / 3));
-  return `${Number((size / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(size, 1)) / 10));
+  return `${Number((size / 1024 ** power).toPrecision(3))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
 /**

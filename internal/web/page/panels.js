@@ -22,13 +22,20 @@ export function showJobs(view, jobs) {
   put("definition", [`By ${job.split ? `each piece of ${key}` : key}`, job.where && `where ${job.where.join(" and ")}`, job.format && `read as ${job.format}`].filter(Boolean).join(" · "));
 }
 
-/** @param {string} job */
-export function showEmpty(job) {
-  const name = /^[\w.-]+$/.test(job) ? job : "";
-  put("empty-title", job ? `“${job}” has counted nothing yet` : "Nothing has been counted yet");
+/**
+ * @param {string} job one that is not stored, or none
+ * @param {Job[]} jobs
+ */
+export function showEmpty(job, jobs) {
+  // A link must not get to choose what is pasted into a shell.
+  const name = /^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u.test(job) ? job : "";
+  put("empty-title", name ? `“${name}” has counted nothing yet` : "Nothing has been counted yet");
   /** @type {[string, string][]} */
-  const commands = [
-    ["Count the words of any text", "ingest --job wordcount --file book.txt"],
+  const commands = jobs.some((other) => other.builtin && other.name === name) ? [
+    ["Count a file", `ingest --job ${name} --file FILE`],
+    ["Follow it as it grows", `ingest --job ${name} --follow --file FILE`],
+  ] : [
+    ["Count the words of any text", `ingest --job ${name ? `${name} --split space` : "wordcount"} --file book.txt`],
     ["Count a column of a table", `ingest --job ${name || "sales"} --key country --file sales.csv`],
     ["Follow a web server’s log", `ingest --job ${name || "paths"} --format access --key path --follow --file access.log`],
   ];
