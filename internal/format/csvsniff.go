@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 )
@@ -25,8 +26,20 @@ func sniffDelimited(s *sniffer, usual byte) error {
 	if err := s.sniffHeader(rows, true); err != nil {
 		return err
 	}
+	if s.Delimiter != usual && s.options.Delimiter == 0 && s.isAnotherTable(rows) {
+		return fmt.Errorf("this is not the job's table: it has no header, more than its %d columns, %s between them and numbers for the key. If it is, give --delimiter",
+			len(s.plan.Columns), strconv.QuoteRune(rune(s.Delimiter)))
+	}
 	s.noteFooter()
 	return nil
+}
+
+// isAnotherTable reports whether rows with no header fit the job's --columns in nothing but being wide enough.
+func (s *sniffer) isAnotherTable(rows []row) bool {
+	return s.Body == 0 && len(s.plan.Columns) > 0 && usualWidth(rows) > len(s.plan.Columns) && !slices.ContainsFunc(rows, func(r row) bool {
+		key := s.cell(r, s.Columns[s.plan.KeyFields[0]])
+		return len(key) > 0 && !isQuantity(key)
+	})
 }
 
 // separatorLine reads Excel's first line "sep=;", and returns the offset after it.
