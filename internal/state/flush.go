@@ -64,7 +64,7 @@ func (s *Store) write(forReading bool) error {
 	if err := s.batch.Commit(pebble.Sync); err != nil {
 		return err
 	}
-	_ = s.batch.Close()
+	_, s.hasWritten = s.batch.Close(), true
 	s.batch, s.moved, s.pendingBytes, s.dropped = s.shelf.db.NewBatch(), false, 0, nil
 	clear(s.pushes)
 	for _, name := range changed {

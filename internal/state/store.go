@@ -74,6 +74,9 @@ type Store struct {
 	sweptUntil   int64
 
 	readers sync.WaitGroup
+	// hasWritten says that Pebble's log holds something. Failed is closed when Pebble gives up.
+	hasWritten bool
+	failed     chan struct{}
 }
 
 var errClosed = errors.New("the store is closed")
@@ -83,12 +86,15 @@ func Open(dir string, options Options) (*Store, error) {
 	if options.FS == nil {
 		options.FS = vfs.Default
 	}
+	failed, report := make(chan struct{}), options.Fail
+	markFailed := sync.OnceFunc(func() { close(failed) })
+	options.Fail = func(err error) { markFailed(); report(err) }
 	settings := pebbleOptions(options)
 	db, err := pebble.Open(dir, settings)
 	if err != nil {
 		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)
 	}
-	s := &Store{options: options, batch: db.NewBatch(), jobs: map[ledger.ID]*jobState{}, pushes: map[string]codec.Push{}}
+	s := &Store{options: options, failed: failed, batch: db.NewBatch(), jobs: map[ledger.ID]*jobState{}, pushes: map[string]codec.Push{}}
 	s.shelf = shelf{db: db, fs: options.FS, incoming: options.FS.PathJoin(dir, "incoming"), tables: settings.MakeWriterOptions(0, db.TableFormat())}
 	if err := s.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("reading the store in %s: %w", dir, err), db.Close())
@@ -102,7 +108,7 @@ func pebbleOptions(options Options) *pebble.Options {
 		FS:                 options.FS,
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		CacheSize:          int64(min(options.Memory/32, 16<<20)),
-		MemTableSize:       uint64(max(min(options.Memory/32, 8<<20), 1<<20)),
+		MemTableSize:       uint64(max(min(options.Memory/32, 4<<20), 1<<20)),
 		MaxOpenFiles:       200,
 		DisableTableStats:  true,
 		Logger:             failLogger(fail),
@@ -202,5 +208,17 @@ func (s *Store) Close() error {
 	s.err = errClosed
 	s.mu.Unlock()
 	s.readers.Wait()
+	// Damage to the end of Pebble's log passes for a crash, and drops it in silence. Damage to a table is an error.
+	if s.hasWritten {
+		flushed, err := s.shelf.db.AsyncFlush()
+		if err != nil {
+			return err
+		}
+		select {
+		case <-flushed:
+		case <-s.failed: // the log has it all, and closing might never end
+			return errors.New("the store failed while it was closing")
+		}
+	}
 	return s.shelf.db.Close()
 }
