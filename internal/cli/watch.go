@@ -44,6 +44,7 @@ func (a *app) watchOnScreen(ctx context.Context, q *asking) error {
 	}()
 	var live render.Live
 	var shown string
+	var shownAt time.Time
 	for tick := time.Tick(frameInterval); ; {
 		select {
 		case err := <-watching:
@@ -58,9 +59,10 @@ func (a *app) watchOnScreen(ctx context.Context, q *asking) error {
 					fmt.Print(render.EnterScreen)
 				}
 				_, height := screenSize()
-				if frame := live.Frame(q.style(), height, totals, now); frame != shown {
+				// Typing and log lines spoil the screen, so even a still ranking is drawn now and then.
+				if frame := live.Frame(q.style(), height, totals, now); frame != shown || now.Sub(shownAt) > time.Second {
 					fmt.Print(frame)
-					shown = frame
+					shown, shownAt = frame, now
 				}
 			}
 		}

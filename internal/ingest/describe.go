@@ -33,7 +33,7 @@ func (v *survey) describe(t *target, match *source.Match) *verdict {
 	case match.Err != nil:
 	case match.Skip != "":
 		d.notes = []string{match.Skip}
-	case match.Source == nil && match.IsDetached && match.Input.Length() == 0:
+	case match.Source == nil && match.IsDetached && !match.IsPiped() && match.Input.Length() == 0:
 	case match.Source != nil && t.memory.isForgotten(match.Source.ID):
 		d.Description = match.Source.Description
 		v.settleDescription(d)

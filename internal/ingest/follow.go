@@ -24,6 +24,8 @@ const (
 	quietTime = 50 * time.Millisecond
 	// strayTime is how long a file that left its name is kept open for a writer that has not noticed.
 	strayTime = time.Minute
+	// restPolls is after how many polls with no line an idle follower gives back its memory, and what polling has used.
+	restPolls = 3
 )
 
 // A follower counts what is appended to files. A file that only grew goes
@@ -41,9 +43,10 @@ type follower struct {
 	// passed holds the files that need no other look until they change.
 	passed map[string]ledger.Stamp
 
-	dirty  map[*tracker]bool
-	rescan bool
-	buffer []byte
+	dirty     map[*tracker]bool
+	rescan    bool
+	buffer    []byte
+	idlePolls int
 }
 
 func (s *session) follow(ctx context.Context) error {
@@ -114,13 +117,17 @@ func (f *follower) catchUp(ctx context.Context) error {
 		f.bus.Log().Error().Msg(failure.Error())
 	}
 	f.isLive, f.surveys = true, max(f.surveys, 1)
-	f.sender.rest()
-	debug.FreeOSMemory()
+	f.rest()
 	if err := f.keepUp(ctx); err != nil {
 		return err
 	}
 	f.CaughtUp()
 	return nil
+}
+
+func (f *follower) rest() {
+	f.sender.rest()
+	debug.FreeOSMemory()
 }
 
 func (f *follower) notice(event fsnotify.Event) {
@@ -146,6 +153,9 @@ func (f *follower) notice(event fsnotify.Event) {
 
 func (f *follower) tick(ctx context.Context) error {
 	f.rescan, f.buffer = true, nil
+	if f.idlePolls++; f.idlePolls%restPolls == 0 {
+		f.rest()
+	}
 	f.sender.chooseRoute(ctx)
 	for t := range f.trackers {
 		if slices.ContainsFunc(t.task.lanes, func(l *lane) bool { return l.feed.HoldsLines }) {
@@ -168,6 +178,9 @@ func (f *follower) step(ctx context.Context) error {
 	var unknown []string
 	if f.rescan {
 		f.rescan, unknown = false, f.scan()
+	}
+	if len(f.dirty) > 0 {
+		f.idlePolls = 0
 	}
 	doubtful, err := f.drain(ctx)
 	if err == nil && len(doubtful) > 0 {

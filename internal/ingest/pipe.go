@@ -9,8 +9,6 @@ import (
 	"os"
 	"time"
 
-	"tally/internal/codec"
-	"tally/internal/format"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -79,21 +77,12 @@ func (p *pipe) run(ctx context.Context, raw io.Reader) error {
 		return err
 	}
 	if old != nil {
-		file, err := os.CreateTemp(p.DataDir, "pipe-")
-		if err != nil {
+		known, discard, err := p.resume(ctx, text, old)
+		defer discard()
+		if err != nil || p.task == nil {
 			return err
 		}
-		_ = os.Remove(file.Name()) // where an open file can be, so that no crash leaves it
-		defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
-		known, err := unlessStopped(p.stopping, func() (*source.Input, error) { return p.readKnownPart(text, old, file) })
-		if err != nil {
-			return p.failed(err)
-		}
-		if err := p.register(ctx, known); err != nil || p.task == nil {
-			return err
-		}
-		again, _ := known.Text(nil) // a pipe's text is open already
-		text = io.MultiReader(again, text)
+		text = io.MultiReader(known, text)
 	}
 	window := int64(min(p.Memory/6, 64<<20))
 	p.spool = source.NewSpool(io.NopCloser(text), window)
@@ -173,45 +162,6 @@ func (p *pipe) register(ctx context.Context, in *source.Input) error {
 	}
 	p.task = cmp.Or(tasks...)
 	return err
-}
-
-// longestKnown returns the source that --source names, in the job that has counted most of it, or nil.
-func (p *pipe) longestKnown(ctx context.Context) (longest *ledger.Source, err error) {
-	if p.Source == "" {
-		return nil, nil
-	}
-	for _, t := range p.targets {
-		sources, err := t.load(ctx, p.bus, codec.ReadSources)
-		if err != nil {
-			return nil, err
-		}
-		if s := continued(sources, p.Source); s != nil && (longest == nil || s.End() > longest.End()) {
-			longest = s
-		}
-	}
-	return longest, nil
-}
-
-// readKnownPart copies as much of the pipe to a file as a source has counted, so that the two can be compared.
-func (p *pipe) readKnownPart(text io.Reader, old *ledger.Source, file *os.File) (*source.Input, error) {
-	var start bytes.Buffer
-	length, err := io.CopyN(io.MultiWriter(file, &start), text, int64(len(old.Head.Start)))
-	want := max(old.End(), length)
-	if start.String() != old.Head.Start { // it is other content, and a live pipe may never grow that long
-		want = length
-	}
-	if !p.Follow {
-		want = max(want, format.SampleSize)
-	}
-	if err == nil {
-		var more int64
-		more, err = io.CopyN(file, text, want-length)
-		length += more
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return source.Piped(p.name, file, length)
 }
 
 // unlessStopped returns what a call that waits for a pipe's writer does, or leaves it behind when stopping ends.

@@ -22,10 +22,13 @@ const (
 // memory is how far back rates and changes of rank look.
 const memory = 10 * time.Second
 
+// narrow is the width below which rates and shares do not both fit.
+const narrow = 60
+
 // A Live draws a ranking that moves.
 type Live struct {
 	past   []moment
-	widths []int // only grow, so that columns stay put
+	widths map[string]int // by heading; they only grow, so that columns stay put
 }
 
 type moment struct {
@@ -45,32 +48,37 @@ func (l *Live) Frame(s Style, height int, t *query.Totals, now time.Time) string
 
 	visible := *t
 	visible.Rows = t.Rows[:min(len(t.Rows), max(1, height-4-len(remarks)))]
+	if s.Width < narrow {
+		visible.Sum = 0 // and so no column of shares
+	}
 	var drawn *grid
 	table := tableLines(s, &visible, func(g *grid) {
-		g.columns = slices.Concat([]column{{isNumber: true}, {isOurs: true, width: 3}}, g.columns, []column{{heading: "per s", isNumber: true, width: 7}})
+		g.columns = slices.Concat([]column{{heading: "#", isNumber: true}, {isOurs: true, width: 3}}, g.columns, []column{{heading: "per s", isNumber: true, width: 7}})
 		for i, row := range visible.Rows {
 			move, rate := movement(s, then.totals, i, row, seconds)
 			g.rows[i] = slices.Concat([]string{fmt.Sprint(i + 1), move}, g.rows[i], []string{rate})
 		}
-		for i := range min(len(l.widths), len(g.columns)) {
-			g.columns[i].width = max(g.columns[i].width, l.widths[i])
+		for i := range g.columns {
+			g.columns[i].width = max(g.columns[i].width, l.widths[g.columns[i].heading])
 		}
 		drawn = g
 	})
-	l.widths = l.widths[:0]
+	l.widths = map[string]int{}
 	for _, c := range drawn.columns {
-		l.widths = append(l.widths, c.width)
+		if !c.isOurs {
+			l.widths[c.heading] = c.width
+		}
 	}
 
 	summary := fmt.Sprintf("  %s · %s · %s per s", Count(t.Keys, "key"), Count(t.Records.Counted, "record"),
-		rate(max(0, float64(t.Records.Counted-then.totals.Records.Counted))/seconds))
+		grouped(rate(max(0, float64(t.Records.Counted-then.totals.Records.Counted))/seconds)))
 	if t.Records.Rejected > 0 {
-		summary += fmt.Sprintf(" · %d rejected", t.Records.Rejected)
+		summary += " · " + grouped(number(t.Records.Rejected)) + " rejected"
+	}
+	if len(t.Rows) == 0 {
+		table = []string{s.paint(dim, "Waiting for lines. Ctrl-C ends the watch.")}
 	}
 	lines := slices.Concat([]string{s.paint(bold, t.Plan.Name) + s.paint(dim, summary), ""}, table)
-	if len(t.Rows) == 0 {
-		lines = append(lines, s.paint(dim, "Waiting for lines."))
-	}
 	for _, remark := range remarks {
 		lines = append(lines, s.paint(dim, runewidth.Truncate(remark, s.Width, "…")))
 	}
@@ -81,6 +89,8 @@ func (l *Live) Frame(s Style, height int, t *query.Totals, now time.Time) string
 func movement(s Style, earlier *query.Totals, place int, row *rank.Row, seconds float64) (move, perSecond string) {
 	before := slices.IndexFunc(earlier.Rows, func(old *rank.Row) bool { return string(old.Key) == string(row.Key) })
 	switch {
+	case earlier.Keys == 0: // it would be no news that all are new
+		return "", rate(float64(row.Count) / seconds)
 	case before < 0 && int64(len(earlier.Rows)) < earlier.Keys: // its count then is not known
 		return s.paint(green, "new"), ""
 	case before < 0:

@@ -43,8 +43,14 @@ func (id *Identifier) mayHaveRotated(m *Match, s *ledger.Source) bool {
 	}
 	// An earlier generation may have got late lines, or a crash may have left it unfinished.
 	return !id.IsLive && !m.name.isMarked() && slices.ContainsFunc(id.byFamily[m.name.live], func(earlier *ledger.Source) bool {
-		return id.holder[earlier.ID] == nil && !earlier.Gone && slices.Contains(earlier.Names, m.Name)
+		return id.holder[earlier.ID] == nil && wasGenerationOf(earlier, m)
 	})
+}
+
+// wasGenerationOf reports whether a source of an input's family came from the input's name.
+// A mark before the extension proves nothing: app.2.log may be another writer's.
+func wasGenerationOf(s *ledger.Source, m *Match) bool {
+	return slices.Contains(s.Names, m.Name) || parseName(s.Name()).hasSuffix()
 }
 
 // neighbours lists the paths that extend an input's or are of its family.
@@ -73,23 +79,22 @@ func (id *Identifier) isStranger(m *Match) bool {
 	case m.beside == nil:
 		return false
 	case m.Source != nil:
-		return m.Source != id.byName[m.beside.Name] && !(m.name.isOlder(m.beside.name) && slices.Contains(m.Source.Names, m.beside.Name))
+		return m.Source != id.byName[m.beside.Name] && !(m.name.isOlder(m.beside.name) && wasGenerationOf(m.Source, m.beside))
 	}
 	return !m.isOpen() || m.length == 0 || !m.name.isOlder(m.beside.name) || !id.isMissedGeneration(m, id.byName[m.beside.Name])
 }
 
 // isMissedGeneration reports whether a new, rotated file was the log at some time after a source was last seen there.
 func (id *Identifier) isMissedGeneration(m *Match, last *ledger.Source) bool {
-	holder := id.holder[last.ID]
-	switch {
+	isNewer := m.name.hasSuffix() && !m.beside.name.isMarked() && m.Stamp.Modified > last.Stamp.Modified
+	switch holder := id.holder[last.ID]; {
 	case isFileOf(m.Input, last) && last.End() == 0:
 		return true
-	case holder != nil && holder != m.beside:
+	case isNewer && !isTelling(last) && id.holds(m.Input, last): // where a short source seems to be says little
+		return true
+	case holder == nil:
+		return isNewer && (id.Follow || id.Copies[last.ID].End > 0)
+	default:
 		return holder.name.isOlder(m.name) && holder.name.isInfix == m.name.isInfix && compareTimes(m.Input, last) >= 0
-	case m.name.isInfix || m.beside.name.isMarked() || m.Stamp.Modified <= last.Stamp.Modified:
-		return false
-	case holder != nil || last.End() == 0:
-		return !isTelling(last) && id.holds(m.Input, last)
 	}
-	return id.Follow || id.Copies[last.ID].End > 0
 }

@@ -257,6 +257,9 @@ func TestFollowAPipe(t *testing.T) {
 		follower, send = start(s, "--source", "feed")
 		send(text + "b\n")
 		s.finish(follower, text, "b\n")
+		follower, send = start(s, "--source", "feed")
+		send("other\n")
+		s.finish(follower, text, "b\nother\n")
 	})
 }
 

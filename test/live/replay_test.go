@@ -254,6 +254,10 @@ func TestStandardInput(t *testing.T) {
 		}
 		s.expect(text, text, text, text)
 	})
+	tell(t, "may be empty", func(s *story) {
+		s.command().Feed("").Start().Succeed()
+		s.expect()
+	})
 	tellBoth(t, "with a name", func(s *story) {
 		named := func(text string, args ...string) *testbed.Process {
 			return s.command(append(args, "--source", "feed")...).Feed(text)
