@@ -210,7 +210,7 @@ func (m *member) take(ctx context.Context, number int) {
 	m.holders[number] = h
 	go func() {
 		defer close(h.done)
-		if err := h.run(ctx); err != nil {
+		if err := h.run(ctx); ctx.Err() == nil {
 			m.bus.Fail(err)
 		}
 	}()

@@ -33,14 +33,15 @@ type holder struct {
 	done chan struct{}
 }
 
+// run holds the partition until ctx ends, which is an error too.
 func (h *holder) run(ctx context.Context) error {
-	for fruitless := 0; ctx.Err() == nil; {
+	for fruitless := 0; ; {
 		wasReady, err := h.hold(ctx)
 		if fruitless++; wasReady {
 			fruitless = 0
 		}
 		if ctx.Err() != nil {
-			break
+			return ctx.Err()
 		}
 		if !errors.Is(err, bus.ErrLost) {
 			return fmt.Errorf("partition %d: %w", h.number, err)
@@ -51,10 +52,10 @@ func (h *holder) run(ctx context.Context) error {
 		}
 		select {
 		case <-ctx.Done():
+			return ctx.Err()
 		case <-time.After(time.Duration(min(fruitless, 20)) * 50 * time.Millisecond):
 		}
 	}
-	return nil
 }
 
 func (h *holder) hold(ctx context.Context) (wasReady bool, err error) {
