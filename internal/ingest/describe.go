@@ -33,7 +33,7 @@ func (v *survey) describe(t *target, match *source.Match) *verdict {
 	case match.Err != nil:
 	case match.Skip != "":
 		d.notes = []string{match.Skip}
-	case match.Source == nil && match.IsDetached && !match.IsPiped() && match.Input.Length() == 0:
+	case match.Source == nil && match.IsDetached && !match.IsPiped() && match.Length() == 0:
 	case match.Source != nil && t.memory.isForgotten(match.Source.ID):
 		d.Description = match.Source.Description
 		v.settleDescription(d)
@@ -50,7 +50,7 @@ func (v *survey) describe(t *target, match *source.Match) *verdict {
 
 // settleDescription records where the source is now, and how much of it a replay has to count.
 func (v *survey) settleDescription(d *verdict) {
-	in, isNew := d.Input, d.Source == nil || d.Source.ID != d.ID
+	in, entry, isNew := d.Input, &d.Description, d.Source == nil || d.Source.ID != d.ID
 	hasMoved := d.settleName(v.Source != "")
 	if d.Match == v.named {
 		d.addAlias(v.Source)
@@ -59,9 +59,9 @@ func (v *survey) settleDescription(d *verdict) {
 		return
 	}
 	// A live file's stamp is not worth a commit for each line.
-	isStamped := !in.IsPiped() && (!v.isLive || isNew || hasMoved || in.IsCompressed || !in.Stamp.SameInode(d.Description.Stamp))
-	if d.Description.Vouches = false; isStamped {
-		d.Description.Stamp, d.Description.Born = in.Stamp, in.Born
+	isStamped := !in.IsPiped() && (!v.isLive || isNew || hasMoved || in.IsCompressed || !in.Stamp.SameInode(entry.Stamp))
+	if entry.Vouches = false; isStamped {
+		entry.Stamp, entry.Born = in.Stamp, in.Born
 	}
 	switch {
 	case in.IsPiped():
@@ -71,7 +71,7 @@ func (v *survey) settleDescription(d *verdict) {
 	case in.Length() < 0:
 		d.Open = true
 	default:
-		d.Open, d.Description.Length, d.Description.Vouches = false, in.Length(), in.Vouches
+		d.Open, entry.Length, entry.Vouches = false, in.Length(), in.Vouches
 	}
 }
 
@@ -104,7 +104,7 @@ func (d *verdict) addAlias(alias string) {
 	if len(named([]ledger.Source{{Description: d.Description}}, alias)) > 0 || d.Source != nil && d.Source.ID.String() == alias {
 		return
 	}
-	d.Names = append(slices.Clone(d.Names[:max(1, len(d.Names)-1)]), alias, d.Description.Name())
+	d.Names = append(slices.Clone(d.Names[:max(1, len(d.Names)-1)]), alias, d.Names[len(d.Names)-1])
 }
 
 // closeSources ends the replay of the sources that were opened without a length.

@@ -64,7 +64,7 @@ func (s *session) follow(ctx context.Context) error {
 	if watcher, err := fsnotify.NewBufferedWatcher(1024); err != nil {
 		s.bus.Log().Warn().Err(err).Msgf("no file events, so files are looked at every %s", pollInterval)
 	} else {
-		defer watcher.Close()
+		defer func() { _ = watcher.Close() }()
 		f.watcher, events, failures = watcher, watcher.Events, watcher.Errors
 	}
 	if err := f.catchUp(ctx); err != nil || !f.isLive {

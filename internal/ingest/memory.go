@@ -89,6 +89,8 @@ func (m *memory) apply(own codec.Update, sources []ledger.Source) {
 
 func (v *survey) sayForgotten(t *target) func(*ledger.Source) {
 	return func(s *ledger.Source) {
-		v.bus.Log().Warn().Msgf("%s was forgotten in job %s, so this run counts no more of it", s.Name(), t.Name)
+		if v.followed[s.ID] != nil {
+			v.bus.Log().Warn().Msgf("%s was forgotten in job %s, so this run counts no more of it", s.Name(), t.Name)
+		}
 	}
 }

@@ -24,7 +24,7 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 		d.Description = old.Description
 	}
 	stored := d.reading
-	options := v.Options.Options.Over(stored.Options)
+	options := v.Over(stored.Options)
 	isAsBefore := old != nil && options == stored.Options
 	// A source never gets shorter, so a file that lost bytes which were not counted yet becomes a new one.
 	hasShrunk := old != nil && !d.IsPiped() && d.IsShorterThan(old)
@@ -58,7 +58,7 @@ var samples = sync.Pool{New: func() any { return new([format.SampleSize]byte) }}
 
 // sniff sets the verdict's reading from the input's first lines, and returns what it inferred.
 func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []string, err error) {
-	if !d.IsPiped() && options.Encoding != d.Input.Encoding {
+	if !d.IsPiped() && options.Encoding != d.Encoding {
 		in, err := v.probeAs(d.Path, options.Encoding)
 		if err != nil {
 			return nil, err

@@ -118,10 +118,11 @@ func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update, wa
 	if err != nil {
 		return nil, false, err
 	}
-	if err := t.update(answer); err != nil && t.isFed {
+	if err = t.update(answer); err != nil {
+		if !t.isFed { // another run defined the job first
+			err = nil
+		}
 		return nil, false, err
-	} else if err != nil {
-		return nil, false, nil
 	}
 	t.isNew, t.fresh, t.isFed = false, false, true
 	return answer.Sources, len(update.Add) == 0 || slices.ContainsFunc(answer.Sources, func(s ledger.Source) bool { return s.ID == update.Add[0].ID }), nil

@@ -79,7 +79,8 @@ func (id *Identifier) isStranger(m *Match) bool {
 	case m.beside == nil:
 		return false
 	case m.Source != nil:
-		return m.Source != id.byName[m.beside.Name] && !(m.name.isOlder(m.beside.name) && wasGenerationOf(m.Source, m.beside))
+		isEarlier := m.name.isOlder(m.beside.name) && wasGenerationOf(m.Source, m.beside)
+		return m.Source != id.byName[m.beside.Name] && !isEarlier
 	}
 	return !m.isOpen() || m.length == 0 || !m.name.isOlder(m.beside.name) || !id.isMissedGeneration(m, id.byName[m.beside.Name])
 }

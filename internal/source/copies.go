@@ -86,13 +86,29 @@ func (id *Identifier) isShorterCopy(m *Match, s *ledger.Source) bool {
 		return true
 	}
 	isFound := slices.ContainsFunc(id.families[m.name.live], func(other *Match) bool { return other.isOpen() && id.holds(other.Input, s) })
-	if was := parseName(s.Name()); isFound || id.Copies[s.ID].End > 0 || m.name != was && !m.name.isOlder(was) {
+	isAnother := slices.ContainsFunc(id.candidates(m.Input), func(other *ledger.Source) bool {
+		return id.holder[other.ID] == nil && other.End() == m.length && other.Total().Read() > 0 && id.holds(m.Input, other)
+	})
+	if was := parseName(s.Name()); isFound || isAnother || id.Copies[s.ID].End > 0 || m.name != was && !m.name.isOlder(was) {
 		return false
 	}
-	there := id.atNameOf(s)
-	wasTruncated := there != nil && isFileOf(there, s) && compareTimes(m.Input, s) >= 0 && m.Born >= s.Born
-	wasDeleted := id.Followed[s.ID] != nil && !id.Followed[s.ID].IsAtPath() && m.IsCompressed && m.Born >= s.Born
-	return wasTruncated || wasDeleted || s.Head.Sum != 0 && s.Head.Sum == m.Head().Sum && (id.Follow || !m.name.isInfix)
+	if there := id.atNameOf(s); there != nil && isFileOf(there, s) && compareTimes(m.Input, s) >= 0 && m.Born >= s.Born {
+		return true // it was truncated
+	}
+	return id.isStartOfDeleted(m, s) || s.Head.Sum != 0 && s.Head.Sum == m.Head().Sum && (id.Follow || !m.name.isInfix)
+}
+
+// isStartOfDeleted compares an input with a source that only a follower can still read.
+func (id *Identifier) isStartOfDeleted(m *Match, s *ledger.Source) bool {
+	if id.Followed[s.ID] == nil || m.Born < s.Born {
+		return false
+	}
+	deleted, err := id.Followed[s.ID].Look()
+	if err != nil {
+		return false
+	}
+	defer deleted.Close()
+	return deleted.IsDetached && id.isStartOf(m, deleted)
 }
 
 // isCopyOfNewFile reports whether rotation is compressing or copying a file that is about to become a source.

@@ -74,7 +74,7 @@ type Identifier struct {
 func (id *Identifier) Identify(inputs []*Input) ([]*Match, error) {
 	id.index, id.Copies, id.listings = indexOf(id.Sources), map[ledger.ID]ledger.Range{}, map[string][]string{}
 	id.byPath, id.families, id.holder, id.held = map[string]*Match{}, map[string][]*Match{}, map[ledger.ID]*Match{}, map[holding]bool{}
-	for _, in := range inputs {
+	for _, in := range distinct(inputs) {
 		id.add(in, nil)
 	}
 	// Stronger evidence goes first.
@@ -96,6 +96,20 @@ func (id *Identifier) Identify(inputs []*Input) ([]*Match, error) {
 	}
 	id.checkFamilies()
 	return matches, id.err
+}
+
+// distinct keeps one input for each file, which rotation may have shown under two names: if possible, one at its present name.
+func distinct(inputs []*Input) (kept []*Input) {
+	places := make(map[fileID]int, len(inputs))
+	for _, in := range inputs {
+		file := fileID{device: in.Stamp.Device, inode: in.Stamp.Inode}
+		if i, isSeen := places[file]; !isSeen || file.inode == 0 {
+			places[file], kept = len(kept), append(kept, in)
+		} else if _, isThere := in.now(); isThere {
+			kept[i] = in
+		}
+	}
+	return kept
 }
 
 func (id *Identifier) add(in *Input, beside *Match) {

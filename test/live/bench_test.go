@@ -90,7 +90,8 @@ func (f *feed) watch() (delays func() []time.Duration) {
 	return func() (delays []time.Duration) {
 		defer time.AfterFunc(testbed.Deadline, watch.Kill).Stop()
 		for i, written := range f.written {
-			for isOpen := true; seen.counted < int64(i+1)*f.lines; {
+			for seen.counted < int64(i+1)*f.lines {
+				var isOpen bool
 				if seen, isOpen = <-sightings; !isOpen {
 					f.T.Fatalf("batch %d was never seen", i)
 				}
