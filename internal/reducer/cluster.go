@@ -186,11 +186,21 @@ func (m *member) balance(ctx context.Context) bool {
 			m.take(ctx, number)
 		case h != nil && owner != m.self.ID && slices.ContainsFunc(m.peers[owner].Partitions, answers):
 			h.stop()
+			if h.ready.Swap(nil) != nil { // or the owner might leave, and count on this reducer
+				m.beatSoon()
+			}
 		case h != nil:
 			active++
 		}
 	}
 	return !m.self.Leaving || active > 0
+}
+
+func (m *member) beatSoon() {
+	select {
+	case m.wake <- struct{}{}:
+	default:
+	}
 }
 
 func (m *member) take(ctx context.Context, number int) {
@@ -200,10 +210,7 @@ func (m *member) take(ctx context.Context, number int) {
 		options: state.Options{Memory: m.memory / m.bus.Partitions()}, done: make(chan struct{}),
 		onReady: func() {
 			m.bus.Log().Info().Int("partition", number).Msg("answering")
-			select {
-			case m.wake <- struct{}{}:
-			default:
-			}
+			m.beatSoon()
 		},
 	}
 	ctx, h.stop = context.WithCancel(ctx)

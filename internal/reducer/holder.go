@@ -69,18 +69,18 @@ func (h *holder) hold(ctx context.Context) (wasReady bool, err error) {
 		defer h.using.Unlock()
 		_, _ = store.Flush(), store.Close() // the log has whatever is lost here
 	}()
+	if store.Head().Cursor.Stream == 0 {
+		if err := h.restore(ctx, store); err != nil {
+			return false, err
+		}
+	}
 	log, err := h.bus.LogBacklog(ctx)
 	if err != nil {
 		return false, err
 	}
-	if known := store.Head().Cursor.Stream; known == 0 {
-		err = h.restore(ctx, store)
-	} else if known != log.Stream {
+	if store.Head().Cursor.Stream != log.Stream {
 		h.bus.Log().Warn().Int("partition", h.number).Msg("this disk holds totals of another log, as if NATS was wiped: dropping them")
-		err = bus.ErrLost
-	}
-	if err != nil {
-		return false, err
+		return false, bus.ErrLost
 	}
 
 	p := newPartition(h.bus, h.number, store)
