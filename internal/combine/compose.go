@@ -6,6 +6,7 @@ import (
 	"tally/internal/format"
 	"tally/internal/job"
 	"tally/internal/run"
+	"tally/internal/scan"
 )
 
 // A composer builds the keys that are more than one field of the input.
@@ -16,13 +17,10 @@ type composer struct {
 	second int64
 }
 
-// shortField is the length up to which a field is copied as one fixed block, which needs no call.
-const shortField = 32
-
 // appendField appends a field to a key that has room for a block after it.
 func appendField(key, field []byte) []byte {
-	if n := len(key); len(field) <= shortField && cap(field) >= shortField {
-		*(*[shortField]byte)(key[n : n+shortField]) = [shortField]byte(field[:shortField])
+	if n := len(key); len(field) <= scan.Short && cap(field) >= scan.Short {
+		scan.CopyShort(key[n:], field)
 		return key[:n+len(field)]
 	}
 	return append(key, field...)
@@ -40,16 +38,16 @@ func (c *Combiner) compose(last []format.Span, rows []uint32, dated bool) []form
 	for i, row := range rows {
 		start := len(keys)
 		if dated {
-			keys = appendField(slices.Grow(keys, shortField), c.prefixOf(row))
+			keys = appendField(slices.Grow(keys, scan.Short), c.prefixOf(row))
 		}
 		for _, field := range leading {
 			if value := text.Bytes(b.Columns[field][row]); isPlain {
-				keys = append(appendField(slices.Grow(keys, shortField), value), job.FieldEnd)
+				keys = append(appendField(slices.Grow(keys, scan.Short), value), job.FieldEnd)
 			} else {
 				keys = job.AppendLeadingField(keys, value)
 			}
 		}
-		keys = appendField(slices.Grow(keys, shortField), text.Bytes(last[i]))
+		keys = appendField(slices.Grow(keys, scan.Short), text.Bytes(last[i]))
 		c.composed[i] = format.Span{Start: uint32(base + start), End: uint32(base + len(keys))}
 	}
 	b.Extra = keys
@@ -75,7 +73,7 @@ func (c *Combiner) prefixOf(row uint32) []byte {
 		second = c.batch.Times[row]
 	}
 	if second != c.second || len(c.prefix) == 0 {
-		c.prefix, c.second = run.AppendPrefix(slices.Grow(c.prefix[:0], shortField), run.FinestLevel, c.plan.Calendar.Bucket(second)), second
+		c.prefix, c.second = run.AppendPrefix(slices.Grow(c.prefix[:0], scan.Short), run.FinestLevel, c.plan.Calendar.Bucket(second)), second
 	}
 	return c.prefix
 }

@@ -11,6 +11,7 @@ import (
 	"tally/internal/ledger"
 	"tally/internal/measure"
 	"tally/internal/run"
+	"tally/internal/scan"
 )
 
 // A tally is a table of keys, and their measures by the keys' ids.
@@ -73,23 +74,20 @@ func (c *Combiner) Flush(partitions int) Result {
 // here, once for each distinct one, and so empty keys are found only now.
 func (c *Combiner) sortKeys(t *tally, prefix int, raw bool) {
 	s, receipt := &c.sorter, &c.section.Receipt
-	var buffer [inlineKey + 1]byte
 	var isRespelled bool
 	s.reserve(t.keys(), len(t.arena))
 	for id := uint32(1); int(id) < len(t.cells); id++ {
-		key, count, start := t.key(&t.cells[id], &buffer), t.cells[id].count, len(s.arena)
+		count, start := t.cells[id].count, len(s.arena)
 		if prefix == 0 {
 			s.arena = append(s.arena, run.AllTimeLevel)
 		}
-		if !raw || c.isPlain(key[prefix:]) {
-			s.arena = append(s.arena, key...)
+		keyStart := len(s.arena) + prefix
+		if s.arena = t.appendKey(s.arena, id); !raw || c.isPlain(s.arena[keyStart:]) {
 			s.push(start, count, id)
 			continue
 		}
-		s.arena = append(s.arena, key[:prefix]...)
-		keyStart := len(s.arena)
-		c.rawKey = append(c.rawKey[:0], key[prefix:]...)
-		s.arena = c.normalizer.Append(s.arena, c.rawKey)
+		c.rawKey = append(c.rawKey[:0], s.arena[keyStart:]...)
+		s.arena = c.normalizer.Append(s.arena[:keyStart], c.rawKey)
 		isRespelled = isRespelled || !bytes.Equal(s.arena[keyStart:], c.rawKey)
 		if c.plan.IsEmptyKey(s.arena[keyStart:]) {
 			s.arena = s.arena[:start]
@@ -184,11 +182,12 @@ func (r *rollUp) push(key []byte, count uint32, state []byte, staysDated bool) {
 		bucket, _ := run.Bucket(key)
 		r.Extra = run.AppendPrefix(r.Extra, key[0]+1, bucket)
 	}
-	r.Extra = append(r.Extra, key[run.DatedPrefix:]...)
+	r.Extra = appendField(slices.Grow(r.Extra, scan.Short), key[run.DatedPrefix:])
 	r.keys, r.counts = append(r.keys, r.Since(start)), append(r.counts, count)
-	start = len(r.Extra)
-	r.Extra = append(r.Extra, state...)
-	r.states = append(r.states, r.Since(start))
+	if start = len(r.Extra); len(state) > 0 {
+		r.Extra = append(r.Extra, state...)
+		r.states = append(r.states, r.Since(start))
+	}
 }
 
 func (r *rollUp) addTo(t *tally) {

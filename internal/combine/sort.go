@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"tally/internal/scan"
 )
 
 // A sorter puts the keys of a table in order.
@@ -23,14 +25,14 @@ type entry struct {
 
 // reserve empties the sorter, and makes room for some keys, whose long ones have that many bytes.
 func (s *sorter) reserve(keys, longBytes int) {
-	s.arena, s.entries = slices.Grow(s.arena[:0], keys*(inlineKey+9)+longBytes), slices.Grow(s.entries[:0], keys)
+	s.arena, s.entries = slices.Grow(s.arena[:0], (keys+1)*(inlineKey+9)+longBytes), slices.Grow(s.entries[:0], keys)
 }
 
 // warm touches some entries' keys in a loop with no branch, so that their cache misses overlap.
 func (s *sorter) warm(entries []entry) {
 	var sum byte
 	for _, e := range entries {
-		sum += s.arena[e.start] + s.arena[e.end+7]
+		sum += s.arena[e.start] + s.arena[min(int(e.end)+scan.Short/2, len(s.arena)-1)] // as far as a writer reads
 	}
 	s.touched = sum
 }

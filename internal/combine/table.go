@@ -51,15 +51,13 @@ type table struct {
 // keys returns how many keys there are.
 func (t *table) keys() int { return max(len(t.cells)-1, 0) }
 
-// key returns a cell's key, using buffer for a short one.
-func (t *table) key(c *cell, buffer *[inlineKey + 1]byte) []byte {
+func (t *table) appendKey(dst []byte, id uint32) []byte {
+	c := &t.cells[id]
 	if c.words[2] >= longKey {
-		return t.arena[c.words[1]:][:uint32(c.words[2])]
+		return append(dst, t.arena[c.words[1]:][:uint32(c.words[2])]...)
 	}
-	binary.LittleEndian.PutUint64(buffer[0:], c.words[0])
-	binary.LittleEndian.PutUint64(buffer[8:], c.words[1])
-	binary.LittleEndian.PutUint64(buffer[16:], c.words[2])
-	return buffer[:c.words[2]>>56-1]
+	whole := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, c.words[0]), c.words[1]), c.words[2])
+	return whole[:len(dst)+int(c.words[2]>>56)-1]
 }
 
 // reserve makes room for a group of new keys. The index stays sparse, so that most keys are found at the first try.

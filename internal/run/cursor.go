@@ -6,6 +6,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"tally/internal/scan"
 )
 
 // keySlack is spare capacity after a cursor's key, so that it is copied and read in whole words.
@@ -87,7 +89,7 @@ func (c *Cursor) decode() bool {
 	if c.shared = int(shared); startsPage {
 		c.shared = sharedPrefix(c.Key, suffix)
 	}
-	c.Key = append(slices.Grow(c.Key[:shared], len(suffix)+2*shortKey), suffix...)
+	c.Key = append(slices.Grow(c.Key[:shared], len(suffix)+2*scan.Short), suffix...)
 	c.Count = int64(count >> 1)
 	return true
 }

@@ -10,6 +10,8 @@ import (
 	"math/bits"
 	"slices"
 	"sort"
+
+	"tally/internal/scan"
 )
 
 const (
@@ -74,16 +76,13 @@ type Writer struct {
 	last  []byte
 }
 
-// shortKey is the length up to which a key is copied as one fixed block, which needs no call.
-const shortKey = 32
-
 // copyKey returns key in dst's memory, with room to be copied as a block again.
 func copyKey(dst, key []byte) []byte {
-	if len(key) <= shortKey && cap(key) >= shortKey && cap(dst) >= 2*shortKey {
-		*(*[shortKey]byte)(dst[:shortKey]) = [shortKey]byte(key[:shortKey])
+	if len(key) <= scan.Short && cap(key) >= scan.Short && cap(dst) >= 2*scan.Short {
+		scan.CopyShort(dst, key)
 		return dst[:len(key)]
 	}
-	return append(slices.Grow(dst[:0], len(key)+2*shortKey), key...)
+	return append(slices.Grow(dst[:0], len(key)+2*scan.Short), key...)
 }
 
 // Add appends a record, whose key must be above the one before.
@@ -95,9 +94,9 @@ func (w *Writer) Add(key []byte, count int64, state []byte) {
 		shared = sharedPrefix(w.last, key)
 	}
 	suffix := key[shared:]
-	if room := w.page[n:cap(w.page)]; len(key) <= shortKey && cap(suffix) >= shortKey && len(room) >= 3+shortKey && count < 0x40 && len(state) == 0 {
+	if room := w.page[n:cap(w.page)]; shared < 0x80 && len(suffix) <= keySlack && cap(suffix) >= keySlack && len(room) >= 3+keySlack && count < 0x40 && len(state) == 0 {
 		room[0], room[1] = byte(shared), byte(len(suffix))
-		*(*[shortKey]byte)(room[2:]) = [shortKey]byte(suffix[:shortKey])
+		*(*[keySlack]byte)(room[2:]) = [keySlack]byte(suffix[:keySlack])
 		room[2+len(suffix)] = byte(count << 1)
 		w.page = w.page[:n+3+len(suffix)]
 	} else {
