@@ -56,7 +56,7 @@ func (s *session) follow(ctx context.Context) error {
 	}
 	defer func() {
 		for t := range f.trackers {
-			t.Close()
+			f.drop(t)
 		}
 	}()
 	var events <-chan fsnotify.Event
@@ -80,7 +80,8 @@ func (s *session) follow(ctx context.Context) error {
 		case <-work:
 		case event := <-events:
 			f.notice(event)
-		case <-failures: // events were lost
+		case err := <-failures:
+			s.bus.Log().Debug().Err(err).Msg("file events were lost")
 			f.rescan = true
 		case <-f.quiet.C:
 			f.rescan = true
