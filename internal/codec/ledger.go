@@ -87,7 +87,8 @@ type Job struct {
 	ID         ledger.ID
 	Name       string
 	Definition string // a job.Definition as JSON
-	// Version rises whenever a source is added or forgotten.
+	// Version rises whenever a source is added, forgotten or replayed again, so
+	// that partitions on either side of a whole replay are never put together.
 	Version uint64
 	// Horizon is the first bucket that has not expired.
 	Horizon int64

@@ -154,7 +154,10 @@ func (s *Store) update(u codec.Update) {
 	}
 	for _, description := range u.Describe {
 		if source := j.sources[description.ID]; source != nil {
-			j.edit(source, func() { source.Describe(description) })
+			wasComplete := source.IsComplete()
+			if j.edit(source, func() { source.Describe(description) }); wasComplete && !source.IsComplete() {
+				j.Version++
+			}
 		}
 	}
 	if u.Expire && u.Horizon > j.Horizon {

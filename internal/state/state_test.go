@@ -325,3 +325,21 @@ func TestAPushKeyLastsAnHour(t *testing.T) {
 	check(t, iterator.Close())
 	check(t, s.Close())
 }
+
+func TestAFurtherReplayRaisesTheVersion(t *testing.T) {
+	s := open(t, vfs.NewMem())
+	check(t, s.Apply(codec.Position{}, 0, &codec.Commit{
+		Define:  []codec.Job{{ID: jobID, Name: "j", Definition: definition.JSON()}},
+		Updates: []codec.Update{{Job: jobID, Add: []ledger.Description{{ID: 2}}}},
+	}, nil))
+	for _, c := range []struct {
+		length  int64
+		version uint64
+	}{{0, 1}, {5, 2}, {5, 2}} {
+		check(t, s.Apply(codec.Position{}, 0, &codec.Commit{Updates: []codec.Update{{Job: jobID, Describe: []ledger.Description{{ID: 2, Length: c.length}}}}}, nil))
+		if answer, _ := read(t, s, codec.Read{}); answer.Jobs[0].Version != c.version {
+			t.Errorf("at length %d the version is %d, want %d", c.length, answer.Jobs[0].Version, c.version)
+		}
+	}
+	check(t, s.Close())
+}
