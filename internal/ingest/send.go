@@ -18,7 +18,7 @@ import (
 
 const (
 	// localBlock stays in a core's cache from the read to the last pass over it.
-	localBlock = 256 << 10
+	localBlock = 512 << 10
 	// queueBlock leaves room in a message for the record that the block before left open.
 	queueBlock = 896 << 10
 	// sharedFrom is the size from which workers share a text, and do not take one each.

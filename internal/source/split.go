@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"tally/internal/codec"
 	"tally/internal/format"
@@ -110,7 +111,7 @@ func (s *Splitter) Next(b *Block) (pieces []Piece, more bool, err error) {
 	b.content, b.data, b.room, b.pieces = s.content, b.buffer[headroom:][:b.to-b.from], headroom, b.pieces[:0]
 	b.err = s.content.Fill(b.data, b.from)
 
-	if err := <-before; err != nil {
+	if err := awaitTurn(before); err != nil {
 		b.err = err
 	}
 	open := b.to
@@ -124,6 +125,15 @@ func (s *Splitter) Next(b *Block) (pieces []Piece, more bool, err error) {
 	}
 	mine <- b.err
 	return b.pieces, b.err == nil, b.err
+}
+
+// awaitTurn spins before it sleeps: the block before is mostly a few microseconds from being cut, and waking takes far longer.
+func awaitTurn(before <-chan error) error {
+	const spinTime = 50 * time.Microsecond
+	for start := time.Now(); len(before) == 0 && time.Since(start) < spinTime; {
+		continue
+	}
+	return <-before
 }
 
 // take picks the next block, and its place in the order of cutting.
