@@ -44,11 +44,11 @@ type Bus struct {
 	layout layout
 	dialer *dialer // nil on a cluster
 
-	alive context.Context //nolint:containedctx // the life of the bus
+	alive context.Context // the life of the bus
 	fail  context.CancelCauseFunc
 
 	mu         sync.Mutex
-	session    context.Context //nolint:containedctx // ends with each connection
+	session    context.Context // ends with each connection
 	endSession context.CancelFunc
 	lastNotice time.Time
 

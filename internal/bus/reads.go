@@ -124,7 +124,7 @@ func (r *replier) sendFull(ctx context.Context) error {
 
 // Frames is the answer to a read.
 type Frames struct {
-	ctx          context.Context //nolint:containedctx // for io.Reader
+	ctx          context.Context // for io.Reader
 	subscription *nats.Subscription
 	reader       *bufio.Reader
 	from         ledger.ID

@@ -47,10 +47,10 @@ func (a *app) dump(ctx context.Context, q *asking, w io.Writer, style render.Sty
 
 // dumpInto leaves _SUCCESS only beside a dump that is whole, synced, and of complete totals.
 func (a *app) dumpInto(ctx context.Context, q *asking, dir string) error {
-	if err := os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o777); err != nil { //nolint:gosec // the user's umask decides
+	if err := os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o777); err != nil { // the user's umask decides
 		return err
 	}
-	if err := os.Mkdir(dir, 0o777); errors.Is(err, fs.ErrExist) { //nolint:gosec // the same
+	if err := os.Mkdir(dir, 0o777); errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("--out %s exists already: remove it, or name a new directory", dir)
 	} else if err != nil {
 		return err
@@ -67,5 +67,5 @@ func (a *app) dumpInto(ctx context.Context, q *asking, dir string) error {
 	if !totals.Complete {
 		return fmt.Errorf("%s has no _SUCCESS, since the totals are not complete: --wait waits for a running replay", dir)
 	}
-	return os.WriteFile(filepath.Join(dir, "_SUCCESS"), nil, 0o666) //nolint:gosec // the same
+	return os.WriteFile(filepath.Join(dir, "_SUCCESS"), nil, 0o666)
 }

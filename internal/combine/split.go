@@ -45,7 +45,7 @@ func (s *splitter) spaced(text []byte, base uint32, each func([]format.Span)) {
 			s.edges = append(s.edges, base+uint32(len(text)))
 		}
 		whole := len(s.edges) / 2
-		each(unsafe.Slice((*format.Span)(unsafe.Pointer(unsafe.SliceData(s.edges))), whole)) //nolint:gosec // a Span is two uint32s
+		each(unsafe.Slice((*format.Span)(unsafe.Pointer(unsafe.SliceData(s.edges))), whole)) // a Span is two uint32s
 		s.edges = append(s.edges[:0], s.edges[2*whole:]...)
 	}
 }

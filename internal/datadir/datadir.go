@@ -65,7 +65,7 @@ func claim(path string) error {
 	if err := os.WriteFile(own, nil, 0o600); err != nil {
 		return err
 	}
-	_ = os.Chmod(path, 0o700) //nolint:gosec // a directory; this fails for a volume that another user owns
+	_ = os.Chmod(path, 0o700) // a directory; this fails for a volume that another user owns
 	// The store syncs the directory itself. Its parent may be one that cannot be opened or synced.
 	if parent, err := os.Open(filepath.Dir(path)); err == nil {
 		_ = parent.Sync()

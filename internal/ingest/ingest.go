@@ -70,7 +70,7 @@ type session struct {
 	log     ledger.ID // the one that last confirmed something
 
 	// stopping ends when a follower is to read no more.
-	stopping context.Context //nolint:containedctx // the run's
+	stopping context.Context // the run's
 	// isLive says that what is read from now on was appended while following.
 	isLive bool
 	// heldSince is when whole lines of a source were first held back.

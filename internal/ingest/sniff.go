@@ -65,7 +65,7 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 		}
 		d.Input = in
 	}
-	buffer := samples.Get().(*[format.SampleSize]byte) //nolint:forcetypeassert // the pool's own
+	buffer := samples.Get().(*[format.SampleSize]byte) // the pool's own
 	defer samples.Put(buffer)
 	sample, err := d.Sample(buffer[:])
 	if err != nil {
@@ -110,7 +110,7 @@ func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, le
 		return err
 	}
 	data := sample.Lines()
-	combiner := trials.Get().(*combine.Combiner) //nolint:forcetypeassert // the pool's own
+	combiner := trials.Get().(*combine.Combiner) // the pool's own
 	defer trials.Put(combiner)
 	// A few bad records at the very start do not condemn a file, so a failed trial is made again on the whole sample.
 	for _, size := range []int{trialSize, len(data)} {

@@ -16,7 +16,7 @@ import (
 func randomKey(random *rand.Rand) string {
 	key := []string{"", "a", "user-", strings.Repeat("common/", 30)}[random.IntN(4)]
 	for range 1 + random.IntN(1+random.IntN(12)) {
-		key += string("\x00\x01ab\xff"[random.IntN(5):][:1])
+		key += "\x00\x01ab\xff"[random.IntN(5):][:1]
 	}
 	return key
 }

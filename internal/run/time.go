@@ -20,7 +20,8 @@ const (
 	bucketBias = 1 << 39 // years 1 to 9999 fit 40 bits even in buckets of a second
 
 	// FirstBucket and EndBucket bound all buckets.
-	FirstBucket, EndBucket = -bucketBias, bucketBias - 1<<(levelShift*AllTimeLevel)
+	FirstBucket = -bucketBias
+	EndBucket   = bucketBias - 1<<(levelShift*AllTimeLevel)
 )
 
 // AllTime is the prefix of the all-time totals.

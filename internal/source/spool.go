@@ -61,7 +61,7 @@ func (s *Spool) read(stream io.ReadCloser) {
 			continue
 		}
 		if s.end == s.start+int64(len(s.blocks))*spoolBlock {
-			s.blocks = append(s.blocks, spoolBlocks.Get().(*[spoolBlock]byte)) //nolint:forcetypeassert // the pool's own
+			s.blocks = append(s.blocks, spoolBlocks.Get().(*[spoolBlock]byte)) // the pool's own
 		}
 		room := s.blocks[len(s.blocks)-1][s.end%spoolBlock:]
 		s.mu.Unlock()

@@ -23,7 +23,7 @@ func Seeds(t *testing.T, few int, test func(t *testing.T, random *rand.Rand)) {
 }
 
 // Random returns the generator of a seed.
-func Random(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0)) } //nolint:gosec // it must repeat
+func Random(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0)) } // it must repeat
 
 // Words returns size bytes or a few more: whole lines of words, drawn from some number of keys.
 func Words(random *rand.Rand, size, keys int) string { return text(random, size, keys, 12) }

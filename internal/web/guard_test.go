@@ -40,7 +40,7 @@ func TestTokenGuardsAllData(t *testing.T) {
 	for _, path := range []string{"/", "/app.js", "/openapi.yaml", "/healthz"} {
 		s.get(path).expect(http.StatusOK)
 	}
-	const token = "Authorization: Bearer open-sesame" //nolint:gosec // a test's
+	const token = "Authorization: Bearer open-sesame" // a test's
 	s.push("wordcount", "friend", token, "Host: tally.example").expect(http.StatusOK)
 	s.get("/v1/jobs/wordcount/top", token).expect(http.StatusOK, `"rows":[{"key":["friend"],"count":1}]`)
 	s.get("/metrics", token).expect(http.StatusOK, "tally_read_bytes_total")

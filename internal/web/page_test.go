@@ -22,7 +22,7 @@ import (
 // A tab is a page in a real browser.
 type tab struct {
 	t   *testing.T
-	ctx context.Context //nolint:containedctx // chromedp's handle
+	ctx context.Context // chromedp's handle
 }
 
 func newTab(t *testing.T) *tab {

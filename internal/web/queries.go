@@ -32,7 +32,7 @@ const completeHeader = "Tally-Complete"
 type queries struct {
 	*service
 	// stopping ends the requests that would not end by themselves.
-	stopping        context.Context //nolint:containedctx // the server's life
+	stopping        context.Context // the server's life
 	rounds          rounds
 	feeds           feeds
 	watchers, dumps *semaphore.Weighted

@@ -95,7 +95,7 @@ func send(w http.ResponseWriter, data []byte) error {
 	control := http.NewResponseController(w)
 	_ = control.SetWriteDeadline(time.Now().Add(writeTime)) // it fails only if the write will
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
-	if _, err := w.Write(data); err != nil { //nolint:gosec // never HTML of users' making, and never sniffed
+	if _, err := w.Write(data); err != nil { // never HTML of users' making, and never sniffed
 		return err
 	}
 	return control.Flush()

@@ -58,7 +58,7 @@ func (f *feeds) join(q *question) (joined *feed, leave func(), err error) {
 		if len(f.byID) == mostWatched {
 			return nil, nil, tooMany("different watched questions", mostWatched)
 		}
-		ctx, stop := context.WithCancel(context.Background()) //nolint:gosec // the last to leave stops it
+		ctx, stop := context.WithCancel(context.Background()) // the last to leave stops it
 		one = &feed{stop: stop}
 		f.byID[q.id] = one
 		one.latest.Store(&event{outdated: make(chan struct{})})
