@@ -68,12 +68,15 @@ func (id *Identifier) recordCopy(m *Match, s *ledger.Source) {
 	}
 }
 
+// isRecordedCopy knows the copies of this survey too, which sees a copy beside its archive while rotation compresses it.
 func (id *Identifier) isRecordedCopy(m *Match, s *ledger.Source) bool {
-	if s.Copy.End == 0 || m.length >= 0 && m.length != s.Copy.End {
-		return false
-	}
-	all, err := m.whole()
-	return id.check(m.Input, err) && all.End == s.Copy.End && all.CRC == s.Copy.CRC
+	return slices.ContainsFunc([]ledger.Range{s.Copy, id.Copies[s.ID]}, func(recorded ledger.Range) bool {
+		if recorded.End == 0 || m.length >= 0 && m.length != recorded.End {
+			return false
+		}
+		all, err := m.whole()
+		return id.check(m.Input, err) && all.End == recorded.End && all.CRC == recorded.CRC
+	})
 }
 
 // isShorterCopy reports whether rotation copied a source that is now nowhere before its last lines

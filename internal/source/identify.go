@@ -72,6 +72,9 @@ type Identifier struct {
 // Identify returns a match for each input, and one for each rotated file that
 // it found beside them. It fails with ErrChanged if files move under it.
 func (id *Identifier) Identify(inputs []*Input) ([]*Match, error) {
+	for i := range id.Sources {
+		trimHead(&id.Sources[i])
+	}
 	id.index, id.Copies, id.listings = indexOf(id.Sources), map[ledger.ID]ledger.Range{}, map[string][]string{}
 	id.byPath, id.families, id.holder, id.held = map[string]*Match{}, map[string][]*Match{}, map[ledger.ID]*Match{}, map[holding]bool{}
 	for _, in := range distinct(inputs) {
@@ -96,6 +99,14 @@ func (id *Identifier) Identify(inputs []*Input) ([]*Match, error) {
 	}
 	id.checkFamilies()
 	return matches, id.err
+}
+
+// trimHead cuts a source's head back to what was counted. A file can be truncated
+// between a look and the count, and then its copy need not have all that was seen.
+func trimHead(s *ledger.Source) {
+	if end := s.End(); 0 < end && end < headHashed {
+		s.Head = ledger.Head{Start: s.Head.Start[:min(len(s.Head.Start), int(end))]}
+	}
 }
 
 // distinct keeps one input for each file, which rotation may have shown under two names: if possible, one at its present name.

@@ -101,7 +101,10 @@ func (s *story) lacks(kept testbed.Counts) string {
 	for line := range counts {
 		want[line] = 1
 	}
-	return counts.Diff(want)
+	if diff := counts.Diff(want); diff != "" {
+		return diff + "\n" + s.Must("query", "sources", "--job", "j").Stdout
+	}
+	return ""
 }
 
 func (s *story) readAll(pattern string) (texts []string) {
