@@ -65,7 +65,8 @@ func run(command *exec.Cmd) result {
 
 func fastest(contend func() result) result {
 	best := contend()
-	for range *rounds - 1 {
+	const long = 5 * time.Second // beside which a cold cache matters little
+	for round := 1; round < *rounds && best.took < long; round++ {
 		if r := contend(); r.took < best.took {
 			best = r
 		}

@@ -21,7 +21,7 @@ import (
 var (
 	megabytes = flag.Int("mb", 1000, "size of each large input in MB")
 	seed      = flag.Uint64("seed", 1, "seed of the inputs, which changes their words too")
-	rounds    = flag.Int("rounds", 3, "runs of each contender, of which the fastest counts")
+	rounds    = flag.Int("rounds", 3, "runs of each contender that takes under 5 s, of which the fastest counts")
 	cache     = flag.String("cache", filepath.Join(os.TempDir(), "tally-bench"), "where inputs are kept between runs")
 )
 

@@ -58,7 +58,8 @@ var workloads = []workload{
 		flags:      flags("--job j --format csv --key nationality,hobby --where countrycode>=10 --measure sum:id --by count"),
 		duckdb:     "select (Nationality,coalesce(trim(Hobby),'')) k, ID v from read_csv('FILE',header=true) where CountryCode>=10",
 		clickhouse: "select (Nationality,Hobby) k, ID v from file('FILE','CSVWithNames','ID Int64,Nationality String,CountryCode Int32,Hobby String') where CountryCode>=10"},
-	{name: "small-files", input: "hobbies", isManyFiles: true, flags: flags("--job hobbies"), duckdb: duckHobby, clickhouse: houseHobby},
+	{name: "small-files", input: "hobbies", isManyFiles: true, flags: flags("--job hobbies"), clickhouse: houseHobby, // sniffing each file would take DuckDB minutes
+		duckdb: "select trim(e) k from read_csv('FILE',header=true,auto_detect=false,escape='\"',columns={a:'text',b:'text',c:'text',d:'text',e:'text'}) where k<>''"},
 	{name: "small-chats", input: "chat", isManyFiles: true, flags: flags("--job chat"), duckdb: duckAuthor, clickhouse: houseAuthor},
 	{name: "quoted-newlines", input: "reviews", flags: flags("--job j --format csv --key author"),
 		duckdb: "select author k from read_csv('FILE',header=true)", clickhouse: "select author k from file('FILE','CSVWithNames','author String')"},
