@@ -101,7 +101,7 @@ func (in *Input) lastBytes(n int64) []byte {
 		return nil
 	}
 	defer done()
-	end, _ := io.ReadAll(io.NewSectionReader(file, max(in.base, in.Stamp.Size-n), n))
+	end, _ := readUpTo(io.NewSectionReader(file, max(in.base, in.Stamp.Size-n), n), make([]byte, n))
 	return end
 }
 

@@ -160,22 +160,3 @@ func (Window) Release(int64) {}
 
 // Close implements Content.
 func (Window) Close() {}
-
-// ReaderOf reads a content from its start, up to a length.
-func ReaderOf(content Content, length int64) io.Reader {
-	var offset int64
-	return readerFunc(func(p []byte) (int, error) {
-		have, _, err := content.Extent(min(length, offset+int64(len(p))))
-		if p = p[:min(int64(len(p)), min(have, length)-offset)]; err == nil && len(p) == 0 {
-			err = io.EOF
-		}
-		if err == nil {
-			err = content.Fill(p, offset)
-		}
-		if err != nil {
-			return 0, err
-		}
-		offset += int64(len(p))
-		return len(p), nil
-	})
-}
