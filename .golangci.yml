@@ -18,8 +18,8 @@ linters:
             - {pkg: github.com/nats-io, desc: only package bus knows NATS}
             - {pkg: github.com/synadia-io, desc: only package bus knows NATS}
         counting-is-pure:
-          files: ["**/internal/{scan,decimal,stamp,measure,job,format,run,rank,ledger,codec,combine}/*.go", "!$test"]
-          allow: ["$gostd", github.com, go.yaml.in, golang.org, tally/internal/scan, tally/internal/decimal, tally/internal/stamp,
+          files: ["**/internal/{scan,regex,decimal,stamp,measure,job,format,run,rank,ledger,codec,combine}/*.go", "!$test"]
+          allow: ["$gostd", github.com, go.yaml.in, golang.org, tally/internal/scan, tally/internal/regex, tally/internal/decimal, tally/internal/stamp,
             tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/run, tally/internal/rank,
             tally/internal/ledger, tally/internal/codec]
         plumbing-knows-no-workers:

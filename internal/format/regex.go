@@ -3,8 +3,10 @@ package format
 import (
 	"errors"
 	"fmt"
-	"regexp"
+	"slices"
 	"sync"
+
+	"tally/internal/regex"
 
 	"tally/internal/job"
 )
@@ -18,26 +20,23 @@ var regexFormat = format{
 		if err != nil {
 			return nil, err
 		}
-		return re.SubexpNames()[1:], nil
+		return re.Names(), nil
 	},
-	newReader: func(l *layout) reader {
-		re, _ := compileRegex(l.plan.Regex) // fields has accepted it
-		return &regexReader{re, l.picks, make([]Span, re.NumSubexp())}
-	},
+	newReader: newRegexReader,
 }
 
 // regexes holds each job's expression compiled, since every source needs it several times.
 var regexes sync.Map
 
-func compileRegex(text string) (*regexp.Regexp, error) {
+func compileRegex(text string) (*regex.Regexp, error) {
 	if re, found := regexes.Load(text); found {
-		return re.(*regexp.Regexp), nil
+		return re.(*regex.Regexp), nil
 	}
-	re, err := regexp.Compile(text)
+	re, err := regex.Compile(text)
 	if err != nil {
 		return nil, fmt.Errorf("--regex: %w", err)
 	}
-	if re.NumSubexp() == 0 {
+	if len(re.Names()) == 0 {
 		return nil, errors.New(`--regex has no field: write each as a named group, as in 'user=(?P<who>\w+)'`)
 	}
 	regexes.Store(text, re)
@@ -45,29 +44,43 @@ func compileRegex(text string) (*regexp.Regexp, error) {
 }
 
 type regexReader struct {
-	*regexp.Regexp
-	picks  []int
-	fields []Span
+	*regex.Regexp
+	// groups holds each of the plan's fields' groups, since alternatives may each have one of the same name.
+	groups [][]int
+	edges  []int
+}
+
+func newRegexReader(l *layout) reader {
+	re, _ := compileRegex(l.plan.Regex) // fields has accepted it
+	r, names := &regexReader{Regexp: re}, re.Names()
+	for _, pick := range l.picks {
+		groups := []int{pick}
+		for group := pick + 1; group < len(names) && names[pick] != ""; group++ {
+			if names[group] == names[pick] {
+				groups = append(groups, group)
+			}
+		}
+		r.groups, r.edges = append(r.groups, groups), make([]int, max(len(r.edges), 2*slices.Max(groups)+2))
+	}
+	return r
 }
 
 func (r *regexReader) read(b *Batch, lines []Span) {
-	names := r.SubexpNames()[1:]
 	for _, line := range lines {
-		found := r.FindSubmatchIndex(b.Data[line.Start:line.End])
-		if found == nil {
+		if !r.Find(b.Data[line.Start:line.End], r.edges) {
 			b.Skipped++
 			continue
 		}
-		for _, pick := range r.picks {
-			r.fields[pick] = Span{}
-			// Alternatives may each have a group of the same name.
-			for group := pick; group < len(names); group++ {
-				if start := found[2*group+2]; start >= 0 && (group == pick || names[pick] != "" && names[group] == names[pick]) {
-					r.fields[pick] = span(int(line.Start)+start, int(line.Start)+found[2*group+3])
+		for field, groups := range r.groups {
+			var value Span
+			for _, group := range groups {
+				if start := r.edges[2*group]; start >= 0 {
+					value = Span{line.Start + uint32(start), line.Start + uint32(r.edges[2*group+1])}
 					break
 				}
 			}
+			b.Columns[field][len(b.Starts)] = value
 		}
-		b.add(line.Start, r.fields, r.picks)
+		b.Starts = append(b.Starts, line.Start)
 	}
 }

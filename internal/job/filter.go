@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"tally/internal/decimal"
+	"tally/internal/regex"
 )
 
 // A Filter is one --where condition.
@@ -21,7 +22,7 @@ type Filter struct {
 	IsNumeric            bool
 
 	// Regexp replaces the comparison: a match is Equal, and anything else is not.
-	Regexp *regexp.Regexp
+	Regexp *regex.Regexp
 }
 
 // PassesUnequal reports whether a value passes that is not equal, and neither less nor greater.
@@ -50,7 +51,7 @@ func parseFilter(text string) (f Filter, field string, err error) {
 	f.Equal = !negated && strings.ContainsAny(operator, "=~")
 	f.Text = []byte(value)
 	if strings.Contains(operator, "~") {
-		if f.Regexp, err = regexp.Compile(value); err != nil {
+		if f.Regexp, err = regex.Compile(value); err != nil {
 			return f, "", fmt.Errorf("--where %q: %w", text, err)
 		}
 	} else if number, err := decimal.Parse(f.Text); err == nil && !quoted {

@@ -7,12 +7,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"tally/internal/job"
 	"tally/internal/measure"
+	"tally/internal/regex"
 	"tally/internal/run"
 )
 
@@ -52,7 +52,7 @@ type Ranking struct {
 	by             []int
 	asc            bool
 	per            int // a key field, or -1
-	match, exclude *regexp.Regexp
+	match, exclude *regex.Regexp
 }
 
 // Compile checks a question against its job.
@@ -87,11 +87,11 @@ func Compile(plan *job.Plan, q Question) (r *Ranking, err error) {
 	return r, err
 }
 
-func compilePattern(flag, pattern string) (compiled *regexp.Regexp, err error) {
+func compilePattern(flag, pattern string) (compiled *regex.Regexp, err error) {
 	if pattern == "" {
 		return nil, nil
 	}
-	if compiled, err = regexp.Compile(pattern); err != nil {
+	if compiled, err = regex.Compile(pattern); err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
 	return compiled, nil
