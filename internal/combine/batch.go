@@ -14,6 +14,7 @@ import (
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
+	"tally/internal/scan"
 )
 
 // Reasons for rejecting a record that is past a limit.
@@ -33,13 +34,14 @@ type batchState struct {
 
 	counting    []uint32 // 0, 1, 2 and so on
 	rows, aside []uint32
-	values      [][]value // by measure, then row
+	values      [][]value // by field, then row
 	inputs      [][]measure.Input
 
-	keys    []format.Span
+	spans   []format.Span
 	keyRows []uint32
 	splitter
-	composer
+	composed []format.Span
+	buckets  []uint64
 }
 
 type value struct {
@@ -71,12 +73,12 @@ func (c *Combiner) addBatch(batch *format.Batch) {
 	switch {
 	case len(batch.Times) > 0:
 		undated = c.setUndatedAside()
-		c.count(c.dated, c.rows)
+		c.count(c.rows, true)
 	case c.chunk.Arrival != 0:
 		undated = nil
-		c.count(c.dated, c.rows)
+		c.count(c.rows, true)
 	}
-	c.count(c.allTime, undated)
+	c.count(undated, false)
 }
 
 // reject rejects a row. The reason is made only if the row may be listed.
@@ -148,12 +150,8 @@ func normalText(field []byte) []byte {
 
 // readNumbers fills values, and rejects the rows that have other text for a number.
 func (c *Combiner) readNumbers() {
-	c.values = slices.Grow(c.values[:0], len(c.plan.Measures))[:len(c.plan.Measures)]
-	for m, field := range c.plan.MeasureFields {
-		if c.plan.Measures[m].ReadsText {
-			continue
-		}
-		values := slices.Grow(c.values[m][:0], len(c.batch.Starts))[:len(c.batch.Starts)]
+	for _, field := range c.plan.NumberFields {
+		values := scan.Resize(c.values[field], len(c.batch.Starts))
 		kept := c.rows[:0]
 		for _, row := range c.rows {
 			number, present, err := c.parser.Number(c.field(field, row))
@@ -163,7 +161,7 @@ func (c *Combiner) readNumbers() {
 			}
 			values[row], kept = value{number, present}, append(kept, row)
 		}
-		c.values[m], c.rows = values, kept
+		c.values[field], c.rows = values, kept
 	}
 }
 
@@ -189,23 +187,26 @@ func (c *Combiner) setUndatedAside() []uint32 {
 	return c.aside
 }
 
-// count adds rows to a tally.
-func (c *Combiner) count(t *tally, rows []uint32) {
-	dated := t == c.dated
-	if len(rows) == 0 {
-		return
-	}
-	if c.plan.SplitsLinesAtSpace() && !dated && c.countWords(t) {
+// count counts rows that all have a date, or that have none.
+func (c *Combiner) count(rows []uint32, dated bool) {
+	if len(rows) == 0 || c.plan.SplitsLinesAtSpace() && !dated && c.countWords() {
 		return
 	}
 	add := func(keys []format.Span, keyRows []uint32) {
 		extra := len(c.batch.Extra)
-		if dated || len(c.plan.KeyFields) > 1 {
-			keys = c.compose(keys, keyRows, dated)
+		if len(c.plan.KeyFields) > 1 {
+			keys = c.compose(keys, keyRows)
 		}
-		c.keysAdded += int64(len(keys))
-		c.measure(t, t.add(&c.batch.Text, keys, nil), keyRows)
-		c.batch.Extra = c.batch.Extra[:extra]
+		ids := c.keys.add(&c.batch.Text, keys)
+		c.keysAdded, c.batch.Extra = c.keysAdded+int64(len(keys)), c.batch.Extra[:extra]
+		c.columns.Resize(len(c.keys.cells))
+		if !dated {
+			c.measure(c.columns, ids, keyRows)
+			return
+		}
+		c.timeline.add(&c.keys, ids, c.bucketsOf(keyRows))
+		c.timeline.columns.Resize(len(c.timeline.entries))
+		c.measure(c.timeline.columns, ids, keyRows)
 	}
 	var counted int
 	if c.plan.Split != "" || len(c.batch.Arrays) > 0 {
@@ -218,6 +219,23 @@ func (c *Combiner) count(t *tally, rows []uint32) {
 	if c.section.Receipt.Counted += int64(counted); dated {
 		c.section.Receipt.Dated += int64(counted)
 	}
+}
+
+// bucketsOf returns the bucket of each dated row, as a timeline takes it.
+func (c *Combiner) bucketsOf(rows []uint32) []uint64 {
+	c.buckets = scan.Resize(c.buckets, len(rows))
+	last, bucket := int64(format.Undated), uint64(0)
+	for i, row := range rows {
+		second := c.chunk.Arrival
+		if len(c.batch.Times) > 0 {
+			second = c.batch.Times[row]
+		}
+		if second != last {
+			last, bucket = second, bucketWord(c.plan.Calendar.Bucket(second))
+		}
+		c.buckets[i] = bucket
+	}
+	return c.buckets
 }
 
 func (c *Combiner) lastKeyColumn() []format.Span {
@@ -243,11 +261,11 @@ func (c *Combiner) wholeKeys(rows []uint32) (keys []format.Span, keyRows []uint3
 	if len(rows) == len(column) {
 		return column, rows
 	}
-	c.keys = c.keys[:0]
+	c.spans = c.spans[:0]
 	for _, row := range rows {
-		c.keys = append(c.keys, column[row])
+		c.spans = append(c.spans, column[row])
 	}
-	return c.keys, rows
+	return c.spans, rows
 }
 
 // rejectsKey rejects a row if its key is too long with a last field of that length.
@@ -261,10 +279,9 @@ func (c *Combiner) rejectsKey(row uint32, length int) bool {
 	return length > job.MaxKey
 }
 
-// measure adds each key's row to the measures of the key.
-func (c *Combiner) measure(t *tally, ids, rows []uint32) {
-	t.columns.Resize(len(t.cells))
-	for m, column := range t.columns.Each {
+// measure adds each row to the measures in its slot.
+func (c *Combiner) measure(columns *measure.Columns, ids, rows []uint32) {
+	for m, column := range columns.Each {
 		inputs := c.inputs[m][:0]
 		if c.plan.Measures[m].ReadsText {
 			for i, row := range rows {
@@ -273,8 +290,9 @@ func (c *Combiner) measure(t *tally, ids, rows []uint32) {
 				}
 			}
 		} else {
+			values := c.values[c.plan.MeasureFields[m]]
 			for i, row := range rows {
-				if v := &c.values[m][row]; v.present {
+				if v := &values[row]; v.present {
 					inputs = append(inputs, measure.Input{Slot: ids[i], Number: v.number})
 				}
 			}

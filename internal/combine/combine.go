@@ -14,7 +14,6 @@ import (
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
-	"tally/internal/run"
 )
 
 // A Combiner adds up chunks of one source at a time. It is for one goroutine,
@@ -32,15 +31,13 @@ type Combiner struct {
 	rejects   int   // listed in ranges
 	keysAdded int64
 
-	// Records with a date go to dated, under the prefix of their bucket. The rest go to allTime.
-	allTime, dated, coarser *tally
+	// keys counts every record. Columns holds the measures of those without a date, by their key's id.
+	keys     table
+	columns  *measure.Columns
+	timeline timeline
 
 	batchState
-	sorter  sorter
-	rollUp  rollUp
-	writers []run.Writer
-	rawKey  []byte
-	state   []byte
+	flushState
 }
 
 // Accepts reports whether a chunk can join the section that the combiner holds.
@@ -60,17 +57,20 @@ func (c *Combiner) IsFull(memory int) bool {
 		mostKeys  = 440_000 // a run of a few MiB, from a table that still fits 2^19 cells
 		mostAdded = 1 << 31 // counts are 32 bits wide
 		perKey    = 200     // bytes of cells and index, of sort entries and of pages
+		perEntry  = 48      // bytes of the timeline, and of sorting it
+		// These keep a commit far below the size of the log.
+		mostVariable, mostWritten = 12 << 20, 32 << 20
 	)
 	if c.IsEmpty() {
 		return false
 	}
-	// A dated key is written again at each coarser level.
-	keys, variable := c.allTime.keys()+2*c.dated.keys(), c.allTime.variableSize()+3*c.dated.variableSize()
-	return keys >= mostKeys || keys*perKey+3*variable >= memory || variable >= mostVariable || c.keysAdded >= mostAdded
+	keys, variable, dated := c.keys.size(), len(c.keys.arena)+c.columns.Size(), c.timeline.writtenSize()
+	return keys >= mostKeys || c.keysAdded >= mostAdded || variable >= mostVariable || keys*(inlineKey+recordSize)+variable+dated >= mostWritten ||
+		keys*perKey+len(c.timeline.entries)*perEntry+3*(variable+dated) >= memory
 }
 
-// mostVariable bounds long keys and sketches, so that a commit stays far below the size of the log.
-const mostVariable = 12 << 20
+// recordSize is what a page usually takes for a record, besides its key and its measures.
+const recordSize = 4
 
 // start readies an empty combiner for the chunk's source.
 func (c *Combiner) start(chunk *codec.Chunk) error {
@@ -80,13 +80,8 @@ func (c *Combiner) start(chunk *codec.Chunk) error {
 			return fmt.Errorf("a chunk's job: %w", err)
 		}
 		c.definition, c.plan, c.parser, c.normalizer = chunk.Definition, plan, nil, plan.NewNormalizer()
-		for _, t := range []**tally{&c.allTime, &c.dated, &c.coarser} {
-			if *t == nil {
-				*t = &tally{}
-			}
-			(*t).columns = measure.NewColumns(plan.Measures)
-		}
-		c.batchState = batchState{inputs: make([][]measure.Input, len(plan.Measures))}
+		c.columns, c.timeline.columns = measure.NewColumns(plan.Measures), measure.NewColumns(plan.Measures)
+		c.batchState = batchState{values: make([][]value, len(plan.Fields)), inputs: make([][]measure.Input, len(plan.Measures))}
 	}
 	if c.parser == nil || chunk.Dialect != c.dialect {
 		var dialect format.Dialect

@@ -36,8 +36,8 @@ func chunkOf(t testing.TB, d job.Definition, text []byte) (*job.Plan, codec.Chun
 	return plan, codec.Chunk{Definition: d.JSON(), Dialect: string(encoded), Data: text}
 }
 
-// count maps a text in chunks of random lines, with random flushes. It returns a line for each key: its count and values.
-func count(t *testing.T, d job.Definition, text string, arrival int64, random *rand.Rand) (map[string]string, ledger.Receipt) {
+// mapInPieces maps a text in chunks of random lines, with random flushes.
+func mapInPieces(t *testing.T, d job.Definition, text string, arrival int64, random *rand.Rand) (*job.Plan, []*run.Run, ledger.Receipt) {
 	t.Helper()
 	plan, chunk := chunkOf(t, d, []byte(text))
 	chunk.Arrival = arrival
@@ -59,6 +59,13 @@ func count(t *testing.T, d job.Definition, text string, arrival int64, random *r
 			receipt = receipt.Plus(result.Receipt)
 		}
 	}
+	return plan, runs, receipt
+}
+
+// count returns the lines of what mapInPieces makes.
+func count(t *testing.T, d job.Definition, text string, arrival int64, random *rand.Rand) (map[string]string, ledger.Receipt) {
+	t.Helper()
+	plan, runs, receipt := mapInPieces(t, d, text, arrival, random)
 	view := run.NewView(runs, run.AllTime, plan.Measures)
 	if arrival != 0 {
 		var err error
@@ -66,6 +73,12 @@ func count(t *testing.T, d job.Definition, text string, arrival int64, random *r
 			t.Fatal(err)
 		}
 	}
+	return linesOf(t, plan, view), receipt
+}
+
+// linesOf returns a line for each key: its count and values.
+func linesOf(t *testing.T, plan *job.Plan, view run.View) map[string]string {
+	t.Helper()
 	got, columns := map[string]string{}, measure.NewColumns(plan.Measures)
 	for m := view.Merge(); m.Next(); {
 		values, err := columns.Values(nil, m.State)
@@ -74,7 +87,7 @@ func count(t *testing.T, d job.Definition, text string, arrival int64, random *r
 		}
 		got[strings.Join(plan.SplitKey(string(m.Key)), "|")] = strings.TrimSuffix(fmt.Sprint(m.Count, " ", values), " []")
 	}
-	return got, receipt
+	return got
 }
 
 func randomWord(random *rand.Rand) string {
@@ -192,7 +205,7 @@ func FuzzProbes(f *testing.F) {
 			keys = append(keys, format.Span{Start: uint32(places[0]) + base - 1, End: uint32(places[0]) + base - 1 + uint32(places[1]%32)})
 		}
 		var table table
-		table.add(&format.Text{Data: data}, []format.Span{{End: uint32(min(len(data), 4))}}, nil)
+		table.add(&format.Text{Data: data}, []format.Span{{End: uint32(min(len(data), 4))}})
 		fast, slow := make([]cell, len(keys)), make([]cell, len(keys))
 		n := loadShort(fast, table.index, data, base, keys)
 		if n != portableLoadShort(slow, data, base, keys) || !slices.EqualFunc(fast[:n], slow[:n], func(a, b cell) bool { return a.words == b.words }) {

@@ -5,17 +5,8 @@ import (
 
 	"tally/internal/format"
 	"tally/internal/job"
-	"tally/internal/run"
 	"tally/internal/scan"
 )
-
-// A composer builds the keys that are more than one field of the input.
-type composer struct {
-	composed []format.Span
-	// prefix is that of the bucket which holds the second, if it is not empty.
-	prefix []byte
-	second int64
-}
 
 // appendField appends a field to a key that has room for a block after it.
 func appendField(key, field []byte) []byte {
@@ -26,20 +17,17 @@ func appendField(key, field []byte) []byte {
 	return append(key, field...)
 }
 
-// compose puts its row's bucket and leading key fields before each last field.
-func (c *Combiner) compose(last []format.Span, rows []uint32, dated bool) []format.Span {
+// compose puts its row's leading key fields before each last field.
+func (c *Combiner) compose(last []format.Span, rows []uint32) []format.Span {
 	b, leading := c.batch, c.plan.KeyFields[:len(c.plan.KeyFields)-1]
-	c.composed = slices.Grow(c.composed[:0], len(last))[:len(last)]
+	c.composed = scan.Resize(c.composed, len(last))
 	if len(rows) == 0 {
 		return c.composed
 	}
-	isPlain := len(leading) > 0 && c.needsNoEscapes(rows)
+	isPlain := c.needsNoEscapes(rows)
 	text, keys, base := b.Text, b.Extra, len(b.Data) // what keys outgrows stays readable through text
 	for i, row := range rows {
 		start := len(keys)
-		if dated {
-			keys = appendField(slices.Grow(keys, scan.Short), c.prefixOf(row))
-		}
 		for _, field := range leading {
 			if value := text.Bytes(b.Columns[field][row]); isPlain {
 				keys = append(appendField(slices.Grow(keys, scan.Short), value), job.FieldEnd)
@@ -65,15 +53,4 @@ func (c *Combiner) needsNoEscapes(rows []uint32) bool {
 	}
 	text := b.Data[first:max(end, b.Starts[rows[len(rows)-1]])]
 	return len(text)+len(b.Extra) < worthALook && !job.NeedsEscapes(text) && !job.NeedsEscapes(b.Extra)
-}
-
-func (c *Combiner) prefixOf(row uint32) []byte {
-	second := c.chunk.Arrival
-	if len(c.batch.Times) > 0 {
-		second = c.batch.Times[row]
-	}
-	if second != c.second || len(c.prefix) == 0 {
-		c.prefix, c.second = run.AppendPrefix(slices.Grow(c.prefix[:0], scan.Short), run.FinestLevel, c.plan.Calendar.Bucket(second)), second
-	}
-	return c.prefix
 }

@@ -6,27 +6,12 @@ import (
 	"unicode/utf8"
 
 	"tally/internal/codec"
-	"tally/internal/format"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
 	"tally/internal/run"
 	"tally/internal/scan"
 )
-
-// A tally is a table of keys, and their measures by the keys' ids.
-type tally struct {
-	table
-	columns *measure.Columns
-}
-
-// variableSize is the memory that the number of keys does not tell.
-func (t *tally) variableSize() int { return len(t.arena) + t.columns.Size() }
-
-func (t *tally) reset() {
-	t.table.reset()
-	t.columns.Resize(0)
-}
 
 // A Result is a section and its keyed records.
 type Result struct {
@@ -35,31 +20,33 @@ type Result struct {
 	Runs [][][]byte
 }
 
+// flushState is the memory that each flush reuses.
+type flushState struct {
+	sorter
+	writers []run.Writer
+
+	// order holds the keys' ids in the order of the keys, and ranks each id's place in that, or noRank.
+	order, ranks []uint32
+
+	slots                   []uint32
+	spelling, stored, state []byte
+}
+
+const noRank = idMask
+
 // Flush returns all that was added, and leaves the combiner empty.
 func (c *Combiner) Flush(partitions int) Result {
 	if len(c.writers) != partitions {
 		c.writers = make([]run.Writer, partitions)
 	}
-	// Each level is written in order while it is added up into the next.
-	for level := byte(run.FinestLevel); c.dated.keys() > 0; level++ {
-		c.sortKeys(c.dated, run.DatedPrefix, level == run.FinestLevel)
-		// Within one bucket, as live lines are, every coarser level has the same keys in the same order.
-		for ; level+1 < run.AllTimeLevel && c.sorter.isOneBucket(); level++ {
-			c.write(c.dated, run.DatedPrefix, nil)
-			c.sorter.raiseLevel()
-		}
-		if level+1 < run.AllTimeLevel {
-			c.write(c.dated, run.DatedPrefix, c.coarser)
-			c.dated, c.coarser = c.coarser, c.dated
-			c.coarser.reset()
-		} else {
-			c.write(c.dated, run.DatedPrefix, c.allTime)
-			c.dated.reset()
-		}
+	keys := c.rankKeys()
+	if len(c.timeline.entries) > 0 {
+		c.writeTimeline()
 	}
-	c.sortKeys(c.allTime, 0, true)
-	c.write(c.allTime, len(run.AllTime), nil)
-	c.allTime.reset()
+	c.write(run.AllTimeLevel, keys, c.columns)
+	c.keys.reset()
+	c.columns.Resize(0)
+	c.timeline.reset()
 
 	result := Result{c.section, make([][][]byte, partitions)}
 	result.Ranges = ledger.Union(c.ranges, nil)
@@ -70,140 +57,155 @@ func (c *Combiner) Flush(partitions int) Result {
 	return result
 }
 
-// sortKeys sorts a tally's keys as they will be stored. Raw keys are normalised
-// here, once for each distinct one, and so empty keys are found only now.
-func (c *Combiner) sortKeys(t *tally, prefix int, raw bool) {
-	s, receipt := &c.sorter, &c.section.Receipt
-	var isRespelled bool
-	s.reserve(t.keys(), len(t.arena))
+// rankKeys returns an entry for each key as it will be stored, in order, with its rank for a word.
+func (c *Combiner) rankKeys() []entry {
+	entries, isRespelled := c.respell()
+	c.sortKeys(&c.keys, entries)
+	c.order, c.ranks = scan.Resize(c.order, len(entries))[:0], scan.Resize(c.ranks, len(c.keys.cells))
+	for i, e := range entries {
+		if !isRespelled || i == 0 || !bytes.Equal(c.keys.key(e.id), c.keys.key(entries[i-1].id)) {
+			c.order = append(c.order, e.id)
+		}
+		entries[i].word = uint64(len(c.order) - 1)
+	}
+	if len(c.timeline.entries) > 0 {
+		for id := range c.ranks {
+			c.ranks[id] = noRank
+		}
+		for _, e := range entries {
+			c.ranks[e.id] = uint32(e.word)
+		}
+	}
+	if isRespelled {
+		return c.join(entries, c.columns)
+	}
+	return entries
+}
+
+// respell normalises each distinct key, and so only now finds those that are empty. It returns an entry for each of the others.
+func (c *Combiner) respell() (entries []entry, isRespelled bool) {
+	t, receipt := &c.keys, &c.section.Receipt
+	keepsASCII := !c.plan.Lower && len(c.plan.KeyFields) == 1
+	entries = scan.Resize(c.entries, t.size())[:0]
 	for id := uint32(1); int(id) < len(t.cells); id++ {
-		count, start := t.cells[id].count, len(s.arena)
-		if prefix == 0 {
-			s.arena = append(s.arena, run.AllTimeLevel)
-		}
-		keyStart := len(s.arena) + prefix
-		if s.arena = t.appendKey(s.arena, id); !raw || c.isPlain(s.arena[keyStart:]) {
-			s.push(start, count, id)
-			continue
-		}
-		c.rawKey = append(c.rawKey[:0], s.arena[keyStart:]...)
-		s.arena = c.normalizer.Append(s.arena[:keyStart], c.rawKey)
-		isRespelled = isRespelled || !bytes.Equal(s.arena[keyStart:], c.rawKey)
-		if c.plan.IsEmptyKey(s.arena[keyStart:]) {
-			s.arena = s.arena[:start]
-			receipt.Counted -= int64(count)
-			receipt.Skipped += int64(count)
-			if prefix > 0 {
-				receipt.Dated -= int64(count)
+		key, count := t.key(id), t.cells[id].count
+		if !keepsASCII || len(key) == 0 || key[0] <= ' ' || key[len(key)-1] <= ' ' || !t.cells[id].isShortASCII() && !job.IsASCII(key) {
+			if c.spelling = c.normalizer.Append(c.spelling[:0], key); c.plan.IsEmptyKey(c.spelling) {
+				receipt.Counted, receipt.Skipped = receipt.Counted-int64(count), receipt.Skipped+int64(count)
+				continue
 			}
-			continue
+			if !utf8.Valid(c.spelling) {
+				receipt.NotUTF8 += int64(count)
+			}
+			if !bytes.Equal(c.spelling, key) {
+				t.overwrite(id, c.spelling)
+				isRespelled = true
+			}
 		}
-		if prefix == 0 && !utf8.Valid(s.arena[keyStart:]) {
-			receipt.NotUTF8 += int64(count)
-		}
-		s.push(start, count, id)
+		entries = append(entries, entry{id: id, count: count})
 	}
-	if s.sort(); isRespelled {
-		c.joinSpellings(t)
+	c.entries = entries
+	return entries, isRespelled
+}
+
+// writeTimeline writes each level of time, adds it up into the next, and at last adds its measures to those of all time.
+func (c *Combiner) writeTimeline() {
+	t := &c.timeline
+	entries := t.entries[:0]
+	for _, e := range t.entries {
+		if rank := c.ranks[e.word&idMask]; rank != noRank {
+			e.word = e.word&^idMask | uint64(rank)
+			entries = append(entries, e)
+		} else {
+			c.section.Receipt.Dated -= int64(e.count)
+		}
+	}
+	for level := byte(run.FinestLevel); level < run.AllTimeLevel; level++ {
+		for i, finer := 0, uint64(run.Width(level)-1)<<idBits; i < len(entries); i++ {
+			entries[i].word &^= finer
+		}
+		c.sortByWord(entries)
+		entries = c.join(entries, t.columns)
+		c.write(level, entries, t.columns)
+	}
+	for i := 0; i < len(entries) && len(c.columns.Each) > 0; i++ {
+		c.columns.Fold(int(c.order[entries[i].word&idMask]), t.columns, int(entries[i].id))
 	}
 }
 
-// joinSpellings adds up the keys that normalise alike, which sorting has made neighbours.
-func (c *Combiner) joinSpellings(t *tally) {
-	s := &c.sorter
-	joined := s.entries[:0]
-	for _, e := range s.entries {
-		if len(joined) == 0 || !bytes.Equal(s.key(e), s.key(joined[len(joined)-1])) {
+// join adds up neighbours that have the same word.
+func (c *Combiner) join(entries []entry, columns *measure.Columns) []entry {
+	joined := entries[:min(len(entries), 1)]
+	for i := len(joined); i < len(entries); i++ {
+		if i%fetchGroup == 0 {
+			c.fetchStates(entries, i+fetchGroup, columns)
+		}
+		e := entries[i]
+		if first := &joined[len(joined)-1]; e.word != first.word {
 			joined = append(joined, e)
-			continue
+		} else if first.count += e.count; len(columns.Each) > 0 {
+			columns.Fold(int(first.id), columns, int(e.id))
 		}
-		first := joined[len(joined)-1]
-		count, id := s.totals(first)
-		more, other := s.totals(e)
-		s.setCount(first, count+more)
-		mustMerge(t.columns, id, t.columns.Append(c.state[:0], int(other)))
 	}
-	s.entries = joined
+	return joined
 }
 
-// isOneBucket reports whether there are sorted keys, and all have one prefix of time.
-func (s *sorter) isOneBucket() bool {
-	return len(s.entries) > 0 && bytes.Equal(s.key(s.entries[0])[:run.DatedPrefix], s.key(s.entries[len(s.entries)-1])[:run.DatedPrefix])
+// fetchGroup is how many entries are worked on while the keys and states of as many more, which lie all over memory, are fetched.
+const fetchGroup = 16
+
+// groupAt returns the entries of a group, which are none past the end.
+func groupAt(entries []entry, start int) []entry {
+	return entries[min(start, len(entries)):min(start+fetchGroup, len(entries))]
 }
 
-// raiseLevel moves the keys of one bucket to the next level.
-func (s *sorter) raiseLevel() {
-	first := s.key(s.entries[0])
-	bucket, _ := run.Bucket(first)
-	prefix := run.AppendPrefix(nil, first[0]+1, bucket)
-	for _, e := range s.entries {
-		copy(s.key(e), prefix)
+func (c *Combiner) fetchStates(entries []entry, start int, columns *measure.Columns) {
+	if len(columns.Each) == 0 {
+		return
+	}
+	c.slots = c.slots[:0]
+	for _, e := range groupAt(entries, start) {
+		c.slots = append(c.slots, e.id)
+	}
+	for _, column := range columns.Each {
+		column.Prefetch(c.slots)
 	}
 }
 
-// isPlain reports whether normalising would plainly leave a key as it is.
-func (c *Combiner) isPlain(key []byte) bool {
-	return len(key) > 0 && key[0] > ' ' && key[len(key)-1] > ' ' && !c.plan.Lower && len(c.plan.KeyFields) == 1 && job.IsASCII(key)
-}
-
-// write writes the sorted keys of a tally. It also adds them to coarser, if that is not nil.
-func (c *Combiner) write(t *tally, prefix int, coarser *tally) {
-	s, measured := &c.sorter, len(t.columns.Each) > 0
-	c.state = c.state[:0]
-	for group := range slices.Chunk(s.entries, groupSize) {
-		s.warm(group)
-		for _, e := range group {
-			key := s.key(e)
-			count, id := s.totals(e)
-			if measured {
-				c.state = t.columns.Append(c.state[:0], int(id))
+// write writes one level's entries, whose words are buckets above ranks.
+func (c *Combiner) write(level byte, entries []entry, columns *measure.Columns) {
+	var ids [2][fetchGroup]uint32
+	var ends [fetchGroup]int
+	var padded [scan.Short]byte
+	prefix, bucket := append(padded[:0], run.AllTime...), uint64(noRank) // which no bucket's word is
+	fetch := func(start int) {
+		group, next := groupAt(entries, start), &ids[start/fetchGroup%2]
+		for i, e := range group {
+			next[i] = c.order[e.word&idMask]
+		}
+		scan.Prefetch(c.keys.cells, next[:len(group)])
+		c.fetchStates(entries, start, columns)
+	}
+	fetch(0)
+	for start := 0; start < len(entries); start += fetchGroup {
+		fetch(start + fetchGroup)
+		some, stored := groupAt(entries, start), c.stored[:0]
+		for i, e := range some {
+			if e.word&^idMask != bucket && level != run.AllTimeLevel {
+				prefix, bucket = run.AppendPrefix(prefix[:0], level, bucketOf(e.word)), e.word&^idMask
 			}
-			if c.writers[codec.Partition(key[prefix:], len(c.writers))].Add(key, int64(count), c.state); coarser != nil {
-				c.rollUp.push(key, count, c.state, coarser != c.allTime)
+			stored = appendField(appendField(slices.Grow(stored, 2*scan.Short), prefix), c.keys.key(ids[start/fetchGroup%2][i]))
+			ends[i] = len(stored)
+		}
+		c.stored = slices.Grow(stored, run.KeyRoom)
+		from, state := 0, c.state[:0]
+		for i, e := range some {
+			if len(columns.Each) > 0 {
+				state = columns.Append(state[:0], int(e.id))
 			}
+			key := c.stored[from:ends[i]]
+			c.writers[codec.Partition(key[len(prefix):], len(c.writers))].Add(key, int64(e.count), state)
+			from = ends[i]
 		}
-		if coarser != nil {
-			c.rollUp.addTo(coarser)
-		}
-	}
-}
-
-// A rollUp is records on their way to the next level of time.
-type rollUp struct {
-	format.Text
-	keys, states []format.Span
-	counts       []uint32
-}
-
-// push takes a dated record, under the next level's prefix or under none.
-func (r *rollUp) push(key []byte, count uint32, state []byte, staysDated bool) {
-	start := len(r.Extra)
-	if staysDated {
-		bucket, _ := run.Bucket(key)
-		r.Extra = run.AppendPrefix(r.Extra, key[0]+1, bucket)
-	}
-	r.Extra = appendField(slices.Grow(r.Extra, scan.Short), key[run.DatedPrefix:])
-	r.keys, r.counts = append(r.keys, r.Since(start)), append(r.counts, count)
-	if start = len(r.Extra); len(state) > 0 {
-		r.Extra = append(r.Extra, state...)
-		r.states = append(r.states, r.Since(start))
-	}
-}
-
-func (r *rollUp) addTo(t *tally) {
-	ids := t.add(&r.Text, r.keys, r.counts)
-	if len(t.columns.Each) > 0 {
-		t.columns.Resize(len(t.cells))
-		for i, id := range ids {
-			mustMerge(t.columns, id, r.Bytes(r.states[i]))
-		}
-	}
-	r.Extra, r.keys, r.states, r.counts = r.Extra[:0], r.keys[:0], r.states[:0], r.counts[:0]
-}
-
-// mustMerge merges a state that this process has just written.
-func mustMerge(columns *measure.Columns, id uint32, state []byte) {
-	if err := columns.Merge(int(id), state); err != nil {
-		panic(err)
+		c.state = state
 	}
 }

@@ -2,7 +2,14 @@
 
 package combine
 
-import "tally/internal/format"
+import (
+	"golang.org/x/sys/cpu"
+
+	"tally/internal/format"
+)
+
+// A cell's words are also read as bytes. This does not compile for a big-endian machine, where that would garble keys.
+var _ = map[bool]struct{}{true: {}, cpu.IsBigEndian: {}}
 
 func loadShort(probes []cell, _ []uint32, data []byte, base int, keys []format.Span) int {
 	return portableLoadShort(probes, data, base, keys)

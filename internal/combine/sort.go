@@ -9,136 +9,132 @@ import (
 	"tally/internal/scan"
 )
 
-// A sorter puts the keys of a table in order.
-type sorter struct {
-	// arena holds each key, followed by its count and id.
-	arena   []byte
-	entries []entry
-	scratch []entry
-	touched byte // keeps the compiler from dropping the loads of warm
-}
-
+// An entry is a count that is sorted by its word.
 type entry struct {
-	word       uint64 // eight bytes of the key, from the depth being sorted
-	start, end uint32 // of the key in the arena
+	word      uint64
+	id, count uint32
 }
 
-// reserve empties the sorter, and makes room for some keys, whose long ones have that many bytes.
-func (s *sorter) reserve(keys, longBytes int) {
-	s.arena, s.entries = slices.Grow(s.arena[:0], (keys+1)*(inlineKey+9)+longBytes), slices.Grow(s.entries[:0], keys)
+// A sorter holds the memory for sorting.
+type sorter struct {
+	entries, scratch []entry
+	ends             []uint32 // of the digits of each pass that is under way
 }
 
-// warm touches some entries' keys in a loop with no branch, so that their cache misses overlap.
-func (s *sorter) warm(entries []entry) {
-	var sum byte
-	for _, e := range entries {
-		sum += s.arena[e.start] + s.arena[min(int(e.end)+scan.Short/2, len(s.arena)-1)] // as far as a writer reads
-	}
-	s.touched = sum
-}
-
-// push takes the bytes appended to the arena since start as a key.
-func (s *sorter) push(start int, count, id uint32) {
-	s.entries = append(s.entries, entry{0, uint32(start), uint32(len(s.arena))})
-	s.arena = binary.LittleEndian.AppendUint64(s.arena, uint64(id)<<32|uint64(count))
-}
-
-func (s *sorter) key(e entry) []byte { return s.arena[e.start:e.end] }
-
-func (s *sorter) totals(e entry) (count, id uint32) {
-	both := binary.LittleEndian.Uint64(s.arena[e.end:])
-	return uint32(both), uint32(both >> 32)
-}
-
-func (s *sorter) setCount(e entry, count uint32) {
-	binary.LittleEndian.PutUint32(s.arena[e.end:], count)
-}
-
-func (s *sorter) sort() {
-	s.scratch = slices.Grow(s.scratch[:0], len(s.entries))[:len(s.entries)]
-	s.sortFrom(s.entries, 0)
-}
+// sortKeys puts entries in the order of the keys that have their ids.
+func (s *sorter) sortKeys(t *table, entries []entry) { s.sortFrom(t, entries, 0) }
 
 // sortFrom sorts entries whose keys, padded with zeros, are equal up to depth.
-func (s *sorter) sortFrom(entries []entry, depth uint32) {
-	const few, deep = 12, 256
+func (s *sorter) sortFrom(t *table, entries []entry, depth int) {
+	const few, deep = 4, 256
 	if len(entries) <= few || depth > deep {
-		slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(s.key(a), s.key(b)) })
+		slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(t.key(a.id), t.key(b.id)) })
 		return
 	}
-	differing := s.loadWords(entries, depth)
 	// Keys often start alike, and a word that is mostly common prefix would sort little.
-	if common := uint32(bits.LeadingZeros64(differing) / 8); common >= 3 {
-		s.sortFrom(entries, depth+common)
+	if common := bits.LeadingZeros64(loadWords(t, entries, depth)) / 8; common >= 3 {
+		s.sortFrom(t, entries, depth+common)
 		return
 	}
-	sortWords(entries, s.scratch[:len(entries)])
+	s.sortByWord(entries)
 	for len(entries) > 0 {
 		n := 1
 		for n < len(entries) && entries[n].word == entries[0].word {
 			n++
 		}
 		if n > 1 {
-			s.sortFrom(entries[:n], depth+8)
+			s.sortFrom(t, entries[:n], depth+8)
 		}
 		entries = entries[n:]
 	}
 }
 
-// loadWords fills in each entry's word, and returns the bits in which any two differ.
-func (s *sorter) loadWords(entries []entry, depth uint32) uint64 {
+// loadWords sets each entry's word to eight bytes of its key, and returns the bits in which any two differ.
+func loadWords(t *table, entries []entry, depth int) uint64 {
 	anyHas, allHave := uint64(0), ^uint64(0)
 	for i := range entries {
 		e := &entries[i]
-		start := min(e.start+depth, e.end) // the totals after the key make eight bytes readable
-		e.word = binary.BigEndian.Uint64(s.arena[start:]) &^ (^uint64(0) >> (8 * uint64(e.end-start)))
+		key := t.key(e.id)
+		rest := key[min(depth, len(key)):]
+		e.word = binary.BigEndian.Uint64(rest[:8]) &^ (^uint64(0) >> (8 * uint(len(rest))))
 		anyHas, allHave = anyHas|e.word, allHave&e.word
 	}
 	return anyHas ^ allHave
 }
 
-// sortWords is a radix sort from the highest bit that differs.
-func sortWords(entries, scratch []entry) {
-	const few = 24
+// sortByWord is a radix sort from the highest bit that differs. Its digits are about as many as the
+// entries, so one pass leaves most of them nearly in place, and one insertion sort finishes them all.
+func (s *sorter) sortByWord(entries []entry) {
+	const few, widest = 24, 11
 	if len(entries) <= few {
-		for i := 1; i < len(entries); i++ {
-			e, j := entries[i], i
-			for ; j > 0 && entries[j-1].word > e.word; j-- {
-				entries[j] = entries[j-1]
-			}
-			entries[j] = e
-		}
+		insert(entries, entries)
 		return
 	}
 	var differing uint64
-	for i := range entries {
-		differing |= entries[i].word ^ entries[0].word
+	for i, first := 0, entries[0].word; i < len(entries); i++ {
+		differing |= entries[i].word ^ first
 	}
 	if differing == 0 {
 		return
 	}
-	shift := max(0, bits.Len64(differing)-8) & 63
-	var ends [256]uint32
-	for i := range entries {
-		ends[byte(entries[i].word>>shift)]++
+	width := min(bits.Len(uint(len(entries)))+1, widest, bits.Len64(differing))
+	shift, outer := uint(bits.Len64(differing)-width), len(s.ends)
+	s.scratch, s.ends = scan.Resize(s.scratch, len(entries)), append(s.ends, make([]uint32, 1<<width)...)
+	ends := s.ends[outer:]
+	if largest := distribute(s.scratch, entries, ends, shift); largest <= few {
+		insert(entries, s.scratch)
+	} else {
+		copy(entries, s.scratch)
+		var start, sorted uint32
+		for _, end := range ends {
+			if end-start > few {
+				insert(entries[sorted:start], entries[sorted:start])
+				s.sortByWord(entries[start:end])
+				sorted = end
+			}
+			start = end
+		}
+		insert(entries[sorted:], entries[sorted:])
 	}
-	first := int(byte(entries[0].word>>shift) &^ byte(differing>>shift))
-	digits := ends[first : first+int(byte(differing>>shift))+1]
+	s.ends = s.ends[:outer]
+}
+
+// distribute copies entries in the order of one digit, of which ends has a zero for each value.
+// It leaves there where each value ends, and returns how many entries the commonest has.
+func distribute(to, from []entry, ends []uint32, shift uint) (largest uint32) {
+	digit := func(e *entry) uint64 { return e.word >> (shift & 63) & uint64(len(ends)-1) }
+	// Digits are read four at a time, since a load may have to wait for the address of every store before it.
+	i := 0
+	for ; i+4 <= len(from); i += 4 {
+		four := (*[4]entry)(from[i:])
+		a, b, c, d := digit(&four[0]), digit(&four[1]), digit(&four[2]), digit(&four[3])
+		ends[a]++
+		ends[b]++
+		ends[c]++
+		ends[d]++
+	}
+	for ; i < len(from); i++ {
+		ends[digit(&from[i])]++
+	}
 	var total uint32
-	for i, n := range digits {
-		digits[i], total = total, total+n
+	for i, n := range ends {
+		ends[i], total, largest = total, total+n, max(largest, n)
 	}
-	for _, e := range entries {
-		at := &ends[byte(e.word>>shift)]
-		scratch[*at] = e
+	for i := range from {
+		at := &ends[digit(&from[i])]
+		to[*at] = from[i]
 		*at++
 	}
-	copy(entries, scratch)
-	var start uint32
-	for _, end := range digits {
-		if end-start > 1 {
-			sortWords(entries[start:end], scratch[start:end])
+	return largest
+}
+
+// insert is an insertion sort that copies. Both lists may be the same.
+func insert(to, from []entry) {
+	to = to[:len(from)]
+	for i, e := range from {
+		for ; i > 0 && to[i-1].word > e.word; i-- {
+			to[i] = to[i-1]
 		}
-		start = end
+		to[i] = e
 	}
 }

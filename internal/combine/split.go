@@ -51,7 +51,7 @@ func (s *splitter) spaced(text []byte, base uint32, each func([]format.Span)) {
 }
 
 // countWords counts a batch of whole lines as one text, unless a word might be too long or the lines are not all it holds.
-func (c *Combiner) countWords(t *tally) bool {
+func (c *Combiner) countWords() bool {
 	lines := c.lastKeyColumn()
 	text := format.Span{Start: lines[0].Start, End: lines[len(lines)-1].End}
 	if len(c.batch.Extra) > 0 || len(c.batch.Rejects) > 0 {
@@ -67,7 +67,7 @@ func (c *Combiner) countWords(t *tally) bool {
 	}
 	c.spaced(c.batch.Bytes(text), text.Start, func(found []format.Span) {
 		c.keysAdded += int64(len(found))
-		t.add(&c.batch.Text, found, nil)
+		c.keys.add(&c.batch.Text, found)
 	})
 	c.section.Receipt.Counted += int64(len(lines))
 	return true
@@ -76,7 +76,7 @@ func (c *Combiner) countWords(t *tally) bool {
 // splitKeys passes the pieces of each row's last key field to add, and returns how many rows count.
 func (c *Combiner) splitKeys(rows []uint32, add func(keys []format.Span, rows []uint32)) (counted int) {
 	const enough = 2048
-	c.keys, c.keyRows = c.keys[:0], c.keyRows[:0]
+	c.spans, c.keyRows = c.spans[:0], c.keyRows[:0]
 	arrays, column := c.batch.Arrays, c.lastKeyColumn()
 	for _, row := range rows {
 		for len(arrays) > 0 && arrays[0].Row < int(row) {
@@ -99,14 +99,14 @@ func (c *Combiner) splitKeys(rows []uint32, add func(keys []format.Span, rows []
 					return endsRejected
 				})
 			}
-			keys, keyRows := append(c.keys, pieces...), slices.Grow(c.keyRows, len(pieces))
+			keys, keyRows := append(c.spans, pieces...), slices.Grow(c.keyRows, len(pieces))
 			for range pieces {
 				keyRows = append(keyRows, row)
 			}
-			c.keys, c.keyRows = keys, keyRows
-			if len(c.keys) >= enough {
-				add(c.keys, c.keyRows)
-				c.keys, c.keyRows = c.keys[:0], c.keyRows[:0]
+			c.spans, c.keyRows = keys, keyRows
+			if len(c.spans) >= enough {
+				add(c.spans, c.keyRows)
+				c.spans, c.keyRows = c.spans[:0], c.keyRows[:0]
 			}
 		})
 		if !found {
@@ -115,7 +115,7 @@ func (c *Combiner) splitKeys(rows []uint32, add func(keys []format.Span, rows []
 			counted++
 		}
 	}
-	add(c.keys, c.keyRows)
+	add(c.spans, c.keyRows)
 	return counted
 }
 

@@ -2,13 +2,14 @@ package combine
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
 	"tally/internal/format"
+	"tally/internal/scan"
 )
 
 const (
@@ -48,16 +49,44 @@ type table struct {
 	ids    []uint32
 }
 
-// keys returns how many keys there are.
-func (t *table) keys() int { return max(len(t.cells)-1, 0) }
+// size returns how many keys there are.
+func (t *table) size() int { return max(len(t.cells)-1, 0) }
 
-func (t *table) appendKey(dst []byte, id uint32) []byte {
+func (c *cell) length() int {
+	if c.words[2] >= longKey {
+		return int(uint32(c.words[2]))
+	}
+	return int(c.words[2]>>56) - 1
+}
+
+func (c *cell) isShortASCII() bool { return (c.words[0]|c.words[1]|c.words[2])&0x8080808080808080 == 0 }
+
+// bytes is the cell as memory. Words hold a key's bytes in order only on a little-endian machine.
+func (c *cell) bytes() *[cellSize]byte { return (*[cellSize]byte)(unsafe.Pointer(c)) }
+
+// key returns a key in the table's memory, where eight more bytes can be read after it.
+func (t *table) key(id uint32) []byte {
 	c := &t.cells[id]
 	if c.words[2] >= longKey {
-		return append(dst, t.arena[c.words[1]:][:uint32(c.words[2])]...)
+		return t.arena[c.words[1]:][:uint32(c.words[2])]
 	}
-	whole := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, c.words[0]), c.words[1]), c.words[2])
-	return whole[:len(dst)+int(c.words[2]>>56)-1]
+	return c.bytes()[:c.words[2]>>56-1]
+}
+
+// keepLong returns the place of a long key, which it adds to the arena.
+func (t *table) keepLong(key []byte) uint64 {
+	t.arena = append(slices.Grow(t.arena, len(key)+8), key...)
+	return uint64(len(t.arena) - len(key))
+}
+
+// overwrite gives an id another key. No more can be added to the table until it is reset.
+func (t *table) overwrite(id uint32, key []byte) {
+	if c := &t.cells[id]; len(key) > inlineKey {
+		c.words[1], c.words[2] = t.keepLong(key), longKey|uint64(len(key))
+	} else {
+		c.words[2] = uint64(len(key)+1) << 56
+		copy(c.bytes()[:], key)
+	}
 }
 
 // reserve makes room for a group of new keys. The index stays sparse, so that most keys are found at the first try.
@@ -76,7 +105,7 @@ func (t *table) reserve() {
 		size *= 2
 	}
 	clear(t.index)
-	t.index = slices.Grow(t.index[:0], size)[:size]
+	t.index = scan.Resize(t.index, size)
 	for id := 1; id < len(t.cells); id++ {
 		hash := t.cells[id].hash
 		at := hash & uint32(size-1)
@@ -94,20 +123,14 @@ func (t *table) reset() {
 	t.cells, t.arena = t.cells[:0], t.arena[:0]
 }
 
-// ones is the counts of a group of keys that each occur once.
-var ones = slices.Repeat([]uint32{1}, groupSize)
-
-// add adds to each key its count, or 1 if counts is nil. It returns the keys' ids, which are valid until the next call.
+// add counts keys. It returns their ids, which are valid until the next call.
 //
 // Each step is a loop with no branch that depends on the data, so that the
 // cache misses of many keys overlap. Only the last step handles the rare cases.
-func (t *table) add(text *format.Text, keys []format.Span, counts []uint32) []uint32 {
-	t.ids = slices.Grow(t.ids[:0], len(keys))[:len(keys)]
+func (t *table) add(text *format.Text, keys []format.Span) []uint32 {
+	t.ids = scan.Resize(t.ids, len(keys))
 	for done := 0; done < len(keys); done += groupSize {
-		group, weights := keys[done:min(len(keys), done+groupSize)], ones
-		if counts != nil {
-			weights = counts[done:]
-		}
+		group := keys[done:min(len(keys), done+groupSize)]
 		probes, ids := t.probes[:len(group)], t.ids[done:][:len(group)]
 		t.reserve()
 		t.load(probes, text, group)
@@ -115,7 +138,7 @@ func (t *table) add(text *format.Text, keys []format.Span, counts []uint32) []ui
 		for i := confirm(ids, probes, t.cells, 0); i < len(ids); i = confirm(ids, probes, t.cells, i+1) {
 			ids[i] = t.find(&probes[i], text, group[i])
 		}
-		increase(t.cells, ids, weights)
+		increase(t.cells, ids)
 	}
 	return t.ids
 }
@@ -153,10 +176,9 @@ func confirm(ids []uint32, probes, cells []cell, from int) int {
 	return len(probes)
 }
 
-func increase(cells []cell, ids, counts []uint32) {
-	counts = counts[:len(ids)]
-	for i, id := range ids {
-		cells[id].count += counts[i]
+func increase(cells []cell, ids []uint32) {
+	for _, id := range ids {
+		cells[id].count++
 	}
 }
 
@@ -171,10 +193,10 @@ func (t *table) find(p *cell, text *format.Text, span format.Span) uint32 {
 		entry := t.index[at&mask]
 		if entry == 0 {
 			if long != nil {
-				p.words[1], t.arena = uint64(len(t.arena)), append(t.arena, long...)
+				p.words[1] = t.keepLong(long)
 			}
 			t.index[at&mask] = p.hash&^idMask | uint32(len(t.cells))
-			t.cells = append(t.cells, cell{words: p.words, hash: p.hash})
+			t.cells = append(t.cells, *p)
 			return uint32(len(t.cells) - 1)
 		}
 		if entry^p.hash > idMask {

@@ -42,6 +42,14 @@ var powers = func() (p [19]int64) {
 // Int returns n as a Number.
 func Int(n int64) Number { return Number{units: n} }
 
+// Scaled returns units / 10^scale.
+func Scaled(units int64, scale int32) Number { return Number{units: units, scale: scale} }
+
+// Unscaled returns what Scaled takes for n, if its units fit.
+func (n Number) Unscaled() (units int64, scale int32, fits bool) {
+	return n.units, n.scale, n.wide == nil
+}
+
 // Parse reads a number as programs write it: 12, -0.5, .5, 1.5e-3.
 func Parse(text []byte) (Number, error) {
 	digits := text

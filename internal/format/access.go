@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"tally/internal/scan"
 	"tally/internal/stamp"
 )
 
@@ -46,10 +47,49 @@ type accessReader struct {
 	readsRequest, readsBytes, readsTail bool
 	stamps                              *stamp.Reader // nil where --time dates the rows
 	fields                              [accessFields]Span
+
+	// Where the chunk has spaces, and the marks that give a line its shape. Both also have the ends of lines.
+	spaces, marks scan.Bitmap
+}
+
+var accessMarks = scan.NewSet('[', ']', '"', '\\', '?')
+
+func (r *accessReader) begin(chunk Chunk, s *splitter) {
+	r.spaces, r.marks = scan.Equal(r.spaces, chunk.Data, ' '), accessMarks.Bitmap(r.marks, chunk.Data)
+	// The end of the data may be a bit of the last word, which a search reads past.
+	r.spaces, r.marks = append(r.spaces, 0), append(r.marks, 0)
+	for w, breaks := range s.breaks {
+		r.spaces[w] |= breaks
+		r.marks[w] |= breaks
+	}
+}
+
+// space returns the offset of the first space from i on, or len(data).
+func (r *accessReader) space(data []byte, i int) int { return min(r.spaces.Next(i), len(data)) }
+
+// mark returns the offset of the first mark c from i on, or len(data).
+func (r *accessReader) mark(data []byte, i int, c byte) int {
+	for ; i < len(data); i++ {
+		if i = r.marks.Next(i); i < len(data) && data[i] == c {
+			return i
+		}
+	}
+	return len(data)
+}
+
+// closingQuote also reports whether there is no mark before the quote.
+func (r *accessReader) closingQuote(data []byte, start int) (end int, isPlain bool) {
+	if end = r.marks.Next(start); end < len(data) && data[end] == '"' {
+		return end, true
+	}
+	return closingQuote(data, start), false
 }
 
 func isAccessLine(line []byte) bool {
 	var r accessReader
+	s := splitter{layout: &layout{Dialect: Dialect{Newline: '\n'}}}
+	s.reset(line, 0)
+	r.begin(Chunk{Data: line}, &s)
 	return r.parse(&Text{Data: line}, span(0, len(line)))
 }
 
@@ -79,18 +119,18 @@ func (r *accessReader) parse(t *Text, line Span) bool {
 	for isSpace(data[start]) {
 		start++
 	}
-	clientEnd, open := find(data, start, ' '), find(data, start, '[')
+	clientEnd, open := r.space(data, start), r.mark(data, start, '[')
 	if open < clientEnd { // an IPv6 address in brackets
-		open = find(data, clientEnd, '[')
+		open = r.mark(data, clientEnd, '[')
 	}
-	shut := find(data, open, ']')
+	shut := r.mark(data, open+1, ']')
 	if shut+2 >= len(data) || data[open-1] != ' ' || data[shut+1] != ' ' || data[shut+2] != '"' {
 		return false
 	}
 	user := min(wordEnd(data, clientEnd+1)+1, open-1)
 	f[accessClient], f[accessUser], f[accessTime] = span(start, clientEnd), span(user, open-1), span(open+1, shut)
 
-	requestEnd := closingQuote(data, shut+3)
+	requestEnd, isPlain := r.closingQuote(data, shut+3)
 	status := requestEnd + 2
 	if status+3 > len(data) || data[status-1] != ' ' {
 		return false
@@ -104,48 +144,55 @@ func (r *accessReader) parse(t *Text, line Span) bool {
 	if statusEnd+1 >= len(data) || data[statusEnd] != ' ' {
 		return false
 	}
-	size := span(statusEnd+1, wordEnd(data, statusEnd+1))
+	size := span(statusEnd+1, r.space(data, statusEnd+1))
 	f[accessStatus], f[accessBytes] = span(status, statusEnd), size
 	if r.readsBytes && size.End == size.Start+1 && data[size.Start] == '-' { // Apache's way to write 0
 		t.Extra = append(t.Extra, '0')
 		f[accessBytes] = t.Since(len(t.Extra) - 1)
 	}
 	if r.readsRequest {
-		r.splitRequest(t, shut+3, requestEnd)
+		r.splitRequest(t, shut+3, requestEnd, isPlain)
 	}
 	if r.readsTail {
 		var next int
-		f[accessReferer], next = quotedAfter(t, data, int(size.End))
-		f[accessAgent], _ = quotedAfter(t, data, next)
+		f[accessReferer], next = r.quotedAfter(t, data, int(size.End))
+		f[accessAgent], _ = r.quotedAfter(t, data, next)
 	}
 	return true
 }
 
 // splitRequest reads "GET /path?query HTTP/1.1". One word alone, such as "-", is none of these.
-func (r *accessReader) splitRequest(t *Text, start, end int) {
+func (r *accessReader) splitRequest(t *Text, start, end int, isPlain bool) {
 	data, f := t.Data[:end], &r.fields
-	methodEnd := wordEnd(data, start)
+	methodEnd := r.space(data, start)
 	if methodEnd == end {
 		clear(f[accessMethod : accessProtocol+1])
 		return
 	}
 	url, urlEnd, protocol := methodEnd+1, end, end
-	if last := url + bytes.LastIndexByte(data[url:], ' '); last >= url && bytes.HasPrefix(data[last:], []byte(" HTTP/")) {
+	last := r.space(data, url)
+	for next := last; next < end; next = r.space(data, next+1) {
+		last = next
+	}
+	if hasPrefix(data[last:], " HTTP/") {
 		urlEnd, protocol = last, last+1
 	}
 	f[accessMethod], f[accessProtocol] = span(start, methodEnd), span(protocol, end)
-	f[accessURL], f[accessPath] = span(url, urlEnd), span(url, find(data[:urlEnd], url, '?'))
-	if find(data, url, '\\') < urlEnd {
-		f[accessURL], f[accessPath] = unescapeQuotes(t, f[accessURL]), unescapeQuotes(t, f[accessPath])
+	f[accessURL], f[accessPath] = span(url, urlEnd), span(url, urlEnd)
+	if !isPlain {
+		f[accessURL], f[accessPath] = unescapeQuotes(t, f[accessURL]), unescapeQuotes(t, span(url, r.mark(data[:urlEnd], url, '?')))
 	}
 }
 
 // quotedAfter reads the quoted field after the space at data[i], which the line's end may cut short.
-func quotedAfter(t *Text, data []byte, i int) (field Span, next int) {
+func (r *accessReader) quotedAfter(t *Text, data []byte, i int) (field Span, next int) {
 	if i+1 >= len(data) || data[i+1] != '"' {
 		return Span{}, len(data)
 	}
-	end := closingQuote(data, i+2)
+	end, isPlain := r.closingQuote(data, i+2)
+	if isPlain {
+		return span(i+2, end), end + 1
+	}
 	return unescapeQuotes(t, span(i+2, end)), end + 1
 }
 

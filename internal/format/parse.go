@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"tally/internal/job"
+	"tally/internal/scan"
 	"tally/internal/stamp"
 )
 
@@ -85,7 +86,7 @@ func (p *Parser) Parse(chunk Chunk, each func(*Batch)) {
 			Columns: b.Columns[:0], Times: b.Times[:0], Arrays: b.Arrays[:0], Rejects: b.Rejects[:0],
 		}
 		for i, column := range p.columns {
-			p.columns[i] = resize(column, len(lines))
+			p.columns[i] = scan.Resize(column, len(lines))
 		}
 		b.Columns = append(b.Columns, p.columns...)
 		p.reader.read(b, lines)
@@ -101,11 +102,8 @@ func (p *Parser) Parse(chunk Chunk, each func(*Batch)) {
 	}
 }
 
-// resize returns a slice of n elements with any content, reusing s if it can.
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
 func (p *Parser) date(b *Batch) {
-	b.Times = resize(b.Times, len(b.Starts))
+	b.Times = scan.Resize(b.Times, len(b.Starts))
 	for i, field := range b.Columns[p.layout.plan.TimeField] {
 		unix, err := p.stamps.Read(b.Bytes(field))
 		if err != nil {

@@ -36,7 +36,7 @@ func newTable(l *layout) table {
 
 func (t *table) read(b *Batch, rows []Span) {
 	b.Starts = appendStarts(b.Starts, rows)
-	t.from, t.to = resize(t.from, len(rows)), resize(t.to, len(rows))
+	t.from, t.to = scan.Resize(t.from, len(rows)), scan.Resize(t.to, len(rows))
 	// No search need go further than the last row.
 	ends := t.ends[:min(len(t.ends), int(rows[len(rows)-1].End/64+2))]
 	if t.minColumns > 1 {

@@ -24,6 +24,7 @@ type Plan struct {
 
 	Measures      []measure.Measure
 	MeasureFields []int
+	NumberFields  []int // those that some measure reads as a number, each once
 
 	Calendar Calendar
 	KeepFor  time.Duration // 0 keeps buckets for ever
@@ -71,8 +72,12 @@ func (d Definition) Compile() (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.MeasureIndex(m.Name) < 0 {
-			p.Measures, p.MeasureFields = append(p.Measures, m), append(p.MeasureFields, p.field(m.Field))
+		if p.MeasureIndex(m.Name) >= 0 {
+			continue
+		}
+		field := p.field(m.Field)
+		if p.Measures, p.MeasureFields = append(p.Measures, m), append(p.MeasureFields, field); !m.ReadsText && !slices.Contains(p.NumberFields, field) {
+			p.NumberFields = append(p.NumberFields, field)
 		}
 	}
 	if p.Time != "" {
@@ -121,12 +126,7 @@ func (p *Plan) MeasureNames() []string {
 
 // IsNumeric reports whether the job reads a field as a number.
 func (p *Plan) IsNumeric(field int) bool {
-	for i, m := range p.Measures {
-		if p.MeasureFields[i] == field && !m.ReadsText {
-			return true
-		}
-	}
-	return slices.ContainsFunc(p.Filters, func(f Filter) bool { return f.Input == field && f.IsNumeric })
+	return slices.Contains(p.NumberFields, field) || slices.ContainsFunc(p.Filters, func(f Filter) bool { return f.Input == field && f.IsNumeric })
 }
 
 // SplitsLinesAtSpace reports whether the job is a plain word count, for which a

@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"tally/internal/decimal"
+	"tally/internal/scan"
 )
 
 var distinctKind = kind{name: "distinct", readsText: true, approximate: true,
@@ -41,6 +42,8 @@ func (c *distinctColumn) Resize(n int) {
 }
 
 func (c *distinctColumn) Size() int { return c.size + 32*len(c.states) }
+
+func (c *distinctColumn) Prefetch(slots []uint32) { scan.Prefetch(c.states, slots) }
 
 func (c *distinctColumn) Add(inputs []Input) {
 	for i := range inputs {
@@ -100,6 +103,17 @@ func (c *distinctColumn) Merge(slot int, state []byte) error {
 		return s.sketch.Merge(&other)
 	}
 	return errCorrupt
+}
+
+func (c *distinctColumn) Fold(slot int, other Column, otherSlot int) {
+	s, from := &c.states[slot], &other.(*distinctColumn).states[otherSlot]
+	for _, hash := range from.hashes {
+		c.insert(s, hash)
+	}
+	if from.sketch != nil {
+		c.toSketch(s)
+		_ = s.sketch.Merge(from.sketch) // fails only for another precision
+	}
 }
 
 func (c *distinctColumn) Append(dst []byte, slot int) []byte {

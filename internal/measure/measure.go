@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"tally/internal/decimal"
+	"tally/internal/scan"
 )
 
 // kinds lists every measure. A new one is a file and a line here.
@@ -77,9 +78,13 @@ type Input struct {
 type Column interface {
 	// Resize keeps the first n slots, or adds empty ones.
 	Resize(n int)
+	// Prefetch says that some slots are about to be used.
+	Prefetch(slots []uint32)
 	Add(inputs []Input)
 	// Merge folds a stored state that is not empty into a slot.
 	Merge(slot int, state []byte) error
+	// Fold is Merge for a slot of a column of the same measure.
+	Fold(slot int, other Column, otherSlot int)
 	Append(dst []byte, slot int) []byte
 	Value(slot int) Value
 	// Size estimates the bytes of memory in use.
@@ -93,7 +98,7 @@ func resize[S any](states []S, n int) []S {
 	if n <= len(states) {
 		return states[:n]
 	}
-	return append(states, make([]S, n-len(states))...)
+	return append(scan.Reserve(states, n-len(states)), make([]S, n-len(states))...)
 }
 
 // A Value is what a state comes to. The zero Value is null.

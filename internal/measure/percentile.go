@@ -8,6 +8,8 @@ import (
 	"github.com/DataDog/sketches-go/ddsketch"
 	"github.com/DataDog/sketches-go/ddsketch/mapping"
 	"github.com/DataDog/sketches-go/ddsketch/store"
+
+	"tally/internal/scan"
 )
 
 var percentileKind = kind{name: "p50, p99, p99.9 and the like", approximate: true, open: func(name string) func() Column {
@@ -45,6 +47,8 @@ func (c *percentileColumn) sketch(slot int) *ddsketch.DDSketch {
 	return c.sketches[slot]
 }
 
+func (c *percentileColumn) Prefetch(slots []uint32) { scan.Prefetch(c.sketches, slots) }
+
 func (c *percentileColumn) Add(inputs []Input) {
 	const growsUntil = 2048 // inputs, after which a sketch has most of its bins
 	limit := bins.MaxIndexableValue()
@@ -57,6 +61,12 @@ func (c *percentileColumn) Add(inputs []Input) {
 
 func (c *percentileColumn) Merge(slot int, state []byte) error {
 	return c.sketch(slot).DecodeAndMergeWith(state)
+}
+
+func (c *percentileColumn) Fold(slot int, other Column, otherSlot int) {
+	if from := other.(*percentileColumn).sketches[otherSlot]; from != nil {
+		_ = c.sketch(slot).MergeWith(from) // fails only for other bins
+	}
 }
 
 func (c *percentileColumn) Append(dst []byte, slot int) []byte {

@@ -1,12 +1,14 @@
 package measure
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // Columns holds all of a job's measures. A key's stored state is each
 // measure's state in turn, with its length before it.
 type Columns struct {
-	Each    []Column
-	scratch []byte
+	Each []Column
 }
 
 // NewColumns returns columns with no slots.
@@ -56,11 +58,24 @@ func (c *Columns) Merge(slot int, state []byte) error {
 	return nil
 }
 
+// Fold adds to a slot what a slot of other columns, or another of these, holds.
+func (c *Columns) Fold(slot int, other *Columns, otherSlot int) {
+	for i, column := range c.Each {
+		column.Fold(slot, other.Each[i], otherSlot)
+	}
+}
+
 // Append appends a slot's stored state.
 func (c *Columns) Append(dst []byte, slot int) []byte {
 	for _, column := range c.Each {
-		c.scratch = column.Append(c.scratch[:0], slot)
-		dst = append(binary.AppendUvarint(dst, uint64(len(c.scratch))), c.scratch...)
+		// A state's length nearly always takes one byte, which is left for it.
+		start := len(dst)
+		dst = column.Append(append(dst, 0), slot)
+		if length := len(dst) - start - 1; length < 0x80 {
+			dst[start] = byte(length)
+		} else {
+			dst = slices.Replace(dst, start, start+1, binary.AppendUvarint(nil, uint64(length))...)
+		}
 	}
 	return dst
 }

@@ -76,6 +76,9 @@ type Writer struct {
 	last  []byte
 }
 
+// KeyRoom is the capacity of a short key that lets a Writer copy it in blocks.
+const KeyRoom = 2 * scan.Short
+
 // copyKey returns key in dst's memory, with room to be copied as a block again.
 func copyKey(dst, key []byte) []byte {
 	if len(key) <= scan.Short && cap(key) >= scan.Short && cap(dst) >= 2*scan.Short {
@@ -87,24 +90,46 @@ func copyKey(dst, key []byte) []byte {
 
 // Add appends a record, whose key must be above the one before.
 func (w *Writer) Add(key []byte, count int64, state []byte) {
-	shared, n := 0, len(w.page)
-	if n == 0 {
+	// Most records are short: their key is, and their numbers take a byte each.
+	if n := len(w.page); n > 0 && cap(w.page)-n >= KeyRoom && len(key) <= scan.Short && cap(key) >= KeyRoom && uint64(count) < 0x40 && len(state) < 0x80 {
+		room, block, last := (*[KeyRoom]byte)(w.page[n:n+KeyRoom]), (*[KeyRoom]byte)(key[:KeyRoom]), (*[scan.Short]byte)(w.last[:scan.Short])
+		shared := uint(min(sharedOfShort(last, (*[scan.Short]byte)(block[:])), len(w.last), len(key))) % scan.Short
+		suffix := uint(len(key)) - shared
+		room[0], room[1] = byte(shared), byte(suffix)
+		scan.CopyShort(room[2:], block[shared:])
+		scan.CopyShort(last[:], block[:])
+		w.page, w.last = w.page[:n+3+int(suffix)], w.last[:len(key)]
+		if room[2+suffix] = byte(count << 1); len(state) > 0 {
+			room[2+suffix]++
+			w.page = append(append(w.page, byte(len(state))), state...)
+		}
+	} else {
+		w.addAny(key, count, state)
+	}
+	if len(w.page) >= w.limit {
+		w.endPage()
+	}
+}
+
+func (w *Writer) addAny(key []byte, count int64, state []byte) {
+	shared := 0
+	if len(w.page) == 0 {
 		w.limit = max(PageSize, 32*len(key)) // keeps the index small even when keys are long
 	} else {
 		shared = sharedPrefix(w.last, key)
 	}
-	suffix := key[shared:]
-	if room := w.page[n:cap(w.page)]; shared < 0x80 && len(suffix) <= keySlack && cap(suffix) >= keySlack && len(room) >= 3+keySlack && count < 0x40 && len(state) == 0 {
-		room[0], room[1] = byte(shared), byte(len(suffix))
-		*(*[keySlack]byte)(room[2:]) = [keySlack]byte(suffix[:keySlack])
-		room[2+len(suffix)] = byte(count << 1)
-		w.page = w.page[:n+3+len(suffix)]
-	} else {
-		w.page = appendRecord(w.page, shared, suffix, count, state)
+	w.page, w.last = appendRecord(w.page, shared, key[shared:], count, state), copyKey(w.last, key)
+}
+
+// sharedOfShort is sharedPrefix with a branch only between halves, since where keys part is hard to predict.
+func sharedOfShort(a, b *[scan.Short]byte) int {
+	differ := func(i int) uint64 { return binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]) }
+	base, low, high := 0, differ(0), differ(8)
+	if low|high == 0 {
+		base, low, high = 16, differ(16), differ(24)
 	}
-	if w.last = copyKey(w.last, key); len(w.page) >= w.limit {
-		w.endPage()
-	}
+	zeros := bits.TrailingZeros64(low)
+	return base + (zeros+bits.TrailingZeros64(high)&-(zeros>>6))>>3
 }
 
 func appendRecord(page []byte, shared int, suffix []byte, count int64, state []byte) []byte {
@@ -140,6 +165,9 @@ func Size(pages [][]byte) (size int) {
 
 func sharedPrefix(a, b []byte) int {
 	i, n := 0, min(len(a), len(b))
+	if n <= scan.Short && min(cap(a), cap(b)) >= scan.Short {
+		return min(n, sharedOfShort((*[scan.Short]byte)(a[:scan.Short]), (*[scan.Short]byte)(b[:scan.Short])))
+	}
 	for ; i+8 <= n; i += 8 {
 		if differ := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); differ != 0 {
 			return i + bits.TrailingZeros64(differ)/8

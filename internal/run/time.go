@@ -2,6 +2,7 @@ package run
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"tally/internal/measure"
 )
@@ -12,6 +13,7 @@ import (
 const (
 	FinestLevel  = 1
 	AllTimeLevel = 5
+	DatedLevels  = AllTimeLevel - FinestLevel
 
 	// DatedPrefix is the length of a level and a bucket.
 	DatedPrefix = 6
@@ -27,12 +29,15 @@ const (
 // AllTime is the prefix of the all-time totals.
 var AllTime = []byte{AllTimeLevel}
 
-// width returns how many of the job's buckets one bucket of a level holds.
-func width(level byte) int64 { return 1 << (levelShift * (level - FinestLevel)) }
+// Width returns how many of the job's buckets one bucket of a level holds.
+func Width(level byte) int64 { return 1 << (levelShift * (level - FinestLevel)) }
+
+// LevelsApart returns at how many levels two of the job's buckets fall into different ones.
+func LevelsApart(a, b uint32) int { return min((bits.Len32(a^b)+levelShift-1)/levelShift, DatedLevels) }
 
 // AppendPrefix appends the prefix under which a level holds one of the job's buckets.
 func AppendPrefix(dst []byte, level byte, bucket int64) []byte {
-	first := uint64(bucket&-width(level) + bucketBias)
+	first := uint64(bucket&-Width(level) + bucketBias)
 	return binary.BigEndian.AppendUint32(append(dst, level, byte(first>>32)), uint32(first))
 }
 
@@ -47,7 +52,7 @@ func Bucket(key []byte) (bucket int64, dated bool) {
 // Outlives reports whether a stored key covers any time from the horizon on.
 func Outlives(key []byte, horizon int64) bool {
 	bucket, dated := Bucket(key)
-	return !dated || bucket+width(key[0]) > horizon
+	return !dated || bucket+Width(key[0]) > horizon
 }
 
 // A Window is the buckets [From, To).
@@ -85,7 +90,7 @@ func (w Window) View(runs []*Run, measures []measure.Measure) (View, error) {
 	v := View{Measures: measures}
 	from, to := max(w.From, FirstBucket), min(w.To, EndBucket)
 	for level := byte(FinestLevel); from < to; level++ {
-		coarse := width(level + 1)
+		coarse := Width(level + 1)
 		innerFrom, innerTo := (from+coarse-1)&-coarse, to&-coarse
 		if innerFrom >= innerTo || level+1 == AllTimeLevel {
 			innerFrom, innerTo = to, to
@@ -113,7 +118,7 @@ func (v *View) addBuckets(runs []*Run, level byte, w Window) error {
 				return ErrCorrupt
 			}
 			v.Parts = append(v.Parts, Part{r, AppendPrefix(nil, level, bucket)})
-			next = bucket + width(level)
+			next = bucket + Width(level)
 		}
 		if c.err != nil {
 			return c.err

@@ -2,6 +2,10 @@
 
 package scan
 
+import "unsafe"
+
+func prefetch(unsafe.Pointer, uintptr, []uint32) {}
+
 func masks(dst []uint64, data []byte, s *Set) { portableMasks(dst, data, s) }
 
 func positions(dst []uint32, masks []uint64, base uint32) int {

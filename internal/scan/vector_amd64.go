@@ -2,9 +2,16 @@
 
 package scan
 
-import "golang.org/x/sys/cpu"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
 
 var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
+
+//go:noescape
+func prefetch(items unsafe.Pointer, size uintptr, positions []uint32)
 
 //go:noescape
 func vectorMasks(dst []uint64, data []byte, s *Set)

@@ -189,3 +189,23 @@ further:
 missing:
 	LEAL 64(R10*8), AX
 	JMP  store
+
+// func prefetch(items unsafe.Pointer, size uintptr, positions []uint32)
+TEXT ·prefetch(SB), NOSPLIT, $0-40
+	MOVQ  items+0(FP), DI
+	MOVQ  size+8(FP), DX
+	MOVQ  positions_base+16(FP), SI
+	MOVQ  positions_len+24(FP), CX
+	TESTQ CX, CX
+	JZ    done
+
+item:
+	MOVL       (SI), AX
+	IMULQ      DX, AX
+	PREFETCHT0 (DI)(AX*1)
+	ADDQ       $4, SI
+	DECQ       CX
+	JNZ        item
+
+done:
+	RET

@@ -1,0 +1,31 @@
+package scan
+
+import (
+	"slices"
+	"unsafe"
+)
+
+// Short is the length up to which text is best copied as one fixed block, whatever follows it.
+const Short = 32
+
+// CopyShort copies Short bytes with no call, which copy makes even for a fixed length. Both must have that capacity.
+func CopyShort(dst, src []byte) {
+	dst, src = dst[:Short], src[:Short]
+	*(*[Short / 2]byte)(dst), *(*[Short / 2]byte)(dst[Short/2:]) = [Short / 2]byte(src), [Short / 2]byte(src[Short/2:])
+}
+
+// Prefetch starts to bring some items into the cache, and does not wait for them.
+func Prefetch[T any](items []T, positions []uint32) {
+	prefetch(unsafe.Pointer(unsafe.SliceData(items)), unsafe.Sizeof(*new(T)), positions)
+}
+
+// Resize returns a slice of n elements with any content, in the memory of s if that has room.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// Reserve is slices.Grow that doubles, since the small steps by which append grows a long list leave much garbage.
+func Reserve[T any](s []T, n int) []T {
+	if len(s)+n <= cap(s) {
+		return s
+	}
+	return append(make([]T, 0, max(len(s)+n, 2*cap(s))), s...)
+}
