@@ -53,6 +53,7 @@ type Bus struct {
 	lastNotice time.Time
 
 	committing, mending sync.Mutex
+	message             []byte // of the commit that is being published
 }
 
 var errClosed = errors.New("the connection to the broker is closed")

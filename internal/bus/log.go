@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -30,7 +32,9 @@ func (b *Bus) MaxCommit() int {
 // Commit appends a commit and its parts to the log as one atomic batch. It may
 // append them twice, which the ledger makes harmless.
 func (b *Bus) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
-	messages, size := b.cut(commit, parts)
+	buffer := encodings.Get().(*[]byte) // the pool's own
+	defer encodings.Put(buffer)
+	messages, size := b.cut(buffer, commit, parts)
 	if size > int64(b.MaxCommit()) {
 		return fmt.Errorf("%w: it has %d KiB, and the log takes %d KiB at once (raise --log-size, or a max_payload that is under 1MB)", ErrTooLarge, size>>10, b.MaxCommit()>>10)
 	}
@@ -54,46 +58,57 @@ func (b *Bus) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Pa
 	})
 }
 
-// cut divides a commit into messages that fit the server's limit. The commit itself comes last.
-func (b *Bus) cut(commit *codec.Commit, parts []codec.Part) (messages []*nats.Msg, size int64) {
-	id, sizes := ledger.NewID(), make([]int, b.layout.partitions+1)
+// encodings holds memory for commits, which is slow to get anew from the system.
+var encodings = sync.Pool{New: func() any { return new([]byte) }}
+
+// A logMessage is a piece and its subject.
+type logMessage struct {
+	subject string
+	codec.Piece
+}
+
+// cut encodes a commit into a buffer, and divides it into messages that fit the server's limit. The commit itself comes last.
+func (b *Bus) cut(buffer *[]byte, commit *codec.Commit, parts []codec.Part) (messages []logMessage, size int64) {
+	id, sizes, room := ledger.NewID(), make([]int, b.layout.partitions+1), 0
+	for i := range parts {
+		room += parts[i].Size()
+	}
+	*buffer = slices.Grow((*buffer)[:0], room+1<<10)
 	for i := range sizes {
-		subject, isCommit := partSubject(i), i == b.layout.partitions
-		var data []byte
-		if isCommit {
-			subject, data = commitSubject, codec.Encode(commit)
+		subject, start := partSubject(i), len(*buffer)
+		if i == b.layout.partitions {
+			subject, *buffer = commitSubject, codec.Append(*buffer, commit)
 		} else if i < len(parts) && len(parts[i].Runs) > 0 {
-			data = codec.Append(make([]byte, 0, parts[i].Size()), &parts[i])
+			*buffer = codec.Append(*buffer, &parts[i])
 		}
-		sizes[i] = len(data)
-		for len(data) > 0 {
-			piece := codec.Piece{Commit: id, Data: data[:min(len(data), b.maxData())]}
-			if data = data[len(piece.Data):]; isCommit && len(data) == 0 {
-				piece.Sizes, piece.Messages = sizes, len(messages)+1
-			}
-			messages = append(messages, &nats.Msg{Subject: subject, Data: codec.Append(make([]byte, 0, len(piece.Data)+64), &piece)})
-			size += int64(len(piece.Data)) + 256
+		sizes[i] = len(*buffer) - start
+		for data := range slices.Chunk((*buffer)[start:], b.maxData()) {
+			messages, size = append(messages, logMessage{subject, codec.Piece{Commit: id, Data: data}}), size+int64(len(data))+256
 		}
 	}
+	last := &messages[len(messages)-1]
+	last.Sizes, last.Messages = sizes, len(messages)
 	return messages, size
 }
 
-func (b *Bus) publishBatch(ctx context.Context, messages []*nats.Msg) error {
-	last := messages[len(messages)-1]
-	if len(messages) == 1 {
-		_, err := b.js.PublishMsg(ctx, last, jetstream.WithRetryAttempts(0))
+// publishBatch is called while committing is held.
+func (b *Bus) publishBatch(ctx context.Context, messages []logMessage) error {
+	encode := func(i int) *nats.Msg {
+		b.message = codec.Append(b.message[:0], &messages[i].Piece) // publishing copies it
+		return &nats.Msg{Subject: messages[i].subject, Data: b.message}
+	}
+	last := len(messages) - 1
+	if last == 0 {
+		_, err := b.js.PublishMsg(ctx, encode(last), jetstream.WithRetryAttempts(0))
 		return err
 	}
 	batch, err := jetstreamext.NewBatchPublisher(b.js, jetstreamext.BatchFlowControl{})
-	if err != nil {
-		return err
+	for i := 0; i < last && err == nil; i++ {
+		err = batch.AddMsg(encode(i))
 	}
-	for _, message := range messages[:len(messages)-1] {
-		if err := batch.AddMsg(message); err != nil {
-			return err
-		}
+	if err == nil {
+		_, err = batch.CommitMsg(ctx, encode(last))
 	}
-	_, err = batch.CommitMsg(ctx, last)
 	return err
 }
 

@@ -14,8 +14,7 @@ func budgetMemory(budget int64) {
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(min(firstHeap, limit))
 	runtime.AddCleanup(new([64]byte), func(limit int64) {
-		// The heap is mostly large buffers with no pointers, which cost little to collect and much to get anew from the system.
-		debug.SetGCPercent(200)
+		debug.SetGCPercent(100)
 		debug.SetMemoryLimit(limit)
 	}, limit)
 }

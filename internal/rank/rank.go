@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"tally/internal/job"
 	"tally/internal/measure"
@@ -168,8 +169,10 @@ func (r *Ranking) FromBest(best []*Row, isEveryKey bool) (rows []*Row, proven bo
 // Scan ranks a whole view, and counts its keys.
 func (r *Ranking) Scan(view run.View) (rows []*Row, census run.Census, err error) {
 	all := r.NewSelection()
+	var worst atomic.Pointer[Row] // spares a slice the rows that earlier ones have beaten
 	err = run.Scan(view, func(m *run.Merger) (*Selection, error) {
 		slice := r.NewSelection()
+		slice.only.worst = worst.Load()
 		for m.Next() {
 			if err := slice.Offer(&m.Record); err != nil {
 				return nil, err
@@ -183,6 +186,7 @@ func (r *Ranking) Scan(view run.View) (rows []*Row, census run.Census, err error
 				return err
 			}
 		}
+		worst.Store(all.only.worst)
 		return nil
 	})
 	return all.Rows(), census, err

@@ -111,7 +111,7 @@ func (f *folder) fold(forReading bool) (err error) {
 		if f.sources[source.ID] != source {
 			continue
 		}
-		pending, err := f.merge(source.pending)
+		pending, err := f.thin(source.pending)
 		if err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (f *folder) fold(forReading bool) (err error) {
 	if f.refold { // no measure needs to subtract: what is left is folded again
 		f.summary, base, added = nil, nil, f.gather(func(k *stack) []*storedRun { return k.settled })
 	}
-	if added, err = f.merge(added); err != nil {
+	if added, err = f.thin(added); err != nil {
 		return err
 	}
 	if err := f.settle(&f.totals, slices.Concat(base, added)); err != nil {
@@ -154,13 +154,13 @@ func (f *folder) gather(pick func(*stack) []*storedRun) (runs []*storedRun) {
 
 // settle makes runs a stack's settled ones, after merging those that are due.
 func (f *folder) settle(k *stack, runs []*storedRun) error {
-	// A run is merged with all newer ones once they outweigh it fourfold. So a
-	// record is rewritten, and a read opens a few more runs, each time the totals grow fivefold.
+	// A run is merged with all newer ones once they outweigh it fourfold, unless they are few and large.
+	// So a record is rewritten, and a read opens a few more runs, each time the totals grow fivefold or more.
 	const ratio, most = 4, 32
 	newer := sizeOf(runs)
 	for i, r := range runs {
 		newer -= r.Size
-		if count := len(runs) - i; count > 2 && newer >= ratio*r.Size || i == most-ratio && count > ratio {
+		if count := len(runs) - i; count > 2 && newer >= ratio*r.Size && (r.Size < bulkBytes || count > fewRuns) || i == most-ratio && count > ratio {
 			merged, err := f.merge(runs[i:])
 			if err != nil {
 				return err
@@ -182,6 +182,17 @@ func (f *folder) settle(k *stack, runs []*storedRun) error {
 	}
 	f.shelf.replace(&k.settled, kept)
 	return nil
+}
+
+// fewRuns is how many large runs cost less to read side by side than to merge.
+const fewRuns = 8
+
+// thin returns the runs merged, unless they are few and large.
+func (f *folder) thin(runs []*storedRun) ([]*storedRun, error) {
+	if len(runs) <= fewRuns && sizeOf(runs) >= int64(len(runs))*bulkBytes {
+		return runs, nil
+	}
+	return f.merge(runs)
 }
 
 // merge returns runs as one run, or as none if they hold nothing.

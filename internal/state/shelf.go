@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/sync/errgroup"
 
 	"tally/internal/codec"
 	"tally/internal/run"
@@ -54,14 +57,15 @@ func sizeOf(stored []*storedRun) (size int64) {
 
 // A shelf keeps runs' pages in Pebble for as long as they are used.
 type shelf struct {
-	db       *pebble.DB
-	fs       vfs.FS
-	incoming string // the path of a table that is being written
-	tables   sstable.WriterOptions
+	db     *pebble.DB
+	fs     vfs.FS
+	dir    string
+	tables sstable.WriterOptions
 
-	next   uint64
-	fresh  []*storedRun // in use, and not yet named
-	unused []*storedRun
+	incoming atomic.Int64 // numbers the tables that are being written
+	next     uint64
+	fresh    []*storedRun // in use, and not yet named
+	unused   []*storedRun
 }
 
 func (s *shelf) open(description codec.StoredRun) *storedRun {
@@ -159,6 +163,9 @@ func (s *shelf) replace(list *[]*storedRun, with []*storedRun) {
 
 // save stores the new runs that are in use, and names them in the batch.
 func (s *shelf) save(batch *pebble.Batch) (err error) {
+	if err := s.saveLarge(); err != nil {
+		return err
+	}
 	var inMemory int
 	for _, r := range s.fresh {
 		if r.users > 0 {
@@ -192,6 +199,25 @@ func (s *shelf) save(batch *pebble.Batch) (err error) {
 	}
 	s.fresh = nil
 	return nil
+}
+
+// saveLarge gives each large new run that is still in memory a table of its own.
+func (s *shelf) saveLarge() error {
+	var writing errgroup.Group
+	writing.SetLimit(fewRuns)
+	for _, r := range s.fresh {
+		if r.users > 0 && !r.Alone && r.Size >= bulkBytes {
+			r.ID, r.Alone = s.newID(), true
+			writing.Go(func() error {
+				table, err := s.newTable()
+				if err != nil {
+					return err
+				}
+				return table.finish(s.addPages(r, r.pages, table.Set))
+			})
+		}
+	}
+	return writing.Wait()
 }
 
 // discard deletes the small unused runs in the batch. It returns the large
@@ -251,32 +277,41 @@ func (s *shelf) dropOrphans(named map[uint64]*storedRun) error {
 			return err
 		}
 	}
-	_ = s.fs.Remove(s.incoming) // mostly there is none
-	return nil
+	names, err := s.fs.List(s.dir)
+	for _, name := range names {
+		if strings.HasPrefix(name, incomingPrefix) {
+			err = cmp.Or(err, s.fs.Remove(s.fs.PathJoin(s.dir, name)))
+		}
+	}
+	return err
 }
+
+const incomingPrefix = "incoming"
 
 // A tableWriter takes keys in order, and gives them to Pebble all at once.
 type tableWriter struct {
 	*sstable.Writer
 	shelf *shelf
+	path  string
 }
 
 func (s *shelf) newTable() (*tableWriter, error) {
-	file, err := s.fs.Create(s.incoming, vfs.WriteCategoryUnspecified)
+	path := s.fs.PathJoin(s.dir, fmt.Sprint(incomingPrefix, "-", s.incoming.Add(1)))
+	file, err := s.fs.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return nil, err
 	}
 	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: 4 << 20}) // writes back while we merge
-	return &tableWriter{sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.tables), s}, nil
+	return &tableWriter{sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.tables), s, path}, nil
 }
 
 // finish ingests the table, unless writing it failed with err.
 func (t *tableWriter) finish(err error) error {
 	if closed := t.Close(); err != nil || closed != nil {
-		_ = t.shelf.fs.Remove(t.shelf.incoming) // a full disk wants the room back
+		_ = t.shelf.fs.Remove(t.path) // a full disk wants the room back
 		return cmp.Or(err, closed)
 	}
-	return t.shelf.db.Ingest(context.Background(), []string{t.shelf.incoming})
+	return t.shelf.db.Ingest(context.Background(), []string{t.path})
 }
 
 // A stack is the runs whose merge is a job's totals, or one source's share in them.

@@ -95,7 +95,7 @@ func Open(dir string, options Options) (*Store, error) {
 		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)
 	}
 	s := &Store{options: options, failed: failed, batch: db.NewBatch(), jobs: map[ledger.ID]*jobState{}, pushes: map[string]codec.Push{}}
-	s.shelf = shelf{db: db, fs: options.FS, incoming: options.FS.PathJoin(dir, "incoming"), tables: settings.MakeWriterOptions(0, db.TableFormat())}
+	s.shelf = shelf{db: db, fs: options.FS, dir: dir, tables: settings.MakeWriterOptions(0, db.TableFormat())}
 	if err := s.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("reading the store in %s: %w", dir, err), db.Close())
 	}
