@@ -127,7 +127,7 @@ func (r *accessReader) parse(t *Text, line Span) bool {
 	if shut+2 >= len(data) || data[open-1] != ' ' || data[shut+1] != ' ' || data[shut+2] != '"' {
 		return false
 	}
-	user := min(wordEnd(data, clientEnd+1)+1, open-1)
+	user := min(r.space(data, clientEnd+1)+1, open-1)
 	f[accessClient], f[accessUser], f[accessTime] = span(start, clientEnd), span(user, open-1), span(open+1, shut)
 
 	requestEnd, isPlain := r.closingQuote(data, shut+3)

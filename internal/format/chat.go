@@ -50,7 +50,7 @@ type chatLine struct {
 
 	// opening is the start of the last line, through the byte that shows where its
 	// stamp ends. Most lines repeat the one before, so they need not be read again.
-	opening []byte
+	opening expected
 	size    int // of the stamp with its frame
 	stamp   stamp.Stamp
 	time    Span // within the opening
@@ -72,12 +72,12 @@ func (c *chatLine) read(data []byte, start int) lineKind {
 }
 
 func (c *chatLine) repeatsOpening(line []byte) bool {
-	return len(c.opening) > 0 && bytes.HasPrefix(line, c.opening)
+	return len(c.opening.text) > 0 && c.opening.isAt(line, 0)
 }
 
 // readOpening reports whether a line starts with a stamp in one of the style's frames.
 func (c *chatLine) readOpening(line []byte) bool {
-	c.opening, c.stamped = nil, false
+	c.opening.text, c.stamped = nil, false
 	frames, start := c.style.frames, 0
 	if hasPrefix(line, leftToRight) {
 		start = len(leftToRight)
@@ -94,14 +94,14 @@ func (c *chatLine) readOpening(line []byte) bool {
 	switch end := start + n; {
 	case frames == bracketed && hasPrefix(line[end:], "]"), frames == bare && hasPrefix(line[end:], "\t"):
 		c.size = end + 1
-		c.opening = line[:c.size]
+		c.opening = expect(line[:c.size])
 	case frames == dashed && dashLength(line[end:]) > 0:
 		c.size = end + dashLength(line[end:])
-		c.opening = line[:c.size]
+		c.opening = expect(line[:c.size])
 	case frames == bare && hasPrefix(line[end:], " "):
 		c.size = end + 1
 		if next := skipSpace(line, end); hasPrefix(line[next:], "<") { // a word could have been PM
-			c.opening = line[:next+1]
+			c.opening = expect(line[:next+1])
 		}
 	default:
 		return false

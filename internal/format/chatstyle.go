@@ -224,7 +224,7 @@ func ircSpeaker(data []byte, i int) (kind lineKind, author Span, text int) {
 		return notice, Span{}, len(data)
 	}
 	if kind, author, text = angled(data, i); kind == nameless && isColumn { // as weechat writes: time, nick, text
-		if end := find(data, i, '\t'); end < len(data) && wordEnd(data[:end], i) == end {
+		if end := find(data, i, '\t'); end < len(data) && find(data[:end], i, ' ') == end {
 			return nick(data, i, end, end+1)
 		}
 	}

@@ -47,11 +47,11 @@ func (c *Cutter) Advance(before Context, data []byte) Context {
 // afterLast returns the offset after the last c in data, or 0.
 func afterLast(data []byte, c byte) int {
 	// Only the forward search uses vectors, so it rules out ever larger blocks first.
-	const near = 128
-	if len(data) <= near {
+	const short = 128
+	if len(data) <= short {
 		return bytes.LastIndexByte(data, c) + 1
 	}
-	for end, size := len(data), near; end > 0; end, size = end-size, size*2 {
+	for end, size := len(data), short; end > 0; end, size = end-size, size*2 {
 		start := max(end-size, 0)
 		if i := bytes.IndexByte(data[start:end], c); i >= 0 {
 			start += i + 1

@@ -89,7 +89,7 @@ func (r *jsonReader) readAndLearn(data []byte, start int) (reason string) {
 	case data[first] != '{':
 		reason = "not a JSON object"
 	}
-	r.shape.finish(span(start, len(data)), reason == "")
+	r.shape.finish(data, start, reason == "")
 	return reason
 }
 

@@ -4,14 +4,15 @@ package format
 // differ only in their values, and comparing the text between those is quicker
 // than parsing it. That text is known to be valid, and stays so around any values.
 type shape struct {
-	slots    []slot // none if there is no shape
-	tail     Span   // after the last slot
+	slots    []slot   // none if there is no shape
+	tail     expected // after the last slot
 	learning bool
 }
 
 // A slot is where a value was.
 type slot struct {
-	before Span // the text since the slot before; while learning, the value itself
+	value  Span     // in the record that was learnt
+	before expected // the text since the slot before
 	place  *place
 	exact  bool
 	depth  int
@@ -26,33 +27,32 @@ func (r *jsonReader) slot(data []byte, i int, p *place, exact bool) int {
 	r.shape.learning = false
 	end := r.visit(data, i, p, exact)
 	r.shape.learning = true
-	r.shape.slots = append(r.shape.slots, slot{span(i, end), p, exact, r.depth})
+	r.shape.slots = append(r.shape.slots, slot{value: span(i, end), place: p, exact: exact, depth: r.depth})
 	return end
 }
 
 // finish turns the values that were cut out of a record into the text between them.
-func (s *shape) finish(record Span, valid bool) {
-	s.tail = record
+func (s *shape) finish(data []byte, start int, valid bool) {
 	for i := range s.slots {
-		value := s.slots[i].before
+		value := s.slots[i].value
 		// Two paths that differ only in case read a value twice, which no shape can say.
-		if valid = valid && value.Start >= s.tail.Start; !valid {
+		if valid = valid && int(value.Start) >= start; !valid {
 			s.slots = s.slots[:0]
 			return
 		}
-		s.slots[i].before, s.tail.Start = Span{s.tail.Start, value.Start}, value.End
+		s.slots[i].before, start = expect(data[start:value.Start]), int(value.End)
 	}
+	s.tail = expect(data[start:])
 }
 
 // readAsShaped reads a record if it has the shape of the last one.
 func (r *jsonReader) readAsShaped(data []byte, i int) bool {
 	r.startRecord()
-	slots, tail := r.shape.slots, r.shape.tail
+	slots, tail := r.shape.slots, &r.shape.tail
 	for s := range slots {
 		slot := &slots[s]
-		before := data[slot.before.Start:slot.before.End]
-		start := i + len(before)
-		if start >= len(data) || string(data[i:start]) != string(before) {
+		start := i + len(slot.before.text)
+		if start >= len(data) || !slot.before.isAt(data, i) {
 			return false
 		}
 		if slot.place == nil && data[start] == '"' {
@@ -71,5 +71,5 @@ func (r *jsonReader) readAsShaped(data []byte, i int) bool {
 			return false
 		}
 	}
-	return len(slots) > 0 && string(data[i:]) == string(data[tail.Start:tail.End])
+	return len(slots) > 0 && i+len(tail.text) == len(data) && tail.isAt(data, i)
 }

@@ -52,10 +52,7 @@ func number(data []byte, i int) int {
 
 // digits reads one or more.
 func digits(data []byte, start int) int {
-	i := start
-	for i < len(data) && isDigit(data[i]) {
-		i++
-	}
+	i := skipDigits(data, start)
 	if i == start {
 		return invalid
 	}

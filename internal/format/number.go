@@ -133,10 +133,7 @@ func moveSign(dst, text []byte) (longer, rest []byte) {
 }
 
 func moveDigits(dst, text []byte) (longer, rest []byte) {
-	n := 0
-	for n < len(text) && isDigit(text[n]) {
-		n++
-	}
+	n := skipDigits(text, 0)
 	return append(dst, text[:n]...), text[n:]
 }
 

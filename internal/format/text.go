@@ -8,22 +8,6 @@ import (
 // view returns bytes as a string without copying them, for a call that does not keep it.
 func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
-// find returns the offset of the first c from start on, or len(data).
-func find(data []byte, start int, c byte) int {
-	if i := bytes.IndexByte(data[start:], c); i >= 0 {
-		return start + i
-	}
-	return len(data)
-}
-
-// wordEnd is find for a space that is only a few bytes away.
-func wordEnd(data []byte, i int) int {
-	for i < len(data) && data[i] != ' ' {
-		i++
-	}
-	return i
-}
-
 // skipSpace returns the offset of the first byte from i on that is not white space, or len(data).
 func skipSpace(data []byte, i int) int {
 	for i < len(data) && isSpace(data[i]) {

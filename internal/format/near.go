@@ -1,0 +1,77 @@
+package format
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
+
+// Most searches and comparisons within a line end after a few bytes. These take the
+// first sixteen as two words, which costs less than a call or a branch for each byte.
+
+const (
+	near     = 16
+	eachByte = 0x0101010101010101
+	topBits  = 0x80 * eachByte
+)
+
+// wordsAt returns the bytes from i on, if data has the capacity. Those past its length are another line's.
+func wordsAt(data []byte, i int) (low, high uint64, ok bool) {
+	if i+near > cap(data) {
+		return 0, 0, false
+	}
+	block := (*[near]byte)(data[i : i+near])
+	return binary.LittleEndian.Uint64(block[:]), binary.LittleEndian.Uint64(block[8:]), true
+}
+
+// find returns the offset of the first c from start on, or len(data).
+func find(data []byte, start int, c byte) int {
+	if low, high, ok := wordsAt(data, start); ok {
+		low, high = low^uint64(c)*eachByte, high^uint64(c)*eachByte
+		low, high = (low-eachByte)&^low&topBits, (high-eachByte)&^high&topBits // the lowest is the first zero byte's
+		if low|high != 0 {
+			zeros := bits.TrailingZeros64(low)
+			return min(start+(zeros+bits.TrailingZeros64(high)&-(zeros>>6))>>3, len(data))
+		}
+	}
+	if i := bytes.IndexByte(data[start:], c); i >= 0 {
+		return start + i
+	}
+	return len(data)
+}
+
+// skipDigits returns the offset of the first byte from i on that is no digit, or len(data).
+func skipDigits(data []byte, i int) int {
+	if word, _, ok := wordsAt(data, i); ok {
+		word ^= '0' * eachByte
+		if others := (word + (0x80-10)*eachByte | word) & topBits; others != 0 {
+			return min(i+bits.TrailingZeros64(others)>>3, len(data))
+		}
+	}
+	for i < len(data) && isDigit(data[i]) {
+		i++
+	}
+	return i
+}
+
+// An expected is text that many lines are compared with.
+type expected struct {
+	text                         []byte
+	low, high, lowMask, highMask uint64
+}
+
+func expect(text []byte) expected {
+	var padded [near]byte
+	n := uint(copy(padded[:], text))
+	e := expected{text: text, lowMask: 1<<(8*n) - 1, highMask: 1<<(8*(max(n, 8)-8)) - 1}
+	e.low, e.high, _ = wordsAt(padded[:], 0)
+	return e
+}
+
+// isAt reports whether data has the text at an offset.
+func (e *expected) isAt(data []byte, i int) bool {
+	if low, high, ok := wordsAt(data, i); ok && len(e.text) <= near {
+		return (low&e.lowMask^e.low)|(high&e.highMask^e.high) == 0 && i+len(e.text) <= len(data)
+	}
+	return bytes.HasPrefix(data[i:], e.text)
+}
