@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Version is the version of all formats. It follows the tag in every message and stored value.
@@ -134,8 +135,11 @@ func (c *coder) text(v *string) {
 
 func list[S ~[]T, T any](c *coder, items *S, code func(*coder, *T)) {
 	n := c.length(len(*items))
+	if c.decoding && n > 0 { // beyond this it grows by what is really there, not by what a length claims
+		*items = slices.Grow(*items, min(n, 1<<14))
+	}
 	for i := 0; i < n && !c.failed; i++ {
-		if c.decoding { // grown by what is really there, not by what a length claims
+		if c.decoding {
 			*items = append(*items, *new(T))
 		}
 		code(c, &(*items)[i])

@@ -2,7 +2,6 @@ package combine
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -32,8 +31,7 @@ func chunkOf(t testing.TB, d job.Definition, text []byte) (*job.Plan, codec.Chun
 	if err != nil {
 		t.Fatal(err)
 	}
-	encoded, _ := json.Marshal(dialect)
-	return plan, codec.Chunk{Definition: d.JSON(), Dialect: string(encoded), Data: text}
+	return plan, codec.Chunk{Definition: d.JSON(), Dialect: dialect.JSON(), Data: text}
 }
 
 // mapInPieces maps a text in chunks of random lines, with random flushes.

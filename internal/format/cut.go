@@ -22,6 +22,9 @@ func NewCutter(plan *job.Plan, dialect Dialect) (*Cutter, error) {
 	return &Cutter{l}, nil
 }
 
+// Newline returns the byte that ends the source's lines.
+func (c *Cutter) Newline() byte { return c.layout.Newline }
+
 // Cut returns the last boundary in data that no further bytes could move, or 0.
 // Data starts at a boundary, which is offset bytes into the source.
 func (c *Cutter) Cut(data []byte, offset int64) int {

@@ -5,6 +5,7 @@
 package format
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -140,6 +141,12 @@ type Dialect struct {
 	Dates Dating `json:"dates,omitempty"`
 	// Day is the date in a chat's file name, in days since 1970, or 0.
 	Day int32 `json:"day,omitempty"`
+}
+
+// JSON returns the form in which chunks carry a dialect.
+func (d Dialect) JSON() string {
+	text, _ := json.Marshal(d) // plain data
+	return string(text)
 }
 
 // A layout is a dialect that has been checked against a plan. It is immutable.

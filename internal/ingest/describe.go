@@ -20,7 +20,6 @@ type verdict struct {
 	ledger.Description
 	reading source.Reading
 	cutter  *format.Cutter
-	newline byte
 	notes   []string
 }
 
@@ -39,7 +38,7 @@ func (v *survey) describe(t *target, match *source.Match) *verdict {
 		v.settleDescription(d)
 	default:
 		if d.Err = v.settleReading(t, d); d.Err == nil {
-			d.cutter, d.newline, d.Err = d.reading.Cuts(t.plan)
+			d.cutter, d.Err = format.NewCutter(t.plan, d.reading.Dialect)
 		}
 		if d.Err == nil {
 			v.settleDescription(d)

@@ -73,7 +73,7 @@ func (s *session) sampleOf(name string, isPipe bool) (source.Sample, error) {
 		if err != nil {
 			return source.Sample{}, err
 		}
-		return in.Sample(make([]byte, format.SampleSize))
+		return in.Sample(new(source.SampleBuffer))
 	}
 	raw, name, err := s.openPipe(name)
 	if err != nil {
@@ -90,14 +90,14 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 	if err != nil {
 		return Preview{}, err
 	}
-	cutter, newline, err := reading.Cuts(t.plan)
+	cutter, err := format.NewCutter(t.plan, reading.Dialect)
 	if err != nil {
 		return Preview{}, err
 	}
 	p := Preview{Plan: t.plan, Input: sample.Name, Notes: notes}
 	var combiner combine.Combiner
 	var context format.Context
-	data, line := sample.Data, 1
+	data, line, newline := sample.Data, 1, cutter.Newline()
 	for start, end := 0, 0; start < len(data) && len(p.Records) < previewedRecords; {
 		n := bytes.IndexByte(data[end:], newline) + 1
 		if end += n; n > 0 {
@@ -109,7 +109,7 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 			continue
 		}
 		record := data[start : start+n]
-		chunk := codec.Chunk{Definition: t.Definition, Dialect: string(reading.Dialect), Offset: int64(start), Context: int64(context), Data: record, IsTail: true}
+		chunk := codec.Chunk{Definition: t.Definition, Dialect: reading.Dialect.JSON(), Offset: int64(start), Context: int64(context), Data: record, IsTail: true}
 		if err := combiner.Add(&chunk); err != nil {
 			return p, err
 		}

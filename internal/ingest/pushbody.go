@@ -88,12 +88,11 @@ func (one *push) prepare(t *pushTarget, options source.Options) {
 	text := one.text
 	// The next body starts a line, so that rejects have their true line numbers.
 	if last := text[len(text)-1]; last != '\n' && last != '\r' {
-		_, newline, _ := reading.Cuts(t.plan) // the dialect is the plan's own
-		text = append(text, newline)
+		text = append(text, reading.Dialect.Newline)
 	}
 	one.receipt.Notes = notes
 	one.piece.Chunk = codec.Chunk{
-		Job: t.ID, Source: t.source, Definition: t.Definition, Dialect: string(reading.Dialect), Arrival: one.arrival, PushKey: one.key, Data: text,
+		Job: t.ID, Source: t.source, Definition: t.Definition, Dialect: reading.Dialect.JSON(), Arrival: one.arrival, PushKey: one.key, Data: text,
 	}
 }
 

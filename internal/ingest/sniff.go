@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"sync"
@@ -41,10 +40,10 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 		}
 		d.reading.From = d.Input.Length()
 	}
-	isReadAnew := options.Encoding != stored.Options.Encoding || !bytes.Equal(d.reading.Dialect, stored.Dialect)
+	isReadAnew := old != nil && (options.Encoding != stored.Options.Encoding || d.reading.Dialect.JSON() != stored.Dialect.JSON())
 	if old == nil || hasShrunk || isReadAnew {
 		d.Description = ledger.Description{ID: ledger.NewID(), Names: d.Names, Kind: d.Kind, Gone: d.Gone}
-		if d.notes = append(d.notes, notes...); old != nil && isReadAnew && old.End() > 0 && !v.isLive {
+		if d.notes = append(d.notes, notes...); isReadAnew && old.End() > 0 && !v.isLive {
 			d.notes = append(d.notes, "counted afresh, since it is now read another way")
 		}
 	} else if v.isLive && isAsBefore && d.reading.IsProvisional() {
@@ -54,7 +53,7 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 	return nil
 }
 
-var samples = sync.Pool{New: func() any { return new([format.SampleSize]byte) }}
+var samples = sync.Pool{New: func() any { return new(source.SampleBuffer) }}
 
 // sniff sets the verdict's reading from the input's first lines, and returns what it inferred.
 func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []string, err error) {
@@ -65,9 +64,9 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 		}
 		d.Input = in
 	}
-	buffer := samples.Get().(*[format.SampleSize]byte) // the pool's own
+	buffer := samples.Get().(*source.SampleBuffer) // the pool's own
 	defer samples.Put(buffer)
-	sample, err := d.Sample(buffer[:])
+	sample, err := d.Sample(buffer)
 	if err != nil {
 		return nil, err
 	}
@@ -101,11 +100,11 @@ var trials = sync.Pool{New: func() any { return &combine.Combiner{} }}
 
 // tryFirstRecords refuses a source if most of its first records are rejected.
 func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, lenient bool) error {
-	const trialSize, tooFewToTell = 8 << 10, 10
+	const trialSize, tooFewToTell = 4 << 10, 10
 	if t.plan.SplitsLinesAtSpace() {
 		return nil
 	}
-	cutter, _, err := reading.Cuts(t.plan)
+	cutter, err := format.NewCutter(t.plan, reading.Dialect)
 	if err != nil {
 		return err
 	}
@@ -121,7 +120,7 @@ func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, le
 		if len(first) == 0 {
 			continue
 		}
-		if err := combiner.Add(&codec.Chunk{Definition: t.Definition, Dialect: string(reading.Dialect), Data: first}); err != nil {
+		if err := combiner.Add(&codec.Chunk{Definition: t.Definition, Dialect: reading.Dialect.JSON(), Data: first}); err != nil {
 			return err
 		}
 		result := combiner.Flush(1)

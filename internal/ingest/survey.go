@@ -278,8 +278,8 @@ func (v *survey) lanes(t *target, verdicts []*verdict, sources []ledger.Source) 
 			l.source.Description, lanes = verdict.Description, append(lanes, l)
 		} else if s != nil {
 			t.isFed, l.source = true, *s
-			l.feed = source.Feed{Plan: t.plan, Cutter: verdict.cutter, Newline: verdict.newline, From: verdict.reading.From}
-			l.feed.Chunk = codec.Chunk{Job: t.ID, Source: s.ID, Definition: t.Definition, Dialect: string(verdict.reading.Dialect)}
+			l.feed = source.Feed{Plan: t.plan, Cutter: verdict.cutter, From: verdict.reading.From}
+			l.feed.Chunk = codec.Chunk{Job: t.ID, Source: s.ID, Definition: t.Definition, Dialect: verdict.reading.Dialect.JSON()}
 			lanes = append(lanes, l)
 		}
 	}

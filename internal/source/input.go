@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/zeebo/xxh3"
 
@@ -50,9 +51,14 @@ type sharedFile struct {
 	users int
 }
 
+// openFile spares the four calls with which os.Open tries to make a file not block. Nor does it wait, should a FIFO have taken the name.
+func openFile(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
 // Probe looks at a file. If hold is set, the input keeps it open until Close, and so outlasts its name.
 func Probe(path, encoding string, hold bool) (*Input, error) {
-	file, err := os.Open(path)
+	file, err := openFile(path)
 	if err != nil {
 		return nil, bare(err)
 	}
@@ -186,7 +192,7 @@ func (in *Input) open() (_ io.ReaderAt, done func(), _ error) {
 	if in.held != nil {
 		return in.held, func() {}, nil
 	}
-	file, err := os.Open(in.Path)
+	file, err := openFile(in.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, ErrChanged
 	} else if err != nil {

@@ -3,10 +3,11 @@ package source
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"tally/internal/regex"
 )
 
 // A logName is a path as rotation would have made it: log.1, log-20260301.gz, app.2.log.
@@ -21,15 +22,16 @@ type logName struct {
 }
 
 // A short number counts only after a dot: part-1.csv is no rotation of part.csv.
-var marked = regexp.MustCompile(`^(.+?)(\.\d+|\.old|[._-]\d{4}-?\d\d[\dT:._-]*?)(\.[A-Za-z]\w*)?$`)
+var marked, _ = regex.Compile(`^(.+?)(\.\d+|\.old|[._-]\d{4}-?\d\d[\dT:._-]*?)(\.[A-Za-z]\w*)?$`)
 
 func parseName(path string) logName {
 	dir, base := filepath.Split(withoutCompression(path))
-	parts := marked.FindStringSubmatch(base)
-	if parts == nil {
+	var edges [6]int
+	if !marked.Find([]byte(base), edges[:]) {
 		return logName{live: dir + base}
 	}
-	name := logName{live: dir + parts[1] + parts[3], mark: parts[2], isInfix: parts[3] != ""}
+	stem, mark, extension := base[:edges[2]], base[edges[2]:edges[3]], base[edges[3]:]
+	name := logName{live: dir + stem + extension, mark: mark, isInfix: extension != ""}
 	if len(name.mark) <= len(".999") {
 		name.number, _ = strconv.Atoi(name.mark[1:])
 	}

@@ -29,9 +29,8 @@ func (o Options) Over(stored Options) Options {
 
 // A Reading is how one job reads one source. It is stored with the source, as JSON.
 type Reading struct {
-	Options Options `json:"options,omitzero"`
-	// Dialect is a format.Dialect, as chunks carry it.
-	Dialect json.RawMessage `json:"dialect"`
+	Options Options        `json:"options,omitzero"`
+	Dialect format.Dialect `json:"dialect"`
 	// Sampled is the length of the text that settled the dialect.
 	Sampled int `json:"sampled"`
 	// From is where history ended that --from-end passed over.
@@ -47,22 +46,12 @@ func ParseReading(stored string) (r Reading, err error) {
 }
 
 func (r Reading) String() string {
-	text, _ := json.Marshal(r) // the dialect came from Marshal
+	text, _ := json.Marshal(r) // plain data
 	return string(text)
 }
 
 // IsProvisional reports whether more text could lead to another dialect.
 func (r Reading) IsProvisional() bool { return r.Sampled < format.SampleSize }
-
-// Cuts returns the dialect's cutter and line end.
-func (r Reading) Cuts(plan *job.Plan) (*format.Cutter, byte, error) {
-	var dialect format.Dialect
-	if err := json.Unmarshal(r.Dialect, &dialect); err != nil {
-		return nil, 0, err
-	}
-	cutter, err := format.NewCutter(plan, dialect)
-	return cutter, dialect.Newline, err
-}
 
 // A Sample is the start of a source's text.
 type Sample struct {
@@ -74,35 +63,44 @@ type Sample struct {
 	IsLive bool
 }
 
-// Sample reads the start of the input into a buffer of format.SampleSize.
-func (in *Input) Sample(buffer []byte) (Sample, error) {
-	sample := Sample{Name: in.Name, Data: in.head, Reopen: func() (io.ReadCloser, error) { return in.Text(nil) }}
-	if in.length == int64(len(in.head)) {
-		return sample, nil
+// A SampleBuffer is the memory of a Sample.
+type SampleBuffer struct {
+	data [format.SampleSize]byte
+	end  [format.EndSize]byte
+}
+
+// Sample reads the start of the input.
+func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
+	sample = Sample{Name: in.Name, Data: in.head, Reopen: func() (io.ReadCloser, error) { return in.Text(nil) }}
+	switch {
+	case in.length == int64(len(in.head)):
+	case in.isPlain:
+		err = in.samplePlain(&sample, buffer)
+	default:
+		var text io.ReadCloser
+		if text, err = in.Text(nil); err == nil {
+			defer text.Close()
+			sample.Data, err = readUpTo(text, buffer.data[:])
+		}
 	}
-	text, err := in.Text(nil)
-	if err != nil {
-		return sample, err
-	}
-	defer text.Close()
-	if sample.Data, err = readUpTo(text, buffer); err == nil && !bytes.HasPrefix(sample.Data, in.head) {
+	if err == nil && !bytes.HasPrefix(sample.Data, in.head) {
 		err = ErrChanged
-	}
-	if in.isPlain && !in.IsPiped() && in.length > int64(len(sample.Data)) {
-		sample.End = in.lastBytes(format.EndSize)
 	}
 	return sample, bare(err)
 }
 
-// lastBytes serves only a note, so a failure is left for counting to find.
-func (in *Input) lastBytes(n int64) []byte {
-	file, done, err := in.open()
+func (in *Input) samplePlain(sample *Sample, buffer *SampleBuffer) error {
+	content, err := in.Content(nil)
 	if err != nil {
-		return nil
+		return err
 	}
-	defer done()
-	end, _ := readUpTo(io.NewSectionReader(file, max(in.base, in.Stamp.Size-n), n), make([]byte, n))
-	return end
+	defer content.Close()
+	sample.Data = buffer.data[:min(in.length, format.SampleSize)]
+	if err := content.Fill(sample.Data, 0); err != nil || in.IsPiped() || in.length <= format.SampleSize {
+		return err
+	}
+	sample.End = buffer.end[:]
+	return content.Fill(sample.End, in.length-format.EndSize)
 }
 
 // Lines returns the sample without a line that is still being written.
@@ -124,6 +122,5 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, e
 	if err != nil && !errors.Is(err, format.ErrTooFewLines) {
 		return Reading{}, nil, err
 	}
-	encoded, _ := json.Marshal(dialect) // plain data
-	return Reading{Options: options, Dialect: encoded, Sampled: len(data)}, notes, err
+	return Reading{Options: options, Dialect: dialect, Sampled: len(data)}, notes, err
 }

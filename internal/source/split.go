@@ -30,13 +30,12 @@ const (
 // A Feed is one job's way through a text: the gaps that it has still to cut.
 type Feed struct {
 	// Chunk holds what all of the feed's chunks have in common.
-	Chunk   codec.Chunk
-	Plan    *job.Plan
-	Cutter  *format.Cutter
-	Newline byte
-	From    int64 // records before it are passed over
-	Ending  Ending
-	Gaps    []ledger.Gap
+	Chunk  codec.Chunk
+	Plan   *job.Plan
+	Cutter *format.Cutter
+	From   int64 // records before it are passed over
+	Ending Ending
+	Gaps   []ledger.Gap
 
 	// Reached is the end of the last piece.
 	Reached int64
@@ -260,7 +259,7 @@ func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 }
 
 func (f *Feed) emit(b *Block, gap *ledger.Gap, kind Piece, data []byte, after int64) {
-	piece := Piece{Chunk: f.Chunk, IsVoid: kind.IsVoid, TooLong: kind.TooLong, Newline: f.Newline}
+	piece := Piece{Chunk: f.Chunk, IsVoid: kind.IsVoid, TooLong: kind.TooLong, Newline: f.Cutter.Newline()}
 	piece.Offset, piece.Context, piece.After, piece.Data, piece.IsTail = gap.Start, gap.Context>>1, after, data, kind.IsTail
 	gap.Start, gap.Context = gap.Start+int64(len(data)), after
 	if gap.Start <= f.From {
@@ -278,7 +277,7 @@ func (f *Feed) endOfLongRecord(data []byte) int {
 	if f.Plan.SplitsLinesAtSpace() {
 		return bytes.IndexAny(data, spaces)
 	}
-	if end := bytes.IndexByte(data, f.Newline); end >= 0 {
+	if end := bytes.IndexByte(data, f.Cutter.Newline()); end >= 0 {
 		return end + 1
 	}
 	return -1
@@ -286,7 +285,7 @@ func (f *Feed) endOfLongRecord(data []byte) int {
 
 // tail returns how much of the text's last bytes to count.
 func (f *Feed) tail(data []byte) int {
-	lines := bytes.LastIndexByte(data, f.Newline) + 1
+	lines := bytes.LastIndexByte(data, f.Cutter.Newline()) + 1
 	switch f.Ending {
 	case CountRest:
 		return len(data)

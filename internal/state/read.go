@@ -7,6 +7,7 @@ import (
 
 	"tally/internal/codec"
 	"tally/internal/job"
+	"tally/internal/ledger"
 	"tally/internal/rank"
 	"tally/internal/run"
 )
@@ -73,6 +74,7 @@ func (s *Store) describe(read *codec.Read, named *jobState, answer *codec.Answer
 		}
 	}
 	if len(read.Sources) == 0 {
+		answer.Sources = make([]ledger.Source, 0, len(named.sources))
 		for _, source := range named.sources {
 			answer.Sources = append(answer.Sources, source.Source)
 		}

@@ -142,7 +142,7 @@ func (s *story) deliverAgain(b *bus.Bus, text string) {
 	testbed.Check(s.T, err)
 	reading, err := source.ParseReading(stored.Sources[0].Reading)
 	testbed.Check(s.T, err)
-	chunk := codec.Chunk{Job: stored.Jobs[0].ID, Source: stored.Sources[0].ID, Definition: stored.Jobs[0].Definition, Dialect: string(reading.Dialect)}
+	chunk := codec.Chunk{Job: stored.Jobs[0].ID, Source: stored.Sources[0].ID, Definition: stored.Jobs[0].Definition, Dialect: reading.Dialect.JSON()}
 	lines := slices.Collect(strings.Lines(text))
 	for some := range slices.Chunk(lines, 1+len(lines)/5) {
 		chunk.Data = []byte(strings.Join(some, ""))
