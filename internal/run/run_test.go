@@ -71,10 +71,14 @@ func TestMergesMatchAMap(t *testing.T) {
 			asked = append(asked, randomKey(random))
 		}
 		slices.Sort(asked)
-		finder := view.Finder()
+		var keys [][]byte
 		for _, key := range asked {
-			if found, err := finder.Find([]byte(key)); err != nil || found.Count != want[key] {
-				t.Fatalf("seed %d, %q: got %d, %v; want %d", seed, key, found.Count, err, want[key])
+			keys = append(keys, []byte(key))
+		}
+		found, err := view.Find(keys)
+		for i, key := range asked {
+			if err != nil || found[i].Count != want[key] {
+				t.Fatalf("seed %d, %q: got %d, %v; want %d", seed, key, found[i].Count, err, want[key])
 			}
 		}
 

@@ -2,9 +2,12 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"runtime"
 	"slices"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"tally/internal/measure"
 )
@@ -129,41 +132,40 @@ func (v View) Pages(keep func(key []byte) bool, emit func(pages [][]byte) error)
 	}, emit)
 }
 
-// A Finder looks up keys in rising order, reading each page once at most.
-type Finder struct {
-	parts   []Part
-	cursors []*Cursor
-	columns *measure.Columns
-	target  []byte
-	state   []byte
+// Find returns the totals of some keys, which are in order. An unseen key has count 0.
+func (v View) Find(keys [][]byte) ([]Record, error) {
+	const worthACore = 256
+	found := make([]Record, len(keys))
+	share := max(worthACore, len(keys)/runtime.GOMAXPROCS(0)+1)
+	var finding errgroup.Group
+	for start := share; start < len(keys); start += share {
+		finding.Go(func() error { return v.find(found[start:], keys[start:min(start+share, len(keys))]) })
+	}
+	err := v.find(found, keys[:min(share, len(keys))])
+	return found, cmp.Or(finding.Wait(), err)
 }
 
-// Finder returns a finder that is before the view's first key.
-func (v View) Finder() *Finder {
-	f := &Finder{parts: v.Parts, columns: measure.NewColumns(v.Measures)}
-	for _, p := range v.Parts {
-		f.cursors = append(f.cursors, p.Run.Cursor(nil))
+// find reads each page once at most.
+func (v View) find(found []Record, keys [][]byte) error {
+	cursors, columns := make([]*Cursor, len(v.Parts)), measure.NewColumns(v.Measures)
+	for i, p := range v.Parts {
+		cursors[i] = p.Run.Cursor(nil)
 	}
-	return f
-}
-
-// Find returns a key's totals, valid until the next call. An unseen key has count 0.
-func (f *Finder) Find(key []byte) (Record, error) {
-	found := Record{Key: key}
-	f.columns.Single()
-	for i, c := range f.cursors {
-		f.target = append(append(f.target[:0], f.parts[i].Prefix...), key...)
-		if c.Seek(f.target) && bytes.Equal(c.Key, f.target) {
-			found.Count += c.Count
-			c.err = f.columns.Merge(0, c.State)
+	var target []byte
+	for k, key := range keys {
+		columns.Single()
+		for i, c := range cursors {
+			if target = append(append(target[:0], v.Parts[i].Prefix...), key...); c.Seek(target) && bytes.Equal(c.Key, target) {
+				found[k].Count += c.Count
+				c.err = columns.Merge(0, c.State)
+			}
+			if c.err != nil {
+				return c.err
+			}
 		}
-		if c.err != nil {
-			return found, c.err
-		}
+		found[k].Key, found[k].State = key, columns.Append(nil, 0)
 	}
-	f.state = f.columns.Append(f.state[:0], 0)
-	found.State = f.state
-	return found, nil
+	return nil
 }
 
 // Total returns the totals of all the view's keys together.

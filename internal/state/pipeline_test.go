@@ -42,7 +42,7 @@ func TestRunningAgainAfterPowerLossIsExact(t *testing.T) {
 		var mu sync.Mutex
 		var cuts []*vfs.MemFS
 		disk := vfs.NewCrashableMem()
-		b := testbed.Pipeline(t, bed.Data, state.Options{Memory: 128 << 10, FS: errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		b := testbed.Pipeline(t, bed.Data, state.Options{Memory: 16 << 10, FS: errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 			mu.Lock()
 			defer mu.Unlock()
 			if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData {

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -151,15 +150,11 @@ func (r reading) top(view run.View, answer *codec.Answer) error {
 
 // find appends a record for each of the read's keys, which are in order.
 func (r reading) find(found []run.Record, view run.View) ([]run.Record, error) {
-	finder := view.Finder()
-	for _, key := range r.Keys {
-		record, err := finder.Find(key)
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, run.Record{Count: record.Count, State: bytes.Clone(record.State)})
+	records, err := view.Find(r.Keys)
+	for _, record := range records {
+		found = append(found, run.Record{Count: record.Count, State: record.State}) // the asker has the keys
 	}
-	return found, nil
+	return found, err
 }
 
 func (r reading) series() (points []run.Record, err error) {

@@ -82,52 +82,74 @@ func (j *jobState) summarize(gained, lost []*storedRun, forReading bool) (err er
 
 // revise looks up the keys that changed, so that its cost follows the change and not the totals.
 func (j *jobState) revise(gained, lost []*storedRun) (*summary, error) {
-	old, ranking := j.summary, rank.Default(j.plan, bestRows)
-	next := &summary{Census: old.Census}
-	var last *rank.Row // every unlisted key ranks after it
-	if int64(len(old.best)) < old.Keys {
-		last = old.best[len(old.best)-1]
+	r := &revision{Census: j.summary.Census, ranking: rank.Default(j.plan, bestRows), unchanged: make(map[string]bool, len(j.summary.best))}
+	if int64(len(j.summary.best)) < j.summary.Keys {
+		r.last = j.summary.best[len(j.summary.best)-1]
 	}
-	now, plus, minus := j.allTime(j.totals.all()).Finder(), j.allTime(gained).Finder(), j.allTime(lost).Finder()
-	columns := measure.NewColumns(j.plan.Measures)
-	stale := map[string]bool{}
-	var risen []*rank.Row
+	for _, row := range j.summary.best {
+		r.unchanged[string(row.Key)] = true
+	}
+	const together = 1 << 13
 	var row rank.Row
-	changed := j.allTime(gained, lost).Merge()
-	for changed.Next() {
-		var added, removed run.Record
-		var err error
-		if row.Record, err = now.Find(changed.Key); err != nil {
+	changed, columns := j.allTime(gained, lost).Merge(), measure.NewColumns(j.plan.Measures)
+	for keys, counts := take(changed, together); len(keys) > 0; keys, counts = take(changed, together) {
+		now, err := j.allTime(j.totals.all()).Find(keys)
+		if err != nil {
 			return nil, err
 		}
-		if added = changed.Record; len(lost) > 0 {
-			if added, err = plus.Find(changed.Key); err != nil {
-				return nil, err
-			}
-			if removed, err = minus.Find(changed.Key); err != nil {
-				return nil, err
+		removed, err := j.allTime(lost).Find(keys)
+		for i := 0; i < len(keys) && err == nil; i++ {
+			row.Record = now[i]
+			if row.Values, err = columns.Values(row.Values[:0], row.State); err == nil {
+				r.note(&row, counts[i]-2*removed[i].Count) // the merge has counted what was lost as a gain
 			}
 		}
-		next.Sum += added.Count - removed.Count
-		next.Keys += min(row.Count, 1) - min(row.Count-added.Count+removed.Count, 1)
-		if row.Values, err = columns.Values(row.Values[:0], row.State); err != nil {
+		if err != nil {
 			return nil, err
-		}
-		if stale[string(row.Key)] = true; row.Count > 0 && (last == nil || ranking.Compare(&row, last) <= 0) {
-			risen = append(risen, new(row.Clone()))
 		}
 	}
-	ranking.Sort(risen)
-	next.best = make([]*rank.Row, 0, len(old.best)+len(risen))
-	for _, kept := range old.best {
-		if stale[string(kept.Key)] {
+	return &summary{r.Census, r.best(j.summary.best)}, changed.Err()
+}
+
+// take returns a merger's next keys, and their counts.
+func take(m *run.Merger, most int) (keys [][]byte, counts []int64) {
+	var text []byte
+	for len(keys) < most && m.Next() {
+		text = append(text, m.Key...)
+		keys, counts = append(keys, text[len(text)-len(m.Key):]), append(counts, m.Count)
+	}
+	return keys, counts
+}
+
+// A revision is a summary on its way to the next.
+type revision struct {
+	run.Census
+	ranking   *rank.Ranking
+	last      *rank.Row       // every key that was not listed ranked after it
+	unchanged map[string]bool // of those that were
+	risen     []*rank.Row
+}
+
+// note takes in a key's totals, whose count has changed by some amount.
+func (r *revision) note(row *rank.Row, change int64) {
+	r.Sum, r.Keys = r.Sum+change, r.Keys+min(row.Count, 1)-min(row.Count-change, 1)
+	if delete(r.unchanged, string(row.Key)); row.Count > 0 && (r.last == nil || r.ranking.Compare(row, r.last) <= 0) {
+		r.risen = append(r.risen, new(row.Clone()))
+	}
+}
+
+// best merges the rows that have risen into those of the old ones that have not changed.
+func (r *revision) best(old []*rank.Row) []*rank.Row {
+	r.ranking.Sort(r.risen)
+	best, risen := make([]*rank.Row, 0, len(old)+len(r.risen)), r.risen
+	for _, kept := range old {
+		if !r.unchanged[string(kept.Key)] {
 			continue
 		}
-		for ; len(risen) > 0 && ranking.Compare(risen[0], kept) < 0; risen = risen[1:] {
-			next.best = append(next.best, risen[0])
+		for ; len(risen) > 0 && r.ranking.Compare(risen[0], kept) < 0; risen = risen[1:] {
+			best = append(best, risen[0])
 		}
-		next.best = append(next.best, kept)
+		best = append(best, kept)
 	}
-	next.best = affordable(append(next.best, risen...))
-	return next, changed.Err()
+	return affordable(append(best, risen...))
 }

@@ -23,7 +23,7 @@ func Pipeline(t testing.TB, data string, store state.Options) *bus.Bus {
 	Check(t, err)
 	store.Memory = cmp.Or(store.Memory, Memory)
 	b, err := bus.Connect(t.Context(), bus.Config{
-		Dir: dir, Host: host.Workers(dir, store, Memory),
+		Dir: dir, Host: host.Workers(dir, store, store.Memory),
 		QueueSize: 64 << 20, LogSize: 96 << 20, Patience: Deadline, Log: zerolog.Nop(),
 	})
 	Check(t, err)
