@@ -54,10 +54,10 @@ func (c *Combiner) IsEmpty() bool { return len(c.ranges) == 0 }
 // IsFull reports whether the combiner should be flushed to stay within some bytes of memory.
 func (c *Combiner) IsFull(memory int) bool {
 	const (
-		mostKeys  = 440_000 // a run of a few MiB, from a table that still fits 2^19 cells
-		mostAdded = 1 << 31 // counts are 32 bits wide
-		perKey    = 200     // bytes of cells and index, of sort entries and of pages
-		perEntry  = 48      // bytes of the timeline, and of sorting it
+		mostKeys  = 1_000_000 // a table that still fits 2^20 cells
+		mostAdded = 1 << 31   // counts are 32 bits wide
+		perKey    = 200       // bytes of cells and index, of sort entries and of pages
+		perEntry  = 48        // bytes of the timeline, and of sorting it
 		// These keep a commit far below the size of the log.
 		mostVariable, mostWritten = 12 << 20, 32 << 20
 	)

@@ -180,7 +180,9 @@ func (c *Combiner) write(level byte, entries []entry, columns *measure.Columns) 
 	fetch := func(start int) {
 		group, next := groupAt(entries, start), &ids[start/fetchGroup%2]
 		for i, e := range group {
-			next[i] = c.order[e.word&idMask]
+			if next[i] = e.id; level != run.AllTimeLevel {
+				next[i] = c.order[e.word&idMask]
+			}
 		}
 		scan.Prefetch(c.keys.cells, next[:len(group)])
 		c.fetchStates(entries, start, columns)

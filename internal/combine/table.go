@@ -93,7 +93,7 @@ func (t *table) overwrite(id uint32, key []byte) {
 func (t *table) reserve() {
 	const sparseUpTo = 1 << 17
 	if len(t.cells)+groupSize >= cap(t.cells) {
-		t.cells = append(make([]cell, 0, max(4*cap(t.cells), 2*groupSize)), t.cells...)
+		t.cells = append(make([]cell, 0, max(4*cap(t.cells), 4*groupSize)), t.cells...)
 	}
 	t.cells = t.cells[:max(len(t.cells), 1)]
 	need := max(smallestIndex, 2*(len(t.cells)+groupSize), min(8*len(t.cells), sparseUpTo))

@@ -97,7 +97,7 @@ func (s *Store) Apply(at codec.Position, id ledger.ID, commit *codec.Commit, run
 		}
 		s.pendingBytes += run.Size(pages) + 256 // what is refused stays in memory with its neighbours
 	}
-	if s.pendingBytes > s.options.Memory/4*3 {
+	if s.pendingBytes > s.options.Memory/2 {
 		return s.flush(false)
 	}
 	return nil
