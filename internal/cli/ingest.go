@@ -83,6 +83,8 @@ func (f *ingestFlags) check(command *cobra.Command) error {
 		return job.Mistakef("--top must be 1 or more")
 	case f.Add && f.Replace:
 		return job.Mistakef("--add and --replace contradict each other: give one")
+	case f.dryRun && f.output != "" && f.output != string(render.Table):
+		return job.Mistakef("--dry-run prints a table, so --output %s does not apply", f.output)
 	case f.FromEnd && !f.Follow:
 		return job.Mistakef("--from-end goes with --follow")
 	}

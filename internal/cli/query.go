@@ -59,7 +59,8 @@ func (a *app) question(command *cobra.Command, answer func(context.Context, *ask
 		if err != nil {
 			return err
 		}
-		if q.Client, q.Keys = query.New(a.bus), keys; q.wait {
+		q.Client, q.Keys = query.New(a.bus), keys
+		if q.Memory = int(a.memory) / 4; q.wait {
 			if err := q.Wait(ctx, q.Job); err != nil {
 				return err
 			}

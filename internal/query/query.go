@@ -61,6 +61,8 @@ type Client struct {
 	bus *bus.Bus
 	// Now is the clock that relative times go by.
 	Now func() time.Time
+	// Memory is the bytes that a ranking may take if the client makes it itself.
+	Memory int
 
 	mu   sync.Mutex
 	jobs map[string]*knownJob // as last seen; every answer confirms it
@@ -72,7 +74,9 @@ type knownJob struct {
 }
 
 // New returns a client.
-func New(b *bus.Bus) *Client { return &Client{bus: b, Now: time.Now, jobs: map[string]*knownJob{}} }
+func New(b *bus.Bus) *Client {
+	return &Client{bus: b, Now: time.Now, Memory: 256 << 20, jobs: map[string]*knownJob{}}
+}
 
 // errStale is an answer about another job than the one that the question was made for.
 var errStale = errors.New("the job has changed")
@@ -156,7 +160,7 @@ func (c *Client) Top(ctx context.Context, r Request) (totals *Totals, err error)
 		if totals, answers, err = c.read(ctx, j, codec.Read{Kind: codec.ReadTop, Question: r.Question}, window); err != nil {
 			return err
 		}
-		best := ranking.NewSelection()
+		best := ranking.NewSelection(rank.Unbounded) // each partition has kept to its own budget
 		for _, answer := range answers {
 			for i := range answer.Records {
 				if err := best.Offer(&answer.Records[i]); err != nil {

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"iter"
-	"slices"
 	"time"
 
 	"tally/internal/decimal"
@@ -34,8 +34,8 @@ func (c *Client) Trending(ctx context.Context, r Request) (totals *Totals, err e
 		if previous.IsCut || window.IsCut {
 			return job.Mistakef("the period before %s has expired (--keep %s): ask for a shorter one", r.Since, j.plan.Keep)
 		}
-		trend := &trend{n: r.N}
-		if totals, err = c.compare(ctx, j, window, previous, trend); err != nil {
+		trend := trend{Selection: rank.Default(&job.Plan{}, r.N).NewSelection(c.Memory)}
+		if totals, err = c.compare(ctx, j, window, previous, &trend); err != nil {
 			return err
 		}
 		totals.Columns, totals.By, totals.Previous, totals.Rows = []string{"previous", "change"}, 1, previous, trend.rows()
@@ -67,58 +67,47 @@ func (c *Client) compare(ctx context.Context, j *knownJob, window, previous *Win
 	})
 	defer stop()
 	old, more := next()
+	// passGone takes the earlier period's keys that the window lacks, up to a key, or all of them if that is nil.
+	passGone := func(key []byte) (err error) {
+		for ; more && err == nil && (key == nil || bytes.Compare(old.Key, key) < 0); old, more = next() {
+			err = t.offer(old.Key, 0, old.Count)
+		}
+		return err
+	}
 	err = c.scan(ctx, j, window, func(first *Totals) error { totals = first; return nil }, func(record *run.Record) error {
-		for ; more && bytes.Compare(old.Key, record.Key) < 0; old, more = next() {
-			t.offer(old.Key, 0, old.Count)
-		}
+		err, before := passGone(record.Key), int64(0)
 		if totals.Keys++; more && bytes.Equal(old.Key, record.Key) {
-			t.offer(record.Key, record.Count, old.Count)
+			before = old.Count
 			old, more = next()
-		} else {
-			t.offer(record.Key, record.Count, 0)
 		}
-		return nil
+		return cmp.Or(err, t.offer(record.Key, record.Count, before))
 	})
-	for ; more && err == nil; old, more = next() {
-		t.offer(old.Key, 0, old.Count)
+	if err == nil {
+		err = passGone(nil)
 	}
 	return totals, cmp.Or(err, failed)
 }
 
-// A trend keeps the n largest changes of keys that come in order.
+// A trend ranks records whose count is the size of a key's change, and whose state is its two counts.
 type trend struct {
-	n       int
-	changes []change
-	least   int64 // a later key must change by more
+	*rank.Selection
+	state []byte
 }
 
-type change struct {
-	key             []byte
-	count, previous int64
-}
-
-func (c change) size() int64 { return max(c.count-c.previous, c.previous-c.count) }
-
-func (t *trend) offer(key []byte, count, previous int64) {
-	if (change{nil, count, previous}).size() <= t.least {
-		return
+func (t *trend) offer(key []byte, count, previous int64) error {
+	if count == previous {
+		return nil
 	}
-	if t.changes = append(t.changes, change{bytes.Clone(key), count, previous}); len(t.changes) >= 2*t.n {
-		t.trim()
-		t.least = t.changes[t.n-1].size()
-	}
+	t.state = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(t.state[:0], uint64(count)), uint64(previous))
+	return t.Offer(&run.Record{Key: key, Count: max(count-previous, previous-count), State: t.state})
 }
 
-func (t *trend) trim() {
-	slices.SortStableFunc(t.changes, func(a, b change) int { return cmp.Compare(b.size(), a.size()) })
-	t.changes = t.changes[:min(t.n, len(t.changes))]
-}
-
-func (t *trend) rows() (rows []*rank.Row) {
-	t.trim()
-	for _, c := range t.changes {
-		values := []measure.Value{measure.Exact(decimal.Int(c.previous)), measure.Exact(decimal.Int(c.count - c.previous))}
-		rows = append(rows, &rank.Row{Record: run.Record{Key: c.key, Count: c.count}, Values: values})
+func (t *trend) rows() []*rank.Row {
+	rows := t.Rows()
+	for _, row := range rows {
+		count, previous := int64(binary.LittleEndian.Uint64(row.State)), int64(binary.LittleEndian.Uint64(row.State[8:]))
+		row.Count, row.State = count, nil
+		row.Values = []measure.Value{measure.Exact(decimal.Int(previous)), measure.Exact(decimal.Int(count - previous))}
 	}
 	return rows
 }

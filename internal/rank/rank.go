@@ -6,10 +6,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"tally/internal/job"
 	"tally/internal/measure"
@@ -19,9 +17,6 @@ import (
 
 // MaxRows bounds the rows of one ranking.
 const MaxRows = 1_000_000
-
-// ErrTooManyRows is a ranking past MaxRows.
-var ErrTooManyRows = fmt.Errorf("a ranking holds at most %d rows: ask for fewer, or use `query dump` for every key", MaxRows)
 
 // A Question says which keys are best, in the user's words.
 type Question struct {
@@ -164,101 +159,4 @@ func (r *Ranking) FromBest(best []*Row, isEveryKey bool) (rows []*Row, proven bo
 		}
 	}
 	return rows, isEveryKey
-}
-
-// Scan ranks a whole view, and counts its keys.
-func (r *Ranking) Scan(view run.View) (rows []*Row, census run.Census, err error) {
-	all := r.NewSelection()
-	var worst atomic.Pointer[Row] // spares a slice the rows that earlier ones have beaten
-	err = run.Scan(view, func(m *run.Merger) (*Selection, error) {
-		slice := r.NewSelection()
-		slice.only.worst = worst.Load()
-		for m.Next() {
-			if err := slice.Offer(&m.Record); err != nil {
-				return nil, err
-			}
-		}
-		return slice, nil
-	}, func(slice *Selection) error {
-		census.Keys, census.Sum = census.Keys+slice.offered.Keys, census.Sum+slice.offered.Sum
-		for _, row := range slice.Rows() {
-			if err := all.Offer(&row.Record); err != nil {
-				return err
-			}
-		}
-		worst.Store(all.only.worst)
-		return nil
-	})
-	return all.Rows(), census, err
-}
-
-// A Selection keeps the best of the distinct keys that it is offered.
-type Selection struct {
-	*Ranking
-	columns   *measure.Columns
-	candidate Row
-	only      group
-	groups    map[string]*group
-	offered   run.Census
-	ranked    int // rows that are sure to be in the answer
-}
-
-// A group gathers up to 2n rows and then drops the worse half, which costs less than a heap.
-type group struct {
-	rows  []*Row
-	worst *Row // nothing that ranks after it can be among the best
-}
-
-// NewSelection returns an empty selection.
-func (r *Ranking) NewSelection() *Selection {
-	return &Selection{Ranking: r, columns: measure.NewColumns(r.plan.Measures), groups: map[string]*group{}}
-}
-
-// Offer considers a record, and copies it if it may be among the best.
-func (s *Selection) Offer(record *run.Record) (err error) {
-	s.offered.Keys++
-	s.offered.Sum += record.Count
-	if worst := s.only.worst; worst != nil && record.Count < worst.Count && s.by[0] == ByCount && !s.asc {
-		return nil
-	}
-	row := &s.candidate
-	if row.Record = *record; len(s.plan.Measures) > 0 {
-		if row.Values, err = s.columns.Values(row.Values[:0], record.State); err != nil {
-			return err
-		}
-	}
-	g := &s.only
-	if s.per >= 0 {
-		g = s.groups[string(s.plan.KeyField(row.Key, s.per))]
-	}
-	if g != nil && g.worst != nil && s.Compare(row, g.worst) > 0 || !s.admits(row.Key) {
-		return nil
-	}
-	if g == nil {
-		g = &group{}
-		s.groups[string(s.plan.KeyField(row.Key, s.per))] = g
-	}
-	if g.rows = append(g.rows, new(row.Clone())); len(g.rows) <= s.n {
-		if s.ranked++; s.ranked > MaxRows {
-			return ErrTooManyRows
-		}
-	} else if len(g.rows) >= 2*s.n {
-		g.worst = s.trim(g)[s.n-1]
-	}
-	return nil
-}
-
-func (s *Selection) trim(g *group) []*Row {
-	s.Sort(g.rows)
-	g.rows = g.rows[:min(s.n, len(g.rows))]
-	return g.rows
-}
-
-// Rows returns the best rows in order, group after group.
-func (s *Selection) Rows() []*Row {
-	rows := s.trim(&s.only)
-	for _, name := range slices.Sorted(maps.Keys(s.groups)) {
-		rows = append(rows, s.trim(s.groups[name])...)
-	}
-	return rows
 }

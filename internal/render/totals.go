@@ -16,7 +16,8 @@ import (
 
 // Totals writes an answer about keys.
 func Totals(w io.Writer, s Style, t *query.Totals) error {
-	if s.Format == Table {
+	const mostDrawn = 10_000 // bars take every row's cells at once
+	if s.Format == Table && (len(t.Rows) <= mostDrawn || t.Times != nil) {
 		_, err := io.WriteString(w, strings.Join(tableLines(s, t, nil), "\n")+"\n")
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -40,12 +39,11 @@ func encodingNamed(name string) (encoding.Encoding, error) {
 	if name == "" {
 		return nil, nil
 	}
-	for _, label := range []string{name, strings.ReplaceAll(name, "-", ""), strings.Replace(strings.ToLower(name), "cp9", "windows-9", 1)} {
-		if found, err := htmlindex.Get(label); err == nil && found == unicode.UTF8 {
-			return nil, nil
-		} else if err == nil {
-			return found, nil
-		}
+	switch found, err := htmlindex.Get(name); {
+	case found == unicode.UTF8:
+		return nil, nil
+	case err == nil:
+		return found, nil
 	}
 	return nil, fmt.Errorf("--encoding %q is not one such as utf-8, utf-16le, windows-1252, latin1, shift_jis or gbk", name)
 }

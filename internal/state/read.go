@@ -11,12 +11,13 @@ import (
 	"tally/internal/run"
 )
 
-// A reading is what a read needs of a job once the store is unlocked.
-type reading struct {
+// A jobRead is what a read needs of a job once the store is unlocked.
+type jobRead struct {
 	*codec.Read
 	plan    *job.Plan
 	runs    []*run.Run
 	summary *summary
+	memory  int // for a ranking
 }
 
 // Read answers from what is durable, after making everything so. It passes to
@@ -38,7 +39,7 @@ func (s *Store) Read(read *codec.Read, send func([]byte) error) error {
 		return send(codec.Encode(answer))
 	}
 	held := j.totals.all()
-	r := reading{read, j.plan, runsOf(held), j.summary}
+	r := jobRead{read, j.plan, runsOf(held), j.summary, s.options.Memory / 3 * 2}
 	defer s.pin(held)()
 	s.mu.Unlock()
 	return r.answer(answer, send)
@@ -88,7 +89,7 @@ func (s *Store) describe(read *codec.Read, named *jobState, answer *codec.Answer
 	return nil
 }
 
-func (r reading) answer(answer *codec.Answer, send func([]byte) error) (err error) {
+func (r jobRead) answer(answer *codec.Answer, send func([]byte) error) (err error) {
 	var view run.View
 	if view, err = r.view(0); err != nil {
 		return err
@@ -99,7 +100,7 @@ func (r reading) answer(answer *codec.Answer, send func([]byte) error) (err erro
 	case codec.ReadKeys:
 		if len(r.Edges) == 0 {
 			answer.Census = r.summary.Census
-		} else if _, answer.Census, err = rank.Default(r.plan, 1).Scan(view); err != nil {
+		} else if _, answer.Census, err = rank.Default(r.plan, 1).Scan(view, rank.Unbounded); err != nil {
 			return err
 		}
 		answer.Records, err = r.find(nil, view)
@@ -128,28 +129,28 @@ func (r reading) answer(answer *codec.Answer, send func([]byte) error) (err erro
 }
 
 // view returns the totals of one of the read's windows, or of all time.
-func (r reading) view(window int) (run.View, error) {
+func (r jobRead) view(window int) (run.View, error) {
 	if len(r.Edges) == 0 {
 		return run.NewView(r.runs, run.AllTime, r.plan.Measures), nil
 	}
 	return run.Window{From: r.Edges[window], To: r.Edges[window+1]}.View(r.runs, r.plan.Measures)
 }
 
-func (r reading) top(view run.View, answer *codec.Answer) error {
+func (r jobRead) top(view run.View, answer *codec.Answer) error {
 	ranking, err := rank.Compile(r.plan, r.Question)
 	if err != nil {
 		return err
 	}
 	rows, proven := ranking.FromBest(r.summary.best, int64(len(r.summary.best)) == r.summary.Keys)
 	if answer.Census = r.summary.Census; !proven || len(r.Edges) > 0 {
-		rows, answer.Census, err = ranking.Scan(view)
+		rows, answer.Census, err = ranking.Scan(view, r.memory)
 	}
 	answer.Records = records(rows)
 	return err
 }
 
 // find appends a record for each of the read's keys, which are in order.
-func (r reading) find(found []run.Record, view run.View) ([]run.Record, error) {
+func (r jobRead) find(found []run.Record, view run.View) ([]run.Record, error) {
 	records, err := view.Find(r.Keys)
 	for _, record := range records {
 		found = append(found, run.Record{Count: record.Count, State: record.State}) // the asker has the keys
@@ -157,7 +158,7 @@ func (r reading) find(found []run.Record, view run.View) ([]run.Record, error) {
 	return found, err
 }
 
-func (r reading) series() (points []run.Record, err error) {
+func (r jobRead) series() (points []run.Record, err error) {
 	for step := range len(r.Edges) - 1 {
 		view, err := r.view(step)
 		if err == nil && len(r.Keys) > 0 {

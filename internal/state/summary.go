@@ -75,7 +75,7 @@ func (j *jobState) summarize(gained, lost []*storedRun, forReading bool) (err er
 	if j.summary != nil || !forReading {
 		return nil
 	}
-	best, census, err := rank.Default(j.plan, bestRows).Scan(j.allTime(j.totals.all()))
+	best, census, err := rank.Default(j.plan, bestRows).Scan(j.allTime(j.totals.all()), rank.Unbounded)
 	j.summary = &summary{census, affordable(best)}
 	return err
 }

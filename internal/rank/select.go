@@ -1,0 +1,155 @@
+package rank
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"tally/internal/measure"
+	"tally/internal/run"
+)
+
+// ErrTooManyRows is a ranking past MaxRows, or past its memory.
+var ErrTooManyRows = fmt.Errorf("a ranking holds at most %d rows, within a quarter of --memory: ask for fewer, or use `query dump` for every key", MaxRows)
+
+// Unbounded is the memory of a selection whose size is bounded by something else.
+const Unbounded = math.MaxInt
+
+// Scan ranks a whole view on all cores, within some bytes of memory, and counts its keys.
+func (r *Ranking) Scan(view run.View, memory int) (rows []*Row, census run.Census, err error) {
+	const sliceMemory = 1 << 20
+	var mu sync.Mutex
+	all := r.NewSelection(memory)
+	// hand passes on what a slice has found, and leaves it empty but for the row to beat.
+	hand := func(slice *Selection) error {
+		found := slice.Rows()
+		mu.Lock()
+		defer mu.Unlock()
+		for _, row := range found {
+			if all.isBeaten(row) {
+				continue
+			}
+			if err := all.keep(row); err != nil {
+				return err
+			}
+		}
+		clear(slice.groups)
+		slice.only, slice.ranked, slice.size = group{worst: all.only.worst}, 0, 0
+		return nil
+	}
+	err = run.Scan(view, func(m *run.Merger) (counted run.Census, err error) {
+		slice := r.NewSelection(Unbounded)
+		for err = hand(slice); err == nil && m.Next(); {
+			counted.Keys, counted.Sum = counted.Keys+1, counted.Sum+m.Count
+			if err = slice.Offer(&m.Record); err == nil && slice.size > sliceMemory {
+				err = hand(slice)
+			}
+		}
+		if err != nil {
+			return counted, err
+		}
+		return counted, hand(slice)
+	}, func(counted run.Census) error {
+		census.Keys, census.Sum = census.Keys+counted.Keys, census.Sum+counted.Sum
+		return nil
+	})
+	return all.Rows(), census, err
+}
+
+// A Selection keeps the best of the distinct keys that it is offered.
+type Selection struct {
+	*Ranking
+	columns   *measure.Columns
+	candidate Row
+	only      group
+	groups    map[string]*group
+
+	ranked       int // rows that are sure to be in the answer
+	size, memory int // in bytes: what is held, and the most that may be
+}
+
+// A group gathers up to 2n rows and then drops the worse half, which costs less than a heap.
+type group struct {
+	rows  []*Row
+	worst *Row // nothing that ranks after it can be among the best
+}
+
+// NewSelection returns an empty selection that may hold some bytes.
+func (r *Ranking) NewSelection(memory int) *Selection {
+	return &Selection{Ranking: r, columns: measure.NewColumns(r.plan.Measures), groups: map[string]*group{}, memory: memory}
+}
+
+// Offer considers a record, and copies it if it may be among the best.
+func (s *Selection) Offer(record *run.Record) (err error) {
+	if worst := s.only.worst; worst != nil && record.Count < worst.Count && s.by[0] == ByCount && !s.asc {
+		return nil
+	}
+	row := &s.candidate
+	if row.Record = *record; len(s.plan.Measures) > 0 {
+		if row.Values, err = s.columns.Values(row.Values[:0], record.State); err != nil {
+			return err
+		}
+	}
+	if s.isBeaten(row) || !s.admits(row.Key) {
+		return nil
+	}
+	return s.keep(new(row.Clone()))
+}
+
+// groupOf returns nil for the first row of its group.
+func (s *Selection) groupOf(row *Row) *group {
+	if s.per < 0 {
+		return &s.only
+	}
+	return s.groups[string(s.plan.KeyField(row.Key, s.per))]
+}
+
+func (s *Selection) isBeaten(row *Row) bool {
+	g := s.groupOf(row)
+	return g != nil && g.worst != nil && s.Compare(row, g.worst) > 0
+}
+
+func (s *Selection) keep(row *Row) error {
+	const groupSize = 96 // with its entry in the map
+	g := s.groupOf(row)
+	if g == nil {
+		name := string(s.plan.KeyField(row.Key, s.per))
+		g, s.size = &group{}, s.size+groupSize+len(name)
+		s.groups[name] = g
+	}
+	if g.rows, s.size = append(g.rows, row), s.size+row.size(); len(g.rows) <= s.n {
+		s.ranked++
+	} else if len(g.rows) >= 2*s.n {
+		g.worst = s.trim(g)[s.n-1]
+	}
+	if s.ranked > MaxRows || s.size > s.memory {
+		return ErrTooManyRows
+	}
+	return nil
+}
+
+func (r *Row) size() int {
+	return int(unsafe.Sizeof(r)+unsafe.Sizeof(*r)) + cap(r.Key) + cap(r.State) + cap(r.Values)*int(unsafe.Sizeof(measure.Value{}))
+}
+
+func (s *Selection) trim(g *group) []*Row {
+	s.Sort(g.rows)
+	for len(g.rows) > s.n {
+		last := len(g.rows) - 1
+		s.size -= g.rows[last].size()
+		g.rows[last], g.rows = nil, g.rows[:last]
+	}
+	return g.rows
+}
+
+// Rows returns the best rows in order, group after group.
+func (s *Selection) Rows() []*Row {
+	rows := s.trim(&s.only)
+	for _, name := range slices.Sorted(maps.Keys(s.groups)) {
+		rows = append(rows, s.trim(s.groups[name])...)
+	}
+	return rows
+}
