@@ -23,7 +23,7 @@ linters:
             tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/run, tally/internal/rank,
             tally/internal/ledger, tally/internal/codec]
         plumbing-knows-no-workers:
-          files: ["**/internal/{source,state,bus,datadir,metrics}/*.go", "!$test"]
+          files: ["**/internal/{source,identity,chunk,state,bus,datadir,metrics}/*.go", "!$test"]
           deny:
             - {pkg: tally/internal/mapper, desc: imports go one way}
             - {pkg: tally/internal/reducer, desc: imports go one way}
@@ -35,6 +35,9 @@ linters:
             - {pkg: tally/internal/render, desc: imports go one way}
             - {pkg: tally/internal/web, desc: imports go one way}
             - {pkg: tally/internal/cli, desc: imports go one way}
+        interfaces-ask-ingest-and-query:
+          files: ["**/internal/{render,web,cli}/*.go", "!$test"]
+          deny: [{pkg: tally/internal/gather, desc: only ingest and query read from the partitions}]
   exclusions:
     presets: [std-error-handling]
 

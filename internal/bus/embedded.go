@@ -38,14 +38,11 @@ func (b *Bus) connectEmbedded(ctx context.Context) error {
 	for start := time.Now(); ; {
 		err := b.dial("nats://embedded", nats.SetCustomDialer(b.dialer), nats.SkipHostLookup(),
 			nats.CustomReconnectDelay(func(int) time.Duration { return time.Millisecond }))
-		switch {
-		case err == nil:
+		if err == nil {
 			return nil
-		case b.alive.Err() != nil:
-			return context.Cause(b.alive)
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case time.Since(start) > 8*time.Second:
+		} else if err := b.ended(ctx); err != nil {
+			return err
+		} else if time.Since(start) > 8*time.Second {
 			return b.dialer.unanswered()
 		}
 	}

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,10 +61,8 @@ func (b *Bus) Retry(ctx context.Context, what string, attempt func(context.Conte
 		switch {
 		case err == nil:
 			return nil
-		case b.alive.Err() != nil:
-			return context.Cause(b.alive)
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
+		case b.ended(ctx) != nil:
+			return b.ended(ctx)
 		case IsFinal(err):
 			return err
 		case errors.Is(err, errBusy) || isFull(err):
@@ -79,6 +78,11 @@ func (b *Bus) Retry(ctx context.Context, what string, attempt func(context.Conte
 		case <-time.After(pause):
 		}
 	}
+}
+
+// ended returns why the bus, or else a call on it, has ended, or nil.
+func (b *Bus) ended(ctx context.Context) error {
+	return cmp.Or(context.Cause(b.alive), context.Cause(ctx))
 }
 
 // request retries a call that the broker answers at once.

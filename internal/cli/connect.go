@@ -33,6 +33,9 @@ const (
 func (a *app) mapperMemory() int { return int(a.memory) / 8 * 3 }
 func (a *app) storeMemory() int  { return int(a.memory) / 8 * 3 }
 
+// rankingMemory is lent to a ranking, which seldom meets a replay.
+func (a *app) rankingMemory() int { return int(a.memory) / 4 }
+
 func (a *app) dataDir() (datadir.Dir, error) { return datadir.Claim(cmp.Or(a.data, datadir.Default())) }
 
 // connect joins the pipeline, or starts it. The context that it returns also ends if that fails.
@@ -44,7 +47,7 @@ func (a *app) connect(ctx context.Context, patience time.Duration) (_ context.Co
 		}
 		config.Partitions, config.Patience = 0, min(patience, hostPatience)
 		config.QueueSize, config.LogSize = min(int64(a.memory)/8, 64<<20), max(int64(a.memory)/16, 96<<20)
-		config.Host = host.Workers(config.Dir, state.Options{Memory: a.storeMemory()}, a.mapperMemory())
+		config.Host = host.Workers(config.Dir, state.Options{Memory: a.storeMemory(), RankingMemory: a.rankingMemory()}, a.mapperMemory())
 	}
 	if a.bus, err = bus.Connect(ctx, config); err != nil {
 		return ctx, err

@@ -44,17 +44,17 @@ func (f *feedFlags) add(command *cobra.Command) {
 	flags.StringVar(&d.Bucket, "bucket", "", "the finest `period` that can be asked for (default 1m)")
 	flags.StringVar(&d.Keep, "keep", "", "drop time buckets after this `period`; all-time totals stay")
 
-	flags.Var((*character)(&f.Delimiter), "delimiter", "the character between columns (default: inferred)")
-	flags.BoolVar(&f.Header, "header", false, "the first row is a header")
-	flags.BoolVar(&f.NoHeader, "no-header", false, "there is no header")
-	flags.Var((*character)(&f.Decimal), "decimal", "the decimal mark, . or , (default: inferred)")
-	flags.StringVar(&f.Encoding, "encoding", "", "the text's `encoding`, such as windows-1252 (default: UTF-8, or as a BOM says)")
+	flags.Var((*character)(&f.ReadAs.Delimiter), "delimiter", "the character between columns (default: inferred)")
+	flags.BoolVar(&f.ReadAs.Header, "header", false, "the first row is a header")
+	flags.BoolVar(&f.ReadAs.NoHeader, "no-header", false, "there is no header")
+	flags.Var((*character)(&f.ReadAs.Decimal), "decimal", "the decimal mark, . or , (default: inferred)")
+	flags.StringVar(&f.ReadAs.Encoding, "encoding", "", "the text's `encoding`, such as windows-1252 (default: UTF-8, or as a BOM says)")
 	addChoice(command, (*string)(&f.Route), "map", "the route to a mapper, one of %s (default: queue if others can map)", string(ingest.Local), string(ingest.Queue))
 }
 
 // settle checks the flags, and fills in the jobs that they name.
 func (f *feedFlags) settle(a *app) error {
-	if err := cmp.Or(f.Check(), source.CheckEncoding(f.Encoding)); err != nil {
+	if err := cmp.Or(f.ReadAs.Check(), source.CheckEncoding(f.ReadAs.Encoding)); err != nil {
 		return job.AsMistake(err)
 	}
 	f.Memory = a.mapperMemory()

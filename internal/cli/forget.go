@@ -10,8 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tally/internal/codec"
-	"tally/internal/gather"
 	"tally/internal/ingest"
 	"tally/internal/job"
 	"tally/internal/render"
@@ -54,22 +52,17 @@ func dropCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			answer, err := gather.Job(ctx, a.bus, codec.Read{Kind: codec.ReadJobs, Job: name})
-			if err != nil {
-				return err
-			}
-			status := answer.Jobs[0]
-			what := fmt.Sprintf("job %s, with %s from %s", name, render.Count(status.Receipt.Counted, "counted record"), render.Count(status.Sources, "source"))
-			if !isSure {
-				if err := confirm(ctx, "Drop "+what); err != nil {
-					return err
+			var what string
+			err = ingest.Drop(ctx, a.bus, name, func(counted int64, sources int) error {
+				if what = fmt.Sprintf("job %s, with %s from %s", name, render.Count(counted, "counted record"), render.Count(sources, "source")); isSure {
+					return nil
 				}
+				return confirm(ctx, "Drop "+what)
+			})
+			if err == nil {
+				a.say("Dropped " + what + ".")
 			}
-			if err := ingest.Drop(ctx, a.bus, status); err != nil {
-				return err
-			}
-			a.say("Dropped " + what + ".")
-			return nil
+			return err
 		},
 	}
 	addJob(command, &name)

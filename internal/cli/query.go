@@ -60,7 +60,7 @@ func (a *app) question(command *cobra.Command, answer func(context.Context, *ask
 			return err
 		}
 		q.Client, q.Keys = query.New(a.bus), keys
-		if q.Memory = int(a.memory) / 4; q.wait {
+		if q.Memory = a.rankingMemory(); q.wait {
 			if err := q.Wait(ctx, q.Job); err != nil {
 				return err
 			}

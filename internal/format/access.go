@@ -54,7 +54,7 @@ type accessReader struct {
 
 var accessMarks = scan.NewSet('[', ']', '"', '\\', '?')
 
-func (r *accessReader) begin(chunk Chunk, s *splitter) {
+func (r *accessReader) begin(chunk Chunk, s *lineFinder) {
 	r.spaces, r.marks = scan.Equal(r.spaces, chunk.Data, ' '), accessMarks.Bitmap(r.marks, chunk.Data)
 	// The end of the data may be a bit of the last word, which a search reads past.
 	r.spaces, r.marks = append(r.spaces, 0), append(r.marks, 0)
@@ -87,7 +87,7 @@ func (r *accessReader) closingQuote(data []byte, start int) (end int, isPlain bo
 
 func isAccessLine(line []byte) bool {
 	var r accessReader
-	s := splitter{layout: &layout{Dialect: Dialect{Newline: '\n'}}}
+	s := lineFinder{layout: &layout{Dialect: Dialect{Newline: '\n'}}}
 	s.reset(line, 0)
 	r.begin(Chunk{Data: line}, &s)
 	return r.parse(&Text{Data: line}, span(0, len(line)))

@@ -139,7 +139,7 @@ func newChatReader(l *layout) reader {
 	return r
 }
 
-func (r *chatReader) begin(chunk Chunk, _ *splitter) {
+func (r *chatReader) begin(chunk Chunk, _ *lineFinder) {
 	r.line = chatLine{style: styleNamed(r.layout.Style)}
 	r.ahead = r.line
 	r.diary = openDiary(r.layout, chunk.Context)

@@ -46,7 +46,7 @@ func newDelimitedReader(l *layout) reader {
 	return &delimitedReader{table: newTable(l), quoting: quoting{l.Delimiter, l.Newline}}
 }
 
-func (r *delimitedReader) begin(chunk Chunk, s *splitter) {
+func (r *delimitedReader) begin(chunk Chunk, s *lineFinder) {
 	data, breaks := chunk.Data, s.breaks
 	r.ends = scan.Equal(r.ends, data, r.delimiter)
 	ends := r.ends[:len(breaks)]

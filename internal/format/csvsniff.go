@@ -99,8 +99,8 @@ func (q quoting) cellAt(data []byte, start int) Span {
 	return span(start, end)
 }
 
-// A reading is the sample's first rows under one delimiter, and how much like a table they are.
-type reading struct {
+// A candidate is the sample's first rows under one delimiter, and how much like a table they are.
+type candidate struct {
 	delimiter byte
 	rows      []row
 	named     bool // a row names one of the job's fields
@@ -109,8 +109,8 @@ type reading struct {
 	width     int
 }
 
-func (s *sniffer) readWith(delimiter byte) reading {
-	r := reading{delimiter: delimiter, rows: s.delimitedRows(delimiter, 0)}
+func (s *sniffer) readWith(delimiter byte) candidate {
+	r := candidate{delimiter: delimiter, rows: s.delimitedRows(delimiter, 0)}
 	r.width, r.even = commonest(r.rows, func(r row) int { return len(r.cells) })
 	for _, row := range r.rows {
 		if len(row.cells) > 1 {
@@ -121,10 +121,10 @@ func (s *sniffer) readWith(delimiter byte) reading {
 	return r
 }
 
-func (r reading) isTable() bool { return r.named || 2*r.split > len(r.rows) }
+func (r candidate) isTable() bool { return r.named || 2*r.split > len(r.rows) }
 
-// bestReading tries each common delimiter that the first lines have.
-func (s *sniffer) bestReading(usual byte) (best reading) {
+// bestCandidate tries each common delimiter that the first lines have.
+func (s *sniffer) bestCandidate(usual byte) (best candidate) {
 	if len(s.head) == 0 {
 		return best
 	}
@@ -150,7 +150,7 @@ func (s *sniffer) bestReading(usual byte) (best reading) {
 
 // chooseDelimiter keeps to the format's usual delimiter unless the rows speak for another.
 func (s *sniffer) chooseDelimiter(usual byte) (byte, []row) {
-	best := s.bestReading(usual)
+	best := s.bestCandidate(usual)
 	if best.delimiter == usual || best.named {
 		return best.delimiter, best.rows
 	}
@@ -172,7 +172,7 @@ func (s *sniffer) evidentDelimiter() byte {
 	if s.firstLines(isAccessLine) {
 		return 0
 	}
-	best := s.bestReading(',')
+	best := s.bestCandidate(',')
 	if best.named || !linesFormat.detect(s) && (best.delimiter == '\t' || 4*best.even >= 3*len(best.rows)) {
 		return best.delimiter
 	}

@@ -22,7 +22,7 @@ var fieldsFormat = format{
 // A fieldsReader reads a table whose delimiter is the first of a run of white space.
 type fieldsReader struct{ table }
 
-func (r *fieldsReader) begin(chunk Chunk, _ *splitter) {
+func (r *fieldsReader) begin(chunk Chunk, _ *lineFinder) {
 	r.ends = scan.Space.Bitmap(r.ends, chunk.Data)
 	var previous uint64
 	ends := r.ends

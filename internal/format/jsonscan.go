@@ -44,7 +44,7 @@ func newJSONReader(l *layout) reader {
 	return &jsonReader{top: newPlaces(plan.Fields), lastKey: plan.KeyFields[len(plan.KeyFields)-1], values: newValues(len(plan.Fields))}
 }
 
-func (r *jsonReader) begin(chunk Chunk, _ *splitter) {
+func (r *jsonReader) begin(chunk Chunk, _ *lineFinder) {
 	r.stops = stringStops.Bitmap(r.stops, chunk.Data)
 	r.stops = append(r.stops, 0)
 	r.stops.Set(len(chunk.Data))

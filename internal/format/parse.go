@@ -27,16 +27,16 @@ type reader interface {
 
 // A chunkReader is a reader that looks at a whole chunk first.
 type chunkReader interface {
-	// begin may clear those of the splitter's line breaks that end no record.
-	begin(chunk Chunk, s *splitter)
+	// begin may clear those of the finder's line breaks that end no record.
+	begin(chunk Chunk, s *lineFinder)
 }
 
 // A Parser reads chunks of one dialect. It is for one goroutine, and reuses its buffers.
 type Parser struct {
-	layout   *layout
-	reader   reader
-	splitter splitter
-	stamps   *stamp.Reader // nil unless the parser dates rows by the plan's TimeField
+	layout *layout
+	reader reader
+	finder lineFinder
+	stamps *stamp.Reader // nil unless the parser dates rows by the plan's TimeField
 
 	batch   Batch
 	columns [][]Span // the batch's own columns, whatever a caller puts in their place
@@ -53,7 +53,7 @@ func NewParser(plan *job.Plan, dialect Dialect) (*Parser, error) {
 }
 
 func newParser(l *layout) *Parser {
-	p := &Parser{layout: l, reader: l.format.newReader(l), splitter: newSplitter(l), columns: make([][]Span, len(l.plan.Fields))}
+	p := &Parser{layout: l, reader: l.format.newReader(l), finder: newLineFinder(l), columns: make([][]Span, len(l.plan.Fields))}
 	if l.plan.TimeField >= 0 && !l.usesOwnStamps() {
 		p.stamps = l.newStampReader()
 	}
@@ -74,12 +74,12 @@ func (l *layout) newStampReader() *stamp.Reader {
 // to the batch's Extra and overwrite its columns.
 func (p *Parser) Parse(chunk Chunk, each func(*Batch)) {
 	start, _ := p.layout.bodyStart(chunk.Data, chunk.Offset)
-	p.splitter.reset(chunk.Data, start)
+	p.finder.reset(chunk.Data, start)
 	if r, ok := p.reader.(chunkReader); ok {
-		r.begin(chunk, &p.splitter)
+		r.begin(chunk, &p.finder)
 	}
 	b := &p.batch
-	for lines := p.splitter.next(); len(lines) > 0; lines = p.splitter.next() {
+	for lines := p.finder.next(); len(lines) > 0; lines = p.finder.next() {
 		*b = Batch{
 			Text:    Text{chunk.Data, b.Extra[:0]},
 			Starts:  slices.Grow(b.Starts[:0], len(lines)),

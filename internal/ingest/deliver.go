@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"tally/internal/chunk"
 	"tally/internal/gather"
+	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -16,7 +18,7 @@ import (
 type task struct {
 	input  *source.Input
 	open   func() (source.Content, error)
-	length int64 // source.Endless until it has been read
+	length int64 // chunk.Endless until it has been read
 	// isLast says that the text will not go on.
 	isLast bool
 	// mustFinish is text that was read already or is short, and so is counted even when the run is stopping.
@@ -35,7 +37,7 @@ type lane struct {
 	// former is the source that the input was found to hold, which differs if it is counted afresh.
 	former  ledger.ID
 	reading source.Reading
-	feed    source.Feed
+	feed    chunk.Feed
 
 	isForgotten bool
 }
@@ -45,7 +47,7 @@ var errForgotten = errors.New("its source was forgotten or replaced while it was
 func (s *session) newTask(in *source.Input) *task {
 	t := &task{input: in, length: in.Length(), isLast: !s.Follow}
 	if t.length < 0 {
-		t.length = source.Endless
+		t.length = chunk.Endless
 	}
 	t.open = func() (source.Content, error) { return in.Content(func(n int64) { s.Progress.Done.Add(n) }) }
 	return t
@@ -54,17 +56,17 @@ func (s *session) newTask(in *source.Input) *task {
 // patience is how long a follower holds back whole lines, such as those after an open quote.
 const patience = 5 * time.Second
 
-func (s *session) ending(t *task, l *lane) source.Ending {
+func (s *session) ending(t *task, l *lane) chunk.Ending {
 	since, isHeld := s.heldSince[l.source.ID]
 	switch {
-	case t.isLast || t.input.IsRotated(l.source.Names[0]):
-		return source.CountRest
+	case t.isLast || identity.IsRotated(t.input, l.source.Names[0]):
+		return chunk.CountRest
 	case t.input.IsPiped() && s.stopping.Err() != nil: // no later run can read them
-		return source.CountLines
+		return chunk.CountLines
 	case l.target.plan.Format == "chat" || isHeld && time.Since(since) > patience: // a message may have no further line
-		return source.CountLines
+		return chunk.CountLines
 	}
-	return source.HoldRest
+	return chunk.HoldRest
 }
 
 // start readies a task's lanes, and reports whether any has something to send.
@@ -76,8 +78,8 @@ func (s *session) start(t *task) (missing bool) {
 		if l.feed.Ending = s.ending(t, l); s.isLive {
 			l.feed.Chunk.Arrival = time.Now().Unix()
 		}
-		isUnchanged := source.IsUnchanged(t.input, &l.source) && l.source.IsComplete()
-		if !isUnchanged || t.length != source.Endless {
+		isUnchanged := identity.IsUnchanged(t.input, &l.source) && l.source.IsComplete()
+		if !isUnchanged || t.length != chunk.Endless {
 			l.feed.Gaps = l.source.Missing(t.length)
 		}
 		missing = missing || len(l.feed.Gaps) > 0
@@ -173,7 +175,7 @@ func (s *session) refresh(ctx context.Context, tasks []*task) (progressed bool, 
 			}
 			progressed = progressed || now.CountedBytes() > l.source.CountedBytes()
 			target.report.add(&l.source, now)
-			target.memory.note(now)
+			target.recalled.note(now)
 			l.source = *now
 		}
 	}

@@ -6,8 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"tally/internal/chunk"
 	"tally/internal/codec"
 	"tally/internal/format"
+	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -16,7 +18,7 @@ import (
 // has no ID if there is nothing to count, and a new one if the source is new or
 // has to be counted afresh.
 type verdict struct {
-	*source.Match
+	*identity.Match
 	ledger.Description
 	reading source.Reading
 	cutter  *format.Cutter
@@ -26,14 +28,14 @@ type verdict struct {
 // keptNames bounds a source's names, which daily rotation would add to for ever.
 const keptNames = 8
 
-func (v *survey) describe(t *target, match *source.Match) *verdict {
+func (v *survey) describe(t *target, match *identity.Match) *verdict {
 	d := &verdict{Match: match}
 	switch {
 	case match.Err != nil:
 	case match.Skip != "":
 		d.notes = []string{match.Skip}
 	case match.Source == nil && match.IsDetached && !match.IsPiped() && match.Length() == 0:
-	case match.Source != nil && t.memory.isForgotten(match.Source.ID):
+	case match.Source != nil && t.recalled.isForgotten(match.Source.ID):
 		d.Description = match.Source.Description
 		v.settleDescription(d)
 	default:
@@ -54,7 +56,7 @@ func (v *survey) settleDescription(d *verdict) {
 	if d.Match == v.named {
 		d.addAlias(v.Source)
 	}
-	if d.Head = in.Head(); !isNew && source.IsUnchanged(in, d.Source) && d.Source.IsComplete() {
+	if d.Head = identity.HeadOf(in.Start()); !isNew && identity.IsUnchanged(in, d.Source) && d.Source.IsComplete() {
 		return
 	}
 	// A live file's stamp is not worth a commit for each line.
@@ -65,7 +67,7 @@ func (v *survey) settleDescription(d *verdict) {
 	switch {
 	case in.IsPiped():
 		d.Open = !v.Follow
-	case v.Follow && (!isStamped || in.IsDetached || !in.IsRotated(d.Names[0])): // its end is not where counting will end
+	case v.Follow && (!isStamped || in.IsDetached || !identity.IsRotated(in, d.Names[0])): // its end is not where counting will end
 		d.Open = !v.isLive
 	case in.Length() < 0:
 		d.Open = true
@@ -116,7 +118,7 @@ func (s *session) closeSources(ctx context.Context, tasks []*task) error {
 				continue
 			}
 			d := l.source.Description
-			if d.Open = false; task.err == nil && l.feed.Ending == source.CountRest {
+			if d.Open = false; task.err == nil && l.feed.Ending == chunk.CountRest {
 				d.Length, d.Vouches = task.length, task.input.Vouches && d.Stamp == task.input.Stamp
 			}
 			updates[l.target] = cmp.Or(updates[l.target], &codec.Update{})

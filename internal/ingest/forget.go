@@ -69,9 +69,17 @@ func Forget(ctx context.Context, b *bus.Bus, jobName string, names []string) (fo
 	return forgotten, commitEverywhere(ctx, b, jobName, &codec.Commit{Updates: []codec.Update{update}})
 }
 
-// Drop removes a job with all that it has counted.
-func Drop(ctx context.Context, b *bus.Bus, status codec.Status) error {
-	return commitEverywhere(ctx, b, status.Name, &codec.Commit{Drop: []ledger.ID{status.ID}})
+// Drop removes a job with all that it has counted, unless confirm, which is told how much that is, fails.
+func Drop(ctx context.Context, b *bus.Bus, jobName string, confirm func(counted int64, sources int) error) error {
+	answer, err := gather.Job(ctx, b, codec.Read{Kind: codec.ReadJobs, Job: jobName})
+	if err != nil {
+		return err
+	}
+	status := answer.Jobs[0]
+	if err := confirm(status.Receipt.Counted, status.Sources); err != nil {
+		return err
+	}
+	return commitEverywhere(ctx, b, jobName, &codec.Commit{Drop: []ledger.ID{status.ID}})
 }
 
 func commitEverywhere(ctx context.Context, b *bus.Bus, jobName string, commit *codec.Commit) error {

@@ -39,7 +39,7 @@ type Options struct {
 	// DataDir is never read as input.
 	DataDir string
 
-	source.Options
+	ReadAs                               source.Options
 	Source                               string
 	Add, Replace, Fresh, Follow, FromEnd bool
 

@@ -67,7 +67,7 @@ func (p *pipe) failed(err error) error {
 }
 
 func (p *pipe) run(ctx context.Context, raw io.Reader) error {
-	text := source.NewPipe(raw, p.Encoding)
+	text := source.NewPipe(raw, p.ReadAs.Encoding)
 	old, err := p.longestKnown(ctx)
 	if err == nil && p.Follow {
 		p.isLive, err = true, p.keepUp(ctx)

@@ -54,7 +54,7 @@ func DryRun(ctx context.Context, b *bus.Bus, options Options) (previews []Previe
 		for _, t := range s.targets {
 			var one Preview
 			if err == nil {
-				one, err = preview(t, sample, s.Options.Options)
+				one, err = preview(t, sample, s.ReadAs)
 			}
 			if one.Plan != nil {
 				previews = append(previews, one)
@@ -69,7 +69,7 @@ func DryRun(ctx context.Context, b *bus.Bus, options Options) (previews []Previe
 
 func (s *session) sampleOf(name string, isPipe bool) (source.Sample, error) {
 	if !isPipe {
-		in, err := source.Probe(name, s.Encoding, false)
+		in, err := source.Probe(name, s.ReadAs.Encoding, false)
 		if err != nil {
 			return source.Sample{}, err
 		}
@@ -80,7 +80,7 @@ func (s *session) sampleOf(name string, isPipe bool) (source.Sample, error) {
 		return source.Sample{}, err
 	}
 	defer raw.Close()
-	data, err := io.ReadAll(io.LimitReader(source.NewPipe(raw, s.Encoding), format.SampleSize))
+	data, err := io.ReadAll(io.LimitReader(source.NewPipe(raw, s.ReadAs.Encoding), format.SampleSize))
 	return source.Sample{Name: name, Data: data}, err
 }
 
@@ -109,8 +109,8 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 			continue
 		}
 		record := data[start : start+n]
-		chunk := codec.Chunk{Definition: t.Definition, Dialect: reading.Dialect.JSON(), Offset: int64(start), Context: int64(context), Data: record, IsTail: true}
-		if err := combiner.Add(&chunk); err != nil {
+		one := codec.Chunk{Definition: t.Definition, Dialect: reading.Dialect.JSON(), Offset: int64(start), Context: int64(context), Data: record, IsTail: true}
+		if err := combiner.Add(&one); err != nil {
 			return p, err
 		}
 		if result := combiner.Flush(1); result.Receipt.Read() > 0 {

@@ -13,11 +13,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"tally/internal/bus"
+	"tally/internal/chunk"
 	"tally/internal/codec"
 	"tally/internal/gather"
 	"tally/internal/job"
 	"tally/internal/ledger"
-	"tally/internal/source"
 )
 
 // Limits of one push.
@@ -74,7 +74,7 @@ type push struct {
 	// isAbandoned says that its sender has had no receipt, and so will send it again.
 	isAbandoned atomic.Bool
 
-	piece   source.Piece
+	piece   chunk.Piece
 	receipt PushReceipt
 	err     error
 	settled chan struct{}
@@ -132,7 +132,7 @@ func (p *Pusher) admit(ctx context.Context, one *push, sent Push) error {
 		return err
 	}
 	defer p.unpacking.Release(1)
-	if err := one.decode(p.Encoding); err != nil {
+	if err := one.decode(p.ReadAs.Encoding); err != nil {
 		return err
 	}
 	one.arrival = time.Now().Unix()
@@ -145,7 +145,7 @@ func (p *Pusher) admit(ctx context.Context, one *push, sent Push) error {
 }
 
 func (one *push) settle(err error) {
-	one.err, one.piece = err, source.Piece{}
+	one.err, one.piece = err, chunk.Piece{}
 	one.release()
 	close(one.settled)
 }
@@ -253,7 +253,7 @@ func (p *Pusher) attempt(ctx context.Context, name string, batch []*push) error 
 	err = p.sender.each(ctx, size, func(ctx context.Context, w *worker) error {
 		for i := next.Add(1) - 1; i < int64(len(batch)); i = next.Add(1) - 1 {
 			one := batch[i]
-			if one.prepare(t, p.Options.Options); one.err != nil || len(one.piece.Data) == 0 {
+			if one.prepare(t, p.ReadAs); one.err != nil || len(one.piece.Data) == 0 {
 				continue
 			}
 			one.piece.More = i < int64(len(batch))-1

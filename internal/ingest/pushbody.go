@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"tally/internal/chunk"
 	"tally/internal/codec"
 	"tally/internal/format"
 	"tally/internal/job"
@@ -76,7 +77,7 @@ func refusedBody(err error) error {
 
 // prepare makes the body's one chunk, which has no data if the body is empty, or else sets its refusal.
 func (one *push) prepare(t *pushTarget, options source.Options) {
-	one.piece, one.receipt, one.err = source.Piece{}, PushReceipt{}, nil
+	one.piece, one.receipt, one.err = chunk.Piece{}, PushReceipt{}, nil
 	if len(one.text) == 0 {
 		return
 	}

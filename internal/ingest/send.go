@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tally/internal/bus"
+	"tally/internal/chunk"
 	"tally/internal/codec"
 	"tally/internal/combine"
 	"tally/internal/ledger"
@@ -36,7 +37,7 @@ type sender struct {
 // A worker is one goroutine's memory.
 type worker struct {
 	*sender
-	block    source.Block
+	block    chunk.Block
 	mapper   *mapper.Worker
 	message  []byte
 	enqueued uint64 // the last chunk's sequence
@@ -104,7 +105,7 @@ func (s *sender) send(ctx, stopping context.Context, tasks []*task) error {
 	for _, t := range tasks {
 		// Decoding is serial, so with enough archives it is best that each worker has its own.
 		isAlone := len(tasks) > 1 && t.rawBytesMissing() < sharedFrom || !t.input.IsPlain() && streams >= int64(s.options.Workers)
-		board.readings = append(board.readings, &reading{task: t, isAlone: isAlone})
+		board.passes = append(board.passes, &pass{task: t, isAlone: isAlone})
 	}
 	return s.each(ctx, size, func(ctx context.Context, w *worker) error {
 		for r := board.join(); r != nil; r = board.join() {
@@ -117,47 +118,47 @@ func (s *sender) send(ctx, stopping context.Context, tasks []*task) error {
 	})
 }
 
-// A reading is one pass over one task.
-type reading struct {
+// A pass reads one task, once.
+type pass struct {
 	*task
 	isAlone bool
 
-	opening  sync.Once
-	content  source.Content
-	splitter *source.Splitter
-	openErr  error
-	workers  int
+	opening sync.Once
+	content source.Content
+	reader  *chunk.Reader
+	openErr error
+	workers int
 }
 
-// A board hands out readings in order.
+// A board hands out passes in order.
 type board struct {
-	mu       sync.Mutex
-	readings []*reading
+	mu     sync.Mutex
+	passes []*pass
 }
 
-func (b *board) join() *reading {
+func (b *board) join() *pass {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.readings) == 0 {
+	if len(b.passes) == 0 {
 		return nil
 	}
-	r := b.readings[0]
+	r := b.passes[0]
 	if r.workers++; r.isAlone {
-		b.readings = b.readings[1:]
+		b.passes = b.passes[1:]
 	}
 	return r
 }
 
-// leave says that a reading has no more blocks. The last to leave closes it.
-func (b *board) leave(r *reading) {
+// leave says that a pass has no more blocks. The last to leave closes it.
+func (b *board) leave(r *pass) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.readings) > 0 && b.readings[0] == r {
-		b.readings = b.readings[1:]
+	if len(b.passes) > 0 && b.passes[0] == r {
+		b.passes = b.passes[1:]
 	}
 	if r.workers--; r.workers == 0 && r.content != nil {
 		r.content.Close()
-		r.length = min(r.length, r.splitter.End)
+		r.length = min(r.length, r.reader.End)
 	}
 }
 
@@ -167,14 +168,14 @@ func (b *board) mark(change func()) {
 	change()
 }
 
-func (w *worker) read(ctx, stopping context.Context, r *reading, board *board) error {
+func (w *worker) read(ctx, stopping context.Context, r *pass, board *board) error {
 	r.opening.Do(func() {
 		if r.content, r.openErr = r.open(); r.openErr == nil {
-			feeds := make([]*source.Feed, len(r.lanes))
+			feeds := make([]*chunk.Feed, len(r.lanes))
 			for i, l := range r.lanes {
 				feeds[i] = &l.feed
 			}
-			r.splitter = source.NewSplitter(r.content, feeds, w.blockSize())
+			r.reader = chunk.NewReader(r.content, feeds, w.blockSize())
 		}
 	})
 	err := r.openErr
@@ -186,12 +187,12 @@ func (w *worker) read(ctx, stopping context.Context, r *reading, board *board) e
 			board.mark(func() { r.isCutShort = true })
 			return nil
 		}
-		var pieces []source.Piece
-		pieces, more, err = r.splitter.Next(&w.block)
+		var pieces []chunk.Piece
+		pieces, more, err = r.reader.Next(&w.block)
 		for i := range pieces {
 			var others bool
 			if !pieces[i].More {
-				board.mark(func() { others = len(board.readings) > 1 })
+				board.mark(func() { others = len(board.passes) > 1 })
 			}
 			pieces[i].More = pieces[i].More || others
 			if err := w.put(ctx, &pieces[i]); err != nil {
@@ -206,7 +207,7 @@ func (w *worker) read(ctx, stopping context.Context, r *reading, board *board) e
 }
 
 // put sends one piece on its way.
-func (w *worker) put(ctx context.Context, piece *source.Piece) (err error) {
+func (w *worker) put(ctx context.Context, piece *chunk.Piece) (err error) {
 	metrics.ReadBytes.Add(float64(len(piece.Data)))
 	if w.route == Queue && !piece.IsVoid && len(piece.Data) < w.bus.MaxChunk() {
 		if w.message = codec.Append(w.message[:0], &piece.Chunk); len(w.message) <= w.bus.MaxChunk() {
@@ -226,7 +227,7 @@ func (w *worker) put(ctx context.Context, piece *source.Piece) (err error) {
 }
 
 // void returns the section of a piece that has no keys.
-func void(piece *source.Piece) combine.Result {
+func void(piece *chunk.Piece) combine.Result {
 	counted := combine.RangeOf(&piece.Chunk, piece.Newline)
 	section := ledger.Section{Job: piece.Job, Source: piece.Source, IsTail: piece.IsTail}
 	if piece.TooLong {

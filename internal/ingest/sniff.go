@@ -8,6 +8,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/combine"
 	"tally/internal/format"
+	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -23,10 +24,10 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 		d.Description = old.Description
 	}
 	stored := d.reading
-	options := v.Over(stored.Options)
+	options := v.ReadAs.Over(stored.Options)
 	isAsBefore := old != nil && options == stored.Options
 	// A source never gets shorter, so a file that lost bytes which were not counted yet becomes a new one.
-	hasShrunk := old != nil && !d.IsPiped() && d.IsShorterThan(old)
+	hasShrunk := old != nil && !d.IsPiped() && identity.IsShorterThan(d.Input, old)
 	if isAsBefore && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled)) {
 		return nil
 	}
@@ -74,7 +75,7 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 	if old != nil {
 		sample.Name = old.Names[0]
 	}
-	sample.IsLive = v.Follow && !d.IsRotated(sample.Name)
+	sample.IsLive = v.Follow && !identity.IsRotated(d.Input, sample.Name)
 	// A live log must not be refused for what its next lines may put right.
 	lenient := v.Follow && (old != nil || len(sample.Data) < format.SampleSize)
 	reading, notes, err := source.Sniff(t.plan, sample, options)

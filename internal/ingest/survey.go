@@ -12,7 +12,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"tally/internal/chunk"
 	"tally/internal/codec"
+	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -25,7 +27,7 @@ type survey struct {
 	// continues holds, by job, the source that the one input is.
 	continues map[*target]ledger.ID
 	// named is the input that --source names, for the job at hand.
-	named *source.Match
+	named *identity.Match
 
 	stored map[string]string // each known name's reading
 	// encoded lists the names that have an encoding, which their rotations share.
@@ -83,7 +85,7 @@ func (v *survey) learnEncodings(sources []ledger.Source) {
 
 // probe looks at a file in the encoding that it was counted in, since only then can its checksums match.
 func (v *survey) probe(path string) (*source.Input, error) {
-	encoding := v.Encoding
+	encoding := v.ReadAs.Encoding
 	if _, known := v.stored[path]; known {
 		encoding = ""
 	}
@@ -147,21 +149,21 @@ func inParallel(workers, n int, step func(i int)) {
 func (v *survey) register(ctx context.Context, t *target, sources []ledger.Source, inputs []*source.Input) ([]*lane, error) {
 	for {
 		if v.followed != nil {
-			sources = t.memory.recall(sources, v.sayForgotten(t))
+			sources = t.recalled.recall(sources, v.sayForgotten(t))
 		}
 		verdicts, copies, err := v.judge(t, sources, inputs)
 		if err != nil {
 			return nil, err
 		}
 		update, wanted := v.updateFor(verdicts, sources, copies)
-		update, recalled := t.memory.split(update)
+		update, recalled := t.recalled.split(update)
 		_, expires := t.horizon()
 		applied := true
 		if !reflect.DeepEqual(update, codec.Update{}) || expires && !t.isNew {
 			sources, applied, err = t.commit(ctx, v.bus, update, wanted)
 		}
 		if applied {
-			t.memory.apply(recalled, sources)
+			t.recalled.apply(recalled, sources)
 			return v.lanes(t, verdicts, sources), nil
 		}
 		if err == nil {
@@ -189,15 +191,15 @@ func (v *survey) judge(t *target, sources []ledger.Source, inputs []*source.Inpu
 	return verdicts, copies, nil
 }
 
-func (v *survey) identify(t *target, sources []ledger.Source, inputs []*source.Input) ([]*source.Match, map[ledger.ID]ledger.Range, error) {
-	id := source.Identifier{Sources: sources, Probe: v.probe, Followed: v.followed}
-	id.Rules = source.Rules{Add: v.Add, Replace: v.replaces(), Follow: v.Follow, IsLive: v.isLive}
+func (v *survey) identify(t *target, sources []ledger.Source, inputs []*source.Input) ([]*identity.Match, map[ledger.ID]ledger.Range, error) {
+	id := identity.Identifier{Sources: sources, Probe: v.probe, Followed: v.followed}
+	id.Rules = identity.Rules{Add: v.Add, Replace: v.replaces(), Follow: v.Follow, IsLive: v.isLive}
 	isPipe := len(inputs) == 1 && inputs[0].IsPiped()
 	switch own, isKnown := v.continues[t]; {
 	case isKnown && byID(sources)[own] == nil:
 		return nil, nil, errForgotten
 	case isKnown:
-		return []*source.Match{{Input: inputs[0], Source: byID(sources)[own]}}, nil, nil
+		return []*identity.Match{{Input: inputs[0], Source: byID(sources)[own]}}, nil, nil
 	case v.names(inputs):
 		// A name that is new is given to the input, unless it looks like a mistyped path.
 		if id.Continues = continued(sources, v.Source); id.Continues == nil && !isPipe && !t.isNew && isOtherPath(v.Source, inputs[0].Path) {
@@ -270,7 +272,7 @@ func (v *survey) lanes(t *target, verdicts []*verdict, sources []ledger.Source) 
 				v.bus.Log().Info().Msg(verdict.Input.Name + ": " + note)
 			}
 		}
-		l := &lane{target: t, input: verdict.Input, reading: verdict.reading, isForgotten: t.memory.isForgotten(verdict.ID)}
+		l := &lane{target: t, input: verdict.Input, reading: verdict.reading, isForgotten: t.recalled.isForgotten(verdict.ID)}
 		if verdict.Source != nil {
 			l.former = verdict.Source.ID
 		}
@@ -278,7 +280,7 @@ func (v *survey) lanes(t *target, verdicts []*verdict, sources []ledger.Source) 
 			l.source.Description, lanes = verdict.Description, append(lanes, l)
 		} else if s != nil {
 			t.isFed, l.source = true, *s
-			l.feed = source.Feed{Plan: t.plan, Cutter: verdict.cutter, From: verdict.reading.From}
+			l.feed = chunk.Feed{Plan: t.plan, Cutter: verdict.cutter, From: verdict.reading.From}
 			l.feed.Chunk = codec.Chunk{Job: t.ID, Source: s.ID, Definition: t.Definition, Dialect: verdict.reading.Dialect.JSON()}
 			lanes = append(lanes, l)
 		}

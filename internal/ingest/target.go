@@ -28,9 +28,9 @@ type target struct {
 	codec.Job // as stored, or as it will be if isNew
 	plan      *job.Plan
 	isNew     bool
-	replaces  ledger.ID // the stored job that --fresh drops
-	isFed     bool      // whether the run has sources in it
-	memory    memory    // a follower's, of its sources
+	replaces  ledger.ID    // the stored job that --fresh drops
+	isFed     bool         // whether the run has sources in it
+	recalled  recollection // a follower's, of its sources
 }
 
 // load reads the job and settles its definition. With ReadSources it returns the sources too.

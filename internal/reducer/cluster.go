@@ -35,11 +35,11 @@ const (
 // one costs only work. Each takes the share that the heartbeats it hears give
 // it, and lets go of a partition once its new holder answers for it.
 type member struct {
-	bus    *bus.Bus
-	dir    string
-	memory int
-	peers  map[ledger.ID]peer
-	wake   chan struct{}
+	bus   *bus.Bus
+	dir   string
+	store state.Options // for each partition
+	peers map[ledger.ID]peer
+	wake  chan struct{}
 
 	mu      sync.Mutex
 	self    codec.Worker
@@ -52,14 +52,16 @@ type peer struct {
 }
 
 // Serve holds a share of a cluster's partitions until ctx ends, and then hands them over.
-func Serve(ctx context.Context, b *bus.Bus, data datadir.Dir, memory int) error {
+func Serve(ctx context.Context, b *bus.Bus, data datadir.Dir, store state.Options) error {
 	lock, err := claimDirectory(data)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
+	// Any reducer may be left with all partitions.
+	store.Memory, store.RankingMemory = store.Memory/b.Partitions(), store.RankingMemory/b.Partitions()
 	m := &member{
-		bus: b, dir: filepath.Dir(lock.Path()), memory: memory, self: bus.NewWorker(bus.ReducerRole),
+		bus: b, dir: filepath.Dir(lock.Path()), store: store, self: bus.NewWorker(bus.ReducerRole),
 		peers: map[ledger.ID]peer{}, holders: map[int]*holder{}, wake: make(chan struct{}, 1),
 	}
 	working, stop := b.Bind(context.WithoutCancel(ctx))
@@ -206,8 +208,7 @@ func (m *member) beatSoon() {
 func (m *member) take(ctx context.Context, number int) {
 	h := &holder{
 		bus: m.bus, number: number, dir: filepath.Join(m.dir, fmt.Sprintf("partition-%d", number)),
-		// Any reducer may be left with all partitions.
-		options: state.Options{Memory: m.memory / m.bus.Partitions()}, done: make(chan struct{}),
+		options: m.store, done: make(chan struct{}),
 		onReady: func() {
 			m.bus.Log().Info().Int("partition", number).Msg("answering")
 			m.beatSoon()

@@ -47,9 +47,12 @@ func (p *partition) follow(ctx context.Context, applied func(*bus.Entry)) error 
 			return err
 		}
 		metrics.Commits.Inc()
+		isFlushed := p.store.IsFlushed()
 		p.update(func() {
 			p.moveTo(entry.At)
-			if p.flush == nil {
+			if isFlushed && p.flush != nil { // for want of memory; another flush so soon would make a small run
+				p.flush.Reset(flushDelay)
+			} else if p.flush == nil {
 				p.flush = time.AfterFunc(flushDelay, func() {
 					_ = p.store.Flush() // the store reports its own failure
 					p.update(func() { p.flush = nil })

@@ -1,5 +1,5 @@
-// Package source finds inputs, decodes them, tells which of the ledger's sources
-// each one is, and cuts what is missing of them into chunks.
+// Package source finds inputs, and reads their text: from files, archives and
+// pipes, and as it grows.
 package source
 
 import (
@@ -9,7 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -129,4 +131,12 @@ func DecodeAll(raw []byte, encoding string, limit int) ([]byte, error) {
 		return nil, ErrPastLimit
 	}
 	return text, bare(err)
+}
+
+// WithoutCompression returns a path without the extension of a compressed file.
+func WithoutCompression(path string) string {
+	if extension := filepath.Ext(path); slices.Contains([]string{".gz", ".zst", ".zstd", ".bz2"}, strings.ToLower(extension)) {
+		return strings.TrimSuffix(path, extension)
+	}
+	return path
 }

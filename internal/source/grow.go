@@ -84,7 +84,7 @@ func (g *Growth) Read(buffer []byte, from, limit int64) (text Bytes, more bool, 
 
 // IsAtPath reports whether the file is still where it was found.
 func (g *Growth) IsAtPath() bool {
-	_, isThere := g.now()
+	_, isThere := g.Now()
 	return isThere
 }
 
@@ -101,7 +101,7 @@ func (g *Growth) Look() (*Input, error) {
 	return in, nil
 }
 
-// vouchesFor reports whether an input is this file, only grown. That spares reading a long source again.
-func (g *Growth) vouchesFor(in *Input, s *ledger.Source) bool {
+// VouchesFor reports whether an input is this file, only grown. That spares reading a long source again.
+func (g *Growth) VouchesFor(in *Input, s *ledger.Source) bool {
 	return g.before > format.SampleSize && in.Stamp.SameInode(g.Stamp) && in.length >= max(g.before, s.End()) && g.IsIntact()
 }

@@ -7,16 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 	"syscall"
-
-	"github.com/zeebo/xxh3"
 
 	"tally/internal/ledger"
 )
 
-// How much of a source its ledger.Head holds as it is, and as a hash.
-const headStart, headHashed = 64, 4 << 10
+// StartSize is how much of its text an Input holds.
+const StartSize = 4 << 10
 
 // ErrChanged is a file that was truncated, overwritten or replaced while it was read.
 var ErrChanged = errors.New("the file shrank or was replaced while it was read")
@@ -72,7 +69,7 @@ func Probe(path, encoding string, hold bool) (*Input, error) {
 // Piped returns the input that is the text which a pipe has given so far.
 func Piped(name string, text io.ReaderAt, length int64) (*Input, error) {
 	in := &Input{Name: name, Stamp: ledger.Stamp{Size: length}, isPlain: true, length: length, piped: text}
-	head, err := readUpTo(io.NewSectionReader(text, 0, length), make([]byte, headHashed))
+	head, err := readUpTo(io.NewSectionReader(text, 0, length), make([]byte, StartSize))
 	in.head = head
 	return in, err
 }
@@ -103,7 +100,7 @@ func (in *Input) look() error {
 		return err
 	}
 	in.isPlain, in.IsCompressed, in.base, in.length = text.isPlain, text.isCompressed, text.base, -1
-	if in.head, err = readUpTo(text, make([]byte, headHashed)); len(in.head) < headHashed {
+	if in.head, err = readUpTo(text, make([]byte, StartSize)); len(in.head) < StartSize {
 		in.head, in.length = bytes.Clone(in.head), int64(len(in.head))
 	} else if in.isPlain {
 		in.length = in.Stamp.Size - in.base
@@ -133,8 +130,8 @@ func (in *Input) Close() {
 	}
 }
 
-// now returns the stamp of the input's file, and whether its path still leads to it.
-func (in *Input) now() (_ ledger.Stamp, isThere bool) {
+// Now returns the stamp of the input's file, and whether its path still leads to it.
+func (in *Input) Now() (_ ledger.Stamp, isThere bool) {
 	info, err := os.Stat(in.Path)
 	if err != nil {
 		return ledger.Stamp{}, false
@@ -143,8 +140,8 @@ func (in *Input) now() (_ ledger.Stamp, isThere bool) {
 	return stamp, stamp.Inode == in.Stamp.Inode
 }
 
-// again looks at the input's file once more, and fails with ErrChanged unless it has at most grown.
-func (in *Input) again() (*Input, error) {
+// Again looks at the input's file once more, and fails with ErrChanged unless it has at most grown.
+func (in *Input) Again() (*Input, error) {
 	if in.IsPiped() || in.IsDetached {
 		return in, nil
 	}
@@ -155,34 +152,17 @@ func (in *Input) again() (*Input, error) {
 	return later, nil
 }
 
-// IsRotated reports whether the input, once called firstName, is a log that its writer has left.
-func (in *Input) IsRotated(firstName string) bool {
-	name := parseName(in.Name)
-	return in.IsDetached || in.IsCompressed || !in.IsPiped() && (name.hasSuffix() || name.isRotationOf(firstName))
-}
-
 // Length returns the length of the text, or -1 if only reading it all would tell.
 func (in *Input) Length() int64 { return in.length }
 
+// SetLength takes the length of the text from someone who knows it.
+func (in *Input) SetLength(length int64) { in.length = length }
+
+// Start returns the first bytes of the text.
+func (in *Input) Start() []byte { return in.head }
+
 // IsPlain reports whether the text can be read from any offset.
 func (in *Input) IsPlain() bool { return in.isPlain }
-
-// Head returns the input's head.
-func (in *Input) Head() ledger.Head { return HeadOf(in.head) }
-
-// HeadOf returns the head of a source that starts with text.
-func HeadOf(text []byte) ledger.Head {
-	head := ledger.Head{Start: string(text[:min(len(text), headStart)])}
-	if len(text) >= headHashed {
-		head.Sum = xxh3.Hash(text[:headHashed]) | 1
-	}
-	return head
-}
-
-// mayHold reports whether content with head a can start with content that has head b.
-func mayHold(a, b ledger.Head) bool {
-	return strings.HasPrefix(a.Start, b.Start) && (b.Sum == 0 || a.Sum == b.Sum)
-}
 
 // open returns the file, which the caller gives back with done.
 func (in *Input) open() (_ io.ReaderAt, done func(), _ error) {

@@ -114,7 +114,7 @@ func (s Sample) Lines() []byte {
 // Sniff settles how a job reads a source. With format.ErrTooFewLines it returns the best reading so far.
 func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, error) {
 	data := sample.Lines()
-	start := format.Sample{Name: withoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < format.SampleSize}
+	start := format.Sample{Name: WithoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < format.SampleSize}
 	if !start.Whole {
 		start.Reopen = sample.Reopen
 	}

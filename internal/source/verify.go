@@ -12,15 +12,8 @@ import (
 
 const verifyBlock = 256 << 10
 
-// Holds reports whether the input has, at the same offsets, all that a source has counted.
-func (in *Input) Holds(s *ledger.Source) (bool, error) {
-	if !mayHold(in.Head(), s.Head) || in.length >= 0 && in.length < s.End() {
-		return false, nil
-	}
-	return in.hasRanges(s.All())
-}
-
-func (in *Input) hasRanges(ranges ledger.Ranges) (bool, error) {
+// HasRanges reports whether the input's text has the checksum of each range.
+func (in *Input) HasRanges(ranges ledger.Ranges) (bool, error) {
 	if len(ranges) == 0 {
 		return true, nil
 	}
@@ -73,7 +66,7 @@ func checksum(content Content, start, end int64, parallel bool) (crc uint32, who
 
 // fillNext fills a block for a reader that never goes back, and reports whether the content has it.
 func fillNext(content Content, block []byte, offset int64) (bool, error) {
-	if err := skipTo(content, offset); err != nil {
+	if err := SkipTo(content, offset); err != nil {
 		return false, err
 	}
 	if have, _, err := content.Extent(offset + int64(len(block))); err != nil || have < offset+int64(len(block)) {
@@ -83,8 +76,8 @@ func fillNext(content Content, block []byte, offset int64) (bool, error) {
 	return err == nil, err
 }
 
-// skipTo lets a stream pass up to an offset without keeping it.
-func skipTo(content Content, offset int64) error {
+// SkipTo lets a stream pass up to an offset without keeping it.
+func SkipTo(content Content, offset int64) error {
 	for want := int64(0); ; want += readAhead {
 		have, ends, err := content.Extent(min(want, offset))
 		if content.Release(min(have, offset)); err != nil || ends || have >= offset {
@@ -94,8 +87,8 @@ func skipTo(content Content, offset int64) error {
 	}
 }
 
-// whole returns the input's text as one range.
-func (in *Input) whole() (ledger.Range, error) {
+// Whole returns the input's text as one range.
+func (in *Input) Whole() (ledger.Range, error) {
 	if err := in.Measure(); err != nil {
 		return ledger.Range{}, err
 	}
@@ -108,19 +101,19 @@ func (in *Input) whole() (ledger.Range, error) {
 	return ledger.Range{End: in.length, CRC: crc}, err
 }
 
-// isStartOf reports whether another input starts with all of this one, or does by now.
-func (in *Input) isStartOf(other *Input) (bool, error) {
-	other, err := other.again()
+// IsStartOf reports whether another input starts with all of this one, or does by now.
+func (in *Input) IsStartOf(other *Input) (bool, error) {
+	other, err := other.Again()
 	if err != nil || !bytes.HasPrefix(other.head, in.head) {
 		return false, err
 	}
-	all, err := in.whole()
+	all, err := in.Whole()
 	if err != nil || other.length >= 0 && other.length < all.End {
 		return false, err
 	}
-	is, err := other.hasRanges(ledger.Ranges{all})
+	is, err := other.HasRanges(ledger.Ranges{all})
 	if err == nil && !is {
-		_, err = other.again() // it may have been truncated under the comparison
+		_, err = other.Again() // it may have been truncated under the comparison
 	}
 	return is, err
 }

@@ -39,7 +39,7 @@ func (s *Store) Read(read *codec.Read, send func([]byte) error) error {
 		return send(codec.Encode(answer))
 	}
 	held := j.totals.all()
-	r := jobRead{read, j.plan, runsOf(held), j.summary, s.options.Memory / 3 * 2}
+	r := jobRead{read, j.plan, runsOf(held), j.summary, cmp.Or(s.options.RankingMemory, rank.Unbounded)}
 	defer s.pin(held)()
 	s.mu.Unlock()
 	return r.answer(answer, send)

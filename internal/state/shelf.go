@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/errgroup"
@@ -204,7 +203,7 @@ func (s *shelf) save(batch *pebble.Batch) (err error) {
 // saveLarge gives each large new run that is still in memory a table of its own.
 func (s *shelf) saveLarge() error {
 	var writing errgroup.Group
-	writing.SetLimit(fewRuns)
+	writing.SetLimit(runtime.GOMAXPROCS(0) + 1) // some wait for the disk
 	for _, r := range s.fresh {
 		if r.users > 0 && !r.Alone && r.Size >= bulkBytes {
 			r.ID, r.Alone = s.newID(), true
@@ -284,70 +283,4 @@ func (s *shelf) dropOrphans(named map[uint64]*storedRun) error {
 		}
 	}
 	return err
-}
-
-const incomingPrefix = "incoming"
-
-// A tableWriter takes keys in order, and gives them to Pebble all at once.
-type tableWriter struct {
-	*sstable.Writer
-	shelf *shelf
-	path  string
-}
-
-func (s *shelf) newTable() (*tableWriter, error) {
-	path := s.fs.PathJoin(s.dir, fmt.Sprint(incomingPrefix, "-", s.incoming.Add(1)))
-	file, err := s.fs.Create(path, vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return nil, err
-	}
-	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: 4 << 20}) // writes back while we merge
-	return &tableWriter{sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.tables), s, path}, nil
-}
-
-// finish ingests the table, unless writing it failed with err.
-func (t *tableWriter) finish(err error) error {
-	if closed := t.Close(); err != nil || closed != nil {
-		_ = t.shelf.fs.Remove(t.path) // a full disk wants the room back
-		return cmp.Or(err, closed)
-	}
-	return t.shelf.db.Ingest(context.Background(), []string{t.path})
-}
-
-// A stack is the runs whose merge is a job's totals, or one source's share in them.
-type stack struct {
-	settled []*storedRun // oldest first
-	tail    []*storedRun // provisional records
-}
-
-func (k *stack) all() []*storedRun { return slices.Concat(k.settled, k.tail) }
-
-func (k *stack) load(ids codec.Runs, runs map[uint64]*storedRun) error {
-	for i, id := range slices.Concat(ids.Settled, ids.Tail) {
-		r := runs[id]
-		if r == nil {
-			return errors.New("the store is corrupt: a run of totals is missing")
-		}
-		if r.users++; i < len(ids.Settled) {
-			k.settled = append(k.settled, r)
-		} else {
-			k.tail = append(k.tail, r)
-		}
-	}
-	return nil
-}
-
-func (k *stack) ids() (ids codec.Runs) {
-	for _, r := range k.settled {
-		ids.Settled = append(ids.Settled, r.ID)
-	}
-	for _, r := range k.tail {
-		ids.Tail = append(ids.Tail, r.ID)
-	}
-	return ids
-}
-
-func (s *shelf) empty(k *stack) {
-	s.replace(&k.settled, nil)
-	s.replace(&k.tail, nil)
 }

@@ -46,8 +46,8 @@ func key(kind byte, ids ...uint64) []byte {
 type Options struct {
 	// FS is the file system; nil is the real one.
 	FS vfs.FS
-	// Memory is the bytes that the store may use.
-	Memory int
+	// Memory is the bytes that the store may use, and RankingMemory those that one ranking may. Zero does not bound the latter.
+	Memory, RankingMemory int
 	// Changed is told each job whose changes have become durable.
 	Changed func(job string)
 	// Fail is told of a fault that Pebble cannot return, such as a full disk.

@@ -5,6 +5,7 @@ package faults
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -151,5 +152,22 @@ func TestLargestRanking(t *testing.T) {
 	result := capped(bed, "local", "--format", "lines", "--top", "1000000", bed.Write("in", text)).Start().Succeed()
 	if diff := testbed.ParseDump(t, result.Stdout).Diff(testbed.CountLines(text)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestARankingPastTheBudget(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	var text []byte
+	for i := range 2000 {
+		text = fmt.Appendf(text, "%04d%s\n", i, xs(60_000))
+	}
+	capped(bed, "local", "--format", "lines", bed.Write("in", string(text))).Start().Succeed()
+	top := func(n string) *testbed.Process {
+		return limited(bed, "-d 600000", "query", "top", "--memory", "256MiB", "--job", "j", "-n", n).Start()
+	}
+	expectFailure(t, top("2000").Wait(), "quarter of --memory.*query dump")
+	if rows := strings.Count(top("400").Succeed().Stdout, "\n"); rows != 400 {
+		t.Errorf("got %d rows, want 400", rows)
 	}
 }

@@ -190,6 +190,13 @@ func TestFollowSettlesTheDialectLate(t *testing.T) {
 		s.Append("in.csv", "three\"\nd,1\n")
 		s.finish(follower, keys, "b\nd\n")
 	})
+	tell(t, "a quote that is never closed", func(s *story) {
+		follower := following(s.Command("ingest", "--job", "j", "--key", "k", "--follow", s.Write("in.csv", "k,v\na,1\n")))
+		s.Append("in.csv", "b,\"one\nc,two\n")
+		s.await("a\nb\nc\n") // once the follower has waited for the quote in vain
+		s.Append("in.csv", "d,three\"\ne,1\n")
+		s.finish(follower, "a\nb\ne\n")
+	})
 	tellBoth(t, "a chat message that goes on", func(s *story) {
 		words := s.text("hi\n")
 		const stamp = "1/2/24, 9:05 PM - Ann: "

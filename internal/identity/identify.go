@@ -1,4 +1,6 @@
-package source
+// Package identity tells which of the ledger's sources each input is, through
+// growth, renaming, copying, compression and rotation.
+package identity
 
 import (
 	"errors"
@@ -7,6 +9,7 @@ import (
 	"slices"
 
 	"tally/internal/ledger"
+	"tally/internal/source"
 )
 
 // Rules are what the user said about inputs that clash with the ledger.
@@ -22,7 +25,7 @@ type Rules struct {
 
 // A Match says what an input is.
 type Match struct {
-	*Input
+	*source.Input
 	// Source is the source that the input holds, or nil if it is new.
 	Source *ledger.Source
 	// Skip is why the input is passed over, such as that its lines count under another name.
@@ -52,9 +55,9 @@ type Identifier struct {
 	// Sources come in the order in which they are preferred, all else being equal.
 	Sources []ledger.Source
 	// Probe looks at a file that is not among the inputs.
-	Probe func(path string) (*Input, error)
+	Probe func(path string) (*source.Input, error)
 	// Followed holds the files that a follower has open, by source.
-	Followed map[ledger.ID]*Growth
+	Followed map[ledger.ID]*source.Growth
 
 	// Copies is filled with the copies that rotation was found to have made of sources.
 	Copies map[ledger.ID]ledger.Range
@@ -70,8 +73,8 @@ type Identifier struct {
 }
 
 // Identify returns a match for each input, and one for each rotated file that
-// it found beside them. It fails with ErrChanged if files move under it.
-func (id *Identifier) Identify(inputs []*Input) ([]*Match, error) {
+// it found beside them. It fails with source.ErrChanged if files move under it.
+func (id *Identifier) Identify(inputs []*source.Input) ([]*Match, error) {
 	for i := range id.Sources {
 		trimHead(&id.Sources[i])
 	}
@@ -104,26 +107,27 @@ func (id *Identifier) Identify(inputs []*Input) ([]*Match, error) {
 // trimHead cuts a source's head back to what was counted. A file can be truncated
 // between a look and the count, and then its copy need not have all that was seen.
 func trimHead(s *ledger.Source) {
-	if end := s.End(); 0 < end && end < headHashed {
+	if end := s.End(); 0 < end && end < source.StartSize {
 		s.Head = ledger.Head{Start: s.Head.Start[:min(len(s.Head.Start), int(end))]}
 	}
 }
 
 // distinct keeps one input for each file, which rotation may have shown under two names: if possible, one at its present name.
-func distinct(inputs []*Input) (kept []*Input) {
+func distinct(inputs []*source.Input) (kept []*source.Input) {
+	type fileID struct{ device, inode uint64 }
 	places := make(map[fileID]int, len(inputs))
 	for _, in := range inputs {
-		file := fileID{device: in.Stamp.Device, inode: in.Stamp.Inode}
+		file := fileID{in.Stamp.Device, in.Stamp.Inode}
 		if i, isSeen := places[file]; !isSeen || file.inode == 0 {
 			places[file], kept = len(kept), append(kept, in)
-		} else if _, isThere := in.now(); isThere {
+		} else if _, isThere := in.Now(); isThere {
 			kept[i] = in
 		}
 	}
 	return kept
 }
 
-func (id *Identifier) add(in *Input, beside *Match) {
+func (id *Identifier) add(in *source.Input, beside *Match) {
 	m := &Match{Input: in, name: parseName(in.Name), beside: beside}
 	if id.matches = append(id.matches, m); !in.IsDetached {
 		id.byPath[in.Path], id.families[m.name.live] = m, append(id.families[m.name.live], m)
@@ -142,9 +146,9 @@ func (id *Identifier) eachOpen(step func(*Match)) {
 }
 
 // check reports whether there was no error. One that is the input's own refuses only it.
-func (id *Identifier) check(in *Input, err error) bool {
-	if m := id.byPath[in.Path]; errors.Is(err, ErrChanged) {
-		id.err = &Failure{in.Name, err}
+func (id *Identifier) check(in *source.Input, err error) bool {
+	if m := id.byPath[in.Path]; errors.Is(err, source.ErrChanged) {
+		id.err = &source.Failure{Name: in.Name, Err: err}
 	} else if err != nil && m != nil && m.Input == in {
 		m.Err = err
 	}
@@ -158,8 +162,8 @@ func (id *Identifier) checkFamilies() {
 			continue
 		}
 		for _, m := range family {
-			if stamp, isThere := m.now(); !m.IsPiped() && (!isThere || stamp.Size < m.Stamp.Size) {
-				id.check(m.Input, ErrChanged)
+			if stamp, isThere := m.Now(); !m.IsPiped() && (!isThere || stamp.Size < m.Stamp.Size) {
+				id.check(m.Input, source.ErrChanged)
 			}
 		}
 	}
@@ -178,7 +182,7 @@ func (id *Identifier) awaitArchive(m *Match) {
 		} else {
 			id.check(m.Input, err)
 		}
-	case m.Stamp.Size < longestMagic && withoutCompression(m.Path) != m.Path:
+	case m.Stamp.Size < longestMagic && source.WithoutCompression(m.Path) != m.Path:
 		m.Skip = skipUnfinished
 	}
 }
@@ -193,8 +197,8 @@ func (id *Identifier) settleName(m *Match) {
 	}
 	for _, other := range id.families[m.name.live] { // the source may be in what it has gained since
 		if other != m && other.Source == nil && other.name.hasSuffix() && s.End() > 0 {
-			if stamp, _ := other.now(); stamp.Size != other.Stamp.Size {
-				id.check(other.Input, ErrChanged)
+			if stamp, _ := other.Now(); stamp.Size != other.Stamp.Size {
+				id.check(other.Input, source.ErrChanged)
 			}
 		}
 	}

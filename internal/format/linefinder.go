@@ -13,8 +13,8 @@ const (
 	bom        = "\ufeff"
 )
 
-// A splitter finds the lines of a chunk that can be records, a batch at a time.
-type splitter struct {
+// A lineFinder finds the lines of a chunk that can be records, a batch at a time.
+type lineFinder struct {
 	layout *layout
 	// suspect holds the first bytes of all lines that tidy could change or drop.
 	suspect [256]bool
@@ -28,8 +28,8 @@ type splitter struct {
 	lines []Span
 }
 
-func newSplitter(l *layout) splitter {
-	s := splitter{layout: l}
+func newLineFinder(l *layout) lineFinder {
+	s := lineFinder{layout: l}
 	for _, c := range []byte{0, ' ', '\t', '\n', '\v', '\f', '\r', bom[0], '`', l.Delimiter} {
 		s.suspect[c] = true
 	}
@@ -39,7 +39,7 @@ func newSplitter(l *layout) splitter {
 	return s
 }
 
-func (s *splitter) reset(data []byte, start int) {
+func (s *lineFinder) reset(data []byte, start int) {
 	s.data, s.start, s.word = data, start, start/64
 	s.breaks = scan.Equal(s.breaks, data, s.layout.Newline)
 	s.breaks.Clear(0, start)
@@ -47,7 +47,7 @@ func (s *splitter) reset(data []byte, start int) {
 }
 
 // next returns about a batch of lines without their ends, or none at the end of the chunk.
-func (s *splitter) next() []Span {
+func (s *lineFinder) next() []Span {
 	const step = 64 // words
 	s.lines = s.lines[:0]
 	for len(s.lines) < batchLines && s.word < len(s.breaks) {
@@ -59,7 +59,7 @@ func (s *splitter) next() []Span {
 	return s.lines
 }
 
-func (s *splitter) appendLines() {
+func (s *lineFinder) appendLines() {
 	data, start, lines := s.data, uint32(s.start), s.lines
 	for _, end := range s.ends {
 		line := Span{start, end}
@@ -120,7 +120,7 @@ func isFence(line []byte) bool {
 	return found && len(bytes.Trim(language, "`abcdefghijklmnopqrstuvwxyzCSVTJONL \r")) == 0
 }
 
-// lines yields the lines of data that a splitter would find. It needs no
+// lines yields the lines of data that a lineFinder would find. It needs no
 // buffers, which suits callers that stop early or run concurrently.
 func (l *layout) lines(data []byte, start int) iter.Seq[Span] {
 	return func(yield func(Span) bool) {

@@ -1,4 +1,4 @@
-package source
+package identity
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"tally/internal/ledger"
+	"tally/internal/source"
 )
 
 var logText = []byte(strings.Repeat("a line of a log\n", 600))
@@ -18,13 +19,13 @@ var logText = []byte(strings.Repeat("a line of a log\n", 600))
 func identifyCopies(t *testing.T, counted int, copies map[string][]byte) []*Match {
 	t.Helper()
 	log := filepath.Join(t.TempDir(), "log")
-	id := Identifier{Rules: Rules{Follow: true}, Probe: func(path string) (*Input, error) { return Probe(path, "", false) }}
+	id := Identifier{Rules: Rules{Follow: true}, Probe: func(path string) (*source.Input, error) { return source.Probe(path, "", false) }}
 	id.Sources = []ledger.Source{{
 		Description: ledger.Description{ID: 1, Names: []string{log}, Head: HeadOf(logText)},
 		Counted:     ledger.Ranges{{End: int64(counted), CRC: ledger.Checksum(logText[:counted])}},
 		Receipt:     ledger.Receipt{Counted: int64(counted) / 16},
 	}}
-	var inputs []*Input
+	var inputs []*source.Input
 	for suffix, content := range copies {
 		written := os.WriteFile(log+suffix, content, 0o600)
 		in, err := id.Probe(log + suffix)
@@ -41,7 +42,7 @@ func identifyCopies(t *testing.T, counted int, copies map[string][]byte) []*Matc
 }
 
 func TestACopyNeedsOnlyWhatWasCounted(t *testing.T) {
-	const counted = headHashed - 16
+	const counted = source.StartSize - 16
 	if m := identifyCopies(t, counted, map[string][]byte{".1": logText[:counted]})[0]; m.Source == nil {
 		t.Fatalf("the copy is not the source: %+v", m)
 	}

@@ -1,4 +1,4 @@
-package source
+package identity
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tally/internal/ledger"
+	"tally/internal/source"
 )
 
 // telling is the length from which equal content is no coincidence.
@@ -20,16 +21,16 @@ func isTelling(s *ledger.Source) bool { return s.End() >= telling && s.Total().R
 func IsBlank(s *ledger.Source) bool { return s.End() == 0 && s.Head.Start == "" }
 
 // IsUnchanged reports whether a file is, by its stamp alone, exactly a source.
-func IsUnchanged(in *Input, s *ledger.Source) bool {
+func IsUnchanged(in *source.Input, s *ledger.Source) bool {
 	return s.Vouches && !s.Gone && in.Stamp == s.Stamp && (in.Stamp.Inode != 0 || in.Path == s.Name())
 }
 
-func isFileOf(in *Input, s *ledger.Source) bool {
+func isFileOf(in *source.Input, s *ledger.Source) bool {
 	return in.Stamp.SameInode(s.Stamp) && in.Born == s.Born
 }
 
 // compareTimes compares when an input was last written with when a source was, as last seen. Some compressors keep only seconds.
-func compareTimes(in *Input, s *ledger.Source) int {
+func compareTimes(in *source.Input, s *ledger.Source) int {
 	const second = int64(time.Second)
 	if in.Stamp.Modified%second == 0 {
 		return cmp.Compare(in.Stamp.Modified/second, s.Stamp.Modified/second)
@@ -38,24 +39,24 @@ func compareTimes(in *Input, s *ledger.Source) int {
 }
 
 type holding struct {
-	input  *Input
-	source ledger.ID
+	input *source.Input
+	id    ledger.ID
 }
 
 // holds reports whether an input has all that was counted of a source.
-func (id *Identifier) holds(in *Input, s *ledger.Source) bool {
-	if followed := id.Followed[s.ID]; IsUnchanged(in, s) || followed != nil && followed.vouchesFor(in, s) {
+func (id *Identifier) holds(in *source.Input, s *ledger.Source) bool {
+	if followed := id.Followed[s.ID]; IsUnchanged(in, s) || followed != nil && followed.VouchesFor(in, s) {
 		return true
 	}
 	if in.IsCompressed && s.Vouches && isFileOf(in, s) && in.Name != s.Name() && in.Stamp.Size == s.Stamp.Size && in.Stamp.Modified == s.Stamp.Modified {
-		in.length = s.Length // each rotation renames every archive, and need not unpack them all
+		in.SetLength(s.Length) // each rotation renames every archive, and need not unpack them all
 		return true
 	}
 	holds, isChecked := id.held[holding{in, s.ID}]
 	if !isChecked {
 		var err error
-		if holds, err = in.Holds(s); err == nil && isFileOf(in, s) && (!holds || in.IsShorterThan(s)) && isOvertaken(in, s) {
-			err = ErrChanged
+		if holds, err = hasCounted(in, s); err == nil && isFileOf(in, s) && (!holds || IsShorterThan(in, s)) && isOvertaken(in, s) {
+			err = source.ErrChanged
 		}
 		holds = id.check(in, err) && holds
 		id.held[holding{in, s.ID}] = holds
@@ -63,16 +64,13 @@ func (id *Identifier) holds(in *Input, s *ledger.Source) bool {
 	return holds
 }
 
-// IsShorterThan reports whether the input is known to end before the length that a source was seen to have.
-func (in *Input) IsShorterThan(s *ledger.Source) bool { return 0 <= in.length && in.length < s.Length }
-
 // isOvertaken reports whether another run has seen more of a growing file than this look at it did.
-func isOvertaken(in *Input, s *ledger.Source) bool {
-	later, err := in.again()
+func isOvertaken(in *source.Input, s *ledger.Source) bool {
+	later, err := in.Again()
 	if err != nil || later.Stamp.Size == in.Stamp.Size {
 		return false
 	}
-	holds, _ := later.Holds(s) // a fault is met again when the input is read
+	holds, _ := hasCounted(later, s) // a fault is met again when the input is read
 	return holds
 }
 
@@ -90,7 +88,7 @@ func (id *Identifier) claim(m *Match, candidates []*ledger.Source, fits func(*le
 
 // claimOwnFile goes by inode and birth. A file that was truncated has been several sources, and is the last of them.
 func (id *Identifier) claimOwnFile(m *Match) {
-	isOwn := func(s *ledger.Source) bool { return isFileOf(m.Input, s) && (!IsBlank(s) || m.length == 0) }
+	isOwn := func(s *ledger.Source) bool { return isFileOf(m.Input, s) && (!IsBlank(s) || m.Length() == 0) }
 	id.claim(m, id.byInode[m.Stamp.Inode], func(s *ledger.Source) bool { return isOwn(s) && !s.Gone })
 	if m.isOpen() {
 		id.claim(m, id.byInode[m.Stamp.Inode], func(s *ledger.Source) bool { return isOwn(s) && (s.Name() != m.Name || m.IsDetached) })
@@ -117,7 +115,7 @@ func (id *Identifier) claimTelling(m *Match) {
 // claimShort takes the name's word for a source that is too short to tell by its content.
 func (id *Identifier) claimShort(m *Match) {
 	candidates := id.candidates(m.Input)
-	if s := id.byName[m.Name]; s != nil && IsBlank(s) && m.length == 0 {
+	if s := id.byName[m.Name]; s != nil && IsBlank(s) && m.Length() == 0 {
 		candidates = append(candidates, s)
 	}
 	id.claim(m, candidates, func(s *ledger.Source) bool {
@@ -145,7 +143,7 @@ func (id *Identifier) isNamedAsMoved(m *Match, s *ledger.Source) bool {
 }
 
 func hasBaseOf(m *Match, s *ledger.Source) bool {
-	return filepath.Base(withoutCompression(m.Name)) == filepath.Base(withoutCompression(s.Name()))
+	return filepath.Base(source.WithoutCompression(m.Name)) == filepath.Base(source.WithoutCompression(s.Name()))
 }
 
 // hasLeftFor reports whether a source has left its name, and so may be the input. If a
@@ -156,7 +154,7 @@ func (id *Identifier) hasLeftFor(m *Match, s *ledger.Source) bool {
 }
 
 // whereIs returns the input that has claimed a source, or the one that holds it under its present name, or nil.
-func (id *Identifier) whereIs(s *ledger.Source) *Input {
+func (id *Identifier) whereIs(s *ledger.Source) *source.Input {
 	if m := id.holder[s.ID]; m != nil {
 		return m.Input
 	}
@@ -167,7 +165,7 @@ func (id *Identifier) whereIs(s *ledger.Source) *Input {
 }
 
 // atNameOf returns the file that has a source's name, which need not be one of those to count.
-func (id *Identifier) atNameOf(s *ledger.Source) *Input {
+func (id *Identifier) atNameOf(s *ledger.Source) *source.Input {
 	if s.Gone || s.Kind != ledger.File {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package source
+package identity
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tally/internal/regex"
+	"tally/internal/source"
 )
 
 // A logName is a path as rotation would have made it: log.1, log-20260301.gz, app.2.log.
@@ -25,7 +26,7 @@ type logName struct {
 var marked, _ = regex.Compile(`^(.+?)(\.\d+|\.old|[._-]\d{4}-?\d\d[\dT:._-]*?)(\.[A-Za-z]\w*)?$`)
 
 func parseName(path string) logName {
-	dir, base := filepath.Split(withoutCompression(path))
+	dir, base := filepath.Split(source.WithoutCompression(path))
 	var edges [6]int
 	if !marked.Find([]byte(base), edges[:]) {
 		return logName{live: dir + base}
@@ -56,15 +57,13 @@ func compareNames(a, b logName) int {
 	return cmp.Or(strings.Compare(a.live, b.live), b.number-a.number, strings.Compare(a.mark, b.mark))
 }
 
-// withoutCompression returns a path without the extension of a compressed file.
-func withoutCompression(path string) string {
-	if extension := filepath.Ext(path); slices.Contains([]string{".gz", ".zst", ".zstd", ".bz2"}, strings.ToLower(extension)) {
-		return strings.TrimSuffix(path, extension)
-	}
-	return path
-}
-
 // isBackup reports whether a path is what an editor calls the version that it replaces, which is no rotation.
 func isBackup(path string) bool {
 	return strings.HasSuffix(path, "~") || slices.Contains([]string{".bak", ".orig", ".swp"}, filepath.Ext(path))
+}
+
+// IsRotated reports whether an input, once called firstName, is a log that its writer has left.
+func IsRotated(in *source.Input, firstName string) bool {
+	name := parseName(in.Name)
+	return in.IsDetached || in.IsCompressed || !in.IsPiped() && (name.hasSuffix() || name.isRotationOf(firstName))
 }

@@ -1,23 +1,24 @@
-package source
+package identity
 
 import (
 	"fmt"
 	"slices"
 
 	"tally/internal/ledger"
+	"tally/internal/source"
 )
 
 const skipCopy = "a copy of what is counted under another name"
 
 // isAlike reports whether an input and a source start alike, as far as the shorter head goes.
-func isAlike(in *Input, s *ledger.Source) bool {
-	head := in.Head()
+func isAlike(in *source.Input, s *ledger.Source) bool {
+	head := HeadOf(in.Start())
 	return head.Start != "" && s.Head.Start != "" && (mayHold(head, s.Head) || mayHold(s.Head, head))
 }
 
 // findCopy passes over an input whose lines count under another name.
 func (id *Identifier) findCopy(m *Match) {
-	if m.length == 0 || m.IsDetached {
+	if m.Length() == 0 || m.IsDetached {
 		return
 	}
 	for _, s := range id.byFamily[m.name.live] {
@@ -36,7 +37,7 @@ func (id *Identifier) findCopy(m *Match) {
 }
 
 // compareWithOriginal settles an input that may be a copy of a source that is still there.
-func (id *Identifier) compareWithOriginal(m *Match, s *ledger.Source, original *Input) {
+func (id *Identifier) compareWithOriginal(m *Match, s *ledger.Source, original *source.Input) {
 	name := parseName(original.Name)
 	isArchive := m.name == name
 	// A file that is older than the original is an earlier generation, however alike they are.
@@ -45,7 +46,7 @@ func (id *Identifier) compareWithOriginal(m *Match, s *ledger.Source, original *
 	if !isArchive && !isRotation && !isEarlierExport || id.Add && m.beside == nil || !id.isStartOf(m, original) {
 		return
 	}
-	isInDoubt := m.length < telling && !id.Follow && (original.length > m.length || original.Stamp.Modified > m.Stamp.Modified)
+	isInDoubt := m.Length() < telling && !id.Follow && (original.Length() > m.Length() || original.Stamp.Modified > m.Stamp.Modified)
 	switch {
 	case !isRotation:
 		m.Skip = skipCopy
@@ -56,14 +57,14 @@ func (id *Identifier) compareWithOriginal(m *Match, s *ledger.Source, original *
 	}
 }
 
-func (id *Identifier) isStartOf(m *Match, original *Input) bool {
-	is, err := m.isStartOf(original)
+func (id *Identifier) isStartOf(m *Match, original *source.Input) bool {
+	is, err := m.IsStartOf(original)
 	return id.check(m.Input, err) && is
 }
 
 // recordCopy keeps a copy's checksum, by which it is known once the original is truncated.
 func (id *Identifier) recordCopy(m *Match, s *ledger.Source) {
-	if all, err := m.whole(); id.check(m.Input, err) {
+	if all, err := m.Whole(); id.check(m.Input, err) {
 		m.Skip, id.Copies[s.ID] = skipCopy, all
 	}
 }
@@ -71,10 +72,10 @@ func (id *Identifier) recordCopy(m *Match, s *ledger.Source) {
 // isRecordedCopy knows the copies of this survey too, which sees a copy beside its archive while rotation compresses it.
 func (id *Identifier) isRecordedCopy(m *Match, s *ledger.Source) bool {
 	return slices.ContainsFunc([]ledger.Range{s.Copy, id.Copies[s.ID]}, func(recorded ledger.Range) bool {
-		if recorded.End == 0 || m.length >= 0 && m.length != recorded.End {
+		if recorded.End == 0 || m.Length() >= 0 && m.Length() != recorded.End {
 			return false
 		}
-		all, err := m.whole()
+		all, err := m.Whole()
 		return id.check(m.Input, err) && all.End == recorded.End && all.CRC == recorded.CRC
 	})
 }
@@ -82,7 +83,7 @@ func (id *Identifier) isRecordedCopy(m *Match, s *ledger.Source) bool {
 // isShorterCopy reports whether rotation copied a source that is now nowhere before its last lines
 // were written and read. The source's checksums cannot show that, so its head and its fate have to.
 func (id *Identifier) isShorterCopy(m *Match, s *ledger.Source) bool {
-	if !id.check(m.Input, m.Measure()) || m.length >= s.End() {
+	if !id.check(m.Input, m.Measure()) || m.Length() >= s.End() {
 		return false
 	}
 	if id.isRecordedCopy(m, s) {
@@ -90,7 +91,7 @@ func (id *Identifier) isShorterCopy(m *Match, s *ledger.Source) bool {
 	}
 	isFound := slices.ContainsFunc(id.families[m.name.live], func(other *Match) bool { return other.isOpen() && id.holds(other.Input, s) })
 	isAnother := slices.ContainsFunc(id.candidates(m.Input), func(other *ledger.Source) bool {
-		return id.holder[other.ID] == nil && other.End() == m.length && other.Total().Read() > 0 && id.holds(m.Input, other)
+		return id.holder[other.ID] == nil && other.End() == m.Length() && other.Total().Read() > 0 && id.holds(m.Input, other)
 	})
 	if was := parseName(s.Name()); isFound || isAnother || id.Copies[s.ID].End > 0 || m.name != was && !m.name.isOlder(was) {
 		return false
@@ -98,7 +99,7 @@ func (id *Identifier) isShorterCopy(m *Match, s *ledger.Source) bool {
 	if there := id.atNameOf(s); there != nil && isFileOf(there, s) && compareTimes(m.Input, s) >= 0 && m.Born >= s.Born {
 		return true // it was truncated
 	}
-	return id.isStartOfDeleted(m, s) || s.Head.Sum != 0 && s.Head.Sum == m.Head().Sum && (id.Follow || !m.name.isInfix)
+	return id.isStartOfDeleted(m, s) || s.Head.Sum != 0 && s.Head.Sum == HeadOf(m.Start()).Sum && (id.Follow || !m.name.isInfix)
 }
 
 // isStartOfDeleted compares an input with a source that only a follower can still read.
@@ -118,7 +119,7 @@ func (id *Identifier) isStartOfDeleted(m *Match, s *ledger.Source) bool {
 func (id *Identifier) isCopyOfNewFile(m *Match) bool {
 	return slices.ContainsFunc(id.families[m.name.live], func(original *Match) bool {
 		last := id.byName[original.Name]
-		isArchive := original.Name == withoutCompression(m.Name)
+		isArchive := original.Name == source.WithoutCompression(m.Name)
 		isRotation := m.name.isRotationOf(original.Name) && last != nil && isFileOf(original.Input, last) && m.Born >= original.Born
 		return original != m && original.isOpen() && (original.beside == nil || m.beside != nil) && (isArchive || isRotation) && id.isStartOf(m, original.Input)
 	})
@@ -131,7 +132,7 @@ func (id *Identifier) refuseLookalike(m *Match) {
 	}
 	for _, s := range id.candidates(m.Input) {
 		isGeneration := id.Follow && slices.Contains(id.byFamily[m.name.live], s) && slices.Contains(s.Names, m.name.live) && !m.name.isInfix
-		mayHaveMoved := !id.Follow && s.Total().Read() > 0 && m.length == s.End() && hasBaseOf(m, s) && s.Name() != m.Name &&
+		mayHaveMoved := !id.Follow && s.Total().Read() > 0 && m.Length() == s.End() && hasBaseOf(m, s) && s.Name() != m.Name &&
 			parseName(s.Name()).live != m.name.live && id.whereIs(s) == nil
 		if (isTelling(s) && !isGeneration || mayHaveMoved) && id.holds(m.Input, s) {
 			m.Err = fmt.Errorf("it begins with all of %s, which is counted already: give --source %s to count only what is new, or --add to count all of it again", s.Name(), id.handle(s))

@@ -1,4 +1,4 @@
-package source
+package identity
 
 import (
 	"errors"
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"tally/internal/ledger"
+	"tally/internal/source"
 )
 
 // lookBeside adds the files to which rotation may have taken what an input's
@@ -25,7 +26,7 @@ func (id *Identifier) lookBeside(m *Match) {
 		}
 		in, err := id.Probe(path)
 		if errors.Is(err, fs.ErrNotExist) {
-			id.err = &Failure{path, ErrChanged}
+			id.err = &source.Failure{Name: path, Err: source.ErrChanged}
 		}
 		if err != nil || slices.ContainsFunc(id.matches, func(other *Match) bool { return other.Stamp.SameInode(in.Stamp) }) {
 			continue
@@ -82,7 +83,7 @@ func (id *Identifier) isStranger(m *Match) bool {
 		isEarlier := m.name.isOlder(m.beside.name) && wasGenerationOf(m.Source, m.beside)
 		return m.Source != id.byName[m.beside.Name] && !isEarlier
 	}
-	return !m.isOpen() || m.length == 0 || !m.name.isOlder(m.beside.name) || !id.isMissedGeneration(m, id.byName[m.beside.Name])
+	return !m.isOpen() || m.Length() == 0 || !m.name.isOlder(m.beside.name) || !id.isMissedGeneration(m, id.byName[m.beside.Name])
 }
 
 // isMissedGeneration reports whether a new, rotated file was the log at some time after a source was last seen there.

@@ -1,9 +1,10 @@
-package source
+package identity
 
 import (
 	"slices"
 
 	"tally/internal/ledger"
+	"tally/internal/source"
 )
 
 // An index finds the sources that an input could be, without a pass over them all.
@@ -37,8 +38,8 @@ func indexOf(sources []ledger.Source) index {
 }
 
 // candidates returns the sources, but for empty ones, whose head an input has.
-func (x *index) candidates(in *Input) (found []*ledger.Source) {
-	head := in.Head()
+func (x *index) candidates(in *source.Input) (found []*ledger.Source) {
+	head := HeadOf(in.Start())
 	if head.Sum != 0 {
 		found = slices.Clone(x.byHead[head])
 	}

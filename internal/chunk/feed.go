@@ -1,0 +1,144 @@
+package chunk
+
+import (
+	"bytes"
+
+	"tally/internal/codec"
+	"tally/internal/format"
+	"tally/internal/job"
+	"tally/internal/ledger"
+)
+
+// An Ending says what becomes of the last bytes of a text, which no boundary ends.
+type Ending uint8
+
+// The endings. What they count is the source's tail, and so provisional.
+const (
+	CountRest  Ending = iota
+	CountLines        // but wait for a line's end
+	HoldRest
+)
+
+// A Feed is one job's way through a text: the gaps that it has still to cut.
+type Feed struct {
+	// Chunk holds what all of the feed's chunks have in common.
+	Chunk  codec.Chunk
+	Plan   *job.Plan
+	Cutter *format.Cutter
+	From   int64 // records before it are passed over
+	Ending Ending
+	Gaps   []ledger.Gap
+
+	// Reached is the end of the last piece.
+	Reached int64
+	// HoldsLines says that whole lines were held back at the end.
+	HoldsLines bool
+
+	need int // how long the open record must be before another try at cutting pays
+}
+
+// A context in the ledger is the format's, and below it this bit: the offset is within a record that is too long.
+const withinLongRecord = 1
+
+// A Piece is a chunk to map, or a range that holds no record to count.
+type Piece struct {
+	codec.Chunk
+	IsVoid bool
+	// TooLong marks the void piece that starts a record past the limit.
+	TooLong bool
+	Newline byte
+}
+
+func (f *Feed) cut(b *Block) {
+	for len(f.Gaps) > 0 && b.err == nil && (f.Gaps[0].Start < b.to || b.isLast) {
+		gap := &f.Gaps[0]
+		end := min(gap.End, b.to)
+		closes := end == gap.End || b.isLast
+		if gap.Start < end && (closes || end-gap.Start >= int64(f.need) || end == f.From) {
+			f.cutGap(b, gap, b.text(gap.Start, end), closes)
+		}
+		if !closes {
+			return
+		}
+		f.Gaps, f.need = f.Gaps[1:], 0
+	}
+}
+
+// cutGap cuts data, which is what has been read of a gap.
+func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
+	const undecidable = job.MaxRecord + 2 // a record at the limit, and CRLF
+	for f.need = 0; len(data) > 0; {
+		var piece Piece
+		var n int
+		after := gap.Context &^ withinLongRecord
+		if gap.Context&withinLongRecord == 0 {
+			if n = len(data); !closes || gap.AtEnd {
+				n = f.Cutter.Cut(data, gap.Start)
+			}
+			piece.TooLong = n == 0 && len(data) > undecidable
+		}
+		if piece.TooLong && f.Plan.SplitsLinesAtSpace() { // spaces are no record
+			n = len(data) - len(bytes.TrimLeft(data, spaces))
+			piece.TooLong = n == 0
+		}
+		switch {
+		case n > 0:
+		case piece.TooLong || gap.Context&withinLongRecord != 0:
+			if n, piece.IsVoid = f.endOfLongRecord(data), true; n < 0 {
+				n, after = len(data), after|withinLongRecord
+			}
+		case !closes:
+			f.need = min(2*len(data), undecidable+1)
+			return
+		default:
+			if n, piece.IsTail = f.tail(data), true; n == 0 {
+				return
+			}
+		}
+		if !piece.IsVoid {
+			after = int64(f.Cutter.Advance(format.Context(gap.Context>>1), data[:n])) << 1
+		}
+		f.emit(b, gap, piece, data[:n], after)
+		if data = data[n:]; piece.IsTail || !closes && !piece.IsVoid {
+			return
+		}
+	}
+}
+
+func (f *Feed) emit(b *Block, gap *ledger.Gap, kind Piece, data []byte, after int64) {
+	piece := Piece{Chunk: f.Chunk, IsVoid: kind.IsVoid, TooLong: kind.TooLong, Newline: f.Cutter.Newline()}
+	piece.Offset, piece.Context, piece.After, piece.Data, piece.IsTail = gap.Start, gap.Context>>1, after, data, kind.IsTail
+	gap.Start, gap.Context = gap.Start+int64(len(data)), after
+	if gap.Start <= f.From {
+		piece.IsVoid, piece.TooLong = true, false
+	}
+	if piece.More = !b.isLast; len(data) > 0 {
+		b.pieces, f.Reached = append(b.pieces, piece), max(f.Reached, gap.Start)
+	}
+}
+
+const spaces = " \t\n\v\f\r"
+
+// endOfLongRecord returns where the record that data starts within ends, or -1.
+func (f *Feed) endOfLongRecord(data []byte) int {
+	if f.Plan.SplitsLinesAtSpace() {
+		return bytes.IndexAny(data, spaces)
+	}
+	if end := bytes.IndexByte(data, f.Cutter.Newline()); end >= 0 {
+		return end + 1
+	}
+	return -1
+}
+
+// tail returns how much of the text's last bytes to count.
+func (f *Feed) tail(data []byte) int {
+	lines := bytes.LastIndexByte(data, f.Cutter.Newline()) + 1
+	switch f.Ending {
+	case CountRest:
+		return len(data)
+	case CountLines:
+		return lines
+	}
+	f.HoldsLines = lines > 0
+	return 0
+}
