@@ -194,4 +194,14 @@ func smallFiles(name string, size int) string {
 	}) + "/*.txt"
 }
 
+// warm brings the files of a pattern into the page cache, so that the first contender does not pay for that.
+func warm(pattern string) string {
+	for _, path := range must(filepath.Glob(pattern)) {
+		file := must(os.Open(path))
+		must(io.Copy(io.Discard, file))
+		check(file.Close())
+	}
+	return pattern
+}
+
 func large() int { return *megabytes * 1e6 }

@@ -64,7 +64,7 @@ func body(response *http.Response, err error) []byte {
 func timeInterfaces() {
 	heading("chat lines", "route", "file", "pipe", "appended under --follow", "pushed in 1 MB bodies")
 	for _, size := range []int{1e3, 1e6, large()} {
-		file := input("chat", size)
+		file := warm(input("chat", size))
 		for _, route := range []string{"local", "queue"} {
 			job := []string{"--job", "chat", "--map", route}
 			cells := []string{humanize.Bytes(uint64(size)), route}

@@ -31,6 +31,7 @@ var sections = []struct {
 	run  func()
 }{
 	{"batch", raceBatch},
+	{"real", raceRealFiles},
 	{"queue", raceQueue},
 	{"interfaces", timeInterfaces},
 	{"keys", timeManyKeys},

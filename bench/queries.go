@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -52,6 +53,8 @@ func timeManyKeys() {
 	run(exec.Command("cp", input("ids", large()), file))
 	key, _, _ := strings.Cut(replay(append(idsJob, file)...).lines[0], "\t")
 	raceDump(file, dump)
+	syscall.Sync() // or our syncs would wait for the copy and the dumps
+	warm(file)
 
 	run(tally("ingest", "--job", "ids", file)) // by now the file's times have settled
 	row("`ingest` again on the unchanged file", duration(median(func() time.Duration { return run(tally("ingest", "--job", "ids", file)).took })))
@@ -97,9 +100,9 @@ func raceDump(file, dump string) {
 
 func timeTenTimesTheKeys() {
 	heading("keys to draw from", "input", "Tally", "against the first")
-	few := fastest(func() result { return replay(append(idsJob, input("ids", large()))...) })
+	few := fastest(func() result { return replay(append(idsJob, warm(input("ids", large())))...) })
 	row(fmt.Sprint(*megabytes/100, " million"), fmt.Sprint(*megabytes, " MB"), few.String(), "")
-	many := replay(append(idsJob, input("more-ids", 10*large()))...)
+	many := replay(append(idsJob, warm(input("more-ids", 10*large())))...)
 	row(fmt.Sprint(*megabytes/10, " million"), fmt.Sprint(10**megabytes, " MB"), many.String(), ratio(many.took, few.took))
 }
 
@@ -109,7 +112,7 @@ func raceWindows() {
 		return
 	}
 	heading("events with minute buckets", "Tally", "DuckDB", "ratio")
-	file := input("events", large())
+	file := warm(input("events", large()))
 	events := fmt.Sprintf(`(select ts::timestamp ts, "user".name k from read_ndjson('%s'))`, file)
 	ours := fastest(func() result {
 		return replay(append(flags("--job j --format jsonl --key user.name --time ts"), file)...)

@@ -15,6 +15,8 @@ type workload struct {
 	name, input string
 	isManyFiles bool
 	flags       []string
+	// isCounted says that the peers' rows have counts of their own, in column n.
+	isCounted bool
 	// measures are the peers' spelling of the job's, over column v.
 	measures                  []string
 	duckdb, clickhouse, flink string
@@ -66,6 +68,10 @@ var workloads = []workload{
 	{name: "non-ascii", input: "cyrillic", flags: flags("--job wordcount"), duckdb: duckWords, clickhouse: houseWords},
 	{name: "access-format", input: "access", flags: flags("--job j --format access --key path"),
 		duckdb: "select split_part(l,' ',7) k from " + duckLines, clickhouse: "select splitByChar(' ',line,7)[7] k from " + houseLines},
+	// Here the peers also group by minute, as Tally does unasked.
+	{name: "access-by-minute", input: "access", flags: flags("--job j --format access --key path"), isCounted: true,
+		duckdb:     "select p[7] k, count(*) n from (select string_split(l,' ') p from " + duckLines + ") group by k, p[4][:18]",
+		clickhouse: "select (splitByChar(' ',line,7) as p)[7] k, count() n from " + houseLines + " group by k, substring(p[4],1,18)"},
 	{name: "access-where-measures", input: "access", measures: []string{"sum(v)", "max(v)"},
 		flags:      flags("--job j --format access --key client --where status>=400 --measure sum:bytes,max:bytes --by count"),
 		duckdb:     "select p[1] k, p[10]::bigint v from (select string_split(l,' ') p from " + duckLines + ") where p[9]::int>=400",
@@ -90,7 +96,11 @@ func (w workload) file() string {
 }
 
 func (w workload) sql(keys, file string) string {
-	columns := strings.Join(append([]string{"k", "count(*) c"}, w.measures...), ", ")
+	count := "count(*) c"
+	if w.isCounted {
+		count = "sum(n) c"
+	}
+	columns := strings.Join(append([]string{"k", count}, w.measures...), ", ")
 	order := "c desc"
 	if len(w.measures) > 0 { // ties then differ in their numbers
 		order += ", k"
@@ -107,10 +117,12 @@ func chosen() []workload {
 	return named
 }
 
-func raceBatch() {
-	heading("workload", "Tally", "DuckDB", "ClickHouse", "against the faster")
-	for _, w := range chosen() {
-		file := w.file()
+func raceBatch() { race("workload", chosen(), workload.file) }
+
+func race(what string, workloads []workload, fileOf func(workload) string) {
+	heading(what, "Tally", "DuckDB", "ClickHouse", "against the faster")
+	for _, w := range workloads {
+		file := warm(fileOf(w))
 		ours := fastest(func() result { return replay(append(w.flags, file)...) })
 		cells, best := []string{w.name, ours.String()}, time.Duration(0)
 		for _, peer := range []struct {
@@ -137,7 +149,7 @@ func raceQueue() {
 		if w.flink == "" {
 			continue
 		}
-		ours := fastest(func() result { return replay(append(w.flags, "--map", "queue", w.file())...) })
+		ours := fastest(func() result { return replay(append(w.flags, "--map", "queue", warm(w.file()))...) })
 		if !isInstalled("FlinkSql.class") {
 			row(w.name, ours.String(), "not installed", "")
 			continue
