@@ -33,8 +33,8 @@ var realWorkloads = []workload{
 	{name: "Wikipedia edits", input: "wikiticker-2015-09-12-sampled.json.gz", flags: flags("--job j --format jsonl --key channel"),
 		duckdb: "select channel k from read_ndjson('FILE')", clickhouse: "select channel k from file('FILE','JSONEachRow','channel String')"},
 	{name: "Ubuntu IRC", input: "chat/ubuntu-2016-12-19_20.txt", flags: flags("--job chat"),
-		duckdb:     "select split_part(l[10:],'>',1) k from " + duckLines + " where l[9]='<'",
-		clickhouse: "select substring(line,10,position(line,'>')-10) k from " + houseLines + " where substring(line,9,1)='<'"},
+		duckdb:     "select if(l[9]='<',split_part(l[10:],'>',1),split_part(l[12:],' ',1)) k from " + duckLines + " where l[9]='<' or l[10]='*'",
+		clickhouse: "select if(substring(line,9,1)='<',substring(line,10,position(line,'>')-10),substring(line,12,position(line,' ',12)-12)) k from " + houseLines + " where substring(line,9,1)='<' or substring(line,10,1)='*'"},
 }
 
 func raceRealFiles() {

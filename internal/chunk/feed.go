@@ -96,7 +96,7 @@ func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 			}
 		}
 		if !piece.IsVoid {
-			after = int64(f.Cutter.Advance(format.Context(gap.Context>>1), data[:n])) << 1
+			after = int64(b.advance(f.Cutter, format.Context(gap.Context>>1), data[:n], gap.Start)) << 1
 		}
 		f.emit(b, gap, piece, data[:n], after)
 		if data = data[n:]; piece.IsTail || !closes && !piece.IsVoid {

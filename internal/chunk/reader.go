@@ -51,6 +51,7 @@ type Block struct {
 	isLast   bool
 	err      error
 	pieces   []Piece
+	strides  []stride
 }
 
 // headroom takes the start of a record that the block before left open.
@@ -66,7 +67,12 @@ func (r *Reader) Next(b *Block) (pieces []Piece, more bool, err error) {
 		b.buffer = make([]byte, min(2*size, headroom+r.blockSize))
 	}
 	b.content, b.data, b.room, b.pieces = r.content, b.buffer[headroom:][:b.to-b.from], headroom, b.pieces[:0]
-	b.err = r.content.Fill(b.data, b.from)
+	b.err, b.strides = r.content.Fill(b.data, b.from), b.strides[:0]
+	for _, f := range r.feeds {
+		if f.Cutter.HasContext() && b.err == nil {
+			b.strides = append(b.strides, strideOf(b, f.Cutter))
+		}
+	}
 
 	if err := awaitTurn(before); err != nil {
 		b.err = err

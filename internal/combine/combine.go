@@ -56,7 +56,7 @@ func (c *Combiner) IsFull(memory int) bool {
 	const (
 		mostKeys  = 1_000_000 // a table that still fits 2^20 cells
 		mostAdded = 1 << 31   // counts are 32 bits wide
-		perKey    = 200       // bytes of cells and index, of sort entries and of pages
+		perKey    = 128       // bytes of cells and index, of sort entries and of pages
 		perEntry  = 48        // bytes of the timeline, and of sorting it
 		// These keep a commit far below the size of the log.
 		mostVariable, mostWritten = 12 << 20, 32 << 20

@@ -92,10 +92,7 @@ func (t *table) overwrite(id uint32, key []byte) {
 // reserve makes room for a group of new keys. The index stays sparse, so that most keys are found at the first try.
 func (t *table) reserve() {
 	const sparseUpTo = 1 << 17
-	if len(t.cells)+groupSize >= cap(t.cells) {
-		t.cells = append(make([]cell, 0, max(4*cap(t.cells), 4*groupSize)), t.cells...)
-	}
-	t.cells = t.cells[:max(len(t.cells), 1)]
+	t.cells = scan.Reserve(t.cells, 2*groupSize)[:max(len(t.cells), 1)]
 	need := max(smallestIndex, 2*(len(t.cells)+groupSize), min(8*len(t.cells), sparseUpTo))
 	if need <= len(t.index) {
 		return

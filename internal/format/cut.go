@@ -39,12 +39,23 @@ func (c *Cutter) Cut(data []byte, offset int64) int {
 	return start + afterLast(data[start:], l.Newline)
 }
 
+// HasContext reports whether a context can be other than 0.
+func (c *Cutter) HasContext() bool { return c.layout.Dates == DatedByDay }
+
+// Stride returns the stride of some whole lines, for a cutter that has a context.
+func (c *Cutter) Stride(lines []byte) Stride { return strideOfChat(c.layout, lines) }
+
+// After returns the context after a stride, given the one before it.
+func (c *Cutter) After(before Context, s Stride) Context {
+	return openDiary(c.layout, before).after(s).context()
+}
+
 // Advance returns the context after data, given the one before it.
 func (c *Cutter) Advance(before Context, data []byte) Context {
-	if c.layout.Dates != DatedByDay {
+	if !c.HasContext() {
 		return before
 	}
-	return advanceChat(c.layout, before, data)
+	return c.After(before, c.Stride(data))
 }
 
 // afterLast returns the offset after the last c in data, or 0.

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"math"
 	"path/filepath"
 	"regexp"
 	"time"
@@ -46,11 +47,14 @@ func (d *diary) turn(c *chatLine, line []byte) {
 		d.set(&c.stamp)
 		return
 	}
-	// A step back of up to an hour is a late line or a clock change, not midnight.
 	if clock, valid := c.stamp.Clock(); valid && d.day != 0 {
-		d.day += int32(one(int32(clock) < d.clock-3600))
-		d.clock = int32(clock)
+		d.tick(int32(clock))
 	}
+}
+
+// tick takes in a time of day. A step back of up to an hour is a late line or a clock change, not midnight.
+func (d *diary) tick(clock int32) {
+	d.day, d.clock = d.day+int32(one(clock < d.clock-3600)), clock
 }
 
 func (d *diary) set(date *stamp.Stamp) {
@@ -74,15 +78,45 @@ func dayLine(line []byte) []byte {
 	return nil
 }
 
-func advanceChat(l *layout, before Context, data []byte) Context {
-	c, d := chatLine{style: styleNamed(l.Style)}, openDiary(l, before)
-	for line := range l.lines(data, 0) {
-		text := data[line.Start:line.End]
-		if !c.repeatsOpening(text) && (c.readOpening(text) || c.style.unstamped(text) == notice) {
-			d.turn(&c, text)
+// A Stride is what some whole lines do to any context before them, so that it can be found before that context is.
+type Stride struct {
+	// end is the diary after the lines, had they begun at midnight of someDay.
+	end diary
+	// first is the time of day of their first stamp, or -1.
+	first int32
+}
+
+// someDay is so far from all real days that it shows whether a diary has met a date.
+const someDay = math.MinInt32 / 2
+
+func strideOfChat(l *layout, data []byte) Stride {
+	c, s := chatLine{style: styleNamed(l.Style)}, Stride{diary{day: someDay}, -1}
+	for start, end := 0, 0; start < len(data); start = end + 1 {
+		if end = findFar(data, start, l.Newline); c.repeatsOpening(data[start:end]) {
+			continue
+		}
+		line, isRecord := l.tidy(data, withoutReturn(data, start, end))
+		if text := data[line.Start:line.End]; isRecord && (c.readOpening(text) || c.style.unstamped(text) == notice) {
+			if s.end.turn(&c, text); s.first < 0 && c.stamped && !c.stamp.HasDate {
+				if clock, valid := c.stamp.Clock(); valid {
+					s.first = int32(clock)
+				}
+			}
 		}
 	}
-	return d.context()
+	return s
+}
+
+// after returns the diary that a stride leads to.
+func (d diary) after(s Stride) diary {
+	switch {
+	case s.end.day > someDay/2:
+		return s.end
+	case s.first < 0 || d.day == 0:
+		return d
+	}
+	d.tick(s.first)
+	return diary{d.day + s.end.day - someDay, s.end.clock}
 }
 
 var dateInName = regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:\D|$)`)

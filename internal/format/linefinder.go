@@ -125,10 +125,7 @@ func isFence(line []byte) bool {
 func (l *layout) lines(data []byte, start int) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		for start < len(data) {
-			end := len(data)
-			if i := bytes.IndexByte(data[start:], l.Newline); i >= 0 {
-				end = start + i
-			}
+			end := findFar(data, start, l.Newline)
 			line, isRecord := l.tidy(data, withoutReturn(data, start, end))
 			if isRecord && !yield(line) {
 				return

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // Most searches and comparisons within a line end after a few bytes. These take the
@@ -34,6 +35,11 @@ func find(data []byte, start int, c byte) int {
 			return min(start+(zeros+bits.TrailingZeros64(high)&-(zeros>>6))>>3, len(data))
 		}
 	}
+	return findFar(data, start, c)
+}
+
+// findFar is find for a byte that is seldom near.
+func findFar(data []byte, start int, c byte) int {
 	if i := bytes.IndexByte(data[start:], c); i >= 0 {
 		return start + i
 	}
@@ -61,10 +67,10 @@ type expected struct {
 }
 
 func expect(text []byte) expected {
-	var padded [near]byte
-	n := uint(copy(padded[:], text))
+	n := uint(min(len(text), near))
 	e := expected{text: text, lowMask: 1<<(8*n) - 1, highMask: 1<<(8*(max(n, 8)-8)) - 1}
-	e.low, e.high, _ = wordsAt(padded[:], 0)
+	low, high, _ := wordsAt(slices.Grow(text, near-int(n)), 0)
+	e.low, e.high = low&e.lowMask, high&e.highMask
 	return e
 }
 

@@ -117,10 +117,7 @@ func (s *sniffer) text(line Span) []byte { return s.data[line.Start:line.End] }
 
 // afterLine returns the start of the line after the one that holds an offset.
 func (s *sniffer) afterLine(offset int) int {
-	if i := bytes.IndexByte(s.data[offset:], s.Newline); i >= 0 {
-		return offset + i + 1
-	}
-	return len(s.data)
+	return min(findFar(s.data, offset, s.Newline)+1, len(s.data))
 }
 
 func (s *sniffer) hasWholeLine() bool { return s.sample.Whole || afterLast(s.data, s.Newline) > 0 }

@@ -1,0 +1,32 @@
+package chunk
+
+import (
+	"bytes"
+
+	"tally/internal/format"
+)
+
+// A stride covers the whole records [start, end) within a block. Finding a context
+// takes a pass over every line, which is thus made before the block's turn.
+type stride struct {
+	format.Stride
+	cutter     *format.Cutter
+	start, end int64
+}
+
+func strideOf(b *Block, cutter *format.Cutter) stride {
+	first := bytes.IndexByte(b.data, cutter.Newline()) + 1
+	start := b.from + int64(first)
+	records := b.data[first:][:cutter.Cut(b.data[first:], start)]
+	return stride{cutter.Stride(records), cutter, start, start + int64(len(records))}
+}
+
+// advance is Cutter.Advance for data at an offset, by way of a stride that lies within it.
+func (b *Block) advance(cutter *format.Cutter, before format.Context, data []byte, offset int64) format.Context {
+	for _, s := range b.strides {
+		if start, end := s.start-offset, s.end-offset; s.cutter == cutter && 0 <= start && start < end && end <= int64(len(data)) {
+			return cutter.Advance(cutter.After(cutter.Advance(before, data[:start]), s.Stride), data[end:])
+		}
+	}
+	return cutter.Advance(before, data)
+}
