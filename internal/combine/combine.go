@@ -14,6 +14,7 @@ import (
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
+	"tally/internal/run"
 )
 
 // A Combiner adds up chunks of one source at a time. It is for one goroutine,
@@ -56,21 +57,22 @@ func (c *Combiner) IsFull(memory int) bool {
 	const (
 		mostKeys  = 1_000_000 // a table that still fits 2^20 cells
 		mostAdded = 1 << 31   // counts are 32 bits wide
-		perKey    = 128       // bytes of cells and index, of sort entries and of pages
-		perEntry  = 48        // bytes of the timeline, and of sorting it
-		// These keep a commit far below the size of the log.
+		// These keep a commit well below the size of the log.
 		mostVariable, mostWritten = 12 << 20, 32 << 20
+
+		perKey    = 128 // bytes of cells and index, and of sorting them
+		perEntry  = 48  // the same for the timeline
+		perRecord = 4   // bytes of a page, besides a key and its measures
 	)
 	if c.IsEmpty() {
 		return false
 	}
-	keys, variable, dated := c.keys.size(), len(c.keys.arena)+c.columns.Size(), c.timeline.writtenSize()
-	return keys >= mostKeys || c.keysAdded >= mostAdded || variable >= mostVariable || keys*(inlineKey+recordSize)+variable+dated >= mostWritten ||
-		keys*perKey+len(c.timeline.entries)*perEntry+3*(variable+dated) >= memory
+	keys, t, measures := c.keys.size(), &c.timeline, len(c.plan.Measures)
+	variable := len(c.keys.arena) + c.columns.Size() + run.DatedLevels*t.columns.Size()
+	written := keys*inlineKey + t.keyBytes + (keys+t.records)*(perRecord+measures*measure.StoredSlotSize) + variable
+	held := keys*perKey + (len(t.entries)+len(t.late))*perEntry + (keys+len(t.entries))*measures*measure.SlotSize + variable
+	return keys >= mostKeys || c.keysAdded >= mostAdded || variable >= mostVariable || written >= mostWritten || max(held+written, 3*written) >= memory
 }
-
-// recordSize is what a page usually takes for a record, besides its key and its measures.
-const recordSize = 4
 
 // start readies an empty combiner for the chunk's source.
 func (c *Combiner) start(chunk *codec.Chunk) error {

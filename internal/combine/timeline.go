@@ -79,11 +79,6 @@ func (t *timeline) lateEntry(keys *table, word uint64) uint32 {
 	return id
 }
 
-// writtenSize bounds the bytes of the timeline's pages.
-func (t *timeline) writtenSize() int {
-	return t.keyBytes + t.records*(recordSize+t.columns.Size()/max(len(t.entries), 1))
-}
-
 func (t *timeline) reset() {
 	t.columns.Resize(0)
 	*t = timeline{entries: t.entries[:0], columns: t.columns, visits: t.visits[:0]}

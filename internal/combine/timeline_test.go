@@ -74,3 +74,28 @@ func percentileOfOnes(plan *job.Plan) measure.Value {
 	column.Add([]measure.Input{{Number: decimal.Int(1)}})
 	return column.Value(0)
 }
+
+// A section has to fit the log, though each level of time stores a key and its measures again.
+func TestAFullSectionIsSmall(t *testing.T) {
+	for name, line := range map[string]func(i int) string{
+		"lists of hashes":      func(i int) string { return fmt.Sprintf("k,%d,%d\n", 1e9+i/2, i) },
+		"lists that outgrow":   func(i int) string { return fmt.Sprintf("k%d,%d,%d\n", i/4100, 1e9+i%4100/4, i) },
+		"keys at every level":  func(i int) string { return fmt.Sprintf("%d,%d,%d\n", i%1000, 1e9+i/1000<<21, i) },
+		"long keys, scattered": func(i int) string { return fmt.Sprintf("%d%0900d,%d,%d\n", i%1000, 0, 1e9+i*7919%100_000_000, i) },
+	} {
+		d := job.Definition{Format: "csv", Columns: job.List{"k", "t", "v"}, Key: job.List{"k"}, Time: "t", Measure: job.List{"distinct:v", "sum:v"}}
+		_, chunk := chunkOf(t, d, []byte(line(0)))
+		var c Combiner
+		for i := 0; !c.IsFull(1 << 30); chunk.Offset += int64(len(chunk.Data)) {
+			for chunk.Data = nil; len(chunk.Data) < 256<<10; i++ {
+				chunk.Data = append(chunk.Data, line(i)...)
+			}
+			if err := c.Add(&chunk); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if size := run.Size(c.Flush(1).Runs[0]); size > 40<<20 {
+			t.Errorf("%s: a section of %d MiB", name, size>>20)
+		}
+	}
+}

@@ -41,7 +41,7 @@ func (c *distinctColumn) Resize(n int) {
 	}
 }
 
-func (c *distinctColumn) Size() int { return c.size + 32*len(c.states) }
+func (c *distinctColumn) Size() int { return c.size }
 
 func (c *distinctColumn) Prefetch(slots []uint32) { scan.Prefetch(c.states, slots) }
 

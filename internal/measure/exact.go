@@ -2,7 +2,6 @@ package measure
 
 import (
 	"encoding/binary"
-	"unsafe"
 
 	"tally/internal/decimal"
 	"tally/internal/scan"
@@ -59,9 +58,7 @@ func (c *exactColumn) Resize(n int) {
 	}
 }
 
-func (c *exactColumn) Size() int {
-	return len(c.states)*int(unsafe.Sizeof(exactState{})) + len(c.wide)*decimal.MaxDigits
-}
+func (c *exactColumn) Size() int { return len(c.wide) * decimal.MaxDigits }
 
 func (c *exactColumn) Prefetch(slots []uint32) { scan.Prefetch(c.states, slots) }
 

@@ -73,6 +73,9 @@ type Input struct {
 	Text   []byte
 }
 
+// The usual size of the fixed part of a state, at most: in memory, and as it is stored.
+const SlotSize, StoredSlotSize = 32, 16
+
 // A Column holds one measure's states for many keys, by slot. A slot that
 // nothing was added to is empty, and its stored form has no bytes.
 type Column interface {
@@ -87,7 +90,7 @@ type Column interface {
 	Fold(slot int, other Column, otherSlot int)
 	Append(dst []byte, slot int) []byte
 	Value(slot int) Value
-	// Size estimates the bytes of memory in use.
+	// Size estimates the bytes in use beyond SlotSize for each slot: those of sketches, lists and wide numbers.
 	Size() int
 }
 

@@ -37,7 +37,7 @@ func (c *percentileColumn) Resize(n int) {
 	}
 }
 
-func (c *percentileColumn) Size() int { return c.size + 8*len(c.sketches) }
+func (c *percentileColumn) Size() int { return c.size }
 
 func (c *percentileColumn) sketch(slot int) *ddsketch.DDSketch {
 	if c.sketches[slot] == nil {

@@ -33,7 +33,7 @@ func (c *Columns) Single() {
 	c.Resize(1)
 }
 
-// Size estimates the bytes of memory in use.
+// Size is that of all the columns together.
 func (c *Columns) Size() (size int) {
 	for _, column := range c.Each {
 		size += column.Size()
