@@ -343,3 +343,24 @@ func TestAFurtherReplayRaisesTheVersion(t *testing.T) {
 	}
 	check(t, s.Close())
 }
+
+// Any of a directory's unsynced entries may be lost, whatever their order.
+func TestPowerLossWhileOpening(t *testing.T) {
+	disk, random := vfs.NewCrashableMem(), rand.New(rand.NewPCG(1, 0))
+	var mu sync.Mutex
+	var cuts []*vfs.MemFS
+	fs := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		mu.Lock()
+		defer mu.Unlock()
+		for i := 0; i < 12 && op.Kind == errorfs.OpFileSync; i++ {
+			cuts = append(cuts, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50, RNG: random}))
+		}
+		return nil
+	}))
+	for range 2 {
+		check(t, open(t, fs).Close())
+	}
+	for _, cut := range cuts {
+		check(t, open(t, cut).Close())
+	}
+}

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"tally/internal/codec"
@@ -100,40 +99,6 @@ func Open(dir string, options Options) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("reading the store in %s: %w", dir, err), db.Close())
 	}
 	return s, nil
-}
-
-func pebbleOptions(options Options) *pebble.Options {
-	fail := func(err error) { options.Fail(fmt.Errorf("the store failed: %w", err)) }
-	settings := &pebble.Options{
-		FS:                 options.FS,
-		FormatMajorVersion: pebble.FormatTableFormatV6,
-		CacheSize:          int64(min(options.Memory/32, 16<<20)),
-		MemTableSize:       uint64(max(min(options.Memory/32, 4<<20), 1<<20)),
-		MaxOpenFiles:       200,
-		DisableTableStats:  true,
-		Logger:             failLogger(fail),
-		EventListener: &pebble.EventListener{
-			BackgroundError: fail,
-			DataCorruption:  func(info pebble.DataCorruptionInfo) { fail(fmt.Errorf("%s is corrupt: %w", info.Path, info.Details)) },
-		},
-	}
-	for i := range settings.Levels {
-		// Pages share their keys' prefixes already, and gain too little to pay for more.
-		settings.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
-	}
-	settings.EnsureDefaults()
-	return settings
-}
-
-// failLogger keeps Pebble quiet, and turns its fatal errors into a call.
-type failLogger func(error)
-
-func (failLogger) Infof(string, ...any)  {}
-func (failLogger) Errorf(string, ...any) {}
-
-func (fail failLogger) Fatalf(format string, args ...any) {
-	fail(fmt.Errorf(format, args...))
-	select {} // Pebble must not go on
 }
 
 // each decodes every value of one kind.

@@ -1,0 +1,71 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+func pebbleOptions(options Options) *pebble.Options {
+	fail := func(err error) { options.Fail(fmt.Errorf("the store failed: %w", err)) }
+	settings := &pebble.Options{
+		FS:                 orderedFS{options.FS},
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+		CacheSize:          int64(min(options.Memory/32, 16<<20)),
+		MemTableSize:       uint64(max(min(options.Memory/32, 4<<20), 1<<20)),
+		MaxOpenFiles:       200,
+		DisableTableStats:  true,
+		Logger:             failLogger(fail),
+		EventListener: &pebble.EventListener{
+			BackgroundError: fail,
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { fail(fmt.Errorf("%s is corrupt: %w", info.Path, info.Details)) },
+		},
+	}
+	for i := range settings.Levels {
+		// Pages share their keys' prefixes already, and gain too little to pay for more.
+		settings.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
+	}
+	settings.EnsureDefaults()
+	return settings
+}
+
+// failLogger keeps Pebble quiet, and turns its fatal errors into a call.
+type failLogger func(error)
+
+func (failLogger) Infof(string, ...any)  {}
+func (failLogger) Errorf(string, ...any) {}
+
+func (fail failLogger) Fatalf(format string, args ...any) {
+	fail(fmt.Errorf(format, args...))
+	select {} // Pebble must not go on
+}
+
+// orderedFS makes the marker of a manifest durable after that manifest, and before the old marker goes. Pebble
+// syncs the directory once for all three, so a power cut could leave a store that names no manifest, or a missing one.
+type orderedFS struct{ vfs.FS }
+
+func (fs orderedFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if !strings.HasPrefix(fs.PathBase(path), "marker.manifest.") {
+		return fs.FS.Create(path, category)
+	}
+	dir, err := fs.OpenDir(fs.PathDir(path))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = dir.Close() }() // it is only synced
+	if err := dir.Sync(); err != nil {
+		return nil, err
+	}
+	marker, err := fs.FS.Create(path, category)
+	if err != nil {
+		return nil, err
+	}
+	if err := dir.Sync(); err != nil {
+		return nil, errors.Join(err, marker.Close())
+	}
+	return marker, nil
+}
