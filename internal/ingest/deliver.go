@@ -73,6 +73,7 @@ func (s *session) ending(t *task, l *lane) chunk.Ending {
 func (s *session) start(t *task) (missing bool) {
 	for _, l := range t.lanes {
 		if l.feed.Gaps, l.feed.Reached = nil, 0; l.isForgotten {
+			l.feed.HoldsLines = false
 			continue
 		}
 		if l.feed.Ending = s.ending(t, l); s.isLive {

@@ -171,9 +171,11 @@ func (b *board) mark(change func()) {
 func (w *worker) read(ctx, stopping context.Context, r *pass, board *board) error {
 	r.opening.Do(func() {
 		if r.content, r.openErr = r.open(); r.openErr == nil {
-			feeds := make([]*chunk.Feed, len(r.lanes))
-			for i, l := range r.lanes {
-				feeds[i] = &l.feed
+			var feeds []*chunk.Feed
+			for _, l := range r.lanes {
+				if !l.isForgotten {
+					feeds = append(feeds, &l.feed)
+				}
 			}
 			r.reader = chunk.NewReader(r.content, feeds, w.blockSize())
 		}
