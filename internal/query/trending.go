@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/binary"
 	"iter"
-	"time"
 
 	"tally/internal/decimal"
 	"tally/internal/job"
@@ -46,10 +45,10 @@ func (c *Client) Trending(ctx context.Context, r Request) (totals *Totals, err e
 
 // before returns the period of the same length that ends where a window starts. Whole days are the calendar's.
 func (j *knownJob) before(w *Window) *Window {
-	isMidnight := func(t time.Time) bool { return t.Hour()+t.Minute()+t.Second() == 0 }
-	if isMidnight(w.Since) && isMidnight(w.Until) {
-		days := (w.Until.Unix() - w.Since.Unix() + 12*3600) / (24 * 3600)
-		return j.newWindow(j.plan.Calendar.Bucket(w.Since.AddDate(0, 0, -int(days)).Unix()), w.From)
+	days, _ := job.NewCalendar("1d", j.plan.Timezone) // the job's own zone
+	// Where the clock skips midnight, a day starts later.
+	if first, end := days.Bucket(w.Since.Unix()), days.Bucket(w.Until.Unix()); days.Start(first).Equal(w.Since) && days.Start(end).Equal(w.Until) {
+		return j.newWindow(j.plan.Calendar.Bucket(days.Start(2*first-end).Unix()), w.From)
 	}
 	return j.newWindow(2*w.From-w.To, w.From)
 }

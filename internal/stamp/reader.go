@@ -79,11 +79,18 @@ func (r *Reader) remember(head, tail []byte, hasSeconds bool, base int64) {
 
 func (r *Reader) readFormatted(text []byte) (int64, error) {
 	// The string is not copied, and nothing that could refer to it outlives this call.
-	t, err := timefmt.ParseInLocation(unsafe.String(unsafe.SliceData(text), len(text)), r.format, r.zone)
+	view := unsafe.String(unsafe.SliceData(text), len(text))
+	t, err := timefmt.ParseInLocation(view, r.format, r.zone)
 	if err != nil || len(text) == 0 {
 		return 0, ErrSyntax
 	}
-	unix, err := inRange(t.Unix())
+	unix := t.Unix()
+	if _, change := t.ZoneBounds(); !change.IsZero() && change.Unix()-unix <= Day {
+		if wall, err := timefmt.Parse(view, r.format); err == nil && !wall.Equal(t) { // they are equal if the stamp has a zone
+			unix = notBefore(t, wall.Unix())
+		}
+	}
+	unix, err = inRange(unix)
 	if err == nil {
 		r.remember(text, nil, false, unix)
 	}
@@ -147,7 +154,7 @@ func (r *Reader) On(days int64, s *Stamp) (int64, error) {
 func (r *Reader) lookUpOffset(wall int64) {
 	w := time.Unix(wall, 0).UTC()
 	t := time.Date(w.Year(), w.Month(), w.Day(), w.Hour(), w.Minute(), w.Second(), 0, r.zone)
-	r.from, r.to, r.offset = math.MinInt64, math.MaxInt64, wall-t.Unix()
+	r.from, r.to, r.offset = math.MinInt64, math.MaxInt64, wall-notBefore(t, wall)
 	// Near a clock change a wall-clock time may be skipped or repeated, so it is looked up each time.
 	start, end := t.ZoneBounds()
 	if !start.IsZero() {
@@ -159,6 +166,13 @@ func (r *Reader) lookUpOffset(wall int64) {
 	if wall < r.from || wall >= r.to {
 		r.from, r.to = 0, 0
 	}
+}
+
+// notBefore returns the Unix time of what time.Date made of a wall-clock time. Where the clock skips
+// that time, Date may go back, and so into the day before if it skips midnight. This goes forward.
+func notBefore(t time.Time, wall int64) int64 {
+	_, offset := t.Zone()
+	return max(t.Unix(), wall-int64(offset))
 }
 
 func inRange(unix int64) (int64, error) {
