@@ -1,5 +1,5 @@
 // Package scan finds bytes of a set, 64 at a time. Its kernels exist in
-// AVX2 assembly and as portable twins; the purego build tag forces the latter.
+// vector assembly and as portable twins; the purego build tag forces the latter.
 package scan
 
 import (

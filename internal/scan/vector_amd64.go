@@ -10,6 +10,12 @@ import (
 
 var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
 
+// hasCompress is AVX-512 with its instruction that packs the bytes which a mask picks.
+var hasCompress = hasVectors && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI2
+
+//go:noescape
+func compressPositions(dst []uint32, masks []uint64, base uint32) int
+
 //go:noescape
 func prefetch(items unsafe.Pointer, size uintptr, positions []uint32)
 
@@ -34,6 +40,9 @@ func masks(dst []uint64, data []byte, s *Set) {
 }
 
 func positions(dst []uint32, masks []uint64, base uint32) int {
+	if hasCompress {
+		return compressPositions(dst, masks, base)
+	}
 	if hasVectors {
 		return vectorPositions(dst, masks, base)
 	}
