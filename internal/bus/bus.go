@@ -38,11 +38,12 @@ type Config struct {
 
 // A Bus is a connection to the broker. It is safe for concurrent use.
 type Bus struct {
-	config Config
-	conn   *nats.Conn
-	js     jetstream.JetStream
-	layout layout
-	dialer *dialer // nil on a cluster
+	config  Config
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	layout  layout
+	dialer  *dialer      // nil on a cluster
+	started func() error // only on the bus of a host's workers
 
 	alive context.Context // the life of the bus
 	fail  context.CancelCauseFunc

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,33 +106,21 @@ func atSocket[T any](path string, use func(string) (T, error)) (result T, err er
 func (d *dialer) host() error {
 	config := d.bus.config
 	_ = os.WriteFile(d.lock.Path()+".pid", []byte(strconv.Itoa(os.Getpid())), 0o600) // only for a message
-	broker, err := server.NewServer(&server.Options{
-		ServerName: "tally", DontListen: true, NoSigs: true, NoLog: true,
-		JetStream: true, StoreDir: config.Dir.Broker(), JetStreamMaxMemory: 1 << 40, JetStreamMaxStore: 1,
-		DisableJetStreamBanner: true,
-	})
-	if err != nil {
-		return fmt.Errorf("starting the broker: %w", err)
-	}
-	broker.Start()
-	d.stops = append(d.stops, func() { go broker.Shutdown() }) // it takes longer than a short command
-	if !broker.JetStreamEnabled() {
-		return fmt.Errorf("the broker cannot start in %s: check that it is writable, that the disk has room and that the limit on open files is not too low", config.Dir)
-	}
-
 	inner := newBus(config)
 	inner.alive, inner.fail = d.bus.alive, d.bus.fail
 	inner.newSession()
-	if err := inner.dial("", nats.InProcessServer(broker), nats.PingInterval(time.Hour), nats.FlusherTimeout(0)); err != nil {
+	// Starting the broker and opening the store are most of a short command, so they go side by side.
+	var broker *server.Server
+	inner.started = sync.OnceValue(func() (err error) {
+		broker, err = d.startBroker(inner)
+		return err
+	})
+	go func() { _ = inner.started() }()
+	stopWorkers, err := inner.startWorkers()
+	if err := cmp.Or(inner.started(), err); err != nil {
 		return err
 	}
-	d.stops = append(d.stops, inner.conn.Close)
-	if err := inner.makeStreams(inner.alive, 1, 1); err != nil {
-		return err
-	}
-	if d.stopWorkers, err = inner.startWorkers(); err != nil {
-		return err
-	}
+	d.stopWorkers = stopWorkers
 
 	_ = os.Remove(config.Dir.Socket()) // a former host's
 	listener, err := atSocket(config.Dir.Socket(), func(path string) (net.Listener, error) { return net.Listen("unix", path) })
@@ -142,6 +131,33 @@ func (d *dialer) host() error {
 	go d.admit(listener)
 	return os.Chmod(config.Dir.Socket(), 0o600)
 }
+
+// startBroker starts a broker with its streams, and connects the bus of its workers.
+func (d *dialer) startBroker(inner *Bus) (*server.Server, error) {
+	dir := inner.config.Dir
+	broker, err := server.NewServer(&server.Options{
+		ServerName: "tally", DontListen: true, NoSigs: true, NoLog: true,
+		JetStream: true, StoreDir: dir.Broker(), JetStreamMaxMemory: 1 << 40, JetStreamMaxStore: 1,
+		DisableJetStreamBanner: true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("starting the broker: %w", err)
+	}
+	broker.Start()
+	d.stops = append(d.stops, func() { go broker.Shutdown() }) // it takes longer than a short command
+	if err := inner.dial("", nats.InProcessServer(broker), nats.PingInterval(time.Hour), nats.FlusherTimeout(0)); err != nil {
+		return nil, err
+	}
+	d.stops = append(d.stops, inner.conn.Close)
+	// JetStream tells no one why it failed to start, and may even say that it is enabled.
+	if err := inner.makeStreams(inner.alive, 1, 1); err != nil {
+		return nil, fmt.Errorf("the broker cannot start in %s (%w): check that it is writable, that the disk has room and that the limit on open files is not too low", dir, err)
+	}
+	return broker, nil
+}
+
+// AwaitBroker is for Config.Host, which may use nothing of its bus but Fail and Bind until this has returned nil.
+func (b *Bus) AwaitBroker() error { return b.started() }
 
 // startWorkers does not wait for a store that fails while it opens, since that call may never return.
 func (b *Bus) startWorkers() (func(), error) {

@@ -34,6 +34,9 @@ func Host(b *bus.Bus, dir string, options state.Options) (stop func(), err error
 			stop()
 		}
 	}()
+	if err := b.AwaitBroker(); err != nil {
+		return stop, err
+	}
 	log, err := b.LogBacklog(ctx)
 	if err != nil {
 		return stop, err
