@@ -14,7 +14,8 @@ func budgetMemory(budget int64) {
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(min(firstHeap, limit))
 	runtime.AddCleanup(new([64]byte), func(limit int64) {
-		debug.SetGCPercent(100)
+		// Lines on their way through the broker are much garbage beside a small heap.
+		debug.SetGCPercent(200)
 		debug.SetMemoryLimit(limit)
 	}, limit)
 }

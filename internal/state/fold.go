@@ -79,10 +79,10 @@ func (f *folder) settle(k *stack, runs []*storedRun) error {
 	// A run is merged with all newer ones once they outweigh it fourfold, unless they are few and large.
 	// So a record is rewritten, and a read opens a few more runs, each time the totals grow fivefold or more.
 	const ratio, most = 4, 32
-	newer := sizeOf(runs)
+	newer, isCrowded := sizeOf(runs), len(runs) > most-ratio
 	for i, r := range runs {
 		newer -= r.Size
-		if count := len(runs) - i; count > max(2, fewRuns(r.Size)) && newer >= ratio*r.Size || i == most-ratio && count > ratio {
+		if count := len(runs) - i; count > 2 && newer >= ratio*r.Size && (count > fewRuns(r.Size) || isCrowded) || i == most-ratio && count > ratio {
 			merged, err := f.merge(runs[i:])
 			if err != nil {
 				return err
@@ -106,12 +106,17 @@ func (f *folder) settle(k *stack, runs []*storedRun) error {
 	return nil
 }
 
-// fewRuns returns how many runs of a size cost less to read side by side than to merge: 2 of 1 MiB, and 2 more for each doubling.
-func fewRuns(size int64) int { return 2 * bits.Len64(uint64(size)>>20) }
+// fewRuns returns how many runs of a size cost less to read side by side than to merge: 2 of 2 MiB, 8 of 8 MiB, 32 of 128 MiB.
+// What a run adds to a read does not grow with its size, and what it takes to merge does.
+func fewRuns(size int64) int {
+	doublings := bits.Len64(uint64(size) >> 20)
+	return doublings * doublings / 2
+}
 
-// thin returns the runs merged, unless they are few and large.
+// thin returns a flush's new runs merged, unless they are large and the totals would still be only a handful.
 func (f *folder) thin(runs []*storedRun) ([]*storedRun, error) {
-	if len(runs) == 0 || len(runs) <= fewRuns(sizeOf(runs)/int64(len(runs))) {
+	const handful = 6
+	if len(runs) == 0 || len(f.totals.settled)+len(runs) <= min(handful, fewRuns(sizeOf(runs)/int64(len(runs)))) {
 		return runs, nil
 	}
 	return f.merge(runs)
