@@ -11,7 +11,7 @@ builds:
     main: ./cmd/ingest
     binary: ingest
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -pgo=cmd/ingest/default.pgo] # one profile for all four, so that their packages are compiled once
     ldflags: ["-s -w -X tally/internal/cli.version={{.Version}}"]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]

@@ -6,7 +6,7 @@ RUN go mod download
 COPY cmd cmd
 COPY internal internal
 ARG VERSION=dev
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X tally/internal/cli.version=$VERSION" -o /out/ ./cmd/...
+RUN CGO_ENABLED=0 go build -trimpath -pgo=cmd/ingest/default.pgo -ldflags "-s -w -X tally/internal/cli.version=$VERSION" -o /out/ ./cmd/...
 
 # Alpine brings the shell for with-secrets and the wget for health checks.
 FROM alpine:3.22

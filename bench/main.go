@@ -25,18 +25,21 @@ var (
 	cache     = flag.String("cache", filepath.Join(os.TempDir(), "tally-bench"), "where inputs are kept between runs")
 )
 
-// sections are in the order of the page. The last takes ten times the disk, and runs only when it is named.
+// sections are in the order of the page.
 var sections = []struct {
 	name string
 	run  func()
+	// isExtra is one that runs only when it is named.
+	isExtra bool
 }{
-	{"batch", raceBatch},
-	{"real", raceRealFiles},
-	{"queue", raceQueue},
-	{"interfaces", timeInterfaces},
-	{"keys", timeManyKeys},
-	{"windows", raceWindows},
-	{"scale", timeTenTimesTheKeys},
+	{"batch", raceBatch, false},
+	{"real", raceRealFiles, false},
+	{"queue", raceQueue, false},
+	{"interfaces", timeInterfaces, false},
+	{"keys", timeManyKeys, false},
+	{"windows", raceWindows, false},
+	{"scale", timeTenTimesTheKeys, true}, // it takes ten times the disk
+	{"profile", writeGuide, true},
 }
 
 // scratch holds the built commands and the data directories.
@@ -48,14 +51,14 @@ func main() {
 	check(os.MkdirAll(*cache, 0o750))
 	scratch = must(os.MkdirTemp(*cache, "run-"))
 	defer os.RemoveAll(scratch)
-	build := exec.Command("go", "build", "-o", scratch+"/", "tally/cmd/...")
+	build := exec.Command("go", "build", "-trimpath", "-o", scratch+"/", "tally/cmd/...")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	check(build.Run())
 
 	hasWorkload := slices.ContainsFunc(workloads, func(w workload) bool { return slices.Contains(flag.Args(), w.name) })
 	ran := false
 	for _, section := range sections {
-		if slices.Contains(flag.Args(), section.name) || flag.NArg() == 0 && section.name != "scale" || hasWorkload && section.name == "batch" {
+		if slices.Contains(flag.Args(), section.name) || flag.NArg() == 0 && !section.isExtra || hasWorkload && section.name == "batch" {
 			section.run()
 			ran = true
 		}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"syscall"
@@ -52,6 +53,7 @@ type app struct {
 	logLevel string
 	quiet    bool
 	metrics  string
+	profile  string
 
 	started bool // whether the arguments were accepted
 	bus     *bus.Bus
@@ -118,6 +120,7 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags.StringVar(&a.logLevel, "log-level", "info", "least `level` to log: debug, info, warn or error")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print only results and errors")
 
+	flags.StringVar(&a.profile, "cpu-profile", "", "write a profile for go tool pprof to this new `file`")
 	b := &a.broker
 	flags.StringVar(&b.URL, "nats", "", "`URL`s of a NATS cluster to use instead of the embedded broker (TALLY_NATS)")
 	flags.StringVar(&b.Creds, "creds", "", "NATS credentials `file`")
@@ -160,7 +163,19 @@ func (a *app) start(command *cobra.Command) error {
 	a.log, a.started = zerolog.New(a.logWriter()).Level(level).With().Timestamp().Logger(), true
 	a.data, a.broker.URL = cmp.Or(a.data, os.Getenv("TALLY_DATA")), cmp.Or(a.broker.URL, os.Getenv("TALLY_NATS"))
 	budgetMemory(int64(a.memory))
-	return nil
+	return a.startProfile()
+}
+
+func (a *app) startProfile() error {
+	if a.profile == "" {
+		return nil
+	}
+	file, err := os.OpenFile(a.profile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) // a mistyped command must not write over an input
+	if err != nil {
+		return fmt.Errorf("--cpu-profile: %w", err)
+	}
+	a.cleanUp = append(a.cleanUp, func() { pprof.StopCPUProfile(); _ = file.Close() })
+	return pprof.StartCPUProfile(file)
 }
 
 func (a *app) logWriter() io.Writer {

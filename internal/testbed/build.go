@@ -53,7 +53,8 @@ var build = sync.OnceValue(func() error {
 	for _, sources := range []string{"cmd", "internal"} {
 		_ = filepath.WalkDir(filepath.Join(root, sources), func(string, fs.DirEntry, error) error { return nil })
 	}
-	command := exec.Command("go", "build", "-buildvcs=false", "-o", binDir, "./cmd/...")
+	// With ingest's profile, every package would be compiled a second time.
+	command := exec.Command("go", "build", "-buildvcs=false", "-pgo=off", "-o", binDir, "./cmd/...")
 	command.Dir = root
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the commands: %w\n%s", err, output)
