@@ -74,7 +74,10 @@ type Input struct {
 }
 
 // The usual size of the fixed part of a state, at most: in memory, and as it is stored.
-const SlotSize, StoredSlotSize = 32, 16
+const (
+	SlotSize       = 32
+	StoredSlotSize = 16
+)
 
 // A Column holds one measure's states for many keys, by slot. A slot that
 // nothing was added to is empty, and its stored form has no bytes.
