@@ -3,7 +3,7 @@
 set -eu
 commands=$(mktemp -d)
 trap 'rm -rf "$commands"' EXIT
-CGO_ENABLED=0 go build -trimpath -o "$commands/" ./cmd/...
+CGO_ENABLED=0 go build -pgo=off -o "$commands/" ./cmd/...
 mkdir -p completions
 for command in ingest mapper reducer query; do
   for shell in bash zsh fish powershell; do
