@@ -52,9 +52,10 @@ func (m *member) shortenLog(ctx context.Context) error {
 	if snapshots, err = m.bus.ListSnapshots(ctx, log.Stream); err != nil {
 		return err
 	}
+	pruning := snapshots.Prune(ctx) // first, since once the log is short no one comes back to do it
 	oldest := slices.MinFunc(snapshots.Newest, func(a, b bus.Snapshot) int { return cmp.Compare(a.At.Sequence, b.At.Sequence) })
 	if oldest.At.Sequence >= max(log.First, 1) {
 		err = m.bus.Trim(ctx, oldest.At.Sequence)
 	}
-	return cmp.Or(failed, err, snapshots.Prune(ctx))
+	return cmp.Or(failed, err, pruning)
 }
