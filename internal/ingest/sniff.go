@@ -101,7 +101,7 @@ var trials = sync.Pool{New: func() any { return &combine.Combiner{} }}
 
 // tryFirstRecords refuses a source if most of its first records are rejected.
 func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, lenient bool) error {
-	const trialSize, tooFewToTell = 4 << 10, 10
+	const trialSize, tooFewToTell = 8 << 10, 10
 	if t.plan.SplitsLinesAtSpace() {
 		return nil
 	}
