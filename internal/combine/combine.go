@@ -4,7 +4,6 @@ package combine
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -14,7 +13,9 @@ import (
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
+	"tally/internal/record"
 	"tally/internal/run"
+	"tally/internal/scan"
 )
 
 // A Combiner adds up chunks of one source at a time. It is for one goroutine,
@@ -22,8 +23,8 @@ import (
 type Combiner struct {
 	definition, dialect string
 	plan                *job.Plan
-	parser              *format.Parser
-	newline             []byte
+	selector            *record.Selector
+	newline             byte
 	normalizer          *job.Normalizer
 
 	section   ledger.Section
@@ -37,7 +38,8 @@ type Combiner struct {
 	columns  *measure.Columns
 	timeline timeline
 
-	batchState
+	composed []format.Span
+	buckets  []uint64
 	flushState
 }
 
@@ -81,20 +83,19 @@ func (c *Combiner) start(chunk *codec.Chunk) error {
 		if err != nil {
 			return fmt.Errorf("a chunk's job: %w", err)
 		}
-		c.definition, c.plan, c.parser, c.normalizer = chunk.Definition, plan, nil, plan.NewNormalizer()
+		c.definition, c.plan, c.selector, c.normalizer = chunk.Definition, plan, nil, plan.NewNormalizer()
 		c.columns, c.timeline.columns = measure.NewColumns(plan.Measures), measure.NewColumns(plan.Measures)
-		c.batchState = batchState{values: make([][]value, len(plan.Fields)), inputs: make([][]measure.Input, len(plan.Measures))}
 	}
-	if c.parser == nil || chunk.Dialect != c.dialect {
+	if c.selector == nil || chunk.Dialect != c.dialect {
 		var dialect format.Dialect
 		err := json.Unmarshal([]byte(chunk.Dialect), &dialect)
-		if c.parser = nil; err == nil {
-			c.parser, err = format.NewParser(c.plan, dialect)
+		if c.selector = nil; err == nil {
+			c.selector, err = record.NewSelector(c.plan, dialect)
 		}
 		if err != nil {
 			return fmt.Errorf("a chunk's dialect: %w", err)
 		}
-		c.dialect, c.newline = chunk.Dialect, []byte{dialect.Newline}
+		c.dialect, c.newline = chunk.Dialect, dialect.Newline
 	}
 	c.section, c.end = ledger.Section{Job: chunk.Job, Source: chunk.Source, IsTail: chunk.IsTail, PushKey: chunk.PushKey}, 0
 	return nil
@@ -107,16 +108,15 @@ func (c *Combiner) Add(chunk *codec.Chunk) error {
 			return err
 		}
 	}
-	c.chunk, c.found = chunk, c.found[:0]
-	before := c.section.Receipt
-	c.parser.Parse(format.Chunk{Data: chunk.Data, Offset: chunk.Offset, Context: format.Context(chunk.Context)}, c.addBatch)
-	counted := RangeOf(chunk, c.newline[0])
+	counted := RangeOf(chunk, c.newline)
+	receipt, rejects := c.selector.Select(format.Chunk{Data: chunk.Data, Offset: chunk.Offset, Context: format.Context(chunk.Context)}, chunk.Arrival, c.count)
 	if counted.Lines == 0 && !chunk.IsTail && chunk.PushKey == "" && c.plan.SplitsLinesAtSpace() {
 		// This is a piece of a long line, which is a record where it ends.
-		c.section.Receipt.Counted, c.section.Receipt.Dated = before.Counted, before.Dated
+		receipt.Counted, receipt.Dated = 0, 0
 	}
-	counted.Rejects = c.listRejects()
-	c.ranges, c.end, c.chunk = append(c.ranges, counted), max(c.end, counted.End), nil
+	c.section.Receipt = c.section.Receipt.Plus(receipt)
+	counted.Rejects = rejects
+	c.ranges, c.end = append(c.ranges, counted), max(c.end, counted.End)
 	if c.rejects += len(counted.Rejects); c.rejects > 2*ledger.KeptRejects {
 		c.ranges, c.rejects = ledger.Union(c.ranges, nil), ledger.KeptRejects
 	}
@@ -131,14 +131,35 @@ func RangeOf(chunk *codec.Chunk, newline byte) ledger.Range {
 	}
 }
 
-// listRejects returns the chunk's first rejects, with their lines.
-func (c *Combiner) listRejects() (listed []ledger.Reject) {
-	slices.SortStableFunc(c.found, func(a, b format.Reject) int { return cmp.Compare(a.Offset, b.Offset) })
-	var line int64
-	var offset uint32
-	for _, reject := range c.found[:min(len(c.found), ledger.KeptRejects)] {
-		line += int64(bytes.Count(c.chunk.Data[offset:reject.Offset], c.newline))
-		listed, offset = append(listed, ledger.Reject{Line: line, Reason: reject.Reason}), reject.Offset
+func (c *Combiner) count(g *record.Group) {
+	keys, extra := g.Fields[0].Spans, len(g.Text.Extra)
+	if len(g.Fields) > 1 {
+		keys = c.compose(g)
 	}
-	return listed
+	ids := c.keys.add(g.Text, keys)
+	g.Text.Extra = g.Text.Extra[:extra]
+	c.keysAdded += int64(len(keys))
+	c.columns.Resize(len(c.keys.cells))
+	columns := c.columns
+	if len(g.Times) > 0 {
+		c.timeline.add(&c.keys, ids, c.bucketsOf(g.Times))
+		columns = c.timeline.columns
+		columns.Resize(len(c.timeline.entries))
+	}
+	for m, column := range columns.Each {
+		column.Add(g.Inputs(m, ids))
+	}
+}
+
+// bucketsOf returns the bucket of each time, as a timeline takes it.
+func (c *Combiner) bucketsOf(times []int64) []uint64 {
+	c.buckets = scan.Resize(c.buckets, len(times))
+	last, bucket := int64(format.Undated), uint64(0)
+	for i, second := range times {
+		if second != last {
+			last, bucket = second, bucketWord(c.plan.Calendar.Bucket(second))
+		}
+		c.buckets[i] = bucket
+	}
+	return c.buckets
 }

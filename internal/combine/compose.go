@@ -1,10 +1,9 @@
 package combine
 
 import (
-	"slices"
-
 	"tally/internal/format"
 	"tally/internal/job"
+	"tally/internal/record"
 	"tally/internal/scan"
 )
 
@@ -17,40 +16,19 @@ func appendField(key, field []byte) []byte {
 	return append(key, field...)
 }
 
-// compose puts its row's leading key fields before each last field.
-func (c *Combiner) compose(last []format.Span, rows []uint32) []format.Span {
-	b, leading := c.batch, c.plan.KeyFields[:len(c.plan.KeyFields)-1]
+// compose joins the fields of each key.
+func (c *Combiner) compose(g *record.Group) []format.Span {
+	leading, last := g.Fields[:len(g.Fields)-1], g.Fields[len(g.Fields)-1].Spans
 	c.composed = scan.Resize(c.composed, len(last))
-	if len(rows) == 0 {
-		return c.composed
-	}
-	isPlain := c.needsNoEscapes(rows)
-	text, keys, base := b.Text, b.Extra, len(b.Data) // what keys outgrows stays readable through text
-	for i, row := range rows {
+	text, keys := *g.Text, g.Text.Extra // what keys outgrows stays readable through text
+	for i := range last {
 		start := len(keys)
 		for _, field := range leading {
-			if value := text.Bytes(b.Columns[field][row]); isPlain {
-				keys = append(appendField(slices.Grow(keys, scan.Short), value), job.FieldEnd)
-			} else {
-				keys = job.AppendLeadingField(keys, value)
-			}
+			keys = job.AppendLeadingField(keys, text.Bytes(field.Spans[i]))
 		}
-		keys = appendField(slices.Grow(keys, scan.Short), text.Bytes(last[i]))
-		c.composed[i] = format.Span{Start: uint32(base + start), End: uint32(base + len(keys))}
+		keys = append(keys, text.Bytes(last[i])...)
+		c.composed[i] = format.Span{Start: uint32(len(text.Data) + start), End: uint32(len(text.Data) + len(keys))}
 	}
-	b.Extra = keys
+	g.Text.Extra = keys
 	return c.composed
-}
-
-// needsNoEscapes reports whether no field of the rows can have a byte that a key escapes.
-func (c *Combiner) needsNoEscapes(rows []uint32) bool {
-	const worthALook = 1 << 20
-	b, first, end := c.batch, c.batch.Starts[rows[0]], uint32(0)
-	for _, field := range c.plan.KeyFields {
-		if last := b.Columns[field][rows[len(rows)-1]].End; int(last) <= len(b.Data) {
-			end = max(end, last)
-		}
-	}
-	text := b.Data[first:max(end, b.Starts[rows[len(rows)-1]])]
-	return len(text)+len(b.Extra) < worthALook && !job.NeedsEscapes(text) && !job.NeedsEscapes(b.Extra)
 }

@@ -14,6 +14,7 @@ import (
 	"tally/internal/ledger"
 	"tally/internal/mapper"
 	"tally/internal/metrics"
+	"tally/internal/record"
 	"tally/internal/source"
 )
 
@@ -233,7 +234,7 @@ func void(piece *chunk.Piece) combine.Result {
 	counted := combine.RangeOf(&piece.Chunk, piece.Newline)
 	section := ledger.Section{Job: piece.Job, Source: piece.Source, IsTail: piece.IsTail}
 	if piece.TooLong {
-		section.Receipt.Rejected, counted.Rejects = 1, []ledger.Reject{{Reason: combine.RecordTooLong}}
+		section.Receipt.Rejected, counted.Rejects = 1, []ledger.Reject{{Reason: record.TooLong}}
 	}
 	section.Ranges = ledger.Ranges{counted}
 	return combine.Result{Section: section}

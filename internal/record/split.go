@@ -1,4 +1,4 @@
-package combine
+package record
 
 import (
 	"bytes"
@@ -16,6 +16,9 @@ import (
 
 // window is how much of a field is split at a time, so that a huge one takes little memory.
 const window = 8 << 10
+
+// piecesAtOnce does the same for a field that is split at a separator.
+const piecesAtOnce = 256
 
 // A splitter finds the pieces of a field.
 type splitter struct {
@@ -51,10 +54,10 @@ func (s *splitter) spaced(text []byte, base uint32, each func([]format.Span)) {
 }
 
 // countWords counts a batch of whole lines as one text, unless a word might be too long or the lines are not all it holds.
-func (c *Combiner) countWords() bool {
-	lines := c.lastKeyColumn()
+func (s *Selector) countWords() bool {
+	lines := s.lastKeyColumn()
 	text := format.Span{Start: lines[0].Start, End: lines[len(lines)-1].End}
-	if len(c.batch.Extra) > 0 || len(c.batch.Rejects) > 0 {
+	if len(s.batch.Extra) > 0 || len(s.batch.Rejects) > 0 {
 		return false
 	}
 	var lengths uint32
@@ -62,22 +65,19 @@ func (c *Combiner) countWords() bool {
 		lengths |= line.End - line.Start
 	}
 	// A byte order mark may lie between lines where files were joined.
-	if lengths > job.MaxKey || bytes.Contains(c.batch.Bytes(text), []byte("\xef\xbb\xbf")) {
+	if lengths > job.MaxKey || bytes.Contains(s.batch.Bytes(text), []byte("\xef\xbb\xbf")) {
 		return false
 	}
-	c.spaced(c.batch.Bytes(text), text.Start, func(found []format.Span) {
-		c.keysAdded += int64(len(found))
-		c.keys.add(&c.batch.Text, found)
-	})
-	c.section.Receipt.Counted += int64(len(lines))
+	s.spaced(s.batch.Bytes(text), text.Start, func(found []format.Span) { s.emit(found, nil, false) })
+	s.receipt.Counted += int64(len(lines))
 	return true
 }
 
 // splitKeys passes the pieces of each row's last key field to add, and returns how many rows count.
-func (c *Combiner) splitKeys(rows []uint32, add func(keys []format.Span, rows []uint32)) (counted int) {
+func (s *Selector) splitKeys(rows []uint32, add func(keys []format.Span, rows []uint32)) (counted int) {
 	const enough = 2048
-	c.spans, c.keyRows = c.spans[:0], c.keyRows[:0]
-	arrays, column := c.batch.Arrays, c.lastKeyColumn()
+	s.spans, s.keyRows = s.spans[:0], s.keyRows[:0]
+	arrays, column := s.batch.Arrays, s.lastKeyColumn()
 	for _, row := range rows {
 		for len(arrays) > 0 && arrays[0].Row < int(row) {
 			arrays = arrays[1:]
@@ -86,43 +86,43 @@ func (c *Combiner) splitKeys(rows []uint32, add func(keys []format.Span, rows []
 		if isArray {
 			fields = arrays[0].Elements
 		}
-		extent := c.extent(row, fields)
-		if extent > job.MaxKey && !c.plan.SplitsLinesAtSpace() && c.rejectsKey(row, c.longestPiece(fields, isArray)) {
+		extent := s.extent(row, fields)
+		if extent > job.MaxKey && !s.plan.SplitsLinesAtSpace() && s.rejectsKey(row, s.longestPiece(fields, isArray)) {
 			continue
 		}
 		var found, endsRejected bool
-		c.eachPiece(fields, isArray, func(pieces []format.Span) {
+		s.eachPiece(fields, isArray, func(pieces []format.Span) {
 			if found = found || len(pieces) > 0; extent > job.MaxKey {
 				// A word count's line may come in parts, so there a long word is rejected alone.
 				pieces = slices.DeleteFunc(pieces, func(piece format.Span) bool {
-					endsRejected = c.rejectsKey(row, int(piece.End-piece.Start))
+					endsRejected = s.rejectsKey(row, int(piece.End-piece.Start))
 					return endsRejected
 				})
 			}
-			keys, keyRows := append(c.spans, pieces...), slices.Grow(c.keyRows, len(pieces))
+			keys, keyRows := append(s.spans, pieces...), slices.Grow(s.keyRows, len(pieces))
 			for range pieces {
 				keyRows = append(keyRows, row)
 			}
-			c.spans, c.keyRows = keys, keyRows
-			if len(c.spans) >= enough {
-				add(c.spans, c.keyRows)
-				c.spans, c.keyRows = c.spans[:0], c.keyRows[:0]
+			s.spans, s.keyRows = keys, keyRows
+			if len(s.spans) >= enough {
+				add(s.spans, s.keyRows)
+				s.spans, s.keyRows = s.spans[:0], s.keyRows[:0]
 			}
 		})
 		if !found {
-			c.section.Receipt.Skipped++
+			s.receipt.Skipped++
 		} else if !endsRejected {
 			counted++
 		}
 	}
-	add(c.spans, c.keyRows)
+	add(s.spans, s.keyRows)
 	return counted
 }
 
 // extent returns a length that none of a row's keys exceeds.
-func (c *Combiner) extent(row uint32, last []format.Span) (length uint32) {
-	for _, field := range c.plan.KeyFields[:len(c.plan.KeyFields)-1] {
-		length += c.batch.Columns[field][row].End - c.batch.Columns[field][row].Start
+func (s *Selector) extent(row uint32, last []format.Span) (length uint32) {
+	for _, field := range s.plan.KeyFields[:len(s.plan.KeyFields)-1] {
+		length += s.batch.Columns[field][row].End - s.batch.Columns[field][row].Start
 	}
 	for _, span := range last {
 		length += span.End - span.Start
@@ -130,8 +130,8 @@ func (c *Combiner) extent(row uint32, last []format.Span) (length uint32) {
 	return length
 }
 
-func (c *Combiner) longestPiece(fields []format.Span, isArray bool) (longest int) {
-	c.eachPiece(fields, isArray, func(pieces []format.Span) {
+func (s *Selector) longestPiece(fields []format.Span, isArray bool) (longest int) {
+	s.eachPiece(fields, isArray, func(pieces []format.Span) {
 		for _, piece := range pieces {
 			longest = max(longest, int(piece.End-piece.Start))
 		}
@@ -139,18 +139,18 @@ func (c *Combiner) longestPiece(fields []format.Span, isArray bool) (longest int
 	return longest
 }
 
-func (c *Combiner) eachPiece(fields []format.Span, isArray bool, each func([]format.Span)) {
+func (s *Selector) eachPiece(fields []format.Span, isArray bool, each func([]format.Span)) {
 	for _, field := range fields {
-		text := c.batch.Bytes(field)
-		switch separator := c.plan.Split; {
+		text := s.batch.Bytes(field)
+		switch separator := s.plan.Split; {
 		case separator == "space":
-			c.spaced(text, field.Start, each)
+			s.spaced(text, field.Start, each)
 		case separator == "words":
-			c.spaced(text, field.Start, func(tokens []format.Span) { each(c.words(tokens)) })
+			s.spaced(text, field.Start, func(tokens []format.Span) { each(s.words(tokens)) })
 		case separator == "" && !isArray: // a whole field among arrays, which may be empty like any other
-			each(append(c.pieces[:0], trimmed(text, field.Start)))
+			each(append(s.pieces[:0], trimmed(text, field.Start)))
 		default:
-			c.separated(text, field.Start, separator, each)
+			s.separated(text, field.Start, separator, each)
 		}
 	}
 }
@@ -159,7 +159,7 @@ func (c *Combiner) eachPiece(fields []format.Span, isArray bool, each func([]for
 func (s *splitter) separated(text []byte, base uint32, separator string, each func([]format.Span)) {
 	for more := true; more; {
 		s.pieces = s.pieces[:0]
-		for more && len(s.pieces) < groupSize {
+		for more && len(s.pieces) < piecesAtOnce {
 			piece, rest := text, text[len(text):]
 			if more = false; separator != "" {
 				piece, rest, more = bytes.Cut(text, []byte(separator))
@@ -184,25 +184,25 @@ func trimmed(text []byte, base uint32) format.Span {
 }
 
 // words returns the words of tokens that white space ended, by Unicode's rules.
-func (c *Combiner) words(tokens []format.Span) []format.Span {
+func (s *Selector) words(tokens []format.Span) []format.Span {
 	if len(tokens) == 0 {
 		return nil
 	}
 	base := tokens[0].Start
-	text := c.batch.Bytes(format.Span{Start: base, End: tokens[len(tokens)-1].End})
-	c.plain = append(alphanumeric.Masks(c.plain[:0], text), 0, 0)
-	pieces := slices.Grow(c.pieces[:0], len(tokens))
+	text := s.batch.Bytes(format.Span{Start: base, End: tokens[len(tokens)-1].End})
+	s.plain = append(alphanumeric.Masks(s.plain[:0], text), 0, 0)
+	pieces := slices.Grow(s.pieces[:0], len(tokens))
 	for _, token := range tokens {
 		// Nearly all tokens are one plain word, perhaps with a mark after it.
 		at, length := token.Start-base, token.End-token.Start
-		letters := uint32(bits.TrailingZeros64(^(c.plain[at/64]>>(at%64) | c.plain[at/64+1]<<1<<(63-at%64))))
+		letters := uint32(bits.TrailingZeros64(^(s.plain[at/64]>>(at%64) | s.plain[at/64+1]<<1<<(63-at%64))))
 		if letters == length || letters > 0 && letters < 64 && letters == length-1 && text[at+letters] != '_' && text[at+letters] < 0x80 {
 			pieces = append(pieces, format.Span{Start: token.Start, End: token.Start + letters})
 		} else {
-			pieces = c.segment(pieces, text[at:][:urlStart(text[at:][:length])], token.Start)
+			pieces = s.segment(pieces, text[at:][:urlStart(text[at:][:length])], token.Start)
 		}
 	}
-	c.pieces = pieces
+	s.pieces = pieces
 	return pieces
 }
 

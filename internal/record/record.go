@@ -1,0 +1,94 @@
+// Package record selects the records of a chunk that a job counts, and gives their keys, times and measures' inputs as columns.
+package record
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"tally/internal/format"
+	"tally/internal/job"
+	"tally/internal/ledger"
+	"tally/internal/measure"
+)
+
+// A Group is up to a few thousand keys to count, as columns of one length. A
+// record gives one key, or one for each piece if the job splits it. Keys are as
+// the input spelled them: whoever counts them normalises each distinct value.
+// A group is valid until the function that was given it returns.
+type Group struct {
+	Text *format.Text
+	// Fields holds a column for each field of the key.
+	Fields []Column
+	// Times holds each key's Unix time, or is empty if none has one.
+	Times []int64
+
+	selector *Selector
+	rows     []uint32 // of the batch, for each key
+}
+
+// A Column is one key field's value in each key of a group.
+type Column struct {
+	Spans []format.Span // of the group's Text
+}
+
+// A Selector reads chunks of one dialect for one job. It is for one goroutine, and allocates nothing per record.
+type Selector struct {
+	plan    *job.Plan
+	parser  *format.Parser
+	newline []byte
+
+	// The chunk at hand.
+	arrival int64
+	each    func(*Group)
+	receipt ledger.Receipt
+	found   []format.Reject
+
+	// The batch at hand.
+	batch       *format.Batch
+	listed      int      // how many of found are from earlier batches
+	counting    []uint32 // 0, 1, 2 and so on
+	rows, aside []uint32
+	values      [][]value // by field, then row
+	inputs      []measure.Input
+
+	// The group at hand.
+	group   Group
+	spans   []format.Span
+	keyRows []uint32
+	splitter
+}
+
+// NewSelector fails if the job cannot read the dialect.
+func NewSelector(plan *job.Plan, dialect format.Dialect) (*Selector, error) {
+	parser, err := format.NewParser(plan, dialect)
+	if err != nil {
+		return nil, err
+	}
+	s := &Selector{plan: plan, parser: parser, newline: []byte{dialect.Newline}, values: make([][]value, len(plan.Fields))}
+	s.group = Group{selector: s, Fields: make([]Column, len(plan.KeyFields))}
+	return s, nil
+}
+
+// Select passes the keys of a chunk to each. Arrival dates the records that have no time of their own, unless it is 0.
+// It returns what became of the records, and the first few that were rejected.
+func (s *Selector) Select(chunk format.Chunk, arrival int64, each func(*Group)) (ledger.Receipt, []ledger.Reject) {
+	s.arrival = arrival
+	s.each = each
+	s.receipt = ledger.Receipt{}
+	s.found = s.found[:0]
+	s.parser.Parse(chunk, s.selectBatch)
+	return s.receipt, s.listRejects(chunk.Data)
+}
+
+// listRejects returns the chunk's first rejects, with their lines.
+func (s *Selector) listRejects(data []byte) (listed []ledger.Reject) {
+	slices.SortStableFunc(s.found, func(a, b format.Reject) int { return cmp.Compare(a.Offset, b.Offset) })
+	var line int64
+	var offset uint32
+	for _, reject := range s.found[:min(len(s.found), ledger.KeptRejects)] {
+		line += int64(bytes.Count(data[offset:reject.Offset], s.newline))
+		listed, offset = append(listed, ledger.Reject{Line: line, Reason: reject.Reason}), reject.Offset
+	}
+	return listed
+}
