@@ -1,0 +1,117 @@
+// Package budget shares one amount of memory among all that a process does at once.
+//
+// Work that holds much memory takes a Lease, and grows it before it allocates. Work that can make do with less, as a
+// mapper can by committing early, uses TryGrow. Work that knows its need beforehand waits for it with Reserve. A scan
+// finds out its need as it goes, so waiting for each other's memory could deadlock scans. One at a time therefore draws on
+// a reserve that no other work can take, and that one always finishes.
+package budget
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// allowance is what a lease holds without asking, so that small work never waits. Callers bound the number of leases.
+const allowance = 128 << 10
+
+// ErrExceeded is work that needs more than the Limit, however long it waits.
+var ErrExceeded = errors.New("it needs more memory than --memory allows")
+
+// A Budget is safe for concurrent use.
+type Budget struct {
+	poolSize, reserveSize int
+
+	pool    *semaphore.Weighted // bytes
+	reserve *semaphore.Weighted // one holder
+}
+
+// New returns a budget with a pool of some bytes for all, and a reserve for one scan.
+func New(pool, reserve int) *Budget {
+	return &Budget{poolSize: pool, reserveSize: reserve, pool: semaphore.NewWeighted(int64(pool)), reserve: semaphore.NewWeighted(1)}
+}
+
+// Unbounded returns a budget that refuses nothing.
+func Unbounded() *Budget { return New(1<<50, 1<<50) }
+
+// Limit returns the most that Grow gives one lease.
+func (b *Budget) Limit() int { return b.reserveSize }
+
+// A Lease is the memory of one piece of work. It is safe for concurrent use, and can be used again after Release.
+type Lease struct {
+	budget *Budget
+
+	mu         sync.Mutex
+	pooled     int
+	hasReserve bool
+}
+
+// Lease returns a lease that holds nothing yet.
+func (b *Budget) Lease() *Lease { return &Lease{budget: b} }
+
+// Reserve waits for a lease of some bytes, or of the whole pool if that is less. The caller holds no other lease.
+func (b *Budget) Reserve(ctx context.Context, size int) (*Lease, error) {
+	size = min(size-allowance, b.poolSize)
+	if size <= 0 {
+		return b.Lease(), nil
+	}
+	if err := b.pool.Acquire(ctx, int64(size)); err != nil {
+		return nil, err
+	}
+	return &Lease{budget: b, pooled: size}, nil
+}
+
+// TryGrow raises the lease to a total size, and reports whether there was room. It fails while others wait for room.
+func (l *Lease) TryGrow(size int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.tryGrow(size)
+}
+
+func (l *Lease) tryGrow(size int) bool {
+	more := size - allowance - l.pooled
+	if more <= 0 {
+		return true
+	}
+	if !l.budget.pool.TryAcquire(int64(more)) {
+		return false
+	}
+	l.pooled += more
+	return true
+}
+
+// Grow raises the lease to a total size. If the pool has no room, it waits its turn at the reserve.
+func (l *Lease) Grow(ctx context.Context, size int) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if size > l.budget.reserveSize {
+		return ErrExceeded
+	}
+	if l.hasReserve || l.tryGrow(size) {
+		return nil
+	}
+	if err := l.budget.reserve.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	l.hasReserve = true
+	l.releasePooled()
+	return nil
+}
+
+// Release gives back all that the lease holds.
+func (l *Lease) Release() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.releasePooled()
+	if l.hasReserve {
+		l.budget.reserve.Release(1)
+		l.hasReserve = false
+	}
+}
+
+func (l *Lease) releasePooled() {
+	l.budget.pool.Release(int64(l.pooled))
+	l.pooled = 0
+}
