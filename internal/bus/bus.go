@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
+	"tally/internal/budget"
 	"tally/internal/datadir"
 )
 
@@ -34,6 +35,8 @@ type Config struct {
 	// Patience is how long a call waits for what is missing; zero is for ever.
 	Patience time.Duration
 	Log      zerolog.Logger
+	// Budget is the memory that all users of the bus share. Nil does not bound it.
+	Budget *budget.Budget
 }
 
 // A Bus is a connection to the broker. It is safe for concurrent use.
@@ -89,6 +92,9 @@ func Connect(ctx context.Context, config Config) (*Bus, error) {
 }
 
 func newBus(config Config) *Bus {
+	if config.Budget == nil {
+		config.Budget = budget.Unbounded()
+	}
 	b := &Bus{config: config}
 	b.alive, b.fail = context.WithCancelCause(context.Background())
 	b.session, b.endSession = context.WithCancel(b.alive)
@@ -152,6 +158,9 @@ func (b *Bus) Partitions() int { return b.layout.partitions }
 
 // Log returns the process's logger.
 func (b *Bus) Log() *zerolog.Logger { return &b.config.Log }
+
+// Budget returns the process's memory budget.
+func (b *Bus) Budget() *budget.Budget { return b.config.Budget }
 
 // maxData is the most bytes for one message, with room for headers.
 func (b *Bus) maxData() int { return int(min(b.conn.MaxPayload(), 1<<20)) - 2048 }

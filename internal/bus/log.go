@@ -79,11 +79,11 @@ func (b *Bus) cut(buffer *[]byte, commit *codec.Commit, parts []codec.Part) (mes
 		if i == b.layout.partitions {
 			subject, *buffer = commitSubject, codec.Append(*buffer, commit)
 		} else if i < len(parts) && len(parts[i].Runs) > 0 {
-			*buffer = codec.Append(*buffer, &parts[i])
+			*buffer = parts[i].Append(*buffer)
 		}
 		sizes[i] = len(*buffer) - start
 		for data := range slices.Chunk((*buffer)[start:], b.maxData()) {
-			messages, size = append(messages, logMessage{subject, codec.Piece{Commit: id, Data: data}}), size+int64(len(data))+256
+			messages, size = append(messages, logMessage{subject, codec.Piece{Commit: id, CRC: ledger.Checksum(data), Data: data}}), size+int64(len(data))+256
 		}
 	}
 	last := &messages[len(messages)-1]

@@ -156,7 +156,7 @@ func (r *logReader) assemble(entry *Entry, sizes []int) error {
 		return errors.New("some of its messages are missing or damaged")
 	}
 	if len(part) > 0 {
-		if err := codec.Decode(part, &entry.Part); err != nil {
+		if err := entry.Part.Decode(part); err != nil {
 			return err
 		}
 	}

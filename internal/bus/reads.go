@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"sync"
@@ -17,14 +16,16 @@ import (
 )
 
 // A read is answered by a stream of frames, in messages that fit the server's
-// limit and that the asker takes one at a time. While a partition changes hands
+// limit and that the asker takes one at a time. A read that fills its message
+// goes on in others, which the reducer asks for. While a partition changes hands
 // both holders answer, and the first is heard.
 const (
 	readSubject = "tally.read."
 
 	lifeSignInterval = attemptTime / 3
-	slowestAsker     = time.Minute // after which a dump is dropped, to be resumed
-	mostReads        = 256         // at once, for each partition
+	slowestAsker     = time.Minute         // after which a dump is dropped, to be resumed
+	readPiece        = leastPayload - 2048 // the bytes of a read in one message
+	mostReads        = 256                 // at once, for each partition
 )
 
 // A ReadHandler answers a read by sending frames. An error that is not Final makes the asker try again.
@@ -86,10 +87,9 @@ func (r *replier) answer(ctx context.Context, request []byte, handle ReadHandler
 			}
 		}
 	}()
-	var read codec.Read
-	err := Final(codec.Decode(request, &read))
+	read, err := r.receive(ctx, request)
 	if err == nil {
-		err = handle(ctx, &read, func(frame []byte) error {
+		err = handle(ctx, read, func(frame []byte) error {
 			_ = codec.WriteFrame(r, frame)
 			return r.sendFull(ctx)
 		})
@@ -102,6 +102,22 @@ func (r *replier) answer(ctx context.Context, request []byte, handle ReadHandler
 	default:
 		r.send(codec.ReplyAgain, []byte(err.Error()))
 	}
+}
+
+// receive returns the read that starts with a message.
+func (r *replier) receive(ctx context.Context, request []byte) (*codec.Read, error) {
+	for last := len(request); last == readPiece; {
+		ctx, cancel := context.WithTimeout(ctx, attemptTime)
+		rest, err := r.bus.conn.RequestWithContext(ctx, r.inbox, codec.Encode(&codec.Reply{From: r.id, State: codec.ReplyRest, Offset: len(request)}))
+		cancel()
+		if err != nil {
+			return nil, ErrAskerGone
+		}
+		request = append(request, rest.Data...)
+		last = len(rest.Data)
+	}
+	read := &codec.Read{}
+	return read, Final(codec.Decode(request, read))
 }
 
 // ErrAskerGone is a reply that no one takes.
@@ -126,6 +142,7 @@ func (r *replier) sendFull(ctx context.Context) error {
 type Frames struct {
 	ctx          context.Context // for io.Reader
 	subscription *nats.Subscription
+	request      []byte
 	reader       *bufio.Reader
 	from         ledger.ID
 	unread       []byte
@@ -134,21 +151,22 @@ type Frames struct {
 
 // Ask sends a read to a partition, once. The caller closes the result.
 func (b *Bus) Ask(ctx context.Context, partition int, read *codec.Read) (*Frames, error) {
-	request := codec.Encode(read)
-	if len(request) > b.maxData() {
-		return nil, Final(fmt.Errorf("the question has %d KiB, and NATS takes %d KiB at once: ask for fewer keys", len(request)>>10, b.maxData()>>10))
-	}
 	subscription, err := b.conn.SubscribeSync(b.conn.NewInbox())
 	if err != nil {
 		return nil, err
 	}
-	frames := &Frames{ctx: ctx, subscription: subscription}
+	frames := &Frames{ctx: ctx, subscription: subscription, request: codec.Encode(read)}
 	frames.reader = bufio.NewReaderSize(readerFunc(frames.read), 16)
-	if err := b.conn.PublishRequest(readSubject+strconv.Itoa(partition), subscription.Subject, request); err != nil {
+	if err := b.conn.PublishRequest(readSubject+strconv.Itoa(partition), subscription.Subject, frames.requestFrom(0)); err != nil {
 		frames.Close()
 		return nil, err
 	}
 	return frames, nil
+}
+
+func (f *Frames) requestFrom(offset int) []byte {
+	rest := f.request[min(max(offset, 0), len(f.request)):]
+	return rest[:min(len(rest), readPiece)]
 }
 
 type readerFunc func([]byte) (int, error)
@@ -186,6 +204,9 @@ func (f *Frames) receive() error {
 	var reply codec.Reply
 	if err := codec.Decode(message.Data, &reply); err != nil || reply.State == codec.ReplyWorking {
 		return err
+	}
+	if reply.State == codec.ReplyRest {
+		return message.Respond(f.requestFrom(reply.Offset))
 	}
 	if f.from != 0 && reply.From != f.from {
 		_ = message.Respond(refusal) // if it waits for one

@@ -11,10 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tally/internal/budget"
 	"tally/internal/bus"
 	"tally/internal/datadir"
 	"tally/internal/host"
 	"tally/internal/metrics"
+	"tally/internal/migrate"
 	"tally/internal/query"
 	"tally/internal/state"
 )
@@ -36,13 +38,23 @@ func (a *app) storeMemory() int  { return int(a.memory) / 8 * 3 }
 // rankingMemory is lent to a ranking, which seldom meets a replay.
 func (a *app) rankingMemory() int { return int(a.memory) / 4 }
 
-func (a *app) dataDir() (datadir.Dir, error) { return datadir.Claim(cmp.Or(a.data, datadir.Default())) }
+// dataDir claims the data directory, and migrates it if an earlier release made it.
+func (a *app) dataDir(ctx context.Context) (datadir.Dir, error) {
+	dir, err := datadir.Claim(cmp.Or(a.data, datadir.Default()))
+	if err != nil {
+		return "", err
+	}
+	return dir, migrate.Directory(ctx, dir, func() {
+		a.log.Info().Msgf("migrating %s to the format of this release", dir)
+	})
+}
 
 // connect joins the pipeline, or starts it. The context that it returns also ends if that fails.
 func (a *app) connect(ctx context.Context, patience time.Duration) (_ context.Context, err error) {
 	config := a.broker
+	config.Budget = budget.New(a.mapperMemory(), a.rankingMemory())
 	if config.Log, config.Patience = a.log, patience; config.URL == "" {
-		if config.Dir, err = a.dataDir(); err != nil {
+		if config.Dir, err = a.dataDir(ctx); err != nil {
 			return ctx, err
 		}
 		config.Partitions, config.Patience = 0, min(patience, hostPatience)

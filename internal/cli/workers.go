@@ -60,7 +60,7 @@ func (a *app) runReducer(ctx context.Context) error {
 		<-ctx.Done()
 		return nil
 	}
-	dir, err := a.dataDir()
+	dir, err := a.dataDir(ctx)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 
 func everyValue() []Value {
 	return []Value{
-		&Chunk{}, &Commit{}, &Part{}, &Piece{}, &Read{}, &Reply{}, &Answer{}, &Push{}, &Worker{},
+		&Chunk{}, &Commit{}, &Piece{}, &Read{}, &Reply{}, &Answer{}, &Push{}, &Worker{},
 		&Head{}, &StoredJob{}, &StoredSource{}, &StoredRun{}, &Entry{},
 	}
 }
@@ -34,6 +34,11 @@ func fill(v reflect.Value, random *rand.Rand) {
 		v.SetInt(random.Int64N(1 << 40))
 	case v.CanUint():
 		v.SetUint(1 + random.Uint64N(3))
+	case v.CanFloat():
+		v.SetFloat(1.5)
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem(), random)
 	case v.Kind() == reflect.Bool:
 		v.SetBool(true)
 	case v.Kind() == reflect.String:
@@ -53,6 +58,9 @@ func filledValues() []Value {
 	values := everyValue()
 	for _, v := range values {
 		fill(reflect.ValueOf(v).Elem(), rand.New(rand.NewPCG(1, 0)))
+		if piece, ok := v.(*Piece); ok {
+			piece.CRC = ledger.Checksum(piece.Data)
+		}
 	}
 	return values
 }
@@ -63,7 +71,11 @@ func TestEveryFieldComesBack(t *testing.T) {
 		if err := Decode(encoded, got); err != nil || !reflect.DeepEqual(got, sent) {
 			t.Errorf("got %+v, %v; want %+v", got, err, sent)
 		}
-		for end := range encoded {
+		members := len(encoded)
+		if c, ok := sent.(carrier); ok {
+			members -= len(*c.payload())
+		}
+		for end := range members {
 			if err := Decode(encoded[:end], everyValue()[i]); !errors.Is(err, ErrMalformed) {
 				t.Fatalf("%T cut at %d: got %v", sent, end, err)
 			}
@@ -79,8 +91,35 @@ func TestEveryFieldComesBack(t *testing.T) {
 	}
 }
 
+// A laterPush is a Push of a release that has given it one more member, and taken one away.
+type laterPush struct {
+	Key   string   `cbor:"1,keyasint"`
+	Novel []string `cbor:"99,keyasint"`
+}
+
+func (*laterPush) kind() (byte, string) { return new(Push).kind() }
+
+func TestANewMemberNeedsNoNewVersion(t *testing.T) {
+	var got Push
+	if err := Decode(Encode(&laterPush{Key: "k", Novel: []string{"x"}}), &got); err != nil || got != (Push{Key: "k"}) {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+}
+
+func TestAPartComesBack(t *testing.T) {
+	sent := Part{[][][]byte{{[]byte("ab"), {}}, nil, {[]byte("c")}}}
+	encoded := sent.Append(nil)
+	var got Part
+	if err := got.Decode(encoded); err != nil || !reflect.DeepEqual(got, sent) || len(encoded) > sent.Size() {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if err := new(Part).Decode(encoded[:len(encoded)-1]); !errors.Is(err, ErrMalformed) {
+		t.Errorf("cut short: got %v", err)
+	}
+}
+
 func TestADamagedPieceIsFoundOut(t *testing.T) {
-	encoded := bytes.Replace(Encode(&Piece{Data: []byte("records")}), []byte("rec"), []byte("rex"), 1)
+	encoded := bytes.Replace(Encode(&Piece{CRC: ledger.Checksum([]byte("records")), Data: []byte("records")}), []byte("rec"), []byte("rex"), 1)
 	if err := Decode(encoded, &Piece{}); !errors.Is(err, ErrMalformed) {
 		t.Fatalf("got %v", err)
 	}
@@ -105,7 +144,7 @@ func FuzzDecode(f *testing.F) {
 				continue
 			}
 			again := everyValue()[i]
-			if err := Decode(Encode(v), again); err != nil || !reflect.DeepEqual(again, v) {
+			if err := Decode(Encode(v), again); err != nil || !bytes.Equal(Encode(again), Encode(v)) {
 				t.Fatalf("%+v came back as %+v, %v", v, again, err)
 			}
 		}

@@ -12,7 +12,7 @@ type ReadKind uint8
 // The kinds of read. Each answer has the job's status.
 const (
 	ReadJobs    ReadKind = iota // every job, or the named one
-	ReadSources                 // those of Read.Sources, or all; and the receipts of Read.Keys as pushes
+	ReadSources                 // those of Read.Sources and Read.Lookup, or else all; and the receipts of Read.Keys as pushes
 	ReadTop
 	ReadKeys   // a record for each of Read.Keys
 	ReadDump   // the answer is followed by pages of the keys from Read.Keys[0] on
@@ -32,25 +32,12 @@ type Read struct {
 	Edges   []int64
 	Keys    [][]byte
 	Sources []ledger.ID
+	// Lookup asks for the sources that have one of these index keys; see ledger.Description.IndexKeys.
+	Lookup []string
 }
 
 func (*Read) kind() (byte, string) { return 'R', "a read" }
-
-func (r *Read) code(c *coder) {
-	unsigned(c, &r.Kind)
-	c.position(&r.At)
-	c.text(&r.Job)
-	signed(c, &r.Question.N)
-	list(c, &r.Question.By, (*coder).text)
-	c.flag(&r.Question.Asc)
-	c.text(&r.Question.Per)
-	c.text(&r.Question.Match)
-	c.text(&r.Question.Exclude)
-	list(c, &r.Edges, func(c *coder, edge *int64) { signed(c, edge) })
-	list(c, &r.Keys, (*coder).bytes)
-	list(c, &r.Sources, (*coder).id)
-	c.require(r.Kind <= ReadExtent && len(r.Edges) != 1)
-}
+func (r *Read) isValid() bool      { return len(r.Edges) != 1 }
 
 // A Status is a job and the sum of its sources.
 type Status struct {
@@ -61,21 +48,14 @@ type Status struct {
 
 // A Push is the receipt of a pushed body.
 type Push struct {
-	Key     string
-	Time    int64 // Unix
-	Size    int64
-	CRC     uint32
-	Receipt ledger.Receipt
+	Key     string         `cbor:"1,keyasint,omitempty"`
+	Time    int64          `cbor:"2,keyasint,omitempty"` // Unix
+	Size    int64          `cbor:"3,keyasint,omitempty"`
+	CRC     uint32         `cbor:"4,keyasint,omitempty"`
+	Receipt ledger.Receipt `cbor:"5,keyasint,omitempty"`
 }
 
 func (*Push) kind() (byte, string) { return 'k', "a push's receipt" }
-
-func (p *Push) code(c *coder) {
-	c.text(&p.Key)
-	signed(c, &p.Time, &p.Size)
-	unsigned(c, &p.CRC)
-	c.receipt(&p.Receipt)
-}
 
 // An Answer is one partition's reply to a Read.
 type Answer struct {
@@ -93,21 +73,6 @@ type Answer struct {
 }
 
 func (*Answer) kind() (byte, string) { return 'A', "an answer" }
-
-func (a *Answer) code(c *coder) {
-	c.position(&a.At)
-	unsigned(c, &a.Chain)
-	list(c, &a.Jobs, func(c *coder, s *Status) {
-		c.job(&s.Job)
-		signed(c, &s.Sources, &s.Unfinished)
-		c.receipt(&s.Receipt)
-	})
-	list(c, &a.Sources, (*coder).source)
-	list(c, &a.Pushes, func(c *coder, p *Push) { p.code(c) })
-	signed(c, &a.Keys, &a.Sum)
-	list(c, &a.Records, (*coder).record)
-	signed(c, &a.Extent.From, &a.Extent.To)
-}
 
 // A Worker is a running process, as it tells the others of itself.
 type Worker struct {
@@ -131,20 +96,6 @@ type Holding struct {
 
 func (*Worker) kind() (byte, string) { return 'W', "a worker's notice" }
 
-func (w *Worker) code(c *coder) {
-	c.id(&w.ID)
-	c.text(&w.Role)
-	c.text(&w.Host)
-	signed(c, &w.PID)
-	list(c, &w.Jobs, (*coder).text)
-	list(c, &w.Partitions, func(c *coder, h *Holding) {
-		signed(c, &h.Partition)
-		unsigned(c, &h.Sequence)
-	})
-	c.flag(&w.Leaving)
-	c.flag(&w.Gone)
-}
-
 // A ReplyState says what a Reply is.
 type ReplyState uint8
 
@@ -155,19 +106,16 @@ const (
 	ReplyWorking                   // a sign of life
 	ReplyFailed                    // Data is an error's text
 	ReplyAgain                     // the same, of an error that may pass
+	ReplyRest                      // a long read came in part, and the reducer asks for its bytes from Offset on
 )
 
 // A Reply is one message of the stream of frames that answers a Read.
 type Reply struct {
-	From  ledger.ID // tells two holders of a partition apart
-	State ReplyState
-	Data  []byte
+	From   ledger.ID // tells two holders of a partition apart
+	State  ReplyState
+	Offset int    `cbor:",omitempty"`
+	Data   []byte `cbor:"-"`
 }
 
 func (*Reply) kind() (byte, string) { return 'Y', "a reply" }
-
-func (r *Reply) code(c *coder) {
-	c.id(&r.From)
-	unsigned(c, &r.State)
-	c.bytes(&r.Data)
-}
+func (r *Reply) payload() *[]byte   { return &r.Data }

@@ -55,7 +55,7 @@ func claim(path string) error {
 			foreign = entry.Name()
 		}
 	}
-	own := filepath.Join(path, marker+strconv.Itoa(codec.Version))
+	own := Dir(path).Marker(codec.Version)
 	if _, err := os.Stat(own); ours || err == nil { // another command may have claimed it during the listing
 		return nil
 	}
@@ -76,6 +76,9 @@ func claim(path string) error {
 
 func (d Dir) join(names ...string) string { return filepath.Join(string(d), filepath.Join(names...)) }
 
+// Marker is the file that says that the directory is of a version.
+func (d Dir) Marker(version int) string { return d.join(marker + strconv.Itoa(version)) }
+
 // Lock is the file that the host of the embedded broker holds.
 func (d Dir) Lock() string { return d.join("host.lock") }
 
@@ -86,7 +89,7 @@ func (d Dir) Socket() string { return d.join("host.sock") }
 func (d Dir) Broker() string { return d.join("broker") }
 
 // Totals is the embedded store.
-func (d Dir) Totals() string { return d.join("totals") }
+func (d Dir) Totals() string { return d.join("store") }
 
 // Reducer is the directory of the nth cluster reducer that shares this one.
 func (d Dir) Reducer(n int) string { return d.join("reducer-" + strconv.Itoa(n)) }

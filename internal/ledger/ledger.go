@@ -1,5 +1,7 @@
 // Package ledger records what has been counted, and so is the one place that
 // removes duplicates. It is pure: every reducer that sees the same log decides alike.
+//
+// Its types are stored by the numbers in their cbor tags. A new field takes the next number, and no number is used again.
 package ledger
 
 import (
@@ -23,9 +25,11 @@ func (id ID) String() string { return fmt.Sprintf("%016x", uint64(id)) }
 
 // A Receipt accounts for records.
 type Receipt struct {
-	Counted, Skipped, Rejected int64
-	Dated                      int64 // counted records that are in a time bucket
-	NotUTF8                    int64 // times that a key was counted that is not UTF-8
+	Counted  int64 `cbor:"1,keyasint,omitempty"`
+	Skipped  int64 `cbor:"2,keyasint,omitempty"`
+	Rejected int64 `cbor:"3,keyasint,omitempty"`
+	Dated    int64 `cbor:"4,keyasint,omitempty"` // counted records that are in a time bucket
+	NotUTF8  int64 `cbor:"5,keyasint,omitempty"` // times that a key was counted that is not UTF-8
 }
 
 // Read returns the number of records.
@@ -56,27 +60,32 @@ func (k Kind) String() string { return [...]string{"file", "pipe", "pipe", "push
 
 // A Description is what ingest says of a source.
 type Description struct {
-	ID   ID
-	Kind Kind
+	ID   ID   `cbor:"1,keyasint,omitempty"`
+	Kind Kind `cbor:"2,keyasint,omitempty"`
 	// Names holds the first name, some later ones, and the present one last.
-	Names []string
+	Names []string `cbor:"3,keyasint,omitempty"`
 	// Reading is how the source is decoded and parsed; see package source.
-	Reading string
-	Notes   []string
-	Head    Head
+	Reading string   `cbor:"4,keyasint,omitempty"`
+	Notes   []string `cbor:"5,keyasint,omitempty"`
+	Head    Head     `cbor:"6,keyasint,omitempty"`
 	// Stamp is the file's state when it was last seen. If it Vouches, a file
 	// with that stamp has exactly the source's Length bytes.
-	Stamp   Stamp
-	Vouches bool
-	Born    int64 // when the file was made, or 0
+	Stamp   Stamp `cbor:"7,keyasint,omitempty"`
+	Vouches bool  `cbor:"8,keyasint,omitempty"`
+	Born    int64 `cbor:"9,keyasint,omitempty"` // when the file was made, or 0
 	// Gone says that the source's name now holds other content.
-	Gone bool
+	Gone bool `cbor:"10,keyasint,omitempty"`
 	// Copy is a rotated copy that is shorter than what was counted. Only End and CRC are set.
-	Copy Range
+	Copy Range `cbor:"11,keyasint,omitempty"`
 
 	// A source is complete once it is not Open and is counted up to Length.
-	Open   bool
-	Length int64
+	Open   bool  `cbor:"12,keyasint,omitempty"`
+	Length int64 `cbor:"13,keyasint,omitempty"`
+
+	// Host is the machine that last read the source, or empty if that is not known.
+	Host string `cbor:"14,keyasint,omitempty"`
+	// Target is where the name led, if it was a symbolic link.
+	Target string `cbor:"15,keyasint,omitempty"`
 }
 
 // Name returns the source's present name.
@@ -89,14 +98,18 @@ func (d *Description) Name() string {
 
 // A Head is a cheap first test of whether content is a source's.
 type Head struct {
-	Start string // the first bytes
-	Sum   uint64 // a hash of the first few KiB, or 0 if the source was shorter
+	Start string `cbor:"1,keyasint,omitempty"` // the first bytes
+	Sum   uint64 `cbor:"2,keyasint,omitempty"` // a hash of the first few KiB, or 0 if the source was shorter
+	Lines string `cbor:"3,keyasint,omitempty"` // two bytes of hash for each of the first lines
 }
 
 // A Stamp changes whenever a file does.
 type Stamp struct {
-	Device, Inode           uint64
-	Size, Modified, Changed int64
+	Device   uint64 `cbor:"1,keyasint,omitempty"`
+	Inode    uint64 `cbor:"2,keyasint,omitempty"`
+	Size     int64  `cbor:"3,keyasint,omitempty"`
+	Modified int64  `cbor:"4,keyasint,omitempty"`
+	Changed  int64  `cbor:"5,keyasint,omitempty"`
 }
 
 // SameInode reports whether two stamps are of one inode, which may have been reused.
@@ -106,24 +119,25 @@ func (s Stamp) SameInode(t Stamp) bool {
 
 // A Source is one stream of bytes that grows at its end.
 type Source struct {
-	Description
-	Counted Ranges
-	Receipt Receipt // of Counted
+	Description `cbor:"1,keyasint,omitempty"`
+	Counted     Ranges  `cbor:"2,keyasint,omitempty"`
+	Receipt     Receipt `cbor:"3,keyasint,omitempty"` // of Counted
 
 	// Tail is records that only the end of the input ended. They count until
 	// a section reads them again with what followed.
-	Tail        Range
-	TailReceipt Receipt
+	Tail        Range   `cbor:"4,keyasint,omitempty"`
+	TailReceipt Receipt `cbor:"5,keyasint,omitempty"`
 }
 
 // A Section is what a mapper made of some chunks of one source. It counts whole or not at all.
 type Section struct {
-	Job, Source ID
-	Ranges      Ranges
-	Receipt     Receipt
-	IsTail      bool
+	Job     ID      `cbor:"1,keyasint,omitempty"`
+	Source  ID      `cbor:"2,keyasint,omitempty"`
+	Ranges  Ranges  `cbor:"3,keyasint,omitempty"`
+	Receipt Receipt `cbor:"4,keyasint,omitempty"`
+	IsTail  bool    `cbor:"5,keyasint,omitempty"`
 	// PushKey names a pushed body. It takes the place of offsets in telling duplicates.
-	PushKey string
+	PushKey string `cbor:"6,keyasint,omitempty"`
 }
 
 // Total returns the receipt of all that the source counts for.

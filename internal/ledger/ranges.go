@@ -11,17 +11,18 @@ const KeptRejects = 100
 
 // A Range is the bytes [Start, End) of a source after decoding, and whole records.
 type Range struct {
-	Start, End int64
-	CRC        uint32
-	Lines      int64 // line ends within it
-	Context    int64 // the format's context at End
-	Rejects    []Reject
+	Start   int64    `cbor:"1,keyasint,omitempty"`
+	End     int64    `cbor:"2,keyasint,omitempty"`
+	CRC     uint32   `cbor:"3,keyasint,omitempty"`
+	Lines   int64    `cbor:"4,keyasint,omitempty"` // line ends within it
+	Context int64    `cbor:"5,keyasint,omitempty"` // the format's context at End
+	Rejects []Reject `cbor:"6,keyasint,omitempty"`
 }
 
 // A Reject is a record that could not be read.
 type Reject struct {
-	Line   int64 // the line ends between its range's start and it
-	Reason string
+	Line   int64  `cbor:"1,keyasint,omitempty"` // the line ends between its range's start and it
+	Reason string `cbor:"2,keyasint,omitempty"`
 }
 
 // Overlaps reports whether two ranges share a byte.
@@ -38,6 +39,18 @@ func (r Range) Join(next Range) Range {
 
 // Ranges are in order, and none is empty or touches the next.
 type Ranges []Range
+
+// IsValid reports whether the ranges are as their type says.
+func (rs Ranges) IsValid() bool {
+	end := int64(-1)
+	for _, r := range rs {
+		if r.Start <= end || r.End <= r.Start {
+			return false
+		}
+		end = r.End
+	}
+	return true
+}
 
 // Overlaps reports whether any of the ranges has a byte of r.
 func (rs Ranges) Overlaps(r Range) bool {

@@ -68,12 +68,21 @@ func (s *Store) describe(read *codec.Read, named *jobState, answer *codec.Answer
 	if named == nil || read.Kind != codec.ReadSources {
 		return nil
 	}
+	wanted := map[string]bool{}
+	for _, key := range read.Lookup {
+		wanted[key] = true
+	}
 	for _, id := range read.Sources {
 		if source := named.sources[id]; source != nil {
 			answer.Sources = append(answer.Sources, source.Source)
 		}
 	}
-	if len(read.Sources) == 0 {
+	for _, source := range named.sources {
+		if len(read.Lookup) > 0 && !slices.Contains(read.Sources, source.ID) && slices.ContainsFunc(source.IndexKeys(), func(key string) bool { return wanted[key] }) {
+			answer.Sources = append(answer.Sources, source.Source)
+		}
+	}
+	if len(read.Sources)+len(read.Lookup) == 0 {
 		answer.Sources = make([]ledger.Source, 0, len(named.sources))
 		for _, source := range named.sources {
 			answer.Sources = append(answer.Sources, source.Source)
