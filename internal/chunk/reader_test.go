@@ -30,7 +30,7 @@ func TestBlocksDateAChatAsOneChunkDoes(t *testing.T) {
 			}
 		}
 		plan, _ := job.Definition{Name: "j", Format: "chat", Key: job.List{[]string{"author", "text"}[seed%2]}}.Compile()
-		dialect := format.Dialect{Format: "chat", Newline: '\n', Style: "irc", Dates: format.DatedByDay, Day: int32(seed / 2 % 2 * 20_000)}
+		dialect := format.Dialect{Format: "chat", Newline: '\n', Style: "irc", Dates: "day", Day: int32(seed / 2 % 2 * 20_000)}
 		cutter, err := format.NewCutter(plan, dialect)
 		if err != nil {
 			t.Fatal(err)

@@ -2,189 +2,131 @@
 // it sniffs a source's Dialect once, cuts the source into chunks of whole
 // records, and parses a chunk. Parsing depends only on the plan, the dialect and
 // the chunk, and gives the same records wherever Cut was allowed to cut.
+//
+// Each format is a package below this one, built on package parse. To add one,
+// write its parse.Format and list it in the registry.
 package format
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"tally/internal/format/access"
+	"tally/internal/format/chat"
+	"tally/internal/format/jsonl"
+	"tally/internal/format/lines"
+	"tally/internal/format/logfmt"
+	"tally/internal/format/parse"
+	"tally/internal/format/pattern"
+	"tally/internal/format/table"
 	"tally/internal/job"
-	"tally/internal/stamp"
+	"tally/internal/lex"
 )
 
 // registry lists the formats in the order in which they are tried on a source of unknown format.
-var registry = []*format{
-	&jsonlFormat,
-	&accessFormat,
-	&logfmtFormat,
-	&chatFormat,
-	&csvFormat,
-	&tsvFormat,
-	&linesFormat,
-	&fieldsFormat,
-	&patternFormat,
-	&regexFormat,
+var registry = []*parse.Format{
+	jsonl.Format,
+	access.Format,
+	logfmt.Format,
+	chat.Format,
+	table.CSV,
+	table.TSV,
+	lines.Format,
+	table.Fields,
+	pattern.Format,
+	pattern.RegexFormat,
 }
 
-// A format is a way to read records. Only its name and newReader are required.
-type format struct {
-	name       string
-	extensions []string
-	ownFlag    bool // chosen by a flag of its name, not by --format
-	anyText    bool // fences are records, and text that looks like JSON is no mistake
-	ownStamps  bool // the reader fills Times, unless --time names another field
+// The types of package parse that callers meet.
+type (
+	Array   = parse.Array
+	Batch   = parse.Batch
+	Chunk   = parse.Chunk
+	Context = parse.Context
+	Cutter  = parse.Cutter
+	Dialect = parse.Dialect
+	Options = parse.Options
+	Parser  = parse.Parser
+	Reject  = parse.Reject
+	Sample  = parse.Sample
+	Span    = parse.Span
+	Stride  = parse.Stride
+	Text    = parse.Text
+)
 
-	// fields names the fields of a format whose records all have the same ones.
-	fields func(*job.Plan) ([]string, error)
-	// detect reports whether a source of unknown format has this one.
-	detect func(*sniffer) bool
-	// sniff fills in the format's own part of the dialect.
-	sniff func(*sniffer) error
-	// accepts checks the format's own part of a dialect.
-	accepts   func(*job.Plan, *Dialect) bool
-	newReader func(*layout) reader
-	// cut is Cutter.Cut, for a format in which not every line's end is a boundary.
-	cut func(l *layout, data []byte) int
-}
+// The constants of package parse that callers meet.
+const (
+	BadTime    = parse.BadTime
+	Undated    = parse.Undated
+	SampleSize = parse.SampleSize
+	EndSize    = parse.EndSize
+)
+
+// ErrTooFewLines marks a refusal that more lines could lift.
+var ErrTooFewLines = parse.ErrTooFewLines
 
 // Names lists what --format accepts.
 func Names() []string {
 	var names []string
 	for _, f := range registry {
-		if !f.ownFlag {
-			names = append(names, f.name)
+		if f.ChosenBy == nil {
+			names = append(names, f.Name)
 		}
 	}
 	slices.Sort(names)
 	return names
 }
 
-func formatNamed(name string) *format {
-	for _, f := range registry {
-		if f.name == name {
-			return f
-		}
+func firstFormat(test func(*parse.Format) bool) *parse.Format {
+	if i := slices.IndexFunc(registry, test); i >= 0 {
+		return registry[i]
 	}
 	return nil
 }
 
 // formatOf returns the format that a plan asks for, or nil if it leaves that to each source.
-func formatOf(plan *job.Plan) (*format, error) {
-	switch {
-	case plan.Pattern != "":
-		return &patternFormat, nil
-	case plan.Regex != "":
-		return &regexFormat, nil
-	case plan.Format == "":
-		return nil, nil
+func formatOf(plan *job.Plan) (*parse.Format, error) {
+	if plan.Format == "" {
+		return firstFormat(func(f *parse.Format) bool { return f.ChosenBy != nil && f.ChosenBy(plan) }), nil
 	}
-	if f := formatNamed(plan.Format); f != nil && !f.ownFlag {
+	if f := firstFormat(func(f *parse.Format) bool { return f.ChosenBy == nil && f.Name == plan.Format }); f != nil {
 		return f, nil
 	}
-	return nil, fmt.Errorf("--format %s is not one of %s", quote(plan.Format), strings.Join(Names(), ", "))
+	return nil, fmt.Errorf("--format %s is not one of %s", lex.Quote(plan.Format), strings.Join(Names(), ", "))
 }
 
 // Check refuses a plan that its format cannot serve, whatever the input.
 func Check(plan *job.Plan) error {
 	f, err := formatOf(plan)
 	if err == nil && f != nil {
-		_, err = f.pick(plan)
+		_, err = f.Pick(plan)
 	}
 	return err
 }
 
-// pick returns the position of each of the plan's fields among a format's fixed ones.
-func (f *format) pick(plan *job.Plan) ([]int, error) {
-	if f.fields == nil {
-		return nil, nil
+func layoutOf(plan *job.Plan, d Dialect) (*parse.Layout, error) {
+	f := firstFormat(func(f *parse.Format) bool { return f.Name == d.Format })
+	if f == nil {
+		return nil, fmt.Errorf("%w: there is no format %s", parse.ErrBadDialect, lex.Quote(d.Format))
 	}
-	names, err := f.fields(plan)
+	return parse.NewLayout(f, plan, d)
+}
+
+// NewParser returns a parser for sources of that dialect.
+func NewParser(plan *job.Plan, dialect Dialect) (*Parser, error) {
+	l, err := layoutOf(plan, dialect)
 	if err != nil {
 		return nil, err
 	}
-	picks := make([]int, len(plan.Fields))
-	for i, field := range plan.Fields {
-		if picks[i] = indexOfName(names, field); picks[i] < 0 {
-			picks[i] = position(field)
-		}
-		switch {
-		case picks[i] >= 0 && picks[i] < len(names):
-		case f.name == "lines":
-			return nil, fmt.Errorf(`the lines format has no field %s; its fields are "line". To read columns, give --key, and another --format or none`, quote(field))
-		default:
-			return nil, fmt.Errorf("the %s format has no field %s; its fields are %s", f.name, quote(field), list(names))
-		}
+	return parse.NewParser(l), nil
+}
+
+// NewCutter returns the cutter for sources of that dialect.
+func NewCutter(plan *job.Plan, dialect Dialect) (*Cutter, error) {
+	l, err := layoutOf(plan, dialect)
+	if err != nil {
+		return nil, err
 	}
-	return picks, nil
-}
-
-// A Dialect is all that parsing needs to know of a source, for one plan. It is
-// stored as JSON. When a source's dialect changes as it grows, it is counted afresh.
-type Dialect struct {
-	Format  string `json:"format"`
-	Newline byte   `json:"newline"`        // '\n', or '\r' where that alone ends lines
-	Body    int64  `json:"body,omitempty"` // the offset of the first record, after titles and header
-
-	Delimiter byte `json:"delimiter,omitempty"`
-	// Columns holds a table's column for each of the plan's Fields, from 0, or -1 for none.
-	Columns []int `json:"columns,omitempty"`
-	// Headings are the lines before Body, which recur where files were joined.
-	Headings []Fingerprint `json:"headings,omitempty"`
-
-	Decimal byte        `json:"decimal,omitempty"` // '.' or ',', or 0 if no number has shown it
-	Order   stamp.Order `json:"order,omitempty"`
-
-	Style string `json:"style,omitempty"` // of a chat
-	Dates Dating `json:"dates,omitempty"`
-	// Day is the date in a chat's file name, in days since 1970, or 0.
-	Day int32 `json:"day,omitempty"`
-}
-
-// JSON returns the form in which chunks carry a dialect.
-func (d Dialect) JSON() string {
-	text, _ := json.Marshal(d) // plain data
-	return string(text)
-}
-
-// A layout is a dialect that has been checked against a plan. It is immutable.
-type layout struct {
-	Dialect
-	plan   *job.Plan
-	format *format
-	picks  []int // see format.pick
-}
-
-var errBadDialect = errors.New("the source's dialect does not fit the job")
-
-func newLayout(f *format, plan *job.Plan, d Dialect) (*layout, error) {
-	if f == nil {
-		return nil, fmt.Errorf("%w: there is no format %s", errBadDialect, quote(d.Format))
-	}
-	if d.Newline != '\n' && d.Newline != '\r' || d.Body < 0 || len(d.Headings) > maxHeadings ||
-		d.Decimal != 0 && d.Decimal != '.' && d.Decimal != ',' || !d.Order.IsValid() ||
-		d.Delimiter != 0 && !isDelimiter(d.Delimiter) || f.name != "chat" && (d.Style != "" || d.Dates != "") {
-		return nil, errBadDialect
-	}
-	if f.accepts != nil && !f.accepts(plan, &d) {
-		return nil, errBadDialect
-	}
-	picks, err := f.pick(plan)
-	return &layout{Dialect: d, plan: plan, format: f, picks: picks}, err
-}
-
-// bodyStart returns where the records begin in data that is offset bytes into
-// the source, and whether data reaches that far.
-func (l *layout) bodyStart(data []byte, offset int64) (start int, reached bool) {
-	before := max(l.Body-offset, 0)
-	return int(min(before, int64(len(data)))), before <= int64(len(data))
-}
-
-// picked reports whether the plan reads a format's fixed field.
-func (l *layout) picked(field int) bool { return slices.Contains(l.picks, field) }
-
-func fixedFields(names ...string) func(*job.Plan) ([]string, error) {
-	return func(*job.Plan) ([]string, error) { return names, nil }
+	return parse.NewCutter(l), nil
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"tally/internal/format/parse"
 )
 
 const accessLine = `10.0.0.1 - ann [29/Jan/2024:21:05:11 +0100] "GET /a?b=1 HTTP/1.1" 200 512 "https://c.example/" "Agent \"X\" (a; b, c)" 0.003` + "\n"
@@ -90,8 +92,8 @@ func TestNumbers(t *testing.T) {
 		{name: "plain", job: sum, input: column(",", "1.234", " -2 ", "1e3", "", "-", "n/a", "NULL"), want: "|1.234; |-2; |1000; |none; |none; |none; |none", note: "none"},
 		{name: "grouped", job: sum, input: column(",", "1,234", "1,234,567.5", "12,34,567", "1'234", "−1\u202f234"), want: "|1234; |1234567.5; |1234567; |1234; |-1234"},
 		{name: "decimal commas", job: sum, input: column(";", "1,234", "1.234", "0,5", "1 234,5", "1,5E+03"), want: "|1.234; |1234; |0.5; |1234.5; |1500", note: "decimal comma"},
-		{name: "not numbers", job: sum, input: column(",", "1.5", "2.5", "1,5", "1,2,3", "$5"),
-			want: `|1.5; |2.5; |"1,5" is not a number where the decimal mark is '.' (--decimal); |"1,2,3" is not a number; |"$5" is not a number`},
+		{name: "not numbers", job: sum, input: column(",", "1.5", "2.5", "1,5", "1,2,3", "5 kg"),
+			want: `|1.5; |2.5; |"1,5" is not a number where the decimal mark is '.' (--decimal); |"1,2,3" is not a number; |"5 kg" is not a number`},
 		{name: "open", job: sum, input: column(",", "5", "1,234"), refusal: "--decimal", tooFew: true, want: "…set --decimal . or --decimal ,"},
 		{name: "open between semicolons", job: sum, input: column(";", "1.234"), refusal: "--decimal", tooFew: true, want: "…--decimal ,"},
 		{name: "given", job: sum, options: Options{Decimal: ','}, input: column(",", "1,234"), want: "|1.234", note: "none"},
@@ -127,7 +129,7 @@ func TestBadDialectsAreRefused(t *testing.T) {
 		{},
 		{Format: "lines"},
 		{Format: "lines", Newline: '\n', Body: -1},
-		{Format: "lines", Newline: '\n', Dates: DatedByDay},
+		{Format: "lines", Newline: '\n', Dates: parse.DatedByDay},
 		{Format: "lines", Newline: '\n', Decimal: 'x'},
 		{Format: "lines", Newline: '\n', Order: "x"},
 		{Format: "pattern", Newline: '\n'},
@@ -199,7 +201,7 @@ func TestDamagedExamplesGiveTheSameRecordsWhereverCut(t *testing.T) {
 			for range 3 {
 				from := random.IntN(len(text) + 1)
 				to := min(from+random.IntN(12), len(text))
-				text = text[:from] + randomText(random, 2, "\n", "\r", " ", "\t", `"`, ":", "]", ",", bom, leftToRight) + text[to:]
+				text = text[:from] + randomText(random, 2, "\n", "\r", " ", "\t", `"`, ":", "]", ",", parse.BOM, "\u200e") + text[to:]
 			}
 			checkAnyText(t, uint8(i), []byte(text))
 		}

@@ -116,7 +116,7 @@ func describeRow(plan *job.Plan, parser *Parser, b *Batch, row int) string {
 			continue
 		}
 		if plan.IsNumeric(field) {
-			switch n, present, err := parser.Number([]byte(text)); {
+			switch n, present, err := parser.Notation(field).Read([]byte(text)); {
 			case err != nil:
 				text = err.Error()
 			case present:

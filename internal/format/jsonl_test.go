@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"tally/internal/format/parse"
 	"tally/internal/job"
 )
 
@@ -71,14 +72,14 @@ const jsonJob = `format: jsonl, key: ["$", "#.@", "~"]` // names without case; t
 func checkJSON(t *testing.T, plan *job.Plan, text string) {
 	t.Helper()
 	got := parseAnyCut(t, plan, Dialect{Format: "jsonl", Newline: '\n'}, []byte(text))
-	if strings.ContainsAny(text, "\x00`~\ufeff") || len(text) > maxDepth {
+	if strings.ContainsAny(text, "\x00`~\ufeff") || len(text) > 1000 {
 		return
 	}
 	var want []string
 	rejects, sameNames := 0, utf8.ValidString(text) && !looseNames.MatchString(text)
 	for line := range strings.Lines(text) {
 		switch {
-		case isBlank([]byte(line), 0):
+		case parse.IsBlank([]byte(line), 0):
 		case !json.Valid([]byte(line)) || strings.TrimSpace(line)[0] != '{':
 			rejects++
 		default:

@@ -65,4 +65,3 @@ func moveDigits(dst, text []byte) (longer, rest []byte) {
 	n := lex.SkipDigits(text, 0)
 	return append(dst, text[:n]...), text[n:]
 }
-

@@ -13,6 +13,7 @@ import (
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
+	"tally/internal/number"
 	"tally/internal/scan"
 )
 
@@ -103,11 +104,11 @@ func (s *Selector) filter(f *job.Filter) {
 // passes fails only for a number that could pass or not, depending on how it is read.
 func (s *Selector) passes(f *job.Filter, field []byte) (bool, error) {
 	if f.IsNumeric {
-		number, present, err := s.parser.Number(field)
+		value, present, err := s.parser.Notation(f.Input).Read(field)
 		switch {
 		case err == nil && present:
-			return f.Passes(number.Compare(f.Number)), nil
-		case errors.Is(err, format.ErrAmbiguous):
+			return f.Passes(value.Compare(f.Number)), nil
+		case errors.Is(err, number.ErrAmbiguous):
 			return false, err
 		}
 		return f.PassesUnequal(), nil
@@ -130,10 +131,11 @@ func normalText(field []byte) []byte {
 // readNumbers fills values, and rejects the rows that have other text for a number.
 func (s *Selector) readNumbers() {
 	for _, field := range s.plan.NumberFields {
+		notation := s.parser.Notation(field)
 		values := scan.Resize(s.values[field], len(s.batch.Starts))
 		kept := s.rows[:0]
 		for _, row := range s.rows {
-			number, present, err := s.parser.Number(s.field(field, row))
+			number, present, err := notation.Read(s.field(field, row))
 			if err != nil {
 				s.reject(row, func() string { return fmt.Sprintf("%s: %v", s.plan.Fields[field], err) })
 				continue
@@ -172,7 +174,7 @@ func (g *Group) Inputs(m int, slots []uint32) []measure.Input {
 	inputs := s.inputs[:0]
 	if s.plan.Measures[m].ReadsText {
 		for i, row := range g.rows {
-			if text := normalText(s.field(s.plan.MeasureFields[m], row)); !format.IsAbsent(text) {
+			if text := normalText(s.field(s.plan.MeasureFields[m], row)); !number.IsAbsent(text) {
 				inputs = append(inputs, measure.Input{Slot: slots[i], Text: text})
 			}
 		}

@@ -1,0 +1,135 @@
+package chat
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+
+	"tally/internal/format/parse"
+	"tally/internal/job"
+	"tally/internal/lex"
+	"tally/internal/stamp"
+)
+
+// A styleVote is the style that a chat's first lines speak for.
+type styleVote struct {
+	style             *chatStyle
+	messages, notices int
+	dated             bool // some stamp has a date
+}
+
+// pollStyles gives each line to the first style that knows it, until enough are messages.
+func pollStyles(s *parse.Sniffer, data []byte) styleVote {
+	const enough = 16
+	votes, lines := make([]styleVote, len(chatStyles)), make([]chatLine, len(chatStyles))
+	for i, style := range chatStyles {
+		votes[i].style, lines[i].style = style, style
+	}
+	messages := 0
+	for line := range s.Lines(data, 0) {
+		for i := range lines {
+			c, vote := &lines[i], &votes[i]
+			kind := c.read(data[:line.End], int(line.Start))
+			vote.dated = vote.dated || c.stamped && c.stamp.HasDate
+			// Several styles write an action alike, so it shows no more than a notice does.
+			isAction := kind == message && bytes.IndexByte(data[c.fields[chatTime].End:c.fields[chatAuthor].Start], '*') >= 0
+			if kind == message && !isAction || kind == notice && c.stamped && c.style.ownsNotices {
+				vote.messages++
+				messages++
+				break
+			}
+			vote.notices += lex.One(isAction || kind == notice && (c.stamped || dayLine(data[line.Start:line.End]) != nil))
+		}
+		if messages >= enough {
+			break
+		}
+	}
+	return slices.MaxFunc(votes, func(a, b styleVote) int { return cmp.Or(a.messages-b.messages, a.notices-b.notices) })
+}
+
+func sniffChat(s *parse.Sniffer) error {
+	vote := pollStyles(s, s.Data)
+	if vote.messages == 0 && !s.Sample.Whole && s.Sample.Reopen != nil {
+		const patience = 4 << 20
+		s.Reopen(func(source io.Reader) error {
+			data, err := io.ReadAll(io.LimitReader(source, patience))
+			vote = pollStyles(s, data)
+			return err
+		})
+	}
+	if vote.messages+vote.notices == 0 {
+		s.Style = plainStyle.name
+		if len(s.Head) == 0 {
+			return nil
+		}
+		return parse.TooFewLines(errors.New("no line is a message in a chat style that is known: describe one with --pattern, such as '[%{time}] %{author}: %{text}'"))
+	}
+	switch s.Style = vote.style.name; {
+	case isTwitch(s, vote):
+		s.Style = twitchStyle.name
+	case vote.style == &plainStyle && isWhatsApp(s):
+		s.Style = iosStyle.name
+	}
+	if s.Style != plainStyle.name {
+		s.Note("the chat style is %s", s.Style)
+	}
+	sniffChatDates(s, vote.dated)
+	return nil
+}
+
+// sniffChatDates settles where messages get their date.
+func sniffChatDates(s *parse.Sniffer, stampsHaveDates bool) {
+	if !stampsHaveDates {
+		sniffDiary(s)
+		return
+	}
+	if s.Order = stamp.OrderOf(s.Plan.TimeFormat); s.Order == "" {
+		times := s.Layout
+		times.Plan, times.Picks = &job.Plan{Fields: chatNames[:1]}, []int{chatTime}
+		if doubtful := s.SettleOrder(times, 0); doubtful != "" {
+			s.Note("messages are undated, since %s %v: set --time-format, such as '%%d/%%m/%%y' or '%%m/%%d/%%y'", lex.Quote(doubtful), stamp.ErrAmbiguous)
+			return
+		}
+	}
+	s.Dates = parse.DatedByStamp
+}
+
+// isTwitch tells Chatterino's logs from plain ones, whose messages look the same.
+// Taking a plain log for one would lose authors of two words, so it takes a sign.
+func isTwitch(s *parse.Sniffer, vote styleVote) bool {
+	if vote.style != &plainStyle && vote.messages > 0 || vote.dated {
+		return false
+	}
+	plain, twitch := chatLine{style: &plainStyle}, chatLine{style: &twitchStyle}
+	logins, signs, others := 0, 0, 0
+	for _, line := range s.Head {
+		data := s.Data[:line.End]
+		if lex.HasPrefix(s.Text(line), "# Start logging") {
+			return true
+		}
+		switch kind := twitch.read(data, int(line.Start)); {
+		case kind == message:
+			logins++
+			signs += lex.One(lex.HasPrefix(data[twitch.fields[chatTime].End:], "]  ") || bytes.ContainsRune(s.Text(twitch.fields[chatAuthor]), ' '))
+		case kind == notice && twitch.stamped:
+			signs++
+		case plain.read(data, int(line.Start)) == message:
+			others++
+		}
+	}
+	return signs > 0 && logins > others
+}
+
+// isWhatsApp tells an export from iOS from other plain logs, by its invisible
+// marks or by the comma in its first stamp. All its stamps have dates.
+func isWhatsApp(s *parse.Sniffer) bool {
+	c := chatLine{style: &iosStyle}
+	if len(s.Head) == 0 {
+		return false
+	}
+	first := s.Text(s.Head[0])
+	return c.readOpening(first) && c.stamp.HasSeconds && c.stamp.IsUnordered() &&
+		(lex.ContainsAny(first[:c.size], ", ") || lex.ContainsAny(s.Data[:s.Head[len(s.Head)-1].End], leftToRight))
+}

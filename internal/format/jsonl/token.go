@@ -1,0 +1,103 @@
+package jsonl
+
+import (
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"tally/internal/lex"
+)
+
+func skipJSONSpace(data []byte, i int) int {
+	for i < len(data) && data[i] <= ' ' && (data[i] == ' ' || data[i] == '\t' || data[i] == '\r' || data[i] == '\n') {
+		i++
+	}
+	return i
+}
+
+// after returns the offset of what follows the mark c at data[i], with white space around it.
+func after(data []byte, i int, c byte) int {
+	if i = skipJSONSpace(data, i); i >= len(data) || data[i] != c {
+		return invalid
+	}
+	return skipJSONSpace(data, i+1)
+}
+
+func literal(data []byte, i int, word string) int {
+	if !lex.HasPrefix(data[i:], word) {
+		return invalid
+	}
+	return i + len(word)
+}
+
+func number(data []byte, i int) int {
+	if data[i] == '-' {
+		i++
+	}
+	if i < len(data) && data[i] == '0' {
+		i++
+	} else if i = digits(data, i); i == invalid {
+		return invalid
+	}
+	if i < len(data) && data[i] == '.' {
+		if i = digits(data, i+1); i == invalid {
+			return invalid
+		}
+	}
+	if i < len(data) && data[i]|0x20 == 'e' {
+		if i++; i < len(data) && (data[i] == '+' || data[i] == '-') {
+			i++
+		}
+		return digits(data, i)
+	}
+	return i
+}
+
+// digits reads one or more.
+func digits(data []byte, start int) int {
+	i := lex.SkipDigits(data, start)
+	if i == start {
+		return invalid
+	}
+	return i
+}
+
+var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// codeUnit returns the value of the \uXXXX that text starts with, or -1.
+func codeUnit(text []byte) (unit rune) {
+	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
+		return -1
+	}
+	for _, c := range text[2:6] {
+		switch letter := (c | 0x20) - 'a'; {
+		case lex.IsDigit(c):
+			unit = unit<<4 | rune(c-'0')
+		case letter < 6:
+			unit = unit<<4 | rune(letter+10)
+		default:
+			return -1
+		}
+	}
+	return unit
+}
+
+// appendUnescaped appends the text of a valid string. Half a surrogate pair becomes U+FFFD.
+func appendUnescaped(dst, text []byte) []byte {
+	for {
+		i := lex.Find(text, 0, '\\')
+		if dst, text = append(dst, text[:i]...), text[i:]; len(text) == 0 {
+			return dst
+		}
+		char := codeUnit(text)
+		if char < 0 {
+			dst, text = append(dst, escapes[text[1]]), text[2:]
+			continue
+		}
+		if text = text[6:]; utf16.IsSurrogate(char) {
+			if char = utf16.DecodeRune(char, codeUnit(text)); char != utf8.RuneError {
+				text = text[6:]
+			}
+		}
+		dst = utf8.AppendRune(dst, char)
+	}
+}

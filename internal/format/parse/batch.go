@@ -1,0 +1,87 @@
+package parse
+
+import (
+	"math"
+
+	"tally/internal/lex"
+)
+
+// Span and Text are how a batch holds its fields.
+type (
+	Span = lex.Span
+	Text = lex.Text
+)
+
+// Values of Batch.Times that are not Unix times.
+const (
+	// Undated is a record that counts, but has no known date.
+	Undated = math.MinInt64
+	// BadTime is a --time field that cannot be read; its record is to be rejected.
+	BadTime = math.MinInt64 + 1
+)
+
+// A Batch is about a thousand records as columns. It is valid until the parser's next batch.
+type Batch struct {
+	Text
+
+	// Starts holds each row's offset in Data, in rising order.
+	Starts []uint32
+	// Columns holds a span per row for each of the plan's Fields. Quotes and
+	// escapes are resolved, a JSON null is empty, and spaces are not trimmed.
+	Columns [][]Span
+	// Times holds each row's Unix time in seconds, or is empty if no row has one.
+	Times []int64
+	// Arrays lists, by rising row, the rows whose last key field is a JSON array.
+	Arrays []Array
+
+	// Records that are not rows: expected ones, and unreadable ones.
+	Skipped int
+	Rejects []Reject
+}
+
+// An Array holds the elements of one row's last key field.
+type Array struct {
+	Row      int
+	Elements []Span
+}
+
+// A Reject is a record that could not be read.
+type Reject struct {
+	Offset uint32 // in Data
+	Reason string
+}
+
+// Add appends a row, given all of a record's fields and the plan's picks among them.
+func (b *Batch) Add(start uint32, fields []Span, picks []int) {
+	for i, pick := range picks {
+		// A span that was just stored in halves is slow to load whole.
+		from, to := &fields[pick], &b.Columns[i][len(b.Starts)]
+		to.Start = from.Start
+		to.End = from.End
+	}
+	b.Starts = append(b.Starts, start)
+}
+
+// Reject lists a line that could not be read.
+func (b *Batch) Reject(line Span, reason string) {
+	b.Rejects = append(b.Rejects, Reject{line.Start, reason})
+}
+
+// SpanOf returns the span [start, end).
+func SpanOf(start, end int) Span { return Span{Start: uint32(start), End: uint32(end)} }
+
+// AppendStarts appends where each line starts.
+func AppendStarts(starts []uint32, lines []Span) []uint32 {
+	for _, line := range lines {
+		starts = append(starts, line.Start)
+	}
+	return starts
+}
+
+// OrUndated returns a time that was read, or Undated.
+func OrUndated(unix int64, err error) int64 {
+	if err != nil {
+		return Undated
+	}
+	return unix
+}

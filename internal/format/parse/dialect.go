@@ -1,0 +1,88 @@
+package parse
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"tally/internal/job"
+	"tally/internal/stamp"
+)
+
+// A Dialect is all that parsing needs to know of a source, for one plan. It is
+// stored as JSON. When a source's dialect changes as it grows, it is counted afresh.
+type Dialect struct {
+	Format  string `json:"format"`
+	Newline byte   `json:"newline"`        // '\n', or '\r' where that alone ends lines
+	Body    int64  `json:"body,omitempty"` // the offset of the first record, after titles and header
+
+	Delimiter byte `json:"delimiter,omitempty"`
+	// Columns holds a table's column for each of the plan's Fields, from 0, or -1 for none.
+	Columns []int `json:"columns,omitempty"`
+	// Headings are the lines before Body, which recur where files were joined.
+	Headings []Fingerprint `json:"headings,omitempty"`
+
+	Decimal byte `json:"decimal,omitempty"` // '.' or ',', or 0 if no number has shown it
+	// Units holds the currency or percent sign of each of the plan's Fields, up to the last that has one.
+	Units []string    `json:"units,omitempty"`
+	Order stamp.Order `json:"order,omitempty"`
+
+	Style string `json:"style,omitempty"` // of a chat
+	Dates Dating `json:"dates,omitempty"`
+	// Day is the date in a chat's file name, in days since 1970, or 0.
+	Day int32 `json:"day,omitempty"`
+}
+
+// JSON returns the form in which chunks carry a dialect.
+func (d Dialect) JSON() string {
+	text, _ := json.Marshal(d) // plain data
+	return string(text)
+}
+
+// A Layout is a dialect that has been checked against a plan. It is immutable.
+type Layout struct {
+	Dialect
+	Plan   *job.Plan
+	Syntax *Format // the one that the dialect names
+	Picks  []int   // see Format.Pick
+}
+
+// ErrBadDialect is a stored or sent dialect that Sniff cannot have made for the job.
+var ErrBadDialect = errors.New("the source's dialect does not fit the job")
+
+// NewLayout checks a dialect of the format f.
+func NewLayout(f *Format, plan *job.Plan, d Dialect) (*Layout, error) {
+	if !d.isValid() || f.Accepts != nil && !f.Accepts(plan, &d) {
+		return nil, ErrBadDialect
+	}
+	picks, err := f.Pick(plan)
+	return &Layout{Dialect: d, Plan: plan, Syntax: f, Picks: picks}, err
+}
+
+func (d *Dialect) isValid() bool {
+	return (d.Newline == '\n' || d.Newline == '\r') && d.Body >= 0 && len(d.Headings) <= maxHeadings &&
+		(d.Decimal == 0 || d.Decimal == '.' || d.Decimal == ',') && d.Order.IsValid() &&
+		(d.Delimiter == 0 || IsDelimiter(d.Delimiter)) && (d.Style != "" || d.Dates == "")
+}
+
+// bodyStart returns where the records begin in data that is offset bytes into
+// the source, and whether data reaches that far.
+func (l *Layout) bodyStart(data []byte, offset int64) (start int, reached bool) {
+	before := max(l.Body-offset, 0)
+	return int(min(before, int64(len(data)))), before <= int64(len(data))
+}
+
+// Picked reports whether the plan reads a format's fixed field.
+func (l *Layout) Picked(field int) bool { return slices.Contains(l.Picks, field) }
+
+// IsDelimiter reports whether a byte can separate columns.
+func IsDelimiter(c byte) bool { return c != 0 && c < 0x80 && c != '"' && c != '\n' && c != '\r' }
+
+// Dating says where a chat's messages get their date. It is empty if they have none.
+type Dating string
+
+// The sources of a message's date.
+const (
+	DatedByStamp Dating = "stamp"
+	DatedByDay   Dating = "day" // stamps are times of day; a line or the file's name says which
+)

@@ -1,0 +1,95 @@
+// Package parse is what all formats share: the batch of columns that they fill,
+// the dialect that describes a source, and the steps of sniffing, cutting and
+// parsing that are the same for each. A format is a package with one Format in
+// it, which package format lists.
+package parse
+
+import (
+	"fmt"
+	"iter"
+
+	"tally/internal/job"
+	"tally/internal/lex"
+)
+
+// A Format is a way to read records. Only Name and NewReader are required.
+//
+// Ingest calls Detect and Sniff once for a source, and stores the dialect that they
+// fill in. Everything else must depend only on the plan, that dialect and the bytes
+// at hand, since it runs on any machine, for chunks in any order.
+type Format struct {
+	Name       string
+	Extensions []string
+	// ChosenBy reports whether a plan asks for the format by a flag of its own. Such a format is no value of --format.
+	ChosenBy func(*job.Plan) bool
+
+	AnyText     bool // text that looks like JSON is no mistake, and a lone CR ends no line
+	KeepsFences bool // Markdown's fences are text like any other
+	OwnStamps   bool // the reader fills Times, unless --time names another field than StampField
+	StampField  string
+
+	// Fields names the fields of a format whose records all have the same ones.
+	Fields func(*job.Plan) ([]string, error)
+	// Detect reports whether a source of unknown format has this one.
+	Detect func(*Sniffer) bool
+	// Overrides names the formats that give way when Detect knows the source, even if they were asked for.
+	Overrides []string
+	// Sniff fills in the format's own part of the dialect, and refuses a source that does not prove to have the format.
+	Sniff func(*Sniffer) error
+	// FirstCells yields the first records' values, read by the job or not, as evidence of the decimal mark.
+	FirstCells func(*Sniffer) iter.Seq[[]byte]
+	// Accepts checks the format's own part of a stored dialect.
+	Accepts func(*job.Plan, *Dialect) bool
+
+	NewReader func(*Layout) Reader
+	// Cut is Cutter.Cut, for a format in which not every line's end is a boundary.
+	Cut func(l *Layout, data []byte) int
+	// NewTracker returns what follows the source's Context, or nil if it has none.
+	NewTracker func(*Layout) Tracker
+}
+
+// FixedFields returns a Format's Fields, where they do not depend on the plan.
+func FixedFields(names ...string) func(*job.Plan) ([]string, error) {
+	return func(*job.Plan) ([]string, error) { return names, nil }
+}
+
+// Pick returns the position of each of the plan's fields among a format's fixed ones.
+func (f *Format) Pick(plan *job.Plan) ([]int, error) {
+	if f.Fields == nil {
+		return nil, nil
+	}
+	names, err := f.Fields(plan)
+	if err != nil {
+		return nil, err
+	}
+	picks := make([]int, len(plan.Fields))
+	for i, field := range plan.Fields {
+		if picks[i] = lex.IndexOfName(names, field); picks[i] < 0 {
+			picks[i] = lex.Position(field)
+		}
+		switch {
+		case picks[i] >= 0 && picks[i] < len(names):
+		case f.Name == "lines":
+			return nil, NoField(field, names, "the lines format has no field %s; its fields are %s. To read columns, give --key, and another --format or none")
+		default:
+			return nil, NoField(field, names, "the "+f.Name+" format has no field %s; its fields are %s")
+		}
+	}
+	return picks, nil
+}
+
+// A NoFieldError refuses a source that lacks one of the plan's fields.
+type NoFieldError struct {
+	Field   string
+	Known   []string // the names that the source has
+	wording string
+}
+
+// NoField returns a NoFieldError, whose wording has %s for the field and then for the known names.
+func NoField(field string, known []string, wording string) error {
+	return &NoFieldError{field, known, wording}
+}
+
+func (e *NoFieldError) Error() string {
+	return fmt.Sprintf(e.wording, lex.Quote(e.Field), lex.List(e.Known))
+}

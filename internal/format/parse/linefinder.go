@@ -1,0 +1,162 @@
+package parse
+
+import (
+	"bytes"
+	"hash/crc32"
+	"iter"
+
+	"tally/internal/lex"
+	"tally/internal/scan"
+)
+
+const batchLines = 1000
+
+// BOM is the byte order mark, which starts each of some joined files.
+const BOM = "\ufeff"
+
+// A LineFinder finds the lines of a chunk that can be records, a batch at a time.
+type LineFinder struct {
+	layout *Layout
+	// suspect holds the first bytes of all lines that Tidy could change or drop.
+	suspect [256]bool
+
+	data   []byte
+	Start  int         // of the next line
+	Breaks scan.Bitmap // the ends of lines, and the end of data
+	word   int         // the first of Breaks that is not yet split
+
+	ends  []uint32
+	lines []Span
+}
+
+func newLineFinder(l *Layout) LineFinder {
+	s := LineFinder{layout: l}
+	for _, c := range []byte{0, ' ', '\t', '\n', '\v', '\f', '\r', BOM[0], '`', l.Delimiter} {
+		s.suspect[c] = true
+	}
+	for _, heading := range l.Headings {
+		s.suspect[heading.First] = true
+	}
+	return s
+}
+
+func (s *LineFinder) reset(data []byte, start int) {
+	s.data = data
+	s.Start = start
+	s.word = start / 64
+	s.Breaks = scan.Equal(s.Breaks, data, s.layout.Newline)
+	s.Breaks.Clear(0, start)
+	s.Breaks.Set(len(data))
+}
+
+// next returns about a batch of lines without their ends, or none at the end of the chunk.
+func (s *LineFinder) next() []Span {
+	const step = 64 // words
+	s.lines = s.lines[:0]
+	for len(s.lines) < batchLines && s.word < len(s.Breaks) {
+		words := s.Breaks[s.word:min(s.word+step, len(s.Breaks))]
+		s.ends = scan.Positions(s.ends[:0], words, uint32(64*s.word))
+		s.word += len(words)
+		s.appendLines()
+	}
+	return s.lines
+}
+
+func (s *LineFinder) appendLines() {
+	data, start, lines := s.data, uint32(s.Start), s.lines
+	for _, end := range s.ends {
+		line := Span{Start: start, End: end}
+		start = end + 1
+		if line.Start == end {
+			continue
+		}
+		if data[end-1] == '\r' {
+			line.End--
+		}
+		if s.suspect[data[line.Start]] {
+			var isRecord bool
+			if line, isRecord = s.layout.Tidy(data, line); !isRecord {
+				continue
+			}
+		}
+		lines = append(lines, line)
+	}
+	s.Start, s.lines = int(start), lines
+}
+
+// Tidy takes marks off the start of a line, and reports whether what is left can be a record.
+func (l *Layout) Tidy(data []byte, line Span) (Span, bool) {
+	text := TrimMarks(data[line.Start:line.End])
+	line.Start = line.End - uint32(len(text))
+	if IsBlank(text, l.Delimiter) || !l.Syntax.KeepsFences && isFence(text) {
+		return line, false
+	}
+	for _, heading := range l.Headings {
+		if heading.Length == len(text) && heading == fingerprint(text) {
+			return line, false
+		}
+	}
+	return line, true
+}
+
+// TrimMarks drops the byte order mark of a joined file, and the zeros that a
+// writer leaves when its file is truncated under it.
+func TrimMarks(line []byte) []byte {
+	for len(line) > 0 && line[0] == 0 {
+		line = line[1:]
+	}
+	return bytes.TrimPrefix(line, []byte(BOM))
+}
+
+// IsBlank reports whether a line has only white space and delimiters.
+func IsBlank(line []byte, delimiter byte) bool {
+	for _, c := range line {
+		if c != delimiter && !lex.IsSpace(c) {
+			return false
+		}
+	}
+	return true
+}
+
+// isFence reports whether a line opens or closes a block of code in Markdown.
+func isFence(line []byte) bool {
+	language, found := bytes.CutPrefix(line, []byte("```"))
+	return found && len(bytes.Trim(language, "`abcdefghijklmnopqrstuvwxyzCSVTJONL \r")) == 0
+}
+
+// Lines yields the lines of data that a LineFinder would find. It needs no
+// buffers, which suits callers that stop early or run concurrently.
+func (l *Layout) Lines(data []byte, start int) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for start < len(data) {
+			end := lex.FindFar(data, start, l.Newline)
+			line, isRecord := l.Tidy(data, WithoutReturn(data, start, end))
+			if isRecord && !yield(line) {
+				return
+			}
+			start = end + 1
+		}
+	}
+}
+
+// WithoutReturn returns the span of a line, less a CR at its end.
+func WithoutReturn(data []byte, start, end int) Span {
+	if end > start && data[end-1] == '\r' {
+		end--
+	}
+	return SpanOf(start, end)
+}
+
+// maxHeadings bounds a dialect's size.
+const maxHeadings = 8
+
+// A Fingerprint stands for a line of any length.
+type Fingerprint struct {
+	First  byte   `json:"first"`
+	Length int    `json:"length"`
+	Sum    uint32 `json:"sum"`
+}
+
+func fingerprint(line []byte) Fingerprint {
+	return Fingerprint{line[0], len(line), crc32.ChecksumIEEE(line)}
+}

@@ -1,0 +1,212 @@
+package parse
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"tally/internal/job"
+	"tally/internal/lex"
+)
+
+// Options are what a user may set per run instead of having it inferred.
+type Options struct {
+	Delimiter byte `json:"delimiter,omitempty"`
+	Header    bool `json:"header,omitempty"`
+	NoHeader  bool `json:"no-header,omitempty"`
+	Decimal   byte `json:"decimal,omitempty"`
+}
+
+// Check refuses options that no source can be read with.
+func (o Options) Check() error {
+	switch {
+	case o.Delimiter != 0 && !IsDelimiter(o.Delimiter):
+		return fmt.Errorf("--delimiter %s must be an ASCII character other than a quote or a line break", lex.Quote([]byte{o.Delimiter}))
+	case o.Decimal != 0 && o.Decimal != '.' && o.Decimal != ',':
+		return fmt.Errorf("--decimal %s must be . or ,", lex.Quote([]byte{o.Decimal}))
+	case o.Header && o.NoHeader:
+		return errors.New("--header and --no-header contradict each other: give one")
+	}
+	return nil
+}
+
+// SampleSize is how much of a source Sniff is given, unless the source is shorter.
+const SampleSize = 64 << 10
+
+// A Sample is the start of a source, decoded to UTF-8.
+type Sample struct {
+	Name string // the file's path without a compression suffix; may be empty
+	Data []byte
+	// Whole says that Data is all there is for now, so that its last line is a record too.
+	Whole bool
+	// End is the last bytes of a source that is not whole, if they are at hand.
+	End []byte
+	// Reopen reads the source from its start, for what Data leaves open. It may be nil.
+	Reopen func() (io.ReadCloser, error)
+}
+
+// ErrTooFewLines marks a refusal that more lines could lift. Sniff returns the
+// best dialect so far with it, which a Parser accepts.
+var ErrTooFewLines = errors.New("too few lines to tell")
+
+// TooFewLines wraps ErrTooFewLines into a refusal without changing its words.
+func TooFewLines(refusal error) error { return tooFewLines{refusal} }
+
+type tooFewLines struct{ error }
+
+func (e tooFewLines) Unwrap() []error { return []error{e.error, ErrTooFewLines} }
+
+// HeadLines is how many lines settle what is plain at once.
+const HeadLines = 32
+
+// A Sniffer fills in a layout from a sample. It holds what every format needs
+// of the sample, and can parse the source under the layout as it stands so far.
+type Sniffer struct {
+	Layout
+	Sample  Sample
+	Options Options
+
+	Data []byte // the sample without an unfinished last line, unless that is its only one
+	Head []Span // its first lines that are not blank
+
+	Notes   []string
+	readErr error // of reading past the sample
+}
+
+// NewSniffer finds a sample's first lines, as a format has them. The caller may then choose another format.
+func NewSniffer(f *Format, plan *job.Plan, sample Sample, options Options) *Sniffer {
+	s := &Sniffer{Layout: Layout{Plan: plan, Syntax: f}, Sample: sample, Options: options}
+	s.readHead()
+	return s
+}
+
+// Settle fills in the dialect. After a refusal that wraps ErrTooFewLines, it is the best so far.
+func (s *Sniffer) Settle() (err error) {
+	s.Format = s.Syntax.Name
+	s.Decimal = s.Options.Decimal
+	if s.Picks, err = s.Syntax.Pick(s.Plan); err != nil {
+		return err
+	}
+	for _, step := range []func(*Sniffer) error{s.Syntax.Sniff, settleUnits, settleDecimal, settleTimeField} {
+		if step == nil {
+			continue
+		}
+		refusal := step(s)
+		if s.readErr != nil || refusal != nil && !errors.Is(refusal, ErrTooFewLines) {
+			return cmp.Or(s.readErr, refusal)
+		}
+		err = cmp.Or(err, refusal)
+	}
+	return err
+}
+
+// WantsLines reports whether the job reads nothing but whole lines.
+func (s *Sniffer) WantsLines() bool {
+	return !slices.ContainsFunc(s.Plan.Fields, func(field string) bool { return !lex.SameName(field, "line") })
+}
+
+// Note tells the user of something that was inferred.
+func (s *Sniffer) Note(format string, arguments ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, arguments...))
+}
+
+// Text returns a span of the sample.
+func (s *Sniffer) Text(line Span) []byte { return s.Data[line.Start:line.End] }
+
+// AfterLine returns the start of the line after the one that holds an offset.
+func (s *Sniffer) AfterLine(offset int) int {
+	return min(lex.FindFar(s.Data, offset, s.Newline)+1, len(s.Data))
+}
+
+// HasWholeLine reports whether the sample holds the end of a line.
+func (s *Sniffer) HasWholeLine() bool { return s.Sample.Whole || lex.AfterLast(s.Data, s.Newline) > 0 }
+
+// readHead settles how lines end, and finds the first ones.
+func (s *Sniffer) readHead() {
+	if !s.Plan.SplitsLinesAtSpace() {
+		s.extendSample()
+	}
+	s.Data = s.Sample.Data
+	s.Newline = s.newline()
+	if end := lex.AfterLast(s.Data, s.Newline); end > 0 && !s.Sample.Whole {
+		s.Data = s.Data[:end]
+	}
+	s.Head = make([]Span, 0, HeadLines)
+	for line := range s.Lines(s.Data, 0) {
+		if s.Head = append(s.Head, line); len(s.Head) == HeadLines {
+			break
+		}
+	}
+}
+
+// extendSample reads on while the sample does not hold its first line, up to a record's limit.
+func (s *Sniffer) extendSample() {
+	data := s.Sample.Data
+	if s.Sample.Whole || s.Sample.Reopen == nil || len(data) < SampleSize || bytes.ContainsAny(data, "\r\n") {
+		return
+	}
+	s.Reopen(func(source io.Reader) (err error) {
+		s.Sample.Data, err = io.ReadAll(io.LimitReader(source, job.MaxRecord+SampleSize))
+		s.Sample.Whole = len(s.Sample.Data) < job.MaxRecord+SampleSize
+		return err
+	})
+}
+
+// Reopen reads the source from its start. An error refuses the source.
+func (s *Sniffer) Reopen(read func(io.Reader) error) {
+	source, err := s.Sample.Reopen()
+	if err == nil {
+		err = cmp.Or(read(source), source.Close())
+	}
+	s.readErr = cmp.Or(s.readErr, err)
+}
+
+// newline is CR only where that ends the lines: a log may have some within its
+// lines, and a spreadsheet that ends its rows with CR may have LF within cells.
+func (s *Sniffer) newline() byte {
+	text := bytes.TrimRight(s.Data, "\r\n")
+	feed := bytes.IndexByte(s.Data, '\n')
+	switch {
+	case feed < 0 && bytes.IndexByte(text, '\r') >= 0:
+		return '\r'
+	case feed < 0 || s.Syntax.AnyText || bytes.IndexByte(bytes.TrimRight(s.Data[:feed], "\r"), '\r') < 0:
+		return '\n'
+	case bytes.Count(text, []byte("\r")) > bytes.Count(text, []byte("\n")) && !bytes.Contains(text, []byte("\r\n")):
+		return '\r'
+	}
+	return '\n'
+}
+
+// FirstLines reports whether most of the first few lines pass a test.
+func (s *Sniffer) FirstLines(test func(line []byte) bool) bool {
+	lines, passed := s.Head[:min(len(s.Head), 8)], 0
+	for _, line := range lines {
+		passed += lex.One(test(s.Text(line)))
+	}
+	return passed > 0 && 2*passed >= len(lines)
+}
+
+// IsName reports whether a field is a name, rather than the number of one of so many columns.
+func IsName(field string, width int) bool {
+	return lex.Position(field) < 0 || lex.Position(field) >= width
+}
+
+// NeedsHeader reports whether the job has a field that only a header can place.
+func (s *Sniffer) NeedsHeader(width int) bool {
+	return slices.ContainsFunc(s.Plan.Fields, func(field string) bool {
+		return IsName(field, width) && lex.IndexOfName(s.Plan.Columns, field) < 0
+	})
+}
+
+// AddHeading leaves a line of the sample out wherever it recurs.
+func (s *Sniffer) AddHeading(line Span) {
+	if len(s.Headings) < maxHeadings && line.End > line.Start {
+		s.Headings = append(s.Headings, fingerprint(s.Text(line)))
+	}
+}
+
+// EndSize is how much of a long source's end Sniff looks at.
+const EndSize = 4 << 10

@@ -1,0 +1,92 @@
+package parse
+
+import (
+	"bytes"
+	"fmt"
+
+	"tally/internal/lex"
+	"tally/internal/stamp"
+)
+
+// SettleOrder learns from a field's dates whether the day or the month comes
+// first. If none shows it, it returns one that needs it, if any.
+func (s *Sniffer) SettleOrder(l Layout, field int) (doubtful string) {
+	var example string
+	ordered := 0
+	s.Survey(l, func(b *Batch) bool {
+		var previous []byte
+		for _, value := range b.Columns[field] {
+			text := bytes.TrimSpace(b.Bytes(value))
+			if len(text) == 0 || bytes.Equal(text, previous) {
+				continue
+			}
+			previous = text
+			var date stamp.Stamp
+			date.Scan(bytes.TrimPrefix(text, []byte("[")))
+			order, ambiguous := date.Order()
+			if order != "" {
+				s.Order, example = order, string(text)
+				return true
+			}
+			if ambiguous && doubtful == "" {
+				doubtful = string(text)
+			}
+			// A source whose first dates need no order is taken to have none that do.
+			if ordered += lex.One(!date.IsUnordered()); ordered >= 8 && doubtful == "" {
+				return true
+			}
+		}
+		return false
+	}, func() bool { return doubtful != "" || ordered == 0 })
+	if s.Order == "" {
+		return doubtful
+	}
+	s.Note("dates are %s, as %s shows (--time-format)", describeOrder(s.Order), lex.Quote(example))
+	return ""
+}
+
+func describeOrder(order stamp.Order) string {
+	if order == stamp.MonthFirst {
+		return "month first"
+	}
+	return "day first"
+}
+
+func settleTimeField(s *Sniffer) error {
+	if s.Plan.TimeField < 0 || s.Plan.TimeFormat != "" || s.UsesOwnStamps() {
+		return nil
+	}
+	if err := s.refuseSmallEpochs(); err != nil {
+		return err
+	}
+	if doubtful := s.SettleOrder(s.Layout, s.Plan.TimeField); doubtful != "" {
+		return TooFewLines(fmt.Errorf("%s %w, and no row shows which: set --time-format, such as '%%d/%%m/%%Y' or '%%m/%%d/%%Y'",
+			lex.Quote(doubtful), stamp.ErrAmbiguous))
+	}
+	return nil
+}
+
+// refuseSmallEpochs refuses years and a spreadsheet's day numbers, which would pass for seconds of 1970.
+func (s *Sniffer) refuseSmallEpochs() (err error) {
+	s.Survey(s.Layout, func(b *Batch) bool {
+		for _, value := range b.Columns[s.Plan.TimeField] {
+			switch text := bytes.TrimSpace(b.Bytes(value)); {
+			case len(text) == 0:
+			case IsYear(text):
+				err = fmt.Errorf("the time %s could be a year or seconds since 1970: set --time-format %%Y or %%s", lex.Quote(text))
+			case lex.SkipDigits(text, 0) == 5 && '3' <= text[0] && text[0] <= '5':
+				err = fmt.Errorf("the time %s looks like a spreadsheet's day number: save the column as dates, or for seconds since 1970 set --time-format %%s", lex.Quote(text))
+			default:
+				err = nil
+				return true
+			}
+		}
+		return false
+	}, func() bool { return false })
+	return err
+}
+
+// IsYear reports whether text is a year from 1900 to 2099.
+func IsYear(cell []byte) bool {
+	return len(cell) == 4 && lex.HasAnyPrefix(cell, "19", "20") && lex.IsDigit(cell[2]) && lex.IsDigit(cell[3])
+}

@@ -1,0 +1,69 @@
+package parse
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"tally/internal/job"
+)
+
+// patience is how many rows a survey reads for a question that may have no answer.
+const patience = 200_000
+
+// Survey shows visit the source's rows under a layout, until they settle its
+// question. It reads past the sample only if the question still matters then.
+func (s *Sniffer) Survey(l Layout, visit func(*Batch) (settled bool), matters func() bool) {
+	plan := *l.Plan
+	plan.TimeField = -1
+	l.Plan = &plan
+	parser, cutter := NewParser(&l), NewCutter(&l)
+	var offset int64
+	var context Context
+	var settled bool
+	feed := func(data []byte, whole bool) int {
+		if !whole {
+			data = data[:cutter.Cut(data, offset)]
+		}
+		parser.Parse(Chunk{Data: data, Offset: offset, Context: context}, func(b *Batch) { settled = settled || visit(b) })
+		context = cutter.Advance(context, data)
+		offset += int64(len(data))
+		return len(data)
+	}
+
+	sample := s.Sample.Data
+	for end, size := 0, 2<<10; end < len(sample) && !settled; size *= 4 {
+		end = min(size, len(sample))
+		feed(sample[offset:end], s.Sample.Whole && end == len(sample))
+	}
+	if settled || s.Sample.Whole || s.Sample.Reopen == nil || !matters() {
+		return
+	}
+	s.Reopen(func(source io.Reader) error {
+		if _, err := io.CopyN(io.Discard, source, offset); err != nil {
+			return err
+		}
+		var pending bytes.Buffer
+		for !settled {
+			_, err := io.CopyN(&pending, source, int64(max(256<<10, pending.Len())))
+			ended := errors.Is(err, io.EOF)
+			if err != nil && !ended {
+				return err
+			}
+			if pending.Next(feed(pending.Bytes(), ended || pending.Len() > job.MaxRecord)); ended {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+// Finds reports whether any of the source's rows has a value in one of the plan's fields.
+func (s *Sniffer) Finds(field int) (found bool) {
+	s.Survey(s.Layout, func(b *Batch) bool {
+		found = slices.ContainsFunc(b.Columns[field], func(value Span) bool { return value.End > value.Start })
+		return found
+	}, func() bool { return true })
+	return found
+}

@@ -1,0 +1,98 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"tally/internal/format/parse"
+	"tally/internal/job"
+	"tally/internal/lex"
+	"tally/internal/scan"
+)
+
+// A columns reads columns by position, a whole column at a time. A cursor per
+// row skips from one wanted field to the next, so the others cost nothing.
+type columns struct {
+	places     []int // as in the dialect
+	order      []int // the plan's fields, by rising column
+	minColumns int
+	tooShort   string
+
+	ends     scan.Bitmap // where the chunk's fields end
+	from, to []uint32
+}
+
+func placesEveryField(plan *job.Plan, d *parse.Dialect) bool {
+	return len(d.Columns) == len(plan.Fields) && slices.Min(d.Columns) >= -1 && slices.Max(d.Columns) < lex.MaxColumns
+}
+
+func newColumns(l *parse.Layout) columns {
+	t := columns{places: l.Columns, minColumns: l.Plan.MinColumns}
+	for field := range t.places {
+		t.order = append(t.order, field)
+	}
+	slices.SortFunc(t.order, func(a, b int) int { return cmp.Compare(t.places[a], t.places[b]) })
+	return t
+}
+
+func (t *columns) Read(b *parse.Batch, rows []parse.Span) {
+	b.Starts = parse.AppendStarts(b.Starts, rows)
+	t.from, t.to = scan.Resize(t.from, len(rows)), scan.Resize(t.to, len(rows))
+	// No search need go further than the last row.
+	ends := t.ends[:min(len(t.ends), int(rows[len(rows)-1].End/64+2))]
+	if t.minColumns > 1 {
+		ends.Skip(t.to, b.Starts, t.minColumns-1)
+		rows = t.rejectShort(b, rows, t.to)
+	}
+
+	from, to := t.from[:len(rows)], t.to[:len(rows)]
+	cursors, next := b.Starts, 0 // each cursor is at the start of the column next
+	for i, field := range t.order {
+		fields, column := b.Columns[field][:len(rows)], t.places[field]
+		switch {
+		case column < 0:
+			clear(fields)
+			continue
+		case column < next:
+			copy(fields, b.Columns[t.order[i-1]])
+			continue
+		case column > next:
+			ends.Skip(from, cursors, column-next)
+			cursors = from
+		}
+		ends.Skip(to, cursors, 1)
+		clip(fields, rows, cursors, to)
+		cursors, next = to, column+1
+		from, to = to, from
+	}
+}
+
+// clip sets each field to what lies between two cursors, as far as it is in its row.
+func clip(fields, rows []parse.Span, from, to []uint32) {
+	fields, from, to = fields[:len(rows)], from[:len(rows)], to[:len(rows)]
+	for i, row := range rows {
+		fields[i] = parse.Span{Start: min(from[i], row.End), End: min(to[i]-1, row.End)}
+	}
+}
+
+// rejectShort keeps the rows that hold the start of their last required column.
+func (t *columns) rejectShort(b *parse.Batch, rows []parse.Span, lastStarts []uint32) []parse.Span {
+	first := 0
+	for first < len(rows) && lastStarts[first] <= rows[first].End {
+		first++
+	}
+	kept := rows[:first]
+	for i := first; i < len(rows); i++ {
+		if lastStarts[i] <= rows[i].End {
+			kept = append(kept, rows[i])
+			continue
+		}
+		if t.tooShort == "" {
+			t.tooShort = fmt.Sprintf("fewer than %d columns", t.minColumns)
+		}
+		b.Reject(rows[i], t.tooShort)
+	}
+	b.Starts = parse.AppendStarts(b.Starts[:first], kept[first:])
+	return kept
+}

@@ -1,0 +1,87 @@
+package table
+
+import (
+	"slices"
+
+	"tally/internal/format/parse"
+	"tally/internal/lex"
+	"tally/internal/scan"
+)
+
+// Fields is --format fields.
+var Fields = &parse.Format{
+	Name:        "fields",
+	AnyText:     true,
+	KeepsFences: true,
+	Detect: func(core *parse.Sniffer) bool {
+		s := newSniffer(core)
+		return !s.NeedsHeader(lex.MaxColumns) ||
+			slices.ContainsFunc(s.spacedRows(), func(r row) bool { return len(r.cells) > 1 && s.countNames(r) > 0 }) &&
+				!slices.ContainsFunc(s.delimitedRows(',', 0), func(r row) bool { return s.countNames(r) > 0 })
+	},
+	Sniff: func(core *parse.Sniffer) error {
+		s := newSniffer(core)
+		return s.sniffHeader(s.spacedRows(), false)
+	},
+	Accepts:   placesEveryField,
+	NewReader: func(l *parse.Layout) parse.Reader { return &fieldsReader{newColumns(l)} },
+}
+
+// A fieldsReader reads a table whose delimiter is the first of a run of white space.
+type fieldsReader struct{ columns }
+
+func (r *fieldsReader) Begin(chunk parse.Chunk, _ *parse.LineFinder) {
+	r.ends = scan.Space.Bitmap(r.ends, chunk.Data)
+	var previous uint64
+	ends := r.ends
+	for w, spaces := range ends {
+		ends[w], previous = spaces&^(spaces<<1|previous), spaces>>63
+	}
+}
+
+func (r *fieldsReader) Read(b *parse.Batch, rows []parse.Span) {
+	data := b.Data
+	for i := range rows {
+		row := &rows[i] // it is not blank
+		for lex.IsSpace(data[row.Start]) {
+			row.Start++
+		}
+		for lex.IsSpace(data[row.End-1]) {
+			row.End--
+		}
+	}
+	r.columns.Read(b, rows)
+	for field, column := range b.Columns {
+		if r.places[field] <= 0 {
+			continue
+		}
+		for i := range b.Starts {
+			for cell := &column[i]; cell.Start < cell.End && lex.IsSpace(data[cell.Start]); {
+				cell.Start++
+			}
+		}
+	}
+}
+
+// spacedRows returns the sample's first lines as columns between white space.
+func (s *sniffer) spacedRows() []row {
+	var rows []row
+	var cells []parse.Span
+	for _, line := range s.Head {
+		first := len(cells)
+		for i := line.Start; i < line.End; i++ {
+			start := i
+			for i < line.End && !lex.IsSpace(s.Data[i]) {
+				i++
+			}
+			if i > start {
+				cells = append(cells, parse.Span{Start: start, End: i})
+			}
+		}
+		rows = append(rows, s.newRow(line, cells[first:], func(_ *parse.Text, cell parse.Span) parse.Span { return cell }))
+		if len(rows) >= fewRows && len(cells) > manyCells {
+			break
+		}
+	}
+	return rows
+}

@@ -1,0 +1,298 @@
+package table
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"tally/internal/format/parse"
+	"tally/internal/lex"
+	"tally/internal/number"
+	"tally/internal/stamp"
+)
+
+// Sniffing a wide table stops after fewRows rows, once they have manyCells cells.
+const fewRows, manyCells = 12, 256
+
+// A sniffer looks at a sample as rows of cells.
+type sniffer struct {
+	*parse.Sniffer
+	cells parse.Text // the sample, and the cells that had to be unquoted
+}
+
+func newSniffer(s *parse.Sniffer) *sniffer { return &sniffer{s, parse.Text{Data: s.Data}} }
+
+// A row is one of the first of a table.
+type row struct {
+	line   parse.Span
+	cells  []parse.Span // in the sniffer's cells
+	filled int          // the number of cells up to the last that is not empty
+}
+
+func (s *sniffer) newRow(line parse.Span, cells []parse.Span, unquote func(*parse.Text, parse.Span) parse.Span) row {
+	r := row{line: line, cells: cells, filled: len(cells)}
+	for i, cell := range cells {
+		cells[i] = unquote(&s.cells, cell)
+	}
+	for r.filled > 0 && len(s.cell(r, r.filled-1)) == 0 {
+		r.filled--
+	}
+	return r
+}
+
+func (s *sniffer) cell(r row, column int) []byte {
+	if column >= len(r.cells) {
+		return nil
+	}
+	return bytes.TrimSpace(s.cells.Bytes(r.cells[column]))
+}
+
+// commonest returns the commonest size of a row, the larger of equals, and how many have it.
+func commonest(rows []row, size func(row) int) (usual, count int) {
+	sizes := make([]int, 0, parse.HeadLines)
+	for _, r := range rows {
+		sizes = append(sizes, size(r))
+	}
+	slices.Sort(sizes)
+	run := 0
+	for i, n := range sizes {
+		if run++; i > 0 && n != sizes[i-1] {
+			run = 1
+		}
+		if run >= count {
+			usual, count = n, run
+		}
+	}
+	return usual, count
+}
+
+// usualWidth leaves lone cells out of account unless most rows are such,
+// since in a ragged table titles could outvote any one width.
+func usualWidth(rows []row) int {
+	if wide := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.filled < 2 }); 2*len(wide) >= len(rows) {
+		rows = wide
+	}
+	usual, _ := commonest(rows, func(r row) int { return r.filled })
+	return usual
+}
+
+// countNames returns how many of the job's fields a row names. A small number is
+// no evidence, since any row may hold one.
+func (s *sniffer) countNames(r row) int {
+	const smallNumbers = 100
+	count := 0
+	for _, field := range s.Plan.Fields {
+		if !parse.IsName(field, max(len(r.cells), smallNumbers)) {
+			continue
+		}
+		for column := range r.filled {
+			if lex.SameName(lex.View(s.cell(r, column)), field) {
+				count++
+				break
+			}
+		}
+	}
+	return count
+}
+
+// sniffHeader finds the header among a table's first rows, and places the job's
+// fields. Only if mayInfer does text above numbers make a header.
+func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
+	usual := usualWidth(rows)
+	// Rows that are narrower than most are titles, if a header follows them.
+	firstFull := slices.IndexFunc(rows, func(r row) bool { return r.filled >= usual })
+	header := -1
+	if !s.Options.NoHeader && len(rows) > 0 {
+		if header = s.namingRow(rows, firstFull, usual); header < 0 && s.Options.Header {
+			header = firstFull
+		}
+		if header < 0 && mayInfer {
+			header = s.rowAboveNumbers(rows, firstFull)
+		}
+	}
+	if header < 0 {
+		if mayInfer && !s.Options.NoHeader && usual > 1 {
+			s.skipTitles(rows)
+		}
+		return s.placeFields(nil, rows, firstFull)
+	}
+
+	names := s.names(rows[header])
+	if header > 0 {
+		s.Note("the header is line %d, and what is above it is left out", 1+bytes.Count(s.Data[:rows[header].line.Start], []byte{s.Newline}))
+	}
+	if !s.Options.Header && s.countNames(rows[header]) == 0 {
+		s.Note("%s is taken as the header (--no-header counts it)", lex.Quote(s.Text(rows[header].line)))
+	}
+	last := header
+	if s.Delimiter == '|' && last+1 < len(rows) && len(bytes.Trim(s.Text(rows[last+1].line), "|-: +")) == 0 {
+		last++ // the rule under a Markdown table's header
+	}
+	s.leaveOut(rows[:last+1])
+	return s.placeFields(names, rows, header)
+}
+
+// leaveOut starts the body after some first rows, and leaves them out wherever they recur.
+func (s *sniffer) leaveOut(rows []row) {
+	for _, r := range slices.Backward(rows) {
+		s.AddHeading(r.line)
+	}
+	s.Body = int64(s.AfterLine(int(rows[len(rows)-1].line.End)))
+}
+
+// skipTitles leaves out the lone phrases above a table that has no header, if
+// they are marked as comments or a blank row sets them off.
+func (s *sniffer) skipTitles(rows []row) {
+	first := slices.IndexFunc(rows, func(r row) bool { return r.filled > 1 })
+	if first <= 0 || rows[first].filled < 3 {
+		return
+	}
+	titles := rows[:first]
+	setOff := s.AfterLine(int(titles[first-1].line.End)) < int(rows[first].line.Start)
+	for _, r := range titles {
+		if text := s.cell(r, 0); r.filled != 1 || !lex.ContainsAny(text, " ") || !setOff && text[0] != '#' {
+			return
+		}
+	}
+	s.Note("%s is taken as a title (--no-header counts it)", lex.Quote(s.cell(titles[0], 0)))
+	s.leaveOut(titles)
+}
+
+// namingRow returns the row that names most of the job's fields, or -1. A job that
+// can do without a header looks no further than the first full row.
+func (s *sniffer) namingRow(rows []row, firstFull, usual int) int {
+	if !s.NeedsHeader(len(rows[firstFull].cells)) {
+		rows = rows[:firstFull+1]
+	}
+	best, most := -1, 0
+	for i, r := range rows {
+		n := s.countNames(r)
+		if n > most && i > firstFull && s.isData(r, rows[i+1:]) {
+			continue
+		}
+		// A title may hold a name too, but it is narrower than the header.
+		if n > most || n == most && n > 0 && i <= firstFull && 2*rows[best].filled <= usual {
+			best, most = i, n
+		}
+	}
+	return best
+}
+
+// isData reports whether a late row that holds a field's name is a record with
+// that value: it has numbers, or later rows that are not copies of it hold the name too.
+func (s *sniffer) isData(r row, later []row) bool {
+	for column := range r.filled {
+		if cell := s.cell(r, column); isQuantity(cell) && !parse.IsYear(cell) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(later, func(other row) bool {
+		return s.countNames(other) >= s.countNames(r) && !bytes.Equal(s.Text(other.line), s.Text(r.line))
+	})
+}
+
+// rowAboveNumbers returns the first full row, or a slightly narrower one before
+// it, if it has text in a column where later rows have numbers or dates. Else -1.
+func (s *sniffer) rowAboveNumbers(rows []row, firstFull int) int {
+	for _, i := range []int{firstFull, firstFull - 1} {
+		if i < 0 || i < firstFull && 2*rows[i].filled <= rows[firstFull].filled {
+			break
+		}
+		if s.isAboveNumbers(rows[i], rows[i+1:]) {
+			return i
+		}
+	}
+	return -1
+}
+
+// isAboveNumbers tells a header from a first row with one bad value among its numbers.
+func (s *sniffer) isAboveNumbers(first row, later []row) bool {
+	names, numbers := 0, 0
+	for column := range first.filled {
+		switch cell := s.cell(first, column); {
+		case number.IsAbsent(cell) || parse.IsYear(cell):
+		case isQuantity(cell):
+			numbers++
+		case s.holdsQuantities(later, column, cell):
+			names++
+		}
+	}
+	return names > 0 && names >= numbers
+}
+
+// holdsQuantities reports whether a column has numbers or dates, but for a rare stray.
+func (s *sniffer) holdsQuantities(rows []row, column int, name []byte) bool {
+	quantities, strays := 0, 0
+	for _, r := range rows {
+		switch cell := s.cell(r, column); {
+		case number.IsAbsent(cell) || bytes.Equal(cell, name):
+		case isQuantity(cell):
+			quantities++
+		case 4*(strays+1) > len(rows):
+			return false
+		default:
+			strays++
+		}
+	}
+	return quantities > 0 && quantities >= 3*strays
+}
+
+func isQuantity(cell []byte) bool {
+	if bytes.IndexFunc(cell, func(r rune) bool { return '0' <= r && r <= '9' }) < 0 {
+		return false
+	}
+	if number.Is(cell) {
+		return true
+	}
+	var date stamp.Stamp
+	return date.Scan(cell) == len(cell)
+}
+
+func (s *sniffer) names(r row) []string {
+	names := make([]string, r.filled)
+	for column := range names {
+		names[column] = string(s.cell(r, column))
+	}
+	return names
+}
+
+// placeFields finds each field's column: by the header, by --columns, or by its
+// number. The row at first is the header, or the one to show for lack of it.
+func (s *sniffer) placeFields(header []string, rows []row, first int) error {
+	width := 0
+	for _, r := range rows {
+		width = max(width, len(r.cells))
+	}
+	s.Columns = make([]int, len(s.Plan.Fields))
+	for i, field := range s.Plan.Fields {
+		column := lex.IndexOfName(header, field)
+		if column < 0 {
+			if column = lex.IndexOfName(s.Plan.Columns, field); column >= 0 && column < len(header) {
+				s.Note("the header has no %s, so column %d is used: %s", lex.Quote(field), column+1, lex.Quote(header[column]))
+			}
+		}
+		if column < 0 {
+			column = lex.Position(field)
+		}
+		s.Columns[i] = column
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	for i, column := range s.Columns {
+		switch field := s.Plan.Fields[i]; {
+		case header != nil && (column < 0 || column >= width):
+			return parse.NoField(field, s.names(rows[first]), "there is no column %s; the header has %s")
+		case column < 0:
+			err := parse.NoField(field, s.names(rows[first]),
+				"there is no column %s; the first row has %s. If that is no header, name the columns with --columns or give their numbers")
+			if width <= 1 && len(rows) < 4 || !s.HasWholeLine() {
+				return parse.TooFewLines(err) // they may be titles
+			}
+			return err
+		case column >= width && s.Plan.MinColumns <= column && !s.Finds(i):
+			return parse.TooFewLines(fmt.Errorf("there is no column %d, since rows have at most %d: check --format and --delimiter", column+1, width))
+		}
+	}
+	return nil
+}
