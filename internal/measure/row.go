@@ -17,6 +17,7 @@ func NewColumns(measures []Measure) *Columns {
 	for _, m := range measures {
 		c.Each = append(c.Each, m.NewColumn())
 	}
+	sharePercentiles(measures, c.Each)
 	return c
 }
 
@@ -68,15 +69,18 @@ func (c *Columns) Fold(slot int, other *Columns, otherSlot int) {
 // Append appends a slot's stored state.
 func (c *Columns) Append(dst []byte, slot int) []byte {
 	for _, column := range c.Each {
-		// A state's length nearly always takes one byte, which is left for it.
-		start := len(dst)
-		dst = column.Append(append(dst, 0), slot)
-		if length := len(dst) - start - 1; length < 0x80 {
-			dst[start] = byte(length)
-		} else {
-			dst = slices.Replace(dst, start, start+1, binary.AppendUvarint(nil, uint64(length))...)
-		}
+		dst = setLength(column.Append(append(dst, 0), slot), len(dst))
 	}
+	return dst
+}
+
+// setLength writes the length of what follows a byte that was left for it, which is nearly always enough.
+func setLength(dst []byte, at int) []byte {
+	length := len(dst) - at - 1
+	if length >= 0x80 {
+		return slices.Replace(dst, at, at+1, binary.AppendUvarint(nil, uint64(length))...)
+	}
+	dst[at] = byte(length)
 	return dst
 }
 

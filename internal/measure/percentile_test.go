@@ -1,0 +1,45 @@
+package measure
+
+import (
+	"fmt"
+	"testing"
+
+	"tally/internal/decimal"
+)
+
+func TestPercentilesOfFewValuesAreExact(t *testing.T) {
+	values := make([]string, listedNumbers)
+	for i := range values {
+		values[i] = fmt.Sprintf("1700000000000000%03d.5", i*7%listedNumbers)
+	}
+	for spec, want := range map[string]string{"p0:x": "000", "p50:x": "499", "p99.9:x": "998", "p100:x": "999"} {
+		if got := fold(t, spec, values, 3).String(); got != "1700000000000000"+want+".5" {
+			t.Errorf("%s is %s, and should end in %s.5", spec, got, want)
+		}
+	}
+}
+
+func TestPercentilesOfOneFieldShareTheirState(t *testing.T) {
+	var measures []Measure
+	for _, spec := range []string{"p50:x", "p50:y", "p90:x"} {
+		m, err := Parse(spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		measures = append(measures, m)
+	}
+	columns := NewColumns(measures)
+	columns.Single()
+	for n := range int64(10) {
+		for i, factor := range []int64{1, 100, 1} {
+			columns.Each[i].Add([]Input{{Number: decimal.Int(factor * (n + 1))}})
+		}
+	}
+	if state := columns.Each[2].Append(nil, 0); len(state) > 0 {
+		t.Errorf("the second percentile of x stores %x", state)
+	}
+	values, err := NewColumns(measures).Values(nil, columns.Append(nil, 0))
+	if got := fmt.Sprint(values); err != nil || got != "[5 500 9]" {
+		t.Errorf("got %s and %v", got, err)
+	}
+}
