@@ -1,0 +1,326 @@
+// Package dict numbers distinct byte strings, counts them and sorts them.
+package dict
+
+import (
+	"bytes"
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"tally/internal/lex"
+	"tally/internal/scan"
+)
+
+// MaxLen is the most values that a table can hold. Its user must reset it before then.
+const MaxLen = idMask
+
+const (
+	// inlineValue is the longest value that a cell holds itself.
+	inlineValue = 23
+	// longValue marks the length byte of a cell whose value is in the arena.
+	longValue = 0xff << 56
+
+	// An index entry is a value's id below some bits of its hash, or zero.
+	idBits = 24
+	idMask = 1<<idBits - 1
+
+	cellSize      = 32
+	smallestIndex = 1 << 11
+	// groupSize is how many values take each step of an insertion together.
+	groupSize = 256
+)
+
+// A cell is half a cache line. For a short value, words hold its bytes and, in
+// the very last, its length plus one. For a long value they hold its hash, its
+// place in the arena, and longValue with its length.
+type cell struct {
+	words [3]uint64
+	count int64
+}
+
+// A probe is a value on its way into a table. A long one has neither place nor length, so that it equals no cell.
+type probe struct {
+	words [3]uint64
+	hash  uint32
+	_     uint32
+}
+
+// A Table gives each distinct value an id, and keeps a count beside it. Ids are
+// 1, 2, 3 and so on in order of arrival, so a slice of Len()+1 can hold something
+// for each value, and the values that a call has added are those with ids above
+// the Len before it. That order also puts frequent values side by side in the cache.
+//
+// The zero Table is empty. It is for one goroutine, or for several that only read.
+type Table struct {
+	// Room is how many bytes the table is expected to reach at most, if that is
+	// known. A large table then makes room in one step, and is not copied again.
+	Room int
+
+	cells []cell // by id; cell 0 matches no value
+	index []uint32
+	arena []byte
+
+	probes *[groupSize]probe
+	ids    []uint32
+}
+
+// Len returns how many values there are.
+func (t *Table) Len() int { return max(len(t.cells)-1, 0) }
+
+// Size returns the bytes in use.
+func (t *Table) Size() int { return len(t.cells)*cellSize + 4*len(t.index) + len(t.arena) }
+
+// bytes is the cell as memory. Words hold a value's bytes in order only on a little-endian machine.
+func (c *cell) bytes() *[cellSize]byte { return (*[cellSize]byte)(unsafe.Pointer(c)) }
+
+// Value returns a value in the table's memory, which is valid until the table changes. It has capacity for eight more bytes.
+func (t *Table) Value(id uint32) []byte {
+	c := &t.cells[id]
+	if c.words[2] >= longValue {
+		return t.arena[c.words[1]:][:uint32(c.words[2])]
+	}
+	return c.bytes()[:c.words[2]>>56-1]
+}
+
+// Count returns what has been counted for an id.
+func (t *Table) Count(id uint32) int64 { return t.cells[id].count }
+
+// Increase adds to an id's count.
+func (t *Table) Increase(id uint32, by int64) { t.cells[id].count += by }
+
+// Increment adds one to a count for each of ids.
+func (t *Table) Increment(ids []uint32) {
+	cells := t.cells
+	for _, id := range ids {
+		cells[id].count++
+	}
+}
+
+// Prefetch says that some ids are about to be used.
+func (t *Table) Prefetch(ids []uint32) { scan.Prefetch(t.cells, ids) }
+
+// keepLong returns the place of a long value, which it adds to the arena.
+func (t *Table) keepLong(value []byte) uint64 {
+	t.arena = append(scan.Reserve(t.arena, len(value)+8), value...)
+	return uint64(len(t.arena) - len(value))
+}
+
+// Replace gives an id another value, which another id may have too. Nothing can be added until the table is reset.
+// Calls that make values no longer may run side by side.
+func (t *Table) Replace(id uint32, value []byte) {
+	c := &t.cells[id]
+	switch {
+	case len(value) <= inlineValue:
+		c.words = [3]uint64{2: uint64(len(value)+1) << 56}
+		copy(c.bytes()[:], value)
+		return
+	case len(value) <= len(t.Value(id)):
+		copy(t.arena[c.words[1]:], value)
+	default:
+		c.words[1] = t.keepLong(value)
+	}
+	c.words[2] = longValue | uint64(len(value))
+}
+
+// Reset empties the table. It keeps its memory, and an index as large as its last use needed.
+func (t *Table) Reset() {
+	clear(t.index)
+	t.index = t.index[:min(len(t.index), max(smallestIndex, 1<<bits.Len(uint(4*len(t.cells)))))]
+	t.cells = t.cells[:0]
+	t.arena = t.arena[:0]
+}
+
+// Add returns the id of each span's value, and adds those that are new. The ids are valid until the next call.
+func (t *Table) Add(text *lex.Text, spans []lex.Span) []uint32 {
+	t.ids = scan.Resize(t.ids, len(spans))
+	for done := 0; done < len(spans); done += groupSize {
+		group := spans[done:min(len(spans), done+groupSize)]
+		t.reserve()
+		t.load(t.probes[:len(group)], text, group)
+		t.insert(t.ids[done:][:len(group)], func(i int) []byte { return text.Bytes(group[i]) })
+	}
+	return t.ids
+}
+
+// Absorb adds the values of another table, and their counts. It returns, for
+// each of their ids there, the id here. That is valid until the next call.
+func (t *Table) Absorb(other *Table) []uint32 {
+	t.ids = scan.Resize(t.ids, other.Len()+1)
+	for done := 1; done < len(other.cells); done += groupSize {
+		group := other.cells[done:min(len(other.cells), done+groupSize)]
+		ids := t.ids[done:][:len(group)]
+		t.reserve()
+		t.loadCells(group)
+		t.insert(ids, func(i int) []byte { return other.Value(uint32(done + i)) })
+		for i, id := range ids {
+			t.cells[id].count += group[i].count
+		}
+	}
+	return t.ids
+}
+
+// insert sets the id of each probe. Long returns the value of a probe that does not hold its own.
+//
+// Each step is a loop with no branch that depends on the data, so that the cache
+// misses of many values overlap. Only the last step handles the rare cases.
+func (t *Table) insert(ids []uint32, long func(i int) []byte) {
+	probes := t.probes[:len(ids)]
+	guess(ids, probes, t.index, t.cells)
+	for i := confirm(ids, probes, t.cells, 0); i < len(ids); i = confirm(ids, probes, t.cells, i+1) {
+		if p := &probes[i]; p.words[2] == longValue {
+			ids[i] = t.findLong(p, long(i))
+		} else {
+			ids[i] = t.findShort(p)
+		}
+	}
+}
+
+// reserve makes room for a group of new values. A small index stays sparse, so that most values are found at the first try.
+func (t *Table) reserve() {
+	const sparseUpTo, large = 1 << 17, 1 << 20
+	if t.probes == nil {
+		t.probes = new([groupSize]probe)
+	}
+	expected := len(t.cells) + groupSize + 1
+	if expected > cap(t.cells) {
+		if len(t.cells) >= large {
+			expected = max(expected, min(t.Room/(cellSize+6), MaxLen))
+		}
+		t.cells = append(scan.Large[cell](max(expected, 2*cap(t.cells)))[:0], t.cells...)
+	}
+	t.cells = t.cells[:max(len(t.cells), 1)]
+
+	need := max(smallestIndex, 2*expected, min(8*len(t.cells), sparseUpTo))
+	if expected > large {
+		need = expected + expected/3
+	}
+	if need <= len(t.index) {
+		return
+	}
+	size := 1 << bits.Len(uint(need-1))
+	if size > smallestIndex && size < large {
+		size *= 2
+	}
+	if size <= cap(t.index) {
+		clear(t.index)
+		t.index = t.index[:size]
+	} else {
+		t.index = scan.Large[uint32](size)
+	}
+	t.reindex()
+}
+
+// reindex fills an empty index.
+func (t *Table) reindex() {
+	mask := uint32(len(t.index) - 1)
+	id := uint32(1)
+	for group := range slices.Chunk(t.cells[1:], groupSize) {
+		for _, p := range t.loadCells(group) {
+			at := p.hash & mask
+			for t.index[at] != 0 {
+				at = (at + 1) & mask
+			}
+			t.index[at] = p.hash&^idMask | id
+			id++
+		}
+	}
+}
+
+// load makes a probe of each value.
+func (t *Table) load(probes []probe, text *lex.Text, spans []lex.Span) {
+	// Values nearly always lie all in one of the two texts.
+	data, base := text.Data, 0
+	if int(spans[0].End) > len(data) {
+		data, base = text.Extra[:cap(text.Extra)], len(data)
+	}
+	for done := 0; done < len(spans); done++ {
+		if spans[done].End-spans[done].Start <= inlineValue {
+			done += loadShort(probes[done:], t.index, data, base, spans[done:])
+			if done == len(spans) {
+				return
+			}
+		}
+		if value := text.Bytes(spans[done]); len(value) > inlineValue {
+			probes[done].setLong(xxh3.HashSeed(value, seeds[0]))
+		} else {
+			var padded [cellSize]byte
+			loadShort(probes[done:], t.index, padded[:], 0, []lex.Span{{End: uint32(copy(padded[:], value))}})
+		}
+	}
+}
+
+// loadCells makes a probe of each of a group of cells.
+func (t *Table) loadCells(cells []cell) []probe {
+	probes := t.probes[:len(cells)]
+	hashCells(probes, t.index, cells)
+	for i := range cells {
+		if c := &cells[i]; c.words[2] >= longValue {
+			probes[i].setLong(c.words[0])
+		}
+	}
+	return probes
+}
+
+func (p *probe) setLong(hash uint64) {
+	p.words[0], p.words[1], p.words[2] = hash, 0, longValue
+	p.hash = uint32(hash)
+}
+
+// confirm returns the first probe from some position on whose guess was wrong.
+func confirm(ids []uint32, probes []probe, cells []cell, from int) int {
+	ids = ids[:len(probes)]
+	for i := uint(from); i < uint(len(probes)); i++ {
+		p, c := &probes[i], &cells[ids[i]]
+		if (c.words[0]^p.words[0])|(c.words[1]^p.words[1])|(c.words[2]^p.words[2]) != 0 {
+			return int(i)
+		}
+	}
+	return len(probes)
+}
+
+// findShort returns the id of a value, which it adds if it is new.
+func (t *Table) findShort(p *probe) uint32 {
+	for at, mask := p.hash, uint32(len(t.index)-1); ; at++ {
+		entry := &t.index[at&mask]
+		if *entry == 0 {
+			return t.keep(p, entry)
+		}
+		if *entry^p.hash > idMask {
+			continue
+		}
+		if c := &t.cells[*entry&idMask]; (c.words[0]^p.words[0])|(c.words[1]^p.words[1])|(c.words[2]^p.words[2]) == 0 {
+			return *entry & idMask
+		}
+	}
+}
+
+// findLong is findShort for a value that its probe does not hold.
+func (t *Table) findLong(p *probe, value []byte) uint32 {
+	p.words[2] |= uint64(len(value))
+	for at, mask := p.hash, uint32(len(t.index)-1); ; at++ {
+		entry := &t.index[at&mask]
+		if *entry == 0 {
+			p.words[1] = t.keepLong(value)
+			return t.keep(p, entry)
+		}
+		if *entry^p.hash > idMask {
+			continue
+		}
+		if c := &t.cells[*entry&idMask]; c.words[0] == p.words[0] && c.words[2] == p.words[2] && bytes.Equal(t.arena[c.words[1]:][:len(value)], value) {
+			return *entry & idMask
+		}
+	}
+}
+
+// keep gives a probe a cell, and a free entry of the index.
+func (t *Table) keep(p *probe, entry *uint32) uint32 {
+	id := len(t.cells)
+	*entry = p.hash&^idMask | uint32(id)
+	t.cells = t.cells[:id+1]
+	c := &t.cells[id]
+	c.words[0], c.words[1], c.words[2] = p.words[0], p.words[1], p.words[2]
+	c.count = 0
+	return uint32(id)
+}

@@ -1,0 +1,73 @@
+package dict
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"math/rand/v2"
+
+	"tally/internal/lex"
+)
+
+// The first two steps of an insertion exist in assembly too, since Go cannot
+// prefetch. The twins make the same words, but hash them differently.
+
+// seeds keep an input from being built to collide. No result depends on them.
+var seeds = [4]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64() | 1, rand.Uint64()}
+
+// valueMasks[n] keeps the first n bytes of a cell, and then sets its length.
+var valueMasks = func() (masks [inlineValue + 1]struct{ keep, set [4]uint64 }) {
+	for n := range masks {
+		for i := range n {
+			masks[n].keep[i/8] |= 0xff << (i % 8 * 8)
+		}
+		masks[n].set[2] = uint64(n+1) << 56
+	}
+	return masks
+}()
+
+// portableLoadShort makes a probe of each value until one is long, or too near the
+// end of data to be read as a whole cell. Data starts at offset base.
+func portableLoadShort(probes []probe, data []byte, base int, spans []lex.Span) int {
+	probes = probes[:len(spans)]
+	for i, span := range spans {
+		start, length := int(span.Start)-base, span.End-span.Start
+		if length > inlineValue || start < 0 || start > len(data)-cellSize {
+			return i
+		}
+		raw, masks := data[start:start+cellSize], &valueMasks[length]
+		a := binary.LittleEndian.Uint64(raw[0:8]) & masks.keep[0]
+		b := binary.LittleEndian.Uint64(raw[8:16]) & masks.keep[1]
+		c := binary.LittleEndian.Uint64(raw[16:24])&masks.keep[2] | masks.set[2]
+		probes[i].setShort(a, b, c)
+	}
+	return len(spans)
+}
+
+func (p *probe) setShort(a, b, c uint64) {
+	high, low := bits.Mul64(a^seeds[0], b^seeds[1]^c*seeds[2])
+	p.words[0], p.words[1], p.words[2] = a, b, c
+	p.hash = uint32((high ^ low) * seeds[2] >> 32)
+}
+
+// portableHashCells makes a probe of each cell, as if its value were short.
+func portableHashCells(probes []probe, cells []cell) {
+	for i := range cells {
+		probes[i].setShort(cells[i].words[0], cells[i].words[1], cells[i].words[2])
+	}
+}
+
+// portableGuess takes each value's id from the first two index entries that are tried, or 0 if both are plainly other values'.
+func portableGuess(ids []uint32, probes []probe, index []uint32) {
+	ids = ids[:len(probes)]
+	for i := range probes {
+		hash, mask := probes[i].hash, uint32(len(index)-1)
+		id, second := index[hash&mask]^hash&^idMask, index[(hash+1)&mask]^hash&^idMask
+		if id > idMask {
+			id = second
+		}
+		if id > idMask {
+			id = 0
+		}
+		ids[i] = id
+	}
+}

@@ -1,0 +1,39 @@
+//go:build !purego
+
+package dict
+
+import (
+	"golang.org/x/sys/cpu"
+
+	"tally/internal/lex"
+)
+
+var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasAES
+
+// vectorLoadShort also prefetches each value's entry of the index.
+//
+//go:noescape
+func vectorLoadShort(probes []probe, index []uint32, data []byte, base int, spans []lex.Span) int
+
+// guess also prefetches each cell that it guesses.
+//
+//go:noescape
+func guess(ids []uint32, probes []probe, index []uint32, cells []cell)
+
+func loadShort(probes []probe, index []uint32, data []byte, base int, spans []lex.Span) int {
+	if hasVectors {
+		return vectorLoadShort(probes[:len(spans)], index, data, base, spans)
+	}
+	return portableLoadShort(probes, data, base, spans)
+}
+
+//go:noescape
+func vectorHashCells(probes []probe, index []uint32, cells []cell)
+
+func hashCells(probes []probe, index []uint32, cells []cell) {
+	if hasVectors {
+		vectorHashCells(probes[:len(cells)], index, cells)
+		return
+	}
+	portableHashCells(probes, cells)
+}

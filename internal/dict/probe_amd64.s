@@ -1,0 +1,132 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+
+// STORE_PROBE writes the words in Y0 and their hash to the probe at DI, and prefetches its entry
+// of the index at R8, whose mask is R9. Two rounds of AES spread each byte over all sixteen.
+#define STORE_PROBE \
+	VMOVDQU      Y0, (DI)           \
+	VEXTRACTI128 $1, Y0, X1         \
+	VPXOR        X2, X0, X0         \
+	VAESENC      X3, X0, X0         \
+	VAESENC      X1, X0, X0         \
+	VAESENC      X2, X0, X0         \
+	VAESENC      X3, X0, X0         \
+	VMOVD        X0, AX             \
+	MOVL         AX, probe_hash(DI) \
+	ANDL         R9, AX             \
+	PREFETCHT0   (R8)(AX*4)
+
+// func vectorHashCells(probes []probe, index []uint32, cells []cell)
+TEXT ·vectorHashCells(SB), NOSPLIT, $0-72
+	MOVQ    probes_base+0(FP), DI
+	MOVQ    index_base+24(FP), R8
+	MOVQ    index_len+32(FP), R9
+	DECQ    R9
+	MOVQ    cells_base+48(FP), SI
+	MOVQ    cells_len+56(FP), CX
+	TESTQ   CX, CX
+	JZ      done
+	VMOVDQU ·seeds+0(SB), X2
+	VMOVDQU ·seeds+16(SB), X3
+	VPXOR   Y4, Y4, Y4
+
+cell:
+	VPBLENDD $0x3f, (SI), Y4, Y0 // without the count
+	STORE_PROBE
+	ADDQ     $const_cellSize, SI
+	ADDQ     $const_cellSize, DI
+	DECQ     CX
+	JNZ      cell
+	VZEROUPPER
+
+done:
+	RET
+
+// func vectorLoadShort(probes []probe, index []uint32, data []byte, base int, spans []Span) int
+TEXT ·vectorLoadShort(SB), NOSPLIT, $0-112
+	MOVQ probes_base+0(FP), DI
+	MOVQ index_base+24(FP), R8
+	MOVQ index_len+32(FP), R9
+	DECQ R9
+	MOVQ data_base+48(FP), SI
+	MOVQ data_len+56(FP), R10
+	MOVQ base+72(FP), R11
+	MOVQ spans_base+80(FP), R12
+	MOVQ spans_len+88(FP), R13
+	LEAQ ·valueMasks(SB), DX
+	XORQ CX, CX
+	SUBQ $const_cellSize, R10 // the last start that can be read
+	JLT  done
+	TESTQ R13, R13
+	JZ   done
+	VMOVDQU ·seeds+0(SB), X2
+	VMOVDQU ·seeds+16(SB), X3
+
+value:
+	MOVL (R12)(CX*8), AX
+	MOVL 4(R12)(CX*8), BX
+	SUBL AX, BX
+	SUBQ R11, AX
+	CMPL BX, $const_inlineValue
+	JHI  leave
+	CMPQ AX, R10
+	JHI  leave
+
+	SHLQ    $6, BX
+	VMOVDQU (SI)(AX*1), Y0
+	VPAND   (DX)(BX*1), Y0, Y0
+	VPOR    32(DX)(BX*1), Y0, Y0
+	STORE_PROBE
+
+	ADDQ $const_cellSize, DI
+	INCQ CX
+	CMPQ CX, R13
+	JLT  value
+
+leave:
+	VZEROUPPER
+
+done:
+	MOVQ CX, ret+104(FP)
+	RET
+
+// func guess(ids []uint32, probes []probe, index []uint32, cells []cell)
+TEXT ·guess(SB), NOSPLIT, $0-96
+	MOVQ  ids_base+0(FP), DI
+	MOVQ  probes_base+24(FP), SI
+	MOVQ  probes_len+32(FP), R13
+	MOVQ  index_base+48(FP), R8
+	MOVQ  index_len+56(FP), R9
+	DECQ  R9
+	MOVQ  cells_base+72(FP), R10
+	XORL  R11, R11
+	XORQ  CX, CX
+	TESTQ R13, R13
+	JZ    done
+
+probe:
+	MOVL       probe_hash(SI), AX
+	MOVL       AX, BX
+	LEAL       1(AX), R12
+	ANDL       R9, BX
+	ANDL       R9, R12
+	ANDL       $~const_idMask, AX
+	MOVL       AX, DX
+	XORL       (R8)(BX*4), AX
+	XORL       (R8)(R12*4), DX
+	CMPL       AX, $const_idMask
+	CMOVLHI    DX, AX
+	CMPL       AX, $const_idMask
+	CMOVLHI    R11, AX
+	MOVL       AX, (DI)(CX*4)
+	SHLQ       $5, AX
+	PREFETCHT0 (R10)(AX*1)
+	ADDQ       $const_cellSize, SI
+	INCQ       CX
+	CMPQ       CX, R13
+	JLT        probe
+
+done:
+	RET

@@ -1,0 +1,7 @@
+package scan
+
+import "golang.org/x/sys/unix"
+
+func adviseHugePages(memory []byte) {
+	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // without them it is only slower
+}
