@@ -140,6 +140,9 @@ const leastMemory = 64 << 20
 
 // start checks the flags that every command has, and acts on them.
 func (a *app) start(command *cobra.Command) error {
+	if err := refuseSecondValues(command, os.Args[1:]); err != nil && !command.DisableFlagParsing {
+		return err
+	}
 	level, err := zerolog.ParseLevel(a.logLevel)
 	switch b := &a.broker; {
 	case err != nil:

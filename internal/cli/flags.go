@@ -3,12 +3,15 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"tally/internal/job"
 	"tally/internal/query"
 )
 
@@ -95,4 +98,22 @@ func addRanking(command *cobra.Command, r *query.Request) {
 	flags.StringVar(&r.Match, "match", "", "only keys whose last field matches this `regex`")
 	flags.StringVar(&r.Exclude, "exclude", "", "only keys whose last field does not match this `regex`")
 	addWindow(command, r)
+}
+
+// singleTypes are the types of the flags that take one value.
+var singleTypes = []string{"string", "int", "int64", "uint", "float64", "duration", "size", "name", "char"}
+
+// refuseSecondValues refuses a command line that gives two values to a flag that takes one, since only the last would count.
+func refuseSecondValues(command *cobra.Command, arguments []string) error {
+	flags := pflag.NewFlagSet(command.Name(), pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.AddFlagSet(command.Flags())
+	given := map[string]string{}
+	return flags.ParseAll(arguments, func(flag *pflag.Flag, value string) error {
+		if first, found := given[flag.Name]; found && first != value && slices.Contains(singleTypes, flag.Value.Type()) {
+			return job.Mistakef("--%s takes one value, and is given both %q and %q", flag.Name, first, value)
+		}
+		given[flag.Name] = value
+		return nil
+	})
 }

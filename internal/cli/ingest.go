@@ -59,7 +59,7 @@ Built-in jobs: ` + job.BuiltinNames() + ".",
 	flags.BoolVar(&f.Replace, "replace", false, "take out the counts of what a path used to hold")
 	flags.StringVar(&f.Source, "source", "", "the `name` of the source that the input is, or continues")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show how the first records are read, and store nothing")
-	flags.BoolVar(&f.strict, "strict", false, "exit 1 if any record is rejected")
+	flags.BoolVar(&f.strict, "strict", false, "exit 1 if any record or value is rejected")
 	flags.IntVarP(&f.request.N, "top", "n", 0, "print the top `N` at the end")
 	addRanking(command, &f.request)
 	addOutput(command, &f.output)
@@ -169,7 +169,7 @@ func (a *app) judge(f *ingestFlags, report *ingest.Report) (err error) {
 	}
 	for _, j := range report.Jobs {
 		if f.strict && j.Rejected > 0 {
-			a.log.Error().Msgf("--strict: the input has %s for job %s", render.Count(j.Rejected, "rejected record"), j.Name)
+			a.log.Error().Msgf("--strict: the input has %s for job %s", render.Count(j.Rejected, "reject"), j.Name)
 			err = errReported
 		}
 	}

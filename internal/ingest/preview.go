@@ -30,7 +30,7 @@ type Preview struct {
 // A PreviewRecord is what one record would add.
 type PreviewRecord struct {
 	Line     int
-	Rejected string     // the reason, if it is
+	Rejected string     // the reason, if it or one of its values is
 	Rows     []rank.Row // none if it is skipped
 	Bucket   time.Time  // zero if it has no date
 }

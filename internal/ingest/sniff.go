@@ -99,7 +99,7 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 
 var trials = sync.Pool{New: func() any { return &combine.Combiner{} }}
 
-// tryFirstRecords refuses a source if most of its first records are rejected.
+// tryFirstRecords refuses a source if most of its first records are rejected, or have a bad value.
 func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, lenient bool) error {
 	const trialSize, tooFewToTell = 8 << 10, 10
 	if t.plan.SplitsLinesAtSpace() {
@@ -125,12 +125,13 @@ func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, le
 			return err
 		}
 		result := combiner.Flush(1)
-		if 2*result.Receipt.Rejected <= result.Receipt.Read() || lenient && result.Receipt.Read() < tooFewToTell {
+		faulty := min(result.Receipt.Faults(), result.Receipt.Read())
+		if 2*faulty <= result.Receipt.Read() || lenient && result.Receipt.Read() < tooFewToTell {
 			return nil
 		}
 		reject := result.Ranges[0].Rejects[0]
 		err = fmt.Errorf("%d of its first %d records cannot be read by job %s (line %d: %s). Check the job, --format and --delimiter; --dry-run shows how records are read",
-			result.Receipt.Rejected, result.Receipt.Read(), t.Name, reject.Line+1, reject.Reason)
+			faulty, result.Receipt.Read(), t.Name, reject.Line+1, reject.Reason)
 	}
 	return err
 }

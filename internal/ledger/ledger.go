@@ -30,19 +30,24 @@ type Receipt struct {
 	Rejected int64 `cbor:"3,keyasint,omitempty"`
 	Dated    int64 `cbor:"4,keyasint,omitempty"` // counted records that are in a time bucket
 	NotUTF8  int64 `cbor:"5,keyasint,omitempty"` // times that a key was counted that is not UTF-8
+	// BadValues counts the values that a measure could not read. Their records count all the same.
+	BadValues int64 `cbor:"6,keyasint,omitempty"`
 }
 
 // Read returns the number of records.
 func (r Receipt) Read() int64 { return r.Counted + r.Skipped + r.Rejected }
 
+// Faults returns the number of records and values that could not be read.
+func (r Receipt) Faults() int64 { return r.Rejected + r.BadValues }
+
 // Plus returns r and s together.
 func (r Receipt) Plus(s Receipt) Receipt {
-	return Receipt{r.Counted + s.Counted, r.Skipped + s.Skipped, r.Rejected + s.Rejected, r.Dated + s.Dated, r.NotUTF8 + s.NotUTF8}
+	return Receipt{r.Counted + s.Counted, r.Skipped + s.Skipped, r.Rejected + s.Rejected, r.Dated + s.Dated, r.NotUTF8 + s.NotUTF8, r.BadValues + s.BadValues}
 }
 
 // Minus returns r without s.
 func (r Receipt) Minus(s Receipt) Receipt {
-	return r.Plus(Receipt{-s.Counted, -s.Skipped, -s.Rejected, -s.Dated, -s.NotUTF8})
+	return r.Plus(Receipt{-s.Counted, -s.Skipped, -s.Rejected, -s.Dated, -s.NotUTF8, -s.BadValues})
 }
 
 // A Kind says how a source's bytes come.

@@ -61,9 +61,13 @@ func (s *Selector) selectBatch(batch *format.Batch) {
 	s.count(undated, false)
 }
 
-// reject rejects a row. The reason is made only if the row may be listed.
 func (s *Selector) reject(row uint32, reason func() string) {
 	s.receipt.Rejected++
+	s.list(row, reason)
+}
+
+// list keeps a row's fault for `query rejects`. The reason is made only if there may be room for it.
+func (s *Selector) list(row uint32, reason func() string) {
 	if s.listed < ledger.KeptRejects {
 		s.found = append(s.found, format.Reject{Offset: s.batch.Starts[row], Reason: reason()})
 	}
@@ -128,21 +132,20 @@ func normalText(field []byte) []byte {
 	return norm.NFC.Bytes(field)
 }
 
-// readNumbers fills values, and rejects the rows that have other text for a number.
+// readNumbers fills values. Other text than a number is reported, and is no value.
 func (s *Selector) readNumbers() {
 	for _, field := range s.plan.NumberFields {
 		notation := s.parser.Notation(field)
 		values := scan.Resize(s.values[field], len(s.batch.Starts))
-		kept := s.rows[:0]
 		for _, row := range s.rows {
-			number, present, err := notation.Read(s.field(field, row))
+			n, present, err := notation.Read(s.field(field, row))
 			if err != nil {
-				s.reject(row, func() string { return fmt.Sprintf("%s: %v", s.plan.Fields[field], err) })
-				continue
+				s.receipt.BadValues++
+				s.list(row, func() string { return fmt.Sprintf("only the value of %s: %v", s.plan.Fields[field], err) })
 			}
-			values[row], kept = value{number, present}, append(kept, row)
+			values[row] = value{n, present}
 		}
-		s.values[field], s.rows = values, kept
+		s.values[field] = values
 	}
 }
 

@@ -40,7 +40,7 @@ func Receipt(report *ingest.Report, took time.Duration, isKept bool) (lines []st
 		for _, reject := range j.Rejects {
 			lines = append(lines, fmt.Sprintf("  %s:%d rejected: %s", reject.Source, reject.Line, reject.Reason))
 		}
-		if isKept && j.Added.Rejected > int64(len(j.Rejects)) {
+		if isKept && j.Added.Faults() > int64(len(j.Rejects)) {
 			lines = append(lines, fmt.Sprintf("  `query rejects --job %s` lists more.", j.Name))
 		}
 	}

@@ -148,8 +148,12 @@ func sparkline(counts []int64, width int) string {
 
 // Accounts says what became of some records.
 func Accounts(r ledger.Receipt) string {
-	return fmt.Sprintf("%s read: %s counted, %s skipped, %s rejected",
+	line := fmt.Sprintf("%s read: %s counted, %s skipped, %s rejected",
 		Count(r.Read(), "record"), humanize.Comma(r.Counted), humanize.Comma(r.Skipped), humanize.Comma(r.Rejected))
+	if r.BadValues > 0 {
+		line += ", and " + Count(r.BadValues, "bad value") + " left out of measures"
+	}
+	return line
 }
 
 // Remarks says what an answer's rows do not, and JSON does.

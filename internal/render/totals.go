@@ -48,13 +48,16 @@ type Rows struct {
 func NewRows(w io.Writer, s Style) *Rows { return &Rows{w: w, style: s} }
 
 type records struct {
-	Read     int64 `json:"read"`
-	Counted  int64 `json:"counted"`
-	Skipped  int64 `json:"skipped"`
-	Rejected int64 `json:"rejected"`
+	Read      int64 `json:"read"`
+	Counted   int64 `json:"counted"`
+	Skipped   int64 `json:"skipped"`
+	Rejected  int64 `json:"rejected"`
+	BadValues int64 `json:"bad_values,omitempty"`
 }
 
-func recordsOf(r ledger.Receipt) records { return records{r.Read(), r.Counted, r.Skipped, r.Rejected} }
+func recordsOf(r ledger.Receipt) records {
+	return records{r.Read(), r.Counted, r.Skipped, r.Rejected, r.BadValues}
+}
 
 type window struct {
 	Since *time.Time `json:"since"`

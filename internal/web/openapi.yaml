@@ -274,6 +274,7 @@ components:
         counted: {type: integer}
         skipped: {type: integer}
         rejected: {type: integer}
+        bad_values: {type: integer, description: Values that a measure could not read. Their records count. Absent if there are none.}
     Receipt:
       type: object
       required: [job, complete, records, notes]
