@@ -70,7 +70,7 @@ var timeExamples = []example{
 	{name: "usual forms", job: "format: csv, key: k, time: t, timezone: Asia/Kolkata",
 		input: "k,t\na,2026-03-01T10:00:00.5Z\nb,2026-03-01 10:00:00\nc,1772359200000\nd,\ne,soon\nf,0000-01-01\n",
 		want: `a @2026-03-01 10:00:00; b @2026-03-01 04:30:00; c @2026-03-01 10:00:00; d @the time is empty; ` +
-			`e @"soon" is not a date and time in a known form: set --time-format; f @"0000-01-01" is not a date and time of the years 1 to 9999`},
+			`e @"soon" is not a date and time in a known form: set --time-format; f @"0000-01-01" is not a date and time that exists`},
 	{name: "settled order", job: "format: csv, key: k, time: t", input: "k,t\na,01/02/2024\nb,01/31/2024\n", want: "a @2024-01-02 00:00:00; b @2024-01-31 00:00:00", note: "month first"},
 	{name: "open order", job: "format: csv, key: k, time: t", input: "k,t\na,01/01/2024\nb,01/02/2024\n", refusal: "--time-format", tooFew: true,
 		want: `a @2024-01-01 00:00:00; b @"01/02/2024" could have its day or its month first: set --time-format`},

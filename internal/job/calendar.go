@@ -2,13 +2,12 @@ package job
 
 import (
 	"fmt"
-	"os"
 	"regexp"
 	"sort"
 	"strconv"
-	"strings"
 	"time"
-	_ "time/tzdata" // a job's zone must load on machines that have no zone files
+
+	"tally/internal/zone"
 )
 
 const (
@@ -26,7 +25,7 @@ type Calendar struct {
 }
 
 // NewCalendar checks a --bucket and a --timezone; an empty zone is UTC.
-func NewCalendar(bucket, zone string) (Calendar, error) {
+func NewCalendar(bucket, zoneName string) (Calendar, error) {
 	length, err := ParseDuration(bucket)
 	if err != nil {
 		return Calendar{}, fmt.Errorf("--bucket: %w", err)
@@ -35,8 +34,8 @@ func NewCalendar(bucket, zone string) (Calendar, error) {
 	if length%time.Second != 0 || hour%c.Seconds != 0 && (c.Seconds%hour != 0 || day%c.Seconds != 0) && c.Seconds%day != 0 {
 		return Calendar{}, fmt.Errorf("--bucket %s must be seconds or minutes that divide an hour, hours that divide a day, or whole days", bucket)
 	}
-	if c.Zone, err = loadZone(zone); err != nil {
-		return Calendar{}, fmt.Errorf("--timezone %q is not a zone such as UTC, Europe/Paris or +05:30", zone)
+	if c.Zone, err = zone.Load(zoneName); err != nil {
+		return Calendar{}, fmt.Errorf("--timezone %q is not a zone such as UTC, Europe/Paris or +05:30", zoneName)
 	}
 	if c.Seconds <= hour {
 		_, offset := time.Date(2025, time.January, 1, 0, 0, 0, 0, c.Zone).Zone()
@@ -47,32 +46,8 @@ func NewCalendar(bucket, zone string) (Calendar, error) {
 	return c, nil
 }
 
-func loadZone(name string) (*time.Location, error) {
-	if t, err := time.Parse("-07:00", name); err == nil {
-		_, offset := t.Zone()
-		return time.FixedZone(name, offset), nil
-	}
-	if name == "Local" { // it would mean something else on each machine
-		return nil, os.ErrInvalid
-	}
-	return time.LoadLocation(name)
-}
-
-// MachineZone names this machine's time zone, or failing that its present offset.
-func MachineZone() string {
-	name, set := os.LookupEnv("TZ")
-	if !set {
-		name, _ = os.Readlink("/etc/localtime")
-	}
-	if _, after, found := strings.Cut(name, "zoneinfo/"); found {
-		name = after
-	}
-	name = strings.TrimPrefix(name, ":")
-	if _, err := loadZone(name); err == nil && name != "" {
-		return name
-	}
-	return strings.Replace(time.Now().Format("Z07:00"), "Z", "UTC", 1)
-}
+// MachineZone names this machine's time zone, for a job that is given none.
+func MachineZone() string { return zone.Machine() }
 
 // Bucket returns the number of the bucket that holds a Unix time.
 func (c Calendar) Bucket(unix int64) int64 {

@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"math"
 	"time"
-	"unsafe"
 
-	"github.com/itchyny/timefmt-go"
+	"tally/internal/lex"
 )
 
 // A Reader turns stamps into Unix times. It is for one goroutine, since it
@@ -14,7 +13,11 @@ import (
 type Reader struct {
 	zone   *time.Location
 	order  Order
-	format string
+	format format
+
+	// For stamps without a year: see DateUpTo and Follow.
+	month   Month
+	follows bool
 
 	// The last stamp was head, seconds and tail; or, without seconds, only head.
 	head, tail []byte
@@ -26,12 +29,12 @@ type Reader struct {
 }
 
 // NewReader returns a reader of stamps in a strftime format, or without one, in
-// any form that Scan knows or as epoch numbers. A nil zone is UTC.
-func NewReader(zone *time.Location, order Order, format string) *Reader {
+// any form that ScanAll knows or as epoch numbers. A nil zone is UTC.
+func NewReader(zone *time.Location, order Order, strftime string) *Reader {
 	if zone == nil {
 		zone = time.UTC
 	}
-	return &Reader{zone: zone, order: order, format: format}
+	return &Reader{zone: zone, order: order, format: newFormat(strftime)}
 }
 
 // Read returns the Unix time of a text that is one stamp.
@@ -40,31 +43,34 @@ func (r *Reader) Read(text []byte) (int64, error) {
 		if !r.hasSeconds && len(text) == n {
 			return r.base, nil
 		}
-		if r.hasSeconds && len(text) >= n+2 && text[n]-'0' < 6 && isDigit(text[n+1]) &&
+		if r.hasSeconds && len(text) >= n+2 && text[n]-'0' < 6 && lex.IsDigit(text[n+1]) &&
 			string(text[skipFraction(text, n+2):]) == string(r.tail) {
 			return r.base + int64(text[n]-'0')*10 + int64(text[n+1]-'0'), nil
 		}
 	}
 	text = bytes.TrimSpace(text)
-	if r.format != "" {
-		return r.readFormatted(text)
-	}
-	if unix, isEpoch := readEpoch(text); isEpoch {
-		return inRange(unix)
-	}
-	if len(text) > 2 && text[0] == '[' && text[len(text)-1] == ']' {
-		text = text[1 : len(text)-1]
-	}
 	var s Stamp
-	if n := s.Scan(text); n == 0 || n < len(text) {
-		return 0, ErrSyntax
+	if r.format.text != "" {
+		if !r.format.scan(&s, text) {
+			return 0, ErrSyntax
+		}
+	} else {
+		if unix, isEpoch := readEpoch(text); isEpoch {
+			return inRange(unix)
+		}
+		if len(text) > 2 && text[0] == '[' && text[len(text)-1] == ']' {
+			text = text[1 : len(text)-1]
+		}
+		if !s.ScanAll(text) || s.hasUnknownWord {
+			return 0, ErrSyntax
+		}
 	}
 	unix, err := r.Unix(&s)
 	if err != nil {
 		return 0, err
 	}
 	switch {
-	case !s.HasSeconds:
+	case s.secondsStart == 0:
 		r.remember(text, nil, false, unix)
 	case s.hour < 24 && text[s.secondsStart-1] == ':':
 		r.remember(text[:s.secondsStart], text[s.secondsEnd:], true, unix-int64(min(s.second, 59)))
@@ -77,40 +83,20 @@ func (r *Reader) remember(head, tail []byte, hasSeconds bool, base int64) {
 	r.hasSeconds, r.base = hasSeconds, base
 }
 
-func (r *Reader) readFormatted(text []byte) (int64, error) {
-	// The string is not copied, and nothing that could refer to it outlives this call.
-	view := unsafe.String(unsafe.SliceData(text), len(text))
-	t, err := timefmt.ParseInLocation(view, r.format, r.zone)
-	if err != nil || len(text) == 0 {
-		return 0, ErrSyntax
-	}
-	unix := t.Unix()
-	if _, change := t.ZoneBounds(); !change.IsZero() && change.Unix()-unix <= Day {
-		if wall, err := timefmt.Parse(view, r.format); err == nil && !wall.Equal(t) { // they are equal if the stamp has a zone
-			unix = notBefore(t, wall.Unix())
-		}
-	}
-	unix, err = inRange(unix)
-	if err == nil {
-		r.remember(text, nil, false, unix)
-	}
-	return unix, err
-}
-
 // readEpoch reads seconds since 1970, or a finer unit as the number's length shows.
 func readEpoch(text []byte) (unix int64, isEpoch bool) {
 	digits, negative := bytes.CutPrefix(text, []byte("-"))
 	n := 0
 	var value uint64
-	for ; n < len(digits) && isDigit(digits[n]); n++ {
+	for ; n < len(digits) && lex.IsDigit(digits[n]); n++ {
 		value = value*10 + uint64(digits[n]-'0')
 	}
 	if n == 0 || skipFraction(digits, n) < len(digits) || n < len(digits) && n < 9 {
 		return 0, false
 	}
 	switch {
-	case (n == 8 || n == 14) && (string(text[:2]) == "19" || string(text[:2]) == "20"):
-		return 0, false // 20240131 or 20240131100000
+	case (n == 8 || n == 12 || n == 14 || n == 17) && (string(text[:2]) == "19" || string(text[:2]) == "20"):
+		return 0, false // 20240131, and so on to its minute, second or millisecond
 	case n > 19:
 		return math.MaxInt64, true
 	case n == 19:
@@ -128,6 +114,9 @@ func readEpoch(text []byte) (unix int64, isEpoch bool) {
 
 // Unix returns the time of a stamp that has a date.
 func (r *Reader) Unix(s *Stamp) (int64, error) {
+	if s.lacksYear {
+		r.supplyYear(s)
+	}
 	days, err := s.Days(r.order)
 	if err != nil {
 		return 0, err
@@ -145,10 +134,24 @@ func (r *Reader) On(days int64, s *Stamp) (int64, error) {
 	if s.hasZone {
 		return inRange(wall - int64(s.offset))
 	}
+	if len(s.zoneName) > 0 {
+		return r.inNamedZone(wall, s.zoneName)
+	}
 	if wall < r.from || wall >= r.to {
 		r.lookUpOffset(wall)
 	}
 	return inRange(wall - r.offset)
+}
+
+// inNamedZone resolves an abbreviation, which means different offsets in different
+// places, by what the reader's zone is called around that time or in the other season.
+func (r *Reader) inNamedZone(wall int64, abbreviation []byte) (int64, error) {
+	for _, days := range [...]int64{0, -2, 2, -120, 120, -240} {
+		if name, offset := time.Unix(wall+days*Day, 0).In(r.zone).Zone(); name == string(abbreviation) {
+			return inRange(wall - int64(offset))
+		}
+	}
+	return 0, ErrZone
 }
 
 func (r *Reader) lookUpOffset(wall int64) {

@@ -3,6 +3,8 @@ package stamp
 import (
 	"bytes"
 	"strings"
+
+	"tally/internal/lex"
 )
 
 // Scan reads the stamp that text starts with, and returns its length, or 0. It
@@ -24,6 +26,18 @@ func (s *Stamp) Scan(text []byte) int {
 		return 0
 	}
 	return c.at
+}
+
+// ScanAll reads a text that is one stamp and nothing else. Besides what Scan knows,
+// that may end in a zone's abbreviation, or be in another language.
+func (s *Stamp) ScanAll(text []byte) bool {
+	c := cursor{Stamp: s, text: text, at: s.Scan(text)}
+	if c.at > 0 && c.at < len(text) && s.HasClock {
+		c.spaces()
+		c.abbreviation()
+	}
+	// SA, CH and the like are halves of the day in other languages.
+	return c.at > 0 && c.at == len(text) && len(s.zoneName) != 2 || s.scanShape(text)
 }
 
 // A cursor fills in a stamp as it moves along the text.
@@ -73,15 +87,12 @@ func (c *cursor) spaces() bool {
 
 // number reads up to that many digits.
 func (c *cursor) number(most int) (value, digits int) {
-	for ; digits < most && isDigit(c.peek(0)); digits++ {
+	for ; digits < most && lex.IsDigit(c.peek(0)); digits++ {
 		value = value*10 + int(c.text[c.at]-'0')
 		c.at++
 	}
 	return value, digits
 }
-
-func isDigit(b byte) bool  { return b-'0' <= 9 }
-func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
 
 var (
 	months   = strings.Fields("january february march april may june july august september october november december")
@@ -91,7 +102,7 @@ var (
 // name reads three or more letters of one of the names, and returns its number from 1, or 0.
 func (c *cursor) name(names []string) int {
 	n := 0
-	for isLetter(c.peek(n)) {
+	for lex.IsLetter(c.peek(n)) {
 		n++
 	}
 	if n < 3 {
@@ -122,22 +133,24 @@ func (c *cursor) date() bool {
 	case digits == 8:
 		c.year, c.month, c.day = first/10000, first/100%100, first%100
 		c.try(c.compactClock)
-		return !isDigit(c.peek(0))
+		return !lex.IsDigit(c.peek(0))
 	case digits != 1 && digits != 2 && digits != 4:
 		return false
-	case (mark == '-' || mark == '/' || mark == '.') && isDigit(c.peek(1)):
+	case (mark == '-' || mark == '/' || mark == '.') && lex.IsDigit(c.peek(1)):
 		c.at++
 		second, _ := c.number(2)
 		if !c.skip(mark) {
 			return false
 		}
 		if digits < 4 {
-			c.day, c.month, c.unordered = first, second, true
+			c.day, c.month = first, second
+			c.unordered = true
+			c.dotted = mark == '.'
 			return c.readYear()
 		}
 		c.year, c.month = first, second
 		c.day, digits = c.number(2)
-		return digits > 0 && !isDigit(c.peek(0))
+		return digits > 0 && !lex.IsDigit(c.peek(0))
 	}
 	c.day = first
 	c.gapInDate()
@@ -146,18 +159,26 @@ func (c *cursor) date() bool {
 	return digits < 4 && c.month > 0 && c.readYear()
 }
 
-// afterLeadingMonth reads the rest of "Jan 31, 2024" or "Jan 31 10:00:00 2024".
+// afterLeadingMonth reads the rest of "Jan 31, 2024", "Jan 31 10:00:00 CET 2024" or "Jan 31 10:00:00".
 func (c *cursor) afterLeadingMonth() bool {
 	c.gapInDate()
 	var digits int
-	if c.day, digits = c.number(2); digits == 0 || isDigit(c.peek(0)) {
+	if c.day, digits = c.number(2); digits == 0 || lex.IsDigit(c.peek(0)) {
 		return false
 	}
 	c.gapInDate()
-	if c.clock(false) {
-		c.spaces()
+	if !c.clock(false) {
+		return c.readYear()
 	}
-	return c.readYear()
+	c.lacksYear = true
+	c.try(func() bool {
+		c.spaces()
+		c.abbreviation()
+		c.spaces()
+		c.lacksYear = false
+		return c.readYear()
+	})
+	return true
 }
 
 func (c *cursor) gapInDate() {
@@ -187,14 +208,14 @@ func (c *cursor) clock(afterDate bool) bool {
 	start := c.at
 	hour, digits := c.number(2)
 	mark := c.peek(0)
-	if digits == 0 || mark != ':' && (mark != '.' || !afterDate) || !isDigit(c.peek(1)) || !isDigit(c.peek(2)) {
+	if digits == 0 || mark != ':' && (mark != '.' || !afterDate) || !lex.IsDigit(c.peek(1)) || !lex.IsDigit(c.peek(2)) {
 		c.at = start
 		return false
 	}
 	c.at++
 	c.HasClock, c.hour = true, hour
 	c.minute, _ = c.number(2)
-	if c.peek(0) == mark && isDigit(c.peek(1)) && isDigit(c.peek(2)) {
+	if c.peek(0) == mark && lex.IsDigit(c.peek(1)) && lex.IsDigit(c.peek(2)) {
 		c.at++
 		c.seconds()
 	}
@@ -205,15 +226,18 @@ func (c *cursor) clock(afterDate bool) bool {
 	return true
 }
 
-// compactClock reads the rest of 20240131T100000Z.
+// compactClock reads the rest of 20240131T100000Z or 202401311000.
 func (c *cursor) compactClock() bool {
 	c.skip('T')
 	value, digits := c.number(4)
-	if digits < 4 || !isDigit(c.peek(0)) || !isDigit(c.peek(1)) {
+	if digits < 4 {
 		return false
 	}
 	c.HasClock, c.hour, c.minute = true, value/100, value%100
-	c.seconds()
+	if lex.IsDigit(c.peek(0)) && lex.IsDigit(c.peek(1)) {
+		c.seconds()
+		c.try(func() bool { _, digits := c.number(4); return digits == 3 }) // milliseconds
+	}
 	c.zone()
 	return true
 }
@@ -226,8 +250,8 @@ func (c *cursor) seconds() {
 }
 
 func skipFraction(text []byte, i int) int {
-	if i+1 < len(text) && (text[i] == '.' || text[i] == ',') && isDigit(text[i+1]) {
-		for i += 2; i < len(text) && isDigit(text[i]); {
+	if i+1 < len(text) && (text[i] == '.' || text[i] == ',') && lex.IsDigit(text[i+1]) {
+		for i += 2; i < len(text) && lex.IsDigit(text[i]); {
 			i++
 		}
 	}
@@ -243,12 +267,12 @@ func (c *cursor) halfOfDay() {
 		if c.skip('.') {
 			c.spaces()
 		}
-		if (c.skip('m') || c.skip('M')) && !isLetter(c.peek(0)) {
+		if (c.skip('m') || c.skip('M')) && !lex.IsLetter(c.peek(0)) {
 			c.skip('.')
-			if half == 'p' && c.hour < 12 {
-				c.hour += 12
-			} else if half == 'a' && c.hour == 12 {
-				c.hour = 0
+			if half == 'p' {
+				c.setPeriod(afternoon)
+			} else {
+				c.setPeriod(morning)
 			}
 			return
 		}
@@ -258,7 +282,7 @@ func (c *cursor) halfOfDay() {
 
 // zone reads Z, UTC, GMT+1, -0700 or +05:30, if it is there.
 func (c *cursor) zone() {
-	if c.peek(0)|0x20 == 'z' && !isLetter(c.peek(1)) {
+	if c.peek(0)|0x20 == 'z' && !lex.IsLetter(c.peek(1)) {
 		c.at++
 		c.hasZone = true
 		return
@@ -268,10 +292,10 @@ func (c *cursor) zone() {
 	if c.skipText("UTC") || c.skipText("GMT") {
 		c.hasZone, end = true, c.at
 	}
-	if sign := c.peek(0); (sign == '+' || sign == '-') && isDigit(c.peek(1)) {
+	if sign := c.peek(0); (sign == '+' || sign == '-') && lex.IsDigit(c.peek(1)) {
 		c.at++
 		hours, _ := c.number(2)
-		if c.peek(0) == ':' && isDigit(c.peek(1)) {
+		if c.peek(0) == ':' && lex.IsDigit(c.peek(1)) {
 			c.at++
 		}
 		if minutes, digits := c.number(2); hours < 24 && minutes < 60 && digits != 1 {
@@ -283,4 +307,16 @@ func (c *cursor) zone() {
 		}
 	}
 	c.at = end
+}
+
+// abbreviation reads a zone's, such as CEST, if it is there.
+func (c *cursor) abbreviation() {
+	n := 0
+	for c.peek(n)-'A' < 26 {
+		n++
+	}
+	if 2 <= n && n <= 5 {
+		c.zoneName = c.text[c.at : c.at+n]
+		c.at += n
+	}
 }

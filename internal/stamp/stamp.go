@@ -12,8 +12,10 @@ import (
 // The ways in which reading a stamp fails. Each reads on from the stamp's text.
 var (
 	ErrSyntax    = errors.New("is not a date and time in a known form")
-	ErrRange     = errors.New("is not a date and time of the years 1 to 9999")
+	ErrRange     = errors.New("is not a date and time that exists")
 	ErrAmbiguous = errors.New("could have its day or its month first")
+	ErrNoYear    = errors.New("has no year")
+	ErrZone      = errors.New("names a zone that the job's --timezone does not have")
 )
 
 // Day is the length of a day on the wall clock, in seconds.
@@ -35,28 +37,18 @@ const (
 // IsValid reports whether o is one of the orders, or unknown.
 func (o Order) IsValid() bool { return o == "" || o == DayFirst || o == MonthFirst || o == YearFirst }
 
-// OrderOf returns the order in which a strftime format has its date.
-func OrderOf(format string) Order {
-	for _, directive := range strings.Split(format, "%")[1:] {
-		switch directive = strings.TrimLeft(directive, "-_0^"); directive[:min(1, len(directive))] {
-		case "d", "e":
-			return DayFirst
-		case "m", "D":
-			return MonthFirst
-		case "y", "Y", "F":
-			return YearFirst
-		}
-	}
-	return ""
-}
-
 // A Stamp is a date, a time of day or both, as written.
 type Stamp struct {
 	HasDate, HasClock, HasSeconds bool
 
 	hasZone   bool
 	unordered bool // day, month and year are only the first, second and third number
+	dotted    bool // points stand between them
 	shortYear bool
+	lacksYear bool
+	// hasUnknownWord says that a word in the stamp might mean "evening", or be a zone.
+	hasUnknownWord bool
+	zoneName       []byte // an abbreviation such as CEST, borrowed from the text
 
 	year, month, day     int
 	hour, minute, second int
@@ -67,6 +59,17 @@ type Stamp struct {
 
 // IsUnordered reports whether the date is three numbers that do not start with the year.
 func (s *Stamp) IsUnordered() bool { return s.unordered }
+
+// IsDotted reports whether the date is written as 01.03.2026, which has the day first unless others show otherwise.
+func (s *Stamp) IsDotted() bool { return s.dotted }
+
+// Year returns the year of a date that has all four digits of one, or else 0.
+func (s *Stamp) Year() int {
+	if s.shortYear || s.lacksYear {
+		return 0
+	}
+	return s.year
+}
 
 // Order returns the order that the date proves, if any, and whether it needs one.
 func (s *Stamp) Order() (proven Order, ambiguous bool) {
@@ -82,10 +85,10 @@ func (s *Stamp) Order() (proven Order, ambiguous bool) {
 }
 
 // Clock returns the time of day in seconds, and whether a day has such a time.
-// A leap second counts as the one before it.
+// A leap second counts as the one before it. Beside an unknown word, only a 24-hour clock is sure.
 func (s *Stamp) Clock() (seconds int64, valid bool) {
 	seconds = int64(s.hour*3600 + s.minute*60 + min(s.second, 59))
-	return seconds, s.minute < 60 && s.second <= 60 && seconds <= Day
+	return seconds, s.minute < 60 && s.second <= 60 && seconds <= Day && (!s.hasUnknownWord || s.hour > 12)
 }
 
 // Days returns the date in days since 1970.
@@ -93,11 +96,14 @@ func (s *Stamp) Days(order Order) (int64, error) {
 	if !s.HasDate {
 		return 0, ErrSyntax
 	}
+	if s.lacksYear {
+		return 0, ErrNoYear
+	}
 	year, month, day := s.year, s.month, s.day
 	if s.unordered {
 		if order == "" {
 			var ambiguous bool
-			if order, ambiguous = s.Order(); ambiguous {
+			if order, ambiguous = s.Order(); ambiguous && !s.dotted {
 				return 0, ErrAmbiguous
 			}
 		}
