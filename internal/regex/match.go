@@ -2,27 +2,58 @@ package regex
 
 import (
 	"bytes"
+	"iter"
 	"regexp/syntax"
+	"slices"
 	"unicode/utf8"
 )
 
 // Match reports whether text holds a match.
 func (re *Regexp) Match(text []byte) bool { return re.Find(text, nil) }
 
+// Matches yields each match in text, as regexp's FindAllSubmatchIndex has them: its start and end,
+// and then those of its groups. They are in the memory of buffer, and valid until the next.
+func (re *Regexp) Matches(text []byte, buffer *[]int) iter.Seq[[]int] {
+	return func(yield func([]int) bool) { re.eachMatch(text, buffer, yield) }
+}
+
+func (re *Regexp) eachMatch(text []byte, buffer *[]int, yield func([]int) bool) {
+	size := 2 * (1 + re.standard.NumSubexp())
+	*buffer = slices.Grow((*buffer)[:0], size)
+	match := (*buffer)[:size]
+	yielded, lastEnd := 0, -1
+	for at, budget := 0, budgetFor(text); at <= len(text); {
+		match[0], match[1], budget = re.search(text, at, match[2:], budget)
+		if budget < 0 {
+			for _, match := range re.standard.FindAllSubmatchIndex(text, -1)[yielded:] {
+				if !yield(match) {
+					break
+				}
+			}
+			return
+		}
+		if match[0] < 0 {
+			return
+		}
+		// An empty match just after another does not count.
+		if match[1] != lastEnd {
+			if yielded++; !yield(match) {
+				return
+			}
+		}
+		lastEnd = match[1]
+		if at = match[1]; match[0] == match[1] {
+			_, width := utf8.DecodeRune(text[at:])
+			at += max(width, 1)
+		}
+	}
+}
+
 // Find is Match, and puts the start and end of the leftmost match's groups into
 // groups, as far as that has room. Those of a group that took no part are -1.
 func (re *Regexp) Find(text []byte, groups []int) bool {
-	const stepsPerByte, mostSteps = 16, 1 << 20
-	for at, budget := 0, min(stepsPerByte*(len(text)+8), mostSteps); budget >= 0 && len(re.steps) > 0; {
-		if at = re.nextStart(text, at); at < 0 {
-			return false
-		}
-		var isMatch bool
-		if isMatch, budget = re.try(text, at, groups, budget); isMatch || budget >= 0 && (re.isAnchored || at == len(text)) {
-			return isMatch
-		}
-		_, width := utf8.DecodeRune(text[at:])
-		at += width
+	if start, _, left := re.search(text, 0, groups, budgetFor(text)); left >= 0 {
+		return start >= 0
 	}
 	if len(groups) == 0 {
 		return re.standard.Match(text)
@@ -30,6 +61,31 @@ func (re *Regexp) Find(text []byte, groups []int) bool {
 	found := re.standard.FindSubmatchIndex(text)
 	copy(groups, found[min(2, len(found)):])
 	return found != nil
+}
+
+// budgetFor returns how many steps of backtracking a text is worth.
+func budgetFor(text []byte) int {
+	const stepsPerByte, mostSteps = 16, 1 << 20
+	return min(stepsPerByte*(len(text)+8), mostSteps)
+}
+
+// search returns the first match from an offset on, which starts at -1 if there is
+// none, and what is left of a budget of steps. Below zero, it has given up.
+func (re *Regexp) search(text []byte, at int, groups []int, budget int) (start, end, left int) {
+	for budget >= 0 && len(re.steps) > 0 {
+		if at = re.nextStart(text, at); at < 0 {
+			return -1, -1, budget
+		}
+		if end, budget = re.try(text, at, groups, budget); end >= 0 {
+			return at, end, budget
+		}
+		if re.isAnchored || at == len(text) {
+			return -1, -1, budget
+		}
+		_, width := utf8.DecodeRune(text[at:])
+		at += width
+	}
+	return -1, -1, -1
 }
 
 // nextStart returns the first offset from at on where a match could start, or -1.
@@ -54,8 +110,8 @@ func (re *Regexp) nextStart(text []byte, at int) int {
 // down to least. If step is negative, it instead sets group edge ^step back to most.
 type choice struct{ step, least, most int32 }
 
-// try matches from one offset, and returns what is left of a budget of steps. Below zero, it has given up.
-func (re *Regexp) try(text []byte, at int, groups []int, budget int) (isMatch bool, left int) {
+// try is search for a match at one offset.
+func (re *Regexp) try(text []byte, at int, groups []int, budget int) (end, left int) {
 	for i := range groups {
 		groups[i] = -1
 	}
@@ -64,7 +120,7 @@ func (re *Regexp) try(text []byte, at int, groups []int, budget int) (isMatch bo
 		s := &steps[next]
 		switch next = s.Out; s.Op {
 		case syntax.InstMatch:
-			return true, budget
+			return at, budget
 		case syntax.InstRune:
 			if at < len(text) && s.first[text[at]] {
 				if width := s.width(text, at); width > 0 {
@@ -106,7 +162,7 @@ func (re *Regexp) try(text []byte, at int, groups []int, budget int) (isMatch bo
 			groups[^undo.step] = int(undo.most)
 		}
 		if len(choices) == 0 {
-			return false, budget
+			return -1, budget
 		}
 		c := &choices[len(choices)-1]
 		next, at = uint32(c.step), int(c.most)
@@ -119,7 +175,7 @@ func (re *Regexp) try(text []byte, at int, groups []int, budget int) (isMatch bo
 			c.most = int32(before(text, int(c.least), at))
 		}
 	}
-	return false, budget
+	return -1, budget
 }
 
 // width returns the length of the character at an offset, or 0 if the step does not take it. Its first byte is in s.first.

@@ -21,6 +21,13 @@ func agreeWithRegexp(t *testing.T, expression string, texts ...string) {
 		if found := re.Find(text, groups); found != (want != nil) || found != re.Match(text) || found && !slices.Equal(groups, want[2:]) {
 			t.Fatalf("%q in %.80q: got %v %v, want %v", expression, text, found, groups, want)
 		}
+		var all [][]int
+		for match := range re.Matches(text, &groups) {
+			all = append(all, slices.Clone(match))
+		}
+		if want := standard.FindAllSubmatchIndex(text, -1); !slices.EqualFunc(all, want, slices.Equal) {
+			t.Fatalf("%q in %.80q: got the matches %v, want %v", expression, text, all, want)
+		}
 	}
 }
 
