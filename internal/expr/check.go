@@ -1,0 +1,276 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tally/internal/decimal"
+	"tally/internal/regex"
+)
+
+var tooDeep = fmt.Sprintf("an expression has at most %d levels", MaxDepth)
+
+// A checker builds nodes whose arguments are of the kinds that they need. It
+// remembers its first failure, so that its callers look once, at the end.
+type checker struct {
+	source string
+	zone   *time.Location
+	err    *Error
+}
+
+// fail returns a node that stands in for the one that could not be built.
+func (c *checker) fail(at int, format string, arguments ...any) *node {
+	if c.err == nil {
+		c.err = &Error{Text: c.source, Offset: at, Reason: fmt.Sprintf(format, arguments...)}
+	}
+	return &node{op: opField}
+}
+
+func (c *checker) written(n *node) string { return printable(c.source[n.start:n.end]) }
+
+// over returns a node that spans its arguments.
+func (c *checker) over(op op, kind Kind, args ...*node) *node {
+	n := &node{op: op, kind: kind, args: args, start: args[0].start}
+	for _, arg := range args {
+		n.end = max(n.end, arg.end)
+		n.depth = max(n.depth, arg.depth)
+	}
+	if op != opConvert {
+		n.depth++
+	}
+	if n.depth > MaxDepth {
+		return c.fail(n.start, "%s", tooDeep)
+	}
+	return n
+}
+
+// convert returns a node that gives n's value as a kind.
+func (c *checker) convert(n *node, kind Kind) *node {
+	switch {
+	case n.op == opField && n.kind == Text:
+	case n.op == opIf || n.op == opCoalesce:
+		return c.convertBranches(n, kind)
+	case n.kind == kind:
+		return n
+	case n.op == opConstant && (kind == Text || n.kind == Text):
+		return c.convertConstant(n, kind)
+	case n.kind == Number && kind == Time && n.op != opConstant:
+		return c.convert(c.convert(n, Text), Time) // seconds since 1970, or a finer unit
+	case n.kind != Text && kind != Text && (n.kind != Condition || kind != Number):
+		return c.fail(n.start, "%s is %s, and %s is needed here", c.written(n), n.kind, kind)
+	}
+	return c.over(opConvert, kind, n)
+}
+
+func (c *checker) convertAll(nodes []*node, kind Kind) []*node {
+	converted := make([]*node, len(nodes))
+	for i, n := range nodes {
+		converted[i] = c.convert(n, kind)
+	}
+	return converted
+}
+
+// branches returns the arguments of an if or a coalesce that may be its value.
+func (n *node) branches() []*node {
+	if n.op == opIf {
+		return n.args[1:]
+	}
+	return n.args
+}
+
+// convertBranches converts each branch of a choice by itself, so that a number
+// in one need not be written out and read again because another holds text.
+func (c *checker) convertBranches(n *node, kind Kind) *node {
+	converted := *n
+	converted.kind = kind
+	converted.args = slices.Clone(n.args)
+	for i, branch := range n.branches() {
+		converted.branches()[i] = c.convert(branch, kind)
+	}
+	return &converted
+}
+
+// convertConstant gives a constant's spelling as Text, or reads quoted text as another kind.
+func (c *checker) convertConstant(n *node, kind Kind) *node {
+	converted := *n
+	if converted.kind = kind; kind == Text || len(n.text) == 0 && kind != Condition {
+		return &converted
+	}
+	p := newParser(&Scope{Zone: c.zone}, string(n.text))
+	if literal := p.literal(true); literal != nil && p.err == nil && literal.kind == kind && p.rest() == "" {
+		converted.number, converted.until = literal.number, literal.until
+		return &converted
+	}
+	if n.isBare {
+		return c.fail(n.start, "%s is text, and %s is needed here: after = or in a list, a field's name needs backquotes", c.written(n), kind)
+	}
+	return c.fail(n.start, "%s is text, and %s is needed here", c.written(n), kind)
+}
+
+func (c *checker) logic(op op, operands ...*node) *node {
+	return c.over(op, Condition, c.convertAll(operands, Condition)...)
+}
+
+// arithmetic is on numbers, except that a duration may be divided by a unit, as in took/1ms.
+func (c *checker) arithmetic(sign byte, left, right *node) *node {
+	kind := Number
+	if sign == '/' && right.kind == Duration {
+		kind = Duration
+	}
+	c.refusePercent(left, right)
+	n := c.over(opArithmetic, Number, c.convert(left, kind), c.convert(right, kind))
+	n.sign = sign
+	return n
+}
+
+// refusePercent refuses 5% beside a computed number, where it could mean 0.05. In a field, and beside one, it is 5.
+func (c *checker) refusePercent(operands ...*node) {
+	for _, n := range operands {
+		if n.op == opConstant && n.kind == Number && slices.Contains(n.text, '%') {
+			c.fail(n.start, "%s could mean %s or %s here: write one of those", n.text, n.number, n.number.Mul(decimal.Scaled(1, 2)))
+		}
+	}
+}
+
+// evidentKind is n's kind or, for a choice between fields and other values, the kind of those.
+func (n *node) evidentKind() Kind {
+	if n.op != opIf && n.op != opCoalesce || n.kind != Text || slices.ContainsFunc(n.branches(), (*node).isText) {
+		return n.kind
+	}
+	kind := Text
+	for _, branch := range n.branches() {
+		kind = max(kind, branch.evidentKind())
+	}
+	return kind
+}
+
+func (c *checker) compare(o outcomes, left *node, others ...*node) *node {
+	operands := append([]*node{left}, others...)
+	kind := kindToCompare(operands)
+	op := opCompare
+	if kind == Text && len(others) == 1 && left.kind == Text && left.op != opConstant && others[0].op != opConstant {
+		op = opCompareAny
+	}
+	if o == onlyEqual {
+		c.checkPossible(left, others)
+	}
+	if !slices.ContainsFunc(operands, func(n *node) bool { return n.kind == Text }) {
+		c.refusePercent(operands...)
+	}
+	n := c.over(op, Condition, c.convertAll(operands, kind)...)
+	n.outcomes = o
+	return n
+}
+
+// kindToCompare returns the kind as which the operands of a comparison are all read.
+func kindToCompare(operands []*node) Kind {
+	var computed, constant Kind
+	var hasText, hasEmpty bool
+	for _, n := range operands {
+		switch {
+		case n.isText():
+			hasText = true
+			hasEmpty = hasEmpty || len(n.text) == 0
+		case n.op == opConstant:
+			constant = max(constant, n.kind)
+		default:
+			computed = max(computed, n.evidentKind())
+		}
+	}
+	switch {
+	case hasEmpty || hasText && (computed == Text || computed == Condition):
+		return Text
+	case computed == Condition:
+		return Number
+	}
+	return max(computed, constant)
+}
+
+// checkPossible refuses to look for a value that a function never gives, such as Saturday for Sat.
+func (c *checker) checkPossible(left *node, others []*node) {
+	if left.function == nil || left.function.values == nil {
+		return
+	}
+	for _, n := range others {
+		if n.op == opConstant && len(n.text) > 0 && !slices.Contains(left.function.values, string(n.text)) {
+			c.fail(n.start, "%s gives one of %s", left.function.Name, strings.Join(left.function.values, ", "))
+		}
+	}
+}
+
+func (c *checker) match(text, pattern *node) *node {
+	n := c.over(opMatch, Condition, c.convert(text, Text), pattern)
+	n.regex = c.compile(pattern)
+	return n
+}
+
+func (c *checker) compile(pattern *node) *regex.Regexp {
+	if !pattern.isText() {
+		c.fail(pattern.start, "a regex in quotes is needed here")
+		return nil
+	}
+	compiled, err := regex.Compile(string(pattern.text))
+	if err != nil {
+		c.fail(pattern.start, "%v", err)
+	}
+	return compiled
+}
+
+// apply checks a call, which spans the text from start to end.
+func (c *checker) apply(f *Function, args []*node, start, end int) *node {
+	if len(args) < len(f.params)-f.optional || len(args) > len(f.params) && f.op != opCoalesce {
+		reason := "write " + f.Usage()
+		if slices.ContainsFunc(args, func(arg *node) bool { return arg.has(isGrouped) }) {
+			reason += ", with a space after each comma that does not group digits"
+		}
+		return c.fail(start, "%s", reason)
+	}
+	if f.op == opTotal && args[0].has(func(n *node) bool { return n.op == opTotal }) {
+		return c.fail(start, "%s cannot range over another total", f.Name)
+	}
+	n := c.over(f.op, f.kind, args...)
+	if c.err != nil {
+		return n
+	}
+	n.start, n.end = start, end
+	n.function = f
+	if f.op == opIf || f.op == opCoalesce {
+		return c.choice(n)
+	}
+	for i, arg := range args {
+		args[i] = c.argument(n, f.params[i], arg)
+	}
+	return n
+}
+
+func isGrouped(n *node) bool {
+	return n.op == opConstant && n.kind == Number && slices.Contains(n.text, ',')
+}
+
+// choice gives an if or a coalesce the kind that all its branches have, or else
+// Text. The branches are converted only when the choice itself is.
+func (c *checker) choice(n *node) *node {
+	if n.op == opIf {
+		n.args[0] = c.convert(n.args[0], Condition)
+	}
+	n.kind = n.branches()[0].kind
+	if slices.ContainsFunc(n.branches(), func(branch *node) bool { return branch.kind != n.kind }) {
+		n.kind = Text
+	}
+	return n
+}
+
+func (c *checker) argument(call *node, p param, arg *node) *node {
+	arg = c.convert(arg, p.kind)
+	switch {
+	case p.isRegex:
+		call.regex = c.compile(arg)
+	case p.orClock && arg.op == opConvert:
+		arg.orClock = true
+	case p.accepts != nil && arg.op == opConstant && !p.accepts(value{text: arg.text, number: arg.number}):
+		return c.fail(arg.start, "in %s, %s must be %s", call.function.Usage(), p.name, p.rule)
+	}
+	return arg
+}

@@ -1,0 +1,105 @@
+package expr
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
+)
+
+// An Error is a mistake at one place in an expression.
+type Error struct {
+	Text   string
+	Offset int // in bytes
+	Reason string
+}
+
+// Error returns the reason and, on two more lines, the text with a mark under the place.
+func (e *Error) Error() string {
+	const context = 50 // characters on each side
+	before, after := printable(e.Text[:e.Offset]), printable(e.Text[e.Offset:])
+	if runes := []rune(before); len(runes) > context {
+		before = "…" + string(runes[len(runes)-context:])
+	}
+	after = runewidth.Truncate(after, context, "…")
+	return fmt.Sprintf("%s\n    %s%s\n    %*s^", e.Reason, before, after, runewidth.StringWidth(before), "")
+}
+
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if strconv.IsGraphic(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
+
+// Advice returns what was probably meant by a name that is none of the fields, or "".
+// An open scope takes a call of an unknown function, or a-b, for a name.
+func Advice(name string, fields []string) string {
+	if near := nearest(name, fields); near != "" {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	if called, _, isCall := strings.Cut(name, "("); isCall && functionNamed(strings.TrimSpace(called)) == nil {
+		var names []string
+		for _, f := range Functions {
+			names = append(names, f.Name)
+		}
+		if near := nearest(strings.TrimSpace(called), names); near != "" {
+			return fmt.Sprintf("there is no function %q; did you mean %s?", called, near)
+		}
+		return fmt.Sprintf("there is no function %q; the functions are %s", called, strings.Join(names, ", "))
+	}
+	if left, _, hasMinus := strings.Cut(name, "-"); hasMinus && containsFold(fields, left) {
+		return "a minus needs spaces around it"
+	}
+	return ""
+}
+
+func containsFold(names []string, name string) bool {
+	for _, other := range names {
+		if strings.EqualFold(other, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// nearest returns the name that is the fewest slips of the hand away, or "" if none is near.
+func nearest(name string, names []string) (best string) {
+	const longest = 100
+	length := utf8.RuneCountInString(name)
+	least := (length+1)/3 + 1
+	for _, other := range names {
+		if max(length, len(other)) > longest {
+			continue
+		}
+		if slips := editDistance([]rune(strings.ToLower(name)), []rune(strings.ToLower(other))); slips < least {
+			best, least = other, slips
+		}
+	}
+	return best
+}
+
+// editDistance counts the characters that are added, dropped, changed, or swapped with a neighbour.
+func editDistance(a, b []rune) int {
+	d := make([][]int, len(a)+1)
+	for i := range d {
+		d[i] = make([]int, len(b)+1)
+		for j := range d[i] {
+			switch {
+			case i == 0 || j == 0:
+				d[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				d[i][j] = d[i-1][j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-2][j-2])
+			default:
+				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
+			}
+		}
+	}
+	return d[len(a)][len(b)]
+}

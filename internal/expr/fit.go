@@ -1,0 +1,185 @@
+package expr
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tally/internal/decimal"
+	"tally/internal/lex"
+	"tally/internal/number"
+)
+
+// traced is what a node came to, and for which rows.
+type traced struct {
+	rows   []uint32
+	result *Column
+}
+
+func (ev *Evaluator) traced(n *node, run step) step {
+	return func(rows []uint32) *Column {
+		result := run(rows)
+		ev.trace[n] = traced{slices.Clone(rows), result}
+		return result
+	}
+}
+
+// Check refuses an expression that makes no sense of a source's first rows: one
+// with a comparison or function that most of their values do not fit, or with
+// bare text that was surely not meant as text. It takes the names of all the source's fields.
+func (e *Expr) Check(reading Reading, batch Batch, rows []uint32, names []string) error {
+	ev := &Evaluator{expr: e, reading: reading, zone: e.zone, trace: map[*node]traced{}}
+	ev.root = ev.step(e.root, false)
+	ev.Eval(batch, rows)
+	if err := ev.check(e.root, nil, names); err != nil {
+		return err
+	}
+	return nil
+}
+
+// check looks at a node's arguments first, since a misfit there is the cause of any above it.
+func (ev *Evaluator) check(n, parent *node, names []string) *Error {
+	for _, arg := range n.args {
+		if err := ev.check(arg, n, names); err != nil {
+			return err
+		}
+	}
+	result := ev.trace[n].result
+	switch {
+	case result == nil: // within a total
+	case n.op == opConvert && n.args[0].kind == Text && n.kind != Text:
+		return ev.checkReading(n, parent)
+	case n.op == opCall && n.function.needs != "":
+		return ev.checkValues(n, n.args[0], n.function.needs, "", func(row uint32) bool {
+			if n.function.fits != nil {
+				return n.function.fits(ev.textOf(n.args[0], row))
+			}
+			return len(ev.bytes(result, row)) > 0
+		})
+	case n.op == opCompareAny && n.outcomes != onlyEqual:
+		x, y := ev.newReader(n.args[0]), ev.newReader(n.args[1])
+		needs := "a number, time or duration that compares with " + ev.written(n.args[1])
+		return ev.checkValues(n, n.args[0], needs, textAdvice, func(row uint32) bool {
+			other := ev.textOf(n.args[1], row)
+			_, kind := x.readAny(row, ev.textOf(n.args[0], row))
+			_, otherKind := y.readAny(row, other)
+			return kind == otherKind && kind != Text || number.IsMissing(other)
+		})
+	case n.op == opCompare && n.args[0].kind == Number:
+		return ev.checkUnits(n)
+	case n.op == opCompare && n.outcomes == onlyEqual && n.args[0].kind == Text:
+		return ev.checkBareText(n, names)
+	}
+	return nil
+}
+
+const textAdvice = ". Text to compare with goes in quotes"
+
+func (ev *Evaluator) textOf(n *node, row uint32) []byte {
+	if n.kind != Text {
+		return ev.trace[n].result.appendText(nil, n.kind, row, ev.zone)
+	}
+	return bytes.TrimSpace(ev.bytes(ev.trace[n].result, row))
+}
+
+func (ev *Evaluator) checkReading(n, parent *node) *Error {
+	result, arg := ev.trace[n].result, n.args[0]
+	if n.kind == Condition {
+		return ev.checkValues(n, arg, "true or false", ". A condition is a comparison, such as status>=500", func(row uint32) bool {
+			_, isTruth := readTruth(ev.textOf(arg, row))
+			return isTruth
+		})
+	}
+	advice, isEquality := "", false
+	if parent != nil && parent.op == opCompare {
+		advice, isEquality = textAdvice, parent.outcomes == onlyEqual
+	}
+	r := ev.newReader(arg)
+	return ev.checkValues(n, arg, n.kind.String(), advice, func(row uint32) bool {
+		if result.Known[row] || !isEquality {
+			return result.Known[row]
+		}
+		// Plain text is surely unequal, as most titles are to 1917. But 500ms may or may not be 500.
+		_, kind := r.readAny(row, ev.textOf(arg, row))
+		return kind == Text
+	})
+}
+
+// checkValues refuses a node if most of the values that an argument gave it do not fit.
+func (ev *Evaluator) checkValues(n, arg *node, needs, advice string, fits func(row uint32) bool) *Error {
+	var values, misfits int
+	var example []byte
+	for _, row := range ev.trace[n].rows {
+		text := ev.textOf(arg, row)
+		if number.IsMissing(text) {
+			continue
+		}
+		if values++; fits(row) {
+			continue
+		}
+		if misfits++; example == nil {
+			example = text
+		}
+	}
+	if 2*misfits <= values {
+		return nil
+	}
+	reason := fmt.Sprintf("%s must be %s, and %d of its first %d values are not, such as %.60q%s", ev.written(arg), needs, misfits, values, example, advice)
+	return &Error{Text: ev.expr.text, Offset: arg.start, Reason: reason}
+}
+
+// checkUnits refuses to compare $5 with euros, or 5% with fractions of 1.
+func (ev *Evaluator) checkUnits(n *node) *Error {
+	left, constant := n.args[0], n.args[1]
+	unit := number.Unit(constant.text)
+	if len(unit) == 0 || left.op != opConvert || left.args[0].kind != Text {
+		return nil
+	}
+	values := ev.trace[left].result
+	isLarge := func(row uint32) bool { return values.Known[row] && values.Numbers[row].Compare(decimal.Int(1)) > 0 }
+	areFractions := string(unit) == "%" && !slices.ContainsFunc(ev.trace[n].rows, isLarge)
+	return ev.checkValues(n, left.args[0], "in "+string(unit), ". Write the number as the field would have it", func(row uint32) bool {
+		own := number.Unit(ev.textOf(left.args[0], row))
+		return bytes.HasSuffix(own, unit) || len(own) == 0 && !areFractions || len(own) > 0 && lex.IsLetter(own[0])
+	})
+}
+
+// joints are where bare text may have been meant to end.
+var joints = lazyRegexp(`(?i)\s+(?:and|or)\s+(?:not\s+)?|\s*(?:&&?|\|\|?|[,;])\s*|\s+\S+[=<>~]`)
+
+// checkBareText refuses bare text that no row has, if it names the source's fields or
+// starts with a value that a row does have: src=dst, method=GET or POST, kind=post and pinned.
+func (ev *Evaluator) checkBareText(n *node, names []string) *Error {
+	occurs := func(text []byte) bool {
+		return slices.ContainsFunc(ev.trace[n].rows, func(row uint32) bool { return bytes.Equal(ev.textOf(n.args[0], row), text) })
+	}
+	for _, bare := range n.args[1:] {
+		if !bare.isText() || !bare.isBare || len(bare.text) == 0 || len(ev.trace[n].rows) == 0 || occurs(bare.text) {
+			continue
+		}
+		var advice string
+		joint := joints().FindIndex(bare.text)
+		switch {
+		case namesFields(string(bare.text), names):
+			advice = "For a field, put its name in backquotes"
+		case joint != nil && joint[0] > 0 && (occurs(bare.text[:joint[0]]) || containsFold(names, string(bare.text[joint[1]:]))):
+			advice = "For one of several values write in (a, b), and between whole conditions put and or or"
+		default:
+			continue
+		}
+		reason := fmt.Sprintf("%.60q is read as text, which none of the first records has. %s; if text is meant, put it in quotes", bare.text, advice)
+		return &Error{Text: ev.expr.text, Offset: bare.start, Reason: reason}
+	}
+	return nil
+}
+
+// namesFields reports whether text is one of the names as it is spelled, or arithmetic on them.
+func namesFields(text string, names []string) bool {
+	scope := Scope{IsOpen: true}
+	e, err := scope.Parse(text)
+	if err != nil || e.parsed.op != opArithmetic {
+		return slices.Contains(names, strings.TrimSpace(text))
+	}
+	return !slices.ContainsFunc(scope.Fields, func(f Field) bool { return !containsFold(names, f.Name) })
+}

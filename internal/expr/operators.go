@@ -1,0 +1,218 @@
+package expr
+
+import (
+	"bytes"
+	"errors"
+
+	"tally/internal/decimal"
+	"tally/internal/lex"
+	"tally/internal/number"
+)
+
+func (ev *Evaluator) constantLoop(n *node) loop {
+	if n.kind == Text {
+		return func(out *Column, _ []uint32) {
+			span := ev.add(n.text)
+			for row := range out.Spans {
+				out.Spans[row] = span
+			}
+		}
+	}
+	filled := 0
+	return func(out *Column, _ []uint32) {
+		for ; filled < len(out.Numbers); filled++ {
+			out.Numbers[filled] = n.number
+			out.Known[filled] = len(n.text) > 0
+		}
+		filled = len(out.Numbers)
+	}
+}
+
+var errTooManyDigits = errors.New("the result has over 400 digits on one side of its point")
+
+func (ev *Evaluator) arithmeticLoop(n *node, left, right step) loop {
+	return func(out *Column, rows []uint32) {
+		a, b := left(rows), right(rows)
+		for _, row := range rows {
+			x, y, result := &a.Numbers[row], &b.Numbers[row], &out.Numbers[row]
+			known := a.Known[row] && b.Known[row]
+			switch {
+			case !known:
+			case n.sign == '*':
+				*result = x.Mul(*y)
+			case n.sign == '+':
+				*result = x.Add(*y)
+			case n.sign == '-':
+				*result = x.Sub(*y)
+			default:
+				*result, known = x.Div(*y)
+			}
+			if known && result.Overflows() {
+				ev.fault(n, row, errTooManyDigits, true)
+				known = false
+			}
+			out.Known[row] = known
+		}
+	}
+}
+
+func (ev *Evaluator) compareLoop(n *node, args []step) loop {
+	return func(out *Column, rows []uint32) {
+		truths, a := out.Truths, args[0](rows)
+		clear(truths)
+		for i, arg := range args[1:] {
+			b := arg(rows)
+			switch left, right := n.args[0], n.args[i+1]; {
+			case left.kind == Text && n.outcomes == onlyEqual:
+				for _, row := range rows {
+					x, y := a.Spans[row], b.Spans[row]
+					if x.End-x.Start == y.End-y.Start && bytes.Equal(ev.text.Bytes(x), ev.text.Bytes(y)) {
+						truths[row] = true
+					}
+				}
+			case left.kind == Text:
+				for _, row := range rows {
+					truths[row] = n.outcomes.pass(bytes.Compare(ev.bytes(a, row), ev.bytes(b, row)))
+				}
+			case left.kind == Time:
+				for _, row := range rows {
+					order := right.orderOf(a.Numbers[row], b.Numbers[row])
+					if left.op == opConstant {
+						order = -left.orderOf(b.Numbers[row], a.Numbers[row])
+					}
+					truths[row] = truths[row] || a.Known[row] && b.Known[row] && n.outcomes.pass(order)
+				}
+			default:
+				passes := [3]bool{n.outcomes.less, n.outcomes.equal, n.outcomes.greater}
+				for _, row := range rows {
+					if a.Known[row] && b.Known[row] && !truths[row] {
+						truths[row] = passes[a.Numbers[row].Compare(b.Numbers[row])+1]
+					}
+				}
+			}
+		}
+	}
+}
+
+// orderOf compares a time with the node's own. Any time within a constant's day or month is equal to it.
+func (n *node) orderOf(time, own decimal.Number) int {
+	order := time.Compare(own)
+	if order > 0 && n.op == opConstant && time.Compare(decimal.Int(n.until)) < 0 {
+		return 0
+	}
+	return order
+}
+
+func (ev *Evaluator) compareAnyLoop(n *node, left, right step) loop {
+	x, y := ev.newReader(n.args[0]), ev.newReader(n.args[1])
+	return func(out *Column, rows []uint32) {
+		a, b := left(rows), right(rows)
+		for _, row := range rows {
+			textA, textB := ev.bytes(a, row), ev.bytes(b, row)
+			valueA, kindA := x.readAny(row, textA)
+			valueB, kindB := y.readAny(row, textB)
+			if kindA == kindB && kindA != Text {
+				out.Truths[row] = n.outcomes.pass(valueA.Compare(valueB))
+			} else {
+				out.Truths[row] = n.outcomes == onlyEqual && bytes.Equal(textA, textB)
+			}
+		}
+	}
+}
+
+func hasDigit(text []byte) bool { return !every(text, func(c byte) bool { return !lex.IsDigit(c) }) }
+
+func (ev *Evaluator) matchLoop(n *node, text step) loop {
+	return func(out *Column, rows []uint32) {
+		in := text(rows)
+		for _, row := range rows {
+			out.Truths[row] = n.regex.Match(ev.bytes(in, row))
+		}
+	}
+}
+
+func notLoop(condition step) loop {
+	return func(out *Column, rows []uint32) {
+		in := condition(rows)
+		for _, row := range rows {
+			out.Truths[row] = !in.Truths[row]
+		}
+	}
+}
+
+// logicLoop asks each condition about the rows that the ones before it left undecided.
+func logicLoop(isAnd bool, conditions []step) loop {
+	var undecided []uint32
+	return func(out *Column, rows []uint32) {
+		for i, condition := range conditions {
+			truths := condition(rows).Truths
+			for _, row := range rows {
+				out.Truths[row] = truths[row]
+			}
+			if i < len(conditions)-1 {
+				undecided = Keep(undecided, rows, truths, isAnd)
+				rows = undecided
+			}
+		}
+	}
+}
+
+func ifLoop(kind Kind, condition, yes, no step) loop {
+	var chosen []uint32
+	return func(out *Column, rows []uint32) {
+		truths := condition(rows).Truths
+		chosen = Keep(chosen, rows, truths, true)
+		out.copyRows(kind, chosen, yes(chosen), chosen)
+		chosen = Keep(chosen, rows, truths, false)
+		out.copyRows(kind, chosen, no(chosen), chosen)
+	}
+}
+
+func (ev *Evaluator) coalesceLoop(kind Kind, branches []step) loop {
+	var lacking []uint32
+	return func(out *Column, rows []uint32) {
+		for _, branch := range branches {
+			in := branch(rows)
+			out.copyRows(kind, rows, in, rows)
+			lacking = lacking[:0]
+			for _, row := range rows {
+				if kind == Text && number.IsAbsent(ev.bytes(in, row)) || kind != Text && kind != Condition && !in.Known[row] {
+					lacking = append(lacking, row)
+				}
+			}
+			rows = lacking
+		}
+	}
+}
+
+// A total is the sum and the number of the values that a step has given.
+type total struct {
+	of    step
+	sum   decimal.Number
+	count int64
+}
+
+func (t *total) add(rows []uint32) {
+	in := t.of(rows)
+	for _, row := range rows {
+		if in.Known[row] {
+			t.sum = t.sum.Add(in.Numbers[row])
+			t.count++
+		}
+	}
+}
+
+func (ev *Evaluator) totalLoop(n *node, of step) loop {
+	t := &total{of: of}
+	ev.totals = append(ev.totals, t)
+	return func(out *Column, rows []uint32) {
+		result := t.sum
+		if n.function.isMean {
+			result, _ = t.sum.Div(decimal.Int(t.count))
+		}
+		for _, row := range rows {
+			out.Numbers[row] = result
+			out.Known[row] = t.count > 0
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package expr
+
+import (
+	"bytes"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	useragent "github.com/medama-io/go-useragent"
+	"golang.org/x/net/publicsuffix"
+
+	"tally/internal/lex"
+)
+
+// before returns text up to the first of some characters.
+func before(text []byte, characters string) []byte {
+	if end := bytes.IndexAny(text, characters); end >= 0 {
+		return text[:end]
+	}
+	return text
+}
+
+// hostOf returns the host of a URL, which may lack its scheme, or nil. Logs hold
+// many URLs that url.Parse refuses for what follows the host.
+func hostOf(text []byte) []byte {
+	_, afterScheme := span(text, func(c byte) bool { return isAlphanumeric(c) || c == '+' || c == '-' || c == '.' })
+	authority, hasScheme := bytes.CutPrefix(bytes.TrimPrefix(afterScheme, []byte(":")), []byte("//"))
+	if !hasScheme {
+		authority = text
+	}
+	authority = before(authority, `/?#\`)
+	authority = authority[bytes.LastIndexByte(authority, '@')+1:]
+	if address, isBracketed := bytes.CutPrefix(authority, []byte("[")); isBracketed && hasScheme {
+		return before(address, "]")
+	}
+	name, port, _ := bytes.Cut(authority, []byte(":"))
+	name = bytes.TrimSuffix(name, []byte("."))
+	isName := every(name, func(c byte) bool { return isAlphanumeric(c) || c == '-' || c == '.' || c == '_' || c >= 0x80 })
+	if !isName || !every(port, lex.IsDigit) || !hasScheme && bytes.IndexByte(name, '.') <= 0 && string(name) != "localhost" {
+		return nil
+	}
+	return name
+}
+
+func hasHost(text []byte) bool { return len(hostOf(text)) > 0 }
+
+func host(c *call) bool {
+	c.args[0].text = hostOf(c.text())
+	return len(c.text()) > 0 && lower(c)
+}
+
+func domain(c *call) bool {
+	name := strings.ToLower(string(hostOf(c.text())))
+	if _, err := netip.ParseAddr(name); err == nil {
+		return give(c, name)
+	}
+	registered, err := publicsuffix.EffectiveTLDPlusOne(name)
+	return err == nil && give(c, registered)
+}
+
+// queryParam takes a URL, or a query alone.
+func queryParam(c *call) bool {
+	query := before(c.text(), "#")
+	query = query[bytes.IndexByte(query, '?')+1:]
+	for pair := range strings.SplitSeq(string(query), "&") {
+		if name, value, _ := strings.Cut(pair, "="); unescape(name) == string(c.args[1].text) {
+			return give(c, unescape(value))
+		}
+	}
+	return false
+}
+
+// unescape leaves text as it is if its escapes are broken.
+func unescape(text string) string {
+	if plain, err := url.QueryUnescape(text); err == nil {
+		return plain
+	}
+	return text
+}
+
+func route(c *call) bool {
+	path := before(c.text(), "?#")
+	for segment := range bytes.SplitSeq(path, []byte("/")) {
+		if isID(segment) {
+			segment = []byte("*")
+		}
+		c.out = append(append(c.out, segment...), '/')
+	}
+	c.out = c.out[:len(c.out)-1]
+	return bytes.IndexByte(path, '/') >= 0
+}
+
+// isID reports whether text is a number, a UUID, or a hash in hexadecimal or a larger base.
+func isID(text []byte) bool {
+	const shortHash, longHash, token, uuid = 7, 16, 20, 36
+	switch {
+	case every(text, isHex):
+		return len(text) > 0 && every(text, lex.IsDigit) || len(text) >= shortHash && hasDigit(text) || len(text) >= longHash
+	case len(text) == uuid && bytes.Count(text, []byte("-")) == 4 && every(text, func(c byte) bool { return isHex(c) || c == '-' }):
+		return true
+	}
+	return len(text) >= token && hasDigit(text) && every(text, isAlphanumeric)
+}
+
+var classes = []string{"1xx", "2xx", "3xx", "4xx", "5xx"}
+
+func class(c *call) bool {
+	return c.args[0].isWhole(100, 599) && give(c, classes[c.args[0].int()/100-1])
+}
+
+// network takes an address with or without a port. More bits than it has are all of them.
+func network(c *call) bool {
+	address, err := netip.ParseAddr(string(c.text()))
+	if err != nil {
+		withPort, err := netip.ParseAddrPort(string(c.text()))
+		if err != nil {
+			return false
+		}
+		address = withPort.Addr()
+	}
+	address = address.Unmap()
+	prefix, err := address.Prefix(min(c.args[1].int(), address.BitLen()))
+	c.out = prefix.AppendTo(c.out)
+	return err == nil
+}
+
+func isAgent(text []byte) bool { return lex.IsLetter(text[0]) || bytes.IndexByte(text, ' ') > 0 }
+
+// agent loads the library's table on first use.
+func agent(c *call) useragent.UserAgent { return useragent.NewParser().Parse(string(c.text())) }
+
+func bot(c *call) bool    { return agent(c).IsBot() }
+func system(c *call) bool { return give(c, string(agent(c).OS())) }
+
+// browser does not believe a crawler that also names one.
+func browser(c *call) bool {
+	a := agent(c)
+	if a.IsBot() {
+		return give(c, "Bot")
+	}
+	return give(c, string(a.Browser()))
+}

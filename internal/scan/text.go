@@ -1,0 +1,39 @@
+package scan
+
+import (
+	"encoding/binary"
+	"unicode/utf8"
+)
+
+const eachByte = 0x0101010101010101
+
+// IsASCII reports whether text has no byte above 127.
+func IsASCII(text []byte) bool {
+	var all uint64
+	for ; len(text) >= 8; text = text[8:] {
+		all |= binary.LittleEndian.Uint64(text)
+	}
+	if cap(text) >= 8 {
+		all |= binary.LittleEndian.Uint64(text[:8]) & (1<<(8*len(text)) - 1)
+	} else {
+		for _, b := range text {
+			all |= uint64(b)
+		}
+	}
+	return all&(utf8.RuneSelf*eachByte) == 0
+}
+
+// Digits reads one to eight digits with no branch for each. It also fails for text with a capacity below eight.
+func Digits(text []byte) (value int64, ok bool) {
+	if uint(len(text)-1) >= 8 || cap(text) < 8 {
+		return 0, false
+	}
+	word := (binary.LittleEndian.Uint64(text[:8]) ^ '0'*eachByte) << ((64 - 8*uint(len(text))) & 63)
+	if (word+(0x80-10)*eachByte|word)&(0x80*eachByte) != 0 {
+		return 0, false
+	}
+	// Neighbours are joined into numbers of two digits, then four, then eight.
+	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return int64(word * (10000<<32 + 1) >> 32), true
+}
