@@ -107,9 +107,10 @@ func resize[S any](states []S, n int) []S {
 	return append(scan.Reserve(states, n-len(states)), make([]S, n-len(states))...)
 }
 
-// A Value is what a state comes to. The zero Value is null.
+// A Value is what a state comes to, or a cell of a column that a question adds. The zero Value is null.
 type Value struct {
 	exact   decimal.Number
+	text    string
 	float   float64
 	isFloat bool
 	valid   bool
@@ -118,6 +119,9 @@ type Value struct {
 // Exact returns a Value that is shown to its last digit.
 func Exact(n decimal.Number) Value { return Value{exact: n, valid: true} }
 
+// Text returns a Value that is no number. Empty text is null.
+func Text(text string) Value { return Value{text: text, valid: text != ""} }
+
 func float(f float64) Value {
 	return Value{float: max(-math.MaxFloat64, min(f, math.MaxFloat64)), isFloat: true, valid: true}
 }
@@ -125,8 +129,23 @@ func float(f float64) Value {
 // IsNull reports whether no record gave the measure a value.
 func (v Value) IsNull() bool { return !v.valid }
 
+// IsText reports whether String gives text, which outputs must quote, and not a number or null.
+func (v Value) IsText() bool { return v.text != "" }
+
+// Number returns the value as it is printed. Null and text are 0.
+func (v Value) Number() decimal.Number {
+	if !v.isFloat {
+		return v.exact
+	}
+	n, _ := decimal.Parse(strconv.AppendFloat(make([]byte, 0, 32), v.float, 'f', -1, 64)) // it admits every float64
+	return n
+}
+
 // Compare orders two values of one measure, neither of them null.
 func (v Value) Compare(w Value) int {
+	if v.text != "" {
+		return strings.Compare(v.text, w.text)
+	}
 	if v.isFloat {
 		return cmp.Compare(v.float, w.float)
 	}
@@ -144,11 +163,13 @@ func (v Value) Float() float64 {
 	return v.exact.Over(1)
 }
 
-// String returns the value as a JSON number, or "null".
+// String returns the value as a JSON number, as "null", or as its text.
 func (v Value) String() string {
 	switch {
 	case !v.valid:
 		return "null"
+	case v.text != "":
+		return v.text
 	case v.isFloat:
 		return strconv.FormatFloat(v.float, 'f', -1, 64)
 	}
