@@ -20,12 +20,14 @@ import (
 	"tally/internal/format/parse"
 	"tally/internal/format/pattern"
 	"tally/internal/format/table"
+	"tally/internal/format/w3c"
 	"tally/internal/job"
 	"tally/internal/lex"
 )
 
 // registry lists the formats in the order in which they are tried on a source of unknown format.
 var registry = []*parse.Format{
+	w3c.Format,
 	jsonl.Format,
 	access.Format,
 	logfmt.Format,

@@ -13,32 +13,37 @@ import (
 
 // The fields of Apache's and nginx's common and combined logs.
 const (
-	accessClient = iota
-	accessUser
-	accessTime
-	accessMethod
-	accessURL
-	accessPath
-	accessProtocol
-	accessStatus
-	accessBytes
-	accessReferer
-	accessAgent
-	accessFields
+	clientField = iota
+	userField
+	timeField
+	methodField
+	urlField
+	pathField
+	protocolField
+	statusField
+	bytesField
+	refererField
+	agentField
+	vhostField
+	fieldCount
 )
+
+var fieldNames = []string{"client", "user", "time", "method", "url", "path", "protocol", "status", "bytes", "referer", "agent", "vhost"}
 
 // Format is --format access.
 var Format = &parse.Format{
 	Name:      "access",
 	OwnStamps: true,
-	Fields:    parse.FixedFields("client", "user", "time", "method", "url", "path", "protocol", "status", "bytes", "referer", "agent"),
+	Fields:    parse.FixedFields(fieldNames...),
+	Sniff:     sniff,
 	Detect: func(s *parse.Sniffer) bool {
 		// Someone who gives numbers counts columns as awk does.
 		return s.NeedsHeader(lex.MaxColumns) && !s.WantsLines() && s.FirstLines(IsLine)
 	},
 	NewReader: func(l *parse.Layout) parse.Reader {
-		r := &accessReader{picks: l.Picks, readsBytes: l.Picked(accessBytes), readsTail: slices.Max(l.Picks) >= accessReferer}
-		r.readsRequest = slices.ContainsFunc(l.Picks, func(field int) bool { return accessMethod <= field && field <= accessProtocol })
+		r := &reader{picks: l.Picks, readsBytes: l.Picked(bytesField), readsTail: l.Picked(refererField) || l.Picked(agentField)}
+		r.readsHead = l.Picked(clientField) || l.Picked(userField) || l.Picked(vhostField)
+		r.readsRequest = slices.ContainsFunc(l.Picks, func(field int) bool { return methodField <= field && field <= protocolField })
 		if l.UsesOwnStamps() {
 			r.stamps = l.NewStampReader()
 		}
@@ -46,20 +51,21 @@ var Format = &parse.Format{
 	},
 }
 
-type accessReader struct {
-	picks                               []int
-	readsRequest, readsBytes, readsTail bool
-	stamps                              *stamp.Reader // nil where --time dates the rows
-	fields                              [accessFields]parse.Span
+type reader struct {
+	picks                                          []int
+	readsHead, readsRequest, readsBytes, readsTail bool
+	stamps                                         *stamp.Reader // nil where --time dates the rows
+	fields                                         [fieldCount]parse.Span
+	words                                          []parse.Span // of a line's head
 
 	// Where the chunk has spaces, and the marks that give a line its shape. Both also have the ends of lines.
 	spaces, marks scan.Bitmap
 }
 
-var accessMarks = scan.NewSet('[', ']', '"', '\\', '?')
+var marks = scan.NewSet('[', ']', '"', '\\', '?')
 
-func (r *accessReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
-	r.spaces, r.marks = scan.Equal(r.spaces, chunk.Data, ' '), accessMarks.Bitmap(r.marks, chunk.Data)
+func (r *reader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
+	r.spaces, r.marks = scan.Equal(r.spaces, chunk.Data, ' '), marks.Bitmap(r.marks, chunk.Data)
 	// The end of the data may be a bit of the last word, which a search reads past.
 	r.spaces, r.marks = append(r.spaces, 0), append(r.marks, 0)
 	for w, breaks := range s.Breaks {
@@ -69,10 +75,10 @@ func (r *accessReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
 }
 
 // space returns the offset of the first space from i on, or len(data).
-func (r *accessReader) space(data []byte, i int) int { return min(r.spaces.Next(i), len(data)) }
+func (r *reader) space(data []byte, i int) int { return min(r.spaces.Next(i), len(data)) }
 
 // mark returns the offset of the first mark c from i on, or len(data).
-func (r *accessReader) mark(data []byte, i int, c byte) int {
+func (r *reader) mark(data []byte, i int, c byte) int {
 	for ; i < len(data); i++ {
 		if i = r.marks.Next(i); i < len(data) && data[i] == c {
 			return i
@@ -82,23 +88,14 @@ func (r *accessReader) mark(data []byte, i int, c byte) int {
 }
 
 // closingQuote also reports whether there is no mark before the quote.
-func (r *accessReader) closingQuote(data []byte, start int) (end int, isPlain bool) {
+func (r *reader) closingQuote(data []byte, start int) (end int, isPlain bool) {
 	if end = r.marks.Next(start); end < len(data) && data[end] == '"' {
 		return end, true
 	}
 	return lex.ClosingQuote(data, start), false
 }
 
-// IsLine reports whether a line has the shape of an access log's.
-func IsLine(line []byte) bool {
-	var r accessReader
-	breaks := make(scan.Bitmap, len(line)/64+1)
-	breaks.Set(len(line))
-	r.Begin(parse.Chunk{Data: line}, &parse.LineFinder{Breaks: breaks})
-	return r.split(&parse.Text{Data: line}, parse.SpanOf(0, len(line)))
-}
-
-func (r *accessReader) Read(b *parse.Batch, lines []parse.Span) {
+func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
 	for _, line := range lines {
 		if !r.split(&b.Text, line) {
 			b.Reject(line, "not an access log line")
@@ -106,29 +103,29 @@ func (r *accessReader) Read(b *parse.Batch, lines []parse.Span) {
 		}
 		b.Add(line.Start, r.fields[:], r.picks)
 		if r.stamps != nil {
-			b.Times = append(b.Times, parse.OrUndated(r.stamps.Read(b.Bytes(r.fields[accessTime]))))
+			b.Times = append(b.Times, parse.OrUndated(r.stamps.Read(b.Bytes(r.fields[timeField]))))
 		}
 	}
 }
 
-// split reads: client identity user [time] "request" status bytes "referer" "agent".
-func (r *accessReader) split(t *parse.Text, line parse.Span) bool {
+// split reads: client identity user [time] "request" status bytes "referer" "agent". See splitHead for what may come first.
+func (r *reader) split(t *parse.Text, line parse.Span) bool {
 	data, start, f := t.Data[:line.End], int(line.Start), &r.fields
-	for lex.IsSpace(data[start]) {
-		start++
-	}
-	clientEnd, open := r.space(data, start), r.mark(data, start, '[')
-	if open < clientEnd { // an IPv6 address in brackets
-		open = r.mark(data, clientEnd, '[')
-	}
-	shut := r.mark(data, open+1, ']')
-	if shut+2 >= len(data) || data[open-1] != ' ' || data[shut+1] != ' ' || data[shut+2] != '"' {
+	open, shut, request := r.findStamp(data, start)
+	if request == 0 {
 		return false
 	}
-	user := min(r.space(data, clientEnd+1)+1, open-1)
-	f[accessClient], f[accessUser], f[accessTime] = parse.SpanOf(start, clientEnd), parse.SpanOf(user, open-1), parse.SpanOf(open+1, shut)
+	f[timeField] = parse.SpanOf(open+1, shut)
+	if r.readsHead {
+		// Nearly always one address comes first, and then no identity and no user.
+		if end := r.space(data, start); end+len(" - - ") == open && data[end+1] == '-' && data[end+2] == ' ' && data[start] != '"' && lex.Find(data[:end], start, ',') == end {
+			f[clientField], f[userField], f[vhostField] = parse.SpanOf(start, end), parse.SpanOf(open-2, open-1), parse.Span{}
+		} else {
+			r.splitHead(data[:open], start)
+		}
+	}
 
-	requestEnd, isPlain := r.closingQuote(data, shut+3)
+	requestEnd, isPlain := r.closingQuote(data, request)
 	status := requestEnd + 2
 	if status+3 > len(data) || data[status-1] != ' ' {
 		return false
@@ -143,28 +140,43 @@ func (r *accessReader) split(t *parse.Text, line parse.Span) bool {
 		return false
 	}
 	size := parse.SpanOf(statusEnd+1, r.space(data, statusEnd+1))
-	f[accessStatus], f[accessBytes] = parse.SpanOf(status, statusEnd), size
+	f[statusField], f[bytesField] = parse.SpanOf(status, statusEnd), size
 	if r.readsBytes && size.End == size.Start+1 && data[size.Start] == '-' { // Apache's way to write 0
 		t.Extra = append(t.Extra, '0')
-		f[accessBytes] = t.Since(len(t.Extra) - 1)
+		f[bytesField] = t.Since(len(t.Extra) - 1)
 	}
 	if r.readsRequest {
-		r.splitRequest(t, shut+3, requestEnd, isPlain)
+		r.splitRequest(t, request, requestEnd, isPlain)
 	}
 	if r.readsTail {
 		var next int
-		f[accessReferer], next = r.quotedAfter(t, data, int(size.End))
-		f[accessAgent], _ = r.quotedAfter(t, data, next)
+		f[refererField], next = r.quotedAfter(t, data, int(size.End))
+		f[agentField], _ = r.quotedAfter(t, data, next)
 	}
 	return true
 }
 
+// findStamp returns the offsets of the first brackets that a quote follows, and of the text after that quote, or zeros.
+func (r *reader) findStamp(data []byte, start int) (open, shut, request int) {
+	for open = r.mark(data, start+1, '['); open < len(data); open = r.mark(data, shut, '[') {
+		shut = r.mark(data, open+1, ']')
+		quote := shut + 1
+		for quote < len(data) && data[quote] == ' ' {
+			quote++
+		}
+		if quote < len(data) && data[quote] == '"' && quote > shut+1 && data[open-1] == ' ' {
+			return open, shut, quote + 1
+		}
+	}
+	return 0, 0, 0
+}
+
 // splitRequest reads "GET /path?query HTTP/1.1". One word alone, such as "-", is none of these.
-func (r *accessReader) splitRequest(t *parse.Text, start, end int, isPlain bool) {
+func (r *reader) splitRequest(t *parse.Text, start, end int, isPlain bool) {
 	data, f := t.Data[:end], &r.fields
 	methodEnd := r.space(data, start)
 	if methodEnd == end {
-		clear(f[accessMethod : accessProtocol+1])
+		clear(f[methodField : protocolField+1])
 		return
 	}
 	url, urlEnd, protocol := methodEnd+1, end, end
@@ -175,15 +187,15 @@ func (r *accessReader) splitRequest(t *parse.Text, start, end int, isPlain bool)
 	if lex.HasPrefix(data[last:], " HTTP/") {
 		urlEnd, protocol = last, last+1
 	}
-	f[accessMethod], f[accessProtocol] = parse.SpanOf(start, methodEnd), parse.SpanOf(protocol, end)
-	f[accessURL], f[accessPath] = parse.SpanOf(url, urlEnd), parse.SpanOf(url, urlEnd)
+	f[methodField], f[protocolField] = parse.SpanOf(start, methodEnd), parse.SpanOf(protocol, end)
+	f[urlField], f[pathField] = parse.SpanOf(url, urlEnd), parse.SpanOf(url, urlEnd)
 	if !isPlain {
-		f[accessURL], f[accessPath] = unescapeQuotes(t, f[accessURL]), unescapeQuotes(t, parse.SpanOf(url, r.mark(data[:urlEnd], url, '?')))
+		f[urlField], f[pathField] = unescapeQuotes(t, f[urlField]), unescapeQuotes(t, parse.SpanOf(url, r.mark(data[:urlEnd], url, '?')))
 	}
 }
 
 // quotedAfter reads the quoted field after the space at data[i], which the line's end may cut short.
-func (r *accessReader) quotedAfter(t *parse.Text, data []byte, i int) (field parse.Span, next int) {
+func (r *reader) quotedAfter(t *parse.Text, data []byte, i int) (field parse.Span, next int) {
 	if i+1 >= len(data) || data[i+1] != '"' {
 		return parse.Span{}, len(data)
 	}

@@ -23,11 +23,16 @@ var Format = &parse.Format{
 }
 
 func isJSONObject(line []byte) bool {
-	return lex.HasPrefix(line[lex.SkipSpace(line, 0):], "{") && json.Valid(line)
+	return lex.HasPrefix(line[lex.SkipSpace(line, 0):], "{") && (json.Valid(line) || json.Valid(strictJSON(line)))
 }
 
+var nonFinite = strings.NewReplacer("NaN", "0", "Infinity", "0")
+
+// strictJSON replaces the numbers that Python writes and encoding/json refuses.
+func strictJSON(line []byte) []byte { return []byte(nonFinite.Replace(string(line))) }
+
 func sniffJSONL(s *parse.Sniffer) error {
-	err := s.RequireKeys(func(line []byte, add func(string)) { listPaths(line, "", add) })
+	err := s.RequireKeys(func(line []byte, add func(string)) { listPaths(strictJSON(line), "", add) })
 	if err != nil && len(s.Head) == 1 && lex.ContainsAny(s.Data, `":[{`, `": [{`) {
 		return fmt.Errorf("%w. If this is one JSON document, %s", err, jqAdvice(s))
 	}

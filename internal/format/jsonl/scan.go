@@ -114,6 +114,10 @@ func (r *jsonReader) value(data []byte, i int, p *place, exact bool) int {
 		return literal(data, i, "false")
 	case 'n':
 		return literal(data, i, "null")
+	case 'N':
+		return literal(data, i, "NaN") // as Python writes
+	case 'I':
+		return literal(data, i, "Infinity")
 	}
 	return number(data, i)
 }

@@ -31,7 +31,9 @@ func literal(data []byte, i int, word string) int {
 
 func number(data []byte, i int) int {
 	if data[i] == '-' {
-		i++
+		if i++; i < len(data) && data[i] == 'I' {
+			return literal(data, i, "Infinity")
+		}
 	}
 	if i < len(data) && data[i] == '0' {
 		i++

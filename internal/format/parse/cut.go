@@ -24,7 +24,12 @@ type Cutter struct {
 }
 
 // NewCutter returns the cutter for a source.
-func NewCutter(l *Layout) *Cutter { return &Cutter{l, l.ownTracker()} }
+func NewCutter(l *Layout) *Cutter {
+	if l.FirstMonth != 0 {
+		return &Cutter{l, newYearTracker(l)}
+	}
+	return &Cutter{l, l.ownTracker()}
+}
 
 func (l *Layout) ownTracker() Tracker {
 	if l.Syntax.NewTracker == nil {

@@ -19,6 +19,12 @@ type Dialect struct {
 	Delimiter byte `json:"delimiter,omitempty"`
 	// Columns holds a table's column for each of the plan's Fields, from 0, or -1 for none.
 	Columns []int `json:"columns,omitempty"`
+	// Width is the number of columns, where it is needed to tell a row from another line.
+	Width   int  `json:"width,omitempty"`
+	Escapes bool `json:"escapes,omitempty"` // a backslash escapes a quote or a delimiter
+	// Totals are a sheet's rows of totals. With KeepsFoot, a last row that only looks like one is a record.
+	Totals    []Fingerprint `json:"totals,omitempty"`
+	KeepsFoot bool          `json:"keeps-foot,omitempty"`
 	// Headings are the lines before Body, which recur where files were joined.
 	Headings []Fingerprint `json:"headings,omitempty"`
 
@@ -27,8 +33,16 @@ type Dialect struct {
 	Units []string    `json:"units,omitempty"`
 	Order stamp.Order `json:"order,omitempty"`
 
-	Style string `json:"style,omitempty"` // of a chat
-	Dates Dating `json:"dates,omitempty"`
+	// Stamps without a year are those of a log that starts in FirstMonth. If
+	// that is 0, they lie in the twelve months that end with LastMonth.
+	FirstMonth stamp.Month `json:"first-month,omitempty"`
+	LastMonth  stamp.Month `json:"last-month,omitempty"`
+	IsLocal    bool        `json:"local,omitempty"` // a W3C log says that its stamps are not in UTC
+
+	// Preamble is the offset of a chat's first record, if other lines come before it.
+	Preamble int64  `json:"preamble,omitempty"`
+	Style    string `json:"style,omitempty"` // of a chat
+	Dates    Dating `json:"dates,omitempty"`
 	// Day is the date in a chat's file name, in days since 1970, or 0.
 	Day int32 `json:"day,omitempty"`
 }
@@ -52,7 +66,7 @@ var ErrBadDialect = errors.New("the source's dialect does not fit the job")
 
 // NewLayout checks a dialect of the format f.
 func NewLayout(f *Format, plan *job.Plan, d Dialect) (*Layout, error) {
-	if !d.isValid() || f.Accepts != nil && !f.Accepts(plan, &d) {
+	if !d.isValid() || d.FirstMonth != 0 && plan.TimeField < 0 || f.Accepts != nil && !f.Accepts(plan, &d) {
 		return nil, ErrBadDialect
 	}
 	picks, err := f.Pick(plan)
@@ -60,7 +74,7 @@ func NewLayout(f *Format, plan *job.Plan, d Dialect) (*Layout, error) {
 }
 
 func (d *Dialect) isValid() bool {
-	return (d.Newline == '\n' || d.Newline == '\r') && d.Body >= 0 && len(d.Headings) <= maxHeadings &&
+	return (d.Newline == '\n' || d.Newline == '\r') && d.Body >= 0 && d.Width >= 0 && len(d.Headings) <= maxHeadings &&
 		(d.Decimal == 0 || d.Decimal == '.' || d.Decimal == ',') && d.Order.IsValid() &&
 		(d.Delimiter == 0 || IsDelimiter(d.Delimiter)) && (d.Style != "" || d.Dates == "")
 }

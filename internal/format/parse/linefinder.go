@@ -92,7 +92,7 @@ func (l *Layout) Tidy(data []byte, line Span) (Span, bool) {
 		return line, false
 	}
 	for _, heading := range l.Headings {
-		if heading.Length == len(text) && heading == fingerprint(text) {
+		if heading.Length == len(text) && heading == FingerprintOf(text) {
 			return line, false
 		}
 	}
@@ -105,7 +105,10 @@ func TrimMarks(line []byte) []byte {
 	for len(line) > 0 && line[0] == 0 {
 		line = line[1:]
 	}
-	return bytes.TrimPrefix(line, []byte(BOM))
+	for lex.HasPrefix(line, BOM) {
+		line = line[len(BOM):]
+	}
+	return line
 }
 
 // IsBlank reports whether a line has only white space and delimiters.
@@ -157,6 +160,7 @@ type Fingerprint struct {
 	Sum    uint32 `json:"sum"`
 }
 
-func fingerprint(line []byte) Fingerprint {
+// FingerprintOf returns the fingerprint of a line that is not empty.
+func FingerprintOf(line []byte) Fingerprint {
 	return Fingerprint{line[0], len(line), crc32.ChecksumIEEE(line)}
 }

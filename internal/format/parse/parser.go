@@ -59,7 +59,9 @@ func (l *Layout) UsesOwnStamps() bool {
 
 // NewStampReader returns a reader of the source's stamps.
 func (l *Layout) NewStampReader() *stamp.Reader {
-	return stamp.NewReader(l.Plan.Calendar.Zone, l.Order, l.Plan.TimeFormat)
+	r := stamp.NewReader(l.Plan.Calendar.Zone, l.Order, l.Plan.TimeFormat)
+	r.DateUpTo(l.LastMonth)
+	return r
 }
 
 // Parse passes the chunk's records to each, a batch at a time. Each may append
@@ -69,6 +71,9 @@ func (p *Parser) Parse(chunk Chunk, each func(*Batch)) {
 	p.finder.reset(chunk.Data, start)
 	if r, ok := p.reader.(ChunkReader); ok {
 		r.Begin(chunk, &p.finder)
+	}
+	if p.stamps != nil && p.FirstMonth != 0 {
+		p.stamps.Follow(p.monthAt(chunk.Context))
 	}
 	b := &p.batch
 	for lines := p.finder.next(); len(lines) > 0; lines = p.finder.next() {
@@ -115,6 +120,10 @@ func (p *Parser) TimeError(field []byte) error {
 		return fmt.Errorf("%s %w, in a file whose dates are %s", lex.Quote(field), err, describeOrder(p.Order))
 	case err == nil || errors.Is(err, stamp.ErrRange):
 		return fmt.Errorf("%s %w", lex.Quote(field), stamp.ErrRange)
+	case errors.Is(err, stamp.ErrZone):
+		return fmt.Errorf("%s %w: set it to the place, such as Europe/Berlin for CET or America/New_York for EST", lex.Quote(field), err)
+	case errors.Is(err, stamp.ErrNoYear):
+		return fmt.Errorf("%s %w, unlike the first stamps", lex.Quote(field), err)
 	case format != "":
 		return fmt.Errorf("%s does not match --time-format %s", lex.Quote(field), lex.Quote(format))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"tally/internal/job"
 	"tally/internal/lex"
@@ -44,6 +45,10 @@ type Sample struct {
 	Whole bool
 	// End is the last bytes of a source that is not whole, if they are at hand.
 	End []byte
+	// Modified is the file's time, or else the present. It dates stamps that have no year.
+	Modified time.Time
+	// Before is the source's dialect if it has been sniffed before. What came from Modified stays.
+	Before Dialect
 	// Reopen reads the source from its start, for what Data leaves open. It may be nil.
 	Reopen func() (io.ReadCloser, error)
 }
@@ -142,10 +147,10 @@ func (s *Sniffer) readHead() {
 	}
 }
 
-// extendSample reads on while the sample does not hold its first line, up to a record's limit.
+// extendSample reads on while the sample does not hold its first line that is no comment, up to a record's limit.
 func (s *Sniffer) extendSample() {
 	data := s.Sample.Data
-	if s.Sample.Whole || s.Sample.Reopen == nil || len(data) < SampleSize || bytes.ContainsAny(data, "\r\n") {
+	if s.Sample.Whole || s.Sample.Reopen == nil || len(data) < SampleSize || holdsFirstRow(data) {
 		return
 	}
 	s.Reopen(func(source io.Reader) (err error) {
@@ -153,6 +158,13 @@ func (s *Sniffer) extendSample() {
 		s.Sample.Whole = len(s.Sample.Data) < job.MaxRecord+SampleSize
 		return err
 	})
+}
+
+func holdsFirstRow(data []byte) bool {
+	for len(data) > 0 && data[0] == '#' && bytes.IndexByte(data, '\n') >= 0 {
+		data = data[bytes.IndexByte(data, '\n')+1:]
+	}
+	return bytes.ContainsAny(data, "\r\n")
 }
 
 // Reopen reads the source from its start. An error refuses the source.
@@ -180,13 +192,20 @@ func (s *Sniffer) newline() byte {
 	return '\n'
 }
 
-// FirstLines reports whether most of the first few lines pass a test.
+// FirstLines reports whether most of the first few lines pass a test, comments aside.
 func (s *Sniffer) FirstLines(test func(line []byte) bool) bool {
-	lines, passed := s.Head[:min(len(s.Head), 8)], 0
-	for _, line := range lines {
-		passed += lex.One(test(s.Text(line)))
+	const few = 8
+	tried, passed := 0, 0
+	for line := range s.Lines(s.Data, 0) {
+		if text := s.Text(line); text[0] != '#' {
+			tried++
+			passed += lex.One(test(text))
+		}
+		if tried == few {
+			break
+		}
 	}
-	return passed > 0 && 2*passed >= len(lines)
+	return passed > 0 && 2*passed >= tried
 }
 
 // IsName reports whether a field is a name, rather than the number of one of so many columns.
@@ -204,7 +223,7 @@ func (s *Sniffer) NeedsHeader(width int) bool {
 // AddHeading leaves a line of the sample out wherever it recurs.
 func (s *Sniffer) AddHeading(line Span) {
 	if len(s.Headings) < maxHeadings && line.End > line.Start {
-		s.Headings = append(s.Headings, fingerprint(s.Text(line)))
+		s.Headings = append(s.Headings, FingerprintOf(s.Text(line)))
 	}
 }
 

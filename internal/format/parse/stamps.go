@@ -3,6 +3,7 @@ package parse
 import (
 	"bytes"
 	"fmt"
+	"time"
 
 	"tally/internal/lex"
 	"tally/internal/stamp"
@@ -12,6 +13,7 @@ import (
 // first. If none shows it, it returns one that needs it, if any.
 func (s *Sniffer) SettleOrder(l Layout, field int) (doubtful string) {
 	var example string
+	var isDotted bool
 	ordered := 0
 	s.Survey(l, func(b *Batch) bool {
 		var previous []byte
@@ -22,7 +24,9 @@ func (s *Sniffer) SettleOrder(l Layout, field int) (doubtful string) {
 			}
 			previous = text
 			var date stamp.Stamp
-			date.Scan(bytes.TrimPrefix(text, []byte("[")))
+			if text = bytes.Trim(text, "[]"); !date.ScanAll(text) {
+				date.Scan(text)
+			}
 			order, ambiguous := date.Order()
 			if order != "" {
 				s.Order, example = order, string(text)
@@ -30,6 +34,7 @@ func (s *Sniffer) SettleOrder(l Layout, field int) (doubtful string) {
 			}
 			if ambiguous && doubtful == "" {
 				doubtful = string(text)
+				isDotted = date.IsDotted()
 			}
 			// A source whose first dates need no order is taken to have none that do.
 			if ordered += lex.One(!date.IsUnordered()); ordered >= 8 && doubtful == "" {
@@ -37,7 +42,10 @@ func (s *Sniffer) SettleOrder(l Layout, field int) (doubtful string) {
 			}
 		}
 		return false
-	}, func() bool { return doubtful != "" || ordered == 0 })
+	}, func() bool { return doubtful != "" && !isDotted || ordered == 0 })
+	if s.Order == "" && isDotted {
+		s.Order, example = stamp.DayFirst, doubtful
+	}
 	if s.Order == "" {
 		return doubtful
 	}
@@ -53,10 +61,14 @@ func describeOrder(order stamp.Order) string {
 }
 
 func settleTimeField(s *Sniffer) error {
-	if s.Plan.TimeField < 0 || s.Plan.TimeFormat != "" || s.UsesOwnStamps() {
+	if s.Plan.TimeField < 0 || s.UsesOwnStamps() {
 		return nil
 	}
-	if err := s.refuseSmallEpochs(); err != nil {
+	settleYears(s)
+	if s.Plan.TimeFormat != "" {
+		return nil
+	}
+	if err := s.refuseFalseEpochs(); err != nil {
 		return err
 	}
 	if doubtful := s.SettleOrder(s.Layout, s.Plan.TimeField); doubtful != "" {
@@ -66,8 +78,8 @@ func settleTimeField(s *Sniffer) error {
 	return nil
 }
 
-// refuseSmallEpochs refuses years and a spreadsheet's day numbers, which would pass for seconds of 1970.
-func (s *Sniffer) refuseSmallEpochs() (err error) {
+// refuseFalseEpochs refuses numbers that are more likely dates than the seconds since 1970 that they would pass for.
+func (s *Sniffer) refuseFalseEpochs() (err error) {
 	s.Survey(s.Layout, func(b *Batch) bool {
 		for _, value := range b.Columns[s.Plan.TimeField] {
 			switch text := bytes.TrimSpace(b.Bytes(value)); {
@@ -76,6 +88,8 @@ func (s *Sniffer) refuseSmallEpochs() (err error) {
 				err = fmt.Errorf("the time %s could be a year or seconds since 1970: set --time-format %%Y or %%s", lex.Quote(text))
 			case lex.SkipDigits(text, 0) == 5 && '3' <= text[0] && text[0] <= '5':
 				err = fmt.Errorf("the time %s looks like a spreadsheet's day number: save the column as dates, or for seconds since 1970 set --time-format %%s", lex.Quote(text))
+			case dateFormatOf(text) != "":
+				err = fmt.Errorf("the time %s could be a date or seconds since 1970: set --time-format %s or %%s", lex.Quote(text), dateFormatOf(text))
 			default:
 				err = nil
 				return true
@@ -89,4 +103,17 @@ func (s *Sniffer) refuseSmallEpochs() (err error) {
 // IsYear reports whether text is a year from 1900 to 2099.
 func IsYear(cell []byte) bool {
 	return len(cell) == 4 && lex.HasAnyPrefix(cell, "19", "20") && lex.IsDigit(cell[2]) && lex.IsDigit(cell[3])
+}
+
+// dateFormatOf returns the --time-format under which six or ten digits are a date, if there is one.
+func dateFormatOf(digits []byte) string {
+	for _, form := range [...]struct{ layout, format string }{{"200601", "%Y%m"}, {"2006010215", "%Y%m%d%H"}, {"060102", "%y%m%d"}} {
+		if len(digits) != len(form.layout) {
+			continue
+		}
+		if date, err := time.Parse(form.layout, string(digits)); err == nil && 1900 < date.Year() && date.Year() < 2100 {
+			return form.format
+		}
+	}
+	return ""
 }

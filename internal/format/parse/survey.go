@@ -12,13 +12,20 @@ import (
 // patience is how many rows a survey reads for a question that may have no answer.
 const patience = 200_000
 
-// Survey shows visit the source's rows under a layout, until they settle its
-// question. It reads past the sample only if the question still matters then.
-func (s *Sniffer) Survey(l Layout, visit func(*Batch) (settled bool), matters func() bool) {
+// withoutDates returns a layout under which the parser leaves --time as text.
+func (l Layout) withoutDates() *Layout {
 	plan := *l.Plan
 	plan.TimeField = -1
 	l.Plan = &plan
-	parser, cutter := NewParser(&l), NewCutter(&l)
+	l.FirstMonth = 0
+	return &l
+}
+
+// Survey shows visit the source's rows under a layout, until they settle its
+// question. It reads past the sample only if the question still matters then.
+func (s *Sniffer) Survey(l Layout, visit func(*Batch) (settled bool), matters func() bool) {
+	undated := l.withoutDates()
+	parser, cutter := NewParser(undated), NewCutter(undated)
 	var offset int64
 	var context Context
 	var settled bool

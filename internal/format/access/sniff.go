@@ -1,0 +1,80 @@
+package access
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"tally/internal/format/parse"
+	"tally/internal/lex"
+	"tally/internal/scan"
+)
+
+// A proof is a test that most of the first records must pass, or else their fields are not where they are taken to be.
+type proof struct {
+	field  int
+	what   string
+	passes func(value []byte) bool
+}
+
+var proofs = []proof{
+	{clientField, "an address", func(v []byte) bool { return isAddress(v) || isName(v) || string(v) == "unix:" }},
+	{statusField, "a status", func(v []byte) bool { return v[0] <= '5' }},
+	{bytesField, "a size", func(v []byte) bool { return lex.SkipDigits(v, 0) == len(v) || string(v) == "-" }},
+	{refererField, "a link", func(v []byte) bool { return len(v) == 0 || string(v) == "-" || isLink(v) }},
+	{agentField, "a program's name", func(v []byte) bool { return !isAddress(v) && !lex.HasAnyPrefix(v, "http://", "https://") }},
+}
+
+func isLink(value []byte) bool {
+	scheme, _, found := bytes.Cut(value, []byte("://"))
+	return found && isName(scheme) || value[0] == '/' || isName(value) && lex.ContainsAny(value, ".") && !isAddress(value)
+}
+
+// sniff refuses a log whose lines have the right shape, but other things in its places.
+func sniff(s *parse.Sniffer) error {
+	stamps := s.NewStampReader()
+	isStamp := func(v []byte) bool { _, err := stamps.Read(v); return err == nil }
+	for _, p := range append(slices.Clip(proofs), proof{timeField, "a date and time", isStamp}) {
+		// Servers put all sorts of things after the size, which matter only to a job that reads them.
+		if p.field >= refererField && !s.Picked(p.field) || p.field == timeField && !s.UsesOwnStamps() {
+			continue
+		}
+		if value, failed := p.try(s); failed {
+			return parse.TooFewLines(fmt.Errorf("this is not a common or combined access log: its %s would be %s, which is not %s. Describe its lines with --pattern",
+				fieldNames[p.field], lex.Quote(value), p.what))
+		}
+	}
+	return nil
+}
+
+// try reports whether most of the sample's first records fail, and gives one such value.
+func (p proof) try(s *parse.Sniffer) (example []byte, failed bool) {
+	r := reader{readsHead: true, readsTail: true}
+	records, failures := 0, 0
+	for _, line := range s.Head {
+		text := parse.Text{Data: s.Text(line)}
+		if !r.splitAlone(&text) {
+			continue
+		}
+		records++
+		if value := text.Bytes(r.fields[p.field]); !p.passes(value) {
+			example = value
+			failures++
+		}
+		if records == 4 && failures == 0 {
+			break
+		}
+	}
+	return example, 2*failures > records
+}
+
+// IsLine reports whether a line has the shape of an access log's.
+func IsLine(line []byte) bool { return new(reader).splitAlone(&parse.Text{Data: line}) }
+
+// splitAlone is split for a text that is one line.
+func (r *reader) splitAlone(t *parse.Text) bool {
+	breaks := make(scan.Bitmap, len(t.Data)/64+1)
+	breaks.Set(len(t.Data))
+	r.Begin(parse.Chunk{Data: t.Data}, &parse.LineFinder{Breaks: breaks})
+	return r.split(t, parse.SpanOf(0, len(t.Data)))
+}

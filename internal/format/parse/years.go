@@ -1,0 +1,111 @@
+package parse
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+	"time"
+
+	"tally/internal/lex"
+	"tally/internal/stamp"
+)
+
+// settleYears dates the stamps that have no year. The source's last one is at most a
+// year older than the file, and a log's earlier ones are counted back from there.
+func settleYears(s *Sniffer) {
+	if s.Sample.Before.LastMonth != 0 {
+		s.FirstMonth, s.LastMonth = s.Sample.Before.FirstMonth, s.Sample.Before.LastMonth
+		return
+	}
+	w := newMonthWalk(&s.Layout)
+	s.Survey(s.Layout, func(b *Batch) bool {
+		w.add(b, s.Plan.TimeField)
+		// A log that is this busy would be gigabytes if it spanned a year.
+		return w.first == 0 && w.dated > 0 || w.stayed > patience
+	}, func() bool { return w.first != 0 })
+	if w.first == 0 {
+		return
+	}
+
+	modified := s.Sample.Modified.In(s.Plan.Calendar.Zone).AddDate(0, 0, 1) // the writer's zone may be ahead
+	s.LastMonth = stamp.MonthOf(modified)
+	if isUnsorted := w.stepsBack > 0 && w.leaps > 0; isUnsorted || s.ownTracker() != nil {
+		s.Note("the stamps have no year, and are put in the twelve months up to the file's time")
+		return
+	}
+	last := s.LastMonth.Latest(w.stamps.Reached())
+	if last == s.LastMonth && time.Unix(w.lastTime, 0).In(s.Plan.Calendar.Zone).Day() > modified.Day() {
+		last -= 12
+	}
+	s.FirstMonth = last - (w.stamps.Reached() - w.first)
+	s.Note("the stamps have no year, and start in %d by the file's time", s.FirstMonth.Year())
+}
+
+// A monthWalk follows the months of stamps without a year, from a month of its own choice.
+type monthWalk struct {
+	stamps   *stamp.Reader
+	first    stamp.Month // of the first such stamp, or 0
+	lastTime int64
+
+	dated, stayed    int // stamps in all, and since the month changed
+	stepsBack, leaps int // changes to an earlier month, and by several months
+}
+
+func newMonthWalk(l *Layout) monthWalk {
+	return monthWalk{stamps: stamp.NewReader(l.Plan.Calendar.Zone, l.Order, l.Plan.TimeFormat)}
+}
+
+func (w *monthWalk) add(b *Batch, field int) {
+	const someMonth = 12 * 4000
+	for _, value := range b.Columns[field] {
+		before := w.stamps.Reached()
+		unix, err := w.stamps.Read(b.Bytes(value))
+		if errors.Is(err, stamp.ErrNoYear) {
+			w.stamps.Follow(someMonth)
+			unix, err = w.stamps.Read(b.Bytes(value))
+			w.first = w.stamps.Reached()
+			before = w.first
+		}
+		if err == nil {
+			w.lastTime = unix
+			w.dated++
+		}
+		w.stayed++
+		if step := w.stamps.Reached() - before; step != 0 {
+			w.stayed = 0
+			w.stepsBack += lex.One(step < 0)
+			w.leaps += lex.One(step < -1 || step > 1)
+		}
+	}
+}
+
+// A yearTracker carries a log's month, and so its year, from chunk to chunk. A context is a stamp.Month.
+// A stride has the months of its first and last stamps, which are right but for a number of whole years.
+type yearTracker struct {
+	layout  *Layout
+	parsers sync.Pool
+}
+
+func newYearTracker(l *Layout) *yearTracker {
+	undated := l.withoutDates()
+	return &yearTracker{layout: l, parsers: sync.Pool{New: func() any { return NewParser(undated) }}}
+}
+
+func (t *yearTracker) Stride(lines []byte) Stride {
+	parser := t.parsers.Get().(*Parser) // the pool's own
+	defer t.parsers.Put(parser)
+	w := newMonthWalk(t.layout)
+	parser.Parse(Chunk{Data: lines, Offset: t.layout.Body}, func(b *Batch) { w.add(b, t.layout.Plan.TimeField) })
+	return Stride{Context(w.first), Context(w.stamps.Reached())}
+}
+
+func (t *yearTracker) After(before Context, s Stride) Context {
+	if s.First == 0 {
+		return before
+	}
+	return Context(t.layout.monthAt(before).Next(stamp.Month(s.First))) + s.Last - s.First
+}
+
+func (l *Layout) monthAt(context Context) stamp.Month {
+	return cmp.Or(stamp.Month(context), l.FirstMonth)
+}
