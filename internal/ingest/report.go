@@ -24,7 +24,7 @@ type JobReport struct {
 	Inputs, Unchanged int
 	// Known is how many of them had been counted before.
 	Known int
-	// Rejected counts the rejected records of those sources, from any run. Rejects lists the first.
+	// Rejected counts the rejected records and values of those sources, from any run. Rejects lists the first.
 	Rejected int64
 	Rejects  []Reject
 	Notes    []*Note
@@ -75,7 +75,7 @@ func (r *JobReport) meet(s *ledger.Source) {
 		r.met = map[ledger.ID]*metSource{}
 	}
 	if r.met[s.ID] == nil {
-		if r.met[s.ID] = (&metSource{rejected: s.Total().Rejected}); s.End() > 0 {
+		if r.met[s.ID] = (&metSource{rejected: s.Total().Faults()}); s.End() > 0 {
 			r.Known++
 		}
 	}
@@ -86,12 +86,12 @@ func (r *JobReport) add(before, after *ledger.Source) {
 	if r.meet(after); after.CountedBytes() != before.CountedBytes() {
 		r.met[after.ID].isChanged = true
 	}
-	r.Added, r.met[after.ID].rejected = r.Added.Plus(added), after.Total().Rejected
+	r.Added, r.met[after.ID].rejected = r.Added.Plus(added), after.Total().Faults()
 	r.Bytes += after.CountedBytes() - before.CountedBytes()
 	if added.NotUTF8 > 0 {
 		r.note(after.Name(), "some keys are not UTF-8, and are counted as they are: --encoding (such as windows-1252) reads them as text")
 	}
-	if added.Rejected > 0 {
+	if added.Faults() > 0 {
 		rejects := after.Rejects()
 		for _, reject := range rejects[min(len(rejects), len(before.Rejects())):] {
 			if len(r.Rejects) < listedRejects {
