@@ -44,7 +44,7 @@ func encodingNamed(name string) (encoding.Encoding, error) {
 	switch found, err := htmlindex.Get(name); {
 	case found == unicode.UTF8:
 		return nil, nil
-	case err == nil:
+	case err == nil && found != encoding.Replacement: // which turns all text into one U+FFFD
 		return found, nil
 	}
 	return nil, fmt.Errorf("--encoding %q is not one such as utf-8, utf-16le, windows-1252, latin1, shift_jis or gbk", name)
@@ -63,13 +63,49 @@ func startsWith(r *bufio.Reader, magic string) bool {
 func decompress(raw *bufio.Reader) (io.Reader, error) {
 	switch {
 	case startsWith(raw, "\x1f\x8b"):
-		return gzip.NewReader(bufio.NewReaderSize(raw, 128<<10))
-	case startsWith(raw, "\x28\xb5\x2f\xfd"), startsWith(raw, "\x50\x2a\x4d\x18"): // a frame, or pzstd's skippable one
+		return newGzipReader(bufio.NewReaderSize(raw, 128<<10))
+	case startsWith(raw, "\x28\xb5\x2f\xfd"), startsSkippableFrame(raw):
 		return zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(256<<20))
 	case startsWith(raw, "BZh?1AY&SY"), startsWith(raw, "BZh?\x17rE8P"): // a block, or the end
 		return bzip2.NewReader(raw), nil
 	}
 	return nil, nil
+}
+
+// startsSkippableFrame knows all sixteen of zstd's magic numbers for a frame that holds no text.
+func startsSkippableFrame(raw *bufio.Reader) bool {
+	first, err := raw.Peek(1)
+	return err == nil && first[0]&0xf0 == 0x50 && startsWith(raw, "?\x2a\x4d\x18")
+}
+
+// A gzipReader reads a gzip file's members, and passes over the zeros with which tapes and some writers pad them.
+type gzipReader struct {
+	member *gzip.Reader
+	raw    *bufio.Reader
+	err    error // of going on to the next member
+}
+
+func newGzipReader(raw *bufio.Reader) (io.Reader, error) {
+	member, err := gzip.NewReader(raw)
+	return &gzipReader{member: member, raw: raw}, err
+}
+
+func (g *gzipReader) Read(text []byte) (int, error) {
+	for g.err == nil {
+		g.member.Multistream(false)
+		n, err := g.member.Read(text)
+		if !errors.Is(err, io.EOF) {
+			return n, err
+		}
+		if n > 0 { // a pipe's next member may be long in coming
+			return n, nil
+		}
+		for startsWith(g.raw, "\x00") {
+			_, _ = g.raw.Discard(1)
+		}
+		g.err = g.member.Reset(g.raw)
+	}
+	return 0, g.err
 }
 
 // wholeCharacters leaves out a last character that is half written, so that the text only grows when the file does.
