@@ -27,7 +27,7 @@ var lineExamples = []example{
 
 	{name: "access", job: "format: access, key: [client, user, time, method, url, path, protocol, status, bytes, referer, agent]", input: accessLine,
 		want: `10.0.0.1|ann|29/Jan/2024:21:05:11 +0100|GET|/a?b=1|/a|HTTP/1.1|200|512|https://c.example/|Agent "X" (a; b, c) @2024-01-29 20:05:11`},
-	{name: "access oddities", job: "format: access, key: [user, Path, 11]",
+	{name: "access oddities", job: "format: access, key: [user, Path, 11]", refusal: `time would be "soon"`, tooFew: true,
 		input: `::1 - Ann Lee [soon] "GET /a b HTTP/1.0" 404 -` + "\n" + `h - - [soon] "-" 408 0 "-" "cut sho` + "\nnot one\n" + `h - - [soon] "GET /\"" 200`,
 		want:  "Ann Lee|/a b| @undated; -||cut sho @undated; rejected at 83: not an access log line; rejected at 91: not an access log line"},
 
@@ -105,7 +105,7 @@ func TestNumbers(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	for definition, want := range map[string]string{
-		"format: xml, key: k":              "access, chat, csv, fields, jsonl, lines, logfmt, tsv",
+		"format: xml, key: k":              "access, chat, csv, fields, jsonl, lines, logfmt, tsv, w3c",
 		"format: regex, key: k":            "is not one of",
 		"format: chat, key: who":           `"time", "author", "text"`,
 		"format: lines, key: 2":            `its fields are "line"`,

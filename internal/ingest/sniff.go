@@ -74,6 +74,7 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 	old := d.Source
 	if old != nil {
 		sample.Name = old.Names[0]
+		sample.Before = d.reading.Dialect
 	}
 	sample.IsLive = v.Follow && !identity.IsRotated(d.Input, sample.Name)
 	// A live log must not be refused for what its next lines may put right.

@@ -81,13 +81,16 @@ func (t *target) update(answer *codec.Answer) error {
 
 var errDropped = errors.New("was dropped or emptied while it was being fed")
 
-// define returns the definition of a job that is not stored. A built-in one keeps its meaning, but its time can be set.
+// define returns the definition of a job that is not stored. A built-in one keeps its meaning, but its time and a chat's pattern can be set.
 func define(given job.Definition) (job.Definition, error) {
 	builtin, found := job.Builtin(given.Name)
 	if !found {
 		return given, nil
 	}
 	builtin.Time, builtin.TimeFormat, builtin.Timezone, builtin.Bucket, builtin.Keep = given.Time, given.TimeFormat, given.Timezone, given.Bucket, given.Keep
+	if builtin.Format == "chat" {
+		builtin.Pattern = given.Pattern
+	}
 	if differences := builtin.Contradictions(given); len(differences) > 0 {
 		return builtin, job.Mistakef("in the built-in job %s, %s. Give your job another name", given.Name, strings.Join(differences, "; "))
 	}

@@ -47,7 +47,8 @@ func (d Definition) Compile() (*Plan, error) {
 	if err := CheckName(p.Name); err != nil {
 		return nil, err
 	}
-	if len(slices.DeleteFunc([]string{p.Format, p.Pattern, p.Regex}, func(s string) bool { return s == "" })) > 1 {
+	ways := slices.DeleteFunc([]string{p.Format, p.Pattern, p.Regex}, func(s string) bool { return s == "" })
+	if isChatPattern := p.Format == "chat" && p.Regex == ""; len(ways) > 1 && !isChatPattern {
 		return nil, errors.New("--format, --pattern and --regex each say how to read a line: give one")
 	}
 	if len(p.Key) == 0 {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"tally/internal/format"
 	"tally/internal/job"
@@ -59,6 +60,9 @@ type Sample struct {
 	Data   []byte
 	End    []byte // the last bytes of a plain file that is longer than Data
 	Reopen func() (io.ReadCloser, error)
+	// Modified is the file's time, or zero for other input. Before is the dialect that the source has had so far, if any.
+	Modified time.Time
+	Before   format.Dialect
 	// IsLive says that the last line may be half written.
 	IsLive bool
 }
@@ -72,6 +76,9 @@ type SampleBuffer struct {
 // Sample reads the start of the input.
 func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
 	sample = Sample{Name: in.Name, Data: in.head, Reopen: func() (io.ReadCloser, error) { return in.Text(nil) }}
+	if !in.IsPiped() {
+		sample.Modified = time.Unix(0, in.Stamp.Modified)
+	}
 	switch {
 	case in.length == int64(len(in.head)):
 	case in.isPlain:
@@ -115,6 +122,8 @@ func (s Sample) Lines() []byte {
 func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, error) {
 	data := sample.Lines()
 	start := format.Sample{Name: WithoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < format.SampleSize}
+	start.Modified = cmp.Or(sample.Modified, time.Now())
+	start.Before = sample.Before
 	if !start.Whole {
 		start.Reopen = sample.Reopen
 	}
