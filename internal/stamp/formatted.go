@@ -68,7 +68,7 @@ func (f *format) scan(s *Stamp, text []byte) bool {
 	case f.hasZoneName:
 		zone := cursor{Stamp: s, text: []byte(name)}
 		if zone.zone(); zone.at < len(name) {
-			s.hasZone, s.zoneName = false, zone.text
+			s.hasZone, s.zoneName = false, abbreviationOf(name)
 		}
 	}
 	return true

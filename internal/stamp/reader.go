@@ -134,7 +134,7 @@ func (r *Reader) On(days int64, s *Stamp) (int64, error) {
 	if s.hasZone {
 		return inRange(wall - int64(s.offset))
 	}
-	if len(s.zoneName) > 0 {
+	if s.zoneName[0] != 0 {
 		return r.inNamedZone(wall, s.zoneName)
 	}
 	if wall < r.from || wall >= r.to {
@@ -145,9 +145,9 @@ func (r *Reader) On(days int64, s *Stamp) (int64, error) {
 
 // inNamedZone resolves an abbreviation, which means different offsets in different
 // places, by what the reader's zone is called around that time or in the other season.
-func (r *Reader) inNamedZone(wall int64, abbreviation []byte) (int64, error) {
+func (r *Reader) inNamedZone(wall int64, written abbreviation) (int64, error) {
 	for _, days := range [...]int64{0, -2, 2, -120, 120, -240} {
-		if name, offset := time.Unix(wall+days*Day, 0).In(r.zone).Zone(); name == string(abbreviation) {
+		if name, offset := time.Unix(wall+days*Day, 0).In(r.zone).Zone(); abbreviationOf(name) == written {
 			return inRange(wall - int64(offset))
 		}
 	}

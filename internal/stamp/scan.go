@@ -37,7 +37,8 @@ func (s *Stamp) ScanAll(text []byte) bool {
 		c.abbreviation()
 	}
 	// SA, CH and the like are halves of the day in other languages.
-	return c.at > 0 && c.at == len(text) && len(s.zoneName) != 2 || s.scanShape(text)
+	hasTwoLetters := s.zoneName[1] != 0 && s.zoneName[2] == 0
+	return c.at > 0 && c.at == len(text) && !hasTwoLetters || s.ScanShape(text)
 }
 
 // A cursor fills in a stamp as it moves along the text.
@@ -316,7 +317,7 @@ func (c *cursor) abbreviation() {
 		n++
 	}
 	if 2 <= n && n <= 5 {
-		c.zoneName = c.text[c.at : c.at+n]
+		c.zoneName = abbreviationOf(c.text[c.at : c.at+n])
 		c.at += n
 	}
 }

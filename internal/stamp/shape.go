@@ -19,9 +19,9 @@ type figure struct {
 	after         string
 }
 
-// scanShape reads a numeric date and a time of day in any language and digits, as phones write them:
+// ScanShape reads a numeric date and a time of day in any language and digits, as phones write them:
 // "19.9.2024 klo 18.05", "2024/9/19 下午6:05", "18:05 19/09/2024".
-func (s *Stamp) scanShape(text []byte) bool {
+func (s *Stamp) ScanShape(text []byte) bool {
 	var room [6]figure
 	figures := appendFigures(room[:0], text)
 	if len(figures) < 5 {

@@ -48,7 +48,7 @@ type Stamp struct {
 	lacksYear bool
 	// hasUnknownWord says that a word in the stamp might mean "evening", or be a zone.
 	hasUnknownWord bool
-	zoneName       []byte // an abbreviation such as CEST, borrowed from the text
+	zoneName       abbreviation
 
 	year, month, day     int
 	hour, minute, second int
@@ -56,6 +56,17 @@ type Stamp struct {
 
 	secondsStart, secondsEnd int // in the text, with any fraction
 }
+
+// An abbreviation is a zone's, such as CEST, padded with zeros.
+type abbreviation [6]byte
+
+func abbreviationOf[Text string | []byte](name Text) (a abbreviation) {
+	copy(a[:], name)
+	return a
+}
+
+// HasUnknownWord reports whether the stamp has a word that no known language uses in one.
+func (s *Stamp) HasUnknownWord() bool { return s.hasUnknownWord }
 
 // IsUnordered reports whether the date is three numbers that do not start with the year.
 func (s *Stamp) IsUnordered() bool { return s.unordered }
