@@ -21,7 +21,7 @@ linters:
           files: ["**/internal/{scan,regex,decimal,stamp,measure,job,format,run,rank,ledger,codec,combine}/*.go", "!$test"]
           allow: ["$gostd", github.com, go.yaml.in, golang.org, tally/internal/scan, tally/internal/regex, tally/internal/decimal, tally/internal/stamp,
             tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/run, tally/internal/rank,
-            tally/internal/ledger, tally/internal/codec]
+            tally/internal/ledger, tally/internal/codec, tally/internal/budget]
         plumbing-knows-no-workers:
           files: ["**/internal/{source,identity,chunk,state,bus,datadir,metrics}/*.go", "!$test"]
           deny:

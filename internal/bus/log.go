@@ -3,9 +3,6 @@ package bus
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,30 +14,86 @@ import (
 	"tally/internal/metrics"
 )
 
-// mostMessages is the servers' limit for an atomic batch.
-const mostMessages = 1000
+// entryBytes is the most data in one atomic batch. Others' commits, and the reads behind them, wait for no more than that.
+const entryBytes = 2 << 20
 
-// ErrTooLarge is a commit that the log can never take.
-var ErrTooLarge = errors.New("a commit is too large")
-
-// MaxCommit returns the most bytes that one commit can have. A log that is
-// half full is trimmed, so there is always room for that much in the end.
-func (b *Bus) MaxCommit() int {
-	return min(int(b.layout.logSize/2), (mostMessages-b.Partitions()-1)*b.maxData())
+// Commit appends a commit of any size and its parts to the log, where they count whole or not at all.
+// It may append them twice, which the ledger makes harmless.
+func (b *Bus) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
+	defer func(start time.Time) { metrics.CommitSeconds.Observe(time.Since(start).Seconds()) }(time.Now())
+	for {
+		unsent := make([]codec.Rope, b.Partitions()+1)
+		for i, part := range parts {
+			unsent[i] = part.Encode()
+		}
+		unsent[b.Partitions()] = codec.Rope{codec.Encode(commit)}
+		if err := b.appendEntries(ctx, unsent); !errors.Is(err, errTooSlow) {
+			return err
+		}
+	}
 }
 
-// Commit appends a commit and its parts to the log as one atomic batch. It may
-// append them twice, which the ledger makes harmless.
-func (b *Bus) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
-	buffer := encodings.Get().(*[]byte) // the pool's own
-	defer encodings.Put(buffer)
-	messages, size := b.cut(buffer, commit, parts)
-	if size > int64(b.MaxCommit()) {
-		return fmt.Errorf("%w: it has %d KiB, and the log takes %d KiB at once (raise --log-size, or a max_payload that is under 1MB)", ErrTooLarge, size>>10, b.MaxCommit()>>10)
+var errTooSlow = errors.New("the reducers may have let go of the commit's first fragments")
+
+// appendEntries sends each partition's part and then the commit, in as many entries as they need.
+func (b *Bus) appendEntries(ctx context.Context, unsent []codec.Rope) error {
+	fragment, previous := codec.Fragment{Commit: ledger.NewID()}, time.Now().Unix() // the wall clock goes on in a suspended machine
+	for ; !fragment.IsLast; fragment.Index++ {
+		// A log that is half full is trimmed, so there is always room for a quarter in the end.
+		room, entry := min(entryBytes, int(b.layout.logSize/4)), make([]codec.Rope, len(unsent))
+		for i := range unsent {
+			entry[i] = unsent[i].Cut(room)
+			room -= entry[i].Len()
+		}
+		if len(entry[len(entry)-1]) == 0 { // a batch ends with a message for all partitions
+			entry[len(entry)-1] = codec.Rope{nil}
+		}
+		fragment.IsLast = len(unsent[len(unsent)-1]) == 0
+		if fragment.IsLast && fragment.Index == 0 {
+			return b.appendEntry(ctx, entry, codec.Fragment{})
+		}
+		start := time.Now().Unix()
+		if err := b.appendEntry(ctx, entry, fragment); err != nil {
+			return err
+		}
+		if time.Since(time.Unix(previous, 0)) > codec.FragmentLife/2 {
+			return errTooSlow
+		}
+		previous = start
 	}
+	return nil
+}
+
+// A logMessage is a piece and its subject.
+type logMessage struct {
+	subject string
+	data    codec.Rope
+	codec.Piece
+}
+
+// appendEntry sends one atomic batch, in messages that fit the server's limit.
+func (b *Bus) appendEntry(ctx context.Context, entry []codec.Rope, fragment codec.Fragment) error {
+	const overhead = 256 // of a message, in the stream
+	var messages []logMessage
+	var size int64
+	id, sizes := ledger.NewID(), make([]int, len(entry))
+	for i, data := range entry {
+		subject := commitSubject
+		if i < b.Partitions() {
+			subject = partSubject(i)
+		}
+		sizes[i] = data.Len()
+		size += int64(sizes[i])
+		for len(data) > 0 {
+			messages = append(messages, logMessage{subject, data.Cut(b.maxData()), codec.Piece{Commit: id}})
+			size += overhead
+		}
+	}
+	last := &messages[len(messages)-1]
+	last.Sizes, last.Messages, last.Fragment = sizes, len(messages), fragment
+
 	b.committing.Lock()
 	defer b.committing.Unlock()
-	defer func(start time.Time) { metrics.CommitSeconds.Observe(time.Since(start).Seconds()) }(time.Now())
 	var refused bool
 	return b.Retry(ctx, waitingForLog, func(ctx context.Context) error {
 		if refused { // asking costs less than sending megabytes again
@@ -58,43 +111,10 @@ func (b *Bus) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Pa
 	})
 }
 
-// encodings holds memory for commits, which is slow to get anew from the system.
-var encodings = sync.Pool{New: func() any { return new([]byte) }}
-
-// A logMessage is a piece and its subject.
-type logMessage struct {
-	subject string
-	codec.Piece
-}
-
-// cut encodes a commit into a buffer, and divides it into messages that fit the server's limit. The commit itself comes last.
-func (b *Bus) cut(buffer *[]byte, commit *codec.Commit, parts []codec.Part) (messages []logMessage, size int64) {
-	id, sizes, room := ledger.NewID(), make([]int, b.layout.partitions+1), 0
-	for i := range parts {
-		room += parts[i].Size()
-	}
-	*buffer = slices.Grow((*buffer)[:0], room+1<<10)
-	for i := range sizes {
-		subject, start := partSubject(i), len(*buffer)
-		if i == b.layout.partitions {
-			subject, *buffer = commitSubject, codec.Append(*buffer, commit)
-		} else if i < len(parts) && len(parts[i].Runs) > 0 {
-			*buffer = parts[i].Append(*buffer)
-		}
-		sizes[i] = len(*buffer) - start
-		for data := range slices.Chunk((*buffer)[start:], b.maxData()) {
-			messages, size = append(messages, logMessage{subject, codec.Piece{Commit: id, CRC: ledger.Checksum(data), Data: data}}), size+int64(len(data))+256
-		}
-	}
-	last := &messages[len(messages)-1]
-	last.Sizes, last.Messages = sizes, len(messages)
-	return messages, size
-}
-
 // publishBatch is called while committing is held.
 func (b *Bus) publishBatch(ctx context.Context, messages []logMessage) error {
 	encode := func(i int) *nats.Msg {
-		b.message = codec.Append(b.message[:0], &messages[i].Piece) // publishing copies it
+		b.message = messages[i].Append(b.message[:0], messages[i].data) // publishing copies it
 		return &nats.Msg{Subject: messages[i].subject, Data: b.message}
 	}
 	last := len(messages) - 1

@@ -1,7 +1,6 @@
 package bus
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -17,15 +16,6 @@ import (
 	"tally/internal/metrics"
 )
 
-// An Entry is a commit as one partition reads it.
-type Entry struct {
-	At     codec.Position
-	ID     ledger.ID
-	Commit codec.Commit
-	Part   codec.Part
-	Size   int
-}
-
 // ErrLost says that the log does not go on from a reader's position: it was
 // trimmed past it, or is not the log that the reader knew.
 var ErrLost = errors.New("the log does not go on from this partition's position")
@@ -39,11 +29,11 @@ type logReader struct {
 
 	delivered    uint64 // by the present consumer
 	open         ledger.ID
-	part, commit [][]byte
+	part, commit codec.Rope
 }
 
-// ReadLog passes to apply each commit after a position, in order, until ctx ends or something fails for good.
-func (b *Bus) ReadLog(ctx context.Context, partition int, from codec.Position, last ledger.ID, apply func(*Entry) error) error {
+// ReadLog passes to apply each entry after a position, in order, until ctx ends or something fails for good.
+func (b *Bus) ReadLog(ctx context.Context, partition int, from codec.Position, last ledger.ID, apply func(*codec.Entry) error) error {
 	r := &logReader{bus: b, partition: partition, at: from, last: last}
 	// One reducer may read all partitions, and the server cuts off a connection with 64 MiB pending.
 	ahead := min(max(32<<20/b.Partitions(), 2<<20), 8<<20)
@@ -88,7 +78,7 @@ func (r *logReader) checkPosition(ctx context.Context) (Backlog, error) {
 }
 
 // take returns an entry if the message completes one.
-func (r *logReader) take(ctx context.Context, message jetstream.Msg) (*Entry, error) {
+func (r *logReader) take(ctx context.Context, message jetstream.Msg) (*codec.Entry, error) {
 	meta, err := message.Metadata()
 	if err != nil {
 		return nil, err
@@ -117,15 +107,19 @@ func (r *logReader) take(ctx context.Context, message jetstream.Msg) (*Entry, er
 	if r.commit = append(r.commit, piece.Data); len(piece.Sizes) == 0 {
 		return nil, nil
 	}
-	entry := &Entry{At: codec.Position{Stream: r.at.Stream, Sequence: meta.Sequence.Stream}, ID: piece.Commit}
-	failed := r.assemble(entry, piece.Sizes)
-	if failed != nil || entry.At.Sequence != r.at.Sequence+uint64(piece.Messages) {
+	entry := &codec.Entry{
+		At: codec.Position{Stream: r.at.Stream, Sequence: meta.Sequence.Stream}, ID: piece.Commit, Time: meta.Timestamp.Unix(),
+		Commit: r.commit, Part: r.part, Fragment: piece.Fragment,
+	}
+	r.open, r.part, r.commit = 0, nil, nil
+	isWhole := entry.Part.Len() == piece.Sizes[r.partition] && entry.Commit.Len() == piece.Sizes[len(piece.Sizes)-1]
+	if !isWhole || entry.At.Sequence != r.at.Sequence+uint64(piece.Messages) {
 		if err := r.checkGap(ctx, entry.ID); err != nil {
 			return nil, err
 		}
 	}
-	if failed != nil { // others may count it, so this partition cannot pass it over
-		return nil, Final(fmt.Errorf("commit %d of %s: %w", entry.At.Sequence, logStream, failed))
+	if !isWhole { // others may count it, so this partition cannot pass it over
+		return nil, Final(fmt.Errorf("commit %d of %s: some of its messages are missing or damaged", entry.At.Sequence, logStream))
 	}
 	return entry, nil
 }
@@ -141,26 +135,6 @@ func (r *logReader) checkGap(ctx context.Context, next ledger.ID) error {
 		return errors.New("the consumer passed over a commit")
 	}
 	return err
-}
-
-func (r *logReader) assemble(entry *Entry, sizes []int) error {
-	join := func(pieces [][]byte) []byte {
-		if len(pieces) == 1 {
-			return pieces[0]
-		}
-		return bytes.Join(pieces, nil)
-	}
-	part, commit := join(r.part), join(r.commit)
-	r.open, r.part, r.commit, entry.Size = 0, nil, nil, len(part)+len(commit)
-	if len(part) != sizes[r.partition] || len(commit) != sizes[len(sizes)-1] {
-		return errors.New("some of its messages are missing or damaged")
-	}
-	if len(part) > 0 {
-		if err := entry.Part.Decode(part); err != nil {
-			return err
-		}
-	}
-	return codec.Decode(commit, &entry.Commit)
 }
 
 // decodePiece fails for a foreign message. It goes by the message alone, so all partitions pass over the same ones.

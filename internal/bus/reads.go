@@ -61,13 +61,14 @@ type replier struct {
 	unsent []byte
 }
 
-func (r *replier) encode(state codec.ReplyState, data []byte) []byte {
-	return codec.Append(make([]byte, 0, len(data)+32), &codec.Reply{From: r.id, State: state, Data: data})
+func (r *replier) encode(reply codec.Reply) []byte {
+	reply.From = r.id
+	return codec.Append(make([]byte, 0, len(reply.Data)+64), &reply)
 }
 
 // send needs no check: an asker that hears nothing asks again.
-func (r *replier) send(state codec.ReplyState, data []byte) {
-	_ = r.bus.conn.Publish(r.inbox, r.encode(state, data))
+func (r *replier) send(reply codec.Reply) {
+	_ = r.bus.conn.Publish(r.inbox, r.encode(reply))
 }
 
 func (r *replier) Write(data []byte) (int, error) {
@@ -79,9 +80,12 @@ func (r *replier) answer(ctx context.Context, request []byte, handle ReadHandler
 	ctx, done := r.bus.inSession(ctx)
 	defer done()
 	go func() {
-		for tick := time.Tick(lifeSignInterval); ; r.send(codec.ReplyWorking, nil) {
+		for tick := time.Tick(lifeSignInterval); ; {
 			select {
 			case <-tick:
+				if r.isAskerGone(ctx) {
+					done()
+				}
 			case <-ctx.Done():
 				return
 			}
@@ -96,19 +100,27 @@ func (r *replier) answer(ctx context.Context, request []byte, handle ReadHandler
 	}
 	switch {
 	case err == nil:
-		r.send(codec.ReplyLast, r.unsent)
+		r.send(codec.Reply{State: codec.ReplyLast, Data: r.unsent})
 	case IsFinal(err) && ctx.Err() == nil:
-		r.send(codec.ReplyFailed, []byte(err.Error()))
+		r.send(codec.Reply{State: codec.ReplyFailed, Code: codec.CodeOf(err), Data: []byte(err.Error())})
 	default:
-		r.send(codec.ReplyAgain, []byte(err.Error()))
+		r.send(codec.Reply{State: codec.ReplyAgain, Data: []byte(err.Error())})
 	}
+}
+
+// isAskerGone gives a sign of life. The broker answers it if no one listens, and a scan that no one wants then ends.
+func (r *replier) isAskerGone(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, lifeSignInterval/2)
+	defer cancel()
+	_, err := r.bus.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.Reply{State: codec.ReplyWorking}))
+	return errors.Is(err, nats.ErrNoResponders)
 }
 
 // receive returns the read that starts with a message.
 func (r *replier) receive(ctx context.Context, request []byte) (*codec.Read, error) {
 	for last := len(request); last == readPiece; {
 		ctx, cancel := context.WithTimeout(ctx, attemptTime)
-		rest, err := r.bus.conn.RequestWithContext(ctx, r.inbox, codec.Encode(&codec.Reply{From: r.id, State: codec.ReplyRest, Offset: len(request)}))
+		rest, err := r.bus.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.Reply{State: codec.ReplyRest, Offset: len(request)}))
 		cancel()
 		if err != nil {
 			return nil, ErrAskerGone
@@ -127,7 +139,7 @@ func (r *replier) sendFull(ctx context.Context) error {
 	size, rest := min(r.bus.maxData(), 256<<10), r.unsent
 	for ; len(rest) > size; rest = rest[size:] {
 		ctx, cancel := context.WithTimeout(ctx, slowestAsker)
-		taken, err := r.bus.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.ReplyMore, rest[:size]))
+		taken, err := r.bus.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.Reply{State: codec.ReplyMore, Data: rest[:size]}))
 		if cancel(); err != nil || len(taken.Data) > 0 {
 			return ErrAskerGone
 		}
@@ -219,7 +231,7 @@ func (f *Frames) receive() error {
 	case codec.ReplyLast:
 		return nil
 	case codec.ReplyFailed:
-		return Final(errors.New(string(reply.Data)))
+		return Final(reply.Code.Err(string(reply.Data)))
 	}
 	return errors.New(string(reply.Data))
 }

@@ -7,15 +7,19 @@ import (
 	"io"
 	"math/rand/v2"
 	"reflect"
+	"slices"
+	"syscall"
 	"testing"
+	"time"
 
+	"tally/internal/job"
 	"tally/internal/ledger"
 )
 
 func everyValue() []Value {
 	return []Value{
 		&Chunk{}, &Commit{}, &Piece{}, &Read{}, &Reply{}, &Answer{}, &Push{}, &Worker{},
-		&Head{}, &StoredJob{}, &StoredSource{}, &StoredRun{}, &Entry{},
+		&Head{}, &StoredJob{}, &StoredSource{}, &StoredRun{}, &Entry{}, &Pair{},
 	}
 }
 
@@ -106,15 +110,51 @@ func TestANewMemberNeedsNoNewVersion(t *testing.T) {
 	}
 }
 
-func TestAPartComesBack(t *testing.T) {
-	sent := Part{[][][]byte{{[]byte("ab"), {}}, nil, {[]byte("c")}}}
-	encoded := sent.Append(nil)
-	var got Part
-	if err := got.Decode(encoded); err != nil || !reflect.DeepEqual(got, sent) || len(encoded) > sent.Size() {
-		t.Errorf("got %q, %v", got, err)
+func TestAPartComesBackFromAnyPieces(t *testing.T) {
+	sent := Part{[][]Blocks{{{[]byte("ab"), []byte("cde")}, {[]byte("f")}}, nil, {{[]byte("ghij")}}}}
+	for size := 1; size < 30; size++ {
+		encoded := sent.Encode().Bytes()
+		if got, err := DecodePart(slices.Collect(slices.Chunk(encoded, size))); err != nil || !reflect.DeepEqual(got, sent) {
+			t.Errorf("in pieces of %d: got %q, %v", size, got, err)
+		}
+		if _, err := DecodePart(Rope{encoded[:min(size, len(encoded)-1)]}); !errors.Is(err, ErrMalformed) {
+			t.Errorf("cut at %d: got %v", size, err)
+		}
 	}
-	if err := new(Part).Decode(encoded[:len(encoded)-1]); !errors.Is(err, ErrMalformed) {
-		t.Errorf("cut short: got %v", err)
+}
+
+func TestFragmentsCountWholeOrNotAtAll(t *testing.T) {
+	const life = int64(FragmentLife / time.Second)
+	joiner := Joiner{}
+	for i, step := range []struct {
+		time       int64
+		fragment   Fragment
+		data, want string
+	}{
+		{0, Fragment{Commit: 1}, "a", ""},
+		{0, Fragment{Commit: 2}, "x", ""},
+		{0, Fragment{}, "whole", "whole"},
+		{0, Fragment{Commit: 1}, "a", ""},
+		{life, Fragment{Commit: 1, Index: 1}, "b", ""},
+		{life + 1, Fragment{Commit: 1, Index: 2, IsLast: true}, "c", "abc"},
+		{life + 1, Fragment{Commit: 1, Index: 2, IsLast: true}, "c", ""},
+		{life + 1, Fragment{Commit: 2, Index: 1, IsLast: true}, "y", ""},
+	} {
+		data := Rope{[]byte(step.data)}
+		commit, part := joiner.Add(&Entry{Time: step.time, Fragment: step.fragment, Commit: data, Part: data})
+		if string(commit.Bytes()) != step.want || string(part.Bytes()) != step.want {
+			t.Errorf("step %d: got %q and %q, want %q", i, commit, part, step.want)
+		}
+	}
+	if left := joiner.Waiting(); len(left) > 0 {
+		t.Errorf("%d fragments are left", len(left))
+	}
+}
+
+func TestAnErrorKeepsItsKind(t *testing.T) {
+	got := CodeOf(job.Mistakef("writing: %w", syscall.ENOSPC)).Err("any text")
+	if got.Error() != "any text" || !errors.Is(got, syscall.ENOSPC) || !errors.As(got, &job.Mistake{}) || errors.Is(got, ErrDamaged) {
+		t.Errorf("got %#v", got)
 	}
 }
 

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"hash/crc32"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -39,7 +40,7 @@ func (*Chunk) kind() (byte, string) { return 'C', "a chunk" }
 func (k *Chunk) payload() *[]byte   { return &k.Data }
 func (k *Chunk) isValid() bool      { return 0 <= k.Offset && k.Offset < 1<<62 && len(k.Data) > 0 }
 
-// A Commit is one entry of the log. Every partition applies its members in this order.
+// A Commit is what changes at once. Every partition applies its members in this order.
 type Commit struct {
 	Drop     []ledger.ID      `cbor:"1,keyasint,omitempty"`
 	Define   []Job            `cbor:"2,keyasint,omitempty"` // each applies unless its name is taken
@@ -78,9 +79,23 @@ type Piece struct {
 	// Messages is the number of messages in the batch, also in the last alone.
 	Messages int    `cbor:"3,keyasint,omitempty"`
 	CRC      uint32 `cbor:"4,keyasint,omitempty"` // of Data
-	Data     []byte `cbor:"-"`
+	// Fragment is in the last alone too.
+	Fragment Fragment `cbor:"5,keyasint,omitzero"`
+	Data     []byte   `cbor:"-"`
 }
 
 func (*Piece) kind() (byte, string) { return 'L', "a message of the log" }
 func (p *Piece) payload() *[]byte   { return &p.Data }
 func (p *Piece) isValid() bool      { return p.CRC == ledger.Checksum(p.Data) }
+
+// Append appends the encoding of the piece with some data, which it copies once.
+func (p Piece) Append(dst []byte, data Rope) []byte {
+	for _, bytes := range data {
+		p.CRC = crc32.Update(p.CRC, crc32.IEEETable, bytes)
+	}
+	dst = Append(dst, &p)
+	for _, bytes := range data {
+		dst = append(dst, bytes...)
+	}
+	return dst
+}

@@ -1,80 +1,87 @@
 package codec
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
-// A Part is one partition's keyed records for a commit: the blocks of a segment for each section.
-// It is most of the log's bytes, so it has a plain encoding whose decoding copies nothing.
-type Part struct{ Runs [][][]byte }
+// Blocks is one segment.
+type Blocks = [][]byte
 
-// Size returns a length that the part's encoding does not exceed.
-func (p *Part) Size() (size int) {
-	for _, blocks := range p.Runs {
-		size += BlocksSize(blocks)
-	}
-	return size
+// A Part is one partition's keyed records for a commit.
+// It is most of the log's bytes, so it has a plain encoding that copies next to nothing.
+type Part struct {
+	// Sections holds the segments of each of the commit's sections, and then of its imports. It may end early.
+	Sections [][]Blocks
 }
 
-// Append appends the part's encoding.
-func (p *Part) Append(dst []byte) []byte {
-	for _, blocks := range p.Runs {
-		dst = AppendBlocks(dst, blocks)
+// Of returns the segments at an index of Sections.
+func (p Part) Of(index int) []Blocks {
+	if index >= len(p.Sections) {
+		return nil
 	}
-	return dst
+	return p.Sections[index]
 }
 
-// Decode fills the part, whose blocks then share data's memory.
-func (p *Part) Decode(data []byte) error {
-	for len(data) > 0 {
-		blocks, rest, err := CutBlocks(data)
-		if err != nil {
-			return err
+// Encode returns the part's encoding, in the memory of its blocks: all counts and lengths, and then all blocks.
+func (p Part) Encode() Rope {
+	if len(p.Sections) == 0 {
+		return nil
+	}
+	encoded, lengths := Rope{nil}, binary.AppendUvarint(nil, uint64(len(p.Sections)))
+	for _, segments := range p.Sections {
+		lengths = binary.AppendUvarint(lengths, uint64(len(segments)))
+		for _, blocks := range segments {
+			lengths = binary.AppendUvarint(lengths, uint64(len(blocks)))
+			for _, block := range blocks {
+				lengths = binary.AppendUvarint(lengths, uint64(len(block)))
+			}
+			encoded = append(encoded, blocks...)
 		}
-		p.Runs = append(p.Runs, blocks)
-		data = rest
 	}
-	return nil
+	encoded[0] = lengths
+	return encoded
 }
 
-// BlocksSize returns a length that AppendBlocks does not exceed.
-func BlocksSize(blocks [][]byte) int {
-	size := binary.MaxVarintLen32 * (len(blocks) + 1)
-	for _, block := range blocks {
-		size += len(block)
+// DecodePart returns a part whose blocks share the memory of its encoding.
+func DecodePart(encoded Rope) (p Part, err error) {
+	left := encoded.Len()
+	if left == 0 {
+		return p, nil
 	}
-	return size
-}
-
-// AppendBlocks appends the number of blocks, and then each as a frame.
-func AppendBlocks(dst []byte, blocks [][]byte) []byte {
-	dst = binary.AppendUvarint(dst, uint64(len(blocks)))
-	for _, block := range blocks {
-		dst = append(binary.AppendUvarint(dst, uint64(len(block))), block...)
+	encoded = slices.Clone(encoded)
+	// Whatever is counted takes a byte or more, so all the counts together are bounded.
+	count := func() int {
+		n, failed := binary.ReadUvarint(&encoded)
+		if failed != nil || n > uint64(left) {
+			err = malformed("a part of a commit")
+			return 0
+		}
+		left -= int(n)
+		return int(n)
 	}
-	return dst
-}
-
-// CutBlocks returns the blocks at the start of data, in its memory, and the bytes after them.
-func CutBlocks(data []byte) (blocks [][]byte, rest []byte, err error) {
-	count, rest, ok := cutLength(data)
-	if ok && count > 0 {
-		blocks = make([][]byte, count)
+	var lengths []int
+	var total int
+	p.Sections = make([][]Blocks, count())
+	for i := range p.Sections {
+		for range count() {
+			blocks := make(Blocks, count())
+			for range blocks {
+				length := count()
+				lengths = append(lengths, length)
+				total += length
+			}
+			p.Sections[i] = append(p.Sections[i], blocks)
+		}
 	}
-	for i := 0; i < count && ok; i++ {
-		var length int
-		length, rest, ok = cutLength(rest)
-		blocks[i], rest = rest[:length:length], rest[length:]
+	if err != nil || total != encoded.Len() {
+		return Part{}, malformed("a part of a commit")
 	}
-	if !ok {
-		return nil, nil, malformed("a list of blocks")
+	for _, blocks := range slices.Concat(p.Sections...) {
+		for i := range blocks {
+			blocks[i] = encoded.Cut(lengths[0]).Bytes()
+			lengths = lengths[1:]
+		}
 	}
-	return blocks, rest, nil
-}
-
-// cutLength reads a number of items, each of which takes a byte or more of what follows.
-func cutLength(data []byte) (length int, rest []byte, ok bool) {
-	value, n := binary.Uvarint(data)
-	if n <= 0 || value > uint64(len(data)-n) {
-		return 0, nil, false
-	}
-	return int(value), data[n:], true
+	return p, nil
 }

@@ -114,6 +114,7 @@ type Reply struct {
 	From   ledger.ID // tells two holders of a partition apart
 	State  ReplyState
 	Offset int    `cbor:",omitempty"`
+	Code   Code   `cbor:",omitzero"` // of an error
 	Data   []byte `cbor:"-"`
 }
 

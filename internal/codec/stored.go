@@ -54,11 +54,11 @@ type StoredRun struct {
 
 func (*StoredRun) kind() (byte, string) { return 'r', "a stored run" }
 
-// An Entry is one key and value of a store, in a snapshot.
-type Entry struct {
+// A Pair is one key and value of a store, in a snapshot.
+type Pair struct {
 	Key   []byte `cbor:"1,keyasint,omitempty"`
 	Value []byte `cbor:"-"`
 }
 
-func (*Entry) kind() (byte, string) { return 'e', "a snapshot" }
-func (e *Entry) payload() *[]byte   { return &e.Value }
+func (*Pair) kind() (byte, string) { return 'e', "a snapshot" }
+func (p *Pair) payload() *[]byte   { return &p.Value }

@@ -18,8 +18,6 @@ const (
 	commitBytes = 4 << 20
 	// sectionBytes is a rough size of a section besides its records.
 	sectionBytes = 1 << 10
-	// roomyCommit is a limit on commits that the combiner's own limits keep within.
-	roomyCommit = 48 << 20
 	// mostJobs is how many jobs keep their tables between commits.
 	mostJobs = 8
 )
@@ -37,11 +35,7 @@ type Worker struct {
 
 // NewWorker returns a worker that stays within some bytes of memory.
 func NewWorker(b *bus.Bus, memory int) *Worker {
-	// What a worker holds becomes a commit of up to a third that size. A small log needs room for one more chunk too.
-	if b.MaxCommit() < roomyCommit {
-		memory = min(memory, b.MaxCommit())
-	}
-	return &Worker{bus: b, memory: min(memory, 4*b.MaxCommit()), combiners: map[ledger.ID]*combine.Combiner{}}
+	return &Worker{bus: b, memory: min(memory, 192<<20), combiners: map[ledger.ID]*combine.Combiner{}}
 }
 
 // Map counts a chunk, whose memory is free again on return. It fails only for a chunk that it cannot read.
@@ -92,7 +86,7 @@ func (w *Worker) Add(result combine.Result) {
 	}
 	for i, pages := range result.Runs {
 		if part := &w.parts[i]; len(pages) > 0 {
-			part.Runs = append(append(part.Runs, make([][][]byte, len(w.commit.Sections)-len(part.Runs))...), pages)
+			part.Sections = append(append(part.Sections, make([][]codec.Blocks, len(w.commit.Sections)-len(part.Sections))...), []codec.Blocks{pages})
 			w.size += run.Size(pages)
 		}
 	}

@@ -2,7 +2,6 @@ package mapper
 
 import (
 	"context"
-	"errors"
 	"runtime"
 	"time"
 
@@ -118,10 +117,6 @@ func (p *puller) commit(ctx context.Context) error {
 				loan.Keep()
 			}
 		case err := <-committed:
-			if errors.Is(err, bus.ErrTooLarge) { // it would end one mapper after another
-				p.drop(err)
-				err = nil
-			}
 			for _, loan := range held {
 				if err == nil {
 					loan.Done()

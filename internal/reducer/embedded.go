@@ -46,8 +46,8 @@ func Host(b *bus.Bus, dir string, options state.Options) (stop func(), err error
 	go func() {
 		defer close(done)
 		var untrimmed int
-		err := p.follow(ctx, func(entry *bus.Entry) {
-			if untrimmed += entry.Size + 4<<10; untrimmed > 1<<20 && b.Trim(ctx, entry.At.Sequence) == nil {
+		err := p.follow(ctx, func(entry *codec.Entry) {
+			if untrimmed += entry.Part.Len() + entry.Commit.Len() + 4<<10; untrimmed > 1<<20 && b.Trim(ctx, entry.At.Sequence) == nil {
 				untrimmed = 0
 			}
 		})

@@ -104,7 +104,7 @@ func (h *holder) hold(ctx context.Context) (wasReady bool, err error) {
 		h.onReady()
 		<-following.Done()
 	})
-	err = p.follow(following, func(*bus.Entry) {})
+	err = p.follow(following, func(*codec.Entry) {})
 	cancel()
 	serving.Wait()
 	return wasReady, err

@@ -5,6 +5,7 @@ package reducer
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,11 +40,11 @@ func newPartition(b *bus.Bus, number int, store *state.Store) *partition {
 }
 
 // follow applies the log until ctx ends or something fails for good. It tells applied of each entry.
-func (p *partition) follow(ctx context.Context, applied func(*bus.Entry)) error {
-	head := p.store.Head()
-	return p.bus.ReadLog(ctx, p.number, head.Cursor, head.Last, func(entry *bus.Entry) error {
+func (p *partition) follow(ctx context.Context, applied func(*codec.Entry)) error {
+	head, joiner := p.store.Head(), codec.Joiner{}
+	return p.bus.ReadLog(ctx, p.number, head.Cursor, head.Last, func(entry *codec.Entry) error {
 		p.update(func() { p.applying = true })
-		if err := p.store.Apply(entry.At, entry.ID, &entry.Commit, entry.Part.Runs); err != nil {
+		if err := p.apply(joiner, entry); err != nil {
 			return err
 		}
 		metrics.Commits.Inc()
@@ -62,6 +63,23 @@ func (p *partition) follow(ctx context.Context, applied func(*bus.Entry)) error 
 		applied(entry)
 		return nil
 	})
+}
+
+func (p *partition) apply(joiner codec.Joiner, entry *codec.Entry) error {
+	var commit codec.Commit
+	encoded, rope := joiner.Add(entry)
+	part, err := codec.DecodePart(rope)
+	if err == nil && encoded != nil {
+		err = codec.Decode(encoded.Bytes(), &commit)
+	}
+	if err != nil {
+		return err
+	}
+	runs := make([][][]byte, len(part.Sections))
+	for i, segments := range part.Sections {
+		runs[i] = slices.Concat(segments...)
+	}
+	return p.store.Apply(entry.At, entry.ID, &commit, runs)
 }
 
 func (p *partition) update(change func()) {

@@ -34,7 +34,7 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 		buffered := bufio.NewWriterSize(w, 256<<10)
 		var entry []byte
 		for ok := iterator.First(); ok; ok = iterator.Next() {
-			entry = codec.Append(entry[:0], &codec.Entry{Key: iterator.Key(), Value: iterator.Value()})
+			entry = codec.Append(entry[:0], &codec.Pair{Key: iterator.Key(), Value: iterator.Value()})
 			if err := codec.WriteFrame(buffered, entry); err != nil {
 				return err
 			}
@@ -55,7 +55,7 @@ func (s *Store) Restore(snapshot io.Reader) error {
 	frames := bufio.NewReaderSize(snapshot, 256<<10)
 	for err == nil {
 		var frame []byte
-		var entry codec.Entry
+		var entry codec.Pair
 		if frame, err = codec.ReadFrame(frames); err == nil {
 			err = codec.Decode(frame, &entry)
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"tally/internal/budget"
 	"tally/internal/bus"
 	"tally/internal/codec"
 	"tally/internal/ingest"
@@ -44,8 +45,7 @@ func statusOf(err error) int {
 		return http.StatusRequestTimeout
 	case isUnknownJob(err):
 		return http.StatusNotFound
-	// The error of a ranking that outgrows its limit has come from a reducer, as text.
-	case errors.As(err, &job.Mistake{}), strings.Contains(err.Error(), rank.ErrTooManyRows.Error()):
+	case errors.As(err, &job.Mistake{}), errors.Is(err, rank.ErrTooManyRows), errors.Is(err, budget.ErrExceeded):
 		return http.StatusBadRequest
 	case errors.Is(err, ingest.ErrTooLarge):
 		return http.StatusRequestEntityTooLarge
