@@ -119,8 +119,8 @@ var (
 func checkCSV(t *testing.T, plan *job.Plan, text string) {
 	t.Helper()
 	got := parseAnyCut(t, plan, threeColumns, []byte(text)).rows
-	if strings.ContainsAny(text, "\x00`\ufeff") {
-		return // the references know nothing of marks and fences
+	if strings.ContainsAny(text, "\x00`\ufeff\\#") {
+		return // the references know nothing of marks, fences, escapes and comments
 	}
 	if want := obviousRows(text); !slices.Equal(got, want) {
 		t.Fatalf("%q: got %q, want %q", text, got, want)

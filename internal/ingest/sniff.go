@@ -41,7 +41,7 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 		}
 		d.reading.From = d.Input.Length()
 	}
-	isReadAnew := old != nil && (options.Encoding != stored.Options.Encoding || d.reading.Dialect.JSON() != stored.Dialect.JSON())
+	isReadAnew := old != nil && (options.Encoding != stored.Options.Encoding || !d.reading.Dialect.Continues(stored.Dialect))
 	if old == nil || hasShrunk || isReadAnew {
 		d.Description = ledger.Description{ID: ledger.NewID(), Names: d.Names, Kind: d.Kind, Gone: d.Gone}
 		if d.notes = append(d.notes, notes...); isReadAnew && old.End() > 0 && !v.isLive {

@@ -20,11 +20,11 @@ type Dialect struct {
 	// Columns holds a table's column for each of the plan's Fields, from 0, or -1 for none.
 	Columns []int `json:"columns,omitempty"`
 	// Width is the number of columns, where it is needed to tell a row from another line.
-	Width   int  `json:"width,omitempty"`
-	Escapes bool `json:"escapes,omitempty"` // a backslash escapes a quote or a delimiter
-	// Totals are a sheet's rows of totals. With KeepsFoot, a last row that only looks like one is a record.
-	Totals    []Fingerprint `json:"totals,omitempty"`
-	KeepsFoot bool          `json:"keeps-foot,omitempty"`
+	Width   int    `json:"width,omitempty"`
+	Escapes bool   `json:"escapes,omitempty"` // a backslash escapes a quote or a delimiter
+	Comment string `json:"comment,omitempty"` // the mark of the comments above a table
+	// Totals are a sheet's rows of totals, which are skipped.
+	Totals []Fingerprint `json:"totals,omitempty"`
 	// Headings are the lines before Body, which recur where files were joined.
 	Headings []Fingerprint `json:"headings,omitempty"`
 
@@ -42,6 +42,7 @@ type Dialect struct {
 	// Preamble is the offset of a chat's first record, if other lines come before it.
 	Preamble int64  `json:"preamble,omitempty"`
 	Style    string `json:"style,omitempty"` // of a chat
+	IsWordy  bool   `json:"wordy,omitempty"` // its stamps may have words that are not known
 	Dates    Dating `json:"dates,omitempty"`
 	// Day is the date in a chat's file name, in days since 1970, or 0.
 	Day int32 `json:"day,omitempty"`
@@ -51,6 +52,15 @@ type Dialect struct {
 func (d Dialect) JSON() string {
 	text, _ := json.Marshal(d) // plain data
 	return string(text)
+}
+
+// Continues reports whether a source that was counted under an earlier dialect can go on under d.
+// Learning a table's width changes no row that was read right before.
+func (d Dialect) Continues(earlier Dialect) bool {
+	if earlier.Width == 0 {
+		d.Width = 0
+	}
+	return d.JSON() == earlier.JSON()
 }
 
 // A Layout is a dialect that has been checked against a plan. It is immutable.

@@ -41,6 +41,10 @@ type Format struct {
 	// Accepts checks the format's own part of a stored dialect.
 	Accepts func(*job.Plan, *Dialect) bool
 
+	// IsAside reports whether a line is skipped, as a comment is. It is asked only of lines
+	// that start with #, or as the dialect's Comment or one of its Totals does.
+	IsAside func(l *Layout, line []byte) bool
+
 	NewReader func(*Layout) Reader
 	// Cut is Cutter.Cut, for a format in which not every line's end is a boundary.
 	Cut func(l *Layout, data []byte) int

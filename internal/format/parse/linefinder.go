@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/crc32"
 	"iter"
+	"slices"
 
 	"tally/internal/lex"
 	"tally/internal/scan"
@@ -17,7 +18,7 @@ const BOM = "\ufeff"
 // A LineFinder finds the lines of a chunk that can be records, a batch at a time.
 type LineFinder struct {
 	layout *Layout
-	// suspect holds the first bytes of all lines that Tidy could change or drop.
+	// suspect holds the first bytes of all lines that Tidy could change or drop, or that could be set aside.
 	suspect [256]bool
 
 	data   []byte
@@ -25,8 +26,9 @@ type LineFinder struct {
 	Breaks scan.Bitmap // the ends of lines, and the end of data
 	word   int         // the first of Breaks that is not yet split
 
-	ends  []uint32
-	lines []Span
+	ends    []uint32
+	lines   []Span
+	skipped int // lines that the format set aside, beside those
 }
 
 func newLineFinder(l *Layout) LineFinder {
@@ -34,8 +36,12 @@ func newLineFinder(l *Layout) LineFinder {
 	for _, c := range []byte{0, ' ', '\t', '\n', '\v', '\f', '\r', BOM[0], '`', l.Delimiter} {
 		s.suspect[c] = true
 	}
-	for _, heading := range l.Headings {
-		s.suspect[heading.First] = true
+	for _, known := range slices.Concat(l.Headings, l.Totals) {
+		s.suspect[known.First] = true
+	}
+	s.suspect['#'] = true
+	if l.Comment != "" {
+		s.suspect[l.Comment[0]] = true
 	}
 	return s
 }
@@ -53,6 +59,7 @@ func (s *LineFinder) reset(data []byte, start int) {
 func (s *LineFinder) next() []Span {
 	const step = 64 // words
 	s.lines = s.lines[:0]
+	s.skipped = 0
 	for len(s.lines) < batchLines && s.word < len(s.Breaks) {
 		words := s.Breaks[s.word:min(s.word+step, len(s.Breaks))]
 		s.ends = scan.Positions(s.ends[:0], words, uint32(64*s.word))
@@ -78,6 +85,10 @@ func (s *LineFinder) appendLines() {
 			if line, isRecord = s.layout.Tidy(data, line); !isRecord {
 				continue
 			}
+			if isAside := s.layout.Syntax.IsAside; isAside != nil && isAside(s.layout, data[line.Start:line.End]) {
+				s.skipped++
+				continue
+			}
 		}
 		lines = append(lines, line)
 	}
@@ -91,12 +102,7 @@ func (l *Layout) Tidy(data []byte, line Span) (Span, bool) {
 	if IsBlank(text, l.Delimiter) || !l.Syntax.KeepsFences && isFence(text) {
 		return line, false
 	}
-	for _, heading := range l.Headings {
-		if heading.Length == len(text) && heading == FingerprintOf(text) {
-			return line, false
-		}
-	}
-	return line, true
+	return line, !IsAmong(text, l.Headings)
 }
 
 // TrimMarks drops the byte order mark of a joined file, and the zeros that a
@@ -163,4 +169,14 @@ type Fingerprint struct {
 // FingerprintOf returns the fingerprint of a line that is not empty.
 func FingerprintOf(line []byte) Fingerprint {
 	return Fingerprint{line[0], len(line), crc32.ChecksumIEEE(line)}
+}
+
+// IsAmong reports whether a line has one of the fingerprints.
+func IsAmong(line []byte, known []Fingerprint) bool {
+	for _, f := range known {
+		if f.Length == len(line) && f.First == line[0] && f == FingerprintOf(line) {
+			return true
+		}
+	}
+	return false
 }

@@ -85,7 +85,7 @@ func settleDecimal(s *Sniffer) error {
 	}, func() bool { return own.Open != "" && s.Format != "jsonl" || isDoubtful() })
 
 	if s.Decimal = own.Mark(); s.Decimal == 0 && own.Open != "" {
-		s.Decimal = s.markOfTable()
+		s.Decimal = s.MarkOfTable()
 	}
 	switch {
 	case s.Decimal == ',':
@@ -100,8 +100,8 @@ func settleDecimal(s *Sniffer) error {
 	return nil
 }
 
-// markOfTable returns the decimal mark that all columns of a table's first rows agree on, or 0.
-func (s *Sniffer) markOfTable() byte {
+// MarkOfTable returns the decimal mark that all columns of a table's first rows agree on, or 0.
+func (s *Sniffer) MarkOfTable() byte {
 	if s.Syntax.FirstCells == nil {
 		return 0
 	}

@@ -76,17 +76,20 @@ func (p *Parser) Parse(chunk Chunk, each func(*Batch)) {
 		p.stamps.Follow(p.monthAt(chunk.Context))
 	}
 	b := &p.batch
-	for lines := p.finder.next(); len(lines) > 0; lines = p.finder.next() {
+	for lines := p.finder.next(); len(lines)+p.finder.skipped > 0; lines = p.finder.next() {
 		*b = Batch{
 			Text:    Text{Data: chunk.Data, Extra: b.Extra[:0]},
 			Starts:  slices.Grow(b.Starts[:0], len(lines)),
 			Columns: b.Columns[:0], Times: b.Times[:0], Arrays: b.Arrays[:0], Rejects: b.Rejects[:0],
+			Skipped: p.finder.skipped,
 		}
 		for i, column := range p.columns {
 			p.columns[i] = scan.Resize(column, len(lines))
 		}
 		b.Columns = append(b.Columns, p.columns...)
-		p.reader.Read(b, lines)
+		if len(lines) > 0 {
+			p.reader.Read(b, lines)
+		}
 		for i, column := range b.Columns {
 			b.Columns[i] = column[:len(b.Starts)]
 		}

@@ -2,11 +2,8 @@
 package table
 
 import (
-	"bytes"
-
 	"tally/internal/format/parse"
 	"tally/internal/job"
-	"tally/internal/scan"
 )
 
 // CSV is --format csv.
@@ -17,6 +14,7 @@ var CSV = &parse.Format{
 	Sniff:      func(s *parse.Sniffer) error { return sniffDelimited(newSniffer(s), ',') },
 	FirstCells: firstCells,
 	Accepts:    acceptsDelimited,
+	IsAside:    isAside,
 	NewReader:  newDelimitedReader,
 	Cut:        cutDelimited,
 }
@@ -29,17 +27,20 @@ var TSV = &parse.Format{
 	Sniff:      func(s *parse.Sniffer) error { return sniffDelimited(newSniffer(s), '\t') },
 	FirstCells: firstCells,
 	Accepts:    acceptsDelimited,
+	IsAside:    isAside,
 	NewReader:  newDelimitedReader,
 	Cut:        cutDelimited,
 }
 
-func cutDelimited(l *parse.Layout, data []byte) int { return quoting{l.Delimiter, l.Newline}.cut(data) }
+func cutDelimited(l *parse.Layout, data []byte) int { return quotingOf(&l.Dialect).cut(data) }
+
+func isAside(l *parse.Layout, line []byte) bool {
+	return parse.IsAmong(line, l.Totals) || isComment(&l.Dialect, line)
+}
 
 type delimitedReader struct {
-	columns
-	quoting
-	hasQuotes bool // in this chunk
-	quotes    scan.Bitmap
+	columns  columns
+	splitter splitter
 }
 
 func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
@@ -47,44 +48,24 @@ func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
 }
 
 func newDelimitedReader(l *parse.Layout) parse.Reader {
-	return &delimitedReader{columns: newColumns(l), quoting: quoting{l.Delimiter, l.Newline}}
+	return &delimitedReader{newColumns(l), splitter{quoting: quotingOf(&l.Dialect)}}
 }
 
 func (r *delimitedReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
-	data, breaks := chunk.Data, s.Breaks
-	r.ends = scan.Equal(r.ends, data, r.delimiter)
-	ends := r.ends[:len(breaks)]
-	for w, word := range breaks {
-		ends[w] |= word
-	}
-	if r.hasQuotes = bytes.IndexByte(data[s.Start:], '"') >= 0; !r.hasQuotes {
-		return
-	}
-	r.quotes = scan.Equal(r.quotes, data, '"')
-	r.quotes.Clear(0, s.Start)
-	if len(data) <= job.MaxRecord && r.markInside(data, r.quotes, ends) {
-		for w, inside := range r.quotes {
-			ends[w] &^= inside
-			breaks[w] &^= inside
-		}
-		return
-	}
-	for open, closer := range r.pairs(data, s.Start, true) {
-		ends.Clear(open, closer)
-		breaks.Clear(open, closer)
-	}
+	r.splitter.split(chunk.Data, s.Start, s.Breaks)
+	r.columns.ends = r.splitter.ends
 }
 
 func (r *delimitedReader) Read(b *parse.Batch, rows []parse.Span) {
 	r.columns.Read(b, rows)
-	if !r.hasQuotes {
+	if r.splitter.isPlain {
 		return
 	}
-	data := b.Data
+	data, q := b.Data, r.splitter.quoting
 	for _, column := range b.Columns {
 		for i, field := range column[:len(b.Starts)] {
-			if int(field.Start) < len(data) && (data[field.Start] == '"' || data[field.Start] == ' ') {
-				column[i] = r.unquote(&b.Text, field)
+			if int(field.Start) < len(data) && (data[field.Start] == '"' || data[field.Start] == ' ' || q.escapes) {
+				column[i] = q.unquote(&b.Text, field)
 			}
 		}
 	}

@@ -11,23 +11,33 @@ import (
 	"tally/internal/format/access"
 	"tally/internal/format/parse"
 	"tally/internal/lex"
+	"tally/internal/scan"
+	"tally/internal/stamp"
 )
+
+// usualDelimiters are those that need no --delimiter, the least likely in text first.
+const usualDelimiters = "\t;,|"
 
 func sniffDelimited(s *sniffer, usual byte) error {
 	declared, start := s.separatorLine()
-	var rows []row
+	if declared != 0 {
+		s.start = start
+		s.AddHeading(s.Head[0])
+	}
 	if s.Delimiter = cmp.Or(s.Options.Delimiter, declared); s.Delimiter == 0 {
-		s.Delimiter, rows = s.chooseDelimiter(usual)
-	} else {
-		rows = s.delimitedRows(s.Delimiter, start)
+		s.Delimiter = s.chooseDelimiter(usual)
 	}
 	if s.Delimiter != usual && s.Options.Delimiter == 0 {
 		s.Note("columns are separated by %s (--delimiter)", strconv.QuoteRune(rune(s.Delimiter)))
 	}
-	if declared != 0 {
-		s.Body = int64(start)
-		s.AddHeading(s.Head[0])
+	if s.Escapes = s.hasEscapes(); s.Escapes {
+		s.Note("a backslash escapes a quote or a delimiter")
 	}
+	s.Body = int64(s.start)
+	s.Comment = s.mark
+	s.Width, _ = commonest(s.delimitedRows(s.Delimiter), func(r row) int { return len(r.cells) })
+	q := quotingOf(&s.Dialect)
+	rows := s.withCommentedHeader(q, s.rowsOf(q, s.Data, s.start))
 	if err := s.sniffHeader(rows, true); err != nil {
 		return err
 	}
@@ -35,8 +45,35 @@ func sniffDelimited(s *sniffer, usual byte) error {
 		return fmt.Errorf("this is not the job's table: it has no header, more than its %d columns, %s between them and numbers for the key. If it is, give --delimiter",
 			len(s.Plan.Columns), strconv.QuoteRune(rune(s.Delimiter)))
 	}
-	s.noteFooter()
+	s.findTotals()
 	return nil
+}
+
+// hasEscapes reports whether the sample is a better table if backslashes escape. It is not if they end paths, as in "C:\".
+func (s *sniffer) hasEscapes() bool {
+	if !lex.ContainsAny(s.Data, `\"`, `\`+string(s.Delimiter)) {
+		return false
+	}
+	// Each way is scored by its rows of the usual width, less the others.
+	score := func(escapes bool) int {
+		q := quoting{delimiter: s.Delimiter, newline: s.Newline, escapes: escapes}
+		rows := slices.Collect(s.eachRow(q, s.Data, s.start))
+		_, even := commonest(rows, func(r row) int { return len(r.cells) })
+		return 2*even - len(rows)
+	}
+	plain, escaped := score(false), score(true)
+	return escaped > plain || escaped == plain && s.hasEscapedQuote()
+}
+
+// hasEscapedQuote reports whether a quoted field of the sample can only be read with escapes.
+func (s *sniffer) hasEscapedQuote() bool {
+	q := quoting{delimiter: s.Delimiter, newline: s.Newline}
+	for open := range q.pairs(s.Data, s.start, true) {
+		if _, escapes := q.close(s.Data, open, true); escapes {
+			return true
+		}
+	}
+	return false
 }
 
 // isAnotherTable reports whether rows with no header fit the job's --columns in nothing but being wide enough.
@@ -62,46 +99,48 @@ func (s *sniffer) separatorLine() (delimiter byte, end int) {
 	return line[4], s.AfterLine(int(s.Head[0].End))
 }
 
-// delimitedRows returns the sample's first rows from start on.
-func (s *sniffer) delimitedRows(delimiter byte, start int) []row {
-	q := quoting{delimiter, s.Newline}
-	l := parse.Layout{Dialect: parse.Dialect{Newline: s.Newline, Delimiter: delimiter}, Syntax: s.Syntax}
-	var rows []row
-	var cells []parse.Span
-	end := start
-	for line := range l.Lines(s.Data, start) {
-		if int(line.Start) < end { // it is within the last row's quotes
-			continue
-		}
-		first := len(cells)
-		for end = int(line.Start); ; end++ {
-			cell := q.cellAt(s.Data, end)
-			cells, end = append(cells, cell), int(cell.End)
-			if end == len(s.Data) || s.Data[end] == s.Newline {
-				break
-			}
-		}
-		rows = append(rows, s.newRow(parse.WithoutReturn(s.Data, int(line.Start), end), cells[first:], q.unquote))
-		if len(rows) == parse.HeadLines || len(rows) >= fewRows && len(cells) > manyCells {
+// delimitedRows returns the sample's first rows under a delimiter, after any comments.
+func (s *sniffer) delimitedRows(delimiter byte) []row {
+	return s.rowsOf(quoting{delimiter: delimiter, newline: s.Newline, escapes: s.Escapes}, s.Data, s.start)
+}
+
+// rowsOf returns enough rows from data[start] on to tell a table by, without the comments between them.
+func (s *sniffer) rowsOf(q quoting, data []byte, start int) (rows []row) {
+	cells := 0
+	for r := range s.eachRow(q, data, start) {
+		rows = append(rows, r)
+		if cells += len(r.cells); len(rows) == parse.HeadLines || len(rows) >= fewRows && cells > manyCells {
 			break
 		}
 	}
 	return rows
 }
 
-// cellAt returns the field that starts at an offset, with its quotes.
-func (q quoting) cellAt(data []byte, start int) parse.Span {
-	end := start
-	for end < len(data) && data[end] == ' ' && q.delimiter != ' ' {
-		end++
+// eachRow splits part of the sample as the reader would.
+func (s *sniffer) eachRow(q quoting, data []byte, start int) iter.Seq[row] {
+	l := parse.Layout{Dialect: parse.Dialect{Newline: s.Newline, Delimiter: q.delimiter, Width: q.width, Comment: s.Comment}, Syntax: s.Syntax}
+	return func(yield func(row) bool) {
+		breaks := scan.Equal(nil, data, s.Newline)
+		breaks.Set(len(data))
+		fields := splitter{quoting: q}
+		fields.split(data, start, breaks)
+		for at, end := start, 0; at < len(data); at = end + 1 {
+			end = breaks.Next(at)
+			line, isRecord := l.Tidy(data, parse.WithoutReturn(data, at, end))
+			if !isRecord || at > start && isComment(&l.Dialect, s.Text(line)) {
+				continue
+			}
+			var cells []parse.Span
+			for from := int(line.Start); from <= int(line.End); {
+				to := fields.ends.Next(from)
+				cells = append(cells, q.unquote(&s.cells, parse.SpanOf(from, min(to, int(line.End)))))
+				from = to + 1
+			}
+			if !yield(s.newRow(line, cells)) {
+				return
+			}
+		}
 	}
-	if end < len(data) && data[end] == '"' {
-		end = max(end, q.close(data, end, true))
-	}
-	for end < len(data) && data[end] != q.delimiter && data[end] != q.newline {
-		end++
-	}
-	return parse.SpanOf(start, end)
 }
 
 // A candidate is the sample's first rows under one delimiter, and how much like a table they are.
@@ -115,7 +154,7 @@ type candidate struct {
 }
 
 func (s *sniffer) readWith(delimiter byte) candidate {
-	r := candidate{delimiter: delimiter, rows: s.delimitedRows(delimiter, 0)}
+	r := candidate{delimiter: delimiter, rows: s.delimitedRows(delimiter)}
 	r.width, r.even = commonest(r.rows, func(r row) int { return len(r.cells) })
 	for _, row := range r.rows {
 		if len(row.cells) > 1 {
@@ -134,8 +173,11 @@ func (s *sniffer) bestCandidate(usual byte) (best candidate) {
 		return best
 	}
 	head := s.Data[:s.Head[len(s.Head)-1].End]
+	if s.start > 0 {
+		head = s.Data[s.start:]
+	}
 	var bestScore []int
-	for _, delimiter := range []byte{'\t', ';', ',', '|'} {
+	for _, delimiter := range []byte(usualDelimiters) {
 		if bytes.IndexByte(head, delimiter) < 0 {
 			continue
 		}
@@ -154,19 +196,19 @@ func (s *sniffer) bestCandidate(usual byte) (best candidate) {
 }
 
 // chooseDelimiter keeps to the format's usual delimiter unless the rows speak for another.
-func (s *sniffer) chooseDelimiter(usual byte) (byte, []row) {
+func (s *sniffer) chooseDelimiter(usual byte) byte {
 	best := s.bestCandidate(usual)
 	if best.delimiter == usual || best.named {
-		return best.delimiter, best.rows
+		return best.delimiter
 	}
-	rows := s.delimitedRows(usual, 0)
+	rows := s.delimitedRows(usual)
 	// A single column may well have commas or semicolons in it.
 	isColumn := len(rows) > 0 && s.countNames(rows[0]) > 0 ||
 		usual == '\t' && s.Plan.MinColumns < 2 && slices.Equal(s.Plan.Fields, []string{"1"})
 	if best.delimiter == 0 || isColumn {
-		return usual, rows
+		return usual
 	}
-	return best.delimiter, best.rows
+	return best.delimiter
 }
 
 // evidentDelimiter returns the delimiter of a source that is plainly a table for the job, or 0.
@@ -178,10 +220,26 @@ func (s *sniffer) evidentDelimiter() byte {
 		return 0
 	}
 	best := s.bestCandidate(',')
-	if best.named || !s.WantsLines() && (best.delimiter == '\t' || 4*best.even >= 3*len(best.rows)) {
+	if best.named || !s.WantsLines() && (best.delimiter == '\t' || 4*best.even >= 3*len(best.rows) && !s.isText(best)) {
 		return best.delimiter
 	}
 	return 0
+}
+
+// isText reports whether most rows are prose or a log's messages, in which the delimiter is only punctuation.
+func (s *sniffer) isText(c candidate) bool {
+	texts := 0
+	for _, r := range c.rows {
+		line := s.Text(r.line)
+		var date stamp.Stamp
+		n := date.Scan(line)
+		rest, _, _ := bytes.Cut(line[n:], []byte{c.delimiter})
+		isLog := date.HasClock && lex.HasPrefix(rest, " ") && len(bytes.Fields(rest)) >= 2
+		isProse := line[0] != '"' && len(bytes.Fields(rest)) >= 4 &&
+			bytes.Count(line, []byte{c.delimiter}) == bytes.Count(line, []byte{c.delimiter, ' '})
+		texts += lex.One(isLog || isProse)
+	}
+	return c.delimiter != '|' && 2*texts > len(c.rows)
 }
 
 func onlyBetweenDigits(text []byte, c byte) bool {
@@ -196,7 +254,7 @@ func onlyBetweenDigits(text []byte, c byte) bool {
 func firstCells(core *parse.Sniffer) iter.Seq[[]byte] {
 	s := newSniffer(core)
 	return func(yield func([]byte) bool) {
-		for _, r := range s.delimitedRows(s.Delimiter, int(s.Body)) {
+		for _, r := range s.rowsOf(quotingOf(&s.Dialect), s.Data, int(s.Body)) {
 			for column := range r.filled {
 				if !yield(s.cell(r, column)) {
 					return

@@ -17,7 +17,7 @@ var Fields = &parse.Format{
 		s := newSniffer(core)
 		return !s.NeedsHeader(lex.MaxColumns) ||
 			slices.ContainsFunc(s.spacedRows(), func(r row) bool { return len(r.cells) > 1 && s.countNames(r) > 0 }) &&
-				!slices.ContainsFunc(s.delimitedRows(',', 0), func(r row) bool { return s.countNames(r) > 0 })
+				!slices.ContainsFunc(s.delimitedRows(','), func(r row) bool { return s.countNames(r) > 0 })
 	},
 	Sniff: func(core *parse.Sniffer) error {
 		s := newSniffer(core)
@@ -78,7 +78,7 @@ func (s *sniffer) spacedRows() []row {
 				cells = append(cells, parse.Span{Start: start, End: i})
 			}
 		}
-		rows = append(rows, s.newRow(line, cells[first:], func(_ *parse.Text, cell parse.Span) parse.Span { return cell }))
+		rows = append(rows, s.newRow(line, cells[first:]))
 		if len(rows) >= fewRows && len(cells) > manyCells {
 			break
 		}

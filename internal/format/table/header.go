@@ -2,7 +2,7 @@ package table
 
 import (
 	"bytes"
-	"fmt"
+	"cmp"
 	"slices"
 
 	"tally/internal/format/parse"
@@ -18,9 +18,18 @@ const fewRows, manyCells = 12, 256
 type sniffer struct {
 	*parse.Sniffer
 	cells parse.Text // the sample, and the cells that had to be unquoted
+
+	// The rows begin at start, after any comments. Those begin with mark.
+	start       int
+	mark        string
+	lastComment parse.Span
 }
 
-func newSniffer(s *parse.Sniffer) *sniffer { return &sniffer{s, parse.Text{Data: s.Data}} }
+func newSniffer(core *parse.Sniffer) *sniffer {
+	s := &sniffer{Sniffer: core, cells: parse.Text{Data: core.Data}}
+	s.findComments()
+	return s
+}
 
 // A row is one of the first of a table.
 type row struct {
@@ -29,11 +38,8 @@ type row struct {
 	filled int          // the number of cells up to the last that is not empty
 }
 
-func (s *sniffer) newRow(line parse.Span, cells []parse.Span, unquote func(*parse.Text, parse.Span) parse.Span) row {
+func (s *sniffer) newRow(line parse.Span, cells []parse.Span) row {
 	r := row{line: line, cells: cells, filled: len(cells)}
-	for i, cell := range cells {
-		cells[i] = unquote(&s.cells, cell)
-	}
 	for r.filled > 0 && len(s.cell(r, r.filled-1)) == 0 {
 		r.filled--
 	}
@@ -86,13 +92,19 @@ func (s *sniffer) countNames(r row) int {
 			continue
 		}
 		for column := range r.filled {
-			if lex.SameName(lex.View(s.cell(r, column)), field) {
+			cell := s.cell(r, column)
+			if lex.SameName(lex.View(cell), field) || column == 0 && lex.HasPrefix(cell, "#") && s.isMarkedName(r, field) {
 				count++
 				break
 			}
 		}
 	}
 	return count
+}
+
+// isMarkedName reports whether a field is the first name of a header such as "#id,name". In a later row that is a hashtag.
+func (s *sniffer) isMarkedName(r row, field string) bool {
+	return int(r.line.Start) <= max(s.start, int(s.Head[0].Start)) && len(r.cells) > 1 && lex.SameName(lex.View(withoutMark(s.cell(r, 0))), field)
 }
 
 // sniffHeader finds the header among a table's first rows, and places the job's
@@ -103,11 +115,12 @@ func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
 	firstFull := slices.IndexFunc(rows, func(r row) bool { return r.filled >= usual })
 	header := -1
 	if !s.Options.NoHeader && len(rows) > 0 {
-		if header = s.namingRow(rows, firstFull, usual); header < 0 && s.Options.Header {
-			header = firstFull
-		}
-		if header < 0 && mayInfer {
+		header = s.namingRow(rows, firstFull, usual)
+		if header < 0 && (mayInfer || s.Options.Header) {
 			header = s.rowAboveNumbers(rows, firstFull)
+		}
+		if header < 0 && s.Options.Header {
+			header = s.firstNames(rows, firstFull)
 		}
 	}
 	if header < 0 {
@@ -129,7 +142,23 @@ func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
 		last++ // the rule under a Markdown table's header
 	}
 	s.leaveOut(rows[:last+1])
-	return s.placeFields(names, rows, header)
+	names, doubt := s.alignNames(names, rows[header], rows[last+1:])
+	if s.Delimiter != 0 {
+		s.Width = max(len(names), len(rows[header].cells))
+	}
+	return cmp.Or(s.placeFields(names, rows, header), doubt)
+}
+
+// firstNames returns the header that --header promises: the first full row, or a narrower
+// one right above it that is not padded with empty cells as a sheet's title is.
+func (s *sniffer) firstNames(rows []row, firstFull int) int {
+	for i, r := range rows[:firstFull] {
+		isAdjacent := s.AfterLine(int(r.line.End)) == int(rows[i+1].line.Start)
+		if r.filled == len(r.cells) && isAdjacent && (r.filled > 2 || r.filled == 2 && rows[firstFull].filled == 3) {
+			return i
+		}
+	}
+	return firstFull
 }
 
 // leaveOut starts the body after some first rows, and leaves them out wherever they recur.
@@ -191,14 +220,13 @@ func (s *sniffer) isData(r row, later []row) bool {
 	})
 }
 
-// rowAboveNumbers returns the first full row, or a slightly narrower one before
-// it, if it has text in a column where later rows have numbers or dates. Else -1.
+// rowAboveNumbers returns the first full row, or a narrower one before it, if
+// it has text in columns where later rows have numbers or dates. Else -1.
 func (s *sniffer) rowAboveNumbers(rows []row, firstFull int) int {
-	for _, i := range []int{firstFull, firstFull - 1} {
-		if i < 0 || i < firstFull && 2*rows[i].filled <= rows[firstFull].filled {
-			break
-		}
-		if s.isAboveNumbers(rows[i], rows[i+1:]) {
+	for i := firstFull; i >= 0; i-- {
+		// A narrow row could be a title, so it takes more.
+		least := 1 + lex.One(i < firstFull-1 || 2*rows[i].filled <= rows[firstFull].filled)
+		if s.isAboveNumbers(rows[i], rows[i+1:], least) {
 			return i
 		}
 	}
@@ -206,7 +234,7 @@ func (s *sniffer) rowAboveNumbers(rows []row, firstFull int) int {
 }
 
 // isAboveNumbers tells a header from a first row with one bad value among its numbers.
-func (s *sniffer) isAboveNumbers(first row, later []row) bool {
+func (s *sniffer) isAboveNumbers(first row, later []row, leastNames int) bool {
 	names, numbers := 0, 0
 	for column := range first.filled {
 		switch cell := s.cell(first, column); {
@@ -217,7 +245,7 @@ func (s *sniffer) isAboveNumbers(first row, later []row) bool {
 			names++
 		}
 	}
-	return names > 0 && names >= numbers
+	return names >= leastNames && names >= numbers
 }
 
 // holdsQuantities reports whether a column has numbers or dates, but for a rare stray.
@@ -246,53 +274,4 @@ func isQuantity(cell []byte) bool {
 	}
 	var date stamp.Stamp
 	return date.Scan(cell) == len(cell)
-}
-
-func (s *sniffer) names(r row) []string {
-	names := make([]string, r.filled)
-	for column := range names {
-		names[column] = string(s.cell(r, column))
-	}
-	return names
-}
-
-// placeFields finds each field's column: by the header, by --columns, or by its
-// number. The row at first is the header, or the one to show for lack of it.
-func (s *sniffer) placeFields(header []string, rows []row, first int) error {
-	width := 0
-	for _, r := range rows {
-		width = max(width, len(r.cells))
-	}
-	s.Columns = make([]int, len(s.Plan.Fields))
-	for i, field := range s.Plan.Fields {
-		column := lex.IndexOfName(header, field)
-		if column < 0 {
-			if column = lex.IndexOfName(s.Plan.Columns, field); column >= 0 && column < len(header) {
-				s.Note("the header has no %s, so column %d is used: %s", lex.Quote(field), column+1, lex.Quote(header[column]))
-			}
-		}
-		if column < 0 {
-			column = lex.Position(field)
-		}
-		s.Columns[i] = column
-	}
-	if len(rows) == 0 {
-		return nil
-	}
-	for i, column := range s.Columns {
-		switch field := s.Plan.Fields[i]; {
-		case header != nil && (column < 0 || column >= width):
-			return parse.NoField(field, s.names(rows[first]), "there is no column %s; the header has %s")
-		case column < 0:
-			err := parse.NoField(field, s.names(rows[first]),
-				"there is no column %s; the first row has %s. If that is no header, name the columns with --columns or give their numbers")
-			if width <= 1 && len(rows) < 4 || !s.HasWholeLine() {
-				return parse.TooFewLines(err) // they may be titles
-			}
-			return err
-		case column >= width && s.Plan.MinColumns <= column && !s.Finds(i):
-			return parse.TooFewLines(fmt.Errorf("there is no column %d, since rows have at most %d: check --format and --delimiter", column+1, width))
-		}
-	}
-	return nil
 }

@@ -3,18 +3,23 @@ package table
 import (
 	"bytes"
 	"iter"
-	"math/bits"
 
 	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
-	"tally/internal/scan"
 )
 
 // quoting holds the rule for quotes in delimited text. A quote opens a field
 // only at its start, and only if the next quote that is not doubled ends that
-// field. Any other quote is an ordinary character. Spaces may lie outside the quotes.
-type quoting struct{ delimiter, newline byte }
+// field; failing that, the next that no backslash escapes either. Any other quote is an
+// ordinary character, and so are two with whole rows between them. Spaces may lie outside the quotes.
+type quoting struct {
+	delimiter, newline byte
+	width              int  // of a row, or 0 if that is not known
+	escapes            bool // backslashes escape from the first, and also outside quotes
+}
+
+func quotingOf(d *parse.Dialect) quoting { return quoting{d.Delimiter, d.Newline, d.Width, d.Escapes} }
 
 // What close returns instead of an offset.
 const (
@@ -44,16 +49,25 @@ func (q quoting) fieldEnd(data []byte, i int) int {
 	return i
 }
 
-// close returns the offset of the quote that closes the one at data[open].
-// Unless the data is whole, more of it may follow.
-func (q quoting) close(data []byte, open int, whole bool) int {
+// close returns the offset of the quote that closes the one at data[open], and whether
+// backslashes escape between the two. Unless the data is whole, more of it may follow.
+func (q quoting) close(data []byte, open int, whole bool) (closer int, escapes bool) {
+	if closer = q.partner(data, open, whole, q.escapes); closer == ordinary && !q.escapes {
+		return q.partner(data, open, whole, true), true
+	}
+	return closer, q.escapes
+}
+
+// partner is close for one of the two ways to escape a quote.
+func (q quoting) partner(data []byte, open int, whole, escapes bool) int {
 	closer, end := undecided, len(data)
-	for i := open + 1; ; i += 2 {
-		n := bytes.IndexByte(data[i:], '"')
-		if n < 0 {
-			break
+	for i := open + 1; i < len(data); i += 2 {
+		if escapes {
+			i = lex.ClosingQuote(data, i)
+		} else {
+			i = lex.Find(data, i, '"')
 		}
-		if i += n; i+1 == len(data) || data[i+1] != '"' {
+		if i+1 == len(data) || i+1 < len(data) && data[i+1] != '"' {
 			closer, end = i, q.fieldEnd(data, i+1)
 			break
 		}
@@ -66,6 +80,43 @@ func (q quoting) close(data []byte, open int, whole bool) int {
 	}
 	return max(closer, ordinary)
 }
+
+// areStrays reports whether two quotes that could enclose a field are rather in rows of their own,
+// as in "Heroes and Remix 12". The data holds the whole of the closer's line.
+//
+// Tabs are rare in text, and many programs write them with no quoting, so there it is enough that
+// most lines look like rows. With any other delimiter the field would be valid CSV, so all of several lines must.
+func (q quoting) areStrays(data []byte, open, closer int) bool {
+	if q.width < 2 || bytes.IndexByte(data[open:closer], q.delimiter) < 0 {
+		return false
+	}
+	if q.delimiter != '\t' && bytes.IndexByte(data[open:closer], q.newline) < 0 {
+		return false
+	}
+	text := data[lex.AfterLast(data[:open], q.newline):lex.FindFar(data, closer, q.newline)]
+	lines, rows := 0, 0
+	for line := range bytes.SplitSeq(text, []byte{q.newline}) {
+		lines += lex.One(!parse.IsBlank(line, 0))
+		rows += lex.One(q.isRow(line))
+	}
+	switch {
+	case q.delimiter != '\t':
+		return rows == lines && (lines-2)*(q.width-1) >= 4
+	case lines == 1:
+		return q.countFields(text) == q.width
+	}
+	return 2*rows > lines
+}
+
+// isRow reports whether a line is a row if its quotes mean nothing. Indented text and prose are not.
+func (q quoting) isRow(line []byte) bool {
+	if q.delimiter == '\t' {
+		return len(line) > 0 && line[0] != '\t' && q.countFields(line) >= q.width
+	}
+	return q.countFields(line) == q.width && !bytes.Contains(line, []byte{q.delimiter, ' '})
+}
+
+func (q quoting) countFields(line []byte) int { return 1 + bytes.Count(line, []byte{q.delimiter}) }
 
 // outgrowsRecord reports whether quoting data[open:end] would join lines into too long a record.
 func (q quoting) outgrowsRecord(data []byte, open, end int) bool {
@@ -84,12 +135,17 @@ func (q quoting) pairs(data []byte, start int, whole bool) iter.Seq2[int, int] {
 			if open += n; !q.opensField(data, open) {
 				continue
 			}
-			if closer := q.close(data, open, whole); closer != ordinary {
-				if !yield(open, closer) || closer == undecided {
-					return
-				}
-				open = closer
+			closer, _ := q.close(data, open, whole)
+			if closer >= 0 && !whole && q.width > 1 && bytes.IndexByte(data[closer:], q.newline) < 0 {
+				closer = undecided // the rest of its line may show it to be a stray
 			}
+			if closer == ordinary || closer != undecided && q.areStrays(data, open, closer) {
+				continue
+			}
+			if !yield(open, closer) || closer == undecided {
+				return
+			}
+			open = closer
 		}
 	}
 }
@@ -128,7 +184,7 @@ func (q quoting) lastBreak(data []byte, start, end int) (cut int) {
 // lastOutside returns a late offset that is outside quotes whatever comes
 // before it, so that cutting need not read from the start. An odd run of quotes
 // in mid-field gives one: it closes a field, or shows its opener to be ordinary,
-// or is ordinary itself.
+// or is ordinary itself. That does not hold after a backslash.
 func (q quoting) lastOutside(data []byte) int {
 	outside := len(data)
 	for {
@@ -139,73 +195,8 @@ func (q quoting) lastOutside(data []byte) int {
 		for outside = end - 1; outside > 0 && data[outside-1] == '"'; {
 			outside--
 		}
-		if (end-outside)%2 == 1 && !q.opensField(data, outside) {
+		if (end-outside)%2 == 1 && !q.opensField(data, outside) && data[outside-1] != '\\' {
 			return end
 		}
 	}
-}
-
-// markInside turns the bitmap of data's quotes into that of the quoted bytes, on
-// the assumption that quotes alternately open and close. It reports whether they do.
-func (q quoting) markInside(data []byte, quotes, ends scan.Bitmap) bool {
-	var inside uint64     // all ones after an odd number of quotes
-	previous := uint64(1) // whether the byte before this word ends a field or is a quote
-	edge := quotes[0] | ends[0]
-	for w, word := range quotes[:len(quotes)-1] {
-		next := quotes[w+1] | ends[w+1]
-		if word == 0 {
-			quotes[w], previous, edge = inside, edge>>63, next
-			continue
-		}
-		parity := word ^ word<<1
-		parity ^= parity << 2
-		parity ^= parity << 4
-		parity ^= parity << 8
-		parity ^= parity << 16
-		parity ^= parity<<32 ^ inside
-		// Most quotes touch a field's end or their double. The others get a closer look.
-		for odd := word & (parity&^(edge<<1|previous) | ^parity&^(edge>>1|next<<63)); odd != 0; odd &= odd - 1 {
-			i := 64*w + bits.TrailingZeros64(odd)
-			if opens := parity&odd&-odd != 0; opens && !q.opensField(data, i) || !opens && q.fieldEnd(data, i+1) == ordinary {
-				return false
-			}
-		}
-		quotes[w], inside = parity, uint64(int64(parity)>>63)
-		previous, edge = edge>>63, next
-	}
-	return inside == 0
-}
-
-// unquote returns a field's content, which may have to go to Extra.
-func (q quoting) unquote(t *parse.Text, field parse.Span) parse.Span {
-	data := t.Data[field.Start:field.End]
-	open := 0
-	for open < len(data) && data[open] == ' ' {
-		open++
-	}
-	if open == len(data) || data[open] != '"' {
-		return field
-	}
-	mark, from := len(t.Extra), open+1
-	for {
-		n := bytes.IndexByte(data[from:], '"')
-		if n < 0 {
-			break
-		}
-		end := from + n
-		if end+1 < len(data) && data[end+1] == '"' {
-			t.Extra, from = append(t.Extra, data[from:end+1]...), end+2
-			continue
-		}
-		if q.fieldEnd(data, end+1) == ordinary {
-			break
-		}
-		if from == open+1 {
-			return parse.Span{Start: field.Start + uint32(from), End: field.Start + uint32(end)}
-		}
-		t.Extra = append(t.Extra, data[from:end]...)
-		return t.Since(mark)
-	}
-	t.Extra = t.Extra[:mark]
-	return field
 }
