@@ -10,7 +10,7 @@ const authorAndText = "format: chat, key: [author, text]"
 var chatExamples = []example{
 	{name: "plain", job: authorAndText, note: "none",
 		input: "My export\n[03:04 pm] Ann:hi\n[03:04 pm] Bo Li: at 10:30\nNote: x\n\nend\n[03:05 pm] *** Call ended: 5 min ***\n[03:06 pm] * Ann waves\n[03:06 pm] see https://a.example\n",
-		want:  "Ann|hi; Bo Li|at 10:30\nNote: x\n\nend; Ann|waves; skipped 2"},
+		want:  "Ann|hi; Bo Li|at 10:30\nNote: x\n\nend; Ann|waves; skipped 3"},
 	{name: "CRLF", job: authorAndText, input: "[21:05] Ann: a\r\nb\r\n\r\n[21:06] Bo: c\r\n", want: "Ann|a\nb; Bo|c"},
 	{name: "CR", job: authorAndText, input: "[21:05] Ann: a\rb\r[21:06] Bo: c\r", want: "Ann|a\nb; Bo|c"},
 	{name: "Skype", job: "chat", input: "[6/16/2015 4:48:59 PM] Ann Lee: hi\n*** Call ended ***\n[4:50:00 PM] Bo: yo\n",
@@ -28,7 +28,7 @@ var chatExamples = []example{
 	{name: "iOS", job: authorAndText, note: "whatsapp-ios",
 		input: "[1/29/24, 9:05:00] Club: \u200eAnn added you\n[1/29/24, 9:05:11] ~\u202fAnn: I added you\n[9:00] Cy: quoted\n" +
 			"\u200e[1/29/24, 9:06:00] \u202a+1 555\u202c: \u200eimage omitted\n[1/29/24, 9:07:00] Bo: \u200eThis message was deleted.\n",
-		want: "Ann|I added you\n[9:00] Cy: quoted @2024-01-29 09:05:11; +1 555| @2024-01-29 09:06:00; Bo|\u200eThis message was deleted. @2024-01-29 09:07:00; skipped 1"},
+		want: "Ann|I added you\n[9:00] Cy: quoted @2024-01-29 09:05:11; +1 555| @2024-01-29 09:06:00; Bo| @2024-01-29 09:07:00; skipped 1"},
 	{name: "iOS media", job: "chat", input: "[1/2/24, 9:05:00] Ann: hi\n\u200e[1/2/24, 9:06:00] Bo: \u200eimage omitted\n", want: "Ann; Bo"},
 	{name: "iOS notice", job: "chat", input: "[1/2/24, 9:05:00] Club: \u200eAnn added you\n[1/2/24, 9:06:00] Ann: hi\n", want: "Ann; skipped 1"},
 	{name: "IRC", job: authorAndText, input: "[21:05:11] *** Joins: bo (b@h)\n[21:05:12] <ann> bo: hi\n=== bo is now cy\n[21:05:13]  * cy waves\n",
@@ -57,9 +57,27 @@ var chatExamples = []example{
 		want: "Ann Lee|hi\n\tNote: x @2025-01-29 21:05:11"},
 	{name: "only notices", job: "chat", input: "21:06 -!- bo has joined\n", want: "skipped 1"},
 	{name: "detected", job: "key: author", input: "[21:05] Ann: hi, you\n", want: "Ann", note: "read as chat"},
-	{name: "no style", job: "chat", input: "Dear Ann: hello\n2024-01-29 21:05:11 INFO started: ok\n", refusal: "--pattern", tooFew: true},
-	{name: "Markdown", job: "chat", input: "# Notes\n---\n2024-01-29 21:05:11 - INFO - started\n", refusal: "--pattern", tooFew: true},
+	{name: "no style", job: "chat", input: "Dear Ann: hello\n2024-01-29 21:05:11 INFO started: ok\n", want: "skipped 2", refusal: "--pattern", tooFew: true},
+	{name: "Markdown", job: "chat", input: "# Notes\n---\n2024-01-29 21:05:11 - INFO - started\n", want: "skipped 3", refusal: "--pattern", tooFew: true},
 	{name: "an action shows no style", job: "chat", input: "[21:05] * Ann waves\n[21:06] Bo: hi\n", want: "Ann; Bo", note: "none"},
+	{name: "old iOS", job: "chat", input: "2015-03-20, 7:01:02 PM: Ann: hi\n2015-03-20, 7:01:09 PM: Bo left\n", want: "Ann @2015-03-20 19:01:02; skipped 1"},
+	{name: "no space", job: "chat", input: "08:00:01< ann> bo: hi\n08:00:01<@bo> yo\n", want: "ann; bo"},
+	{name: "channels", job: "chat", input: "[2025-02-03 08:00:00] #games ann: hi\n[2025-02-03 08:00:01] #games bo has been banned\n", want: "ann @2025-02-03 08:00:00; skipped 1"},
+	{name: "colours", job: "chat", input: "\x1b[2m08:00\x1b[0m <\x1b[1;31m@ann\x1b[0m> a\n\x1b[2m[08:01]\x1b[0m \x1b[1m<bo>\x1b[0m b\n", want: "ann; bo"},
+	{name: "a coloured name", job: "chat", input: "[08:00] \x1b[31mAnn\x1b[0m: a\n", want: "Ann"},
+	{name: "an unknown evening", job: "chat", input: "20/3/25, 7:01 jioni - Ann: hi\n", want: "Ann @undated", note: "not known"},
+	{name: "a date that opens a sentence", job: "chat", input: strings.Repeat("20/3/25, 19:01 - Ann: hi\n", 5) + "21/3/25 10:30 lunch - menu: soup\n", want: "…Ann @2025-03-20 19:01:00"},
+	{name: "iOS in French", job: authorAndText,
+		input: "[20/03/2025 19:01:00] Club: \u200eAnn a créé ce groupe\n\u200e[20/03/2025 19:01:00] Ann: vue \u200eimage absente\n[20/03/2025 19:01:00] Bo: \u200eCe message a été supprimé.\n" +
+			"[20/03/2025 19:01:00] Cy: \u200eSONDAGE\u00a0:\nquand\n\u200eOPTION : lundi (1 vote)\n[20/03/2025 19:01:00] Di: oui \u200e<Ce message a été modifié>\n\u200e[20/03/2025 19:01:00] Ed: a.pdf • \u200e2 pages \u200edocument absent\n",
+		want: "Ann|vue @2025-03-20 19:01:00; Bo| @2025-03-20 19:01:00; Cy|quand @2025-03-20 19:01:00; Di|oui @2025-03-20 19:01:00; Ed| @2025-03-20 19:01:00; skipped 1"},
+	{name: "placeholders", job: "format: chat, key: text",
+		input: "1/2/24, 9:05 - A: <Медіафайл пропущено>\n1/2/24, 9:05 - A: VID-20240102-WA0007.mp4 (bifogad fil)\nlook\n1/2/24, 9:05 - A: <grin>\n1/2/24, 9:05 - A: ok <This message was edited>\n1/2/24, 9:05 - A: You deleted this message\n",
+		want:  "; look; <grin>; ok; "},
+	{name: "a pattern", job: authorAndText + ", pattern: '%{time} | %{author} | %{text}'", input: "Export\n2025-03-20 19:01 | Ann | a\nb | c | d\n2025-03-20 19:02 Bo left\n",
+		want: "Ann|a\nb | c | d @2025-03-20 19:01:00; skipped 2"},
+	{name: "a pattern and a time format", job: "format: chat, key: author, pattern: '%{author} (%{time}): %{text}', time-format: '%d~%m~%Y %H%M'", input: "Ann (01~02~2025 1901): a\n", want: "Ann @2025-02-01 19:01:00"},
+	{name: "a pattern that misses", job: "format: chat, key: author, pattern: '%{author}> %{text}'", input: "Ann: a\n", want: "skipped 1", refusal: "no line matches", tooFew: true},
 	{name: "empty", job: "chat", input: "\n", note: "none"},
 }
 
@@ -80,5 +98,18 @@ func TestChatHoldsAMessageBackOnlyForItsText(t *testing.T) {
 		if got := cutter.Cut([]byte(first+second+"[21"), 0); got != want {
 			t.Errorf("%s: cut at %d, want %d", definition, got, want)
 		}
+	}
+}
+
+func TestWhatsAppStampsInAnyLanguage(t *testing.T) {
+	for _, stamp := range []string{
+		"20.03.25 à 19:01", "2025-03-20, 19 h 01", "20.3.2025 klo 19.01", "20.03.25, 7:01 abends", "2025/3/20 晚上7:01", "2025. 3. 20. 오후 7:01",
+		"٢٠/٣/٢٠٢٥، ٧:٠١ م", "\u200f20/3/2025, 7:01 in the evening", "20/3/25, 7:01 p. m.", "19:01, 20/03/2025", "२०/३/२५, शाम ७:०१", "20-03-2025 19:01",
+	} {
+		const want = "Ann|hi\nto do: this @2025-03-20 19:01:00"
+		run(t, []example{
+			{name: stamp, job: authorAndText, input: stamp + " - Ann: hi\nto do: this\n", want: want},
+			{name: stamp + " on iOS", job: authorAndText, input: "[" + stamp + "] Ann: hi\nto do: this\n", want: want},
+		})
 	}
 }

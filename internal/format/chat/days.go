@@ -40,7 +40,7 @@ func (d *diary) turn(c *chatLine, line []byte) {
 		d.set(&c.stamp)
 		return
 	}
-	if clock, valid := c.stamp.Clock(); valid && d.day != 0 {
+	if clock, valid := c.stamp.Clock(); valid && c.stamp.HasClock && d.day != 0 {
 		d.tick(int32(clock))
 	}
 }
@@ -86,7 +86,7 @@ func newTracker(l *parse.Layout) parse.Tracker {
 const someDay = math.MinInt32 / 2
 
 func (t tracker) Stride(data []byte) parse.Stride {
-	c := chatLine{style: styleNamed(t.layout.Style)}
+	c := newChatLine(t.layout)
 	last := diary{day: someDay}
 	first := parse.Context(-1)
 	for start, end := 0, 0; start < len(data); start = end + 1 {
@@ -100,7 +100,7 @@ func (t tracker) Stride(data []byte) parse.Stride {
 			continue
 		}
 		last.turn(&c, text)
-		if clock, valid := c.stamp.Clock(); valid && first < 0 && c.stamped && !c.stamp.HasDate {
+		if clock, valid := c.stamp.Clock(); valid && first < 0 && c.stamped && c.stamp.HasClock && !c.stamp.HasDate {
 			first = parse.Context(clock)
 		}
 	}

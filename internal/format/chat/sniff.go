@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -18,6 +19,7 @@ type styleVote struct {
 	style             *chatStyle
 	messages, notices int
 	dated             bool // some stamp has a date
+	wordy             int  // messages whose stamp has an unknown word
 }
 
 // pollStyles gives each line to the first style that knows it, until enough are messages.
@@ -25,7 +27,12 @@ func pollStyles(s *parse.Sniffer, data []byte) styleVote {
 	const enough = 16
 	votes, lines := make([]styleVote, len(chatStyles)), make([]chatLine, len(chatStyles))
 	for i, style := range chatStyles {
-		votes[i].style, lines[i].style = style, style
+		votes[i].style = style
+		lines[i] = chatLine{style: style, isWordy: true}
+	}
+	if s.Plan.Pattern != "" {
+		votes = []styleVote{{style: &customStyle}}
+		lines = []chatLine{{style: &customStyle, custom: newCustomLine(s.Plan.Pattern)}}
 	}
 	messages := 0
 	for line := range s.Lines(data, 0) {
@@ -34,9 +41,10 @@ func pollStyles(s *parse.Sniffer, data []byte) styleVote {
 			kind := c.read(data[:line.End], int(line.Start))
 			vote.dated = vote.dated || c.stamped && c.stamp.HasDate
 			// Several styles write an action alike, so it shows no more than a notice does.
-			isAction := kind == message && bytes.IndexByte(data[c.fields[chatTime].End:c.fields[chatAuthor].Start], '*') >= 0
+			isAction := kind == message && c.custom == nil && bytes.IndexByte(data[c.fields[chatTime].End:c.fields[chatAuthor].Start], '*') >= 0
 			if kind == message && !isAction || kind == notice && c.stamped && c.style.ownsNotices {
 				vote.messages++
+				vote.wordy += lex.One(c.stamp.HasUnknownWord())
 				messages++
 				break
 			}
@@ -51,32 +59,62 @@ func pollStyles(s *parse.Sniffer, data []byte) styleVote {
 
 func sniffChat(s *parse.Sniffer) error {
 	vote := pollStyles(s, s.Data)
+	start := s.Data
 	if vote.messages == 0 && !s.Sample.Whole && s.Sample.Reopen != nil {
 		const patience = 4 << 20
 		s.Reopen(func(source io.Reader) error {
 			data, err := io.ReadAll(io.LimitReader(source, patience))
+			start = data
 			vote = pollStyles(s, data)
 			return err
 		})
 	}
-	if vote.messages+vote.notices == 0 {
+	s.Style = vote.style.name
+	isUnknown := vote.messages+vote.notices == 0
+	switch {
+	case vote.style == &customStyle:
+	case isUnknown:
 		s.Style = plainStyle.name
-		if len(s.Head) == 0 {
-			return nil
-		}
-		return parse.TooFewLines(errors.New("no line is a message in a chat style that is known: describe one with --pattern, such as '[%{time}] %{author}: %{text}'"))
-	}
-	switch s.Style = vote.style.name; {
 	case isTwitch(s, vote):
 		s.Style = twitchStyle.name
 	case vote.style == &plainStyle && isWhatsApp(s):
 		s.Style = iosStyle.name
 	}
-	if s.Style != plainStyle.name {
+	// Where most stamps are understood, one with other words is the start of a sentence. On iOS its brackets show it.
+	s.IsWordy = 4*vote.wordy > vote.messages || s.Style == iosStyle.name
+	findPreamble(s, start)
+	if isUnknown {
+		return refuseStyle(s)
+	}
+	if s.Style != plainStyle.name && s.Style != customStyle.name {
 		s.Note("the chat style is %s", s.Style)
 	}
-	sniffChatDates(s, vote.dated)
+	if vote.wordy > 0 && s.IsWordy {
+		s.Note("some stamps have a word that is not known, so their messages are undated unless the hour is past 12")
+	}
+	sniffChatDates(s, vote.dated || vote.style == &customStyle && s.Plan.TimeFormat != "")
 	return nil
+}
+
+func refuseStyle(s *parse.Sniffer) error {
+	switch {
+	case len(s.Head) == 0:
+		return nil
+	case s.Plan.Pattern != "":
+		return parse.TooFewLines(fmt.Errorf("no line matches --pattern %s; the first is %s", lex.Quote(s.Plan.Pattern), lex.Quote(s.Text(s.Head[0]))))
+	}
+	return parse.TooFewLines(errors.New("no line is a message in a chat style that is known: describe one with --pattern, such as '[%{time}] %{author}: %{text}'"))
+}
+
+// findPreamble finds the lines before the first record, which continue none and so are skipped.
+func findPreamble(s *parse.Sniffer, data []byte) {
+	c := newChatLine(&s.Layout)
+	for line := range s.Lines(data, 0) {
+		if c.read(data[:line.End], int(line.Start)) != continuation {
+			return
+		}
+		s.Preamble = int64(line.End)
+	}
 }
 
 // sniffChatDates settles where messages get their date.
@@ -87,7 +125,7 @@ func sniffChatDates(s *parse.Sniffer, stampsHaveDates bool) {
 	}
 	if s.Order = stamp.OrderOf(s.Plan.TimeFormat); s.Order == "" {
 		times := s.Layout
-		times.Plan, times.Picks = &job.Plan{Fields: chatNames[:1]}, []int{chatTime}
+		times.Plan, times.Picks = &job.Plan{Definition: job.Definition{Pattern: s.Plan.Pattern}, Fields: chatNames[:1]}, []int{chatTime}
 		if doubtful := s.SettleOrder(times, 0); doubtful != "" {
 			s.Note("messages are undated, since %s %v: set --time-format, such as '%%d/%%m/%%y' or '%%m/%%d/%%y'", lex.Quote(doubtful), stamp.ErrAmbiguous)
 			return
@@ -125,11 +163,12 @@ func isTwitch(s *parse.Sniffer, vote styleVote) bool {
 // isWhatsApp tells an export from iOS from other plain logs, by its invisible
 // marks or by the comma in its first stamp. All its stamps have dates.
 func isWhatsApp(s *parse.Sniffer) bool {
-	c := chatLine{style: &iosStyle}
-	if len(s.Head) == 0 {
-		return false
+	c := chatLine{style: &iosStyle, isWordy: true}
+	for _, line := range s.Head {
+		if text := s.Text(line); c.readOpening(text) {
+			return c.stamp.HasSeconds && c.stamp.IsUnordered() && lex.ContainsAny(text[:c.size], ", ") ||
+				lex.ContainsAny(s.Data, ": "+leftToRight, leftToRight+"[")
+		}
 	}
-	first := s.Text(s.Head[0])
-	return c.readOpening(first) && c.stamp.HasSeconds && c.stamp.IsUnordered() &&
-		(lex.ContainsAny(first[:c.size], ", ") || lex.ContainsAny(s.Data[:s.Head[len(s.Head)-1].End], leftToRight))
+	return false
 }

@@ -16,6 +16,7 @@ const (
 	bracketed frame = 1 << iota // [21:05] ...
 	dashed                      // 21:05 - ...
 	bare                        // 21:05 ...
+	coloned                     // 21:05:11: ...
 )
 
 // A chatStyle is one program's way to log a chat.
@@ -29,11 +30,14 @@ type chatStyle struct {
 	isBareNotice func(line []byte) bool
 	// ownsNotices says that no other style has notices like these, so they show the style as well as messages do.
 	ownsNotices bool
+	// isWhatsApp says that placeholders may stand in the text.
+	isWhatsApp bool
 }
 
 var (
 	plainStyle  = chatStyle{name: "plain", frames: bracketed, speaker: plainSpeaker, isBareNotice: isStarred}
-	iosStyle    = chatStyle{name: "whatsapp-ios", frames: bracketed, needsDate: true, speaker: plainSpeaker}
+	iosStyle    = chatStyle{name: "whatsapp-ios", frames: bracketed, needsDate: true, speaker: plainSpeaker, isWhatsApp: true}
+	customStyle = chatStyle{name: "pattern"}
 	twitchStyle = chatStyle{name: "twitch", frames: bracketed, needsSeconds: true, speaker: twitchSpeaker, isBareNotice: isComment}
 )
 
@@ -42,10 +46,13 @@ var chatStyles = []*chatStyle{
 	{name: "minecraft", frames: bracketed, needsSeconds: true, speaker: minecraftSpeaker, ownsNotices: true},
 	{name: "zoom", frames: bare, needsSeconds: true, speaker: zoomSpeaker},
 	{name: "irc", frames: bracketed | bare, speaker: ircSpeaker, isBareNotice: isIRCNotice},
-	{name: "whatsapp-android", frames: dashed, needsDate: true, speaker: androidSpeaker},
+	{name: "whatsapp-android", frames: dashed, needsDate: true, speaker: androidSpeaker, isWhatsApp: true},
+	{name: "whatsapp-old-ios", frames: coloned, needsDate: true, needsSeconds: true, speaker: plainSpeaker, isWhatsApp: true},
+	{name: "twitch-channels", frames: bracketed, needsSeconds: true, speaker: channelSpeaker},
 	&plainStyle,
 	&iosStyle,
 	&twitchStyle,
+	&customStyle,
 }
 
 func styleNamed(name string) *chatStyle {
@@ -65,6 +72,7 @@ func (s *chatStyle) unstamped(line []byte) lineKind {
 
 const (
 	leftToRight = "\u200e"
+	rightToLeft = "\u200f"
 	maxAuthor   = 128 // bytes; a longer run before a colon is a sentence
 )
 
@@ -82,7 +90,7 @@ func beforeColon(data []byte, i int) (kind lineKind, author parse.Span, text int
 		i = colon - len(name)
 		return message, parse.SpanOf(i, i+len(bytes.TrimRightFunc(name, isDecoration))), colon + 1
 	}
-	return message, parse.SpanOf(i, colon), colon + 1
+	return message, withoutColours(data, i, colon), colon + 1
 }
 
 // isDecoration reports whether r is a space or sets the direction of text.
@@ -92,7 +100,7 @@ func isDecoration(r rune) bool {
 
 // action reads "* ann waves" from its star on.
 func action(data []byte, star int) (kind lineKind, author parse.Span, text int) {
-	start := lex.SkipSpace(data, star+1)
+	start := skipGap(data, star+1)
 	end := start
 	for end < len(data) && !lex.IsSpace(data[end]) {
 		end++
@@ -102,13 +110,13 @@ func action(data []byte, star int) (kind lineKind, author parse.Span, text int) 
 
 // nick returns a message by data[start:end], less the marks of an IRC mode.
 func nick(data []byte, start, end, next int) (kind lineKind, author parse.Span, text int) {
-	for start < end && isModeMark(data[start]) {
-		start++
+	for start = skipColours(data[:end], start); start < end && isModeMark(data[start]); {
+		start = skipColours(data[:end], start+1)
 	}
 	if start == end || end-start > maxAuthor {
 		return nameless, parse.Span{}, len(data)
 	}
-	return message, parse.SpanOf(start, end), next
+	return message, withoutColours(data, start, end), next
 }
 
 func isModeMark(c byte) bool {
@@ -142,15 +150,16 @@ func plainSpeaker(data []byte, i int) (kind lineKind, author parse.Span, text in
 		data[colon+2] != leftToRight[0] && data[colon+2] != '/' {
 		return message, parse.SpanOf(i, colon), colon + 1
 	}
-	i = lex.SkipSpace(data, i)
+	i = skipGap(data, i)
 	kind, author, text = beforeColon(data, i)
 	switch rest := data[i:]; {
 	case lex.HasPrefix(rest, "* "):
 		return action(data, i)
 	case lex.HasPrefix(rest, "***"),
-		lex.HasPrefix(rest, leftToRight) && isNoticeBeforeColon(data[i:text]),
-		lex.HasPrefix(data[text:], " "+leftToRight) && isWhatsAppNotice(data[text+1+len(leftToRight):]):
+		lex.HasPrefix(rest, leftToRight) && isNoticeBeforeColon(data[i:text]):
 		kind = notice
+	case kind == message && lex.HasAnyPrefix(data[text:], " "+leftToRight, " "+rightToLeft+leftToRight):
+		kind = generated
 	case isLinkColon(data, text):
 		kind = nameless
 	}
@@ -162,67 +171,13 @@ func isLinkColon(data []byte, i int) bool {
 	return lex.HasPrefix(data[i:], "//") && (bytes.HasSuffix(data[:i], []byte("http:")) || bytes.HasSuffix(data[:i], []byte("https:")))
 }
 
-func androidSpeaker(data []byte, i int) (kind lineKind, author parse.Span, text int) {
-	kind, author, text = beforeColon(data, lex.SkipSpace(data, i))
-	switch {
-	case kind != message && isWhatsAppNotice(data[i:]), isNoticeBeforeColon(data[author.Start:author.End]):
-		kind = notice
-	case isLinkColon(data, text), text < len(data) && lex.IsDigit(data[text]) && lex.IsDigit(data[text-2]): // as in 10:30
-		kind = nameless
-	}
-	return kind, author, text
-}
-
-// isNoticeBeforeColon reports whether what looks like a name is the start of a
-// notice that quotes a colon: Ann changed the subject to "Plan: B".
-func isNoticeBeforeColon(name []byte) bool {
-	if bytes.Count(name, []byte(" ")) < 2 {
-		return false
-	}
-	quotes := 0
-	for _, r := range lex.View(name) {
-		quotes += lex.One(r == '"' || '“' <= r && r <= '„' || r == '«' || r == '»')
-	}
-	return quotes%2 == 1 || lex.ContainsAny(name, " changed the ", " changed this ", " created group ", " created the group ", " security code ", " end-to-end ")
-}
-
-// isWhatsAppNotice knows the English wording of notices, which on iOS may have an author.
-func isWhatsAppNotice(text []byte) bool {
-	if isMediaPlaceholder(text) || lex.ContainsAny(text, "<attached: ", "deleted this message", "message was deleted", "document omitted") ||
-		lex.HasAnyPrefix(text, "Location: ", "POLL:") {
-		return false
-	}
-	text = bytes.TrimRight(text, ". ")
-	return bytes.HasSuffix(text, []byte(" left")) || bytes.HasSuffix(text, []byte(" joined")) ||
-		lex.HasAnyPrefix(text, "Missed voice call", "Missed video call", "Missed group ", "Voice call", "Video call", "Group call", "Silenced ") ||
-		lex.ContainsAny(text, "end-to-end encrypt", " added ", " were added", " was added", " removed ", " created group", " created this group",
-			" created the group", " changed the ", " changed this ", " changed their ", " changed to ", " deleted this group", " deleted the group",
-			" joined using ", " joined from ", " requested to join", "now an admin", "no longer an admin", "security code", "isappearing messages",
-			" pinned a message", " blocked this ", " unblocked this ", " is a contact", "business account", " started a call", " started a video call",
-			" reset this group")
-}
-
-// isMediaPlaceholder reports whether a message's text only stands for an attachment.
-func isMediaPlaceholder(text []byte) bool {
-	if len(text) == 0 || text[0] != '<' && text[0] != leftToRight[0] && !bytes.HasSuffix(text, []byte(" omitted")) {
-		return false
-	}
-	text = bytes.TrimFunc(text, isDecoration)
-	if len(text) > 0 && text[0] == '<' {
-		return lex.Find(text, 0, '>') == len(text)-1 && lex.HasAnyPrefix(text[1:], "Media omitted", "attached: ", "Medien ausgeschlossen", "Médias omis",
-			"Multimedia omitido", "Mídia oculta", "Arquivo de mídia oculto", "Media omessi", "Media weggelaten", "Без медиафайлов", "Video note omitted")
-	}
-	kind, found := bytes.CutSuffix(text, []byte(" omitted"))
-	return found && slices.Contains([]string{"image", "video", "audio", "sticker", "GIF", "document", "Contact card", "video note"}, lex.View(kind))
-}
-
 func isIRCNotice(text []byte) bool {
 	return lex.HasAnyPrefix(text, "-!-", "***", "===", "---", "-->", "<--")
 }
 
 func ircSpeaker(data []byte, i int) (kind lineKind, author parse.Span, text int) {
 	isColumn := data[i-1] == '\t'
-	if i = lex.SkipSpace(data, i); i+1 < len(data) && (data[i] != '<' || data[i+1] == '-') &&
+	if i = skipGap(data, i); i+1 < len(data) && (data[i] != '<' || data[i+1] == '-') &&
 		(isIRCNotice(data[i:]) || isColumn && lex.HasAnyPrefix(data[i:], "--\t", "=!=")) {
 		return notice, parse.Span{}, len(data)
 	}
@@ -251,6 +206,18 @@ func twitchSpeaker(data []byte, i int) (kind lineKind, author parse.Span, text i
 		return notice, parse.Span{}, len(data)
 	}
 	return nameless, parse.Span{}, len(data)
+}
+
+// channelSpeaker reads "#channel ann: hi", as the archives of Twitch have it.
+func channelSpeaker(data []byte, i int) (kind lineKind, author parse.Span, text int) {
+	if !lex.HasPrefix(data[i:], " #") {
+		return nameless, parse.Span{}, len(data)
+	}
+	end := lex.Find(data, i+2, ' ')
+	if channel := data[i+2 : end]; len(channel) < 3 || !isLogin(channel) {
+		return nameless, parse.Span{}, len(data)
+	}
+	return twitchSpeaker(data, end)
 }
 
 func isLogin(name []byte) bool {

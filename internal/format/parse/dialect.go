@@ -39,7 +39,7 @@ type Dialect struct {
 	LastMonth  stamp.Month `json:"last-month,omitempty"`
 	IsLocal    bool        `json:"local,omitempty"` // a W3C log says that its stamps are not in UTC
 
-	// Preamble is the offset of a chat's first record, if other lines come before it.
+	// Preamble is the end of the lines before a chat's first record.
 	Preamble int64  `json:"preamble,omitempty"`
 	Style    string `json:"style,omitempty"` // of a chat
 	IsWordy  bool   `json:"wordy,omitempty"` // its stamps may have words that are not known

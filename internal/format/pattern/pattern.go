@@ -20,36 +20,37 @@ var Format = &parse.Format{
 	KeepsFences: true,
 	AnyText:     true,
 	Fields: func(plan *job.Plan) ([]string, error) {
-		p, err := parsePattern(plan.Pattern)
-		return p.names, err
+		p, err := Parse(plan.Pattern)
+		return p.Names, err
 	},
 	NewReader: func(l *parse.Layout) parse.Reader {
-		p, _ := parsePattern(l.Plan.Pattern) // fields has accepted it
-		return &patternReader{pattern: p, picks: l.Picks, fields: make([]parse.Span, len(p.names))}
+		p, _ := Parse(l.Plan.Pattern) // Fields has accepted it
+		return &patternReader{pattern: p, picks: l.Picks, fields: make([]parse.Span, len(p.Names))}
 	},
 }
 
-// A pattern is a whole line: a prefix, then fields that each run to the first
+// A Pattern is a whole line: a prefix, then fields that each run to the first
 // occurrence of the text after them. The last text ends the line.
-type pattern struct {
-	prefix string
-	names  []string
+type Pattern struct {
+	Prefix string
+	Names  []string
 	after  [][]byte
 }
 
 var patternEscapes = strings.NewReplacer(`\t`, "\t", `\\`, `\`)
 
-func parsePattern(text string) (p pattern, err error) {
+// Parse reads the text of --pattern.
+func Parse(text string) (p Pattern, err error) {
 	prefix, rest, more := strings.Cut(patternEscapes.Replace(text), "%{")
 	if !more {
 		return p, errors.New("--pattern has no field: write each as %{name}, as in '[%{time}] %{who}:%{text}'")
 	}
-	for p.prefix = prefix; more; {
+	for p.Prefix = prefix; more; {
 		name, tail, closed := strings.Cut(rest, "}")
 		if name = strings.TrimSpace(name); !closed || strings.Contains(name, "%{") {
 			return p, fmt.Errorf("--pattern %s has a %%{ without its }", lex.Quote(text))
 		}
-		if name != "" && name != "_" && slices.Contains(p.names, name) {
+		if name != "" && name != "_" && slices.Contains(p.Names, name) {
 			return p, fmt.Errorf("--pattern names the field %s twice: write %%{} for one that does not matter", lex.Quote(name))
 		}
 		var after string
@@ -59,20 +60,20 @@ func parsePattern(text string) (p pattern, err error) {
 		if !more {
 			after = strings.TrimRight(after, " \t")
 		}
-		p.names, p.after = append(p.names, name), append(p.after, []byte(after))
+		p.Names, p.after = append(p.Names, name), append(p.after, []byte(after))
 	}
 	return p, nil
 }
 
 type patternReader struct {
-	pattern
-	picks  []int
-	fields []parse.Span
+	pattern Pattern
+	picks   []int
+	fields  []parse.Span
 }
 
 func (r *patternReader) Read(b *parse.Batch, lines []parse.Span) {
 	for _, line := range lines {
-		if r.match(b.Data[:line.End], int(line.Start)) {
+		if r.pattern.Match(b.Data[:line.End], int(line.Start), r.fields) {
 			b.Add(line.Start, r.fields, r.picks)
 		} else {
 			b.Skipped++
@@ -80,13 +81,14 @@ func (r *patternReader) Read(b *parse.Batch, lines []parse.Span) {
 	}
 }
 
-func (r *patternReader) match(data []byte, start int) bool {
-	if !lex.HasPrefix(data[start:], r.prefix) {
+// Match reports whether the line data[start:] matches, and if so fills in a span for each name.
+func (p *Pattern) Match(data []byte, start int, fields []parse.Span) bool {
+	if !lex.HasPrefix(data[start:], p.Prefix) {
 		return false
 	}
-	start += len(r.prefix)
-	last := len(r.after) - 1
-	for i, after := range r.after[:last] {
+	start += len(p.Prefix)
+	last := len(p.after) - 1
+	for i, after := range p.after[:last] {
 		// The first byte of the text nearly always finds it, and is quickest to look for.
 		end := lex.Find(data, start, after[0])
 		if end == len(data) || len(after) > 1 && !bytes.HasPrefix(data[end:], after) {
@@ -96,12 +98,12 @@ func (r *patternReader) match(data []byte, start int) bool {
 			}
 			end += n
 		}
-		r.fields[i], start = parse.SpanOf(start, end), end+len(after)
+		fields[i], start = parse.SpanOf(start, end), end+len(after)
 	}
 	rest, ends := data[start:], true
-	if suffix := r.after[last]; len(suffix) > 0 {
+	if suffix := p.after[last]; len(suffix) > 0 {
 		rest, ends = bytes.CutSuffix(bytes.TrimRight(rest, " \t\r"), suffix)
 	}
-	r.fields[last] = parse.SpanOf(start, start+len(rest))
+	fields[last] = parse.SpanOf(start, start+len(rest))
 	return ends
 }

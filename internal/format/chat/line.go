@@ -1,0 +1,197 @@
+package chat
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"tally/internal/format/parse"
+	"tally/internal/lex"
+	"tally/internal/stamp"
+)
+
+// What a line of a chat is.
+type lineKind uint8
+
+const (
+	continuation lineKind = iota // of the record above it
+	message
+	notice
+	nameless  // stamped, but neither a message nor a notice that the style knows
+	generated // WhatsApp wrote the text under someone's name; read resolves this to a message or a notice
+)
+
+// A chatLine reads lines of one style, and holds the parts of the last.
+type chatLine struct {
+	style   *chatStyle
+	isWordy bool        // as in the dialect
+	custom  *customLine // nil without --pattern
+
+	// opening is the start of the last line, through the byte that shows where its
+	// stamp ends. Most lines repeat the one before, so they need not be read again.
+	opening lex.Expected
+	size    int // of the stamp with its frame
+	stamp   stamp.Stamp
+	time    parse.Span // within the opening
+	fresh   bool       // the stamp has changed since this was cleared
+
+	stamped bool
+	fields  [chatFields]parse.Span
+}
+
+func newChatLine(l *parse.Layout) chatLine {
+	c := chatLine{style: styleNamed(l.Style), isWordy: l.IsWordy}
+	if c.style == &customStyle {
+		c.custom = newCustomLine(l.Plan.Pattern)
+	}
+	return c
+}
+
+// read says what the line data[start:] is.
+func (c *chatLine) read(data []byte, start int) lineKind {
+	if line := data[start:]; !c.repeatsOpening(line) && !c.readOpening(line) {
+		if c.custom != nil {
+			return c.readCustom(data, start)
+		}
+		return c.style.unstamped(line)
+	}
+	kind, author, text := c.style.speaker(data, start+c.size)
+	c.fields[chatTime] = parse.Span{Start: uint32(start) + c.time.Start, End: uint32(start) + c.time.End}
+	c.fields[chatAuthor], c.fields[chatText] = author, parse.SpanOf(text, len(data))
+	if kind == generated {
+		return kindOfGenerated(data[start:], data[text:])
+	}
+	return kind
+}
+
+func (c *chatLine) repeatsOpening(line []byte) bool {
+	return c.opening.Len() > 0 && c.opening.IsAt(line, 0)
+}
+
+// readOpening reports whether a line starts with a stamp in one of the style's frames.
+func (c *chatLine) readOpening(line []byte) bool {
+	c.opening = lex.Expected{}
+	c.stamped = false
+	frames, start := c.style.frames, skipDecoration(line, 0)
+	if frames&bracketed != 0 && lex.HasPrefix(line[start:], "[") {
+		frames = bracketed
+		start = skipDecoration(line, start+1)
+	} else if frames &^= bracketed; frames == 0 || start == len(line) || !lex.IsDigit(line[start]) && line[start] < utf8.RuneSelf {
+		return false
+	}
+	end := start + c.stamp.Scan(line[start:])
+	if end == start || !c.closeFrame(line, end, frames) {
+		if end = start + c.scanForeign(line[start:], frames); end == start || !c.closeFrame(line, end, frames) {
+			return false
+		}
+	}
+	if s := &c.stamp; !s.HasClock || c.style.needsDate && !s.HasDate || c.style.needsSeconds && !s.HasSeconds {
+		c.opening = lex.Expected{}
+		return false
+	}
+	c.time = parse.SpanOf(start, end)
+	c.stamped = true
+	c.fresh = true
+	return true
+}
+
+// closeFrame reports whether the frame ends after a stamp, and if so notes the opening.
+func (c *chatLine) closeFrame(line []byte, end int, frame frame) bool {
+	end = skipColours(line, end)
+	rest := line[end:]
+	switch {
+	case frame == bracketed && lex.HasPrefix(rest, "]"), frame == bare && lex.HasPrefix(rest, "\t"):
+		c.size = end + 1
+	case frame == dashed && dashLength(rest) > 0:
+		c.size = end + dashLength(rest)
+	case frame == coloned && lex.HasPrefix(rest, ": "):
+		c.size = end + 2
+	case frame == bare && lex.HasAnyPrefix(rest, " ", "<"):
+		c.size = end + lex.One(rest[0] == ' ')
+		if next := lex.SkipSpace(line, end); lex.HasPrefix(line[next:], "<") { // a word could have been PM
+			c.opening = lex.Expect(line[:next+1])
+		}
+		return true
+	default:
+		return false
+	}
+	c.opening = lex.Expect(line[:c.size])
+	return true
+}
+
+// scanForeign reads a stamp in any language, which takes all that stands before the frame's end. It returns its length, or 0.
+func (c *chatLine) scanForeign(text []byte, frame frame) int {
+	text = text[:min(len(text), stamp.MaxLength)]
+	switch frame {
+	case bracketed:
+		if n := bytes.IndexByte(text, ']'); n > 0 && c.stamp.ScanAll(text[:n]) && (c.isWordy || !c.stamp.HasUnknownWord()) {
+			return n
+		}
+	case dashed:
+		n := 0
+		for n < len(text) && dashLength(text[n:]) == 0 {
+			n++
+		}
+		// Android writes no seconds, and so "10:30:00 INFO main - " is a program's log.
+		if n < len(text) && c.stamp.ScanShape(text[:n]) && (c.isWordy && !c.stamp.HasSeconds || !c.stamp.HasUnknownWord()) {
+			return n
+		}
+	}
+	return 0
+}
+
+// skipDecoration passes over colours, and the marks that set the direction of text.
+func skipDecoration(data []byte, i int) int {
+	for i = skipColours(data, i); i < len(data) && data[i] == leftToRight[0]; {
+		r, size := utf8.DecodeRune(data[i:])
+		if !isDecoration(r) {
+			break
+		}
+		i += size
+	}
+	return i
+}
+
+const escape = 0x1b
+
+// skipColours passes over a terminal's colour codes, such as ESC[1;32m.
+func skipColours(data []byte, i int) int {
+	for i < len(data) && data[i] == escape {
+		end := lex.Find(data, i, 'm')
+		if end == len(data) {
+			break
+		}
+		i = end + 1
+	}
+	return i
+}
+
+// skipGap passes over spaces and colours.
+func skipGap(data []byte, i int) int {
+	for {
+		i = lex.SkipSpace(data, i)
+		next := skipColours(data, i)
+		if next == i {
+			return i
+		}
+		i = next
+	}
+}
+
+// withoutColours returns a name without the codes around it.
+func withoutColours(data []byte, start, end int) parse.Span {
+	start = skipColours(data[:end], start)
+	return parse.SpanOf(start, lex.Find(data[:end], start, escape))
+}
+
+// dashLength returns the length of the " - " that text starts with, or 0.
+func dashLength(text []byte) int {
+	if len(text) < 3 || text[0] != ' ' && text[0] != "\u00a0"[0] {
+		return 0
+	}
+	for _, dash := range [...]string{" - ", " – ", "\u00a0- ", " -\u00a0", "\u00a0-\u00a0"} {
+		if lex.HasPrefix(text, dash) {
+			return len(dash)
+		}
+	}
+	return 0
+}
