@@ -17,7 +17,7 @@ func (d *decoder) reject() ledger.Reject { return ledger.Reject{Line: d.signed()
 
 func (d *decoder) span() ledger.Range {
 	r := ledger.Range{
-		Start: d.signed(), End: d.signed(), Lines: d.signed(), Context: upgradeContext(d.signed()),
+		Start: d.signed(), End: d.signed(), Lines: d.signed(), Context: d.signed(),
 		CRC: uint32(d.unsigned()), Rejects: list(d, (*decoder).reject),
 	}
 	d.require(0 <= r.Start && r.Start <= r.End)
