@@ -4,6 +4,7 @@ project_name: tally
 before:
   hooks:
     - sh deploy/completions.sh
+    - sh -c "sh deploy/notices.sh >THIRD-PARTY-NOTICES.txt"
 
 builds:
   - &command
@@ -27,7 +28,7 @@ archives:
     formats: [tar.gz]
     format_overrides:
       - {goos: windows, formats: [zip]}
-    files: [README.md, CHANGELOG.md, docs/*, completions/*, deploy/*.service, testdata/*]
+    files: [README.md, CHANGELOG.md, THIRD-PARTY-NOTICES.txt, docs/*, completions/*, deploy/*.service, testdata/*]
 
 checksum:
   name_template: checksums.txt

@@ -7,6 +7,8 @@ COPY cmd cmd
 COPY internal internal
 ARG VERSION=dev
 RUN CGO_ENABLED=0 go build -trimpath -pgo=cmd/ingest/default.pgo -ldflags "-s -w -X tally/internal/cli.version=$VERSION" -o /out/ ./cmd/...
+COPY deploy/notices.sh deploy/
+RUN sh deploy/notices.sh >THIRD-PARTY-NOTICES.txt
 
 # Alpine brings the shell for with-secrets and the wget for health checks.
 FROM alpine:3.22
@@ -16,6 +18,7 @@ RUN apk add --no-cache tzdata \
  && mkdir /data /secrets \
  && chown tally /data /secrets
 COPY --from=build /out/ /usr/local/bin/
+COPY --from=build /src/THIRD-PARTY-NOTICES.txt /usr/local/share/doc/tally/
 COPY --chmod=755 deploy/with-secrets /usr/local/bin/
 USER 65532
 ENV TALLY_DATA=/data
