@@ -51,7 +51,7 @@ func (s *pushes) push(w http.ResponseWriter, r *http.Request) error {
 	if err := checkPush(r); err != nil {
 		return err
 	}
-	push := ingest.Push{Job: r.PathValue("job"), Key: r.Header.Get("Idempotency-Key"), Body: r.Body, Size: r.ContentLength}
+	push := ingest.Push{Job: r.PathValue("job"), Key: idempotencyKey(r), Body: r.Body, Size: r.ContentLength}
 	receipt, err := s.pusher.Push(r.Context(), push)
 	switch {
 	// A client that is still sending would see a broken connection, and not when to try again.
@@ -69,6 +69,15 @@ func (s *pushes) push(w http.ResponseWriter, r *http.Request) error {
 	}
 	reply(w, http.StatusOK, jsonType, body.Bytes())
 	return nil
+}
+
+// idempotencyKey returns the header's key, which may be bare or, as the IETF's draft has it, a quoted string.
+func idempotencyKey(r *http.Request) string {
+	key := r.Header.Get("Idempotency-Key")
+	if len(key) < 2 || key[0] != '"' || key[len(key)-1] != '"' {
+		return key
+	}
+	return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(key[1 : len(key)-1])
 }
 
 // checkPush refuses what would be counted as something that its sender did not mean.

@@ -28,7 +28,7 @@ func TestPushAnswersWithItsReceipt(t *testing.T) {
 	const receipt = `{"job":"sales","complete":true,"records":{"read":5,"counted":4,"skipped":0,"rejected":1},"notes":[]}`
 	s := newSite(t, testConfig(), sales)
 	s.push("sales", salesLines, "Idempotency-Key: one", "Content-Type: application/x-www-form-urlencoded").expect(http.StatusOK, receipt)
-	s.push("sales", gzipped(t, salesLines), "Idempotency-Key: one", "Content-Encoding: gzip").expect(http.StatusOK, receipt)
+	s.push("sales", gzipped(t, salesLines), `Idempotency-Key: "one"`, "Content-Encoding: gzip").expect(http.StatusOK, receipt)
 	s.get("/v1/jobs/sales/top").expect(http.StatusOK, `"read":5`)
 	ofUnknownLength := io.MultiReader(strings.NewReader(salesLines))
 	s.do(http.MethodPost, s.pushes+"/v1/jobs/sales/lines", ofUnknownLength).expect(http.StatusOK, receipt)
