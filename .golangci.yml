@@ -13,17 +13,17 @@ linters:
           files: ["$all", "!$test", "!**/internal/state/**"]
           deny: [{pkg: github.com/cockroachdb/pebble, desc: only package state knows Pebble}]
         nats-only-in-bus:
-          files: ["$all", "!$test", "!**/internal/bus/**"]
+          files: ["$all", "!$test", "!**/internal/bus/**", "!**/internal/broker/**"]
           deny:
-            - {pkg: github.com/nats-io, desc: only package bus knows NATS}
-            - {pkg: github.com/synadia-io, desc: only package bus knows NATS}
+            - {pkg: github.com/nats-io, desc: only bus and broker know NATS}
+            - {pkg: github.com/synadia-io, desc: only bus and broker know NATS}
         counting-is-pure:
           files: ["**/internal/{scan,regex,decimal,stamp,measure,job,format,run,rank,ledger,codec,combine}/*.go", "!$test"]
           allow: ["$gostd", github.com, go.yaml.in, golang.org, tally/internal/scan, tally/internal/regex, tally/internal/decimal, tally/internal/stamp,
             tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/run, tally/internal/rank,
             tally/internal/ledger, tally/internal/codec, tally/internal/budget]
         plumbing-knows-no-workers:
-          files: ["**/internal/{source,identity,chunk,state,bus,datadir,metrics}/*.go", "!$test"]
+          files: ["**/internal/{source,identity,chunk,state,bus,broker,datadir,metrics}/*.go", "!$test"]
           deny:
             - {pkg: tally/internal/mapper, desc: imports go one way}
             - {pkg: tally/internal/reducer, desc: imports go one way}

@@ -20,13 +20,16 @@ import (
 
 // Config says which broker to use.
 type Config struct {
-	// URL is an external NATS. Without one, the broker is embedded in whichever
-	// process locks Dir first, and that process calls Host to run the workers.
-	URL  string
+	// URL is an external NATS, or Context names a context of the nats tool that leads to one.
+	URL, Context string
+	// Domain is the JetStream domain, if it is not the server's own or the context's.
+	Domain                        string
+	Creds, TLSCA, TLSCert, TLSKey string
+
+	// Without an external NATS, the broker is embedded in whichever process locks Dir first,
+	// and that process calls Host to run the workers. One that has no Host is always a guest.
 	Dir  datadir.Dir
 	Host func(*Bus) (stop func(), err error)
-
-	Creds, TLSCA, TLSCert, TLSKey string
 
 	// These apply when the streams are made, and a size also lets one grow. Zero is the default.
 	Partitions, Replicas             int
@@ -38,6 +41,9 @@ type Config struct {
 	// Budget is the memory that all users of the bus share. Nil does not bound it.
 	Budget *budget.Budget
 }
+
+// IsCluster reports whether the broker is external.
+func (c *Config) IsCluster() bool { return c.URL != "" || c.Context != "" }
 
 // A Bus is a connection to the broker. It is safe for concurrent use.
 type Bus struct {
@@ -55,9 +61,10 @@ type Bus struct {
 	session    context.Context // ends with each connection
 	endSession context.CancelFunc
 	lastNotice time.Time
+	resumed    time.Time // after the process was last suspended
 
-	committing, mending sync.Mutex
-	message             []byte // of the commit that is being published
+	committing, mending, clearing sync.Mutex
+	message                       []byte // of the commit that is being published
 }
 
 var errClosed = errors.New("the connection to the broker is closed")
@@ -76,10 +83,10 @@ func textOf(err error) error { return errors.New(err.Error()) }
 func Connect(ctx context.Context, config Config) (*Bus, error) {
 	b := newBus(config)
 	var err error
-	if config.URL == "" {
-		err = b.connectEmbedded(ctx)
-	} else {
+	if config.IsCluster() {
 		err = b.connectCluster(ctx)
+	} else {
+		err = b.connectEmbedded(ctx)
 	}
 	if err != nil {
 		if cause := context.Cause(b.alive); cause != nil {
@@ -102,7 +109,16 @@ func newBus(config Config) *Bus {
 }
 
 func (b *Bus) dial(address string, options ...nats.Option) (err error) {
-	b.conn, err = nats.Connect(address, append([]nats.Option{
+	if b.conn, err = nats.Connect(address, append(b.options(), options...)...); err != nil {
+		return err
+	}
+	b.js, err = jetstream.New(b.conn)
+	return err
+}
+
+// options are those of every connection.
+func (b *Bus) options() []nats.Option {
+	return []nats.Option{
 		nats.Name("tally"),
 		nats.MaxReconnects(-1),
 		nats.ReconnectBufSize(-1), // a publish with no connection fails, and its caller retries
@@ -116,11 +132,7 @@ func (b *Bus) dial(address string, options ...nats.Option) (err error) {
 			}
 			b.config.Log.Debug().Err(err).Msg("NATS")
 		}),
-	}, options...)...)
-	if err == nil {
-		b.js, err = jetstream.New(b.conn)
 	}
-	return err
 }
 
 // newSession ends the calls that are waiting on a connection that is gone.
@@ -151,7 +163,7 @@ func (b *Bus) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
 func (b *Bus) Fail(err error) { b.fail(err) }
 
 // IsCluster reports whether the broker is external.
-func (b *Bus) IsCluster() bool { return b.config.URL != "" }
+func (b *Bus) IsCluster() bool { return b.config.IsCluster() }
 
 // Partitions returns the number of partitions, which never changes.
 func (b *Bus) Partitions() int { return b.layout.partitions }

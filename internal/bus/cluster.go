@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/natscontext"
 )
 
 // leastPayload holds any question that ingest asks.
@@ -18,7 +20,7 @@ const leastPayload = 64 << 10
 
 func (b *Bus) connectCluster(ctx context.Context) error {
 	c := b.config
-	options := []nats.Option{nats.ReconnectWait(250 * time.Millisecond)}
+	options := append(b.options(), nats.ReconnectWait(250*time.Millisecond))
 	if c.Creds != "" {
 		options = append(options, nats.UserCredentials(c.Creds))
 	}
@@ -30,17 +32,61 @@ func (b *Bus) connectCluster(ctx context.Context) error {
 	} else if c.TLSCert != "" {
 		options = append(options, nats.ClientCert(c.TLSCert, c.TLSKey))
 	}
-	servers, err := withoutSecrets(c.URL)
+	var err error
+	if c.Context != "" {
+		err = b.dialContext(options)
+	} else {
+		err = b.dialURL(options)
+	}
 	if err != nil {
 		return err
 	}
-	if err := b.dial(c.URL, options...); err != nil {
-		return fmt.Errorf("cannot connect to NATS at %s: %w%s", servers, textOf(err), remedy(err))
-	}
-	if err := checkServer(b.conn.ConnectedServerVersion(), b.conn.MaxPayload()); err != nil {
+	version := b.conn.ConnectedServerVersion()
+	if err := checkServer(version, b.conn.MaxPayload()); err != nil {
 		return err
 	}
-	return b.prepareCluster(ctx)
+	if err := b.prepareCluster(ctx); err != nil {
+		return err
+	}
+	if b.layout.replicas > 1 && isBefore(version, 2, 12, 1) {
+		return fmt.Errorf("the NATS server is version %s, whose replicated streams stall on atomic batches: upgrade to 2.12.1 or later", version)
+	}
+	return nil
+}
+
+func (b *Bus) dialURL(options []nats.Option) error {
+	servers, err := withoutSecrets(b.config.URL)
+	if err != nil {
+		return err
+	}
+	if b.conn, err = nats.Connect(b.config.URL, options...); err != nil {
+		return fmt.Errorf("cannot connect to NATS at %s: %w%s", servers, textOf(err), remedy(err))
+	}
+	return b.useJetStream(b.config.Domain, "")
+}
+
+func (b *Bus) dialContext(options []nats.Option) error {
+	conn, settings, err := natscontext.Connect(b.config.Context, options...)
+	if malformed := (*url.Error)(nil); errors.As(err, &malformed) { // it quotes the password
+		err = errors.New("its url is not a list of URLs")
+	}
+	if err != nil {
+		return fmt.Errorf("cannot connect to NATS by --context %s: %w%s", b.config.Context, textOf(err), remedy(err))
+	}
+	b.conn = conn
+	return b.useJetStream(cmp.Or(b.config.Domain, settings.JSDomain), settings.JSAPIPrefix)
+}
+
+func (b *Bus) useJetStream(domain, prefix string) (err error) {
+	switch b.config.Domain = domain; {
+	case domain != "":
+		b.js, err = jetstream.NewWithDomain(b.conn, domain)
+	case prefix != "":
+		b.js, err = jetstream.NewWithAPIPrefix(b.conn, prefix)
+	default:
+		b.js, err = jetstream.New(b.conn)
+	}
+	return err
 }
 
 // withoutSecrets returns the hosts of a list of URLs. It also keeps a URL
@@ -76,10 +122,15 @@ func remedy(err error) string {
 	return ""
 }
 
-// checkServer passes a server whose connection was lost meanwhile, which has no version.
+// isBefore is false for a server whose connection was lost meanwhile, which has no version.
+func isBefore(version string, least ...int) bool {
+	numbers := make([]int, 3)
+	_, err := fmt.Sscanf(version, "%d.%d.%d", &numbers[0], &numbers[1], &numbers[2])
+	return err == nil && slices.Compare(numbers, least) < 0
+}
+
 func checkServer(version string, maxPayload int64) error {
-	var major, minor int
-	if _, _ = fmt.Sscanf(version, "%d.%d", &major, &minor); version != "" && (major < 2 || major == 2 && minor < 12) {
+	if isBefore(version, 2, 12) {
 		return fmt.Errorf("the NATS server is version %s, and Tally needs 2.12 or later for atomic batches", version)
 	}
 	if maxPayload < leastPayload {
@@ -90,48 +141,84 @@ func checkServer(version string, maxPayload int64) error {
 
 // Codes of the JetStream API, from the server's errors.json.
 const (
+	accountLimit        = 10002
 	noSuitablePeers     = 10005
+	tooManyConsumers    = 10026
+	tooManyStreams      = 10027
 	insufficientStorage = 10047
 	subjectsOverlap     = 10065
 	replicasNeedCluster = 10074
-	accountLimit        = 10002
+	storeFailed         = 10077
+	noLimitsForReplicas = 10120
+	streamTooLarge      = 10122
+	batchTooLarge       = 10199
 )
 
-func (b *Bus) prepareCluster(ctx context.Context) error {
-	replicas, start := b.config.Replicas, time.Now()
-	if replicas == 0 {
-		if replicas = 1; b.conn.ConnectedClusterName() != "" {
-			replicas = 3
-		}
+// codeOf returns the code of an error of the JetStream API, and 0 for any other.
+func codeOf(err error) jetstream.ErrorCode {
+	if api := (*jetstream.APIError)(nil); errors.As(err, &api) {
+		return api.ErrorCode
 	}
+	return 0
+}
+
+// prepareCluster makes the streams with three replicas unless JetStream says that it cannot. The server
+// that the client speaks to does not tell: a leaf node has a cluster's name, and may use another server's JetStream.
+func (b *Bus) prepareCluster(ctx context.Context) error {
+	replicas, start := cmp.Or(b.config.Replicas, 3), time.Now()
 	return b.request(ctx, "JetStream to be ready", func(ctx context.Context) error {
-		err := b.makeStreams(ctx, cmp.Or(b.config.Partitions, DefaultPartitions), replicas)
+		err := b.makeStreamsWithinLimits(ctx, replicas)
 		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
-			return Final(errors.New("JetStream is not enabled on this NATS server or account: start it with `nats-server -js`"))
+			return Final(b.noJetStream())
 		}
-		var api *jetstream.APIError
-		if !errors.As(err, &api) {
-			return err
-		}
-		switch api.ErrorCode {
-		case subjectsOverlap:
+		mayHaveFewer := b.config.Replicas == 0 && replicas > 1
+		switch code := codeOf(err); {
+		case code == subjectsOverlap:
 			return Final(fmt.Errorf("another stream takes Tally's subjects, so use another NATS account: %w", err))
-		case noSuitablePeers:
-			if time.Since(start) < 8*time.Second { // servers that are starting cannot place a stream yet
-				return err
-			}
-			if b.config.Replicas == 0 && replicas > 1 && len(b.conn.Servers()) < replicas {
-				replicas = 1
-				b.config.Log.Warn().Msg("the cluster has fewer than 3 servers, so streams have one replica")
-				return err
-			}
-			if b.config.Replicas == 0 && strings.Contains(api.Description, "offline") {
-				return err
-			}
-			fallthrough
-		case replicasNeedCluster, insufficientStorage, accountLimit:
+		case code == tooManyStreams:
+			return Final(fmt.Errorf("Tally needs three streams, so raise the account's max_streams: %w", err))
+		case (code == replicasNeedCluster || code == noLimitsForReplicas) && mayHaveFewer:
+			replicas = 1
+			return err
+		case code == noSuitablePeers && time.Since(start) < 8*time.Second: // servers that are starting cannot place a stream yet
+			return err
+		case code == noSuitablePeers && mayHaveFewer && len(b.conn.Servers()) < replicas:
+			replicas = 1
+			b.config.Log.Warn().Msg("the cluster has fewer than 3 servers, so streams have one replica")
+			return err
+		case code == noSuitablePeers && b.config.Replicas == 0 && strings.Contains(err.Error(), "offline"):
+			return err
+		case slices.Contains([]jetstream.ErrorCode{noSuitablePeers, replicasNeedCluster, noLimitsForReplicas, insufficientStorage, streamTooLarge, accountLimit}, code):
 			return Final(fmt.Errorf("NATS cannot hold Tally's streams (see --replicas, --queue-size, --log-size and --snapshot-size): %w", err))
 		}
 		return err
 	})
+}
+
+func (b *Bus) noJetStream() error {
+	if b.config.Domain != "" {
+		return fmt.Errorf("no JetStream answers in the domain %q: check --js-domain", b.config.Domain)
+	}
+	return errors.New("JetStream is not enabled on this NATS server or account: start it with `nats-server -js`, or name another server's with --js-domain")
+}
+
+// makeStreamsWithinLimits gives a new cluster no more partitions than the account has consumers for.
+func (b *Bus) makeStreamsWithinLimits(ctx context.Context, replicas int) error {
+	account, err := b.js.AccountInfo(ctx)
+	if err != nil {
+		return err
+	}
+	partitions := DefaultPartitions
+	consumers := cmp.Or(account.Tiers[fmt.Sprint("R", replicas)].Limits.MaxConsumers, account.Limits.MaxConsumers)
+	if consumers > 0 {
+		partitions = min(partitions, max(consumers/2, 1)) // a partition has two while it changes hands
+	}
+	if 0 < consumers && consumers < b.config.Partitions {
+		return tooFewConsumers(consumers, b.config.Partitions)
+	}
+	return b.makeStreams(ctx, cmp.Or(b.config.Partitions, partitions), replicas)
+}
+
+func tooFewConsumers(consumers, partitions int) error {
+	return Final(fmt.Errorf("NATS allows %d consumers, and each of %d partitions needs one: raise max_consumers, or make a cluster with fewer --partitions", consumers, partitions))
 }

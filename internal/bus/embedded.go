@@ -5,18 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"tally/internal/broker"
 )
 
 // A dialer reaches the host of a data directory, or becomes it. The client
@@ -24,17 +20,22 @@ import (
 // is to taking over: the streams were in memory, and senders reconcile.
 type dialer struct {
 	bus  *Bus
-	lock *flock.Flock
+	lock *broker.Lock
 
-	mu     sync.Mutex
-	server *server.Server // once this process is the host
-	// stops undo hosting, last first.
-	stops       []func()
+	mu      sync.Mutex
+	hosting *hosting // while this process is the host
+}
+
+// A hosting is one term as the host: a broker, and workers with a bus of their own.
+type hosting struct {
+	broker      *broker.Broker
+	workers     *Bus
+	end         context.CancelCauseFunc // ends the workers' bus alone
 	stopWorkers func()
 }
 
 func (b *Bus) connectEmbedded(ctx context.Context) error {
-	b.dialer = &dialer{bus: b, lock: flock.New(b.config.Dir.Lock(), flock.SetPermissions(0o600), flock.SetFlag(os.O_CREATE|os.O_RDWR))}
+	b.dialer = &dialer{bus: b, lock: broker.NewLock(b.config.Dir)}
 	b.layout = layout{partitions: 1, replicas: 1, logSize: b.config.LogSize}
 	for start := time.Now(); ; {
 		err := b.dial("nats://embedded", nats.SetCustomDialer(b.dialer), nats.SkipHostLookup(),
@@ -44,14 +45,9 @@ func (b *Bus) connectEmbedded(ctx context.Context) error {
 		} else if err := b.ended(ctx); err != nil {
 			return err
 		} else if time.Since(start) > 8*time.Second {
-			return b.dialer.unanswered()
+			return b.dialer.lock.Unanswered()
 		}
 	}
-}
-
-func (d *dialer) unanswered() error {
-	pid, _ := os.ReadFile(d.lock.Path() + ".pid")
-	return fmt.Errorf("process %s hosts %s and does not answer: if it is stopped, continue it or end it", pid, d.bus.config.Dir)
 }
 
 // Dial implements nats.CustomDialer.
@@ -61,22 +57,16 @@ func (d *dialer) Dial(string, string) (net.Conn, error) {
 	if d.bus.alive.Err() != nil {
 		return nil, errClosed
 	}
-	if d.server == nil {
-		locked, err := d.lock.TryLock()
-		if err != nil {
-			err = fmt.Errorf("cannot use the data directory: %w (choose another with --data)", err)
-		} else if locked {
-			err = d.host()
-		}
-		if err != nil {
+	if d.hosting == nil && d.bus.config.Host != nil {
+		if err := d.tryHosting(); err != nil {
 			d.bus.fail(err)
 			return nil, err
 		}
 	}
-	if d.server != nil {
-		return d.server.InProcessConn()
+	if d.hosting != nil {
+		return d.hosting.broker.InProcessConn()
 	}
-	conn, err := atSocket(d.bus.config.Dir.Socket(), func(path string) (net.Conn, error) { return net.DialTimeout("unix", path, time.Second) })
+	conn, err := broker.Dial(d.bus.config.Dir)
 	if errors.Is(err, os.ErrPermission) {
 		d.bus.fail(fmt.Errorf("cannot reach the host of the data directory: %w", err))
 	} else if err != nil {
@@ -85,75 +75,57 @@ func (d *dialer) Dial(string, string) (net.Conn, error) {
 	return conn, err
 }
 
-// atSocket uses a socket's path, through a short link if it is too long for the system.
-func atSocket[T any](path string, use func(string) (T, error)) (result T, err error) {
-	if len(path) < 100 {
-		return use(path)
-	}
-	short, err := os.MkdirTemp("", "tally")
+// tryHosting takes the lock if it is free. It then starts the broker, its streams and its workers, and only then lets others in.
+func (d *dialer) tryHosting() error {
+	isLocked, err := d.lock.Try()
 	if err != nil {
-		return result, err
+		return fmt.Errorf("cannot use the data directory: %w (choose another with --data)", err)
 	}
-	defer os.RemoveAll(short)
-	link := filepath.Join(short, "d")
-	if err := os.Symlink(filepath.Dir(path), link); err != nil {
-		return result, err
+	if !isLocked {
+		return nil
 	}
-	return use(filepath.Join(link, filepath.Base(path)))
-}
-
-// host starts the broker, its streams and its workers, and only then lets others in.
-func (d *dialer) host() error {
-	config := d.bus.config
-	_ = os.WriteFile(d.lock.Path()+".pid", []byte(strconv.Itoa(os.Getpid())), 0o600) // only for a message
-	inner := newBus(config)
-	inner.alive, inner.fail = d.bus.alive, d.bus.fail
-	inner.newSession()
+	h := newHosting(d.bus)
+	d.hosting = h
 	// Starting the broker and opening the store are most of a short command, so they go side by side.
-	var broker *server.Server
-	inner.started = sync.OnceValue(func() (err error) {
-		broker, err = d.startBroker(inner)
-		return err
-	})
-	go func() { _ = inner.started() }()
-	stopWorkers, err := inner.startWorkers()
-	if err := cmp.Or(inner.started(), err); err != nil {
-		return err
-	}
-	d.stopWorkers = stopWorkers
-
-	_ = os.Remove(config.Dir.Socket()) // a former host's
-	listener, err := atSocket(config.Dir.Socket(), func(path string) (net.Listener, error) { return net.Listen("unix", path) })
+	h.workers.started = sync.OnceValue(h.startBroker)
+	go func() { _ = h.workers.started() }()
+	h.stopWorkers, err = h.workers.startWorkers()
 	if err != nil {
-		return fmt.Errorf("cannot listen in the data directory: %w", err)
+		h.stopWorkers = nil
 	}
-	d.server, d.stops = broker, append(d.stops, func() { _ = listener.Close() })
-	go d.admit(listener)
-	return os.Chmod(config.Dir.Socket(), 0o600)
+	if err := cmp.Or(h.workers.started(), err); err != nil {
+		return err
+	}
+	return h.broker.Listen(d.lock)
 }
 
-// startBroker starts a broker with its streams, and connects the bus of its workers.
-func (d *dialer) startBroker(inner *Bus) (*server.Server, error) {
-	dir := inner.config.Dir
-	broker, err := server.NewServer(&server.Options{
-		ServerName: "tally", DontListen: true, NoSigs: true, NoLog: true,
-		JetStream: true, StoreDir: dir.Broker(), JetStreamMaxMemory: 1 << 40, JetStreamMaxStore: 1,
-		DisableJetStreamBanner: true,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("starting the broker: %w", err)
+// newHosting makes a bus for the workers. Until the hosting ends, its failure is that of the process's bus.
+func newHosting(outer *Bus) *hosting {
+	h := &hosting{workers: newBus(outer.config)}
+	h.workers.alive, h.end = context.WithCancelCause(outer.alive)
+	h.workers.fail = func(err error) {
+		if h.workers.alive.Err() == nil {
+			outer.fail(err)
+		}
 	}
-	broker.Start()
-	d.stops = append(d.stops, func() { go broker.Shutdown() }) // it takes longer than a short command
-	if err := inner.dial("", nats.InProcessServer(broker), nats.PingInterval(time.Hour), nats.FlusherTimeout(0)); err != nil {
-		return nil, err
+	h.workers.newSession()
+	return h
+}
+
+// startBroker starts a broker with its streams, and connects the bus of the workers.
+func (h *hosting) startBroker() (err error) {
+	dir := h.workers.config.Dir
+	if h.broker, err = broker.Start(dir); err != nil {
+		return err
 	}
-	d.stops = append(d.stops, inner.conn.Close)
+	if err := h.workers.dial("", nats.InProcessServer(h.broker), nats.PingInterval(time.Hour), nats.FlusherTimeout(0)); err != nil {
+		return err
+	}
 	// JetStream tells no one why it failed to start, and may even say that it is enabled.
-	if err := inner.makeStreams(inner.alive, 1, 1); err != nil {
-		return nil, fmt.Errorf("the broker cannot start in %s (%w): check that it is writable, that the disk has room and that the limit on open files is not too low", dir, err)
+	if err := h.workers.makeStreams(h.workers.alive, 1, 1); err != nil {
+		return fmt.Errorf("the broker cannot start in %s (%w): check that it is writable, that the disk has room and that the limit on open files is not too low", dir, err)
 	}
-	return broker, nil
+	return nil
 }
 
 // AwaitBroker is for Config.Host, which may use nothing of its bus but Fail and Bind until this has returned nil.
@@ -181,43 +153,53 @@ func (b *Bus) startWorkers() (func(), error) {
 	}
 }
 
-// admit joins each guest to the broker, which has no Unix listener of its own.
-func (d *dialer) admit(listener net.Listener) {
-	for d.bus.alive.Err() == nil {
-		guest, err := listener.Accept()
-		if err != nil {
-			time.Sleep(10 * time.Millisecond) // closed, or out of file descriptors
-			continue
-		}
-		broker, err := d.server.InProcessConn()
-		if err != nil {
-			_ = guest.Close()
-			continue
-		}
-		stop := context.AfterFunc(d.bus.alive, func() { _ = guest.Close() })
-		relay := func(to, from net.Conn) {
-			_, _ = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, 128<<10))
-			_, _ = guest.Close(), broker.Close()
-			stop()
-		}
-		go relay(guest, broker)
-		go relay(broker, guest)
+// stop ends the hosting, and returns what shuts the broker down. A store that has failed may never return
+// from a call, so it is left open, as a crash would leave it.
+func (h *hosting) stop(isHealthy bool) (shutDown func(), isStoreClosed bool) {
+	h.end(errClosed)
+	shutDown = func() {}
+	if h.broker != nil {
+		shutDown = h.broker.Close()
 	}
+	if h.workers.conn != nil {
+		h.workers.conn.Close()
+	}
+	if h.stopWorkers != nil && isHealthy {
+		h.stopWorkers()
+	}
+	return shutDown, h.stopWorkers == nil || isHealthy
 }
 
-// close stops hosting. A store that has failed may never return from a call,
-// so it is left as a crash would leave it, and the lock goes with the process.
-func (d *dialer) close(healthy bool) {
+// close stops hosting for good. If the store stays open, the lock goes only with the process.
+func (d *dialer) close(isHealthy bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, stop := range slices.Backward(d.stops) {
-		stop()
+	if d.hosting == nil {
+		return
 	}
-	if d.stopWorkers != nil && healthy {
-		d.stopWorkers()
+	shutDown, isStoreClosed := d.hosting.stop(isHealthy)
+	go shutDown()
+	if isStoreClosed {
+		d.lock.Release()
 	}
-	if d.stopWorkers == nil || healthy {
-		_ = d.lock.Close()
+	d.hosting = nil
+}
+
+// Suspend calls pause, which stops the process until it is continued. A host first gives up
+// hosting, so that no other command waits for it. The pause uses up no call's patience.
+func (b *Bus) Suspend(pause func()) {
+	if d := b.dialer; d != nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.hosting != nil && b.alive.Err() == nil {
+			shutDown, _ := d.hosting.stop(true)
+			shutDown()
+			d.lock.Release()
+			d.hosting = nil
+		}
 	}
-	d.stops, d.stopWorkers = nil, nil
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	pause()
+	b.resumed = time.Now()
 }

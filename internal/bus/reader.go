@@ -37,14 +37,14 @@ func (b *Bus) ReadLog(ctx context.Context, partition int, from codec.Position, l
 	r := &logReader{bus: b, partition: partition, at: from, last: last}
 	// One reducer may read all partitions, and the server cuts off a connection with 64 MiB pending.
 	ahead := min(max(32<<20/b.Partitions(), 2<<20), 8<<20)
-	return b.consume(ctx, logStream, r.restart, jetstream.PullMaxBytes(ahead), func(message jetstream.Msg) error {
+	return b.consume(ctx, consumption{logStream, r.restart, pull{bytes: ahead}, func(message jetstream.Msg) error {
 		entry, err := r.take(ctx, message)
 		if entry == nil {
 			return err
 		}
 		r.at, r.last = entry.At, entry.ID
 		return Final(apply(entry))
-	})
+	}})
 }
 
 func (r *logReader) restart(ctx context.Context) (jetstream.ConsumerConfig, error) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"tally/internal/codec"
 )
@@ -45,9 +44,7 @@ func IsFinal(err error) bool {
 
 // isFull reports whether a stream refused a message for want of room. The code is a generic one.
 func isFull(err error) bool {
-	const storeFailed = 10077
-	var api *jetstream.APIError
-	return errors.As(err, &api) && api.ErrorCode == storeFailed && strings.Contains(api.Description, "maximum")
+	return codeOf(err) == storeFailed && strings.Contains(err.Error(), "maximum")
 }
 
 // Retry calls attempt until it succeeds, fails for good, or has failed for
@@ -67,7 +64,7 @@ func (b *Bus) Retry(ctx context.Context, what string, attempt func(context.Conte
 			return err
 		case errors.Is(err, errBusy) || isFull(err):
 			failing, pause = time.Now(), min(pause, time.Since(start)/4)
-		case b.config.Patience > 0 && time.Since(failing) > b.config.Patience:
+		case b.config.Patience > 0 && b.awakeSince(failing) > b.config.Patience:
 			return b.gaveUp(what, err)
 		}
 		if time.Since(start) > 3*time.Second {
@@ -78,6 +75,13 @@ func (b *Bus) Retry(ctx context.Context, what string, attempt func(context.Conte
 		case <-time.After(pause):
 		}
 	}
+}
+
+// awakeSince returns the time since a moment, or since the process was last continued if that is later.
+func (b *Bus) awakeSince(moment time.Time) time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return min(time.Since(moment), time.Since(b.resumed))
 }
 
 // ended returns why the bus, or else a call on it, has ended, or nil.
@@ -98,7 +102,7 @@ func (b *Bus) gaveUp(what string, err error) error {
 	switch {
 	case b.conn.IsConnected():
 	case b.dialer != nil:
-		return b.dialer.unanswered()
+		return b.dialer.lock.Unanswered()
 	default:
 		what = "the connection to NATS to come back"
 	}

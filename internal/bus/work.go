@@ -2,7 +2,6 @@ package bus
 
 import (
 	"context"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -75,9 +74,10 @@ const KeepInterval = ackWait / 3
 
 // PullWork passes chunks to deliveries, in competition with all other mappers, until ctx ends.
 func (b *Bus) PullWork(ctx context.Context, deliveries chan<- Delivery, prefetch int) error {
-	return b.consume(ctx, workStream, func(context.Context) (jetstream.ConsumerConfig, error) {
+	configure := func(context.Context) (jetstream.ConsumerConfig, error) {
 		return jetstream.ConsumerConfig{Durable: workConsumer, AckWait: ackWait, MaxAckPending: -1}, nil
-	}, jetstream.PullMaxMessages(prefetch), func(message jetstream.Msg) error {
+	}
+	return b.consume(ctx, consumption{workStream, configure, pull{messages: prefetch}, func(message jetstream.Msg) error {
 		delivery := Delivery{message.Data(), Loan{b.conn, message.Reply()}} // a loan does not keep the data alive
 		select {
 		case deliveries <- delivery:
@@ -85,55 +85,5 @@ func (b *Bus) PullWork(ctx context.Context, deliveries chan<- Delivery, prefetch
 			delivery.Return()
 		}
 		return nil
-	})
-}
-
-// consume passes a consumer's messages to handle until ctx ends or an error is
-// final. After any other fault it makes the consumer again.
-func (b *Bus) consume(ctx context.Context, stream string, configure func(context.Context) (jetstream.ConsumerConfig, error),
-	limit jetstream.PullMessagesOpt, handle func(jetstream.Msg) error,
-) error {
-	for ctx.Err() == nil && b.alive.Err() == nil {
-		session, done := b.inSession(ctx)
-		err := b.consumeOnce(session, stream, configure, limit, handle)
-		done()
-		if IsFinal(err) {
-			return err
-		}
-		b.config.Log.Debug().Err(err).Str("stream", stream).Msg("consuming again")
-		select {
-		case <-ctx.Done():
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-	return nil
-}
-
-func (b *Bus) consumeOnce(ctx context.Context, stream string, configure func(context.Context) (jetstream.ConsumerConfig, error),
-	limit jetstream.PullMessagesOpt, handle func(jetstream.Msg) error,
-) error {
-	soon, cancel := context.WithTimeout(ctx, attemptTime)
-	defer cancel()
-	config, err := configure(soon)
-	if err != nil {
-		return err
-	}
-	consumer, err := b.js.CreateOrUpdateConsumer(soon, stream, config)
-	if b.mend(soon, err); err != nil {
-		return err
-	}
-	messages, err := consumer.Messages(limit, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(time.Second))
-	if err != nil {
-		return err
-	}
-	defer messages.Stop()
-	for {
-		message, err := messages.Next(jetstream.NextContext(ctx)) // Stop does not wake it if the connection has just closed
-		if err == nil {
-			err = handle(message)
-		}
-		if err != nil {
-			return err
-		}
-	}
+	}})
 }
