@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime/pprof"
 	"slices"
 	"strings"
@@ -58,6 +57,7 @@ type app struct {
 	started bool // whether the arguments were accepted
 	bus     *bus.Bus
 	cleanUp []func()
+	hangUps hangUps
 }
 
 // execute runs a command, and returns its exit code.
@@ -68,17 +68,13 @@ func execute(name string, build func(*app) *cobra.Command) int {
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return a.start(command) }
 	a.addFlags(root)
 	a.completeFromJobs(root)
+	if os.Getenv(standInVariable) != "" {
+		a.standIn(root)
+	}
 
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	defer interrupt(nil)
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	signal.Ignore(syscall.SIGPIPE) // so that a closed pipe is an error, and the run is tidied up
-	go func() {
-		<-signals
-		signal.Stop(signals) // a second one ends the process at once
-		interrupt(errInterrupted)
-	}()
+	a.handleSignals(interrupt)
 	command, err := root.ExecuteContextC(ctx)
 	for _, cleanUp := range slices.Backward(a.cleanUp) {
 		cleanUp()
@@ -123,6 +119,8 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags.StringVar(&a.profile, "cpu-profile", "", "write a profile for go tool pprof to this new `file`")
 	b := &a.broker
 	flags.StringVar(&b.URL, "nats", "", "`URL`s of a NATS cluster to use instead of the embedded broker (TALLY_NATS)")
+	flags.StringVar(&b.Context, "context", "", "connect as the nats tool's context of this `name` says, instead of by --nats (TALLY_CONTEXT)")
+	flags.StringVar(&b.Domain, "js-domain", "", "the JetStream `domain` that holds the streams (TALLY_JS_DOMAIN)")
 	flags.StringVar(&b.Creds, "creds", "", "NATS credentials `file`")
 	flags.StringVar(&b.TLSCA, "tlsca", "", "`file` of the authority that signed the NATS servers' certificates")
 	flags.StringVar(&b.TLSCert, "tlscert", "", "client certificate `file` for NATS")
@@ -143,12 +141,15 @@ func (a *app) start(command *cobra.Command) error {
 	if err := refuseSecondValues(command, os.Args[1:]); err != nil && !command.DisableFlagParsing {
 		return err
 	}
+	a.readEnvironment()
 	level, err := zerolog.ParseLevel(a.logLevel)
 	switch b := &a.broker; {
 	case err != nil:
 		return fmt.Errorf("--log-level %q is not debug, info, warn or error", a.logLevel)
 	case a.memory < leastMemory:
 		return fmt.Errorf("--memory %s is too little: give %s or more", a.memory, size(leastMemory))
+	case b.URL != "" && b.Context != "":
+		return errors.New("--nats and --context both name the servers: give one")
 	case b.Partitions < 0 || b.Partitions > bus.MaxPartitions:
 		return fmt.Errorf("--partitions must be from 1 to %d", bus.MaxPartitions)
 	case b.Replicas < 0 || b.Replicas > 5:
@@ -164,9 +165,17 @@ func (a *app) start(command *cobra.Command) error {
 	}
 	a.isService = a.isService || command.Name() == "serve"
 	a.log, a.started = zerolog.New(a.logWriter()).Level(level).With().Timestamp().Logger(), true
-	a.data, a.broker.URL = cmp.Or(a.data, os.Getenv("TALLY_DATA")), cmp.Or(a.broker.URL, os.Getenv("TALLY_NATS"))
 	budgetMemory(int64(a.memory))
 	return a.startProfile()
+}
+
+// readEnvironment fills in what no flag has given.
+func (a *app) readEnvironment() {
+	a.data = cmp.Or(a.data, os.Getenv("TALLY_DATA"))
+	a.broker.Domain = cmp.Or(a.broker.Domain, os.Getenv("TALLY_JS_DOMAIN"))
+	if !a.broker.IsCluster() {
+		a.broker.URL, a.broker.Context = os.Getenv("TALLY_NATS"), os.Getenv("TALLY_CONTEXT")
+	}
 }
 
 func (a *app) startProfile() error {

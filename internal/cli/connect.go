@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,9 +37,11 @@ func (a *app) storeMemory() int  { return int(a.memory) / 8 * 3 }
 // rankingMemory is lent to a ranking, which seldom meets a replay.
 func (a *app) rankingMemory() int { return int(a.memory) / 4 }
 
+func (a *app) dataPath() string { return cmp.Or(a.data, datadir.Default()) }
+
 // dataDir claims the data directory, and migrates it if an earlier release made it.
 func (a *app) dataDir(ctx context.Context) (datadir.Dir, error) {
-	dir, err := datadir.Claim(cmp.Or(a.data, datadir.Default()))
+	dir, err := datadir.Claim(a.dataPath())
 	if err != nil {
 		return "", err
 	}
@@ -53,29 +54,46 @@ func (a *app) dataDir(ctx context.Context) (datadir.Dir, error) {
 func (a *app) connect(ctx context.Context, patience time.Duration) (_ context.Context, err error) {
 	config := a.broker
 	config.Budget = budget.New(a.mapperMemory(), a.rankingMemory())
-	if config.Log, config.Patience = a.log, patience; config.URL == "" {
-		if config.Dir, err = a.dataDir(ctx); err != nil {
+	config.Log, config.Patience = a.log, patience
+	if !config.IsCluster() {
+		if ctx, err = a.embed(ctx, &config); err != nil {
 			return ctx, err
 		}
-		config.Partitions, config.Patience = 0, min(patience, hostPatience)
-		config.QueueSize, config.LogSize = min(int64(a.memory)/8, 64<<20), max(int64(a.memory)/16, 96<<20)
-		config.Host = host.Workers(config.Dir, state.Options{Memory: a.storeMemory(), RankingMemory: a.rankingMemory()}, a.mapperMemory())
 	}
 	if a.bus, err = bus.Connect(ctx, config); err != nil {
 		return ctx, err
 	}
 	a.broker = config
+	a.suspendOnSignal()
 	ctx, cancel := a.bus.Bind(ctx)
 	a.cleanUp = append(a.cleanUp, a.bus.Close, cancel)
 	return ctx, a.serveMetrics()
 }
 
-// useScratch makes the run keep nothing: its data directory is a temporary one.
-func (a *app) useScratch() (err error) {
-	if a.data, err = os.MkdirTemp("", "tally-"); err == nil {
-		a.broker.URL, a.cleanUp = "", append(a.cleanUp, func() { _ = os.RemoveAll(a.data) })
+// embed prepares a connection to the broker of the data directory.
+func (a *app) embed(ctx context.Context, config *bus.Config) (_ context.Context, err error) {
+	config.Partitions, config.Patience = 0, min(config.Patience, hostPatience)
+	config.QueueSize, config.LogSize = min(int64(a.memory)/8, 64<<20), max(int64(a.memory)/16, 96<<20)
+	if datadir.IsAnothers(a.dataPath()) {
+		if ctx, err = a.startStandIn(ctx); err == nil {
+			config.Dir, err = datadir.Claim(a.dataPath()) // the stand-in has, so this only reads
+		}
+		return ctx, err
 	}
-	return err
+	config.Dir, err = a.dataDir(ctx)
+	config.Host = host.Workers(config.Dir, state.Options{Memory: a.storeMemory(), RankingMemory: a.rankingMemory()}, a.mapperMemory())
+	return ctx, err
+}
+
+// useScratch makes the run keep nothing: its data directory is a temporary one.
+func (a *app) useScratch() error {
+	path, remove, err := datadir.Scratch()
+	if err != nil {
+		return err
+	}
+	a.data, a.broker.URL, a.broker.Context = path, "", ""
+	a.cleanUp = append(a.cleanUp, remove)
+	return nil
 }
 
 func (a *app) addMetrics(command *cobra.Command) {

@@ -110,7 +110,7 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 		}
 	}
 	patience := time.Duration(forever)
-	if a.broker.URL == "" && !f.Follow {
+	if !a.broker.IsCluster() && !f.Follow {
 		patience = briefly
 	}
 	ctx, err := a.connect(command.Context(), patience)

@@ -9,6 +9,8 @@ import (
 
 	"tally/internal/bus"
 	"tally/internal/codec"
+	"tally/internal/datadir"
+	"tally/internal/job"
 	"tally/internal/mapper"
 	"tally/internal/reducer"
 	"tally/internal/state"
@@ -43,8 +45,9 @@ func (a *app) runMapper(ctx context.Context) error {
 func Reducer() int {
 	return execute("reducer", func(a *app) *cobra.Command {
 		return a.service(&cobra.Command{
-			Use:   "reducer",
-			Short: "Keep the running totals and answer queries",
+			Use:     "reducer",
+			PreRunE: func(command *cobra.Command, _ []string) error { return a.prepareReducer(command.Context()) },
+			Short:   "Keep the running totals and answer queries",
 			Long: `Reducer applies keyed records to the totals in its data directory and answers
 queries. With --nats, start more and they share the partitions. Without it, the
 reducer hosts the data directory, or stands by until its present host ends.`,
@@ -54,15 +57,30 @@ reducer hosts the data directory, or stands by until its present host ends.`,
 	})
 }
 
-func (a *app) runReducer(ctx context.Context) error {
-	if !a.bus.IsCluster() {
-		a.log.Info().Str("data", string(a.broker.Dir)).Msg("ready")
-		<-ctx.Done()
+// prepareReducer claims the directory of a cluster's reducer, before a first connection would make the cluster.
+func (a *app) prepareReducer(ctx context.Context) (err error) {
+	if !a.broker.IsCluster() {
 		return nil
 	}
-	dir, err := a.dataDir(ctx)
-	if err != nil {
+	if err := datadir.BecomeOwner(a.dataPath()); err != nil {
 		return err
+	}
+	if a.broker.Dir, err = a.dataDir(ctx); err != nil {
+		return err
+	}
+	if a.broker.Dir.IsEmbedded() {
+		return job.Mistakef("%s holds the totals of an embedded set-up, which a cluster does not read: give the reducer an empty --data, "+
+			"and move them with `query backup` and `ingest restore`", a.broker.Dir)
+	}
+	return nil
+}
+
+func (a *app) runReducer(ctx context.Context) error {
+	dir := a.broker.Dir
+	if !a.bus.IsCluster() {
+		a.log.Info().Str("data", string(dir)).Msg("ready")
+		<-ctx.Done()
+		return nil
 	}
 	a.log.Info().Str("data", string(dir)).Msg("joining the cluster")
 	return reducer.Serve(ctx, a.bus, dir, state.Options{Memory: 2 * a.storeMemory(), RankingMemory: a.rankingMemory()}) // there is no mapper beside it
@@ -74,6 +92,7 @@ func (a *app) service(command *cobra.Command, run func(context.Context) error) *
 	a.addMetrics(command)
 	a.isService = a.isService || command.Use == a.name
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		a.outlastHangUps()
 		ctx, err := a.connect(command.Context(), forever)
 		if err == nil {
 			err = cmp.Or(run(ctx), context.Cause(ctx))

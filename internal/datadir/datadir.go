@@ -93,3 +93,10 @@ func (d Dir) Totals() string { return d.join("store") }
 
 // Reducer is the directory of the nth cluster reducer that shares this one.
 func (d Dir) Reducer(n int) string { return d.join("reducer-" + strconv.Itoa(n)) }
+
+// IsEmbedded reports whether the directory has an embedded store, and has never served a cluster's reducer.
+func (d Dir) IsEmbedded() bool {
+	_, noStore := os.Stat(d.Totals())
+	_, noReducer := os.Stat(d.Reducer(1))
+	return noStore == nil && noReducer != nil
+}

@@ -54,7 +54,7 @@ func (b *Bed) Command(name string, args ...string) *Process {
 	}
 	p := &Process{t: b.T, Cmd: exec.Command(name, args...), ended: make(chan struct{})}
 	p.Cmd.Dir, p.Cmd.Stdout, p.Cmd.Stderr = b.Dir, &p.stdout, &p.stderr
-	p.Cmd.Env = append(append(os.Environ(), "TALLY_DATA="+b.Data, "TALLY_NATS="), b.Env...)
+	p.Cmd.Env = append(append(os.Environ(), "TALLY_DATA="+b.Data, "TALLY_NATS=", "TALLY_CONTEXT=", "TALLY_JS_DOMAIN="), b.Env...)
 	p.Cmd.WaitDelay = time.Second // a reader on Stdin may never end
 	return p
 }

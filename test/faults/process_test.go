@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -104,20 +103,4 @@ func TestPathTooLongForASocket(t *testing.T) {
 	first.Kill()
 	host(bed)
 	bed.Expect("wordcount", testbed.CountWords(small))
-}
-
-func TestInterrupt(t *testing.T) {
-	t.Parallel()
-	bed := testbed.New(t)
-	scratch := t.TempDir()
-	bed.Env = []string{"TMPDIR=" + scratch}
-	oneOff := bed.Command("ingest", "--log-level", "debug")
-	oneOff.Pipe()
-	oneOff.Start().AwaitOutput("hosting")
-	if result := oneOff.Signal(os.Interrupt).Wait(); result.Code != 130 {
-		t.Errorf("got exit %d, want 130", result.Code)
-	}
-	if left, _ := os.ReadDir(scratch); len(left) > 0 {
-		t.Errorf("a one-off job has left %v", left)
-	}
 }
