@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -31,13 +32,14 @@ func (f *feedFlags) add(command *cobra.Command) {
 	addChoice(command, &d.Format, "format", "read records as one of %s (default: inferred)", format.Names()...)
 	flags.StringVar(&d.Pattern, "pattern", "", "read lines by a `pattern` such as '[%{time}] %{who}:%{text}'")
 	flags.StringVar(&d.Regex, "regex", "", "read lines by a Go `regex` with named groups")
-	flags.StringSliceVar((*[]string)(&d.Key), "key", nil, "the `fields` to count by: names, numbers from 1 or JSON paths")
+	flags.Var((*list)(&d.Key), "key", "the `fields` to count by: names, numbers from 1, JSON paths or expressions")
 	flags.StringSliceVar((*[]string)(&d.Columns), "columns", nil, "`names` by position, for a file without a header")
 	flags.IntVar(&d.MinColumns, "min-columns", 0, "reject rows with fewer columns")
-	flags.StringVar(&d.Split, "split", "", "one key for each piece of the last key field: space, words or a `separator`")
+	flags.StringVar(&d.Split, "split", "", "one key for each piece of the last key field: space, words, pairs, emoji or a `separator`")
+	flags.Var((*list)(&d.Stopwords), "stopwords", "leave out the pieces that are stop words in a `language` such as en, or in a file")
 	flags.BoolVar(&d.Lower, "lower", false, "put keys in lower case")
 	flags.StringArrayVar((*[]string)(&d.Where), "where", nil, "count only records that meet a `condition` such as 'status>=500' (repeats)")
-	flags.StringSliceVar((*[]string)(&d.Measure), "measure", nil, "also keep `KIND:FIELD`: sum, min, max, mean, distinct, p50, p99... (repeats)")
+	flags.Var((*list)(&d.Measure), "measure", "also keep `KIND:FIELD`: sum, min, max, mean, distinct, p50, p99... (repeats)")
 	flags.StringVar(&d.Time, "time", "", "the `field` that dates a record")
 	flags.StringVar(&d.TimeFormat, "time-format", "", "the strftime `format` of the stamps")
 	flags.StringVar(&d.Timezone, "timezone", "", "the `zone` of stamps and dates that name none (default: this machine's)")
@@ -49,6 +51,8 @@ func (f *feedFlags) add(command *cobra.Command) {
 	flags.BoolVar(&f.ReadAs.NoHeader, "no-header", false, "there is no header")
 	flags.Var((*character)(&f.ReadAs.Decimal), "decimal", "the decimal mark, . or , (default: inferred)")
 	flags.StringVar(&f.ReadAs.Encoding, "encoding", "", "the text's `encoding`, such as windows-1252 (default: UTF-8, or as a BOM says)")
+	completeExpressions(command, "key", "where", "measure")
+	completeWith(command, "split", "space", "words", "pairs", "emoji")
 	addChoice(command, (*string)(&f.Route), "map", "the route to a mapper, one of %s (default: queue if others can map)", string(ingest.Local), string(ingest.Queue))
 }
 
@@ -58,6 +62,9 @@ func (f *feedFlags) settle(a *app) error {
 		return job.AsMistake(err)
 	}
 	f.Memory = a.mapperMemory()
+	if err := readStopwords(&f.definition, "."); err != nil {
+		return err
+	}
 	var defined []job.Definition
 	if f.file != "" {
 		text, err := os.ReadFile(f.file)
@@ -66,6 +73,11 @@ func (f *feedFlags) settle(a *app) error {
 		}
 		if defined, err = job.ParseYAML(text); err != nil || len(defined) == 0 {
 			return job.Mistakef("--jobs %s: %w", f.file, cmp.Or(err, errors.New("it defines no job")))
+		}
+		for i := range defined {
+			if err := readStopwords(&defined[i], filepath.Dir(f.file)); err != nil {
+				return err
+			}
 		}
 		if !f.definition.IsBare() {
 			return job.Mistakef("--jobs holds the definitions, so give no definition flags beside it")

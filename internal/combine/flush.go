@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	"tally/internal/codec"
-	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
 	"tally/internal/run"
@@ -85,11 +84,11 @@ func (c *Combiner) rankKeys() []entry {
 // respell normalises each distinct key, and so only now finds those that are empty. It returns an entry for each of the others.
 func (c *Combiner) respell() (entries []entry, isRespelled bool) {
 	t, receipt := &c.keys, &c.section.Receipt
-	keepsASCII := !c.plan.Lower && len(c.plan.KeyFields) == 1
+	keepsASCII := !c.plan.Lower && len(c.plan.Key) == 1
 	entries = scan.Resize(c.entries, t.size())[:0]
 	for id := uint32(1); int(id) < len(t.cells); id++ {
 		key, count := t.key(id), t.cells[id].count
-		if !keepsASCII || len(key) == 0 || key[0] <= ' ' || key[len(key)-1] <= ' ' || !t.cells[id].isShortASCII() && !job.IsASCII(key) {
+		if !keepsASCII || len(key) == 0 || key[0] <= ' ' || key[len(key)-1] <= ' ' || !t.cells[id].isShortASCII() && !scan.IsASCII(key) {
 			if c.spelling = c.normalizer.Append(c.spelling[:0], key); c.plan.IsEmptyKey(c.spelling) {
 				receipt.Counted, receipt.Skipped = receipt.Counted-int64(count), receipt.Skipped+int64(count)
 				continue

@@ -86,7 +86,7 @@ func (ev *Evaluator) truthLoop(n *node, arg step) loop {
 			text := bytes.TrimSpace(ev.bytes(in, row))
 			truth, isTruth := readTruth(text)
 			if !isTruth && !number.IsAbsent(text) {
-				ev.fault(n, row, fmt.Errorf("%s is neither true nor false", lex.Quote(text)), false)
+				ev.fault(n, row, fmt.Errorf("%s is neither true nor false", lex.Quote(text)), true)
 			}
 			out.Truths[row] = truth
 		}

@@ -115,6 +115,14 @@ func unquote(quoted string) string {
 	return strings.ReplaceAll(quoted[1:len(quoted)-1], mark+mark, mark)
 }
 
+// CutQuotes is the reverse of QuoteText, and reports whether text is one such constant.
+func CutQuotes(text string) (inner string, isQuoted bool) {
+	if !strings.HasPrefix(text, `"`) || quotedLength(text) != len(text) {
+		return text, false
+	}
+	return unquote(text), true
+}
+
 // QuoteText returns the constant that stands for a text.
 func QuoteText(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
 

@@ -14,6 +14,8 @@ type Error struct {
 	Text   string
 	Offset int // in bytes
 	Reason string
+	// Unless is a condition that lifts the refusal, if a row that was not checked meets it.
+	Unless *Expr
 }
 
 // Error returns the reason and, on two more lines, the text with a mark under the place.

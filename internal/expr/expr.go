@@ -66,6 +66,7 @@ func (s *Scope) Parse(text string) (*Expr, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
+	s.Fields = slices.Clip(s.Fields) // a copy of the scope keeps its own
 	e := &Expr{text: text, parsed: root, zone: p.zone, phrases: p.phrases}
 	for n := range root.all() {
 		if n.op != opField {

@@ -32,16 +32,21 @@ func (e *Expr) Check(reading Reading, batch Batch, rows []uint32, names []string
 	ev := &Evaluator{expr: e, reading: reading, zone: e.zone, trace: map[*node]traced{}}
 	ev.root = ev.step(e.root, false)
 	ev.Eval(batch, rows)
-	if err := ev.check(e.root, nil, names); err != nil {
+	if err := ev.checkAll(e.root, nil); err != nil {
 		return err
+	}
+	for n := range e.root.all() {
+		if err := ev.checkBareText(n, names); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// check looks at a node's arguments first, since a misfit there is the cause of any above it.
-func (ev *Evaluator) check(n, parent *node, names []string) *Error {
+// checkAll looks at a node's arguments first, since a misfit there is the cause of any above it.
+func (ev *Evaluator) checkAll(n, parent *node) *Error {
 	for _, arg := range n.args {
-		if err := ev.check(arg, n, names); err != nil {
+		if err := ev.checkAll(arg, n); err != nil {
 			return err
 		}
 	}
@@ -68,8 +73,6 @@ func (ev *Evaluator) check(n, parent *node, names []string) *Error {
 		})
 	case n.op == opCompare && n.args[0].kind == Number:
 		return ev.checkUnits(n)
-	case n.op == opCompare && n.outcomes == onlyEqual && n.args[0].kind == Text:
-		return ev.checkBareText(n, names)
 	}
 	return nil
 }
@@ -107,6 +110,7 @@ func (ev *Evaluator) checkReading(n, parent *node) *Error {
 }
 
 // checkValues refuses a node if most of the values that an argument gave it do not fit.
+// A field that is to be true or false may have no other value at all, or a count of 0, 1 or 2 would pass for one.
 func (ev *Evaluator) checkValues(n, arg *node, needs, advice string, fits func(row uint32) bool) *Error {
 	var values, misfits int
 	var example []byte
@@ -122,7 +126,7 @@ func (ev *Evaluator) checkValues(n, arg *node, needs, advice string, fits func(r
 			example = text
 		}
 	}
-	if 2*misfits <= values {
+	if isStrict := n.op == opConvert && n.kind == Condition; misfits == 0 || 2*misfits <= values && !isStrict {
 		return nil
 	}
 	reason := fmt.Sprintf("%s must be %s, and %d of its first %d values are not, such as %.60q%s", ev.written(arg), needs, misfits, values, example, advice)
@@ -151,6 +155,9 @@ var joints = lazyRegexp(`(?i)\s+(?:and|or)\s+(?:not\s+)?|\s*(?:&&?|\|\|?|[,;])\s
 // checkBareText refuses bare text that no row has, if it names the source's fields or
 // starts with a value that a row does have: src=dst, method=GET or POST, kind=post and pinned.
 func (ev *Evaluator) checkBareText(n *node, names []string) *Error {
+	if n.op != opCompare || n.outcomes != onlyEqual || n.args[0].kind != Text {
+		return nil
+	}
 	occurs := func(text []byte) bool {
 		return slices.ContainsFunc(ev.trace[n].rows, func(row uint32) bool { return bytes.Equal(ev.textOf(n.args[0], row), text) })
 	}
@@ -168,8 +175,10 @@ func (ev *Evaluator) checkBareText(n *node, names []string) *Error {
 		default:
 			continue
 		}
-		reason := fmt.Sprintf("%.60q is read as text, which none of the first records has. %s; if text is meant, put it in quotes", bare.text, advice)
-		return &Error{Text: ev.expr.text, Offset: bare.start, Reason: reason}
+		reason := fmt.Sprintf("%.60q is read as text, which no record has. %s; if text is meant, put it in quotes", bare.text, advice)
+		has := *ev.expr
+		has.root = &node{op: opCompare, kind: Condition, outcomes: onlyEqual, args: []*node{n.args[0], bare}}
+		return &Error{Text: ev.expr.text, Offset: bare.start, Reason: reason, Unless: &has}
 	}
 	return nil
 }

@@ -76,6 +76,9 @@ func (f *Function) Usage() string {
 	return f.Name + "(" + strings.Join(names, ", ") + ")"
 }
 
+// IsTotal reports whether the function ranges over the rows of an answer, so that no job can use it.
+func (f *Function) IsTotal() bool { return f.op == opTotal }
+
 func functionNamed(name string) *Function {
 	for _, f := range Functions {
 		if len(f.Name) == len(name) && strings.EqualFold(f.Name, name) {

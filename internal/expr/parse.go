@@ -193,7 +193,7 @@ func (p *parser) operand(mayGroup bool) *node {
 		p.at += length
 		return p.field(p.text[start:p.at], start, p.at)
 	}
-	if mayGroup {
+	if mayGroup && !isoDate().MatchString(p.rest()) {
 		p.refuseMisspelledTime()
 	}
 	if n := p.literal(mayGroup); n != nil {

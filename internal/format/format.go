@@ -42,19 +42,22 @@ var registry = []*parse.Format{
 
 // The types of package parse that callers meet.
 type (
-	Array   = parse.Array
-	Batch   = parse.Batch
-	Chunk   = parse.Chunk
-	Context = parse.Context
-	Cutter  = parse.Cutter
-	Dialect = parse.Dialect
-	Options = parse.Options
-	Parser  = parse.Parser
-	Reject  = parse.Reject
-	Sample  = parse.Sample
-	Span    = parse.Span
-	Stride  = parse.Stride
-	Text    = parse.Text
+	Array    = parse.Array
+	Batch    = parse.Batch
+	Chunk    = parse.Chunk
+	Context  = parse.Context
+	Cutter   = parse.Cutter
+	Dialect  = parse.Dialect
+	Operands = parse.Operands
+	Options  = parse.Options
+	Parser   = parse.Parser
+	Reject   = parse.Reject
+	Sample   = parse.Sample
+	Span     = parse.Span
+	Stride   = parse.Stride
+	Text     = parse.Text
+
+	UnseenError = parse.UnseenError
 )
 
 // The constants of package parse that callers meet.
@@ -101,10 +104,17 @@ func formatOf(plan *job.Plan) (*parse.Format, error) {
 // Check refuses a plan that its format cannot serve, whatever the input.
 func Check(plan *job.Plan) error {
 	f, err := formatOf(plan)
-	if err == nil && f != nil {
+	if err != nil || f == nil || f.Fields == nil {
+		return err
+	}
+	names, err := f.Fields(plan)
+	if err == nil {
+		plan, err = plan.Bind(job.Binding{Names: parse.BindNames(plan, names)})
+	}
+	if err == nil {
 		_, err = f.Pick(plan)
 	}
-	return err
+	return parse.Explain(plan, err)
 }
 
 func layoutOf(plan *job.Plan, d Dialect) (*parse.Layout, error) {

@@ -36,7 +36,7 @@ func TestJSONLines(t *testing.T) {
 		{name: "a rare key", job: k, input: strings.Repeat(`{"other":1}`+"\n", 9000) + `{"k":"a"}`, want: "…; a"},
 		{name: "a long first record", job: "key: k", input: `{"v":"` + strings.Repeat("x", 70_000) + `","k":"a"}`, want: "a", note: "jsonl"},
 		{name: "no such key", job: k, input: `{"user":{"name":"a"},"n":1}`, refusal: `"n", "user.name"`, tooFew: true},
-		{name: "no such measure", job: k + ", measure: sum:m", input: `{"k":"a"}`, want: "a|none", note: `no field "m"`},
+		{name: "no such measure", job: k + ", measure: sum:m", input: `{"k":"a"}`, want: "a|none", refusal: `no record has the field "m"`, tooFew: true},
 		{name: "an array", job: k, input: `[{"k":1},{"k":2}]`, refusal: "jq -c '.[]'"},
 		{name: "an array of lines", job: k, input: "[\n" + `{"k":1},` + "\n" + `{"k":2}` + "\n]\n", refusal: "jq -c '.[]'"},
 		{name: "pretty", job: "key: k", input: "{\n  \"k\": 1\n}\n", refusal: "jq -c '.'"},

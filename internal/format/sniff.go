@@ -20,17 +20,28 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (dialect Dialect, not
 	if err = cmp.Or(err, options.Check(), refuseBinary(sample.Data, options)); err != nil {
 		return Dialect{}, nil, err
 	}
-	s := parse.NewSniffer(cmp.Or(asked, table.CSV), plan, sample, options)
-	chooseFormat(s, asked)
-	if asked == nil || !asked.AnyText {
-		if err := jsonl.RefuseDocument(s); err != nil {
+	// Each round may find that the source gives the job's expressions another meaning, which the next starts from.
+	for binding := (job.Binding{}); ; {
+		s := parse.NewSniffer(cmp.Or(asked, table.CSV), plan, sample, options)
+		s.Binding = binding
+		chooseFormat(s, asked)
+		if asked == nil || !asked.AnyText {
+			if err := jsonl.RefuseDocument(s); err != nil {
+				return Dialect{}, nil, err
+			}
+		}
+		switch err = s.Settle(); {
+		case errors.Is(err, parse.ErrRebound):
+			binding = s.Binding
+			if plan, err = plan.Bind(binding); err != nil {
+				return Dialect{}, nil, err
+			}
+		case err != nil && !errors.Is(err, ErrTooFewLines):
 			return Dialect{}, nil, err
+		default:
+			return s.Dialect, append(s.Notes, suggestKey(plan, sample, options)...), err
 		}
 	}
-	if err = s.Settle(); err != nil && !errors.Is(err, ErrTooFewLines) {
-		return Dialect{}, nil, err
-	}
-	return s.Dialect, s.Notes, err
 }
 
 // chooseFormat goes by what was asked for, else by the file's extension, and else by its first lines.

@@ -103,6 +103,7 @@ func sniffBody(t *target, text []byte, options source.Options) (source.Reading, 
 	sample := source.Sample{Data: text[:min(len(text), format.SampleSize)], Reopen: func() (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(text)), nil
 	}}
+	sample.IsJobProven = true
 	reading, notes, err := source.Sniff(t.plan, sample, options)
 	if errors.Is(err, format.ErrTooFewLines) {
 		notes = append(notes, err.Error())

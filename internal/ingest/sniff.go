@@ -3,6 +3,7 @@ package ingest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"tally/internal/codec"
@@ -77,6 +78,7 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 		sample.Before = d.reading.Dialect
 	}
 	sample.IsLive = v.Follow && !identity.IsRotated(d.Input, sample.Name)
+	sample.IsJobProven = !t.isNew || t.isProven
 	// A live log must not be refused for what its next lines may put right.
 	lenient := v.Follow && (old != nil || len(sample.Data) < format.SampleSize)
 	reading, notes, err := source.Sniff(t.plan, sample, options)
@@ -96,6 +98,20 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 	}
 	d.reading = reading
 	return notes, nil
+}
+
+// liftUnseen describes again the inputs of a new job that lack a field or a value, if another input has them all.
+func (v *survey) liftUnseen(t *target, verdicts []*verdict) {
+	if !slices.ContainsFunc(verdicts, func(d *verdict) bool { return d.Err == nil && d.reading.Sampled > 0 }) {
+		return
+	}
+	t.isProven = true
+	for i, d := range verdicts {
+		if unseen := (*format.UnseenError)(nil); errors.As(d.Err, &unseen) {
+			d.Err = nil
+			verdicts[i] = v.describe(t, d.Match)
+		}
+	}
 }
 
 var trials = sync.Pool{New: func() any { return &combine.Combiner{} }}

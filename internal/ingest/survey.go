@@ -183,6 +183,7 @@ func (v *survey) judge(t *target, sources []ledger.Source, inputs []*source.Inpu
 	}
 	verdicts := make([]*verdict, len(matches))
 	inParallel(v.Workers, len(matches), func(i int) { verdicts[i] = v.describe(t, matches[i]) })
+	v.liftUnseen(t, verdicts)
 	for _, verdict := range verdicts {
 		if errors.Is(verdict.Err, source.ErrChanged) {
 			return nil, nil, &source.Failure{Name: verdict.Input.Name, Err: verdict.Err}

@@ -28,6 +28,7 @@ type target struct {
 	codec.Job // as stored, or as it will be if isNew
 	plan      *job.Plan
 	isNew     bool
+	isProven  bool         // an input has shown that the new job's fields exist
 	replaces  ledger.ID    // the stored job that --fresh drops
 	isFed     bool         // whether the run has sources in it
 	recalled  recollection // a follower's, of its sources

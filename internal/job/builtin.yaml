@@ -25,3 +25,8 @@
   columns: [id, name, nationality, country code, hobby]
   min-columns: 5
   key: [hobby]
+
+- name: web
+  format: access
+  key: [client, path, status, host(referer) as referrer, browser(agent) as browser]
+  measure: ["sum:bytes"]

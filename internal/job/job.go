@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"tally/internal/expr"
 )
 
 // Limits on one record. Past them it is rejected.
@@ -27,6 +29,7 @@ type Definition struct {
 	MinColumns int    `yaml:"min-columns,omitempty" json:"min-columns,omitempty"`
 	Key        List   `yaml:"key,omitempty,flow" json:"key,omitempty"`
 	Split      string `yaml:"split,omitempty" json:"split,omitempty"`
+	Stopwords  List   `yaml:"stopwords,omitempty,flow" json:"stopwords,omitempty"`
 	Lower      bool   `yaml:"lower,omitempty" json:"lower,omitempty"`
 	Where      Lines  `yaml:"where,omitempty" json:"where,omitempty"`
 	Measure    List   `yaml:"measure,omitempty" json:"measure,omitempty"`
@@ -95,8 +98,12 @@ func (d Definition) Contradictions(given Definition) []string {
 		stored, wanted := describe(has.Field(i)), describe(wants.Field(i))
 		same := stored == wanted
 		switch flag {
-		case "key", "columns", "measure", "time":
+		case "columns", "time":
 			same = strings.EqualFold(stored, wanted)
+		case "key", "measure":
+			same = slices.EqualFunc(itemsOf(has.Field(i)), itemsOf(wants.Field(i)), sameColumn)
+		case "where":
+			same = slices.EqualFunc(d.Where, given.Where, sameExpression)
 		case "bucket", "keep":
 			a, _ := ParseDuration(has.Field(i).String())
 			b, _ := ParseDuration(wants.Field(i).String())
@@ -109,16 +116,41 @@ func (d Definition) Contradictions(given Definition) []string {
 	return found
 }
 
+// sameExpression reports whether two texts differ only in spaces, in the case of
+// names and keywords, or in backquotes that a field's name can do without.
+func sameExpression(a, b string) bool {
+	scope := expr.Scope{IsOpen: true}
+	x, errX := scope.Parse(a)
+	y, errY := scope.Parse(b)
+	if errX == nil && errY == nil && x.Equal(y) {
+		return true
+	}
+	name := expr.FieldOf(b)
+	return a == b || a == expr.QuoteName(name)+strings.TrimPrefix(strings.TrimSpace(b), name)
+}
+
+// sameColumn is sameExpression for a key's field or a measure.
+func sameColumn(a, b string) bool {
+	if !strings.ContainsAny(a+b, `"'=~`) {
+		return strings.EqualFold(a, b) || strings.EqualFold(strings.ReplaceAll(a, "`", ""), b)
+	}
+	return strings.ReplaceAll(a, "`", "") == b || a == b || sameExpression(a, b)
+}
+
+func itemsOf(list reflect.Value) []string {
+	items := make([]string, list.Len())
+	for i := range items {
+		items[i] = strings.TrimSpace(list.Index(i).String())
+	}
+	return items
+}
+
 func describe(field reflect.Value) string {
 	switch {
 	case field.IsZero():
 		return "unset"
 	case field.Kind() == reflect.Slice:
-		items := make([]string, field.Len())
-		for i := range items {
-			items[i] = strings.TrimSpace(field.Index(i).String())
-		}
-		return "'" + strings.Join(items, ",") + "'"
+		return "'" + strings.Join(itemsOf(field), ",") + "'"
 	}
 	return fmt.Sprintf("'%v'", field)
 }

@@ -2,13 +2,13 @@ package job
 
 import (
 	"bytes"
-	"encoding/binary"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
+
+	"tally/internal/scan"
 )
 
 // FieldEnd joins the fields of a key. In all fields but the last, the bytes
@@ -48,7 +48,7 @@ func (p *Plan) KeyField(key []byte, field int) []byte {
 	for range field {
 		key = key[bytes.IndexByte(key, FieldEnd)+1:]
 	}
-	if field < len(p.KeyFields)-1 {
+	if field < len(p.Key)-1 {
 		key, _, _ = bytes.Cut(key, []byte{FieldEnd})
 	}
 	return key
@@ -58,7 +58,7 @@ var unescape = strings.NewReplacer("\x01\x01", "\x00", "\x01\x02", "\x01")
 
 // SplitKey returns a key's fields.
 func (p *Plan) SplitKey(key string) []string {
-	fields := strings.SplitN(key, "\x00", len(p.KeyFields))
+	fields := strings.SplitN(key, "\x00", len(p.Key))
 	for i := range fields[:len(fields)-1] {
 		fields[i] = unescape.Replace(fields[i])
 	}
@@ -91,7 +91,7 @@ func (p *Plan) NewNormalizer() *Normalizer {
 
 // Append appends key with each field trimmed, in NFC and, if the job says so, in lower case.
 func (n *Normalizer) Append(dst, key []byte) []byte {
-	for range len(n.plan.KeyFields) - 1 {
+	for range len(n.plan.Key) - 1 {
 		var field []byte
 		field, key, _ = bytes.Cut(key, []byte{FieldEnd})
 		dst = append(n.appendField(dst, bytes.TrimSpace(field), n.plan.Lower && n.plan.Split == ""), FieldEnd)
@@ -103,7 +103,7 @@ func (n *Normalizer) Append(dst, key []byte) []byte {
 }
 
 func (n *Normalizer) appendField(dst, field []byte, lower bool) []byte {
-	if !IsASCII(field) {
+	if !scan.IsASCII(field) {
 		if lower {
 			field = n.lower.Bytes(field)
 		}
@@ -121,16 +121,4 @@ func (n *Normalizer) appendField(dst, field []byte, lower bool) []byte {
 }
 
 // IsEmptyKey reports whether every field of a normalised key is empty.
-func (p *Plan) IsEmptyKey(key []byte) bool { return len(key) < len(p.KeyFields) }
-
-// IsASCII reports whether text has no byte above 127.
-func IsASCII(text []byte) bool {
-	var all uint64
-	for ; len(text) >= 8; text = text[8:] {
-		all |= binary.LittleEndian.Uint64(text)
-	}
-	for _, b := range text {
-		all |= uint64(b)
-	}
-	return all&(utf8.RuneSelf*0x0101010101010101) == 0
-}
+func (p *Plan) IsEmptyKey(key []byte) bool { return len(key) < len(p.Key) }

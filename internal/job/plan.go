@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -8,7 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"tally/internal/expr"
+	"tally/internal/lex"
 	"tally/internal/measure"
+	"tally/internal/stopword"
 )
 
 // A Plan is a checked Definition, with defaults filled in and fields numbered.
@@ -16,15 +20,22 @@ import (
 type Plan struct {
 	Definition
 
-	// Fields names each field that the job reads, once. The numbers below index it.
-	Fields    []string
-	KeyFields []int
-	Filters   []Filter
-	TimeField int // -1 without --time
+	// Key names the key's columns. Their expressions are in the Definition's Key.
+	Key []string
+	// IsKeyless says that the job was given no key, and has its format's usual one.
+	IsKeyless bool
+	// The expressions of the key's columns, of --where, and of each measure's input.
+	Keys, Conditions, Inputs []*expr.Expr
+	Measures                 []measure.Measure
 
-	Measures      []measure.Measure
-	MeasureFields []int
-	NumberFields  []int // those that some measure reads as a number, each once
+	// Fields names each field that the job reads from a record, once. The numbers below index it.
+	Fields    []string
+	KeyFields []int // those that the key reads
+	TimeField int   // -1 without --time
+
+	// Phrases are texts that the plan reads as expressions, and that a source may have as names. See Bind.
+	Phrases []string
+	misread map[string]error
 
 	Calendar Calendar
 	KeepFor  time.Duration // 0 keeps buckets for ever
@@ -42,8 +53,11 @@ func CheckName(name string) error {
 }
 
 // Compile checks d. Package format checks what depends on the format.
-func (d Definition) Compile() (*Plan, error) {
-	p := &Plan{Definition: d.withDefaults(), TimeField: -1}
+func (d Definition) Compile() (*Plan, error) { return d.compile(Binding{}) }
+
+func (d Definition) compile(b Binding) (*Plan, error) {
+	p := &Plan{Definition: d.withDefaults(), TimeField: -1, misread: map[string]error{}}
+	p.IsKeyless = len(d.Key) == 0
 	if err := CheckName(p.Name); err != nil {
 		return nil, err
 	}
@@ -51,43 +65,16 @@ func (d Definition) Compile() (*Plan, error) {
 	if isChatPattern := p.Format == "chat" && p.Regex == ""; len(ways) > 1 && !isChatPattern {
 		return nil, errors.New("--format, --pattern and --regex each say how to read a line: give one")
 	}
-	if len(p.Key) == 0 {
+	if len(p.Definition.Key) == 0 {
 		return nil, errors.New("--key is missing: name the field to count by")
 	}
 	if p.MinColumns < 0 {
 		return nil, errors.New("--min-columns cannot be negative")
 	}
-	for _, name := range p.Key {
-		p.KeyFields = append(p.KeyFields, p.field(name))
+	if err := p.compileTime(); err != nil {
+		return nil, err
 	}
-	for _, text := range p.Where {
-		filter, name, err := parseFilter(text)
-		if err != nil {
-			return nil, err
-		}
-		filter.Input = p.field(name)
-		p.Filters = append(p.Filters, filter)
-	}
-	for _, spec := range p.Measure {
-		m, err := measure.Parse(spec)
-		if err != nil {
-			return nil, err
-		}
-		if p.MeasureIndex(m.Name) >= 0 {
-			continue
-		}
-		field := p.field(m.Field)
-		if p.Measures, p.MeasureFields = append(p.Measures, m), append(p.MeasureFields, field); !m.ReadsText && !slices.Contains(p.NumberFields, field) {
-			p.NumberFields = append(p.NumberFields, field)
-		}
-	}
-	if p.Time != "" {
-		p.TimeField = p.field(p.Time)
-	}
-	if slices.Contains(p.Fields, "") {
-		return nil, errors.New("a field name is empty")
-	}
-	return p, p.compileTime()
+	return p, cmp.Or(p.compileExpressions(b), p.checkStopwords())
 }
 
 func (p *Plan) compileTime() (err error) {
@@ -102,18 +89,12 @@ func (p *Plan) compileTime() (err error) {
 	return nil
 }
 
-func (p *Plan) field(name string) int {
-	name = strings.TrimSpace(name)
-	if i := slices.Index(p.Fields, name); i >= 0 {
+// MeasureIndex returns the position of a measure by its name, or by what it computes, such as "sum:views". It returns -1 for none.
+func (p *Plan) MeasureIndex(name string) int {
+	if i := lex.IndexOfName(p.MeasureNames(), name); i >= 0 {
 		return i
 	}
-	p.Fields = append(p.Fields, name)
-	return len(p.Fields) - 1
-}
-
-// MeasureIndex returns the position of a measure such as "sum:views", or -1.
-func (p *Plan) MeasureIndex(name string) int {
-	return slices.IndexFunc(p.Measures, func(m measure.Measure) bool { return strings.EqualFold(m.Name, strings.TrimSpace(name)) })
+	return slices.IndexFunc(p.Measures, func(m measure.Measure) bool { return lex.SameName(m.Kind+":"+m.Field, name) })
 }
 
 // MeasureNames returns the names of the measures, in order.
@@ -125,14 +106,19 @@ func (p *Plan) MeasureNames() []string {
 	return names
 }
 
-// IsNumeric reports whether the job reads a field as a number.
-func (p *Plan) IsNumeric(field int) bool {
-	return slices.Contains(p.NumberFields, field) || slices.ContainsFunc(p.Filters, func(f Filter) bool { return f.Input == field && f.IsNumeric })
-}
-
 // SplitsLinesAtSpace reports whether the job is a plain word count, for which a
 // line may be cut at white space and so has no limit on its length.
 func (p *Plan) SplitsLinesAtSpace() bool {
-	return p.Format == "lines" && p.Split == "space" && len(p.KeyFields) == 1 &&
-		len(p.Filters) == 0 && len(p.Measures) == 0 && p.TimeField < 0
+	return p.Format == "lines" && p.Split == "space" && len(p.Keys) == 1 && p.IsKey(0) && len(p.Stopwords) == 0 &&
+		len(p.Conditions) == 0 && len(p.Measures) == 0 && p.TimeField < 0
+}
+
+func (p *Plan) checkStopwords() error {
+	if len(p.Stopwords) > 0 && p.Split == "" {
+		return errors.New("--stopwords leaves out pieces, so it goes with --split")
+	}
+	if len(strings.Join(p.Stopwords, " ")) > stopword.MaxList {
+		return fmt.Errorf("--stopwords takes at most %d KiB of words", stopword.MaxList>>10)
+	}
+	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"tally/internal/expr"
 )
 
 // A List is a YAML sequence, or one scalar with commas as in a flag.
@@ -18,10 +20,24 @@ type List []string
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (l *List) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind == yaml.ScalarNode {
-		*l = strings.Split(node.Value, ",")
+		*l = SplitList(node.Value)
 		return nil
 	}
 	return node.Decode((*[]string)(l))
+}
+
+// SplitList cuts text at the commas between its items. An item may have double quotes around it, as in CSV.
+func SplitList(text string) List {
+	if text == "" {
+		return nil
+	}
+	items := expr.Split(text)
+	for i, item := range items {
+		if inner, isQuoted := expr.CutQuotes(strings.TrimSpace(item)); isQuoted {
+			items[i] = inner
+		}
+	}
+	return items
 }
 
 // Lines is a YAML sequence, or one scalar taken whole.

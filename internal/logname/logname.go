@@ -98,3 +98,12 @@ func IsTemporary(path string) bool { return without(path, temporary) != path }
 
 // IsBackup reports whether a path is what an editor calls the version that it replaces, which is no rotation.
 func IsBackup(path string) bool { return strings.HasSuffix(path, "~") || without(path, backup) != path }
+
+// WithoutSuffix returns a path without what rotation and compression have added to its end.
+// A number or date before the extension stays, since it tells sales-2025.csv from sales-2026.csv.
+func WithoutSuffix(path string) string {
+	if name := Parse(path); name.HasSuffix() {
+		return name.Live
+	}
+	return WithoutCompression(path)
+}

@@ -1,7 +1,9 @@
 package measure
 
 import (
+	"bytes"
 	"encoding/binary"
+	"time"
 
 	"tally/internal/decimal"
 	"tally/internal/scan"
@@ -9,27 +11,11 @@ import (
 
 var (
 	sumKind  = exactKind("sum", decimal.Number.Add, plain)
-	minKind  = exactKind("min", lesser, plain)
-	maxKind  = exactKind("max", greater, plain)
 	meanKind = exactKind("mean", decimal.Number.Add, mean)
 )
 
 func exactKind(name string, fold func(a, b decimal.Number) decimal.Number, value func(decimal.Number, int64) Value) kind {
 	return kind{name: name, open: named(name, func() Column { return &exactColumn{fold: fold, value: value} })}
-}
-
-func lesser(a, b decimal.Number) decimal.Number {
-	if b.Compare(a) < 0 {
-		return b
-	}
-	return a
-}
-
-func greater(a, b decimal.Number) decimal.Number {
-	if b.Compare(a) > 0 {
-		return b
-	}
-	return a
 }
 
 func plain(folded decimal.Number, _ int64) Value { return Exact(folded) }
@@ -43,13 +29,18 @@ type exactState struct {
 	units  int64 // or, if isWide, the number's position in the column's wide ones
 	scale  int32
 	isWide bool
+	isTime bool
 }
+
+// timeMark starts the stored state of a time. That of a number starts with its inputs, which are never 0.
+const timeMark = 0
 
 type exactColumn struct {
 	states []exactState
 	wide   []decimal.Number
 	fold   func(a, b decimal.Number) decimal.Number
 	value  func(folded decimal.Number, inputs int64) Value
+	zone   *time.Location // in which times are printed
 }
 
 func (c *exactColumn) Resize(n int) {
@@ -64,7 +55,7 @@ func (c *exactColumn) Prefetch(slots []uint32) { scan.Prefetch(c.states, slots) 
 
 func (c *exactColumn) Add(inputs []Input) {
 	for i := range inputs {
-		c.add(&c.states[inputs[i].Slot], inputs[i].Number, 1)
+		c.add(&c.states[inputs[i].Slot], inputs[i].Number, 1, inputs[i].IsTime)
 	}
 }
 
@@ -75,9 +66,15 @@ func (c *exactColumn) number(s *exactState) decimal.Number {
 	return decimal.Scaled(s.units, s.scale)
 }
 
-func (c *exactColumn) add(s *exactState, number decimal.Number, inputs int64) {
-	if s.inputs > 0 {
+// add lets a time win over any number, in whatever order they come.
+func (c *exactColumn) add(s *exactState, number decimal.Number, inputs int64, isTime bool) {
+	switch {
+	case s.inputs > 0 && s.isTime == isTime:
 		number = c.fold(c.number(s), number)
+	case s.isTime:
+		number = c.number(s)
+	default:
+		s.isTime = isTime
 	}
 	s.inputs += inputs
 	switch units, scale, fits := number.Unscaled(); {
@@ -91,6 +88,7 @@ func (c *exactColumn) add(s *exactState, number decimal.Number, inputs int64) {
 }
 
 func (c *exactColumn) Merge(slot int, state []byte) error {
+	state, isTime := bytes.CutPrefix(state, []byte{timeMark})
 	inputs, n := binary.Uvarint(state)
 	if n <= 0 || int64(inputs) <= 0 {
 		return errCorrupt
@@ -99,13 +97,13 @@ func (c *exactColumn) Merge(slot int, state []byte) error {
 	if err != nil {
 		return err
 	}
-	c.add(&c.states[slot], number, int64(inputs))
+	c.add(&c.states[slot], number, int64(inputs), isTime)
 	return nil
 }
 
 func (c *exactColumn) Fold(slot int, other Column, otherSlot int) {
 	if from := other.(*exactColumn); from.states[otherSlot].inputs > 0 {
-		c.add(&c.states[slot], from.number(&from.states[otherSlot]), from.states[otherSlot].inputs)
+		c.add(&c.states[slot], from.number(&from.states[otherSlot]), from.states[otherSlot].inputs, from.states[otherSlot].isTime)
 	}
 }
 
@@ -114,12 +112,18 @@ func (c *exactColumn) Append(dst []byte, slot int) []byte {
 	if s.inputs <= 0 {
 		return dst
 	}
+	if s.isTime {
+		dst = append(dst, timeMark)
+	}
 	return c.number(s).Append(binary.AppendUvarint(dst, uint64(s.inputs)))
 }
 
 func (c *exactColumn) Value(slot int) Value {
 	if c.states[slot].inputs <= 0 {
 		return Value{}
+	}
+	if c.states[slot].isTime {
+		return Time(c.number(&c.states[slot]), c.zone)
 	}
 	return c.value(c.number(&c.states[slot]), c.states[slot].inputs)
 }

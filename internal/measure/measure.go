@@ -28,6 +28,7 @@ var kinds = []kind{
 type kind struct {
 	name        string
 	readsText   bool
+	takesTimes  bool
 	approximate bool
 	// open returns the column maker for a name such as "p99", or nil if the name is not of this kind.
 	open func(name string) func() Column
@@ -46,8 +47,10 @@ func named(own string, column func() Column) func(string) func() Column {
 // A Measure is one kind of total over one field, such as sum:views.
 type Measure struct {
 	Name        string
-	Field       string
-	ReadsText   bool // its inputs are Text, not Number
+	Kind        string
+	Field       string // or an expression
+	ReadsText   bool   // its inputs are Text, not Number
+	TakesTimes  bool
 	Approximate bool
 	NewColumn   func() Column
 }
@@ -59,7 +62,7 @@ func Parse(spec string) (Measure, error) {
 	var names []string
 	for _, k := range kinds {
 		if column := k.open(name); column != nil && field != "" {
-			return Measure{name + ":" + field, field, k.readsText, k.approximate, column}, nil
+			return Measure{name + ":" + field, name, field, k.readsText, k.takesTimes, k.approximate, column}, nil
 		}
 		names = append(names, k.name)
 	}
@@ -69,6 +72,7 @@ func Parse(spec string) (Measure, error) {
 // An Input is one record's value for the state in Slot.
 type Input struct {
 	Slot   uint32
+	IsTime bool // Number is a Unix time
 	Number decimal.Number
 	Text   []byte
 }
@@ -113,6 +117,7 @@ type Value struct {
 	text    string
 	float   float64
 	isFloat bool
+	isTime  bool
 	valid   bool
 }
 
@@ -132,7 +137,7 @@ func (v Value) IsNull() bool { return !v.valid }
 // IsText reports whether String gives text, which outputs must quote, and not a number or null.
 func (v Value) IsText() bool { return v.text != "" }
 
-// Number returns the value as it is printed. Null and text are 0.
+// Number returns the value as it is printed. A time is its Unix seconds, and null and other text are 0.
 func (v Value) Number() decimal.Number {
 	if !v.isFloat {
 		return v.exact
@@ -143,7 +148,7 @@ func (v Value) Number() decimal.Number {
 
 // Compare orders two values of one measure, neither of them null.
 func (v Value) Compare(w Value) int {
-	if v.text != "" {
+	if v.text != "" && w.text != "" && !(v.isTime && w.isTime) {
 		return strings.Compare(v.text, w.text)
 	}
 	if v.isFloat {

@@ -23,7 +23,7 @@ func fold(t *testing.T, spec string, values []string, workers int) Value {
 	parts.Resize(workers)
 	for _, value := range values {
 		number, _ := decimal.Parse([]byte(value))
-		parts.Each[0].Add([]Input{{uint32(random.IntN(workers)), number, []byte(value)}})
+		parts.Each[0].Add([]Input{{Slot: uint32(random.IntN(workers)), Number: number, Text: []byte(value)}})
 	}
 	total.Single()
 	for _, slot := range random.Perm(workers) {

@@ -39,8 +39,8 @@ func (s *Selector) emit(last []format.Span, rows []uint32, dated bool) {
 	g.rows = rows
 	leading := len(g.Fields) - 1
 	g.Fields[leading].Spans = last
-	for i, field := range s.plan.KeyFields[:leading] {
-		g.Fields[i].Spans = pick(g.Fields[i].Spans, s.batch.Columns[field], rows)
+	for i, column := range s.keys[:leading] {
+		g.Fields[i].Spans = pick(g.Fields[i].Spans, column, rows)
 	}
 	switch {
 	case !dated:
@@ -65,16 +65,14 @@ func pick[T any](dst, column []T, rows []uint32) []T {
 	return dst
 }
 
-func (s *Selector) lastKeyColumn() []format.Span {
-	return s.batch.Columns[s.plan.KeyFields[len(s.plan.KeyFields)-1]]
-}
+func (s *Selector) lastKeyColumn() []format.Span { return s.keys[len(s.keys)-1] }
 
 // wholeKeys returns the last key field of each row whose key is within the limit.
 func (s *Selector) wholeKeys(rows []uint32) (keys []format.Span, keyRows []uint32) {
 	var longest uint32 // no less than the longest key
-	for _, field := range s.plan.KeyFields {
+	for _, column := range s.keys {
 		var lengths uint32
-		for _, span := range s.batch.Columns[field] {
+		for _, span := range column {
 			lengths |= span.End - span.Start
 		}
 		longest += lengths
@@ -97,8 +95,8 @@ func (s *Selector) wholeKeys(rows []uint32) (keys []format.Span, keyRows []uint3
 
 // rejectsKey rejects a row if its key is too long with a last field of that length.
 func (s *Selector) rejectsKey(row uint32, length int) bool {
-	for _, field := range s.plan.KeyFields[:len(s.plan.KeyFields)-1] {
-		length += len(bytes.TrimSpace(s.field(field, row)))
+	for _, column := range s.keys[:len(s.keys)-1] {
+		length += len(bytes.TrimSpace(s.batch.Bytes(column[row])))
 	}
 	if length > job.MaxKey {
 		s.reject(row, func() string { return keyTooLong })

@@ -10,6 +10,7 @@ import (
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
+	"tally/internal/stopword"
 )
 
 // A Group is up to a few thousand keys to count, as columns of one length. A
@@ -25,6 +26,7 @@ type Group struct {
 
 	selector *Selector
 	rows     []uint32 // of the batch, for each key
+	inputs   []measure.Input
 }
 
 // A Column is one key field's value in each key of a group.
@@ -34,7 +36,7 @@ type Column struct {
 
 // A Selector reads chunks of one dialect for one job. It is for one goroutine, and allocates nothing per record.
 type Selector struct {
-	plan    *job.Plan
+	plan    *job.Plan // as the dialect binds it
 	parser  *format.Parser
 	newline []byte
 
@@ -49,8 +51,8 @@ type Selector struct {
 	listed      int      // how many of found are from earlier batches
 	counting    []uint32 // 0, 1, 2 and so on
 	rows, aside []uint32
-	values      [][]value // by field, then row
-	inputs      []measure.Input
+	isSound     []bool // by row
+	computer
 
 	// The group at hand.
 	group   Group
@@ -65,8 +67,9 @@ func NewSelector(plan *job.Plan, dialect format.Dialect) (*Selector, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Selector{plan: plan, parser: parser, newline: []byte{dialect.Newline}, values: make([][]value, len(plan.Fields))}
-	s.group = Group{selector: s, Fields: make([]Column, len(plan.KeyFields))}
+	s := &Selector{plan: parser.Plan, parser: parser, newline: []byte{dialect.Newline}, computer: newComputer(parser)}
+	s.stopwords = stopword.NewSet(plan.Stopwords)
+	s.group = Group{selector: s, Fields: make([]Column, len(plan.Key))}
 	return s, nil
 }
 

@@ -11,7 +11,9 @@ import (
 
 	"tally/internal/format"
 	"tally/internal/job"
+	"tally/internal/lex"
 	"tally/internal/scan"
+	"tally/internal/stopword"
 )
 
 // window is how much of a field is split at a time, so that a huge one takes little memory.
@@ -26,7 +28,9 @@ type splitter struct {
 	plain     []uint64 // ASCII letters and digits
 	edges     []uint32
 	pieces    []format.Span
+	pairs     []format.Span
 	segmenter *words.Iterator[[]byte]
+	stopwords *stopword.Set // nil for none
 }
 
 // spaced passes to each the pieces of text between ASCII white space, some at a time. Text starts at offset base.
@@ -121,8 +125,8 @@ func (s *Selector) splitKeys(rows []uint32, add func(keys []format.Span, rows []
 
 // extent returns a length that none of a row's keys exceeds.
 func (s *Selector) extent(row uint32, last []format.Span) (length uint32) {
-	for _, field := range s.plan.KeyFields[:len(s.plan.KeyFields)-1] {
-		length += s.batch.Columns[field][row].End - s.batch.Columns[field][row].Start
+	for _, column := range s.keys[:len(s.keys)-1] {
+		length += column[row].End - column[row].Start
 	}
 	for _, span := range last {
 		length += span.End - span.Start
@@ -140,6 +144,10 @@ func (s *Selector) longestPiece(fields []format.Span, isArray bool) (longest int
 }
 
 func (s *Selector) eachPiece(fields []format.Span, isArray bool, each func([]format.Span)) {
+	if s.stopwords != nil && s.plan.Split != "pairs" {
+		all := each
+		each = func(pieces []format.Span) { all(slices.DeleteFunc(pieces, s.isStopword)) }
+	}
 	for _, field := range fields {
 		text := s.batch.Bytes(field)
 		switch separator := s.plan.Split; {
@@ -147,8 +155,14 @@ func (s *Selector) eachPiece(fields []format.Span, isArray bool, each func([]for
 			s.spaced(text, field.Start, each)
 		case separator == "words":
 			s.spaced(text, field.Start, func(tokens []format.Span) { each(s.words(tokens)) })
+		case separator == "pairs":
+			s.eachPair(field, each)
+		case separator == "emoji":
+			s.eachEmoji(field, each)
+		case separator == `\pairs` || separator == `\emoji`:
+			s.separated(text, field.Start, separator[1:], each)
 		case separator == "" && !isArray: // a whole field among arrays, which may be empty like any other
-			each(append(s.pieces[:0], trimmed(text, field.Start)))
+			each(append(s.pieces[:0], lex.Trimmed(text, field.Start)))
 		default:
 			s.separated(text, field.Start, separator, each)
 		}
@@ -164,23 +178,13 @@ func (s *splitter) separated(text []byte, base uint32, separator string, each fu
 			if more = false; separator != "" {
 				piece, rest, more = bytes.Cut(text, []byte(separator))
 			}
-			if span := trimmed(piece, base); span.End > span.Start {
+			if span := lex.Trimmed(piece, base); span.End > span.Start {
 				s.pieces = append(s.pieces, span)
 			}
 			text, base = rest, base+uint32(len(text)-len(rest))
 		}
 		each(s.pieces)
 	}
-}
-
-// trimmed returns the span of text, which starts at offset base, without the white space around it.
-func trimmed(text []byte, base uint32) format.Span {
-	inner := bytes.TrimSpace(text)
-	if len(inner) == 0 {
-		return format.Span{}
-	}
-	start := base + uint32(cap(text)-cap(inner))
-	return format.Span{Start: start, End: start + uint32(len(inner))}
 }
 
 // words returns the words of tokens that white space ended, by Unicode's rules.

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"tally/internal/format"
 	"tally/internal/job"
+	"tally/internal/logname"
 )
 
 // Options are what a user may say of how to read inputs.
@@ -63,6 +65,8 @@ type Sample struct {
 	// Modified is the file's time, or zero for other input. Before is the dialect that the source has had so far, if any.
 	Modified time.Time
 	Before   format.Dialect
+	// IsJobProven says that other sources have shown the job's fields to exist.
+	IsJobProven bool
 	// IsLive says that the last line may be half written.
 	IsLive bool
 }
@@ -124,6 +128,11 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, e
 	start := format.Sample{Name: WithoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < format.SampleSize}
 	start.Modified = cmp.Or(sample.Modified, time.Now())
 	start.Before = sample.Before
+	start.IsJobProven = sample.IsJobProven
+	if sample.Name != "" {
+		start.File = logname.WithoutSuffix(sample.Name)
+		start.Host, _ = os.Hostname() // without one, @host has no value
+	}
 	if !start.Whole {
 		start.Reopen = sample.Reopen
 	}

@@ -43,7 +43,7 @@ type jsonReader struct {
 
 func newJSONReader(l *parse.Layout) parse.Reader {
 	plan := l.Plan
-	return &jsonReader{top: newPlaces(plan.Fields), lastKey: plan.KeyFields[len(plan.KeyFields)-1], Values: parse.NewValues(len(plan.Fields))}
+	return &jsonReader{top: newPlaces(plan.Fields), lastKey: plan.ArrayField(), Values: parse.NewValues(len(plan.Fields))}
 }
 
 func (r *jsonReader) Begin(chunk parse.Chunk, _ *parse.LineFinder) {

@@ -46,6 +46,8 @@ type Dialect struct {
 	Dates    Dating `json:"dates,omitempty"`
 	// Day is the date in a chat's file name, in days since 1970, or 0.
 	Day int32 `json:"day,omitempty"`
+
+	Binding job.Binding `json:"binding,omitzero"`
 }
 
 // JSON returns the form in which chunks carry a dialect.
@@ -66,9 +68,9 @@ func (d Dialect) Continues(earlier Dialect) bool {
 // A Layout is a dialect that has been checked against a plan. It is immutable.
 type Layout struct {
 	Dialect
-	Plan   *job.Plan
-	Syntax *Format // the one that the dialect names
-	Picks  []int   // see Format.Pick
+	Plan   *job.Plan // under the dialect's Binding
+	Syntax *Format   // the one that the dialect names
+	Picks  []int     // see Format.Pick
 }
 
 // ErrBadDialect is a stored or sent dialect that Sniff cannot have made for the job.
@@ -76,7 +78,8 @@ var ErrBadDialect = errors.New("the source's dialect does not fit the job")
 
 // NewLayout checks a dialect of the format f.
 func NewLayout(f *Format, plan *job.Plan, d Dialect) (*Layout, error) {
-	if !d.isValid() || d.FirstMonth != 0 && plan.TimeField < 0 || f.Accepts != nil && !f.Accepts(plan, &d) {
+	plan, err := plan.Bind(d.Binding)
+	if err != nil || !d.isValid() || d.FirstMonth != 0 && plan.TimeField < 0 || f.Accepts != nil && !f.Accepts(plan, &d) {
 		return nil, ErrBadDialect
 	}
 	picks, err := f.Pick(plan)

@@ -5,9 +5,12 @@
 package parse
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 
+	"tally/internal/expr"
 	"tally/internal/job"
 	"tally/internal/lex"
 )
@@ -95,5 +98,17 @@ func NoField(field string, known []string, wording string) error {
 }
 
 func (e *NoFieldError) Error() string {
-	return fmt.Sprintf(e.wording, lex.Quote(e.Field), lex.List(e.Known))
+	text := fmt.Sprintf(e.wording, lex.Quote(e.Field), lex.List(e.Known))
+	if advice := expr.Advice(e.Field, e.Known); advice != "" {
+		text += " (" + advice + ")"
+	}
+	return text
+}
+
+// Explain replaces the refusal of a missing field by the mistake in the expression that was taken for its name.
+func Explain(plan *job.Plan, refusal error) error {
+	if missing := (*NoFieldError)(nil); errors.As(refusal, &missing) {
+		return cmp.Or(plan.Misread(missing.Field), refusal)
+	}
+	return refusal
 }

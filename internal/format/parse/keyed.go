@@ -2,6 +2,7 @@ package parse
 
 import (
 	"slices"
+	"sync"
 
 	"tally/internal/lex"
 )
@@ -41,40 +42,49 @@ func (v *Values) Set(field int, value Span, exact bool) bool {
 	return true
 }
 
-// RequireKeys refuses a source in which no record has one of the key fields,
-// given a way to list a line's names. For other fields it leaves a note.
+// RequireKeys refuses a source in which no record has one of the plan's fields, given a way to
+// list a line's names. Once the job is proven only the key's are required, and others get a note.
 func (s *Sniffer) RequireKeys(namesIn func(line []byte, add func(name string))) error {
-	found, rows := make([]bool, len(s.Plan.Fields)), 0
-	lacksKey := func() bool {
-		return slices.ContainsFunc(s.Plan.KeyFields, func(field int) bool { return !found[field] })
+	s.ListNames = sync.OnceValue(func() (seen []string) {
+		const most = 500
+		for _, line := range s.Head {
+			namesIn(s.Text(line), func(name string) {
+				if len(seen) < most && !slices.Contains(seen, name) {
+					seen = append(seen, name)
+				}
+			})
+		}
+		return seen
+	})
+	var missing []int
+	for field := range s.Plan.Fields {
+		missing = append(missing, field)
 	}
+	isRequired := func(field int) bool {
+		name := s.Plan.Fields[field]
+		return (!s.Sample.IsJobProven || s.Plan.IsKey(field) || s.Plan.Misread(name) != nil) && lex.IndexOfName(s.Names(), name) < 0
+	}
+	rows := 0
 	s.Survey(s.Layout, func(b *Batch) bool {
 		rows += len(b.Starts)
-		for field, column := range b.Columns {
-			found[field] = found[field] || slices.ContainsFunc(column, func(value Span) bool { return value != Span{} })
-		}
-		return !slices.Contains(found, false) || !lacksKey() && rows > batchLines
-	}, func() bool { return rows > 0 && lacksKey() })
-	if rows == 0 || !slices.Contains(found, false) {
+		missing = slices.DeleteFunc(missing, func(field int) bool {
+			return slices.ContainsFunc(b.Columns[field], func(value Span) bool { return value != Span{} })
+		})
+		return len(missing) == 0 || rows > batchLines && !slices.ContainsFunc(missing, isRequired)
+	}, func() bool { return rows > 0 && slices.ContainsFunc(missing, isRequired) })
+	if rows == 0 {
 		return nil
 	}
-
-	const most = 500
-	var seen []string
-	for _, line := range s.Head {
-		namesIn(s.Text(line), func(name string) {
-			if len(seen) < most && !slices.Contains(seen, name) {
-				seen = append(seen, name)
-			}
-		})
-	}
-	for field, name := range s.Plan.Fields {
+	for _, field := range missing {
+		name := s.Plan.Fields[field]
+		refusal := NoField(name, s.Names(), "no record has the field %s; the first ones have %s")
 		switch {
-		case found[field] || lex.IndexOfName(seen, name) >= 0:
-		case slices.Contains(s.Plan.KeyFields, field):
-			return TooFewLines(NoField(name, seen, "no record has the field %s; the first ones have %s"))
-		default:
-			s.Note("the first records have no field %s, only %s", lex.Quote(name), lex.List(seen))
+		case isRequired(field) && s.Plan.IsKey(field):
+			return TooFewLines(refusal)
+		case isRequired(field):
+			return &UnseenError{Err: refusal}
+		case lex.IndexOfName(s.Names(), name) < 0:
+			s.Note("the first records have no field %s, only %s", lex.Quote(name), lex.List(s.Names()))
 		}
 	}
 	return nil

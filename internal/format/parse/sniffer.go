@@ -45,6 +45,10 @@ type Sample struct {
 	Whole bool
 	// End is the last bytes of a source that is not whole, if they are at hand.
 	End []byte
+	// File and Host are the values of @file and @host.
+	File, Host string
+	// IsJobProven says that other sources have shown the job's fields to exist, so that this one may lack some.
+	IsJobProven bool
 	// Modified is the file's time, or else the present. It dates stamps that have no year.
 	Modified time.Time
 	// Before is the source's dialect if it has been sniffed before. What came from Modified stays.
@@ -77,6 +81,9 @@ type Sniffer struct {
 	Data []byte // the sample without an unfinished last line, unless that is its only one
 	Head []Span // its first lines that are not blank
 
+	// ListNames is set by a format whose sources name their own fields.
+	ListNames func() []string
+
 	Notes   []string
 	readErr error // of reading past the sample
 }
@@ -92,13 +99,8 @@ func NewSniffer(f *Format, plan *job.Plan, sample Sample, options Options) *Snif
 func (s *Sniffer) Settle() (err error) {
 	s.Format = s.Syntax.Name
 	s.Decimal = s.Options.Decimal
-	if s.Picks, err = s.Syntax.Pick(s.Plan); err != nil {
-		return err
-	}
-	for _, step := range []func(*Sniffer) error{s.Syntax.Sniff, settleUnits, settleDecimal, settleTimeField} {
-		if step == nil {
-			continue
-		}
+	s.bindSource()
+	for _, step := range []func(*Sniffer) error{settleFields, bindStamps, settleUnits, settleDecimal, settleTimeField, settleReadTimes, checkExpressions} {
 		refusal := step(s)
 		if s.readErr != nil || refusal != nil && !errors.Is(refusal, ErrTooFewLines) {
 			return cmp.Or(s.readErr, refusal)
@@ -106,6 +108,14 @@ func (s *Sniffer) Settle() (err error) {
 		err = cmp.Or(err, refusal)
 	}
 	return err
+}
+
+// settleFields finds the plan's fields in the source.
+func settleFields(s *Sniffer) (err error) {
+	if s.Picks, err = s.Syntax.Pick(s.Plan); err == nil && s.Syntax.Sniff != nil {
+		err = s.Syntax.Sniff(s)
+	}
+	return s.bindNames(err)
 }
 
 // WantsLines reports whether the job reads nothing but whole lines.

@@ -72,10 +72,14 @@ func settleTimeField(s *Sniffer) error {
 		return err
 	}
 	if doubtful := s.SettleOrder(s.Layout, s.Plan.TimeField); doubtful != "" {
-		return TooFewLines(fmt.Errorf("%s %w, and no row shows which: set --time-format, such as '%%d/%%m/%%Y' or '%%m/%%d/%%Y'",
-			lex.Quote(doubtful), stamp.ErrAmbiguous))
+		return ambiguousDate(doubtful)
 	}
 	return nil
+}
+
+func ambiguousDate(text string) error {
+	return TooFewLines(fmt.Errorf("%s %w, and no row shows which: set --time-format, such as '%%d/%%m/%%Y' or '%%m/%%d/%%Y'",
+		lex.Quote(text), stamp.ErrAmbiguous))
 }
 
 // refuseFalseEpochs refuses numbers that are more likely dates than the seconds since 1970 that they would pass for.

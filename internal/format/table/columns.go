@@ -24,7 +24,7 @@ type columns struct {
 }
 
 func placesEveryField(plan *job.Plan, d *parse.Dialect) bool {
-	return len(d.Columns) == len(plan.Fields) && slices.Min(d.Columns) >= -1 && slices.Max(d.Columns) < lex.MaxColumns
+	return len(d.Columns) == len(plan.Fields) && !slices.ContainsFunc(d.Columns, func(column int) bool { return column < -1 || column >= lex.MaxColumns })
 }
 
 func newColumns(l *parse.Layout) columns {

@@ -78,7 +78,7 @@ func (s *sniffer) hasEscapedQuote() bool {
 
 // isAnotherTable reports whether rows with no header fit the job's --columns in nothing but being wide enough.
 func (s *sniffer) isAnotherTable(rows []row) bool {
-	return s.Body == 0 && len(s.Plan.Columns) > 0 && usualWidth(rows) > len(s.Plan.Columns) && !slices.ContainsFunc(rows, func(r row) bool {
+	return s.Body == 0 && len(s.Plan.KeyFields) > 0 && len(s.Plan.Columns) > 0 && usualWidth(rows) > len(s.Plan.Columns) && !slices.ContainsFunc(rows, func(r row) bool {
 		key := s.cell(r, s.Columns[s.Plan.KeyFields[0]])
 		return len(key) > 0 && !isQuantity(key)
 	})

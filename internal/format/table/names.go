@@ -24,6 +24,7 @@ func (s *sniffer) placeFields(header []string, rows []row, first int) error {
 	for _, r := range rows {
 		width = max(width, len(r.cells))
 	}
+	s.ListNames = func() []string { return slices.Concat(header, s.Plan.Columns) }
 	s.Columns = make([]int, len(s.Plan.Fields))
 	for i, field := range s.Plan.Fields {
 		column, err := columnNamed(header, field)

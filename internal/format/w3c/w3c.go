@@ -61,6 +61,7 @@ func sniff(s *parse.Sniffer) error {
 	s.Delimiter = cmp.Or(s.Options.Delimiter, delimiterOf(s, directive))
 	s.Body = int64(s.AfterLine(int(s.Head[first].End)))
 	s.IsLocal = bytes.Contains(s.Data[:s.Body], []byte("#Time Format: Local"))
+	s.ListNames = func() []string { return names }
 	for i, field := range s.Plan.Fields {
 		if s.Columns[i] < 0 && !s.Finds(i) {
 			return parse.TooFewLines(parse.NoField(field, names, "there is no column %s; the #Fields line has %s"))
