@@ -19,6 +19,7 @@ import (
 	"tally/internal/format/logfmt"
 	"tally/internal/format/parse"
 	"tally/internal/format/pattern"
+	"tally/internal/format/rows"
 	"tally/internal/format/table"
 	"tally/internal/format/w3c"
 	"tally/internal/job"
@@ -38,6 +39,8 @@ var registry = []*parse.Format{
 	table.Fields,
 	pattern.Format,
 	pattern.RegexFormat,
+	rows.Table,
+	rows.Chat,
 }
 
 // The types of package parse that callers meet.
@@ -99,6 +102,12 @@ func formatOf(plan *job.Plan) (*parse.Format, error) {
 		return f, nil
 	}
 	return nil, fmt.Errorf("--format %s is not one of %s", lex.Quote(plan.Format), strings.Join(Names(), ", "))
+}
+
+// ReadsAnyText reports whether a plan takes lines as they come, even those of a JSON document.
+func ReadsAnyText(plan *job.Plan) bool {
+	f, _ := formatOf(plan) // Check reports its error
+	return f != nil && f.AnyText
 }
 
 // Check refuses a plan that its format cannot serve, whatever the input.

@@ -9,6 +9,7 @@ import (
 
 	"tally/internal/format/jsonl"
 	"tally/internal/format/parse"
+	"tally/internal/format/rows"
 	"tally/internal/format/table"
 	"tally/internal/job"
 )
@@ -17,7 +18,12 @@ import (
 // in the plan's format, naming the way out. With ErrTooFewLines it returns the best dialect so far.
 func Sniff(plan *job.Plan, sample Sample, options Options) (dialect Dialect, notes []string, err error) {
 	asked, err := formatOf(plan)
-	if err = cmp.Or(err, options.Check(), refuseBinary(sample.Data, options)); err != nil {
+	if decoded := rows.FormatOf(sample.Data); decoded != nil {
+		asked = decoded
+	} else {
+		err = cmp.Or(err, refuseBinary(sample.Data, options))
+	}
+	if err = cmp.Or(err, options.Check()); err != nil {
 		return Dialect{}, nil, err
 	}
 	// Each round may find that the source gives the job's expressions another meaning, which the next starts from.
