@@ -1,0 +1,103 @@
+package archive
+
+import (
+	"bufio"
+	"compress/bzip2"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/zip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/charmap"
+
+	"tally/internal/lex"
+)
+
+// IsZip reports whether a file starts as a zip does: with a member, or with the end of an empty list.
+func IsZip(head []byte) bool { return lex.HasAnyPrefix(head, "PK\x03\x04", "PK\x05\x06") }
+
+const bzip2Method = 12
+
+// OpenZip returns the regular files of a zip. It refuses one that would unpack past the Limit.
+// The sizes that it goes by can be trusted, since reading fails where a member outgrows its own.
+func OpenZip(raw io.ReaderAt, size int64) ([]*zip.File, error) {
+	r, err := zip.NewReader(raw, size)
+	switch {
+	case errors.Is(err, zip.ErrFormat) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, ErrNoDirectory
+	case err != nil && !errors.Is(err, zip.ErrInsecurePath):
+		return nil, err
+	case len(r.File) > maxMembers:
+		return nil, errTooMany
+	}
+	r.RegisterDecompressor(zip.Deflate, func(packed io.Reader) io.ReadCloser { return flate.NewReader(buffered(packed)) })
+	r.RegisterDecompressor(bzip2Method, func(packed io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(buffered(packed))) })
+	r.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
+
+	var files []*zip.File
+	room := uint64(Limit(size))
+	for _, f := range r.File {
+		if !f.Mode().IsRegular() {
+			continue
+		}
+		if !utf8.ValidString(f.Name) {
+			f.Name, _ = charmap.CodePage437.NewDecoder().String(f.Name) // the format's own default, which has all bytes
+		}
+		if f.UncompressedSize64 > min(room, uint64(Limit(int64(min(f.CompressedSize64, uint64(size)))))) {
+			return nil, &MemberError{f.Name, ErrRatio}
+		}
+		room -= f.UncompressedSize64
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+// ErrNoDirectory is a zip without the list of members that ends one.
+var ErrNoDirectory = errors.New("the zip file is cut short or damaged: the list of members at its end cannot be read")
+
+func buffered(packed io.Reader) io.Reader {
+	size := int64(64 << 10)
+	if section, isSection := packed.(*io.SectionReader); isSection {
+		size = min(size, section.Size())
+	}
+	return bufio.NewReaderSize(packed, int(size))
+}
+
+// OpenEntry reads one file of a zip. Its checksum is compared at its end.
+func OpenEntry(f *zip.File) (io.ReadCloser, error) {
+	if isEncrypted := f.Flags&1 != 0; isEncrypted {
+		return nil, errors.New("it is encrypted: unpack it yourself")
+	}
+	entry, err := f.Open()
+	if errors.Is(err, zip.ErrAlgorithm) {
+		return nil, fmt.Errorf("it is packed by method %d, and only deflate, bzip2 and zstd can be read: unpack it yourself", f.Method)
+	}
+	return checkedEntry{entry}, damage(err)
+}
+
+type checkedEntry struct{ io.ReadCloser }
+
+func (e checkedEntry) Read(p []byte) (int, error) {
+	n, err := e.ReadCloser.Read(p)
+	return n, damage(err)
+}
+
+func damage(err error) error {
+	var corrupt flate.CorruptInputError
+	if errors.Is(err, zip.ErrChecksum) || errors.Is(err, zip.ErrFormat) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &corrupt) {
+		return fmt.Errorf("it is damaged (%v)", err) //nolint:errorlint // no later look will find it whole
+	}
+	return err
+}
+
+// ZipMembers lists the files of a zip as members.
+func ZipMembers(files []*zip.File) []Member {
+	members := make([]Member, len(files))
+	for i, f := range files {
+		members[i] = Member{Name: f.Name, Size: int64(f.UncompressedSize64), Open: func() (io.ReadCloser, error) { return OpenEntry(f) }}
+	}
+	return nameApart(members)
+}

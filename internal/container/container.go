@@ -1,0 +1,217 @@
+// Package container decodes files that hold records but are not lines of text:
+// JSON documents, chat exports, workbooks and Parquet. Each becomes a text, as a
+// gzip file does, and that text is what the ledger counts and the formats parse.
+//
+// So a decoder must give the same bytes for the same file and Request, in every
+// release, and a longer export must give a longer text with the same start.
+package container
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tally/internal/container/archive"
+	"tally/internal/container/chatexport"
+	"tally/internal/container/jsondoc"
+	"tally/internal/container/parquet"
+	"tally/internal/format"
+	"tally/internal/job"
+	"tally/internal/lex"
+)
+
+// Options say which of a file's tables to read.
+type Options struct {
+	Sheet   string `json:"sheet,omitempty"`
+	Records string `json:"records,omitempty"`
+}
+
+// A Request is what one job wants of a file.
+type Request struct {
+	Plan *job.Plan
+	Options
+	Format format.Options
+	// IsLive says that the file may be a log of which only the first line is there so far.
+	IsLive bool
+}
+
+// A File is something that may be a container, after any decompression.
+type File struct {
+	Name string // without the extension of its compression
+	// Head is the first few KiB, and Text reads it from its start.
+	Head []byte
+	Text func() (io.ReadCloser, error)
+	// Bytes lets it be read from any offset.
+	Bytes func() (*io.SectionReader, error)
+	// SlackUsers returns those of the export that the file belongs to, if any.
+	SlackUsers func() (chatexport.SlackUsers, error)
+}
+
+// A Table is the records of a container, ready to be decoded.
+type Table struct {
+	// Note tells the user how the file is read.
+	Note string
+	// Extension is that of a file with the decoded text, if that has one.
+	Extension string
+	// Format is how the text has to be parsed.
+	Format format.Options
+	// IsChat says that the text's first lines tell which chat it is, wherever the file lies.
+	IsChat bool
+
+	decode func(*bufio.Writer) error
+}
+
+// ErrNotForJob marks a refusal of a file that may be whole and right, but has no records of the kind that the job reads.
+var ErrNotForJob = errors.New("the job cannot read it")
+
+type notForJob struct{ error }
+
+func (e notForJob) Unwrap() []error { return []error{e.error, ErrNotForJob} }
+
+// IsBinary reports whether a file starts as an archive, a workbook or Parquet does. No --encoding applies to those.
+func IsBinary(head []byte) bool {
+	return archive.IsZip(head) || archive.IsTar(head) || parquet.Is(head)
+}
+
+// MayBe reports whether a file with that start may be a container, for some job.
+func MayBe(head []byte) bool {
+	return IsBinary(head) || lex.HasAnyPrefix(head[lex.SkipSpace(head, 0):], "{", "[")
+}
+
+// Open returns a file's table, or nil if the job is to read its text as it is. A zip is taken for a workbook.
+func Open(f File, r Request) (*Table, error) {
+	switch {
+	case !MayBe(f.Head):
+		return nil, nil
+	case archive.IsZip(f.Head):
+		return openWorkbook(f, r)
+	case parquet.Is(f.Head):
+		return openParquet(f, r)
+	case format.ReadsAnyText(r.Plan) && r.Records == "":
+		return nil, nil
+	}
+	if table, err := openChat(f, r); table != nil || err != nil {
+		return table, err
+	}
+	return openDocument(f, r)
+}
+
+// Text starts to decode. Closing it stops that.
+func (t *Table) Text() io.ReadCloser {
+	text, pipe := io.Pipe()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		out := bufio.NewWriterSize(pipe, 64<<10)
+		err := t.decode(out)
+		if err == nil {
+			err = out.Flush()
+		}
+		pipe.CloseWithError(err)
+	}()
+	return decoding{text, done}
+}
+
+type decoding struct {
+	*io.PipeReader
+	done <-chan struct{}
+}
+
+// Close returns once the decoder has let go of the file.
+func (d decoding) Close() error {
+	err := d.PipeReader.Close()
+	<-d.done
+	return err
+}
+
+// fromText returns a decoder that reads the file from its start.
+func (f File) fromText(decode func(*bufio.Writer, io.Reader) error) func(*bufio.Writer) error {
+	return func(out *bufio.Writer) error {
+		text, err := f.Text()
+		if err != nil {
+			return err
+		}
+		defer text.Close()
+		return decode(out, text)
+	}
+}
+
+func openParquet(f File, r Request) (*Table, error) {
+	if format.ReadsAnyText(r.Plan) {
+		return nil, needsColumns("a Parquet file")
+	}
+	raw, err := f.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	file, err := parquet.Open(raw, raw.Size(), r.Plan.Fields)
+	if err != nil {
+		return nil, err
+	}
+	return &Table{Note: "read as Parquet", Extension: ".jsonl", Format: r.Format, decode: func(out *bufio.Writer) error { return file.Decode(out) }}, nil
+}
+
+func needsColumns(kind string) error {
+	return notForJob{fmt.Errorf("this is %s, which has columns and no lines: give --key, and no --format, --pattern or --regex", kind)}
+}
+
+// openChat reads a chat for a job that asks for one, or for nothing but a chat's fields. JSON of any other kind is left alone.
+func openChat(f File, r Request) (*Table, error) {
+	isAsked := r.Plan.Format == "chat"
+	hasOtherField := slices.ContainsFunc(r.Plan.Fields, func(field string) bool { return !chatexport.HasField(field) })
+	if !isAsked && (r.Plan.Format != "" || hasOtherField || r.Records != "") || !jsondoc.StartsObjects(f.Head) {
+		return nil, nil
+	}
+	users, err := f.SlackUsers()
+	if err != nil {
+		return nil, fmt.Errorf("the export's list of users cannot be read: %w", err)
+	}
+	t := &Table{Note: "read as a chat's export", Format: r.Format, IsChat: true}
+	t.decode = f.fromText(func(out *bufio.Writer, text io.Reader) error {
+		return chatexport.Decode(out, text, users, r.Plan.Fields)
+	})
+	if _, err = t.start(1); errors.Is(err, chatexport.ErrNoChat) {
+		if isAsked {
+			return nil, notForJob{err}
+		}
+		return nil, nil
+	}
+	return t, nil
+}
+
+// start returns up to so many bytes of the text.
+func (t *Table) start(size int64) ([]byte, error) {
+	text := t.Text()
+	defer text.Close()
+	return io.ReadAll(io.LimitReader(text, size))
+}
+
+func openDocument(f File, r Request) (*Table, error) {
+	path := r.Records
+	if path == "" {
+		search := jsondoc.Search{Head: f.Head, Text: f.Text, Keys: keyFields(r.Plan)}
+		extension := strings.ToLower(filepath.Ext(f.Name))
+		search.ExpectsLines = r.IsLive || r.Plan.Format == "jsonl" || extension == ".jsonl" || extension == ".ndjson"
+		var err error
+		if path, err = search.Find(); path == "" {
+			return nil, err
+		}
+	}
+	t := &Table{Note: "read as a JSON document", Extension: ".jsonl", Format: r.Format}
+	if path != jsondoc.Top && r.Records == "" {
+		t.Note += ", with its records in " + lex.Quote(path) + " (--records)"
+	}
+	t.decode = f.fromText(func(out *bufio.Writer, text io.Reader) error { return jsondoc.Decode(out, text, path) })
+	return t, nil
+}
+
+func keyFields(plan *job.Plan) (names []string) {
+	for _, field := range plan.KeyFields {
+		names = append(names, plan.Fields[field])
+	}
+	return names
+}

@@ -1,0 +1,256 @@
+package jsondoc
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"slices"
+
+	"tally/internal/job"
+	"tally/internal/lex"
+	"tally/internal/scan"
+)
+
+const (
+	firstWindow = 16 << 10 // small, since many callers want only the first records
+	usualWindow = 256 << 10
+	maxDepth    = 1000
+)
+
+// ErrCutShort is a document that ends within a value.
+var ErrCutShort = errors.New("the JSON document is cut short")
+
+// A Scanner steps through JSON of any size, holding a window of it. It checks
+// the objects and arrays that it is asked to enter. Of a value that it returns or
+// skips it only finds the end, by the brackets that lie outside strings.
+//
+// The window always starts outside a string, so each is indexed on its own.
+type Scanner struct {
+	source io.Reader
+	window []byte
+	at     int   // in the window
+	start  int64 // the window's offset in the source
+	isLast bool  // no bytes follow the window
+	depth  int
+
+	brackets            scan.Bitmap // those outside strings
+	quotes, backslashes scan.Bitmap
+	bracketSet          *scan.Set
+}
+
+// NewScanner returns a scanner at the start of some JSON.
+func NewScanner(source io.Reader) *Scanner {
+	return &Scanner{source: source, window: make([]byte, 0, firstWindow), bracketSet: scan.NewSet('{', '}', '[', ']')}
+}
+
+// slide drops what has been read, and fills the window again.
+func (s *Scanner) slide() error {
+	kept := s.window[s.at:]
+	switch {
+	case s.isLast:
+		return ErrCutShort
+	case len(kept) >= job.MaxRecord:
+		return fmt.Errorf("the JSON value at byte %d is over %d MiB long, or is never closed", s.start+int64(s.at), job.MaxRecord>>20)
+	}
+	size := max(2*len(kept), min(2*len(s.window), usualWindow), firstWindow)
+	s.window = slices.Grow(append(s.window[:0], kept...), size-len(kept))
+	s.start += int64(s.at)
+	s.at = 0
+	for len(s.window) < size && !s.isLast {
+		n, err := s.source.Read(s.window[len(s.window):size])
+		s.window = s.window[:len(s.window)+n]
+		s.isLast = errors.Is(err, io.EOF)
+		if err != nil && !s.isLast {
+			return err
+		}
+	}
+	s.index()
+	return nil
+}
+
+func (s *Scanner) index() {
+	s.brackets = s.bracketSet.Bitmap(s.brackets, s.window)
+	s.quotes = scan.Equal(s.quotes, s.window, '"')
+	s.backslashes = scan.Equal(s.backslashes, s.window, '\\')
+	var inString uint64 // all ones if the word starts within a string
+	var escaped uint64  // its bytes that follow an escaping backslash
+	for w := range s.brackets {
+		var next uint64
+		for rest := s.backslashes[w] &^ escaped; rest != 0; rest &^= escaped {
+			first := rest & -rest
+			rest ^= first
+			escaped |= first << 1
+			next = first >> 63
+		}
+		inside := s.quotes[w] &^ escaped
+		inside ^= inside << 1
+		inside ^= inside << 2
+		inside ^= inside << 4
+		inside ^= inside << 8
+		inside ^= inside << 16
+		inside ^= inside<<32 ^ inString
+		s.brackets[w] &^= inside
+		inString = uint64(int64(inside) >> 63)
+		escaped = next
+	}
+}
+
+// Peek returns the next byte that is not white space, or io.EOF.
+func (s *Scanner) Peek() (byte, error) {
+	for {
+		if s.at = lex.SkipSpace(s.window, s.at); s.at < len(s.window) {
+			return s.window[s.at], nil
+		}
+		if s.isLast {
+			return 0, io.EOF
+		}
+		if err := s.slide(); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// next is Peek where the JSON has to go on.
+func (s *Scanner) next() (byte, error) {
+	if s.at < len(s.window) && s.window[s.at] > ' ' {
+		return s.window[s.at], nil
+	}
+	c, err := s.Peek()
+	if errors.Is(err, io.EOF) {
+		err = ErrCutShort
+	}
+	return c, err
+}
+
+// take moves past the next byte, which must be one of two, and returns it.
+func (s *Scanner) take(one, other byte) (byte, error) {
+	c, err := s.next()
+	if err != nil {
+		return 0, err
+	}
+	if c != one && c != other {
+		return 0, s.unexpected()
+	}
+	s.at++
+	return c, nil
+}
+
+func (s *Scanner) unexpected() error {
+	return fmt.Errorf("the JSON document is damaged at byte %d, by %s", s.start+int64(s.at), lex.Quote(s.window[s.at:min(s.at+20, len(s.window))]))
+}
+
+// valueEnd returns where the value at hand ends, or -1 if that is past the window.
+func (s *Scanner) valueEnd() int {
+	switch s.window[s.at] {
+	case '{', '[':
+		return s.closingBracket()
+	case '"':
+		if end := lex.ClosingQuote(s.window, s.at+1); end < len(s.window) {
+			return end + 1
+		}
+		return -1
+	}
+	if n := bytes.IndexAny(s.window[s.at:], ",:\"[]{} \t\r\n"); n >= 0 {
+		return s.at + n
+	}
+	if s.isLast {
+		return len(s.window)
+	}
+	return -1
+}
+
+func (s *Scanner) closingBracket() int {
+	depth := 0
+	wanted := ^uint64(0) << (s.at & 63)
+	for w := s.at >> 6; w < len(s.brackets); w++ {
+		for word := s.brackets[w] & wanted; word != 0; word &= word - 1 {
+			i := 64*w + bits.TrailingZeros64(word)
+			depth += int(s.window[i]&2) - 1 // of the four brackets, the opening ones have this bit
+			if depth == 0 {
+				return i + 1
+			}
+		}
+		wanted = ^uint64(0)
+	}
+	return -1
+}
+
+// Value returns the next value as it is written. It is valid until the scanner's next call.
+func (s *Scanner) Value() ([]byte, error) {
+	if _, err := s.next(); err != nil {
+		return nil, err
+	}
+	end := s.valueEnd()
+	for ; end < 0; end = s.valueEnd() {
+		if err := s.slide(); err != nil {
+			return nil, err
+		}
+	}
+	if end == s.at {
+		return nil, s.unexpected()
+	}
+	value := s.window[s.at:end]
+	s.at = end
+	return value, nil
+}
+
+// Skip moves past the next value, however long it is.
+func (s *Scanner) Skip() error {
+	c, err := s.next()
+	switch {
+	case err != nil:
+		return err
+	case c == '{' && s.valueEnd() < 0:
+		return s.Object(func(string) error { return s.Skip() })
+	case c == '[' && s.valueEnd() < 0:
+		return s.Array(s.Skip)
+	}
+	_, err = s.Value()
+	return err
+}
+
+// Array enters an array. Each call of element must move past one value.
+func (s *Scanner) Array(element func() error) error { return s.list('[', ']', element) }
+
+// Object enters an object. Each call of member must move past one value.
+func (s *Scanner) Object(member func(name string) error) error {
+	return s.list('{', '}', func() error {
+		quoted, err := s.Value()
+		if err != nil {
+			return err
+		}
+		var name string
+		if quoted[0] != '"' || json.Unmarshal(quoted, &name) != nil {
+			s.at -= len(quoted)
+			return s.unexpected()
+		}
+		if _, err := s.take(':', ':'); err != nil {
+			return err
+		}
+		return member(name)
+	})
+}
+
+func (s *Scanner) list(opener, closer byte, item func() error) error {
+	s.depth++
+	defer func() { s.depth-- }()
+	if s.depth > maxDepth {
+		return errors.New("the JSON document is nested over 1,000 deep")
+	}
+	if _, err := s.take(opener, opener); err != nil {
+		return err
+	}
+	c, err := s.next()
+	if c == closer {
+		s.at++
+	}
+	for err == nil && c != closer {
+		if err = item(); err == nil {
+			c, err = s.take(',', closer)
+		}
+	}
+	return err
+}

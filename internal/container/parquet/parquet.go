@@ -1,0 +1,187 @@
+// Package parquet decodes the columns that a job reads from a Parquet file.
+// Flat columns become rows. If any is a list, a map or a struct, they become JSON lines.
+package parquet
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	pq "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/zeebo/xxh3"
+
+	"tally/internal/format/rows"
+	"tally/internal/lex"
+	"tally/internal/parallel"
+)
+
+// Is reports whether a file with that start is Parquet. A page's header follows the magic, or a footer if there are no rows.
+func Is(head []byte) bool {
+	return lex.HasAnyPrefix(head, "PAR1\x15", "PARE") && bytes.ContainsFunc(head, isControl)
+}
+
+func isControl(r rune) bool { return r < '\t' }
+
+// A File is a Parquet file and what is wanted of it. It is immutable.
+type File struct {
+	*pq.File
+	root *node
+	table
+	kept    []int    // columns
+	members []string // what JSON lines call each
+	isFlat  bool
+	styles  []style // for each leaf of the kept columns
+	start   []byte  // the header of rows, or the opening of JSON lines
+}
+
+// Open keeps the columns that some fields name. It leaves it to the text's reader to refuse a field that names none.
+func Open(raw io.ReaderAt, size int64, fields []string) (_ *File, err error) {
+	defer recoverDamage(&err)
+	f, err := readFooter(raw, size)
+	if err != nil {
+		return nil, err
+	}
+	f.keep(fields)
+	hasPoints, err := f.chooseStyles()
+	if f.isFlat {
+		f.start = rows.Header{Origin: f.firstRow(), Names: f.names, Kept: f.kept, HasPoints: hasPoints}.Line()
+	} else {
+		f.start = f.opening(f.firstRow())
+	}
+	return f, err
+}
+
+// Decode writes the kept columns, with row groups decoded on all cores.
+func (f *File) Decode(out io.Writer) error {
+	if !f.isFlat {
+		out = &opener{Writer: out, start: slices.Clip(f.start)}
+	} else if _, err := out.Write(f.start); err != nil || len(f.kept) == 0 {
+		return err
+	}
+	groups := f.RowGroups()
+	return parallel.Concat(out, len(groups), func(i int, part *parallel.Part) (err error) {
+		defer recoverDamage(&err)
+		return f.decodeGroup(part, groups[i])
+	})
+}
+
+// recoverDamage turns a panic into an error. The library panics on some files that contradict themselves.
+func recoverDamage(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the Parquet file is damaged: %v", cause)
+	}
+}
+
+func readFooter(raw io.ReaderAt, size int64) (*File, error) {
+	var first, last [4]byte
+	_, firstErr := raw.ReadAt(first[:], 0)
+	_, lastErr := raw.ReadAt(last[:], max(0, size-4))
+	switch err := errors.Join(firstErr, lastErr); {
+	case err != nil:
+		return nil, err
+	case string(first[:]) == "PARE":
+		return nil, errors.New("the Parquet file is encrypted: export it without encryption")
+	case first != last:
+		return nil, errors.New("the Parquet file is cut short, or is still being written")
+	}
+	opened, err := pq.OpenFile(raw, size, pq.SkipPageIndex(true), pq.SkipBloomFilters(true), pq.ReadBufferSize(16<<10))
+	if err != nil {
+		return nil, fmt.Errorf("the Parquet file is damaged: %w", err)
+	}
+	elements := []format.SchemaElement(opened.Metadata().Schema)
+	f := &File{File: opened, root: newNode(opened.Root(), &elements, 0, 0)}
+	f.add(f.root, "")
+	return f, nil
+}
+
+func (f *File) keep(fields []string) {
+	for _, field := range fields {
+		if column, member := f.place(field); column >= 0 && !slices.Contains(f.members, member) {
+			f.kept = append(f.kept, column)
+			f.members = append(f.members, member)
+		}
+	}
+	f.isFlat = !slices.ContainsFunc(f.kept, func(column int) bool { return !f.nodes[column].isFlat() })
+}
+
+func (f *File) chooseStyles() (hasPoints bool, err error) {
+	styleOf := jsonStyle
+	if f.isFlat {
+		styleOf = cellStyle
+	}
+	for _, column := range f.kept {
+		if _, isVariant := f.nodes[column].element.LogicalType.Value.(*format.VariantType); isVariant {
+			return false, unreadable(f.nodes[column], "VARIANT")
+		}
+		for _, leaf := range f.nodes[column].leaves {
+			n, err := notationOf(leaf)
+			if err != nil {
+				return false, err
+			}
+			f.styles = append(f.styles, styleOf(n))
+			hasPoints = hasPoints || n.hasPoint
+		}
+	}
+	return hasPoints, nil
+}
+
+func cellStyle(n notation) style {
+	return func(text []byte, v pq.Value) []byte {
+		if v.IsNull() {
+			return append(text, rows.CellEnd)
+		}
+		return rows.EndCell(n.append(text, v), len(text))
+	}
+}
+
+// firstRow returns the first values of the first columns, whether the job reads them or not. Two files
+// may well agree in a column such as the country. This tells them apart, and stays the same in a longer export.
+func (f *File) firstRow() (row []byte) {
+	const mostColumns = 8
+	i := slices.IndexFunc(f.RowGroups(), func(g pq.RowGroup) bool { return g.NumRows() > 0 })
+	if i < 0 {
+		return nil
+	}
+	chunks := f.RowGroups()[i].ColumnChunks()
+	for _, chunk := range chunks[:min(len(chunks), mostColumns)] {
+		pages := chunk.Pages()
+		if page, err := pages.ReadPage(); err == nil { // a column that the job does not read may be of any kind
+			var first [1]pq.Value
+			_, _ = page.Values().ReadValues(first[:])
+			row = append(first[0].AppendBytes(row), 0)
+			pq.Release(page)
+		}
+		_ = pages.Close() // it was only read
+	}
+	return row
+}
+
+// opening returns the start of the first JSON line. It does for those what a header does
+// for rows: it holds the origin, and the other columns' names for a message about a misspelt field.
+func (f *File) opening(origin []byte) []byte {
+	text := fmt.Appendf(nil, `{"":"%016x",`, xxh3.Hash(origin))
+	for _, n := range f.root.children {
+		if !slices.ContainsFunc(f.kept, func(column int) bool { return slices.Contains(n.leaves, f.nodes[column].leaves[0]) }) {
+			text = append(appendQuoted(text, n.Name()), ":null,"...)
+		}
+	}
+	return text
+}
+
+// An opener writes something else in place of the first byte.
+type opener struct {
+	io.Writer
+	start []byte
+}
+
+func (o *opener) Write(text []byte) (int, error) {
+	if o.start == nil || len(text) == 0 {
+		return o.Writer.Write(text)
+	}
+	_, err := o.Writer.Write(append(o.start, text[1:]...))
+	o.start = nil
+	return len(text), err
+}

@@ -1,0 +1,145 @@
+package xlsx
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"testing/iotest"
+)
+
+// workbook has one sheet. Its styles, from 1, have the formats 14, 22, 21 and 46, and then two of its own.
+func workbook(t *testing.T, properties, shared, rows string) *Workbook {
+	t.Helper()
+	var raw bytes.Buffer
+	z := zip.NewWriter(&raw)
+	for name, text := range map[string]string{
+		"_rels/.rels":     `<Relationships><Relationship Type="a/officeDocument" Target="xl/workbook.xml"/></Relationships>`,
+		"xl/workbook.xml": `<workbook xmlns:r="r"><workbookPr ` + properties + `/><sheets><sheet name="One" sheetId="7" r:id="a"/></sheets></workbook>`,
+		"xl/_rels/workbook.xml.rels": `<Relationships><Relationship Id="a" Type="a/worksheet" Target="/xl/Sheet.xml"/>` +
+			`<Relationship Type="a/styles" Target="looks.xml"/><Relationship Type="a/sharedStrings" Target="texts.xml"/></Relationships>`,
+		"xl/looks.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="dd\.mm\.yyyy"/><numFmt numFmtId="165" formatCode="0.0 &quot;days&quot;"/></numFmts>` +
+			`<cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="22"/><xf numFmtId="21"/><xf numFmtId="46"/><xf numFmtId="164"/><xf numFmtId="165"/></cellXfs></styleSheet>`,
+		"xl/texts.xml": `<sst>` + shared + `</sst>`,
+		"xl/sheet.xml": `<?xml version="1.0"?><worksheet><sheetData>` + rows + `</sheetData></worksheet>`,
+	} {
+		part, _ := z.Create(name)
+		_, _ = io.WriteString(part, text)
+	}
+	if err := z.Close(); err != nil {
+		t.Fatal(err)
+	}
+	w, err := Open(bytes.NewReader(raw.Bytes()), int64(raw.Len()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+func csvOf(w *Workbook, decimal byte) string {
+	var text strings.Builder
+	out := bufio.NewWriter(&text)
+	if err := errors.Join(w.Decode(out, w.Sheets[0], decimal), out.Flush()); err != nil {
+		return err.Error()
+	}
+	return text.String()
+}
+
+func TestCells(t *testing.T) {
+	const shared = `<si><t>a &amp; b</t></si><si/><si><r><t xml:space="preserve">two </t></r><r><rPr><b/></rPr><t>runs</t></r><rPh><t>sound</t></rPh></si>` +
+		`<si><t>x_x000D_y_x005F_x0041_</t></si>`
+	for cell, want := range map[string]string{
+		`<c t="s"><v>0</v></c>`: "a & b",
+		`<c t="s"><v>2</v></c>`: "two runs",
+		`<c t="s"><v>3</v></c>`: "\"x\ry_x0041_\"",
+		`<c t="s"><v>4</v></c>`: `sheet "One": row 1: the workbook's list of texts: its XML is damaged`,
+		`<c t="inlineStr"><is><t><![CDATA[<a>, "b"]]></t></is></c>`: `"<a>, ""b"""`,
+		`<x:c t='b' r='C1'><x:v>1</x:v></x:c>`:                      ",,true",
+		`<c t="e"><f>1/0</f><v>#DIV/0!</v></c>`:                     "#DIV/0!",
+		`<c><f>IF(A1&gt;1,2,3)</f><v/></c>`:                         uncalculated,
+		`<c><v>19.989999999999998</v></c>`:                          "19.99",
+		`<c><v>1.5E-3</v></c><c><v>2.0</v></c>`:                     "0.0015,2",
+		`<c><v>9007199254740993</v></c>`:                            "9007199254740993",
+		`<c s="1"><v>46095</v></c><c s="5"><v>46095.9</v></c>`:      "2026-03-14,2026-03-14",
+		`<c s="1"><v>59</v></c><c s="1"><v>61</v></c>`:              "1900-02-28,1900-03-01",
+		`<c s="2"><v>46095.416666666664</v></c>`:                    "2026-03-14 10:00:00",
+		`<c s="3"><v>0.5</v></c><c s="4"><v>1.5</v></c>`:            "12:00:00,36:00:00",
+		`<c s="6"><v>2.25</v></c><c s="1"/>`:                        "2.25",
+		`<c r="B1"/><c r="A1"/>`:                                    `sheet "One": row 1: its cells are out of order`,
+	} {
+		if got := strings.TrimSuffix(csvOf(workbook(t, "", shared, "<row>"+cell+"</row>"), '.'), "\n"); got != want {
+			t.Errorf("%s: %q, want %q", cell, got, want)
+		}
+	}
+}
+
+func TestLinesAreRows(t *testing.T) {
+	w := workbook(t, `date1904="1"`, "", `<row r="2"><c s="1"><v>0</v></c><c><v>1.5</v></c></row><row/><row r="5"><c><v>1</v></c></row><row r="9"><c s="1"/></row>`)
+	if got, want := csvOf(w, ','), "\n1904-01-01,\"1,5\"\n\n\n1,\n"; got != want {
+		t.Errorf("%q, want %q", got, want)
+	}
+}
+
+func TestDisplays(t *testing.T) {
+	for want, codes := range map[display][]string{
+		asNumber:   {"General", "0.00E+00", `#,##0.00\ [$kr.-406];[Red]-#,##0`, `0\ \m`, `0_);\(0\)`, "@", `0.0 "hours"`},
+		asDate:     {"yyyy-mm-dd", "mmm", `[$-F800]dddd\,\ mmmm\ dd\,\ yyyy`, "D.M.YY;@"},
+		asClock:    {"h:mm AM/PM", "mm:ss.0"},
+		asDateTime: {`yyyy\-mm\-dd"T"hh:mm:ss.000`},
+		asElapsed:  {"[hh]:mm"},
+	} {
+		for _, code := range codes {
+			if got := displayOf(code); got != want {
+				t.Errorf("%s: %d, want %d", code, got, want)
+			}
+		}
+	}
+}
+
+func TestTagsAreThoseOfEncodingXML(t *testing.T) {
+	pieces := []string{`<c r="A1" t='a">b'>`, "<x:v\n s = \"1/\">", `<e/>`, `<e a="b" />`, `</c>`, `</x:v >`, `<!-- a > <b> -->`, `<![CDATA[ <&> ]]>`,
+		`<?p q?>`, ` text > `, `&lt;&#65;&#x1F600;&amp;amp;&quot;`, strings.Repeat("long ", 60)}
+	random := rand.New(rand.NewPCG(5, 6))
+	var document, got, want strings.Builder
+	for range 20000 {
+		document.WriteString(pieces[random.IntN(len(pieces))])
+	}
+	document.WriteString("<end/>")
+
+	decoder := xml.NewDecoder(strings.NewReader(document.String()))
+	for token, err := decoder.RawToken(); err == nil; token, err = decoder.RawToken() {
+		switch token := token.(type) {
+		case xml.CharData:
+			want.Write(token)
+		case xml.EndElement:
+			fmt.Fprintf(&want, "(/%s)", token.Name.Local)
+		case xml.StartElement:
+			fmt.Fprintf(&want, "(%s)", token.Name.Local)
+			for _, a := range token.Attr {
+				fmt.Fprintf(&want, "[%s %s]", a.Name.Local, a.Value)
+			}
+		}
+	}
+	r := tagReader{source: iotest.HalfReader(strings.NewReader(document.String()))}
+	for text := []byte{}; r.next(&text); text = text[:0] {
+		got.Write(text)
+		if !r.isEnd {
+			fmt.Fprintf(&got, "(%s)", r.name)
+		}
+		for name, value := r.nextAttribute(); name != nil; name, value = r.nextAttribute() {
+			fmt.Fprintf(&got, "[%s %s]", name, value)
+		}
+		if r.isEnd || r.isEmpty {
+			fmt.Fprintf(&got, "(/%s)", r.name)
+		}
+	}
+	if got.String() != want.String() {
+		t.Errorf("the readers disagree: %d and %d bytes", got.Len(), want.Len())
+	}
+}
