@@ -116,6 +116,11 @@ var kinds = map[string]kind{
 		return fmt.Sprintf(`{"ts":%q,"user":{"name":%q,"id":%d},"action":%q,"text":%q,"ms":%d}`, g.tick().Format(time.RFC3339Nano),
 			g.people(), g.IntN(1e6), g.pick("view", "like", "post", "share"), repeat(1+g.IntN(10), " ", g.words), g.IntN(3000))
 	}},
+	"telegram": {line: func(g *generator) string {
+		at, text := g.tick(), repeat(1+g.IntN(16), " ", g.words)
+		return fmt.Sprintf(`{"id":%d,"type":"message","date":%q,"date_unixtime":"%d","from":%q,"from_id":"user%d","text":%q,"text_entities":[{"type":"plain","text":%[6]q}]}`,
+			g.row, at.Format("2006-01-02T15:04:05"), at.Unix(), g.people(), g.IntN(1e9), text)
+	}},
 	"access": {line: func(g *generator) string {
 		ip := crc32.ChecksumIEEE([]byte(g.people()))
 		return fmt.Sprintf(`%d.%d.%d.%d - - [%s] "GET /%s/%s HTTP/1.1" %s %d "-" "Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/%d.0"`,

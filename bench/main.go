@@ -34,6 +34,7 @@ var sections = []struct {
 }{
 	{"batch", raceBatch, false},
 	{"real", raceRealFiles, false},
+	{"containers", raceContainers, false},
 	{"queue", raceQueue, false},
 	{"interfaces", timeInterfaces, false},
 	{"keys", timeManyKeys, false},
