@@ -158,13 +158,16 @@ func (r *reader) split(t *parse.Text, line parse.Span) bool {
 
 // findStamp returns the offsets of the first brackets that a quote follows, and of the text after that quote, or zeros.
 func (r *reader) findStamp(data []byte, start int) (open, shut, request int) {
-	for open = r.mark(data, start+1, '['); open < len(data); open = r.mark(data, shut, '[') {
+	for open = r.mark(data, start+1, '['); open < len(data); open = r.mark(data, max(open+1, shut), '[') {
+		if data[open-1] != ' ' { // as in nginx[12], or a colour's code
+			continue
+		}
 		shut = r.mark(data, open+1, ']')
 		quote := shut + 1
 		for quote < len(data) && data[quote] == ' ' {
 			quote++
 		}
-		if quote < len(data) && data[quote] == '"' && quote > shut+1 && data[open-1] == ' ' {
+		if quote < len(data) && data[quote] == '"' && quote > shut+1 {
 			return open, shut, quote + 1
 		}
 	}

@@ -35,8 +35,8 @@ func sniff(s *parse.Sniffer) error {
 	stamps := s.NewStampReader()
 	isStamp := func(v []byte) bool { _, err := stamps.Read(v); return err == nil }
 	for _, p := range append(slices.Clip(proofs), proof{timeField, "a date and time", isStamp}) {
-		// Servers put all sorts of things after the size, which matter only to a job that reads them.
-		if p.field >= refererField && !s.Picked(p.field) || p.field == timeField && !s.UsesOwnStamps() {
+		// Servers put all sorts of things after the status, which matter only to a job that reads them.
+		if p.field >= bytesField && !s.Picked(p.field) || p.field == timeField && !s.UsesOwnStamps() {
 			continue
 		}
 		if value, failed := p.try(s); failed {

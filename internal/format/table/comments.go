@@ -18,6 +18,9 @@ func isComment(d *parse.Dialect, line []byte) bool {
 		return false
 	}
 	fields := quotingOf(d).countFields(line)
+	if isSetOff(line, 1) && line[len(line)-1] == d.Delimiter { // a sheet pads its comments
+		fields = quotingOf(d).countFields(bytes.TrimRight(line, string(d.Delimiter)))
+	}
 	switch {
 	case fields == 1 && d.Width > 1:
 		return true
@@ -26,6 +29,11 @@ func isComment(d *parse.Dialect, line []byte) bool {
 	}
 	isProse := bytes.Contains(line, []byte{d.Delimiter, ' '})
 	return isSetOff(line, 1) && (fields < d.Width || isProse && d.Width > 1)
+}
+
+// isSpacedComment knows the comments between the rows of a table that has some above its header.
+func isSpacedComment(l *parse.Layout, line []byte) bool {
+	return l.Comment != "" && lex.HasPrefix(line, l.Comment) && isSetOff(line, len(l.Comment))
 }
 
 // isSetOff reports whether a line's first bytes stand alone, as a comment's mark does, or are doubled.

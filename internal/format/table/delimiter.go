@@ -109,7 +109,7 @@ func (s *sniffer) rowsOf(q quoting, data []byte, start int) (rows []row) {
 	cells := 0
 	for r := range s.eachRow(q, data, start) {
 		rows = append(rows, r)
-		if cells += len(r.cells); len(rows) == parse.HeadLines || len(rows) >= fewRows && cells > manyCells {
+		if cells += len(r.cells); areEnough(len(rows), cells) {
 			break
 		}
 	}

@@ -21,8 +21,13 @@ var Fields = &parse.Format{
 	},
 	Sniff: func(core *parse.Sniffer) error {
 		s := newSniffer(core)
+		// Without a header, comments are lines like any other, as they are to awk.
+		if s.mark != "" && s.NeedsHeader(lex.MaxColumns) && !s.Options.NoHeader {
+			s.Comment = s.mark
+		}
 		return s.sniffHeader(s.spacedRows(), false)
 	},
+	IsAside:   isSpacedComment,
 	Accepts:   placesEveryField,
 	NewReader: func(l *parse.Layout) parse.Reader { return &fieldsReader{newColumns(l)} },
 }
@@ -67,7 +72,8 @@ func (r *fieldsReader) Read(b *parse.Batch, rows []parse.Span) {
 func (s *sniffer) spacedRows() []row {
 	var rows []row
 	var cells []parse.Span
-	for _, line := range s.Head {
+	start := s.start * lex.One(s.NeedsHeader(lex.MaxColumns))
+	for line := range s.Lines(s.Data, start) {
 		first := len(cells)
 		for i := line.Start; i < line.End; i++ {
 			start := i
@@ -79,7 +85,7 @@ func (s *sniffer) spacedRows() []row {
 			}
 		}
 		rows = append(rows, s.newRow(line, cells[first:]))
-		if len(rows) >= fewRows && len(cells) > manyCells {
+		if areEnough(len(rows), len(cells)) {
 			break
 		}
 	}

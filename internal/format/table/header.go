@@ -11,8 +11,11 @@ import (
 	"tally/internal/stamp"
 )
 
-// Sniffing a wide table stops after fewRows rows, once they have manyCells cells.
-const fewRows, manyCells = 12, 256
+// areEnough reports whether some first rows tell what a table is like. Of a wide one, fewer do.
+func areEnough(rows, cells int) bool {
+	const fewRows, manyCells = 12, 256
+	return rows == parse.HeadLines || rows >= fewRows && cells > manyCells
+}
 
 // A sniffer looks at a sample as rows of cells.
 type sniffer struct {

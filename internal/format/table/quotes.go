@@ -85,7 +85,8 @@ func (q quoting) partner(data []byte, open int, whole, escapes bool) int {
 // as in "Heroes and Remix 12". The data holds the whole of the closer's line.
 //
 // Tabs are rare in text, and many programs write them with no quoting, so there it is enough that
-// most lines look like rows. With any other delimiter the field would be valid CSV, so all of several lines must.
+// most lines, or the outer two, look like rows.
+// With any other delimiter the field would be valid CSV, so all of several lines must.
 func (q quoting) areStrays(data []byte, open, closer int) bool {
 	if q.width < 2 || bytes.IndexByte(data[open:closer], q.delimiter) < 0 {
 		return false
@@ -102,10 +103,11 @@ func (q quoting) areStrays(data []byte, open, closer int) bool {
 	switch {
 	case q.delimiter != '\t':
 		return rows == lines && (lines-2)*(q.width-1) >= 4
-	case lines == 1:
+	case bytes.IndexByte(text, q.newline) < 0:
 		return q.countFields(text) == q.width
 	}
-	return 2*rows > lines
+	first, last := text[:bytes.IndexByte(text, q.newline)], text[lex.AfterLast(text, q.newline):]
+	return 2*rows > lines || q.isRow(first) && q.isRow(last)
 }
 
 // isRow reports whether a line is a row if its quotes mean nothing. Indented text and prose are not.

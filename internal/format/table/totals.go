@@ -23,20 +23,30 @@ const (
 )
 
 var totalsLabel = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|[ (])((sub-?)?totals?|totale|totaal|totalt|sum|summe|summa|suma|gesamt\pL*|insgesamt|razem|celkem|toplam|итого|всего)($|[ :)])|合計|合计|总计|総計|합계`)
+	return regexp.MustCompile(`(?i)(^|[ (])((sub-?)?totals?|all|overall|totale|totaal|totalt|sum|summe|summa|suma|gesamt\pL*|insgesamt|razem|celkem|toplam|итого|всего)($|[ :)])|合計|合计|总计|総計|합계`)
 })
 
 // mayHaveLabel is a quick test that all text with a totalsLabel passes, unless it is in odd case.
 func mayHaveLabel(text []byte) bool {
-	return lex.ContainsAny(text, "ota", "OTA", "Sum", "SUM", "sum", "esamt", "ESAMT", "azem", "elkem", "oplam", "того", "ТОГО", "сего", "計", "计", "합계")
+	return lex.ContainsAny(text, "ota", "OTA", "All", "ALL", "verall", "Sum", "SUM", "sum", "esamt", "ESAMT", "azem", "elkem", "oplam", "того", "ТОГО", "сего", "計", "计", "합계")
 }
 
 // A summary is a row that looks like totals.
 type summary struct {
-	line    string
-	isGrand bool
-	amounts []amount
-	isSum   bool
+	line       string
+	label      []byte
+	isNumbered bool // a number stands before the label, such as the row's or a year
+	amounts    []amount
+	isSum      bool
+}
+
+// isPlain reports whether the label ends in the word for a total, unlike "Total Recall".
+func (s *summary) isPlain() bool {
+	return totalsLabel().Match(s.label[lex.AfterLast(s.label, ' '):])
+}
+
+func (s *summary) isGrand() bool {
+	return bytes.EqualFold(bytes.TrimRight(s.label, ":"), []byte("grand total"))
 }
 
 type amount struct {
@@ -53,7 +63,7 @@ type tally struct {
 
 // addsUpTo reports whether a summary has one of the sums, times a factor. Each row's number may have been rounded.
 func (t *tally) addsUpTo(s *summary, factor float64) bool {
-	return slices.ContainsFunc(s.amounts, func(a amount) bool {
+	return (t.rows > 1 || s.isPlain()) && slices.ContainsFunc(s.amounts, func(a amount) bool {
 		slack := min(a.lastDigit*float64(t.rows)/2, math.Abs(a.value)/1000)
 		return a.value != 0 && math.Abs(t.sums[a.column]-factor*a.value) <= slack
 	})
@@ -61,17 +71,28 @@ func (t *tally) addsUpTo(s *summary, factor float64) bool {
 
 // findTotals has a table's rows of totals and subtotals skipped.
 func (s *sniffer) findTotals() {
-	if s.Width < 2 || !s.hasSummary(s.Data[s.Body:]) && !s.hasSummary(s.Sample.End[lex.FindFar(s.Sample.End, 0, s.Newline):]) {
+	if s.Width < 2 {
 		return
 	}
-	summaries := s.addUp()
+	isAtFoot := s.hasSummary(s.Sample.End[lex.FindFar(s.Sample.End, 0, s.Newline):])
+	if !isAtFoot && !s.hasSummary(s.Data[s.Body:]) {
+		return
+	}
+	summaries := s.addUp(isAtFoot)
+	// Where many rows, or each year's, are totals, they are one of the table's categories, which a job may ask for.
+	if len(summaries) > maxTotals || len(summaries) > 1 && summaries[0].isNumbered {
+		if slices.ContainsFunc(summaries, func(row *summary) bool { return row.isSum }) {
+			s.Note("rows such as %s are counted, though they may be totals (--where leaves them out)", lex.Quote(summaries[0].line))
+		}
+		return
+	}
 	for i, row := range summaries {
 		switch {
-		case (row.isSum || row.isGrand) && len(s.Totals) < maxTotals:
+		case row.isSum || row.isGrand():
 			if s.Totals = append(s.Totals, parse.FingerprintOf([]byte(row.line))); len(s.Totals) == 1 {
 				s.Note("rows of totals are skipped, such as %s", lex.Quote(row.line))
 			}
-		case i == len(summaries)-1 && s.isLastRow(row.line):
+		case i == len(summaries)-1 && !row.isNumbered && row.isPlain() && s.isLastRow(row.line):
 			s.Note("the last row, %s, is counted, since it is not the sum of the others (--where leaves it out)", lex.Quote(row.line))
 		}
 	}
@@ -117,15 +138,18 @@ func (s *sniffer) notation() number.Notation {
 	return number.Notation{Mark: cmp.Or(s.Decimal, s.MarkOfTable(), '.')}
 }
 
-// addUp reads the whole table, and returns its summaries.
-func (s *sniffer) addUp() (summaries []*summary) {
+// addUp returns the table's summaries. It reads past the sample only if there is a sign of totals.
+func (s *sniffer) addUp(isAtFoot bool) (summaries []*summary) {
+	matters := isAtFoot
 	var all, group tally // of the rows that are no sums, and of those since the last that is one
 	notation := s.notation()
 	s.Survey(s.firstColumns(), func(b *parse.Batch) bool {
 		for row := range b.Starts {
 			if found := s.summaryIn(b, row, notation); found != nil {
 				summaries = append(summaries, found)
-				if found.isSum = group.addsUpTo(found, 1) || all.addsUpTo(found, 1); found.isSum {
+				found.isSum = group.addsUpTo(found, 1) || all.addsUpTo(found, 1)
+				matters = matters || found.isSum || all.rows == 0 && found.isPlain()
+				if found.isSum {
 					group = tally{}
 					continue
 				}
@@ -139,41 +163,42 @@ func (s *sniffer) addUp() (summaries []*summary) {
 				}
 			}
 		}
-		return len(summaries) > 4*maxTotals
-	}, func() bool { return true })
+		return len(summaries) > maxTotals
+	}, func() bool { return matters })
 	// Totals may also stand above their rows, and are then half of the sum so far.
-	if len(summaries) > 0 && !summaries[0].isSum {
+	if len(summaries) > 0 && !summaries[0].isSum && summaries[0].isPlain() && (matters || s.Sample.Whole) {
 		summaries[0].isSum = all.addsUpTo(summaries[0], 2)
 	}
 	return summaries
 }
 
-// summaryIn returns a row that has a label and then only numbers, or nil.
+// summaryIn returns a row that has only labels and numbers, with some of the numbers after a label, or nil.
 func (s *sniffer) summaryIn(b *parse.Batch, row int, notation number.Notation) *summary {
-	var found *summary
-	for column, cells := range b.Columns {
-		cell := bytes.TrimSpace(b.Bytes(cells[row]))
-		if number.IsMissing(cell) {
-			continue
-		}
-		if found == nil {
-			if len(cell) > 64 || lex.IsDigit(cell[0]) && number.Is(cell) || !mayHaveLabel(cell) || !totalsLabel().Match(cell) {
-				return nil
-			}
-			start := int(b.Starts[row])
-			line := parse.WithoutReturn(b.Data, start, lex.FindFar(b.Data, start, s.Newline))
-			found = &summary{line: string(b.Bytes(line)), isGrand: bytes.EqualFold(bytes.TrimRight(cell, ":"), []byte("grand total"))}
-			continue
-		}
-		n, _, err := notation.Read(cell)
-		if err != nil {
-			return nil
-		}
-		_, scale, _ := n.Unscaled()
-		found.amounts = append(found.amounts, amount{column, n.Over(1), math.Pow10(-int(scale))})
-	}
-	if found == nil || len(found.amounts) == 0 {
+	const longestLabel = 64
+	start := int(b.Starts[row])
+	line := b.Bytes(parse.WithoutReturn(b.Data, start, lex.FindFar(b.Data, start, s.Newline)))
+	if !mayHaveLabel(line) {
 		return nil
 	}
-	return found
+	var found summary
+	for column, cells := range b.Columns {
+		cell := bytes.TrimSpace(b.Bytes(cells[row]))
+		switch n, present, err := notation.Read(cell); {
+		case present && found.label == nil:
+			found.isNumbered = true
+		case present:
+			_, scale, _ := n.Unscaled()
+			found.amounts = append(found.amounts, amount{column, n.Over(1), math.Pow10(-int(scale))})
+		case err == nil:
+		case len(cell) > longestLabel || !mayHaveLabel(cell) || !totalsLabel().Match(cell):
+			return nil
+		case found.label == nil:
+			found.label = bytes.Clone(cell)
+		}
+	}
+	if len(found.amounts) == 0 {
+		return nil
+	}
+	found.line = string(line)
+	return &found
 }
