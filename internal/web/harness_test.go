@@ -32,7 +32,7 @@ var sales = job.Definition{
 	Key: job.List{"country", "item"}, Measure: job.List{"sum:amount", "p50:amount"}, Time: "day", Timezone: "UTC",
 }
 
-const salesLines = "2026-03-01,Peru,tea,0.1\n2026-03-02,Peru,tea,0.2\n2026-03-02,Peru,=jam,5\n2026-03-02,Fiji,tea,2\n2026-03-02,Fiji,tea,lots\n"
+const salesLines = "2026-03-01,Peru,tea,0.1\n2026-03-02,Peru,tea,0.2\n2026-03-02,Peru,=jam,5\n2026-03-02,Fiji,tea,2\nsomeday,Fiji,tea,1\n"
 
 func testConfig() Config {
 	return Config{Address: "127.0.0.1:0", Timeout: testbed.Deadline, Log: zerolog.Nop()}
