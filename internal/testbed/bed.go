@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 )
@@ -14,6 +15,8 @@ type Bed struct {
 	Dir, Data string
 	// Env is added to the environment of commands, and wins over what the bed sets.
 	Env []string
+	// Wrapper is a program with its arguments that executes each command, as nsenter does.
+	Wrapper []string
 }
 
 // New returns an empty bed.
@@ -52,9 +55,10 @@ func (b *Bed) Command(name string, args ...string) *Process {
 	if !filepath.IsAbs(name) {
 		name = Binary(b.T, name)
 	}
-	p := &Process{t: b.T, Cmd: exec.Command(name, args...), ended: make(chan struct{})}
+	line := slices.Concat(b.Wrapper, []string{name}, args)
+	p := &Process{t: b.T, Cmd: exec.Command(line[0], line[1:]...), ended: make(chan struct{})}
 	p.Cmd.Dir, p.Cmd.Stdout, p.Cmd.Stderr = b.Dir, &p.stdout, &p.stderr
-	p.Cmd.Env = append(append(os.Environ(), "TALLY_DATA="+b.Data, "TALLY_NATS=", "TALLY_CONTEXT=", "TALLY_JS_DOMAIN="), b.Env...)
+	p.Cmd.Env = append(append(os.Environ(), "TALLY_DATA="+b.Data, "TALLY_NATS=", "TALLY_CONTEXT=", "TALLY_JS_DOMAIN=", "GORACE=halt_on_error=1 atexit_sleep_ms=0"), b.Env...)
 	p.Cmd.WaitDelay = time.Second // a reader on Stdin may never end
 	return p
 }

@@ -21,6 +21,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -56,13 +57,17 @@ var build = sync.OnceValue(func() error {
 	// With ingest's profile, every package would be compiled a second time.
 	command := exec.Command("go", "build", "-buildvcs=false", "-pgo=off", "-o", binDir, "./cmd/...")
 	command.Dir = root
+	if os.Getenv("TALLY_RACE") != "" {
+		command.Args = slices.Insert(command.Args, 2, "-race")
+		command.Env = append(os.Environ(), "CGO_ENABLED=1")
+	}
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the commands: %w\n%s", err, output)
 	}
 	return nil
 })
 
-// BinDir returns the directory of the four commands, which it builds at the first call.
+// BinDir returns the directory of the four commands, which it builds at the first call: with the race detector, if TALLY_RACE is set.
 func BinDir(t testing.TB) string {
 	t.Helper()
 	Check(t, build())

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"tally/internal/testbed"
 )
@@ -19,29 +20,39 @@ import (
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	testbed.Seeds(t, 1, func(t *testing.T, random *rand.Rand) {
-		c := startChaos(t, random)
-		for _, i := range random.Perm(len(faults)) {
-			t.Log(faults[i].name)
-			across := c.ask()
-			undo := faults[i].cause(c)
-			c.judge(across)
-			for tries := 1; !c.judge(c.ask()); tries++ {
-				if tries == 4 {
-					t.Fatal("queries do not recover while the fault lasts")
-				}
-			}
-			if undo != nil {
-				undo()
-			}
-		}
-		c.finish()
+		startChaos(newCluster(t, 3, "", chaosLayout(random)...), random).suffer(faults)
 	})
 }
 
-var faults = []struct {
+// suffer causes the faults in a seeded order, or only those whose names match TALLY_FAULTS.
+func (c *chaos) suffer(faults []fault) {
+	chosen := regexp.MustCompile(os.Getenv("TALLY_FAULTS"))
+	for _, i := range c.random.Perm(len(faults)) {
+		if !chosen.MatchString(faults[i].name) {
+			continue
+		}
+		c.T.Log(time.Now().Format(time.TimeOnly), faults[i].name)
+		across := c.ask()
+		undo := faults[i].cause(c)
+		c.judge(across)
+		for tries := 1; !c.judge(c.ask()); tries++ {
+			if tries == 4 {
+				c.T.Fatal("queries do not recover while the fault lasts")
+			}
+		}
+		if undo != nil {
+			undo()
+		}
+	}
+	c.finish()
+}
+
+type fault struct {
 	name  string
 	cause func(*chaos) (undo func())
-}{
+}
+
+var faults = []fault{
 	{"kill a mapper", func(c *chaos) func() { return c.replace("mapper", syscall.SIGKILL, false) }},
 	{"stop a mapper", func(c *chaos) func() { return c.replace("mapper", syscall.SIGTERM, false) }},
 	{"pause a mapper", func(c *chaos) func() { return c.pause(c.pick("mapper").Process) }},
@@ -80,12 +91,12 @@ type chaos struct {
 	live   string
 }
 
-func startChaos(t *testing.T, random *rand.Rand) *chaos {
-	partitions := fmt.Sprint("--partitions=", []int{5, 8, 16}[random.IntN(3)])
-	c := &chaos{
-		cluster: newCluster(t, 3, "", append(slices.Clone(small), partitions)...),
-		random:  random, text: testbed.Random(random.Int()), workers: map[string][]*worker{}, truths: []testbed.Counts{{}},
-	}
+func chaosLayout(random *rand.Rand) []string {
+	return append(slices.Clone(small[1:]), fmt.Sprint("--partitions=", []int{5, 8, 16}[random.IntN(3)]))
+}
+
+func startChaos(in *cluster, random *rand.Rand) *chaos {
+	c := &chaos{cluster: in, random: random, text: testbed.Random(random.Int()), workers: map[string][]*worker{}, truths: []testbed.Counts{{}}}
 	for range 3 {
 		c.join("mapper")
 		c.join("reducer")
@@ -102,7 +113,7 @@ func startChaos(t *testing.T, random *rand.Rand) *chaos {
 }
 
 func (c *chaos) join(role string) (undo func()) {
-	c.workers[role] = append(c.workers[role], c.launch(role, c.T.TempDir()))
+	c.workers[role] = append(c.workers[role], c.launchAt(len(c.workers[role]), role, c.T.TempDir()))
 	return nil
 }
 
@@ -122,7 +133,7 @@ func (c *chaos) replace(role string, signal syscall.Signal, wipe bool) (undo fun
 		if wipe {
 			testbed.Check(c.T, os.RemoveAll(w.data))
 		}
-		c.workers[role] = append(c.workers[role], c.launch(role, w.data))
+		c.workers[role] = append(c.workers[role], c.launchAt(w.place, role, w.data))
 	}
 }
 

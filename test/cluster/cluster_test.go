@@ -41,31 +41,51 @@ type cluster struct {
 	// layout is given to every worker, since any of them may be the first.
 	layout []string
 	js     jetstream.JetStream
+	// workerBeds are where workers run, if not beside the other commands.
+	workerBeds []*testbed.Bed
 }
 
 func newCluster(t testing.TB, servers int, settings string, layout ...string) *cluster {
 	t.Helper()
 	c := &cluster{Bed: testbed.New(t), layout: layout}
 	c.servers = newServers(c.Bed, servers, settings)
-	var urls []string
+	c.start()
+	return c
+}
+
+// start starts the servers, and leads commands to them.
+func (c *cluster) start() {
+	var routes, urls []string
 	for _, s := range c.servers {
-		s.start()
+		routes = append(routes, fmt.Sprintf(`"nats://route:%s@%s"`, password, s.hub))
 		urls = append(urls, "nats://tally:"+password+"@"+s.address)
+	}
+	for _, s := range c.servers {
+		s.routes = "[" + strings.Join(routes, ",") + "]"
+		s.start()
 	}
 	c.url = strings.Join(urls, ",")
 	c.Env = append(c.Env, "TALLY_NATS="+c.url)
-	return c
 }
 
 // A worker is a mapper or a reducer.
 type worker struct {
 	*testbed.Process
 	data, metrics string
+	place         int
 }
 
 func (c *cluster) launch(role, data string, args ...string) *worker {
-	w := &worker{data: data, metrics: freeAddress()}
-	w.Process = c.Start(role, slices.Concat([]string{"--data", data, "--metrics", w.metrics}, c.layout, args)...)
+	return c.launchAt(0, role, data, args...)
+}
+
+// launchAt starts a worker on one of the workers' beds, if there are such.
+func (c *cluster) launchAt(place int, role, data string, args ...string) *worker {
+	w, bed := &worker{data: data, metrics: freeAddress(), place: place}, c.Bed
+	if len(c.workerBeds) > 0 {
+		bed = c.workerBeds[place%len(c.workerBeds)]
+	}
+	w.Process = bed.Start(role, slices.Concat([]string{"--data", data, "--metrics", w.metrics}, c.layout, args)...)
 	return w
 }
 
@@ -114,7 +134,7 @@ func (c *cluster) broker() jetstream.JetStream {
 	c.T.Helper()
 	if c.js == nil {
 		conn, err := nats.Connect(c.url, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.PingInterval(time.Second),
-			nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+			nats.SetCustomDialer(c.servers[0].dial), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 		testbed.Check(c.T, err)
 		c.T.Cleanup(conn.Close)
 		c.js, err = jetstream.New(conn)

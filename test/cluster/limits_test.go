@@ -10,9 +10,10 @@ import (
 // limitedCluster is one server with some limits of its own, and some of the account that Tally uses.
 func limitedCluster(t *testing.T, serverLimits, accountLimits string, layout ...string) *cluster {
 	c := &cluster{Bed: testbed.New(t), layout: layout}
-	c.url = "tally:" + password + "@" + plainServer(c.Bed, fmt.Sprintf(`jetstream { store_dir: $NATS_STORE, limits { %s } }
+	c.servers = newServers(c.Bed, 1, "")
+	c.servers[0].config = c.Write("limited.conf", fmt.Sprintf(`listen: $NATS_LISTEN, jetstream { store_dir: $NATS_STORE, limits { %s } }
 		accounts { A { jetstream { max_mem: 0, max_file: 10GB, %s }, users: [{user: tally, password: $NATS_PASSWORD}] } }`, serverLimits, accountLimits))
-	c.Env = []string{"TALLY_NATS=" + c.url}
+	c.start()
 	return c
 }
 

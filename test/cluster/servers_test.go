@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -63,6 +64,20 @@ type server struct {
 	name, config, store   string
 	address, monitor, hub string // for clients, for HTTP and for other servers
 	routes                string
+	dial                  dialer // how the test reaches it
+}
+
+// A dialer makes TCP connections, for NATS and HTTP clients.
+type dialer func(ctx context.Context, address string) (net.Conn, error)
+
+func dialLoopback(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+func (d dialer) Dial(_, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	return d(ctx, address)
 }
 
 // newServers prepares servers with the configuration of compose.yaml, and some more lines of it.
@@ -73,14 +88,10 @@ func newServers(bed *testbed.Bed, count int, settings string) (servers []*server
 	}
 	testbed.Check(bed.T, os.CopyFS(bed.Path("nats"), os.DirFS(filepath.Join(testbed.Root(), "deploy", "nats"))))
 	config := bed.Append("nats/"+file, settings+"\n")
-	var routes []string
 	for i := range count {
-		s := &server{bed: bed, name: fmt.Sprint("nats-", i+1), config: config, store: bed.T.TempDir()}
+		s := &server{bed: bed, name: fmt.Sprint("nats-", i+1), config: config, store: bed.T.TempDir(), dial: dialLoopback}
 		s.address, s.monitor, s.hub = freeAddress(), freeAddress(), freeAddress()
-		servers, routes = append(servers, s), append(routes, fmt.Sprintf(`"nats://route:%s@%s"`, password, s.hub))
-	}
-	for _, s := range servers {
-		s.routes = "[" + strings.Join(routes, ",") + "]"
+		servers = append(servers, s)
 	}
 	return servers
 }
@@ -93,7 +104,15 @@ func (s *server) start() {
 }
 
 // awaitHealthy waits until the server has caught up with the others.
-func (s *server) awaitHealthy() { awaitStatus(s.bed.T, "http://"+s.monitor+"/healthz", http.StatusOK) }
+func (s *server) awaitHealthy() {
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(_ context.Context, network, address string) (net.Conn, error) {
+		return s.dial.Dial(network, address)
+	}}
+	testbed.WaitFor(s.bed.T, s.name+" to be healthy", func() bool {
+		response, err := (&http.Client{Timeout: client.Timeout, Transport: transport}).Get("http://" + s.monitor + "/healthz")
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	})
+}
 
 var client = http.Client{Timeout: 20 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 
