@@ -45,6 +45,7 @@ func (b *Bus) connectCluster(ctx context.Context) error {
 	if err := checkServer(version, b.conn.MaxPayload()); err != nil {
 		return err
 	}
+	go b.leaveCutOffServers()
 	if err := b.prepareCluster(ctx); err != nil {
 		return err
 	}
@@ -87,6 +88,36 @@ func (b *Bus) useJetStream(domain, prefix string) (err error) {
 		b.js, err = jetstream.New(b.conn)
 	}
 	return err
+}
+
+// leaveCutOffServers moves the connection on whenever its server has not reached the log's leader for a while.
+// A server that is cut off from the others keeps its clients, and they would wait while the rest of the cluster works.
+func (b *Bus) leaveCutOffServers() {
+	const interval, tooLong = time.Second, 5 * time.Second
+	for reached := time.Now(); ; {
+		select {
+		case <-b.alive.Done():
+			return
+		case <-time.After(interval):
+		}
+		if len(b.conn.Servers()) == 1 || !b.conn.IsConnected() || b.reachesLeader() {
+			reached = time.Now()
+		} else if b.awakeSince(reached) > tooLong {
+			b.config.Log.Debug().Str("server", b.conn.ConnectedAddr()).Msg("trying another server")
+			_ = b.conn.ForceReconnect() // it fails only once the connection is closed
+			reached = time.Now()
+		}
+	}
+}
+
+func (b *Bus) reachesLeader() bool {
+	ctx, cancel := context.WithTimeout(b.alive, attemptTime)
+	defer cancel()
+	stream, err := b.js.Stream(ctx, logStream)
+	if err != nil {
+		return errors.Is(err, jetstream.ErrStreamNotFound)
+	}
+	return hasLeader(stream.CachedInfo())
 }
 
 // withoutSecrets returns the hosts of a list of URLs. It also keeps a URL
@@ -204,6 +235,9 @@ func (b *Bus) noJetStream() error {
 
 // makeStreamsWithinLimits gives a new cluster no more partitions than the account has consumers for.
 func (b *Bus) makeStreamsWithinLimits(ctx context.Context, replicas int) error {
+	if _, err := b.js.Stream(ctx, logStream); err == nil {
+		return b.makeStreams(ctx, DefaultPartitions, replicas) // the log has the true layout
+	}
 	account, err := b.js.AccountInfo(ctx)
 	if err != nil {
 		return err

@@ -173,7 +173,7 @@ func (b *Bus) backlog(ctx context.Context, name string) (Backlog, error) {
 		return Backlog{}, err
 	}
 	info := stream.CachedInfo()
-	if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+	if !hasLeader(info) {
 		return Backlog{}, errors.New(name + " has no leader: most of its NATS servers must be up")
 	}
 	if name == logStream && info.Config.Metadata[partitionsKey] != strconv.Itoa(b.Partitions()) {
@@ -183,6 +183,10 @@ func (b *Bus) backlog(ctx context.Context, name string) (Backlog, error) {
 	id, _ := strconv.ParseUint(info.Config.Metadata[idKey], 16, 64)
 	state := info.State
 	return Backlog{ledger.ID(id), state.FirstSeq, state.LastSeq, state.Msgs, int64(state.Bytes), info.Config.MaxBytes}, nil
+}
+
+func hasLeader(info *jetstream.StreamInfo) bool {
+	return info.Config.Replicas == 1 || info.Cluster != nil && info.Cluster.Leader != ""
 }
 
 // Backlogs returns the state of the work queue and of the log, without retrying.
