@@ -19,6 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"tally/internal/bus"
+	"tally/internal/health"
 	"tally/internal/job"
 	"tally/internal/render"
 )
@@ -58,6 +59,7 @@ type app struct {
 	bus     *bus.Bus
 	cleanUp []func()
 	hangUps hangUps
+	inputs  *health.Inputs // of a follower
 }
 
 // execute runs a command, and returns its exit code.

@@ -13,10 +13,9 @@ import (
 	"tally/internal/budget"
 	"tally/internal/bus"
 	"tally/internal/datadir"
+	"tally/internal/health"
 	"tally/internal/host"
-	"tally/internal/metrics"
 	"tally/internal/migrate"
-	"tally/internal/query"
 	"tally/internal/state"
 )
 
@@ -108,8 +107,8 @@ func (a *app) serveMetrics() error {
 	if err != nil {
 		return fmt.Errorf("--metrics: %w", err)
 	}
-	mux, client := http.NewServeMux(), query.New(a.bus)
-	metrics.Register(mux, func(r *http.Request) error { return client.Health(r.Context()) })
+	mux := http.NewServeMux()
+	health.Probe{Bus: a.bus, Own: a.inputs}.Register(mux)
 	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // until it is closed
 	a.cleanUp = append(a.cleanUp, func() { _ = server.Close() })

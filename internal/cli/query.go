@@ -220,18 +220,24 @@ func (a *app) aboutSources(command *cobra.Command, write func(io.Writer, render.
 
 func statusCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
-		Use:     "status",
-		Short:   "Show the workers, the partitions and the backlog",
-		Long:    "Status shows the workers, the partitions and the backlog. It exits 1 if a partition has no reducer.",
+		Use:   "status",
+		Short: "Show whether lines are being counted",
+		Long: `Status shows the workers, each follower's inputs, the partitions and the backlog.
+It exits 1 if a partition has no reducer, if lines wait with no mapper to take
+them, or if a follower cannot read an input.`,
 		Example: "  query status --nats nats://nats-1:4222",
 	}
 	a.question(command, func(ctx context.Context, q *asking) error {
 		status, err := q.Status(ctx)
-		if err == nil {
-			err = render.Status(os.Stdout, q.style(), status)
+		if err != nil {
+			return err
 		}
-		if missing := status.Missing(); err == nil && len(missing) > 0 {
-			return fmt.Errorf("partitions %v are missing: start a `reducer`", missing)
+		if err := render.Status(os.Stdout, q.style(), status); err != nil {
+			return err
+		}
+		for _, problem := range status.Problems() {
+			a.log.Error().Msg(problem)
+			err = errReported
 		}
 		return err
 	})

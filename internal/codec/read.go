@@ -74,28 +74,6 @@ type Answer struct {
 
 func (*Answer) kind() (byte, string) { return 'A', "an answer" }
 
-// A Worker is a running process, as it tells the others of itself.
-type Worker struct {
-	ID   ledger.ID
-	Role string
-	Host string
-	PID  int
-	// Jobs are the jobs that an ingest is replaying.
-	Jobs []string
-	// Partitions are those for which a reducer answers.
-	Partitions []Holding
-	// Leaving is a reducer that wants its partitions taken over; Gone is its last word.
-	Leaving, Gone bool
-}
-
-// A Holding is how far a reducer has read for one partition.
-type Holding struct {
-	Partition int
-	Sequence  uint64
-}
-
-func (*Worker) kind() (byte, string) { return 'W', "a worker's notice" }
-
 // A ReplyState says what a Reply is.
 type ReplyState uint8
 

@@ -2,11 +2,8 @@
 package metrics
 
 import (
-	"net/http"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 // The metrics. Mappers count what they see, so a chunk that is delivered twice counts twice here.
@@ -26,28 +23,8 @@ var (
 		Name: "tally_commit_seconds", Help: "Time to get a commit into the log.", Buckets: prometheus.ExponentialBuckets(0.0005, 4, 8),
 	})
 	Partitions = promauto.NewGauge(prometheus.GaugeOpts{Name: "tally_partitions", Help: "Partitions for which this process answers."})
-	Backlog    = promauto.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "tally_backlog_bytes", Help: "Bytes in a stream: work is waiting for mappers, and log is not yet trimmed.",
-	}, []string{"stream"})
 )
 
 func counter(name, help string) prometheus.Counter {
 	return promauto.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
-}
-
-// Register adds /metrics and /healthz. Check is called for both: it may refresh
-// gauges, and its error is ill health.
-func Register(mux *http.ServeMux, check func(*http.Request) error) {
-	exposition := promhttp.Handler()
-	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		_ = check(r) // stale gauges are better than none
-		exposition.ServeHTTP(w, r)
-	})
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if err := check(r); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = w.Write([]byte("ok\n"))
-	})
 }

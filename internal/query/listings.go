@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
-	"tally/internal/bus"
 	"tally/internal/codec"
 	"tally/internal/gather"
+	"tally/internal/health"
 	"tally/internal/job"
 	"tally/internal/ledger"
-	"tally/internal/metrics"
 )
 
 // A Job is a definition and what it has counted.
@@ -68,69 +66,8 @@ func (c *Client) Sources(ctx context.Context, name string) (*Sources, error) {
 	return &Sources{name, answer.Jobs[0].Unfinished == 0, answer.Jobs[0].Receipt, answer.Sources}, nil
 }
 
-// Status is the health of the pipeline.
-type Status struct {
-	IsCluster  bool
-	Workers    []codec.Worker
-	Partitions []Partition
-	Queue, Log bus.Backlog
-}
+// Status returns the health of the pipeline. It needs no reducer.
+func (c *Client) Status(ctx context.Context) (*health.Status, error) { return health.Check(ctx, c.bus) }
 
-// A Partition says who answers for one, and how far behind the log they are.
-type Partition struct {
-	Reducer *codec.Worker // nil if it is missing
-	Behind  uint64        // messages
-}
-
-// Missing lists the partitions that no reducer answers for.
-func (s *Status) Missing() (numbers []int) {
-	for number, p := range s.Partitions {
-		if p.Reducer == nil {
-			numbers = append(numbers, number)
-		}
-	}
-	return numbers
-}
-
-// Status calls the roll of the workers. It needs no reducer.
-func (c *Client) Status(ctx context.Context) (s *Status, err error) {
-	const calls = 4 // a busy reducer may be late for one
-	for range calls {
-		if s, err = c.callRoll(ctx); err != nil || len(s.Missing()) == 0 {
-			break
-		}
-	}
-	return s, err
-}
-
-func (c *Client) callRoll(ctx context.Context) (*Status, error) {
-	s := &Status{IsCluster: c.bus.IsCluster(), Partitions: make([]Partition, c.bus.Partitions())}
-	err := c.bus.Retry(ctx, "the NATS streams", func(ctx context.Context) (err error) {
-		if s.Queue, s.Log, err = c.bus.Backlogs(ctx); err == nil {
-			s.Workers, err = c.bus.Workers(ctx, bus.AnyRole)
-		}
-		return err
-	})
-	slices.SortFunc(s.Workers, func(a, b codec.Worker) int {
-		return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.Host, b.Host), cmp.Compare(a.PID, b.PID))
-	})
-	for i := range s.Workers {
-		for _, held := range s.Workers[i].Partitions {
-			if held.Partition >= 0 && held.Partition < len(s.Partitions) {
-				s.Partitions[held.Partition] = Partition{&s.Workers[i], s.Log.Last - min(held.Sequence, s.Log.Last)}
-			}
-		}
-	}
-	return s, err
-}
-
-// Health returns nil if the broker answers, and updates the backlog's metrics.
-func (c *Client) Health(ctx context.Context) error {
-	queue, log, err := c.bus.Backlogs(ctx)
-	if err != nil {
-		return fmt.Errorf("the broker does not answer: %w", err)
-	}
-	metrics.Backlog.WithLabelValues("work").Set(float64(queue.Bytes))
-	metrics.Backlog.WithLabelValues("log").Set(float64(log.Bytes))
-	return nil
-}
+// Probe returns what serves /healthz and /metrics on the client's connection.
+func (c *Client) Probe() health.Probe { return health.Probe{Bus: c.bus} }

@@ -4,12 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
-	"tally/internal/bus"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/query"
@@ -119,64 +115,6 @@ func Rejects(w io.Writer, s Style, all *query.Sources) error {
 			document.Rejects = append(document.Rejects, entry{source.ID.String(), legible(source.Name()), reject.Line, legible(reject.Reason)})
 			g.add(source.Name(), number(reject.Line), reject.Reason)
 		}
-	}
-	return write(w, s, g, document)
-}
-
-// Status writes the workers, the partitions and the backlog.
-func Status(w io.Writer, s Style, status *query.Status) error {
-	type worker struct {
-		Role       string   `json:"role"`
-		Host       string   `json:"host"`
-		PID        int      `json:"pid"`
-		Partitions []int    `json:"partitions"`
-		Jobs       []string `json:"jobs"`
-	}
-	type partition struct {
-		Partition int    `json:"partition"`
-		Reducer   string `json:"reducer,omitempty"`
-		Behind    uint64 `json:"behind"`
-	}
-	type backlog struct {
-		Messages uint64 `json:"messages"`
-		Bytes    int64  `json:"bytes"`
-		Limit    int64  `json:"limit"`
-	}
-	backlogOf := func(b bus.Backlog) backlog { return backlog{b.Messages, b.Bytes, b.Size} }
-	document := struct {
-		Cluster    bool        `json:"cluster"`
-		Healthy    bool        `json:"healthy"`
-		Workers    []worker    `json:"workers"`
-		Partitions []partition `json:"partitions"`
-		Queue      backlog     `json:"queue"`
-		Log        backlog     `json:"log"`
-	}{status.IsCluster, len(status.Missing()) == 0, []worker{}, nil, backlogOf(status.Queue), backlogOf(status.Log)}
-
-	g := newGrid("what", "where", "state")
-	for _, one := range status.Workers {
-		entry := worker{one.Role, one.Host, one.PID, []int{}, append([]string{}, one.Jobs...)}
-		for _, held := range one.Partitions {
-			entry.Partitions = append(entry.Partitions, held.Partition)
-		}
-		state := "running"
-		if len(one.Partitions) > 0 {
-			state = "answers for " + Count(len(one.Partitions), "partition")
-		} else if len(one.Jobs) > 0 {
-			state = "replaying into " + strings.Join(one.Jobs, ", ")
-		}
-		document.Workers = append(document.Workers, entry)
-		g.add(one.Role, one.Host+":"+strconv.Itoa(one.PID), state)
-	}
-	for i, p := range status.Partitions {
-		entry, state := partition{Partition: i, Behind: p.Behind}, "MISSING"
-		if p.Reducer != nil {
-			entry.Reducer, state = p.Reducer.Host+":"+strconv.Itoa(p.Reducer.PID), Count(int64(p.Behind), "message")+" behind"
-		}
-		document.Partitions = append(document.Partitions, entry)
-		g.add("partition "+number(i), entry.Reducer, state)
-	}
-	for i, b := range []bus.Backlog{status.Queue, status.Log} {
-		g.add([]string{"queue", "log"}[i], "broker", fmt.Sprintf("%s, %s of %s", Count(int64(b.Messages), "message"), humanize.IBytes(uint64(b.Bytes)), humanize.IBytes(uint64(b.Size))))
 	}
 	return write(w, s, g, document)
 }

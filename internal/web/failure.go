@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"tally/internal/budget"
-	"tally/internal/bus"
-	"tally/internal/codec"
 	"tally/internal/ingest"
 	"tally/internal/job"
 	"tally/internal/rank"
@@ -101,12 +98,8 @@ func (s *service) explain(ctx context.Context, err error) error {
 	switch status, err := s.client.Status(ctx); {
 	case err != nil:
 		cause = "the broker cannot be reached"
-	case len(status.Missing()) > 0:
-		cause = fmt.Sprintf("partitions %v are missing, so start a `reducer`", status.Missing())
-	case status.IsCluster && status.Queue.Messages > 0 && !slices.ContainsFunc(status.Workers, isMapper):
-		cause = "nothing takes lines from the queue, so start a `mapper`"
+	case len(status.Vacancies()) > 0:
+		cause = strings.Join(status.Vacancies(), "; ")
 	}
 	return refusal{http.StatusServiceUnavailable, fmt.Sprintf("no answer within %s: %s", s.Timeout, cause)}
 }
-
-func isMapper(w codec.Worker) bool { return w.Role == bus.MapperRole }

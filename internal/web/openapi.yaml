@@ -174,11 +174,11 @@ paths:
   /healthz:
     get:
       operationId: health
-      summary: Tell whether either service reaches its broker
+      summary: Tell whether lines are being counted
       security: []
       responses:
-        "200": {description: It does.}
-        "503": {description: It does not.}
+        "200": {description: They are.}
+        "503": {description: "The broker does not answer, or lines wait with no worker. `query serve` also fails for every problem that /v1/status lists."}
 
 components:
   securitySchemes:
@@ -380,10 +380,34 @@ components:
         limit: {type: integer}
     Status:
       type: object
-      required: [cluster, healthy, workers, partitions, queue, log]
+      required: [cluster, healthy, problems, workers, followers, partitions, queue, log]
       properties:
         cluster: {type: boolean}
-        healthy: {type: boolean, description: Every partition has a reducer.}
+        healthy: {type: boolean, description: There are no problems.}
+        problems: {type: array, items: {type: string}, description: "Why lines are not being counted, a sentence each."}
+        followers:
+          type: array
+          description: Each `ingest --follow`, and each `ingest serve`, which has no jobs and an input for each job that it has taken a push for.
+          items:
+            type: object
+            required: [host, pid, jobs, inputs, refused, behind, sources]
+            properties:
+              host: {type: string}
+              pid: {type: integer}
+              jobs: {$ref: "#/components/schemas/Names"}
+              inputs: {type: integer, description: "How many it has. Of some thousands, only the troubled and the newest are among the sources."}
+              refused: {type: integer, description: How many it cannot read.}
+              behind: {type: integer, description: "Bytes that are not counted yet, in all."}
+              sources:
+                type: array
+                items:
+                  type: object
+                  required: [name, last_line, behind]
+                  properties:
+                    name: {type: string}
+                    last_line: {type: [string, "null"], format: date-time, description: When the last counted line came.}
+                    behind: {type: integer, description: Bytes that are not counted yet.}
+                    refused: {type: string, description: Why it is not being counted. Absent if it is.}
         queue: {$ref: "#/components/schemas/Backlog"}
         log: {$ref: "#/components/schemas/Backlog"}
         workers:

@@ -13,6 +13,7 @@ import (
 
 	"tally/internal/ingest"
 	"tally/internal/job"
+	"tally/internal/query"
 	"tally/internal/testbed"
 )
 
@@ -66,7 +67,7 @@ func readDescription(t *testing.T) (d *description, operations map[string]*opera
 
 func TestOpenAPIHasEveryRouteAndParameter(t *testing.T) {
 	d, operations := readDescription(t)
-	routes := slices.Concat(newQueries(t.Context(), Config{}, nil).routes, newPushes(Config{}, nil, nil).routes, []string{"GET /metrics", "GET /healthz"})
+	routes := slices.Concat(newQueries(t.Context(), Config{}, query.New(nil)).routes, newPushes(Config{}, query.New(nil), nil).routes, []string{"GET /metrics", "GET /healthz"})
 	if slices.Sort(routes); !slices.Equal(routes, slices.Sorted(maps.Keys(operations))) {
 		t.Fatalf("the routes are %q, and described are %q", routes, slices.Sorted(maps.Keys(operations)))
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"tally/internal/bus"
+	"tally/internal/health"
 	"tally/internal/ingest"
 	"tally/internal/job"
 	"tally/internal/query"
@@ -23,6 +24,7 @@ const pushRoute = "POST /v1/jobs/{job}/lines"
 type pushes struct {
 	*service
 	pusher *ingest.Pusher
+	inputs health.Inputs
 }
 
 // ServePushes defines the jobs of options, and counts pushed lines until ctx ends.
@@ -38,11 +40,20 @@ func (s *Server) ServePushes(ctx context.Context, b *bus.Bus, options ingest.Opt
 	running.Go(func() { pusher.Run(counting) })
 	defer running.Wait()
 	defer stop()
-	return s.serve(ctx, "pushes", newPushes(s.config, query.New(b), pusher))
+	handler := newPushes(s.config, query.New(b), pusher)
+	leave, err := handler.inputs.Attend(b, nil)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	return s.serve(ctx, "pushes", handler)
 }
 
 func newPushes(config Config, client *query.Client, pusher *ingest.Pusher) *pushes {
-	s := &pushes{newService(config, client), pusher}
+	s := &pushes{service: newService(config, client), pusher: pusher}
+	probe := client.Probe()
+	probe.Own = &s.inputs
+	probe.Register(s.mux)
 	s.route(pushRoute, s.push)
 	return s
 }
@@ -63,6 +74,7 @@ func (s *pushes) push(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	s.inputs.Received("pushes to " + push.Job)
 	var body bytes.Buffer
 	if err := render.PushReceipt(&body, push.Job, receipt); err != nil {
 		return err

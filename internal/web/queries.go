@@ -51,6 +51,9 @@ func newQueries(ctx context.Context, config Config, client *query.Client) *queri
 	}
 	s.addEndpoint(&dumpEndpoint, s.dump)
 	s.addPage()
+	probe := client.Probe()
+	probe.IsObserver = true
+	probe.Register(s.mux)
 	return s
 }
 

@@ -1,14 +1,12 @@
 package web
 
 import (
-	"context"
 	_ "embed"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
-	"tally/internal/metrics"
 	"tally/internal/query"
 )
 
@@ -27,11 +25,6 @@ type service struct {
 
 func newService(config Config, client *query.Client) *service {
 	s := &service{Config: config, client: client, mux: http.NewServeMux(), open: map[string]bool{"GET /healthz": true}}
-	metrics.Register(s.mux, func(r *http.Request) error {
-		ctx, cancel := context.WithTimeout(r.Context(), diagnosisTime)
-		defer cancel()
-		return client.Health(ctx)
-	})
 	s.addFile("/openapi.yaml", "application/yaml", openAPI)
 	return s
 }
