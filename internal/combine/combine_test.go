@@ -128,13 +128,13 @@ func TestAFullJobMatchesTheObviousLoop(t *testing.T) {
 			n, v := random.IntN(100), random.IntN(1000)
 			value, key := fmt.Sprint(v), norm.NFC.String(strings.ToLower(strings.TrimSpace(a)+"|"+strings.TrimSpace(b)))
 			switch {
-			case n < 10:
-				accounts.Skipped++
-			case random.IntN(50) == 0:
-				value, accounts.Rejected = "many", accounts.Rejected+1
-			case key == "|":
+			case n < 10, key == "|":
 				accounts.Skipped++
 			default:
+				if random.IntN(50) == 0 && want[key] != nil {
+					value, v = "many", 0
+					accounts.BadValues++
+				}
 				if accounts.Counted++; want[key] == nil {
 					want[key] = &totals{seen: map[int]bool{}}
 				}
@@ -188,7 +188,7 @@ func TestRejectsHaveTheirLines(t *testing.T) {
 		t.Error("a duplicate may join its own section")
 	}
 	result := c.Flush(1)
-	if rejects := result.Ranges[0].Rejects; result.Receipt.Rejected != 5001 || len(rejects) != ledger.KeptRejects || rejects[0].Line != 4 || rejects[99].Line != 202 {
+	if rejects := result.Ranges[0].Rejects; result.Receipt.BadValues != 5001 || len(rejects) != ledger.KeptRejects || rejects[0].Line != 4 || rejects[99].Line != 202 {
 		t.Fatalf("got %+v and %v", result.Receipt, rejects)
 	}
 }

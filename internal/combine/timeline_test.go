@@ -59,7 +59,7 @@ func TestWindowsMatchTheObviousLoopInAnyOrder(t *testing.T) {
 					sum += 9 * value
 				}
 				digits := strings.TrimLeft(fmt.Sprint(sum, "000000000000000"), "0")
-				want[key] = fmt.Sprintf("%d [%s %d %s]", len(all), max(digits, "0"), len(slices.Compact(slices.Sorted(slices.Values(all)))), percentileOfOnes(plan))
+				want[key] = fmt.Sprintf("%d [%s %d %s]", len(all), max(digits, "0"), len(slices.Compact(slices.Sorted(slices.Values(all)))), percentileOfOnes(plan, len(all)))
 			}
 			if got := linesOf(t, plan, view); !maps.Equal(got, want) {
 				t.Fatalf("seed %d, %v: got %v, want %v", seed, window, got["a"], want["a"])
@@ -68,10 +68,10 @@ func TestWindowsMatchTheObviousLoopInAnyOrder(t *testing.T) {
 	}
 }
 
-func percentileOfOnes(plan *job.Plan) measure.Value {
+func percentileOfOnes(plan *job.Plan, n int) measure.Value {
 	column := plan.Measures[2].NewColumn()
 	column.Resize(1)
-	column.Add([]measure.Input{{Number: decimal.Int(1)}})
+	column.Add(slices.Repeat([]measure.Input{{Number: decimal.Int(1)}}, n))
 	return column.Value(0)
 }
 
