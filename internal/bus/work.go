@@ -2,18 +2,37 @@ package bus
 
 import (
 	"context"
+	"fmt"
+	"sync"
 
+	"tally/internal/codec"
+
+	"github.com/minio/minlz"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
+
+// A chunk with this header is a MinLZ block.
+const encodingHeader, packed = "Content-Encoding", "minlz"
+
+var packings = sync.Pool{New: func() any { return new([]byte) }}
 
 // MaxChunk returns the most bytes that an encoded chunk can have.
 func (b *Bus) MaxChunk() int { return b.maxData() }
 
 // Enqueue puts an encoded chunk on the work queue, waiting while that is full. It returns the chunk's sequence.
 func (b *Bus) Enqueue(ctx context.Context, chunk []byte) (sequence uint64, err error) {
+	message := &nats.Msg{Subject: workSubject, Data: chunk}
+	if b.IsCluster() { // replicating and syncing a byte costs ten times as much as compressing it
+		buffer := packings.Get().(*[]byte) // the pool's own
+		defer packings.Put(buffer)
+		if *buffer, err = minlz.Encode((*buffer)[:cap(*buffer)], chunk, minlz.LevelFastest); err != nil {
+			return 0, err
+		}
+		message.Data, message.Header = *buffer, nats.Header{encodingHeader: {packed}}
+	}
 	err = b.request(ctx, waitingForMapper, func(ctx context.Context) error {
-		ack, err := b.js.Publish(ctx, workSubject, chunk, jetstream.WithRetryAttempts(0))
+		ack, err := b.js.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
 		if err == nil {
 			sequence = ack.Sequence
 		}
@@ -49,8 +68,22 @@ func (b *Bus) AwaitQueue(ctx context.Context) error {
 
 // A Delivery is a chunk that is lent to this process.
 type Delivery struct {
-	Data []byte
 	Loan
+	data     []byte
+	isPacked bool
+}
+
+// Chunk returns the encoded chunk. It may use a buffer, which it grows, and is then valid until that is used again.
+func (d Delivery) Chunk(buffer *[]byte) ([]byte, error) {
+	if !d.isPacked {
+		return d.data, nil
+	}
+	chunk, err := minlz.Decode((*buffer)[:cap(*buffer)], d.data) // a block has at most 8 MiB
+	if err != nil {
+		return nil, fmt.Errorf("a compressed chunk: %w", codec.ErrMalformed)
+	}
+	*buffer = chunk
+	return chunk, nil
 }
 
 // A Loan that is neither settled nor kept within a few seconds ends, and its
@@ -78,7 +111,7 @@ func (b *Bus) PullWork(ctx context.Context, deliveries chan<- Delivery, prefetch
 		return jetstream.ConsumerConfig{Durable: workConsumer, AckWait: ackWait, MaxAckPending: -1}, nil
 	}
 	return b.consume(ctx, consumption{workStream, configure, pull{messages: prefetch}, func(message jetstream.Msg) error {
-		delivery := Delivery{message.Data(), Loan{b.conn, message.Reply()}} // a loan does not keep the data alive
+		delivery := Delivery{Loan{b.conn, message.Reply()}, message.Data(), message.Headers().Get(encodingHeader) == packed} // a loan does not keep the data alive
 		select {
 		case deliveries <- delivery:
 		case <-ctx.Done():

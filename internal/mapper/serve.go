@@ -45,8 +45,9 @@ type puller struct {
 	memory     int
 	deliveries <-chan bus.Delivery
 
-	worker *Worker
-	held   []bus.Loan
+	worker   *Worker
+	held     []bus.Loan
+	unpacked []byte
 }
 
 func (p *puller) run(ctx context.Context) error {
@@ -77,14 +78,17 @@ func (p *puller) combine(delivery bus.Delivery) {
 	}
 	for start, size, open := time.Now(), 0, true; open; {
 		var chunk codec.Chunk
-		err := codec.Decode(delivery.Data, &chunk)
+		data, err := delivery.Chunk(&p.unpacked)
+		if err == nil {
+			err = codec.Decode(data, &chunk)
+		}
 		if err == nil {
 			err = p.worker.Map(&chunk)
 		}
 		if err != nil {
 			p.drop(err)
 		}
-		size += len(delivery.Data)
+		size += len(data)
 		if p.held = append(p.held, delivery.Loan); size >= holdBytes || p.worker.IsDue() || time.Since(start) > holdTime {
 			return
 		}
