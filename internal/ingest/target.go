@@ -93,6 +93,9 @@ func define(given job.Definition) (job.Definition, error) {
 		builtin.Pattern = given.Pattern
 	}
 	if differences := builtin.Contradictions(given); len(differences) > 0 {
+		if !job.IsReserved(given.Name) {
+			return given, nil
+		}
 		return builtin, job.Mistakef("in the built-in job %s, %s. Give your job another name", given.Name, strings.Join(differences, "; "))
 	}
 	return builtin, nil

@@ -61,6 +61,9 @@ func Builtin(name string) (Definition, bool) {
 	return Builtins()[i], true
 }
 
+// IsReserved reports whether a built-in job's name is closed to other definitions. People call their own jobs web too.
+func IsReserved(name string) bool { return name != "web" }
+
 // BuiltinNames lists the built-in jobs for a message.
 func BuiltinNames() string {
 	var names []string
@@ -131,10 +134,9 @@ func sameExpression(a, b string) bool {
 
 // sameColumn is sameExpression for a key's field or a measure.
 func sameColumn(a, b string) bool {
-	if !strings.ContainsAny(a+b, `"'=~`) {
-		return strings.EqualFold(a, b) || strings.EqualFold(strings.ReplaceAll(a, "`", ""), b)
-	}
-	return strings.ReplaceAll(a, "`", "") == b || a == b || sameExpression(a, b)
+	bare := strings.ReplaceAll(a, "`", "")
+	hasText := strings.ContainsAny(b, `"'=~`) // whose case matters
+	return bare == b || !hasText && strings.EqualFold(bare, b) || sameExpression(a, b)
 }
 
 func itemsOf(list reflect.Value) []string {
