@@ -41,8 +41,8 @@ func (p *parser) pattern() *node {
 // bare reads text without quotes. It runs to the end, to a bracket that it did
 // not open, to a list's comma, or to an "and" or "or" that a condition follows.
 func (p *parser) bare(isRegex bool) *node {
+	end, depth := p.at, 0
 	start := p.place()
-	end, depth := start, 0
 scan:
 	for ; end < len(p.text); end++ {
 		switch c := p.text[end]; {
@@ -60,7 +60,7 @@ scan:
 			break scan
 		}
 	}
-	p.at = min(end, len(p.text))
+	p.at = min(max(start, end), len(p.text))
 	text := strings.TrimSpace(p.text[start:p.at])
 	return &node{op: opConstant, text: norm.NFC.Bytes([]byte(text)), isBare: true, start: start, end: start + len(text)}
 }

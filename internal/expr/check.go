@@ -155,6 +155,8 @@ func (c *checker) compare(o outcomes, left *node, others ...*node) *node {
 	}
 	if o == onlyEqual {
 		c.checkPossible(left, others)
+	} else if left.function != nil && left.function.values != nil && !slices.IsSorted(left.function.values) {
+		c.fail(left.start, "what %s gives has no order here: write in (a, b)", left.function.Name)
 	}
 	if !slices.ContainsFunc(operands, func(n *node) bool { return n.kind == Text }) {
 		c.refusePercent(operands...)

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/mattn/go-runewidth"
 )
 
 // An Error is a mistake at one place in an expression.
@@ -18,15 +16,17 @@ type Error struct {
 	Unless *Expr
 }
 
-// Error returns the reason and, on two more lines, the text with a mark under the place.
+// Error returns one line: the text around the place, with a mark there, and then the reason.
 func (e *Error) Error() string {
 	const context = 50 // characters on each side
-	before, after := printable(e.Text[:e.Offset]), printable(e.Text[e.Offset:])
-	if runes := []rune(before); len(runes) > context {
-		before = "…" + string(runes[len(runes)-context:])
+	before, after := []rune(printable(e.Text[:e.Offset])), []rune(printable(e.Text[e.Offset:]))
+	if len(before) > context {
+		before = append([]rune("…"), before[len(before)-context:]...)
 	}
-	after = runewidth.Truncate(after, context, "…")
-	return fmt.Sprintf("%s\n    %s%s\n    %*s^", e.Reason, before, after, runewidth.StringWidth(before), "")
+	if len(after) > context {
+		after = append(after[:context], '…')
+	}
+	return fmt.Sprintf("in %s▸%s: %s", string(before), string(after), e.Reason)
 }
 
 func printable(text string) string {
@@ -57,8 +57,13 @@ func Advice(name string, fields []string) string {
 	if left, _, hasMinus := strings.Cut(name, "-"); hasMinus && containsFold(fields, left) {
 		return "a minus needs spaces around it"
 	}
+	if otherOperators().MatchString(name) {
+		return `the comparisons are = != < <= > >=, ~ and !~ for a regex, and in (a, b); no value is ""`
+	}
 	return ""
 }
+
+var otherOperators = lazyRegexp(`(?i) (?:is|like|contains|between|matches|startswith|endswith|eq|ne|gt|lt) `)
 
 func containsFold(names []string, name string) bool {
 	for _, other := range names {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
 	"tally/internal/decimal"
 	"tally/internal/lex"
@@ -35,10 +34,8 @@ func (e *Expr) Check(reading Reading, batch Batch, rows []uint32, names []string
 	if err := ev.checkAll(e.root, nil); err != nil {
 		return err
 	}
-	for n := range e.root.all() {
-		if err := ev.checkBareText(n, names); err != nil {
-			return err
-		}
+	if err := ev.suspect(e.root, nil, names); err != nil {
+		return err
 	}
 	return nil
 }
@@ -147,48 +144,4 @@ func (ev *Evaluator) checkUnits(n *node) *Error {
 		own := number.Unit(ev.textOf(left.args[0], row))
 		return bytes.HasSuffix(own, unit) || len(own) == 0 && !areFractions || len(own) > 0 && lex.IsLetter(own[0])
 	})
-}
-
-// joints are where bare text may have been meant to end.
-var joints = lazyRegexp(`(?i)\s+(?:and|or)\s+(?:not\s+)?|\s*(?:&&?|\|\|?|[,;])\s*|\s+\S+[=<>~]`)
-
-// checkBareText refuses bare text that no row has, if it names the source's fields or
-// starts with a value that a row does have: src=dst, method=GET or POST, kind=post and pinned.
-func (ev *Evaluator) checkBareText(n *node, names []string) *Error {
-	if n.op != opCompare || n.outcomes != onlyEqual || n.args[0].kind != Text {
-		return nil
-	}
-	occurs := func(text []byte) bool {
-		return slices.ContainsFunc(ev.trace[n].rows, func(row uint32) bool { return bytes.Equal(ev.textOf(n.args[0], row), text) })
-	}
-	for _, bare := range n.args[1:] {
-		if !bare.isText() || !bare.isBare || len(bare.text) == 0 || len(ev.trace[n].rows) == 0 || occurs(bare.text) {
-			continue
-		}
-		var advice string
-		joint := joints().FindIndex(bare.text)
-		switch {
-		case namesFields(string(bare.text), names):
-			advice = "For a field, put its name in backquotes"
-		case joint != nil && joint[0] > 0 && (occurs(bare.text[:joint[0]]) || containsFold(names, string(bare.text[joint[1]:]))):
-			advice = "For one of several values write in (a, b), and between whole conditions put and or or"
-		default:
-			continue
-		}
-		reason := fmt.Sprintf("%.60q is read as text, which no record has. %s; if text is meant, put it in quotes", bare.text, advice)
-		has := *ev.expr
-		has.root = &node{op: opCompare, kind: Condition, outcomes: onlyEqual, args: []*node{n.args[0], bare}}
-		return &Error{Text: ev.expr.text, Offset: bare.start, Reason: reason, Unless: &has}
-	}
-	return nil
-}
-
-// namesFields reports whether text is one of the names as it is spelled, or arithmetic on them.
-func namesFields(text string, names []string) bool {
-	scope := Scope{IsOpen: true}
-	e, err := scope.Parse(text)
-	if err != nil || e.parsed.op != opArithmetic {
-		return slices.Contains(names, strings.TrimSpace(text))
-	}
-	return !slices.ContainsFunc(scope.Fields, func(f Field) bool { return !containsFold(names, f.Name) })
 }

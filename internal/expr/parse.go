@@ -115,7 +115,11 @@ func (p *parser) negation() *node {
 
 func (p *parser) comparison() *node {
 	left := p.sum(false)
-	switch sign := p.takeComparison(); sign {
+	sign := p.takeComparison()
+	if sign != "" && left.isText() && !left.isBare {
+		return p.fail(left.start, "%s is text, and a comparison starts with a field: put its name in backquotes", p.written(left))
+	}
+	switch sign {
 	case "":
 		return left
 	case "in", "not in":

@@ -66,7 +66,7 @@ func (d Definition) compile(b Binding) (*Plan, error) {
 		return nil, errors.New("--format, --pattern and --regex each say how to read a line: give one")
 	}
 	if len(p.Definition.Key) == 0 {
-		return nil, errors.New("--key is missing: name the field to count by")
+		return nil, errors.New("--key is missing: name the field to count by. With no flags, ingest lists a file's fields")
 	}
 	if p.MinColumns < 0 {
 		return nil, errors.New("--min-columns cannot be negative")

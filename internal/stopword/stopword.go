@@ -61,21 +61,22 @@ type Set struct {
 	folded  []byte
 }
 
-// NewSet returns the words of some languages or, unless all items are languages, the items themselves. Without any it returns nil.
+// NewSet takes the codes of languages, and single words. Without any it returns nil.
 func NewSet(items []string) *Set {
 	if len(items) == 0 {
 		return nil
 	}
-	words := items
-	if !slices.ContainsFunc(items, func(item string) bool { return !IsLanguage(item) }) {
-		words = nil
-		for _, code := range items {
-			words = append(words, Parse(string(lists()[code]))...)
+	var words []string
+	for _, item := range items {
+		if item = strings.TrimSpace(item); IsLanguage(item) {
+			words = append(words, Parse(string(lists()[item]))...)
+		} else {
+			words = append(words, item)
 		}
 	}
 	s := &Set{words: map[string]bool{}}
 	for _, word := range words {
-		s.words[string(s.fold([]byte(strings.TrimSpace(word))))] = true
+		s.words[string(s.fold([]byte(word)))] = true
 		s.longest = max(s.longest, len(word))
 	}
 	return s

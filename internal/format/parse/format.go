@@ -5,10 +5,12 @@
 package parse
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
+	"slices"
+	"strings"
 
 	"tally/internal/expr"
 	"tally/internal/job"
@@ -107,8 +109,16 @@ func (e *NoFieldError) Error() string {
 
 // Explain replaces the refusal of a missing field by the mistake in the expression that was taken for its name.
 func Explain(plan *job.Plan, refusal error) error {
-	if missing := (*NoFieldError)(nil); errors.As(refusal, &missing) {
-		return cmp.Or(plan.Misread(missing.Field), refusal)
+	var missing *NoFieldError
+	if !errors.As(refusal, &missing) {
+		return refusal
+	}
+	if mistake := plan.Misread(missing.Field); mistake != nil {
+		return mistake
+	}
+	afterSign := regexp.MustCompile(`[<>]=?\s*` + regexp.QuoteMeta(strings.ToValidUTF8(missing.Field, "")))
+	if slices.ContainsFunc(plan.Where, afterSign.MatchString) && expr.Advice(missing.Field, missing.Known) == "" {
+		return fmt.Errorf("%w. Text after < or > goes in quotes", refusal)
 	}
 	return refusal
 }
