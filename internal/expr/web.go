@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"tally/internal/lex"
+	"tally/internal/number"
 )
 
 // before returns text up to the first of some characters.
@@ -129,13 +130,22 @@ func isAgent(text []byte) bool { return lex.IsLetter(text[0]) || bytes.IndexByte
 // agent loads the library's table on first use.
 func agent(c *call) useragent.UserAgent { return useragent.NewParser().Parse(string(c.text())) }
 
-func bot(c *call) bool    { return agent(c).IsBot() }
 func system(c *call) bool { return give(c, string(agent(c).OS())) }
+func bot(c *call) bool    { return isBot(c.text(), agent(c)) }
+
+// botMarks are how crawlers announce themselves: by such a word, or by where to reach their owner. Cubot is a make of phone.
+var botMarks = lazyRegexp(`(?i)https?://|\w@\w+\.[a-z]|spider|crawl|(?:[^u]|[^c]u)bot\b`)
+
+// isBot adds to the library's list the agents that have such a mark, and programs that name no browser or system.
+func isBot(text []byte, a useragent.UserAgent) bool {
+	isProgram := a.Browser() == "" && a.OS() == "" && lex.IsLetter(text[0]) && !lex.HasPrefix(text, "Mozilla/") && !number.IsAbsent(text)
+	return a.IsBot() || isProgram || botMarks().Match(text)
+}
 
 // browser does not believe a crawler that also names one.
 func browser(c *call) bool {
 	a := agent(c)
-	if a.IsBot() {
+	if isBot(c.text(), a) {
 		return give(c, "Bot")
 	}
 	return give(c, string(a.Browser()))
