@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tally/internal/ingest"
+	"tally/internal/input"
 	"tally/internal/job"
 	"tally/internal/query"
 	"tally/internal/render"
@@ -177,7 +178,7 @@ func (a *app) judge(f *ingestFlags, report *ingest.Report) (err error) {
 }
 
 func (a *app) dryRun(ctx context.Context, f *ingestFlags) error {
-	previews, refused, err := ingest.DryRun(ctx, a.bus, f.Options)
+	previews, refused, err := input.DryRun(ctx, a.bus, f.Options)
 	for i := 0; i < len(previews) && err == nil; i++ {
 		if len(f.Jobs) > 1 {
 			previews[i].Input += ", job " + previews[i].Plan.Name

@@ -10,6 +10,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"tally/internal/ingest"
+	"tally/internal/input"
 )
 
 const progressInterval = 150 * time.Millisecond
@@ -28,7 +29,7 @@ func (a *app) runWithProgress(ctx context.Context, options ingest.Options) (*ing
 		stop()
 		a.log.Info().Msg("caught up, and following")
 	}
-	return ingest.Run(ctx, a.bus, options)
+	return input.Run(ctx, a.bus, options)
 }
 
 func drawProgress(ctx context.Context, progress *ingest.Progress) {

@@ -2,178 +2,208 @@ package identity
 
 import (
 	"cmp"
-	"path/filepath"
+	"math"
 	"slices"
 	"strings"
-	"time"
 
-	"tally/internal/ledger"
-	"tally/internal/source"
+	"tally/internal/logname"
 )
 
-// telling is the length from which equal content is no coincidence.
-const telling = 1 << 10
-
-// isTelling reports whether holding all of a source shows that content is the source's.
-func isTelling(s *ledger.Source) bool { return s.End() >= telling && s.Total().Read() > 0 }
-
-// IsBlank reports whether a source only records that its name was empty. Content never continues one, but replaces it.
-func IsBlank(s *ledger.Source) bool { return s.End() == 0 && s.Head.Start == "" }
-
-// IsUnchanged reports whether a file is, by its stamp alone, exactly a source.
-func IsUnchanged(in *source.Input, s *ledger.Source) bool {
-	return s.Vouches && !s.Gone && in.Stamp == s.Stamp && (in.Stamp.Inode != 0 || in.Path == s.Name())
+func (f *file) claim(s *source) {
+	f.source, f.Source = s, s.Source
+	s.holder = f
 }
 
-func isFileOf(in *source.Input, s *ledger.Source) bool {
-	return in.Stamp.SameInode(s.Stamp) && in.Born == s.Born
-}
-
-// compareTimes compares when an input was last written with when a source was, as last seen. Some compressors keep only seconds.
-func compareTimes(in *source.Input, s *ledger.Source) int {
-	const second = int64(time.Second)
-	if in.Stamp.Modified%second == 0 {
-		return cmp.Compare(in.Stamp.Modified/second, s.Stamp.Modified/second)
-	}
-	return cmp.Compare(in.Stamp.Modified, s.Stamp.Modified)
-}
-
-type holding struct {
-	input *source.Input
-	id    ledger.ID
-}
-
-// holds reports whether an input has all that was counted of a source.
-func (id *Identifier) holds(in *source.Input, s *ledger.Source) bool {
-	if followed := id.Followed[s.ID]; IsUnchanged(in, s) || followed != nil && followed.VouchesFor(in, s) {
-		return true
-	}
-	if in.IsCompressed && s.Vouches && isFileOf(in, s) && in.Name != s.Name() && in.Stamp.Size == s.Stamp.Size && in.Stamp.Modified == s.Stamp.Modified {
-		in.SetLength(s.Length) // each rotation renames every archive, and need not unpack them all
-		return true
-	}
-	holds, isChecked := id.held[holding{in, s.ID}]
-	if !isChecked {
-		var err error
-		if holds, err = hasCounted(in, s); err == nil && isFileOf(in, s) && (!holds || IsShorterThan(in, s)) && isOvertaken(in, s) {
-			err = source.ErrChanged
+// claimOwn is rule 1. A file that was truncated has been several sources, and is the last of them.
+// An editor's backup lets the file that took its name go first.
+func (v *view) claimOwn(f *file) {
+	var own *source
+	for _, s := range v.onInode[f.Stamp.Inode] {
+		// A source with no host may have been marked as gone by a machine that has another file at its path.
+		isCurrent := !s.Gone || own == nil && (s.Name() != f.Name || s.Host == "")
+		if isCurrent && f.isFileOf(s.Source) && (v.isHere(s) || !s.IsBlank()) {
+			own = s
 		}
-		holds = id.check(in, err) && holds
-		id.held[holding{in, s.ID}] = holds
 	}
-	return holds
+	switch {
+	case own == nil || own.holder != nil:
+	case logname.IsBackup(f.Path) && !own.Gone:
+	case own.Copy.End > 0 && f.isRotated() && f.isAsLastSeen(own.Source):
+		f.claim(own)
+		f.Copy = own.Copy
+	case v.holds(f, own):
+		f.claim(own)
+	}
 }
 
-// isOvertaken reports whether another run has seen more of a growing file than this look at it did.
-func isOvertaken(in *source.Input, s *ledger.Source) bool {
-	later, err := in.Again()
-	if err != nil || later.Stamp.Size == in.Stamp.Size {
+// claimContinued takes the user's word, where that says more than the file's own name does.
+func (v *view) claimContinued(f *file, s *source) {
+	if f.isOpen() && (s.Name() != f.Name || f.IsPiped) && v.holds(f, s) {
+		f.claim(s)
+	}
+}
+
+// isRotationOf is rule 2.
+func (v *view) isRotationOf(f *file, s *source) bool {
+	return v.isNamedAsRotated(f, s) && ((f.compareTimes(s) >= 0 || v.isCopiedSince(f, s)) && v.holds(f, s) || f.isRecordedCopyOf(s))
+}
+
+// keepsItsFile reports whether a source's path still has the file that it was seen in, as after a truncation.
+func (v *view) keepsItsFile(s *source) bool {
+	there := v.byPath[s.path]
+	return there != nil && there.isFileOf(s.Source)
+}
+
+// isCopiedSince reports whether a file is a later copy of a source's log than
+// any that was there before the source. Lines may have come after it, so the source's own time says nothing.
+func (v *view) isCopiedSince(f *file, s *source) bool {
+	return v.keepsItsFile(s) && s.History != 0 && f.Stamp.Modified > s.History
+}
+
+// isNamedAsRotated reports whether rotating, packing or unpacking a source could give a file's name.
+func (v *view) isNamedAsRotated(f *file, s *source) bool {
+	switch {
+	case f.Path == s.path || f.isEmpty() || s.Gone && s.Copy.End == 0:
+		return false
+	case f.name.Live != s.name.Live: // such as log.prev
+		return v.byPath[s.path] != nil && strings.HasPrefix(f.Path, s.path)
+	case f.name == s.name:
+		there := v.byPath[s.path]
+		hasLeft := there == nil || logname.IsBackup(s.path) || !v.holds(there, s)
+		return hasLeft && !v.hasRotatedPast(f, s)
+	case !s.name.IsMarked():
+		return true
+	}
+	// Without a sign of a log, day.2 is not what day.1 has become.
+	isLog := v.byPath[s.name.Live] != nil || len(s.Names) > 1 || f.compareTimes(s) == 0
+	// Renaming keeps a file's time. Packing need not.
+	mayBeLater := f.IsCompressed && s.path == logname.WithoutCompression(s.path) || f.Stamp.Inode == 0
+	return isLog && s.name.Shifts() && f.name.Shifts() && f.name.IsOlder(s.name) && (mayBeLater || f.compareTimes(s) == 0)
+}
+
+// hasRotatedPast reports whether a newer generation than a source lies beyond a file, which thus cannot be that source.
+func (v *view) hasRotatedPast(f *file, s *source) bool {
+	return f.name.Shifts() && f.compareTimes(s) != 0 && slices.ContainsFunc(v.families[f.name.Live], func(other *file) bool {
+		if !other.name.IsOlder(f.name) {
+			return false
+		}
+		if other.source != nil {
+			return s.name.IsOlder(other.source.name)
+		}
+		last := v.last(other)
+		return other.compareTimes(s) > 0 && (last == nil && other.isNamed || last != nil && !v.holds(other, last))
+	})
+}
+
+// claimByContent is rule 3. Of several sources, a file is the longest.
+func (v *view) claimByContent(f *file) {
+	var longest *source
+	for _, s := range append([]*source{v.last(f)}, v.alike(f)...) {
+		if s != nil && s.holder == nil && (longest == nil || s.End() > longest.End()) && v.mayBe(f, s) && v.holds(f, s) {
+			longest = s
+		}
+	}
+	if longest != nil {
+		f.claim(longest)
+	}
+}
+
+// mayBe reports whether holding a source shows that a file is that source, though rotation did not make it so.
+func (v *view) mayBe(f *file, s *source) bool {
+	switch there := v.byPath[s.path]; {
+	case s == v.last(f):
+		return !v.wasDeleted(s) && !v.hasRotatedPast(f, s)
+	case f.isRotated() && v.isNamedAsRotated(f, s) && !s.Gone: // rule 4 chooses among those
+		return false
+	case there != nil && there.isOpen() && v.last(there) == s && v.mayBe(there, s) && v.holds(there, s):
+		return false
+	case !s.isTelling(): // it must have kept its name and its time
+		return baseOf(f.Name) == baseOf(s.Name()) && f.compareTimes(s) == 0 && f.name.Live != s.name.Live
+	case s.name.IsMarked() && isGeneration(f, s):
+		return f.compareTimes(s) == 0 || s.name == f.name && !s.name.Shifts()
+	}
+	return true
+}
+
+// wasDeleted reports whether a short source has ended for sure. A long one that comes back is an export.
+func (v *view) wasDeleted(s *source) bool { return !s.isTelling() && slices.Contains(v.Deleted, s.ID) }
+
+// isShorterCopyOf is rule 4. Only the head can be compared, so the source's fate has to fit too.
+func (v *view) isShorterCopyOf(f *file, s *source) bool {
+	if s.Gone || s.IsBlank() || !f.isRotated() || !v.isNamedAsRotated(f, s) {
 		return false
 	}
-	holds, _ := hasCounted(later, s) // a fault is met again when the input is read
-	return holds
+	mayBeRotation := v.keepsItsFile(s) || v.isHere(s) && (v.Follow || !f.name.IsInfix)
+	isLaterFile := f.Born >= s.Born && compareTimes(f.Stamp.Modified, min(s.Born, s.Stamp.Modified)) >= 0
+	if mayBeRotation && isLaterFile {
+		return f.repeats(s) || v.holds(f, s)
+	}
+	return s.isTelling() && v.holds(f, s)
 }
 
-// claim gives an input the longest free candidate that fits and that it holds.
-func (id *Identifier) claim(m *Match, candidates []*ledger.Source, fits func(*ledger.Source) bool) {
-	for _, s := range candidates {
-		if id.holder[s.ID] == nil && (m.Source == nil || s.End() > m.Source.End()) && fits(s) && id.holds(m.Input, s) {
-			m.Source = s
+// match gives free sources to open files that fit them, within each log. Where a
+// log repeats itself several fit, and a source that was left without a file
+// would count again. So this is a maximum matching, by augmenting paths, that
+// serves the longest sources first.
+func (v *view) match(fits func(*file, *source) bool) {
+	free := slices.DeleteFunc(slices.Clone(v.sources), func(s *source) bool { return s.holder != nil })
+	if len(free) == 0 {
+		return
+	}
+	open := slices.DeleteFunc(slices.Clone(v.files), func(f *file) bool { return !f.isOpen() })
+	slices.SortStableFunc(open, func(a, b *file) int { return logname.Compare(a.name, b.name) })
+	slices.SortStableFunc(free, func(a, b *source) int { return cmp.Or(cmp.Compare(b.End(), a.End()), logname.Compare(a.name, b.name)) })
+
+	tried := map[*file]bool{}
+	var place func(*source) bool
+	place = func(s *source) bool {
+		near := v.candidates(open, s, fits)
+		for _, mayEvict := range []bool{false, true} {
+			for _, f := range near {
+				if (f.source != nil) != mayEvict || tried[f] {
+					continue
+				}
+				tried[f] = true
+				if f.source == nil || place(f.source) {
+					f.claim(s)
+					return true
+				}
+			}
+		}
+		return false
+	}
+	for _, s := range free {
+		clear(tried)
+		place(s)
+	}
+	for _, f := range open {
+		if f.source != nil && !v.holds(f, f.source) {
+			f.Copy = f.Whole()
 		}
 	}
-	if m.Source != nil {
-		id.holder[m.Source.ID] = m
-	}
 }
 
-// claimOwnFile goes by inode and birth. A file that was truncated has been several sources, and is the last of them.
-func (id *Identifier) claimOwnFile(m *Match) {
-	isOwn := func(s *ledger.Source) bool { return isFileOf(m.Input, s) && (!IsBlank(s) || m.Length() == 0) }
-	id.claim(m, id.byInode[m.Stamp.Inode], func(s *ledger.Source) bool { return isOwn(s) && !s.Gone })
-	if m.isOpen() {
-		id.claim(m, id.byInode[m.Stamp.Inode], func(s *ledger.Source) bool { return isOwn(s) && (s.Name() != m.Name || m.IsDetached) })
-	}
-}
-
-// claimContinued takes the user's word, where that says more than the input's own name does.
-func (id *Identifier) claimContinued(m *Match) {
-	if id.Continues != nil {
-		id.claim(m, []*ledger.Source{id.Continues}, func(s *ledger.Source) bool { return s.Name() != m.Name || m.IsPiped() })
-	}
-}
-
-// claimTelling goes by content alone, wherever the source has moved to.
-func (id *Identifier) claimTelling(m *Match) {
-	id.claim(m, id.candidates(m.Input), func(s *ledger.Source) bool {
-		if !isTelling(s) || s.Name() == m.Name {
-			return isTelling(s) && (!s.Gone || s.Copy.End == 0)
+// candidates returns those of some sorted files that fit a source, the likeliest first: those that
+// were not there before it, of them those that have most of it, and of them the oldest.
+func (v *view) candidates(files []*file, s *source, fits func(*file, *source) bool) (found []*file) {
+	first, _ := slices.BinarySearchFunc(files, s.name.Live, func(f *file, live string) int { return strings.Compare(f.name.Live, live) })
+	for _, f := range files[first:] {
+		if !strings.HasPrefix(f.name.Live, s.name.Live) {
+			break
 		}
-		return !id.isNextGeneration(m, s) && id.hasLeftFor(m, s)
-	})
-}
-
-// claimShort takes the name's word for a source that is too short to tell by its content.
-func (id *Identifier) claimShort(m *Match) {
-	candidates := id.candidates(m.Input)
-	if s := id.byName[m.Name]; s != nil && IsBlank(s) && m.Length() == 0 {
-		candidates = append(candidates, s)
-	}
-	id.claim(m, candidates, func(s *ledger.Source) bool {
-		if isTelling(s) || m.IsDetached {
-			return false
-		} else if s.Name() == m.Name {
-			return !s.Gone && (id.Followed[s.ID] == nil || !id.Followed[s.ID].IsDeleted)
+		if fits(f, s) {
+			found = append(found, f)
 		}
-		return compareTimes(m.Input, s) >= 0 && id.isNamedAsMoved(m, s) && id.hasLeftFor(m, s)
-	})
-}
-
-// isNextGeneration reports whether a follower has seen rotation take a source from the input's name.
-// What comes there next is new, even if the log repeats itself.
-func (id *Identifier) isNextGeneration(m *Match, s *ledger.Source) bool {
-	return id.Follow && parseName(s.Name()).isRotationOf(m.Name)
-}
-
-// isNamedAsMoved reports whether moving, compressing or rotating a source would give the input's name.
-func (id *Identifier) isNamedAsMoved(m *Match, s *ledger.Source) bool {
-	was, isSameTime := parseName(s.Name()), compareTimes(m.Input, s) == 0
-	isShifted := m.name.number > 0 && m.name.isOlder(was) && (isSameTime || slices.Contains(s.Names, was.live))
-	isBeside := id.byPath[s.Name()] != nil && strings.HasPrefix(m.Name, s.Name()) && !isBackup(m.Name)
-	return m.name == was || m.name.isRotationOf(s.Name()) || isShifted || isBeside || isSameTime && hasBaseOf(m, s)
-}
-
-func hasBaseOf(m *Match, s *ledger.Source) bool {
-	return filepath.Base(source.WithoutCompression(m.Name)) == filepath.Base(source.WithoutCompression(s.Name()))
-}
-
-// hasLeftFor reports whether a source has left its name, and so may be the input. If a
-// new file there holds it too, a rotation of that name has the better claim.
-func (id *Identifier) hasLeftFor(m *Match, s *ledger.Source) bool {
-	there := id.whereIs(s)
-	return there == nil || !isFileOf(there, s) && s.Stamp.Inode != 0 && m.name.isRotationOf(s.Name()) && compareTimes(m.Input, s) >= 0
-}
-
-// whereIs returns the input that has claimed a source, or the one that holds it under its present name, or nil.
-func (id *Identifier) whereIs(s *ledger.Source) *source.Input {
-	if m := id.holder[s.ID]; m != nil {
-		return m.Input
 	}
-	if in := id.atNameOf(s); in != nil && id.holds(in, s) {
-		return in
+	lacks := func(f *file) int64 {
+		switch {
+		case f.Stamp.Modified <= s.History:
+			return math.MaxInt64
+		case v.holds(f, s):
+			return 0
+		}
+		return s.End() - f.Length()
 	}
-	return nil
-}
-
-// atNameOf returns the file that has a source's name, which need not be one of those to count.
-func (id *Identifier) atNameOf(s *ledger.Source) *source.Input {
-	if s.Gone || s.Kind != ledger.File {
-		return nil
-	}
-	if m := id.byPath[s.Name()]; m != nil {
-		return m.Input
-	}
-	if in, err := id.Probe(s.Name()); err == nil {
-		return in
-	}
-	return nil
+	slices.SortStableFunc(found, func(a, b *file) int { return cmp.Compare(lacks(a), lacks(b)) })
+	return found
 }

@@ -3,7 +3,8 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"path/filepath"
+	"errors"
+	"reflect"
 	"slices"
 
 	"tally/internal/chunk"
@@ -11,6 +12,7 @@ import (
 	"tally/internal/format"
 	"tally/internal/identity"
 	"tally/internal/ledger"
+	"tally/internal/logname"
 	"tally/internal/source"
 )
 
@@ -18,57 +20,104 @@ import (
 // has no ID if there is nothing to count, and a new one if the source is new or
 // has to be counted afresh.
 type verdict struct {
-	*identity.Match
+	*source.Input
 	ledger.Description
+	found *identity.Verdict
+	// Source is the one that the input holds, as the ledger has it, or nil.
+	Source *ledger.Source
+	// isContinued says that the source is known without a name, and so stays where it was last seen.
+	isContinued bool
+	alias       string // what --source calls it
+
 	reading source.Reading
 	cutter  *format.Cutter
 	notes   []string
+	err     error
 }
 
-// keptNames bounds a source's names, which daily rotation would add to for ever.
-const keptNames = 8
+func newVerdict(found *identity.Verdict) *verdict {
+	text := textOf(found.File)
+	return &verdict{Input: text.in, found: found, Source: found.Source, err: text.err}
+}
 
-func (v *survey) describe(t *target, match *identity.Match) *verdict {
-	d := &verdict{Match: match}
-	switch {
-	case match.Err != nil:
-	case match.Skip != "":
-		d.notes = []string{match.Skip}
-	case match.Source == nil && match.IsDetached && !match.IsPiped() && match.Length() == 0:
-	case match.Source != nil && t.recalled.isForgotten(match.Source.ID):
-		d.Description = match.Source.Description
-		v.settleDescription(d)
+func (d *verdict) counts() bool { return d.err == nil && d.ID != 0 }
+func (d *verdict) isNew() bool  { return d.Source == nil || d.Source.ID != d.ID }
+
+// renew makes the description that of a new source, in the old one's place.
+func (d *verdict) renew() {
+	d.ID, d.Head, d.Description.Length, d.Description.Vouches = ledger.NewID(), d.found.Head, 0, false
+}
+
+// isRotated reports whether an input, once called firstName, is a log that its writer has left.
+func isRotated(in *source.Input, firstName string) bool {
+	name := logname.Parse(in.Name)
+	return in.IsDetached || in.IsCompressed || !in.IsPiped() && (name.HasSuffix() || name.IsMarked() && name.Live == firstName)
+}
+
+func (v *survey) describe(t *target, d *verdict) {
+	switch outcome := d.found.Outcome; {
+	case d.err != nil || outcome == identity.Waits:
+	case outcome == identity.IsRefused:
+		d.err = errors.New(d.found.Reason)
+	case outcome == identity.IsCopy:
+		d.notes = []string{d.found.Reason}
+	case d.Source != nil && t.recalled.isForgotten(d.Source.ID):
+		d.Description = d.Source.Description
+		v.settlePlace(d)
 	default:
-		if d.Err = v.settleReading(t, d); d.Err == nil {
-			d.cutter, d.Err = format.NewCutter(t.plan, d.reading.Dialect)
+		if d.Source != nil {
+			d.Description = d.Source.Description
 		}
-		if d.Err == nil {
-			v.settleDescription(d)
+		isUnchanged := d.Source != nil && d.found.IsUnchanged(d.Source) && d.Source.IsComplete()
+		if isUnchanged {
+			d.SetLength(d.Source.Length)
+		} else if d.found.Copy.End > 0 {
+			d.SetLength(d.found.Copy.End)
+		}
+		v.settlePlace(d)
+		if d.err = v.settleReading(t, d); d.err == nil {
+			d.cutter, d.err = format.NewCutter(t.plan, d.reading.Dialect)
+		}
+		if d.err == nil && (!isUnchanged || d.isNew()) {
+			v.settleExtent(d)
 		}
 	}
-	return d
 }
 
-// settleDescription records where the source is now, and how much of it a replay has to count.
-func (v *survey) settleDescription(d *verdict) {
-	in, entry, isNew := d.Input, &d.Description, d.Source == nil || d.Source.ID != d.ID
-	hasMoved := d.settleName(v.Source != "")
-	if d.Match == v.named {
-		d.addAlias(v.Source)
-	}
-	if d.Head = identity.HeadOf(in.Start()); !isNew && identity.IsUnchanged(in, d.Source) && d.Source.IsComplete() {
+// settlePlace records where the source is now.
+func (v *survey) settlePlace(d *verdict) {
+	if d.isContinued {
+		if !d.Head.Extends(d.found.Head) {
+			d.Head = d.found.Head
+		}
 		return
 	}
-	// A live file's stamp is not worth a commit for each line.
-	isStamped := !in.IsPiped() && (!v.isLive || isNew || hasMoved || in.IsCompressed || !in.Stamp.SameInode(entry.Stamp))
-	if entry.Vouches = false; isStamped {
-		entry.Stamp, entry.Born = in.Stamp, in.Born
+	d.found.Record(&d.Description, v.host)
+	if d.IsPiped() && v.Source == "" {
+		d.Kind = ledger.Pipe
 	}
+	if d.Source != nil && d.Source.Name() != d.Description.Name() {
+		d.notes = append(d.notes, "the source that was "+d.Source.Name())
+	}
+	if d.alias != "" {
+		d.addAlias(d.alias)
+	}
+}
+
+// settleExtent records how much of the source a replay has to count.
+func (v *survey) settleExtent(d *verdict) {
+	in, entry := d.Input, &d.Description
+	entry.Vouches = false
 	switch {
 	case in.IsPiped():
 		d.Open = !v.Follow
-	case v.Follow && (!isStamped || in.IsDetached || !identity.IsRotated(in, d.Names[0])): // its end is not where counting will end
+	case d.found.Copy.End > 0:
+		d.Open = false
+	case v.Follow && (d.isContinued || !isRotated(in, d.Names[0])): // its end is not where counting will end
 		d.Open = !v.isLive
+		if v.isLive && !d.isNew() && identity.IsTelling(d.Source) {
+			d.keepStamp()
+		}
 	case in.Length() < 0:
 		d.Open = true
 	default:
@@ -76,28 +125,13 @@ func (v *survey) settleDescription(d *verdict) {
 	}
 }
 
-// settleName gives the source the input's name, and reports whether it had another.
-func (d *verdict) settleName(isNamed bool) (hasMoved bool) {
-	switch in := d.Input; {
-	case in.IsPiped() && d.Source != nil:
-	case in.IsPiped() && isNamed:
-		d.Kind, d.Names = ledger.Named, []string{in.Name}
-	case in.IsPiped():
-		d.Kind, d.Names = ledger.Pipe, []string{in.Name}
-	case d.Source == nil:
-		d.Kind, d.Names, d.Gone = ledger.File, []string{in.Name}, in.IsDetached
-	case in.IsDetached: // the survey of its name looks for where it went
-	default:
-		if d.Kind, d.Gone = ledger.File, false; d.Source.Name() == in.Name {
-			return false
-		}
-		d.Names, d.notes = append(slices.Clone(d.Names), in.Name), append(d.notes, "the source that was "+d.Source.Name())
-		if i := slices.IndexFunc(d.Names[1:], filepath.IsAbs); len(d.Names) > keptNames && i < len(d.Names)-2 {
-			d.Names = slices.Delete(d.Names, i+1, i+2)
-		}
-		return true
+// keepStamp takes back a new stamp that is all the news: a live file's is not worth a commit for each line.
+func (d *verdict) keepStamp() {
+	same := d.Description
+	same.Stamp = d.Source.Stamp
+	if same.Stamp.SameInode(d.Description.Stamp) && reflect.DeepEqual(&same, &d.Source.Description) {
+		d.Description = same
 	}
-	return false
 }
 
 // addAlias lets later runs find the source by a name that --source gave it. The first and the present name keep their places.
@@ -108,25 +142,25 @@ func (d *verdict) addAlias(alias string) {
 	d.Names = append(slices.Clone(d.Names[:max(1, len(d.Names)-1)]), alias, d.Names[len(d.Names)-1])
 }
 
-// closeSources ends the replay of the sources that were opened without a length.
-func (s *session) closeSources(ctx context.Context, tasks []*task) error {
+// CloseSources ends the replay of the sources that were opened without a length.
+func (s *Session) CloseSources(ctx context.Context, tasks []*Task) error {
 	updates := map[*target]*codec.Update{}
 	for _, task := range tasks {
 		for _, l := range task.lanes {
 			// A follower that meets rotation finds the rest under another name, or there is none.
-			if !l.source.Open || l.isForgotten || task.isCutShort || task.err != nil && !s.isRoutine(task.err) {
+			if !l.source.Open || l.isForgotten || task.isCutShort || task.Err != nil && (!s.Follow || !IsOutdated(task.Err)) {
 				continue
 			}
 			d := l.source.Description
-			if d.Open = false; task.err == nil && l.feed.Ending == chunk.CountRest {
-				d.Length, d.Vouches = task.length, task.input.Vouches && d.Stamp == task.input.Stamp
+			if d.Open = false; task.Err == nil && l.feed.Ending == chunk.CountRest {
+				d.Length, d.Vouches = task.length, task.Input.Vouches && d.Stamp == task.Input.Stamp
 			}
 			updates[l.target] = cmp.Or(updates[l.target], &codec.Update{})
 			updates[l.target].Describe, l.source.Description = append(updates[l.target].Describe, d), d
 		}
 	}
 	for t, update := range updates {
-		if _, _, err := t.commit(ctx, s.bus, *update, nil); err != nil {
+		if err := t.commit(ctx, s.bus, *update); err != nil {
 			return err
 		}
 	}

@@ -1,11 +1,11 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"tally/internal/bus"
 	"tally/internal/codec"
@@ -34,13 +34,16 @@ func named(sources []ledger.Source, name string) (found []*ledger.Source) {
 	return found
 }
 
-// continued returns the source that --source means, or nil.
-func continued(sources []ledger.Source, name string) *ledger.Source {
-	found := named(sources, name)
-	if i := slices.IndexFunc(found, func(s *ledger.Source) bool { return !s.Gone }); i >= 0 {
-		return found[i]
+// readOfNames asks for the sources that some ids, names or paths may mean.
+func readOfNames(names ...string) (read codec.Read) {
+	for _, name := range names {
+		path, _ := filepath.Abs(name)
+		read.Lookup = slices.Concat(read.Lookup, ledger.NameKeys(name), ledger.NameKeys(path))
+		if id, err := strconv.ParseUint(name, 16, 64); err == nil {
+			read.Sources = append(read.Sources, ledger.ID(id))
+		}
 	}
-	return cmp.Or(found...)
+	return read
 }
 
 // isOtherPath reports whether a name looks like the path of some file other than the given one.
@@ -51,7 +54,9 @@ func isOtherPath(name, own string) bool {
 
 // Forget takes sources' counts out of a job, and returns those sources.
 func Forget(ctx context.Context, b *bus.Bus, jobName string, names []string) (forgotten []*ledger.Source, err error) {
-	answer, err := gather.Job(ctx, b, codec.Read{Kind: codec.ReadSources, Job: jobName})
+	read := readOfNames(names...)
+	read.Kind, read.Job = codec.ReadSources, jobName
+	answer, err := gather.Job(ctx, b, read)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,9 @@
 // Package ingest reconciles inputs with the ledger: it compares each source with
 // what is counted and sends what is missing, until nothing is. That one loop is
 // the first run, a repeat, growth, and recovery from any crash.
+//
+// The packages under input feed it. They have a [Session] survey what they found,
+// which gives a [Task] for each text, and deliver the tasks, again as the texts grow.
 package ingest
 
 import (
@@ -8,10 +11,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"tally/internal/bus"
 	"tally/internal/codec"
@@ -59,18 +64,21 @@ type Options struct {
 // Progress is bytes to read and bytes read. The total is 0 for a pipe.
 type Progress struct{ Total, Done atomic.Int64 }
 
-// A session is one run.
-type session struct {
+// A Session is one run.
+type Session struct {
 	Options
 	bus     *bus.Bus
 	targets []*target
 	sender  *sender
 	report  Report
-	surveys int
-	log     ledger.ID // the one that last confirmed something
+	host    string
+	look    *source.Look // the last survey's
+	log     ledger.ID    // the one that last confirmed something
 
-	// stopping ends when a follower is to read no more.
-	stopping context.Context // the run's
+	// Stopping ends when a follower is to read no more.
+	Stopping context.Context
+
+	refusals map[string][]refusal // the report's, by name
 	// isLive says that what is read from now on was appended while following.
 	isLive bool
 	// heldSince is when whole lines of a source were first held back.
@@ -80,27 +88,33 @@ type session struct {
 // finishTime bounds the wait for what was read, once a follower is told to stop.
 const finishTime = 9 * time.Second
 
-func newSession(ctx context.Context, b *bus.Bus, options Options) *session {
+func newSession(ctx context.Context, b *bus.Bus, options Options) *Session {
 	options.Workers = cmp.Or(options.Workers, runtime.GOMAXPROCS(0))
 	options.Progress = cmp.Or(options.Progress, &Progress{})
-	s := &session{Options: options, bus: b, stopping: ctx, heldSince: map[ledger.ID]time.Time{}}
+	s := &Session{Options: options, bus: b, Stopping: ctx, heldSince: map[ledger.ID]time.Time{}, refusals: map[string][]refusal{}}
+	s.host, _ = os.Hostname() // without one, its sources may be any host's
 	s.sender = &sender{bus: b, options: &s.Options}
 	for _, given := range options.Jobs {
 		t := &target{given: given, fresh: options.Fresh, report: &JobReport{Name: given.Name}}
+		if options.Follow {
+			t.recalled = newRecollection(func(lost *ledger.Source) {
+				s.Log().Warn().Msgf("%s was forgotten in job %s, so this run counts no more of it", lost.Name(), t.Name)
+			})
+		}
 		s.targets, s.report.Jobs = append(s.targets, t), append(s.report.Jobs, t.report)
 	}
 	return s
 }
 
-// Run ingests. When it returns no error, all that the report tells of is
-// durable. A follower runs until ctx ends, and then finishes what it has read.
-func Run(ctx context.Context, b *bus.Bus, options Options) (*Report, error) {
+// Run has feed count inputs in a session. When it returns no error, all that the report tells of is
+// durable. Under Follow, the end of ctx only ends Session.Stopping, and feed has some seconds to finish.
+func Run(ctx context.Context, b *bus.Bus, options Options, feed func(context.Context, *Session) error) (*Report, error) {
 	s := newSession(ctx, b, options)
 	if options.Follow {
 		var cancel context.CancelCauseFunc
 		ctx, cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 		defer cancel(nil)
-		defer context.AfterFunc(s.stopping, func() {
+		defer context.AfterFunc(s.Stopping, func() {
 			time.AfterFunc(finishTime, func() { cancel(errors.New("stopped before the last lines were confirmed: run again to count them")) })
 		})()
 	}
@@ -128,87 +142,33 @@ func Run(ctx context.Context, b *bus.Bus, options Options) (*Report, error) {
 	}
 	defer leave()
 	s.sender.chooseRoute(ctx)
-	if err := s.run(ctx); err != nil {
+	if err := s.loadJobs(ctx); err != nil { // a wrong job is told before a wrong file
+		return nil, err
+	}
+	for _, t := range s.targets {
+		if s.CheckPlan != nil {
+			if err := s.CheckPlan(t.plan); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := feed(ctx, s); err != nil {
 		return nil, err
 	}
 	return s.finish(ctx)
 }
 
-func (s *session) run(ctx context.Context) error {
-	for _, t := range s.targets { // a wrong job is told before a wrong file
-		if _, err := t.load(ctx, s.bus, codec.ReadJobs); err != nil {
-			return err
-		}
-		if s.CheckPlan != nil {
-			if err := s.CheckPlan(t.plan); err != nil {
-				return err
-			}
-		}
-	}
-	found := source.Find(s.Inputs, s.DataDir)
-	switch count := len(found.Files) + len(found.Pipes); {
-	case s.Source != "" && count > 1:
-		return job.Mistakef("--source names one input, and there are %d", count)
-	case s.Follow && len(found.Pipes) > 0 && len(s.Inputs) > 1:
-		return job.Mistakef("--follow takes files or one pipe: run another ingest for each pipe")
-	case s.Follow && len(found.Pipes) == 0:
-		return s.follow(ctx)
-	}
-	s.report.Refused = found.Failures
-	if err := s.replay(ctx, found.Files); err != nil {
-		return err
-	}
-	for _, name := range found.Pipes {
-		if err := s.pipe(ctx, name); err != nil {
+func (s *Session) loadJobs(ctx context.Context) error {
+	for _, t := range s.targets {
+		if err := t.load(ctx, s.bus); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// mostSurveys is how often a replay looks at files that keep moving under it.
-const mostSurveys = 20
-
-func (s *session) replay(ctx context.Context, files []source.File) error {
-	if len(files) == 0 {
-		return nil
-	}
-	paths := make([]string, len(files))
-	for i, file := range files {
-		paths[i] = file.Path
-	}
-	for tries := 1; ; tries++ {
-		v, refused := s.newSurvey(), s.report.Refused
-		tasks, err := v.run(ctx, func() []*source.Input { return v.probeAll(paths) })
-		if err == nil {
-			return s.count(ctx, tasks)
-		} else if !errors.Is(err, source.ErrChanged) || tries == mostSurveys {
-			return err
-		}
-		s.report.Refused = refused
-	}
-}
-
-// count delivers tasks, closes the sources that were opened for them, and reports those that failed.
-func (s *session) count(ctx context.Context, tasks []*task) error {
-	if err := s.deliver(ctx, tasks); err != nil {
-		return err
-	}
-	for _, task := range tasks {
-		if task.err != nil && !s.isRoutine(task.err) {
-			s.refuse(task.input.Name, task.err)
-		}
-	}
-	return s.closeSources(ctx, tasks)
-}
-
-// isRoutine reports whether a task's failure is one that a follower's next survey deals with.
-func (s *session) isRoutine(err error) bool {
-	return s.Follow && (errors.Is(err, source.ErrChanged) || errors.Is(err, errForgotten))
-}
-
 // finish waits until every partition is durable, and completes the report.
-func (s *session) finish(ctx context.Context) (*Report, error) {
+func (s *Session) finish(ctx context.Context) (*Report, error) {
 	for _, t := range s.targets {
 		answers, err := gather.All(ctx, s.bus, codec.Read{Kind: codec.ReadJobs, Job: t.given.Name})
 		if err != nil {
@@ -223,19 +183,42 @@ func (s *session) finish(ctx context.Context) (*Report, error) {
 	return &s.report, nil
 }
 
-// refuse reports an input that is not counted. A follower says so at once, and once.
-func (s *session) refuse(name string, err error) {
-	failure := &source.Failure{Name: name, Err: err}
-	if slices.ContainsFunc(s.report.Refused, func(f *source.Failure) bool { return f.Name == name && (s.Follow || errors.Is(f, err)) }) {
-		return
+// Log returns the run's logger.
+func (s *Session) Log() *zerolog.Logger { return s.bus.Log() }
+
+// GoLive says that a follower has counted what existed at its start.
+func (s *Session) GoLive(ctx context.Context) error {
+	for _, failure := range s.report.Refused {
+		s.Log().Error().Msg(failure.Error())
 	}
-	if s.report.Refused = append(s.report.Refused, failure); s.isLive {
-		s.bus.Log().Error().Msg(failure.Error())
+	s.isLive = true
+	if err := s.KeepUp(ctx); err != nil {
+		return err
 	}
+	s.CaughtUp()
+	return nil
 }
 
-// keepUp defines the jobs that are new, and expires old buckets.
-func (s *session) keepUp(ctx context.Context) error {
+// IsLive reports whether GoLive has been called.
+func (s *Session) IsLive() bool { return s.isLive }
+
+// Poll is what a follower does now and then, though no line comes. It fails if a job has been dropped.
+func (s *Session) Poll(ctx context.Context) error {
+	s.sender.chooseRoute(ctx)
+	if err := s.loadJobs(ctx); err != nil {
+		return err
+	}
+	return s.KeepUp(ctx)
+}
+
+// Rest gives back the memory that counting has used.
+func (s *Session) Rest() {
+	s.sender.rest()
+	s.look = nil
+}
+
+// KeepUp defines the jobs that are new, and expires old buckets.
+func (s *Session) KeepUp(ctx context.Context) error {
 	for _, t := range s.targets {
 		if err := t.keepUp(ctx, s.bus); err != nil {
 			return err

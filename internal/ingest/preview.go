@@ -3,7 +3,6 @@ package ingest
 import (
 	"bytes"
 	"context"
-	"io"
 	"time"
 
 	"tally/internal/bus"
@@ -11,13 +10,14 @@ import (
 	"tally/internal/combine"
 	"tally/internal/format"
 	"tally/internal/job"
+	"tally/internal/logname"
 	"tally/internal/measure"
 	"tally/internal/rank"
 	"tally/internal/run"
 	"tally/internal/source"
 )
 
-const previewedRecords, previewedInputs = 10, 10
+const previewedRecords = 10
 
 // A Preview is how one job would read the first records of one input.
 type Preview struct {
@@ -35,53 +35,28 @@ type PreviewRecord struct {
 	Bucket   time.Time  // zero if it has no date
 }
 
-// DryRun shows how the first inputs would be read. It stores nothing.
-func DryRun(ctx context.Context, b *bus.Bus, options Options) (previews []Preview, refused []*source.Failure, err error) {
+// A Previewer shows how a run's jobs would read inputs. It stores nothing.
+type Previewer struct{ session *Session }
+
+// NewPreviewer reads the jobs of options.
+func NewPreviewer(ctx context.Context, b *bus.Bus, options Options) (Previewer, error) {
 	s := newSession(ctx, b, options)
-	for _, t := range s.targets {
-		if _, err := t.load(ctx, b, codec.ReadJobs); err != nil {
-			return nil, nil, err
-		}
-	}
-	found := source.Find(s.Inputs, s.DataDir)
-	s.report.Refused = found.Failures
-	names := found.Pipes
-	for _, file := range found.Files {
-		names = append(names, file.Path)
-	}
-	for i, name := range names[:min(len(names), previewedInputs)] {
-		sample, err := s.sampleOf(name, i < len(found.Pipes))
-		for _, t := range s.targets {
-			var one Preview
-			if err == nil {
-				one, err = preview(t, sample, s.ReadAs)
-			}
-			if one.Plan != nil {
-				previews = append(previews, one)
-			}
-		}
-		if err != nil {
-			s.refuse(name, err)
-		}
-	}
-	return previews, s.report.Refused, nil
+	return Previewer{s}, s.loadJobs(ctx)
 }
 
-func (s *session) sampleOf(name string, isPipe bool) (source.Sample, error) {
-	if !isPipe {
-		in, err := source.Probe(name, s.ReadAs.Encoding, false)
-		if err != nil {
-			return source.Sample{}, err
+// Preview returns a preview for each job, up to the first that would refuse the input.
+func (p Previewer) Preview(sample source.Sample) (previews []Preview, _ error) {
+	sample.File, sample.Host = logname.WithoutSuffix(sample.Name), p.session.host
+	for _, t := range p.session.targets {
+		one, err := preview(t, sample, p.session.ReadAs)
+		if one.Plan != nil {
+			previews = append(previews, one)
 		}
-		return in.Sample(new(source.SampleBuffer))
+		if err != nil {
+			return previews, err
+		}
 	}
-	raw, name, err := s.openPipe(name)
-	if err != nil {
-		return source.Sample{}, err
-	}
-	defer raw.Close()
-	data, err := io.ReadAll(io.LimitReader(source.NewPipe(raw, s.ReadAs.Encoding), format.SampleSize))
-	return source.Sample{Name: name, Data: data}, err
+	return previews, nil
 }
 
 // preview maps the first records one by one, with the code that would count them.

@@ -51,7 +51,7 @@ type PushReceipt struct {
 
 // A Pusher counts pushed bodies. Those that wait at the same time share one commit and one sync.
 type Pusher struct {
-	*session
+	*Session
 	// Patience is how long a push waits to be counted, once its body is read.
 	Patience time.Duration
 
@@ -85,15 +85,15 @@ const mostPushes = 2048
 
 // NewPusher defines the jobs of options. Stored and built-in jobs take pushes too.
 func NewPusher(ctx context.Context, b *bus.Bus, options Options) (*Pusher, error) {
-	p := &Pusher{session: newSession(ctx, b, options), Patience: time.Minute, byName: map[string]*pushTarget{}, waiting: make(chan *push, mostPushes)}
+	p := &Pusher{Session: newSession(ctx, b, options), Patience: time.Minute, byName: map[string]*pushTarget{}, waiting: make(chan *push, mostPushes)}
 	p.room, p.unpacking = semaphore.NewWeighted(int64(max(p.Memory/3, MaxPushBody))), semaphore.NewWeighted(int64(p.Workers))
 	for _, t := range p.targets {
-		if _, err := t.load(ctx, b, codec.ReadJobs); err != nil {
+		if err := t.load(ctx, b); err != nil {
 			return nil, err
 		}
 	}
 	p.sender.chooseRoute(ctx)
-	return p, p.keepUp(ctx)
+	return p, p.KeepUp(ctx)
 }
 
 // Push returns a body's receipt once it is durable. With a key that was used
@@ -212,6 +212,8 @@ func (p *Pusher) countBatch(ctx context.Context, name string, batch []*push) {
 
 var errNotCounted = errors.New("the lines were sent and not counted: look at the mappers' logs")
 
+const pushesName = "pushes"
+
 // pushTarget returns a job and its one source for pushes, which it makes if need be.
 func (p *Pusher) pushTarget(ctx context.Context, name string) (*pushTarget, error) {
 	if t := p.byName[name]; t != nil {
@@ -222,15 +224,18 @@ func (p *Pusher) pushTarget(ctx context.Context, name string) (*pushTarget, erro
 		t.given = p.Jobs[i]
 	}
 	for t.source == 0 {
-		sources, err := t.load(ctx, p.bus, codec.ReadSources)
-		if i := slices.IndexFunc(sources, func(s ledger.Source) bool { return s.Kind == ledger.Pushes }); i >= 0 && err == nil {
-			t.source, t.isFed = sources[i].ID, true
-		} else if err == nil {
-			added := ledger.Description{ID: ledger.NewID(), Kind: ledger.Pushes, Names: []string{"pushes"}}
-			_, _, err = t.commit(ctx, p.bus, codec.Update{Add: []ledger.Description{added}}, []ledger.ID{added.ID})
-		}
-		if err != nil {
+		if err := t.load(ctx, p.bus); err != nil {
 			return nil, err
+		}
+		c := newCatalog(ctx, p.bus, t.target)
+		sources := c.lookUp(ledger.NameKeys(pushesName))
+		if i := slices.IndexFunc(sources, func(s ledger.Source) bool { return s.Kind == ledger.Pushes }); i >= 0 {
+			t.source, t.isFed = sources[i].ID, true
+		} else if c.err == nil {
+			c.err = t.commit(ctx, p.bus, codec.Update{Add: []ledger.Description{{ID: ledger.NewID(), Kind: ledger.Pushes, Names: []string{pushesName}}}})
+		}
+		if c.err != nil && !errors.Is(c.err, errOvertaken) {
+			return nil, c.err
 		}
 	}
 	p.byName[name] = t

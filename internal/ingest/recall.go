@@ -1,96 +1,122 @@
 package ingest
 
 import (
+	"reflect"
 	"slices"
 
 	"tally/internal/codec"
-	"tally/internal/identity"
 	"tally/internal/ledger"
 )
 
 // A recollection holds the sources that a follower has seen in one job. One that is
 // forgotten meanwhile still takes part in surveys, so that its file is known
-// through rotation and is not counted anew. The zero recollection knows none.
+// through rotation and is not counted anew. A nil recollection, a replay's, holds none.
 type recollection struct {
-	counted, forgotten map[ledger.ID]ledger.Source
+	sources map[ledger.ID]*recalled
+	byKey   map[string][]ledger.ID
+	// lost is told of each source that is found to be forgotten.
+	lost func(*ledger.Source)
 }
 
-// recall returns the ledger's sources, and after them those that it has lost. It tells lost of each, once.
-func (r *recollection) recall(stored []ledger.Source, lost func(*ledger.Source)) []ledger.Source {
-	if r.forgotten == nil {
-		r.forgotten = map[ledger.ID]ledger.Source{}
+type recalled struct {
+	ledger.Source
+	keys        []string
+	isForgotten bool
+}
+
+func newRecollection(lost func(*ledger.Source)) *recollection {
+	return &recollection{sources: map[ledger.ID]*recalled{}, byKey: map[string][]ledger.ID{}, lost: lost}
+}
+
+func (r *recollection) isEmpty() bool { return r == nil || len(r.sources) == 0 }
+
+func (r *recollection) isForgotten(id ledger.ID) bool {
+	return r != nil && r.sources[id] != nil && r.sources[id].isForgotten
+}
+
+// find returns the sources that have some index keys.
+func (r *recollection) find(keys []string) (ids []ledger.ID) {
+	if r == nil {
+		return nil
 	}
-	missing := r.counted
-	r.counted = make(map[ledger.ID]ledger.Source, len(stored))
-	for _, s := range stored {
-		r.counted[s.ID] = s
-		delete(missing, s.ID)
+	for _, key := range keys {
+		ids = append(ids, r.byKey[key]...)
 	}
-	for id, s := range missing {
-		r.forgotten[id] = s
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// recall returns the sources that the ledger gave, and after them those that were asked for and that it has lost.
+func (r *recollection) recall(asked []ledger.ID, stored []ledger.Source) []ledger.Source {
+	if r == nil {
+		return stored
 	}
-	for id, s := range r.forgotten {
+	given := byID(stored)
+	for _, id := range asked {
+		s := r.sources[id]
+		if s == nil || given[id] != nil {
+			continue
+		}
 		isCountedAgain := slices.ContainsFunc(stored, func(other ledger.Source) bool {
 			return other.Stamp.SameInode(s.Stamp) && other.Born == s.Born && other.Head.Start == s.Head.Start && !other.Gone
 		})
-		if _, isNews := missing[id]; isCountedAgain || identity.IsBlank(&s) {
-			delete(r.forgotten, id)
-		} else if isNews {
-			lost(&s)
+		if isCountedAgain || s.IsBlank() {
+			r.remove(id)
+			continue
 		}
-	}
-	for _, s := range r.forgotten {
-		stored = append(stored, s)
+		if !s.isForgotten {
+			s.isForgotten = true
+			r.lost(&s.Source)
+		}
+		stored = append(stored, s.Source)
 	}
 	return stored
 }
 
-func (r *recollection) isForgotten(id ledger.ID) bool {
-	_, is := r.forgotten[id]
-	return is
-}
-
-// note takes in a source as the ledger has it now.
+// note takes in a source as it is now.
 func (r *recollection) note(s *ledger.Source) {
-	if r.counted != nil && !r.isForgotten(s.ID) {
-		r.counted[s.ID] = *s
+	if r == nil {
+		return
+	}
+	if known := r.sources[s.ID]; known != nil && reflect.DeepEqual(&known.Description, &s.Description) {
+		known.Source = *s
+		return
+	}
+	now := &recalled{Source: *s, keys: s.IndexKeys(), isForgotten: r.isForgotten(s.ID)}
+	r.remove(s.ID)
+	r.sources[s.ID] = now
+	for _, key := range now.keys {
+		r.byKey[key] = append(r.byKey[key], s.ID)
 	}
 }
 
-// split returns the part of an update that is for the ledger, and the part that is for apply.
-func (r *recollection) split(update codec.Update) (stored, own codec.Update) {
-	stored, own = update, codec.Update{Forget: update.Forget}
-	stored.Describe = nil
-	for _, d := range update.Describe {
-		if r.isForgotten(d.ID) {
-			own.Describe = append(own.Describe, d)
-		} else {
-			stored.Describe = append(stored.Describe, d)
+func (r *recollection) remove(id ledger.ID) {
+	if r == nil || r.sources[id] == nil {
+		return
+	}
+	for _, key := range r.sources[id].keys {
+		r.byKey[key] = slices.DeleteFunc(r.byKey[key], func(other ledger.ID) bool { return other == id })
+		if len(r.byKey[key]) == 0 {
+			delete(r.byKey, key)
 		}
 	}
-	return stored, own
+	delete(r.sources, id)
 }
 
-// apply takes in the follower's own update, once the ledger has it, and the sources as that left them.
-func (r *recollection) apply(own codec.Update, sources []ledger.Source) {
-	for i := range sources {
-		r.note(&sources[i])
-	}
-	for _, d := range own.Describe {
-		s := r.forgotten[d.ID]
-		s.Description = d
-		r.forgotten[d.ID] = s
-	}
-	for _, id := range own.Forget {
-		delete(r.counted, id)
-		delete(r.forgotten, id)
-	}
+// forLedger returns an update without what it says of forgotten sources.
+func (r *recollection) forLedger(update codec.Update) codec.Update {
+	update.Describe = slices.DeleteFunc(slices.Clone(update.Describe), func(d ledger.Description) bool { return r.isForgotten(d.ID) })
+	return update
 }
 
-func (v *survey) sayForgotten(t *target) func(*ledger.Source) {
-	return func(s *ledger.Source) {
-		if v.followed[s.ID] != nil {
-			v.bus.Log().Warn().Msgf("%s was forgotten in job %s, so this run counts no more of it", s.Name(), t.Name)
+// apply takes in the follower's own update, once the ledger has it. A source that is gone is of no more interest.
+func (r *recollection) apply(update codec.Update) {
+	for _, id := range update.Forget {
+		r.remove(id)
+	}
+	for _, d := range update.Describe {
+		if d.Gone {
+			r.remove(d.ID)
 		}
 	}
 }

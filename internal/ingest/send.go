@@ -95,18 +95,18 @@ func (s *sender) each(ctx context.Context, size int64, work func(context.Context
 }
 
 // send makes one pass over the gaps of some tasks, or less if stopping ends.
-func (s *sender) send(ctx, stopping context.Context, tasks []*task) error {
+func (s *sender) send(ctx, stopping context.Context, tasks []*Task) error {
 	board := &board{}
 	var size, streams int64
 	for _, t := range tasks {
-		if size += max(t.rawBytesMissing(), 1<<10); t.input.IsPiped() || !t.input.IsPlain() {
-			size, streams = size+min(t.length-t.firstUncounted(), 1<<30), streams+1
+		if size += max(t.rawBytesMissing(), 1<<10); t.Input.IsPiped() || !t.Input.IsPlain() {
+			size, streams = size+min(t.length-t.FirstUncounted(), 1<<30), streams+1
 		}
 	}
 	for _, t := range tasks {
 		// Decoding is serial, so with enough archives it is best that each worker has its own.
-		isAlone := len(tasks) > 1 && t.rawBytesMissing() < sharedFrom || !t.input.IsPlain() && streams >= int64(s.options.Workers)
-		board.passes = append(board.passes, &pass{task: t, isAlone: isAlone})
+		isAlone := len(tasks) > 1 && t.rawBytesMissing() < sharedFrom || !t.Input.IsPlain() && streams >= int64(s.options.Workers)
+		board.passes = append(board.passes, &pass{Task: t, isAlone: isAlone})
 	}
 	return s.each(ctx, size, func(ctx context.Context, w *worker) error {
 		for r := board.join(); r != nil; r = board.join() {
@@ -121,7 +121,7 @@ func (s *sender) send(ctx, stopping context.Context, tasks []*task) error {
 
 // A pass reads one task, once.
 type pass struct {
-	*task
+	*Task
 	isAlone bool
 
 	opening sync.Once
@@ -204,7 +204,7 @@ func (w *worker) read(ctx, stopping context.Context, r *pass, board *board) erro
 		}
 	}
 	if err != nil {
-		board.mark(func() { r.err = err })
+		board.mark(func() { r.Err = err })
 	}
 	return nil
 }

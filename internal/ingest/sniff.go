@@ -9,7 +9,6 @@ import (
 	"tally/internal/codec"
 	"tally/internal/combine"
 	"tally/internal/format"
-	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -22,21 +21,20 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 		if d.reading, err = source.ParseReading(old.Reading); err != nil {
 			return err
 		}
-		d.Description = old.Description
 	}
 	stored := d.reading
 	options := v.ReadAs.Over(stored.Options)
 	isAsBefore := old != nil && options == stored.Options
 	// A source never gets shorter, so a file that lost bytes which were not counted yet becomes a new one.
-	hasShrunk := old != nil && !d.IsPiped() && identity.IsShorterThan(d.Input, old)
-	if isAsBefore && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled)) {
+	hasShrunk := old != nil && !d.IsPiped() && 0 <= d.Input.Length() && d.Input.Length() < old.Length
+	if d.found.Copy.End > 0 || isAsBefore && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled)) {
 		return nil
 	}
 	notes, err := v.sniff(t, d, options)
 	if err != nil {
 		return err
 	}
-	if d.reading.From = stored.From; old == nil && v.FromEnd && !v.isLive && !d.IsSuccessor {
+	if d.reading.From = stored.From; old == nil && v.FromEnd && !v.isLive && !d.found.IsSuccessor {
 		if err := d.Measure(); err != nil {
 			return err
 		}
@@ -44,7 +42,7 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 	}
 	isReadAnew := old != nil && (options.Encoding != stored.Options.Encoding || !d.reading.Dialect.Continues(stored.Dialect))
 	if old == nil || hasShrunk || isReadAnew {
-		d.Description = ledger.Description{ID: ledger.NewID(), Names: d.Names, Kind: d.Kind, Gone: d.Gone}
+		d.renew()
 		if d.notes = append(d.notes, notes...); isReadAnew && old.End() > 0 && !v.isLive {
 			d.notes = append(d.notes, "counted afresh, since it is now read another way")
 		}
@@ -60,11 +58,11 @@ var samples = sync.Pool{New: func() any { return new(source.SampleBuffer) }}
 // sniff sets the verdict's reading from the input's first lines, and returns what it inferred.
 func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []string, err error) {
 	if !d.IsPiped() && options.Encoding != d.Encoding {
-		in, err := v.probeAs(d.Path, options.Encoding)
+		in, err := v.look.Probe(source.File{Name: d.Input.Name, Path: d.Input.Path}, options.Encoding)
 		if err != nil {
 			return nil, err
 		}
-		d.Input = in
+		d.Input, d.found.Head = in, ledger.HeadOf(in.Start())
 	}
 	buffer := samples.Get().(*source.SampleBuffer) // the pool's own
 	defer samples.Put(buffer)
@@ -77,7 +75,8 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 		sample.Name = old.Names[0]
 		sample.Before = d.reading.Dialect
 	}
-	sample.IsLive = v.Follow && !identity.IsRotated(d.Input, sample.Name)
+	sample.File, sample.Host = d.Description.File(), d.Host
+	sample.IsLive = v.Follow && !isRotated(d.Input, sample.Name)
 	sample.IsJobProven = !t.isNew || t.isProven
 	// A live log must not be refused for what its next lines may put right.
 	lenient := v.Follow && (old != nil || len(sample.Data) < format.SampleSize)
@@ -102,14 +101,14 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 
 // liftUnseen describes again the inputs of a new job that lack a field or a value, if another input has them all.
 func (v *survey) liftUnseen(t *target, verdicts []*verdict) {
-	if !slices.ContainsFunc(verdicts, func(d *verdict) bool { return d.Err == nil && d.reading.Sampled > 0 }) {
+	if !slices.ContainsFunc(verdicts, func(d *verdict) bool { return d.err == nil && d.reading.Sampled > 0 }) {
 		return
 	}
 	t.isProven = true
-	for i, d := range verdicts {
-		if unseen := (*format.UnseenError)(nil); errors.As(d.Err, &unseen) {
-			d.Err = nil
-			verdicts[i] = v.describe(t, d.Match)
+	for _, d := range verdicts {
+		if unseen := (*format.UnseenError)(nil); errors.As(d.err, &unseen) {
+			*d = verdict{Input: d.Input, found: d.found, Source: d.Source, isContinued: d.isContinued, alias: d.alias}
+			v.describe(t, d)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,23 +27,25 @@ type target struct {
 	codec.Job // as stored, or as it will be if isNew
 	plan      *job.Plan
 	isNew     bool
-	isProven  bool         // an input has shown that the new job's fields exist
-	replaces  ledger.ID    // the stored job that --fresh drops
-	isFed     bool         // whether the run has sources in it
-	recalled  recollection // a follower's, of its sources
+	isProven  bool      // an input has shown that the new job's fields exist
+	replaces  ledger.ID // the stored job that --fresh drops
+	isFed     bool      // whether the run has sources in it
+	// sourceCount is how many sources it had when it was last read.
+	sourceCount int
+	recalled    *recollection // a follower's
 }
 
-// load reads the job and settles its definition. With ReadSources it returns the sources too.
-func (t *target) load(ctx context.Context, b *bus.Bus, kind codec.ReadKind) ([]ledger.Source, error) {
+// load reads the job and settles its definition.
+func (t *target) load(ctx context.Context, b *bus.Bus) error {
 	if err := job.CheckName(t.given.Name); err != nil {
-		return nil, job.AsMistake(err)
+		return job.AsMistake(err)
 	}
-	answer, err := gather.Ledger(ctx, b, codec.Read{Kind: kind, Job: t.given.Name})
+	answer, err := gather.Ledger(ctx, b, codec.Read{Kind: codec.ReadJobs, Job: t.given.Name})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if t.isFed {
-		return answer.Sources, t.update(answer)
+		return t.update(answer)
 	}
 	var definition job.Definition
 	if t.isNew = len(answer.Jobs) == 0; t.isNew {
@@ -52,23 +53,24 @@ func (t *target) load(ctx context.Context, b *bus.Bus, kind codec.ReadKind) ([]l
 			err = fmt.Errorf("%w. To define it, add --key or --format", gather.Unknown(ctx, b, t.given.Name))
 		}
 	} else {
-		t.Job = answer.Jobs[0].Job
+		t.Job, t.sourceCount = answer.Jobs[0].Job, answer.Jobs[0].Sources
 		definition, err = agreeWithStored(t.Definition, t.given)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if t.replaces = 0; t.fresh && !t.isNew {
-		t.replaces, t.isNew, answer.Sources = t.ID, true, nil
+		t.replaces, t.isNew = t.ID, true
 	}
 	if t.isNew {
+		t.sourceCount = 0
 		definition.Timezone = cmp.Or(definition.Timezone, job.MachineZone())
 		t.Job = codec.Job{ID: ledger.NewID(), Name: definition.Name, Definition: definition.JSON(), Horizon: run.FirstBucket}
 	}
 	if t.plan, err = definition.Compile(); err == nil {
 		err = format.Check(t.plan)
 	}
-	return answer.Sources, job.AsMistake(err)
+	return job.AsMistake(err)
 }
 
 // update takes in the job's state, unless it is no longer the job that the run feeds.
@@ -76,7 +78,7 @@ func (t *target) update(answer *codec.Answer) error {
 	if len(answer.Jobs) == 0 || answer.Jobs[0].ID != t.ID {
 		return fmt.Errorf("job %s %w", t.Name, errDropped)
 	}
-	t.Job = answer.Jobs[0].Job
+	t.Job, t.sourceCount = answer.Jobs[0].Job, answer.Jobs[0].Sources
 	return nil
 }
 
@@ -111,38 +113,36 @@ func agreeWithStored(stored string, given job.Definition) (definition job.Defini
 	return definition, nil
 }
 
-// commit applies an update, and defines the job with it if that is new, so that
-// nothing is stored before something is to be counted. It returns the sources
-// that are wanted, or false if another run got there first.
-func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update, wanted []ledger.ID) (sources []ledger.Source, applied bool, err error) {
+// commit applies an update, and defines the job with it if that is new, so that nothing is
+// stored before something is to be counted. It fails with errOvertaken if another run got there first.
+func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update) error {
 	update.Job, update.Version = t.ID, t.Version
 	update.Horizon, update.Expire = t.horizon()
 	commit := &codec.Commit{Updates: []codec.Update{update}}
 	if t.isNew {
 		commit.Define, commit.Drop = []codec.Job{t.Job}, []ledger.ID{t.replaces}
 	}
-	answer, err := gather.Commit(ctx, b, commit, t.sourcesRead(wanted))
-	if err != nil {
-		return nil, false, err
+	read := codec.Read{Kind: codec.ReadJobs, Job: t.Name}
+	if len(update.Add) > 0 { // an update applies whole or not at all
+		read = t.sourcesRead([]ledger.ID{update.Add[0].ID})
 	}
-	if err = t.update(answer); err != nil {
-		if !t.isFed { // another run defined the job first
-			err = nil
-		}
-		return nil, false, err
+	answer, err := gather.Commit(ctx, b, commit, read)
+	if err != nil {
+		return err
+	}
+	if err := t.update(answer); err != nil && t.isFed {
+		return err
+	} else if err != nil {
+		return errOvertaken
 	}
 	t.isNew, t.fresh, t.isFed = false, false, true
-	return answer.Sources, len(update.Add) == 0 || slices.ContainsFunc(answer.Sources, func(s ledger.Source) bool { return s.ID == update.Add[0].ID }), nil
+	if len(update.Add) > 0 && len(answer.Sources) == 0 {
+		return errOvertaken
+	}
+	return nil
 }
 
-// sourcesRead asks for some sources, or for all if that many would not fit a message.
 func (t *target) sourcesRead(ids []ledger.ID) codec.Read {
-	if len(ids) == 0 {
-		return codec.Read{Kind: codec.ReadJobs, Job: t.Name}
-	}
-	if len(ids) > 5000 {
-		ids = nil
-	}
 	return codec.Read{Kind: codec.ReadSources, Job: t.Name, Sources: ids}
 }
 
@@ -162,10 +162,10 @@ func (t *target) keepUp(ctx context.Context, b *bus.Bus) error {
 			t.isFed = true
 			return nil
 		}
-		if _, applied, err := t.commit(ctx, b, codec.Update{}, nil); applied || err != nil {
+		if err := t.commit(ctx, b, codec.Update{}); !errors.Is(err, errOvertaken) {
 			return err
 		}
-		if _, err := t.load(ctx, b, codec.ReadJobs); err != nil {
+		if err := t.load(ctx, b); err != nil {
 			return err
 		}
 	}

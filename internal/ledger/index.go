@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/zeebo/xxh3"
@@ -18,42 +19,61 @@ func (d *Description) IndexKeys() []string {
 		former = d.Names[:len(d.Names)-1]
 		keys = append(keys, SlotKey(logname.Parse(d.Name()).Slot()))
 	}
+	if d.Target != "" && !d.Gone {
+		keys = append(keys, SlotKey(logname.Parse(d.Target).Slot()))
+	}
 	for _, name := range former {
-		keys = append(keys, formerNameKey(name))
+		keys = append(keys, FormerNameKey(name))
 	}
 	if d.Stamp.Inode != 0 {
 		keys = append(keys, InodeKey(d.Stamp.Inode, d.Born))
 	}
 	if d.Kind != Pipe && d.Head.Start != "" {
-		keys = append(keys, d.Head.Key())
+		keys = append(keys, d.Head.Keys()...)
 	}
 	return keys
 }
 
 // NameKeys find the sources that have a name, or once had it.
 func NameKeys(name string) []string {
-	return []string{SlotKey(logname.Parse(name).Slot()), formerNameKey(name)}
+	return []string{SlotKey(logname.Parse(name).Slot()), FormerNameKey(name)}
 }
 
 // SlotKey finds the sources that are now under the names of one [logname.Name.Slot].
-func SlotKey(slot string) string { return indexKey('s', xxh3.HashString(slot)) }
+func SlotKey(slot string) string { return indexKey(slotKind, xxh3.HashString(slot)) }
 
 // InodeKey finds the sources that were last seen in one file.
-func InodeKey(inode uint64, born int64) string { return indexKey('i', inode^uint64(born)<<20) }
+func InodeKey(inode uint64, born int64) string { return indexKey(inodeKind, inode^uint64(born)<<20) }
 
-func formerNameKey(name string) string { return indexKey('n', xxh3.HashString(name)) }
+// FormerNameKey finds the sources that have left a name.
+func FormerNameKey(name string) string { return indexKey(formerNameKind, xxh3.HashString(name)) }
 
-// All keys have one length, so that none is the start of another.
+// The first byte of an index key.
+const (
+	slotKind       = 's'
+	formerNameKind = 'n'
+	inodeKind      = 'i'
+	sumKind        = 'h' // a whole head
+	longKind       = 'l' // the opening of a source that has a whole head
+	shortKind      = 'o' // the opening of any other
+)
+
 func indexKey(kind byte, hash uint64) string {
 	key := [9]byte{kind}
 	binary.BigEndian.PutUint64(key[1:], hash)
 	return string(key[:])
 }
 
-// Key finds the sources that have this head.
-func (h Head) Key() string {
-	if h.Sum != 0 {
-		return indexKey('h', h.Sum)
+// Path returns where the source's file was last seen: at its name, or where that led.
+func (d *Description) Path() string { return cmp.Or(d.Target, d.Name()) }
+
+// File returns the path under which the source's log was first counted, without rotation or archive suffix.
+func (d *Description) File() string {
+	if d.Log != "" || d.Kind != File {
+		return cmp.Or(d.Log, d.Names[0])
 	}
-	return indexKey('h', xxh3.HashString(h.Start))
+	return logname.WithoutSuffix(d.Names[0])
 }
+
+// IsBlank reports whether the source only records that its name was empty.
+func (s *Source) IsBlank() bool { return s.End() == 0 && s.Head.Start == "" }

@@ -91,6 +91,11 @@ type Description struct {
 	Host string `cbor:"14,keyasint,omitempty"`
 	// Target is where the name led, if it was a symbolic link.
 	Target string `cbor:"15,keyasint,omitempty"`
+	// History is the time of the last write to an earlier generation of the source's
+	// log, as far as was seen. It tells those that nobody asked for from later ones.
+	History int64 `cbor:"16,keyasint,omitempty"`
+	// Log is the name of the log of which the source is a generation, if its first name does not tell.
+	Log string `cbor:"17,keyasint,omitempty"`
 }
 
 // Name returns the source's present name.

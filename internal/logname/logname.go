@@ -14,8 +14,7 @@ import (
 	"tally/internal/regex"
 )
 
-// A Name is one generation of a log. A file, its archive and a temporary file
-// on the way to either have the same Name.
+// A Name is one generation of a log. All forms of it have the same Name: see [Plain].
 type Name struct {
 	// Live is the path that the writer uses. All names that share it are one family.
 	Live string
@@ -32,12 +31,22 @@ var marked = sync.OnceValue(func() *regex.Regexp {
 	return pattern
 })
 
+// mayBeMarked spares most names the regular expression.
+func mayBeMarked(base string) bool {
+	for i := 1; i+1 < len(base); i++ {
+		if next := base[i+1]; strings.IndexByte("._-", base[i]) >= 0 && ('0' <= next && next <= '9' || next == 'o') {
+			return true
+		}
+	}
+	return false
+}
+
 // Parse returns the name of a path.
 func Parse(path string) Name {
-	path = WithoutCompression(without(path, temporary))
+	path = Plain(path)
 	dir, base := filepath.Split(path)
 	var edges [6]int
-	if !marked().Find([]byte(base), edges[:]) {
+	if !mayBeMarked(base) || !marked().Find([]byte(base), edges[:]) {
 		return Name{Live: path}
 	}
 	stem, mark, extension := base[:edges[2]], base[edges[2]:edges[3]], base[edges[3]:]
@@ -92,6 +101,12 @@ func without(path string, extensions []string) string {
 
 // WithoutCompression returns a path without the extension of a compressed file.
 func WithoutCompression(path string) string { return without(path, compressed) }
+
+// Plain returns the path of the file that a path is another form of: its
+// archive, its backup, or what it is called until all of it is written.
+func Plain(path string) string {
+	return WithoutCompression(without(without(strings.TrimSuffix(path, "~"), backup), temporary))
+}
 
 // IsTemporary reports whether a path is what programs call a file until they have written all of it.
 func IsTemporary(path string) bool { return without(path, temporary) != path }

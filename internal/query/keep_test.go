@@ -10,6 +10,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/gather"
 	"tally/internal/ingest"
+	"tally/internal/input"
 	"tally/internal/query"
 	"tally/internal/testbed"
 )
@@ -37,7 +38,7 @@ func keeping(t *testing.T, keep string, seconds int64) *trial {
 		text = fmt.Appendf(text, "%d,g,n%d,1,1\n", now-i, i%1000)
 	}
 	r.options.Inputs = []string{r.Write("in.csv", string(text))}
-	_, err := ingest.Run(t.Context(), r.bus, r.options)
+	_, err := input.Run(t.Context(), r.bus, r.options)
 	testbed.Check(t, err)
 	return r
 }
@@ -54,7 +55,7 @@ func TestARunExpiresOldBuckets(t *testing.T) {
 	t.Parallel()
 	r := keeping(t, "1s", 100)
 	testbed.WaitFor(t, "the buckets to expire", func() bool {
-		_, err := ingest.Run(t.Context(), r.bus, r.options)
+		_, err := input.Run(t.Context(), r.bus, r.options)
 		testbed.Check(t, err)
 		return r.counted("1d") == 0
 	})

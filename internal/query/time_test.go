@@ -12,6 +12,7 @@ import (
 
 	"tally/internal/bus"
 	"tally/internal/ingest"
+	"tally/internal/input"
 	"tally/internal/job"
 	"tally/internal/query"
 	"tally/internal/rank"
@@ -107,7 +108,7 @@ func (r *trial) feed(name string) []event {
 		events[i], text = e, fmt.Appendf(text, "%s,%s,%s,%s,%d\n", stamp, e.group, e.name, value, e.who)
 	}
 	r.options.Inputs = []string{r.Write(name, string(text))}
-	report, err := ingest.Run(r.t.Context(), r.bus, r.options)
+	report, err := input.Run(r.t.Context(), r.bus, r.options)
 	if testbed.Check(r.t, err); report.Jobs[0].Added.Counted != int64(len(events)) {
 		r.t.Fatalf("%s: %+v, refused %v", name, report.Jobs[0], report.Refused)
 	}

@@ -23,10 +23,28 @@ type Found struct {
 	Failures    []*Failure
 }
 
-// A File is a regular file, by its absolute path.
+// A File is a regular file. Name is its absolute path as the arguments led to it, and
+// Path is the same unless that is a symbolic link. Rotation happens at the link's target.
 type File struct {
-	Path string
-	Info fs.FileInfo
+	Name, Path string
+	Info       fs.FileInfo
+}
+
+// FileAt returns what a path leads to.
+func FileAt(name string) (file File, err error) {
+	file = File{Name: name, Path: name}
+	file.Info, err = os.Lstat(name)
+	if err != nil || file.Info.Mode()&fs.ModeSymlink == 0 {
+		return file, err
+	}
+	if file.Info, err = os.Stat(name); err != nil || !file.Info.Mode().IsRegular() {
+		return file, err
+	}
+	// A link in /proc can lead to a file that has no path.
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		file.Path = target
+	}
+	return file, nil
 }
 
 // A Failure is an input that is not counted, and why.
@@ -84,17 +102,18 @@ func (f *finder) fail(name string, err error) {
 }
 
 func (f *finder) expand(argument, path string) error {
-	info, err := os.Stat(path)
+	file, err := FileAt(path)
 	switch {
 	case err != nil && strings.ContainsAny(argument, "*?[{"):
 		return f.glob(argument)
-	case err == nil && info.IsDir():
+	case err == nil && file.Info.IsDir():
 		f.walk(path)
-	case err == nil && !info.Mode().IsRegular():
+	case err == nil && !file.Info.Mode().IsRegular():
 		f.Pipes, f.matched = append(f.Pipes, path), true
 	default:
-		if f.Directories = append(f.Directories, filepath.Dir(path)); err == nil {
-			f.add(path, info)
+		f.watch(filepath.Dir(path))
+		if err == nil {
+			f.add(file)
 		}
 	}
 	return err
@@ -106,7 +125,7 @@ func (f *finder) glob(pattern string) error {
 	if err != nil {
 		return err
 	}
-	f.Directories = append(f.Directories, base)
+	f.watch(base)
 	return doublestar.GlobWalk(os.DirFS(base), rest, func(name string, _ fs.DirEntry) error {
 		f.visit(filepath.Join(base, filepath.FromSlash(name)), !strings.HasSuffix(rest, "**"))
 		return nil
@@ -115,23 +134,21 @@ func (f *finder) glob(pattern string) error {
 
 // visit takes a path that a pattern or a directory led to.
 func (f *finder) visit(path string, descend bool) {
-	switch info, err := os.Stat(path); {
+	switch file, err := FileAt(path); {
 	case errors.Is(err, fs.ErrNotExist) || f.skip != "" && strings.HasPrefix(path+string(filepath.Separator), f.skip+string(filepath.Separator)):
 	case err != nil:
 		f.matched = true
 		f.fail(path, err)
-	case info.Mode().IsRegular():
-		if dir := filepath.Dir(path); dir != f.Directories[len(f.Directories)-1] {
-			f.Directories = append(f.Directories, dir)
-		}
-		f.add(path, info)
-	case info.IsDir() && descend:
+	case file.Info.Mode().IsRegular():
+		f.watch(filepath.Dir(path))
+		f.add(file)
+	case file.Info.IsDir() && descend:
 		f.walk(path)
 	}
 }
 
 func (f *finder) walk(dir string) {
-	f.Directories = append(f.Directories, dir)
+	f.watch(dir)
 	entries, err := os.ReadDir(dir)
 	f.fail(dir, err)
 	for _, entry := range entries {
@@ -141,12 +158,22 @@ func (f *finder) walk(dir string) {
 	}
 }
 
-func (f *finder) add(path string, info fs.FileInfo) {
-	var id fileID
-	if id.device, id.inode = inodeOf(info); id.inode == 0 {
-		id.path = path
+func (f *finder) watch(dir string) {
+	if len(f.Directories) == 0 || dir != f.Directories[len(f.Directories)-1] {
+		f.Directories = append(f.Directories, dir)
 	}
-	if f.matched = true; !f.seen[id] {
-		f.seen[id], f.Files = true, append(f.Files, File{path, info})
+}
+
+func (f *finder) add(file File) {
+	var id fileID
+	if id.device, id.inode = inodeOf(file.Info); id.inode == 0 {
+		id.path = file.Path
+	}
+	if file.Path != file.Name {
+		f.watch(filepath.Dir(file.Path))
+	}
+	f.matched = true
+	if !f.seen[id] {
+		f.seen[id], f.Files = true, append(f.Files, file)
 	}
 }

@@ -2,40 +2,57 @@ package source
 
 import (
 	"bytes"
+	"io/fs"
 	"os"
 	"slices"
 
 	"tally/internal/format"
-	"tally/internal/ledger"
 )
 
-// witnessSize is how much of what was read last must still be there for a file to be the same source.
+// witnessSize is how much of what was read last must still be there for a file to have only grown.
 const witnessSize = 1 << 10
 
-// A Growth reads what is appended to a held input.
+// A Growth holds an input's file open, so that it outlasts its name, and reads what is appended to it.
 type Growth struct {
 	*Input
+	opened fs.FileInfo
 	// size and modified are the file's when it was last read.
 	size, modified int64
 
-	witness []byte
-	before  int64 // where the witness ends
+	witness []byte // raw bytes
+	before  int64  // where they end
 }
 
-// Follow starts from an input whose text is counted up to an offset. The file stays open until both are closed.
-func (in *Input) Follow(counted int64) *Growth {
-	own := *in
-	own.held.users++
-	g := &Growth{Input: &own, size: in.Stamp.Size, modified: in.Stamp.Modified}
-	if in.isPlain {
-		// If this fails, the witness will not match, and the file is looked at afresh.
-		g.witness, g.before = make([]byte, min(counted, witnessSize)), counted
-		_ = g.content().Fill(g.witness, counted-int64(len(g.witness)))
+// Hold opens the input's file until Close. It fails with ErrChanged if the file is no longer there.
+func (in *Input) Hold() (*Growth, error) {
+	file, info, err := in.reopen()
+	if err != nil {
+		return nil, err
 	}
-	return g
+	own := *in
+	own.held = file
+	g := &Growth{opened: info}
+	g.startFrom(&own)
+	return g, nil
 }
 
-func (g *Growth) content() *plainContent { return &plainContent{Input: g.Input, file: g.held} }
+func (g *Growth) startFrom(in *Input) {
+	g.Input, g.size, g.modified = in, in.Stamp.Size, in.Stamp.Modified
+	g.witness, g.before = make([]byte, min(g.size, witnessSize)), g.size
+	_, _ = in.held.ReadAt(g.witness, g.before-int64(len(g.witness))) // if this fails, the file is not intact
+}
+
+// Close closes the file.
+func (g *Growth) Close() { _ = g.held.Close() } // it was only read
+
+// Is reports whether a file that was found is this one.
+func (g *Growth) Is(info fs.FileInfo) bool { return os.SameFile(g.opened, info) }
+
+// IsAtPath reports whether the file is still where it was found.
+func (g *Growth) IsAtPath() bool {
+	info, err := os.Stat(g.Path)
+	return err == nil && g.Is(info)
+}
 
 // HasChanged reports whether the file was written since it was last read.
 func (g *Growth) HasChanged() bool {
@@ -44,18 +61,21 @@ func (g *Growth) HasChanged() bool {
 }
 
 // Differs is HasChanged for a file's state that the caller has.
-func (g *Growth) Differs(info os.FileInfo) bool {
+func (g *Growth) Differs(info fs.FileInfo) bool {
 	return info.Size() != g.size || info.ModTime().UnixNano() != g.modified
 }
 
-// IsIntact reports whether the file still has what was read last.
+// IsIntact reports whether the file still has its start, and what was read last.
 func (g *Growth) IsIntact() bool {
 	found := make([]byte, len(g.witness))
-	return g.isPlain && g.content().Fill(found, g.before-int64(len(found))) == nil && bytes.Equal(found, g.witness)
+	_, err := g.held.ReadAt(found, g.before-int64(len(found)))
+	return err == nil && bytes.Equal(found, g.witness) && (!g.isPlain || g.content().Fill(nil, 0) == nil)
 }
 
-// Read returns up to limit bytes from an offset that is counted up to, in the
-// memory of buffer. It fails with ErrChanged unless the file only grew.
+func (g *Growth) content() *plainContent { return &plainContent{Input: g.Input, file: g.held} }
+
+// Read returns up to limit bytes of a plain file from an offset that is counted up
+// to, in the memory of buffer. It fails with ErrChanged unless the file only grew.
 func (g *Growth) Read(buffer []byte, from, limit int64) (text Bytes, more bool, err error) {
 	info, err := g.held.Stat()
 	if err != nil {
@@ -74,7 +94,7 @@ func (g *Growth) Read(buffer []byte, from, limit int64) (text Bytes, more bool, 
 		return text, false, ErrChanged
 	}
 	if size > 0 {
-		g.witness, g.before = append(g.witness[:0], text.Data[max(0, size-witnessSize):]...), from+size
+		g.witness, g.before = append(g.witness[:0], text.Data[max(0, size-witnessSize):]...), g.base+from+size
 	}
 	if more = from+size < length; !more {
 		g.size, g.modified = info.Size(), info.ModTime().UnixNano()
@@ -82,26 +102,20 @@ func (g *Growth) Read(buffer []byte, from, limit int64) (text Bytes, more bool, 
 	return text, more, nil
 }
 
-// IsAtPath reports whether the file is still where it was found.
-func (g *Growth) IsAtPath() bool {
-	_, isThere := g.Now()
-	return isThere
-}
-
-// Look returns the file as it is now, wherever that is.
-func (g *Growth) Look() (*Input, error) {
-	in := &Input{Path: g.Path, Name: g.Name, Encoding: g.Encoding, Born: g.Born, held: g.held}
-	in.held.users++
-	if err := in.look(); err != nil {
-		in.Close()
-		return nil, bare(err)
+// Renew makes the input the file as it is now, wherever that is. It fails with ErrChanged unless the file only grew.
+func (g *Growth) Renew() error {
+	in := &Input{Path: g.Path, Name: g.Name, Encoding: g.Encoding, Born: g.Born, IsDetached: !g.IsAtPath(), held: g.held}
+	if err := in.look(g.held); err != nil {
+		return bare(err)
 	}
-	in.IsDetached = !g.IsAtPath()
-	in.IsDeleted = in.IsDetached && g.IsDeleted
-	return in, nil
+	if !g.IsIntact() {
+		return ErrChanged
+	}
+	g.startFrom(in)
+	return nil
 }
 
 // VouchesFor reports whether an input is this file, only grown. That spares reading a long source again.
-func (g *Growth) VouchesFor(in *Input, s *ledger.Source) bool {
-	return g.before > format.SampleSize && in.Stamp.SameInode(g.Stamp) && in.length >= max(g.before, s.End()) && g.IsIntact()
+func (g *Growth) VouchesFor(in *Input) bool {
+	return g.before > format.SampleSize && in.Stamp.SameInode(g.Stamp) && in.Stamp.Size >= g.before && g.IsIntact()
 }

@@ -7,63 +7,49 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"syscall"
 
 	"tally/internal/ledger"
 )
 
 // StartSize is how much of its text an Input holds.
-const StartSize = 4 << 10
+const StartSize = ledger.HeadSize
 
 // ErrChanged is a file that was truncated, overwritten or replaced while it was read.
 var ErrChanged = errors.New("the file shrank or was replaced while it was read")
 
 // An Input is a file as it was at one moment. What is appended later is not part of it.
 type Input struct {
-	Path string
-	// Name is what the ledger calls it: its path, unless it is a pipe.
-	Name     string
-	Encoding string
-	Stamp    ledger.Stamp
+	// Name is what the user calls it. Path is the same, or the target if that is a link. A pipe has no path.
+	Name, Path string
+	Encoding   string
+	Stamp      ledger.Stamp
 	// Vouches says that the stamp is old enough to change with the next write.
 	Vouches bool
 	Born    int64
 	// IsDetached is a held file that is no longer at its path.
-	IsDetached bool
-	// IsDeleted is a detached file whose name was seen to be removed, and not renamed or written over.
-	IsDeleted    bool
+	IsDetached   bool
 	IsCompressed bool
 
 	head    []byte // the first text
 	isPlain bool
 	base    int64 // where a plain file's text starts
 	length  int64 // of the text, or -1 while unknown
-	held    *sharedFile
+	held    *os.File
 	piped   io.ReaderAt // in place of a file
 }
 
-// A sharedFile stays open until every input that is a look at it is closed.
-type sharedFile struct {
-	*os.File
-	users int
-}
-
-// openFile spares the four calls with which os.Open tries to make a file not block. Nor does it wait, should a FIFO have taken the name.
-func openFile(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-}
-
-// Probe looks at a file. If hold is set, the input keeps it open until Close, and so outlasts its name.
-func Probe(path, encoding string, hold bool) (*Input, error) {
-	file, err := openFile(path)
+// Probe looks at a file.
+func Probe(found File, encoding string) (*Input, error) {
+	file, err := openFile(found.Path)
 	if err != nil {
 		return nil, bare(err)
 	}
-	in := &Input{Path: path, Name: path, Encoding: encoding, Born: bornAt(file), held: &sharedFile{File: file, users: 1}}
-	if err = in.look(); err != nil || !hold {
-		in.Close()
+	defer file.Close()
+	in := &Input{Name: found.Name, Path: found.Path, Encoding: encoding, Born: bornAt(file)}
+	if err := in.look(file); err != nil {
+		return nil, bare(err)
 	}
-	return in, bare(err)
+	return in, nil
 }
 
 // Piped returns the input that is the text which a pipe has given so far.
@@ -88,14 +74,14 @@ func bare(err error) error {
 	return err
 }
 
-func (in *Input) look() error {
-	info, err := in.held.Stat()
+func (in *Input) look(file *os.File) error {
+	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
 	in.Stamp = StampOf(info)
 	in.Vouches = isSettled(in.Stamp)
-	text, err := decode(io.NewSectionReader(in.held, 0, in.Stamp.Size), in.Encoding)
+	text, err := decode(io.NewSectionReader(file, 0, in.Stamp.Size), in.Encoding)
 	if err != nil {
 		return err
 	}
@@ -121,32 +107,19 @@ func readUpTo(r io.Reader, buffer []byte) ([]byte, error) {
 	return buffer, nil
 }
 
-// Close lets go of a file that is held.
-func (in *Input) Close() {
-	if file := in.held; file != nil {
-		if in.held, file.users = nil, file.users-1; file.users == 0 {
-			_ = file.Close() // it was only read
-		}
-	}
-}
-
-// Now returns the stamp of the input's file, and whether its path still leads to it.
-func (in *Input) Now() (_ ledger.Stamp, isThere bool) {
+// isCurrent reports whether the input's path still has the file, as it was.
+func (in *Input) isCurrent() bool {
 	info, err := os.Stat(in.Path)
-	if err != nil {
-		return ledger.Stamp{}, false
-	}
-	stamp := StampOf(info)
-	return stamp, stamp.Inode == in.Stamp.Inode
+	return err == nil && in.Vouches && StampOf(info) == in.Stamp
 }
 
 // Again looks at the input's file once more, and fails with ErrChanged unless it has at most grown.
 func (in *Input) Again() (*Input, error) {
-	if in.IsPiped() || in.IsDetached {
+	if in.IsPiped() || in.isCurrent() {
 		return in, nil
 	}
-	later, err := Probe(in.Path, in.Encoding, false)
-	if err != nil || later.Stamp.Inode != in.Stamp.Inode || later.Stamp.Size < in.Stamp.Size || !bytes.HasPrefix(later.head, in.head) {
+	later, err := Probe(File{Name: in.Name, Path: in.Path}, in.Encoding)
+	if err != nil || later.Stamp.Inode != in.Stamp.Inode || later.Born != in.Born || later.Stamp.Size < in.Stamp.Size || !bytes.HasPrefix(later.head, in.head) {
 		return nil, ErrChanged
 	}
 	return later, nil
@@ -172,17 +145,26 @@ func (in *Input) open() (_ io.ReaderAt, done func(), _ error) {
 	if in.held != nil {
 		return in.held, func() {}, nil
 	}
+	file, _, err := in.reopen()
+	if err != nil {
+		return nil, nil, err
+	}
+	return file, func() { _ = file.Close() }, nil
+}
+
+func (in *Input) reopen() (*os.File, fs.FileInfo, error) {
 	file, err := openFile(in.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, ErrChanged
 	} else if err != nil {
 		return nil, nil, bare(err)
 	}
-	if info, err := file.Stat(); err != nil || StampOf(info).Inode != in.Stamp.Inode {
+	info, err := file.Stat()
+	if err != nil || StampOf(info).Inode != in.Stamp.Inode {
 		_ = file.Close()
 		return nil, nil, ErrChanged
 	}
-	return file, func() { _ = file.Close() }, nil
+	return file, info, nil
 }
 
 // Text reads the input's text from its start. It tells read of the raw bytes that it takes, if read is not nil.

@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"tally/internal/format"
 	"tally/internal/job"
-	"tally/internal/logname"
 )
 
 // Options are what a user may say of how to read inputs.
@@ -65,6 +63,8 @@ type Sample struct {
 	// Modified is the file's time, or zero for other input. Before is the dialect that the source has had so far, if any.
 	Modified time.Time
 	Before   format.Dialect
+	// File and Host are what @file and @host stand for.
+	File, Host string
 	// IsJobProven says that other sources have shown the job's fields to exist.
 	IsJobProven bool
 	// IsLive says that the last line may be half written.
@@ -129,10 +129,7 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, e
 	start.Modified = cmp.Or(sample.Modified, time.Now())
 	start.Before = sample.Before
 	start.IsJobProven = sample.IsJobProven
-	if sample.Name != "" {
-		start.File = logname.WithoutSuffix(sample.Name)
-		start.Host, _ = os.Hostname() // without one, @host has no value
-	}
+	start.File, start.Host = sample.File, sample.Host
 	if !start.Whole {
 		start.Reopen = sample.Reopen
 	}

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"runtime"
 	"sync/atomic"
 
@@ -16,6 +15,9 @@ const verifyBlock = 256 << 10
 func (in *Input) HasRanges(ranges ledger.Ranges) (bool, error) {
 	if len(ranges) == 0 {
 		return true, nil
+	}
+	if 0 <= in.length && in.length < ranges[len(ranges)-1].End {
+		return false, nil
 	}
 	var content Content = Bytes{Data: in.head}
 	if ranges[len(ranges)-1].End > int64(len(in.head)) {
@@ -99,21 +101,4 @@ func (in *Input) Whole() (ledger.Range, error) {
 	defer content.Close()
 	crc, _, err := checksum(content, 0, in.length, in.isPlain)
 	return ledger.Range{End: in.length, CRC: crc}, err
-}
-
-// IsStartOf reports whether another input starts with all of this one, or does by now.
-func (in *Input) IsStartOf(other *Input) (bool, error) {
-	other, err := other.Again()
-	if err != nil || !bytes.HasPrefix(other.head, in.head) {
-		return false, err
-	}
-	all, err := in.Whole()
-	if err != nil || other.length >= 0 && other.length < all.End {
-		return false, err
-	}
-	is, err := other.HasRanges(ledger.Ranges{all})
-	if err == nil && !is {
-		_, err = other.Again() // it may have been truncated under the comparison
-	}
-	return is, err
 }

@@ -12,6 +12,7 @@ import (
 
 	"tally/internal/bus"
 	"tally/internal/ingest"
+	"tally/internal/input"
 	"tally/internal/job"
 	"tally/internal/query"
 	"tally/internal/render"
@@ -50,7 +51,7 @@ func TestRunningAgainAfterPowerLossIsExact(t *testing.T) {
 			}
 			return nil
 		}))})
-		_, err := ingest.Run(t.Context(), b, options)
+		_, err := input.Run(t.Context(), b, options)
 		testbed.Check(t, err)
 		acknowledged := disk.CrashClone(vfs.CrashCloneCfg{})
 		b.Close()
@@ -64,7 +65,7 @@ func TestRunningAgainAfterPowerLossIsExact(t *testing.T) {
 			} else if diff != "" && len(got) > 0 {
 				partial++
 			}
-			_, err := ingest.Run(t.Context(), b, options)
+			_, err := input.Run(t.Context(), b, options)
 			testbed.Check(t, err)
 			if got, isComplete = dump(t, b); !isComplete || got.Diff(want) != "" {
 				t.Fatalf("after running again, complete %v: %s", isComplete, got.Diff(want))

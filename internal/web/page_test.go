@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"tally/internal/ingest"
+	"tally/internal/input"
 	"tally/internal/job"
 	"tally/internal/testbed"
 )
@@ -88,7 +89,7 @@ func TestPageFollowsALog(t *testing.T) {
 	options := ingest.Options{
 		Jobs: []job.Definition{{Name: "visits", Format: "lines"}}, Inputs: []string{bed.Write("visits.log", "tea\njam (a+b)\ntea\n")}, Follow: true, Memory: testbed.Memory,
 	}
-	background(t, func(ctx context.Context) error { _, err := ingest.Run(ctx, s.bus, options); return err })
+	background(t, func(ctx context.Context) error { _, err := input.Run(ctx, s.bus, options); return err })
 	page.awaitShown(ranking, "tea", "2", "jam (a+b)", "1")
 	page.awaitShown("#live", "Live")
 	bed.Append("visits.log", strings.Repeat(markup+"\n", 3))

@@ -14,6 +14,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/gather"
 	"tally/internal/ingest"
+	"tally/internal/input"
 	"tally/internal/job"
 	"tally/internal/source"
 	"tally/internal/state"
@@ -126,7 +127,7 @@ func TestAnyBlockSizeWorkersAndDuplicates(t *testing.T) {
 					Jobs: []job.Definition{{Name: "wordcount"}}, Inputs: []string{s.Path("in")}, Route: ingest.Route(route),
 					Memory: testbed.Memory, BlockSize: blockSize + s.random.IntN(blockSize), Workers: 1 + s.random.IntN(8),
 				}
-				runs.Go(func() error { _, err := ingest.Run(s.T.Context(), b, options); return err })
+				runs.Go(func() error { _, err := input.Run(s.T.Context(), b, options); return err })
 			}
 			testbed.Check(s.T, runs.Wait())
 			s.deliverAgain(b, text[:length])

@@ -1,4 +1,4 @@
-package ingest
+package pipe
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 
-	"tally/internal/codec"
 	"tally/internal/format"
 	"tally/internal/ledger"
 	"tally/internal/source"
@@ -21,28 +20,11 @@ func (p *pipe) resume(ctx context.Context, text io.Reader, old *ledger.Source) (
 	}
 	_ = os.Remove(file.Name()) // where an open file can be, so that no crash leaves it
 	discard = func() { _, _ = file.Close(), os.Remove(file.Name()) }
-	known, err := unlessStopped(p.stopping, func() (*source.Input, error) { return p.readKnownPart(text, old, file) })
+	known, err := unlessStopped(p.Stopping, func() (*source.Input, error) { return p.readKnownPart(text, old, file) })
 	if err != nil {
 		return nil, discard, p.failed(err)
 	}
 	return io.NewSectionReader(file, 0, known.Length()), discard, p.register(ctx, known)
-}
-
-// longestKnown returns the source that --source names, in the job that has counted most of it, or nil.
-func (p *pipe) longestKnown(ctx context.Context) (longest *ledger.Source, err error) {
-	if p.Source == "" {
-		return nil, nil
-	}
-	for _, t := range p.targets {
-		sources, err := t.load(ctx, p.bus, codec.ReadSources)
-		if err != nil {
-			return nil, err
-		}
-		if s := continued(sources, p.Source); s != nil && (longest == nil || s.End() > longest.End()) {
-			longest = s
-		}
-	}
-	return longest, nil
 }
 
 // readKnownPart copies as much of the pipe to a file as a source has counted, so that the two can be compared.

@@ -1,4 +1,5 @@
-package ingest
+// Package pipe feeds a run from standard input or a FIFO, which can be read only once.
+package pipe
 
 import (
 	"bytes"
@@ -9,7 +10,8 @@ import (
 	"os"
 	"time"
 
-	"tally/internal/ledger"
+	"tally/internal/format"
+	"tally/internal/ingest"
 	"tally/internal/source"
 )
 
@@ -19,18 +21,18 @@ const pipeSample = 4 << 20
 // A pipe is counted in rounds. Its bytes cannot be read again, so those of a
 // round are kept until the ledger has them, while the next round's come in.
 type pipe struct {
-	*session
+	*ingest.Session
 	name  string
 	spool *source.Spool
-	task  *task
+	task  *ingest.Task
 }
 
-func (s *session) openPipe(path string) (raw io.ReadCloser, name string, err error) {
+func open(stopping context.Context, options *ingest.Options, path string) (raw io.ReadCloser, name string, err error) {
 	if path == source.Stdin {
-		widenPipe(s.Stdin)
-		return io.NopCloser(s.Stdin), "stdin", nil
+		widenPipe(options.Stdin)
+		return io.NopCloser(options.Stdin), "stdin", nil
 	}
-	file, err := unlessStopped(s.stopping, func() (*os.File, error) { return os.Open(path) }) // a FIFO waits for its writer
+	file, err := unlessStopped(stopping, func() (*os.File, error) { return os.Open(path) }) // a FIFO waits for its writer
 	if err != nil {
 		return nil, path, err
 	}
@@ -38,9 +40,21 @@ func (s *session) openPipe(path string) (raw io.ReadCloser, name string, err err
 	return file, path, nil
 }
 
-func (s *session) pipe(ctx context.Context, path string) error {
-	p := &pipe{session: s}
-	raw, name, err := s.openPipe(path)
+// Sample reads the start of a pipe's text.
+func Sample(ctx context.Context, options *ingest.Options, path string) (source.Sample, error) {
+	raw, name, err := open(ctx, options, path)
+	if err != nil {
+		return source.Sample{}, err
+	}
+	defer raw.Close()
+	data, err := io.ReadAll(io.LimitReader(source.NewPipe(raw, options.ReadAs.Encoding), format.SampleSize))
+	return source.Sample{Name: name, Data: data}, err
+}
+
+// Count counts a pipe to its end, or until the session stops.
+func Count(ctx context.Context, s *ingest.Session, path string) error {
+	p := &pipe{Session: s}
+	raw, name, err := open(s.Stopping, &s.Options, path)
 	if p.name = cmp.Or(s.Source, name); err == nil {
 		defer raw.Close()
 		err = p.run(ctx, raw)
@@ -50,8 +64,8 @@ func (s *session) pipe(ctx context.Context, path string) error {
 	switch failure := (*source.Failure)(nil); {
 	case !errors.As(err, &failure):
 		return err
-	case s.stopping.Err() == nil || !errors.Is(err, context.Cause(s.stopping)):
-		s.refuse(p.name, failure.Err)
+	case s.Stopping.Err() == nil || !errors.Is(err, context.Cause(s.Stopping)):
+		s.Refuse(p.name, failure.Err)
 	case !s.Follow:
 		return failure.Err
 	}
@@ -68,10 +82,9 @@ func (p *pipe) failed(err error) error {
 
 func (p *pipe) run(ctx context.Context, raw io.Reader) error {
 	text := source.NewPipe(raw, p.ReadAs.Encoding)
-	old, err := p.longestKnown(ctx)
+	old, err := p.Continued(ctx)
 	if err == nil && p.Follow {
-		p.isLive, err = true, p.keepUp(ctx)
-		p.CaughtUp()
+		err = p.GoLive(ctx)
 	}
 	if err != nil {
 		return err
@@ -98,12 +111,12 @@ func (p *pipe) rounds(ctx context.Context, window int64) error {
 		} else if p.task == nil {
 			want, wait = pipeSample, 0
 		}
-		have, atEnd, failure := p.spool.Await(p.stopping, want, wait)
-		isStopping := p.stopping.Err() != nil
+		have, atEnd, failure := p.spool.Await(p.Stopping, want, wait)
+		isStopping := p.Stopping.Err() != nil
 		if isStopping && !p.Follow {
-			return context.Cause(p.stopping)
+			return context.Cause(p.Stopping)
 		}
-		if have > seen || atEnd || len(p.heldSince) > 0 {
+		if have > seen || atEnd || p.task != nil && p.task.HoldsLines() {
 			if err := p.round(ctx, have, atEnd); err != nil || p.task == nil && have > 0 {
 				return err
 			}
@@ -112,7 +125,7 @@ func (p *pipe) rounds(ctx context.Context, window int64) error {
 			return p.failed(failure)
 		}
 		if p.Follow {
-			if err := p.keepUp(ctx); err != nil {
+			if err := p.KeepUp(ctx); err != nil {
 				return err
 			}
 		}
@@ -120,11 +133,11 @@ func (p *pipe) rounds(ctx context.Context, window int64) error {
 	if p.task == nil {
 		return nil
 	}
-	return p.closeSources(ctx, []*task{p.task})
+	return p.CloseSources(ctx, []*ingest.Task{p.task})
 }
 
 func (p *pipe) round(ctx context.Context, have int64, atEnd bool) error {
-	if p.task == nil || p.task.isProvisional() {
+	if p.task == nil || p.task.IsProvisional() {
 		start := make([]byte, min(have, pipeSample))
 		if err := p.spool.Fill(start, 0); err != nil {
 			return err
@@ -136,32 +149,36 @@ func (p *pipe) round(ctx context.Context, have int64, atEnd bool) error {
 		}
 	}
 	t := p.task
-	t.length, t.isLast, t.mustFinish = have, atEnd, true
-	t.open = func() (source.Content, error) { return source.Window{Spool: p.spool, End: have}, nil }
-	if err := p.deliver(ctx, []*task{t}); err != nil {
+	t.Offer(source.Window{Spool: p.spool, End: have}, have, atEnd)
+	if err := p.Deliver(ctx, []*ingest.Task{t}); err != nil {
 		return err
 	}
-	if p.Progress.Done.Store(have); !t.isProvisional() {
-		p.spool.Release(t.firstUncounted())
+	if p.Progress.Done.Store(have); !t.IsProvisional() {
+		p.spool.Release(t.FirstUncounted())
 	}
-	return p.failed(t.err)
+	return p.failed(t.Err)
 }
 
 // register makes or keeps the pipe's sources. It leaves no task if every job refuses the input.
-func (p *pipe) register(ctx context.Context, in *source.Input) error {
-	v := p.newSurvey()
-	if p.task != nil {
-		v.continues = map[*target]ledger.ID{}
-		for _, l := range p.task.lanes {
-			v.continues[l.target] = l.source.ID
+func (p *pipe) register(ctx context.Context, in *source.Input) (err error) {
+	var findings *ingest.Findings
+	if p.task == nil {
+		findings, err = p.SurveyPipe(ctx, in)
+	} else {
+		findings, err = p.Continue(ctx, p.task, in)
+	}
+	if ingest.IsOutdated(err) {
+		return p.failed(err)
+	} else if err != nil {
+		return err
+	}
+	for _, passed := range findings.Passed {
+		if passed.Err != nil {
+			p.Refuse(passed.Name, passed.Err)
 		}
 	}
-	tasks, err := v.run(ctx, func() []*source.Input { return []*source.Input{in} })
-	if errors.Is(err, errForgotten) {
-		return p.failed(err)
-	}
-	p.task = cmp.Or(tasks...)
-	return err
+	p.task = cmp.Or(findings.Tasks...)
+	return nil
 }
 
 // unlessStopped returns what a call that waits for a pipe's writer does, or leaves it behind when stopping ends.

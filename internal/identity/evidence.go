@@ -1,0 +1,90 @@
+package identity
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"tally/internal/ledger"
+	"tally/internal/logname"
+)
+
+// telling is the length from which equal content is no coincidence, unless it is all header.
+const telling = 1 << 10
+
+// IsTelling reports whether holding all of a source shows that a file is that source, or a copy of it.
+func IsTelling(s *ledger.Source) bool { return s.End() >= telling && s.Total().Read() > 0 }
+
+func (s *source) isTelling() bool { return IsTelling(s.Source) }
+func (f *file) isTelling() bool   { return f.Head.LineCount() > 1 && f.Length() >= telling }
+
+func (f *file) isEmpty() bool { return f.Head.Start == "" }
+func (f *file) isCut() bool   { return f.IsCompressed && f.Length() < 0 }
+
+// isRotated reports whether a file is no longer what a program logs to.
+func (f *file) isRotated() bool { return f.name.IsMarked() || f.IsCompressed }
+
+// isFileOf reports whether a source was last seen in this very file, whatever that holds now.
+func (f *File) isFileOf(s *ledger.Source) bool { return f.Stamp.SameInode(s.Stamp) && f.Born == s.Born }
+
+// isAsLastSeen reports whether a file has at most been renamed since a source was seen in it.
+func (f *File) isAsLastSeen(s *ledger.Source) bool {
+	return f.isFileOf(s) && f.Stamp.Size == s.Stamp.Size && f.Stamp.Modified == s.Stamp.Modified
+}
+
+// IsUnchanged reports whether a file is, by its stamp alone, exactly a source.
+// Each rotation renames every archive, and need not unpack them all.
+func (f *File) IsUnchanged(s *ledger.Source) bool {
+	isRenamedArchive := f.IsCompressed && f.Name != s.Name() && f.isAsLastSeen(s)
+	return s.Vouches && !s.Gone && (isRenamedArchive || f.Stamp == s.Stamp && (f.Stamp.Inode != 0 || f.Name == s.Name()))
+}
+
+// holds reports whether a file has all that was counted of a source. Only an empty file holds a blank one.
+func (v *view) holds(f *file, s *source) bool {
+	if f.isEmpty() || s.IsBlank() {
+		return f.isEmpty() && s.IsBlank()
+	}
+	if f.IsUnchanged(s.Source) || f.isFileOf(s.Source) && f.HasOnlyGrown(s.ID) && f.Length() >= s.End() {
+		return true
+	}
+	holds, isChecked := v.holdings[pair{f, s}]
+	if !isChecked {
+		holds = f.Head.Agrees(s.Head) && f.HasRanges(s.All())
+		v.holdings[pair{f, s}] = holds
+	}
+	return holds
+}
+
+// repeats reports whether a file is shorter than what was counted of a source,
+// and the same as far as can be told: checksums cover only all of that, and a head only its start.
+func (f *file) repeats(s *source) bool { return f.Head.Agrees(s.Head) && f.Length() < s.End() }
+
+// isStartOf reports whether another file starts with all of this one.
+func (f *file) isStartOf(other *file) bool {
+	return f.Head.Agrees(other.Head) && (f.isEmpty() || other.HasRanges(ledger.Ranges{f.Whole()}))
+}
+
+// isRecordedCopyOf reports whether a file is the shorter copy that a source is known to have.
+func (f *file) isRecordedCopyOf(s *source) bool {
+	if s.Copy.End == 0 || !f.isRotated() || !f.repeats(s) {
+		return false
+	}
+	return f.Length() == s.Copy.End && f.Whole().CRC == s.Copy.CRC
+}
+
+// compareTimes compares when a file was last written with when a source was, as last seen. Some compressors keep only seconds.
+func (f *file) compareTimes(s *source) int { return compareTimes(f.Stamp.Modified, s.Stamp.Modified) }
+
+func compareTimes(modified, other int64) int {
+	const second = int64(time.Second)
+	if modified%second == 0 {
+		return cmp.Compare(modified/second, other/second)
+	}
+	return cmp.Compare(modified, other)
+}
+
+// wasLive reports whether a source has been a generation of a rotating log.
+// A mark before the extension proves nothing by itself.
+func (s *source) wasLive() bool {
+	return !s.name.IsInfix || slices.ContainsFunc(s.Names, func(name string) bool { return !logname.Parse(name).IsMarked() })
+}

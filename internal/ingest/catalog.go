@@ -1,0 +1,94 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"tally/internal/bus"
+	"tally/internal/codec"
+	"tally/internal/gather"
+	"tally/internal/ledger"
+)
+
+// errOvertaken is a survey that another run has made stale.
+var errOvertaken = errors.New("another run changed the job's sources")
+
+// A catalog is those of a job's sources that a survey has looked up. No run loads them all.
+type catalog struct {
+	ctx    context.Context
+	bus    *bus.Bus
+	target *target
+
+	asked   map[string]bool
+	sources []ledger.Source
+	places  map[ledger.ID]int
+	// err is the first failure. Lookups after it find nothing new.
+	err error
+}
+
+func newCatalog(ctx context.Context, b *bus.Bus, t *target) *catalog {
+	return &catalog{ctx: ctx, bus: b, target: t, asked: map[string]bool{}, places: map[ledger.ID]int{}}
+}
+
+// isEmpty reports whether no lookup could find anything.
+func (c *catalog) isEmpty() bool { return c.target.sourceCount == 0 && c.target.recalled.isEmpty() }
+
+// lookUp adds the sources that have some index keys, and returns all that it has so far.
+func (c *catalog) lookUp(keys []string) []ledger.Source {
+	c.fetch(codec.Read{Lookup: keys})
+	return c.sources
+}
+
+func (c *catalog) fetch(read codec.Read) {
+	if c.isEmpty() || c.err != nil {
+		return
+	}
+	read.Lookup = slices.DeleteFunc(slices.Clone(read.Lookup), func(key string) bool {
+		wasAsked := c.asked[key]
+		c.asked[key] = true
+		return wasAsked
+	})
+	if len(read.Lookup)+len(read.Sources) == 0 {
+		return
+	}
+	t := c.target
+	read.Kind, read.Job, read.Sources = codec.ReadSources, t.Name, append(read.Sources, t.recalled.find(read.Lookup)...)
+	answer, err := gather.Ledger(c.ctx, c.bus, read)
+	if err == nil && (len(answer.Jobs) == 0 || answer.Jobs[0].ID != t.ID) {
+		err = errOvertaken
+	}
+	if c.err = err; err != nil {
+		return
+	}
+	found := t.recalled.recall(read.Sources, answer.Sources)
+	// Whatever order the store has them in, equal ledgers get equal verdicts.
+	slices.SortFunc(found, func(a, b ledger.Source) int {
+		return cmp.Or(cmp.Compare(a.Stamp.Modified, b.Stamp.Modified), cmp.Compare(a.ID, b.ID))
+	})
+	for i := range found {
+		if c.get(found[i].ID) == nil {
+			c.places[found[i].ID] = len(c.sources)
+			c.sources = append(c.sources, found[i])
+		}
+	}
+}
+
+// get returns a source that was looked up, or nil.
+func (c *catalog) get(id ledger.ID) *ledger.Source {
+	if i, isKnown := c.places[id]; isKnown {
+		return &c.sources[i]
+	}
+	return nil
+}
+
+// continued returns the source that --source means, or nil.
+func (c *catalog) continued(name string) *ledger.Source {
+	c.fetch(readOfNames(name))
+	found := named(c.sources, name)
+	if i := slices.IndexFunc(found, func(s *ledger.Source) bool { return !s.Gone }); i >= 0 {
+		return found[i]
+	}
+	return cmp.Or(found...)
+}

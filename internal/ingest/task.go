@@ -1,0 +1,114 @@
+package ingest
+
+import (
+	"errors"
+	"slices"
+
+	"tally/internal/chunk"
+	"tally/internal/ledger"
+	"tally/internal/source"
+)
+
+// A Task is one text to count, for one or more jobs. A survey makes it for all of an
+// input. Offer gives it more of the same text, for as long as IsProvisional is false.
+type Task struct {
+	Input *source.Input
+	// Err is why its last delivery failed.
+	Err error
+
+	content  source.Content // what was offered, or nil for the input's own
+	length   int64          // chunk.Endless until it has been read
+	lanes    []*lane
+	replaced []ledger.ID // sources that the input held, and that are counted afresh
+	progress *Progress
+	// isLast says that the text will not go on.
+	isLast bool
+	// mustFinish is text that was read already or is short, and so is counted even when the run is stopping.
+	mustFinish bool
+	isCutShort bool // by a follower's stopping
+}
+
+// A lane is one job's source in a task.
+type lane struct {
+	target  *target
+	source  ledger.Source // as last read from the ledger
+	reading source.Reading
+	feed    chunk.Feed
+
+	isForgotten bool
+}
+
+var errForgotten = errors.New("its source was forgotten or replaced while it was being counted")
+
+// IsOutdated reports whether a failure means only that a file or its source is no longer what a survey found.
+func IsOutdated(err error) bool {
+	return errors.Is(err, source.ErrChanged) || errors.Is(err, errForgotten)
+}
+
+func (s *Session) newTask(in *source.Input) *Task {
+	t := &Task{Input: in, length: in.Length(), isLast: !s.Follow, progress: s.Progress}
+	if t.length < 0 {
+		t.length = chunk.Endless
+	}
+	return t
+}
+
+// Offer has the next delivery read the text up to a length from content, which starts no later than FirstUncounted.
+func (t *Task) Offer(content source.Content, length int64, isLast bool) {
+	t.content, t.length, t.isLast, t.mustFinish = content, length, isLast, true
+}
+
+func (t *Task) open() (source.Content, error) {
+	if t.content != nil {
+		return t.content, nil
+	}
+	return t.Input.Content(func(n int64) { t.progress.Done.Add(n) })
+}
+
+// Sources returns the sources that the text is or was until this task, in any job.
+func (t *Task) Sources() []ledger.ID {
+	ids := slices.Clone(t.replaced)
+	for _, l := range t.lanes {
+		ids = append(ids, l.source.ID)
+	}
+	return ids
+}
+
+// Learn takes in what another task has counted of the same sources.
+func (t *Task) Learn(other *Task) {
+	for _, l := range t.lanes {
+		if i := slices.IndexFunc(other.lanes, func(o *lane) bool { return o.source.ID == l.source.ID }); i >= 0 {
+			l.source = other.lanes[i].source
+		}
+	}
+}
+
+// MayGrow reports whether what is appended to the input continues its sources, as it would not a shorter copy's or an archive's.
+func (t *Task) MayGrow() bool {
+	return !t.Input.IsCompressed && !slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.source.Copy.End > 0 })
+}
+
+// HoldsLines reports whether whole lines were held back, which a later delivery counts though no more come.
+func (t *Task) HoldsLines() bool {
+	return slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.feed.HoldsLines })
+}
+
+// IsProvisional reports whether more text could change how some job reads the task.
+func (t *Task) IsProvisional() bool {
+	return slices.ContainsFunc(t.lanes, func(l *lane) bool { return !l.isForgotten && l.reading.IsProvisional() })
+}
+
+// FirstUncounted returns the offset up to which every job has counted the task for good.
+func (t *Task) FirstUncounted() int64 {
+	first := t.length
+	for _, l := range t.lanes {
+		switch counted := l.source.Counted; {
+		case l.isForgotten:
+		case len(counted) == 0 || counted[0].Start > 0:
+			return 0
+		default:
+			first = min(first, counted[0].End)
+		}
+	}
+	return first
+}

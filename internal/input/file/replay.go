@@ -1,0 +1,51 @@
+// Package file feeds files to a run: once in a replay, and under --follow as they grow and rotate.
+package file
+
+import (
+	"context"
+	"errors"
+
+	"tally/internal/ingest"
+	"tally/internal/source"
+)
+
+// mostSurveys is how often a replay looks at files that keep moving under it.
+const mostSurveys = 20
+
+// Replay counts the files that the session's arguments were found to name.
+func Replay(ctx context.Context, s *ingest.Session, found *source.Found) error {
+	findings, err := s.Survey(ctx, ingest.Files{Named: found.Files})
+	for tries := 1; tries < mostSurveys && (errors.Is(err, source.ErrChanged) || err == nil && findings.HasVanished); tries++ {
+		found = source.Find(s.Inputs, s.DataDir)
+		findings, err = s.Survey(ctx, ingest.Files{Named: found.Files})
+	}
+	if err != nil {
+		return err
+	}
+	for _, failure := range found.Failures {
+		s.Refuse(failure.Name, failure.Err)
+	}
+	for _, passed := range findings.Passed {
+		if passed.Err != nil {
+			s.Refuse(passed.Name, passed.Err)
+		}
+	}
+	if err := s.Count(ctx, findings.Tasks); err != nil {
+		return err
+	}
+	for _, task := range findings.Tasks {
+		if task.Err != nil {
+			s.Refuse(task.Input.Name, task.Err)
+		}
+	}
+	return nil
+}
+
+// Sample returns the start of a file's text.
+func Sample(options *ingest.Options, file source.File) (source.Sample, error) {
+	in, err := source.Probe(file, options.ReadAs.Encoding)
+	if err != nil {
+		return source.Sample{}, err
+	}
+	return in.Sample(new(source.SampleBuffer))
+}

@@ -1,0 +1,74 @@
+// Package input turns a command's arguments into a run of ingest. Each kind of
+// input has a package below this one, which feeds the run's session.
+package input
+
+import (
+	"context"
+
+	"tally/internal/bus"
+	"tally/internal/ingest"
+	"tally/internal/input/file"
+	"tally/internal/input/pipe"
+	"tally/internal/job"
+	"tally/internal/source"
+)
+
+// Run counts the inputs. When it returns no error, all that the report tells of is
+// durable. A follower runs until ctx ends, and then finishes what it has read.
+func Run(ctx context.Context, b *bus.Bus, options ingest.Options) (*ingest.Report, error) {
+	return ingest.Run(ctx, b, options, feed)
+}
+
+func feed(ctx context.Context, s *ingest.Session) error {
+	found := source.Find(s.Inputs, s.DataDir)
+	switch count := len(found.Files) + len(found.Pipes); {
+	case s.Source != "" && count > 1:
+		return job.Mistakef("--source names one input, and there are %d", count)
+	case s.Follow && len(found.Pipes) > 0 && len(s.Inputs) > 1:
+		return job.Mistakef("--follow takes files or one pipe: run another ingest for each pipe")
+	case s.Follow && len(found.Pipes) == 0:
+		return file.Follow(ctx, s)
+	}
+	if err := file.Replay(ctx, s, found); err != nil {
+		return err
+	}
+	for _, path := range found.Pipes {
+		if err := pipe.Count(ctx, s, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// previewedInputs bounds a dry run.
+const previewedInputs = 10
+
+// DryRun shows how the first inputs would be read. It stores nothing.
+func DryRun(ctx context.Context, b *bus.Bus, options ingest.Options) (previews []ingest.Preview, refused []*source.Failure, err error) {
+	previewer, err := ingest.NewPreviewer(ctx, b, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	found := source.Find(options.Inputs, options.DataDir)
+	refused = found.Failures
+	show := func(name string, sample source.Sample, err error) {
+		if err == nil {
+			var more []ingest.Preview
+			more, err = previewer.Preview(sample)
+			previews = append(previews, more...)
+		}
+		if err != nil {
+			refused = append(refused, &source.Failure{Name: name, Err: err})
+		}
+	}
+	pipes := found.Pipes[:min(len(found.Pipes), previewedInputs)]
+	for _, path := range pipes {
+		sample, err := pipe.Sample(ctx, &options, path)
+		show(path, sample, err)
+	}
+	for _, one := range found.Files[:min(len(found.Files), previewedInputs-len(pipes))] {
+		sample, err := file.Sample(&options, one)
+		show(one.Name, sample, err)
+	}
+	return previews, refused, nil
+}

@@ -1,0 +1,84 @@
+package ledger
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+)
+
+// HeadSize is how much of a text its head describes.
+const HeadSize = 4 << 10
+
+const (
+	headStart = 64  // bytes that a head holds as they are
+	headLines = 512 // the most lines that it has a digest of
+	lineBytes = 2   // of each digest
+)
+
+// HeadOf returns the head of a source that starts with text.
+func HeadOf(text []byte) Head {
+	text = text[:min(len(text), HeadSize)]
+	head := Head{Start: string(text[:min(len(text), headStart)])}
+	if len(text) == HeadSize {
+		head.Sum = xxh3.Hash(text) | 1
+	}
+	digests := make([]byte, 0, headLines*lineBytes)
+	for line := range bytes.Lines(text) {
+		if len(digests) == cap(digests) || line[len(line)-1] != '\n' {
+			break
+		}
+		digests = binary.BigEndian.AppendUint16(digests, uint16(xxh3.Hash(line)))
+	}
+	head.Lines = string(digests)
+	return head
+}
+
+// LineCount returns how many whole lines the head knows of.
+func (h Head) LineCount() int { return len(h.Lines) / lineBytes }
+
+// Agrees reports whether one of two texts may be the start of the other.
+func (h Head) Agrees(other Head) bool {
+	return agree(h.Start, other.Start) && agree(h.Lines, other.Lines) && (h.Sum == other.Sum || h.Sum == 0 || other.Sum == 0)
+}
+
+func agree(a, b string) bool { return strings.HasPrefix(a, b) || strings.HasPrefix(b, a) }
+
+// Extends reports whether a head says all that another does.
+func (h Head) Extends(other Head) bool {
+	return strings.HasPrefix(h.Start, other.Start) && strings.HasPrefix(h.Lines, other.Lines) && (h.Sum == other.Sum || other.Sum == 0)
+}
+
+// SharesFirstLine reports whether two texts may have the same first line.
+func (h Head) SharesFirstLine(other Head) bool {
+	if h.LineCount() == 0 || other.LineCount() == 0 {
+		return agree(h.Start, other.Start)
+	}
+	return h.Lines[:lineBytes] == other.Lines[:lineBytes]
+}
+
+// Keys returns the index keys of a source with this head.
+func (h Head) Keys() []string {
+	if h.Sum != 0 {
+		return []string{indexKey(sumKind, h.Sum), indexKey(longKind, h.opening())}
+	}
+	return []string{indexKey(shortKind, h.opening())}
+}
+
+// AlikeKeys find the sources that a text with this head may start with, or be the start of.
+func (h Head) AlikeKeys() []string {
+	keys := []string{indexKey(shortKind, xxh3.HashString(h.Start)), indexKey(shortKind, h.opening())}
+	if h.Sum != 0 {
+		return append(keys, indexKey(sumKind, h.Sum))
+	}
+	return append(keys, indexKey(longKind, h.opening()))
+}
+
+// opening hashes the first two lines, since many files share one.
+func (h Head) opening() uint64 {
+	if h.LineCount() < 2 {
+		return xxh3.HashString(h.Start)
+	}
+	return xxh3.HashString(h.Lines[:2*lineBytes])
+}

@@ -1,0 +1,112 @@
+package source
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"tally/internal/logname"
+)
+
+// A Look is the files as they were when it was first asked about each. The file
+// system does not stand still meanwhile, so Check tells afterwards whether the
+// answers fit together. Many goroutines may use a Look.
+type Look struct {
+	mu sync.Mutex
+	// earlier holds the inputs of the look before, which serve again if their files have not changed.
+	inputs, earlier map[probeKey]*Input
+	absent          []string
+	listings        map[string][]string // by directory
+	prefixes        []string
+}
+
+type probeKey struct{ name, encoding string }
+
+// NewLook starts a look. The one before it may be nil.
+func NewLook(before *Look) *Look {
+	l := &Look{inputs: map[probeKey]*Input{}, listings: map[string][]string{}}
+	if before != nil {
+		l.earlier = before.inputs
+	}
+	return l
+}
+
+// Probe is the function Probe, once for each file and encoding.
+func (l *Look) Probe(file File, encoding string) (in *Input, err error) {
+	key := probeKey{file.Name, encoding}
+	l.mu.Lock()
+	in = l.inputs[key]
+	l.mu.Unlock()
+	if in != nil {
+		return in, nil
+	}
+	if in = l.earlier[key]; in == nil || in.Path != file.Path || !in.isCurrent() {
+		in, err = Probe(file, encoding)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		l.inputs[key] = in
+	} else if errors.Is(err, fs.ErrNotExist) {
+		l.absent = append(l.absent, file.Path)
+	}
+	return in, err
+}
+
+// List returns the paths in a directory that start with a prefix, in order.
+func (l *Look) List(prefix string) []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.prefixes = append(l.prefixes, prefix)
+	return list(l.listings, prefix)
+}
+
+func list(listings map[string][]string, prefix string) []string {
+	dir, _ := filepath.Split(prefix)
+	listing, isListed := listings[dir]
+	if !isListed {
+		entries, _ := os.ReadDir(dir) // with none, old content is not found
+		for _, entry := range entries {
+			listing = append(listing, dir+entry.Name())
+		}
+		listings[dir] = listing
+	}
+	first, _ := slices.BinarySearch(listing, prefix)
+	end := first
+	for end < len(listing) && strings.HasPrefix(listing[end], prefix) {
+		end++
+	}
+	return listing[first:end]
+}
+
+// Check fails with ErrChanged if rotation came between two of the look's answers,
+// which could then show one generation twice or not at all. A file may have grown
+// unless mustRest says otherwise. Whoever reads a file that stands alone checks that one.
+func (l *Look) Check(mustRest func(*Input) bool) error {
+	members := make(map[string]int, len(l.inputs)) // by family
+	for _, path := range l.absent {
+		members[logname.Parse(path).Live]++
+	}
+	for _, in := range l.inputs {
+		members[logname.Parse(in.Path).Live]++
+	}
+	for _, in := range l.inputs {
+		if members[logname.Parse(in.Path).Live] == 1 {
+			continue
+		}
+		if later, err := in.Again(); err != nil || later.Stamp.Size != in.Stamp.Size && mustRest(in) {
+			return &Failure{in.Name, ErrChanged}
+		}
+	}
+	listings := map[string][]string{}
+	for _, prefix := range l.prefixes {
+		if !slices.Equal(list(l.listings, prefix), list(listings, prefix)) {
+			return &Failure{prefix + "*", ErrChanged}
+		}
+	}
+	return nil
+}
