@@ -67,7 +67,7 @@ func count(t *testing.T, d job.Definition, text string, arrival int64, random *r
 	view := run.NewView(runs, run.AllTime, plan.Measures)
 	if arrival != 0 {
 		var err error
-		if view, err = (run.Window{From: run.FirstBucket, To: run.EndBucket}).View(runs, plan.Measures); err != nil {
+		if view, err = run.WindowView(run.Window{From: run.FirstBucket, To: run.EndBucket}, runs, plan.Measures); err != nil {
 			t.Fatal(err)
 		}
 	}

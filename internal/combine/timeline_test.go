@@ -44,7 +44,7 @@ func TestWindowsMatchTheObviousLoopInAnyOrder(t *testing.T) {
 			if i > 0 {
 				window.From = 1e9 + random.Int64N(1<<random.IntN(17))
 				window.To = window.From + 1 + random.Int64N(1<<random.IntN(34))
-				view, _ = window.View(runs, plan.Measures)
+				view, _ = run.WindowView(window, runs, plan.Measures)
 			}
 			values := map[string][]int64{}
 			for _, r := range records {

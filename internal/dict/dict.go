@@ -84,6 +84,12 @@ func (t *Table) Value(id uint32) []byte {
 	return c.bytes()[:c.words[2]>>56-1]
 }
 
+// IsASCII reports whether a value has no byte above 127.
+func (t *Table) IsASCII(id uint32) bool {
+	c := &t.cells[id]
+	return (c.words[0]|c.words[1]|c.words[2])&0x8080808080808080 == 0 || scan.IsASCII(t.Value(id))
+}
+
 // Count returns what has been counted for an id.
 func (t *Table) Count(id uint32) int64 { return t.cells[id].count }
 

@@ -22,6 +22,20 @@ func NeedsEscapes(text []byte) bool {
 	return bytes.IndexByte(text, FieldEnd) >= 0 || bytes.IndexByte(text, escape) >= 0
 }
 
+// HasEscapes reports whether text, which is fields joined as they are at some number of places, may need escapes.
+func HasEscapes(text []byte, joins int) bool {
+	return bytes.Count(text, []byte{FieldEnd}) != joins || bytes.IndexByte(text, escape) >= 0
+}
+
+// CutLeadingField returns the first field of a key that has more, without escapes, and the others.
+func CutLeadingField(key []byte) (field, rest []byte) {
+	field, rest, _ = bytes.Cut(key, []byte{FieldEnd})
+	if bytes.IndexByte(field, escape) >= 0 {
+		field = []byte(unescape.Replace(string(field)))
+	}
+	return field, rest
+}
+
 // AppendLeadingField appends a key field that is not the last.
 func AppendLeadingField(key, field []byte) []byte {
 	start := len(key)
@@ -89,17 +103,28 @@ func (p *Plan) NewNormalizer() *Normalizer {
 	return n
 }
 
-// Append appends key with each field trimmed, in NFC and, if the job says so, in lower case.
+// Append appends key with each field in its one spelling.
 func (n *Normalizer) Append(dst, key []byte) []byte {
-	for range len(n.plan.Key) - 1 {
-		var field []byte
-		field, key, _ = bytes.Cut(key, []byte{FieldEnd})
-		dst = append(n.appendField(dst, bytes.TrimSpace(field), n.plan.Lower && n.plan.Split == ""), FieldEnd)
+	last := len(n.plan.Key) - 1
+	for field := range last {
+		var value []byte
+		value, key, _ = bytes.Cut(key, []byte{FieldEnd})
+		dst = append(n.AppendField(dst, field, value), FieldEnd)
 	}
-	if n.plan.Split != "space" { // whose pieces end at ASCII white space only
-		key = bytes.TrimSpace(key)
+	return n.AppendField(dst, last, key)
+}
+
+// Lowers reports whether a field of the key is put in lower case. With --split, only the pieces are.
+func (n *Normalizer) Lowers(field int) bool {
+	return n.plan.Lower && (n.plan.Split == "" || field == len(n.plan.Key)-1)
+}
+
+// AppendField appends a value of one of the key's fields, trimmed, in NFC and, if the job says so, in lower case.
+func (n *Normalizer) AppendField(dst []byte, field int, value []byte) []byte {
+	if n.plan.Split != "space" || field < len(n.plan.Key)-1 { // such pieces end at ASCII white space only
+		value = bytes.TrimSpace(value)
 	}
-	return n.appendField(dst, key, n.plan.Lower)
+	return n.appendField(dst, value, n.Lowers(field))
 }
 
 func (n *Normalizer) appendField(dst, field []byte, lower bool) []byte {

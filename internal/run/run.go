@@ -12,6 +12,7 @@ import (
 	"sort"
 
 	"tally/internal/scan"
+	"tally/internal/segment"
 )
 
 const (
@@ -25,14 +26,10 @@ const (
 var ErrCorrupt = errors.New("corrupt page of keyed records")
 
 // A Record is a key's totals.
-type Record struct {
-	Key   []byte
-	Count int64
-	State []byte // see measure.Columns
-}
+type Record = segment.Record
 
 // A Census is how many keys there are, and their counts together.
-type Census struct{ Keys, Sum int64 }
+type Census = segment.Census
 
 // A Run is pages of records in key order.
 type Run struct {

@@ -109,16 +109,16 @@ func TestWindowsMatchTheirBuckets(t *testing.T) {
 		}
 		runs = append(runs, runOf(counts))
 	}
-	extent := Window{EndBucket, FirstBucket}
+	extent := Window{From: EndBucket, To: FirstBucket}
 	for _, e := range events {
-		extent = Window{min(extent.From, e.bucket), max(extent.To, e.bucket+1)}
+		extent = Window{From: min(extent.From, e.bucket), To: max(extent.To, e.bucket+1)}
 	}
 	if got, err := Extent(runs); err != nil || got != extent {
 		t.Fatalf("extent: got %v, %v; want %v", got, err, extent)
 	}
-	windows := []Window{{FirstBucket, EndBucket}, {FirstBucket, 0}, {32, 32}, {0, 32}, {-1, 33}}
+	windows := []Window{{From: FirstBucket, To: EndBucket}, {From: FirstBucket, To: 0}, {From: 32, To: 32}, {From: 0, To: 32}, {From: -1, To: 33}}
 	for range 100 {
-		windows = append(windows, Window{randomBucket(), randomBucket()})
+		windows = append(windows, Window{From: randomBucket(), To: randomBucket()})
 	}
 	for _, w := range windows {
 		want, total := map[string]int64{}, int64(0)
@@ -127,7 +127,7 @@ func TestWindowsMatchTheirBuckets(t *testing.T) {
 				want[e.key], total = want[e.key]+1, total+1
 			}
 		}
-		view, err := w.View(runs, nil)
+		view, err := WindowView(w, runs, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

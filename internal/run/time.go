@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"tally/internal/measure"
+	"tally/internal/segment"
 )
 
 // A stored key starts with its level. Level 1 holds the job's buckets, each level
@@ -56,11 +57,11 @@ func Outlives(key []byte, horizon int64) bool {
 }
 
 // A Window is the buckets [From, To).
-type Window struct{ From, To int64 }
+type Window = segment.Window
 
 // Extent returns the least window that holds every dated record of the runs; it is zero if there is none.
 func Extent(runs []*Run) (Window, error) {
-	extent, end := Window{EndBucket, FirstBucket}, []byte{FinestLevel + 1}
+	extent, end := Window{From: EndBucket, To: FirstBucket}, []byte{FinestLevel + 1}
 	for _, r := range runs {
 		if len(r.Index) == 0 {
 			continue
@@ -85,8 +86,8 @@ func Extent(runs []*Run) (Window, error) {
 	return extent, nil
 }
 
-// View returns the totals within the window, from the fewest buckets that make it up.
-func (w Window) View(runs []*Run, measures []measure.Measure) (View, error) {
+// WindowView returns the totals within the window, from the fewest buckets that make it up.
+func WindowView(w Window, runs []*Run, measures []measure.Measure) (View, error) {
 	v := View{Measures: measures}
 	from, to := max(w.From, FirstBucket), min(w.To, EndBucket)
 	for level := byte(FinestLevel); from < to; level++ {
@@ -95,7 +96,7 @@ func (w Window) View(runs []*Run, measures []measure.Measure) (View, error) {
 		if innerFrom >= innerTo || level+1 == AllTimeLevel {
 			innerFrom, innerTo = to, to
 		}
-		for _, edge := range []Window{{from, innerFrom}, {innerTo, to}} {
+		for _, edge := range []Window{{From: from, To: innerFrom}, {From: innerTo, To: to}} {
 			if err := v.addBuckets(runs, level, edge); err != nil {
 				return v, err
 			}

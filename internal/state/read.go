@@ -142,7 +142,7 @@ func (r jobRead) view(window int) (run.View, error) {
 	if len(r.Edges) == 0 {
 		return run.NewView(r.runs, run.AllTime, r.plan.Measures), nil
 	}
-	return run.Window{From: r.Edges[window], To: r.Edges[window+1]}.View(r.runs, r.plan.Measures)
+	return run.WindowView(run.Window{From: r.Edges[window], To: r.Edges[window+1]}, r.runs, r.plan.Measures)
 }
 
 func (r jobRead) top(view run.View, answer *codec.Answer) error {

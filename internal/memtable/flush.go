@@ -1,0 +1,280 @@
+package memtable
+
+import (
+	"context"
+	"slices"
+
+	"tally/internal/codec"
+	"tally/internal/job"
+	"tally/internal/parallel"
+	"tally/internal/scan"
+	"tally/internal/segment"
+)
+
+// Segment returns the blocks of a segment of all that was added, if anything was, and empties the table.
+func (t *Table) Segment() [][]byte {
+	defer t.reset()
+	if t.Len() == 0 {
+		return nil
+	}
+	f := &flush{Table: t}
+	f.foldTimeline()
+	f.sort()
+	return f.write(f.order, t.timeline.stretches())
+}
+
+// Flush normalises the keys, and returns the blocks of a segment for each partition that has any. It empties the table.
+func (t *Table) Flush(normalizer *job.Normalizer, partitions int) ([][][]byte, Spelling) {
+	defer t.reset()
+	segments := make([][][]byte, partitions)
+	if t.Len() == 0 {
+		return segments, Spelling{}
+	}
+	f := &flush{Table: t}
+	f.normalize(normalizer)
+	f.foldTimeline()
+	f.sort()
+	f.dropEmptyKey()
+	stretches := t.timeline.stretches()
+	for i, order := range f.partition(partitions) {
+		segments[i] = f.write(order, stretches)
+	}
+	return segments, f.spelling
+}
+
+// partition returns the part of f.order that belongs to each partition.
+func (f *flush) partition(partitions int) [][]uint32 {
+	if partitions == 1 {
+		return [][]uint32{f.order}
+	}
+	homes := make([]uint32, f.Len()+1)
+	inTasks(f.Len(), func(from, to int) {
+		var key []byte
+		ranks := make([]uint32, len(f.fields))
+		for id := uint32(from + 1); id <= uint32(to); id++ {
+			key = f.appendKey(key[:0], id, ranks)
+			homes[id] = uint32(codec.Partition(key, partitions))
+		}
+	})
+	orders := make([][]uint32, partitions)
+	for _, id := range f.order {
+		orders[homes[id]] = append(orders[homes[id]], id)
+	}
+	return orders
+}
+
+// A drafter is the memory for one task of writing.
+type drafter struct {
+	*segment.Draft
+	joiner       *segment.Joiner
+	rows, counts []uint32
+	state        []byte
+}
+
+// A task fills a draft with the next part of some columns.
+type task func(*drafter)
+
+// write returns the blocks of the segment of some keys.
+func (f *flush) write(order []uint32, stretches []stretch) (blocks [][]byte) {
+	if len(order) == 0 {
+		return nil
+	}
+	var tasks []task
+	var numbers [][]uint32
+	if f.hasTuples() {
+		tasks, numbers = f.dictionaryTasks(order)
+	}
+	for ids := range slices.Chunk(order, taskItems) {
+		tasks = append(tasks, func(d *drafter) { f.writeRows(d, ids, numbers) })
+	}
+	if len(stretches) > 0 {
+		tasks = append(tasks, timelineTasks(stretches, positions(order, f.joined, f.Len()), len(order) < len(f.order) || f.spelling.Empty > 0)...)
+	}
+	together := 1
+	if len(tasks) <= len(f.fields)+2 && len(order) < taskItems/8 { // too little for another core
+		together = len(tasks)
+	}
+	writer := segment.NewWriter(f.schema, func(block []byte) error {
+		blocks = append(blocks, block)
+		return nil
+	})
+	// Nothing can fail, since the blocks stay in memory.
+	_ = parallel.InOrder(context.Background(), len(tasks)/together, func(i int) (*drafter, error) {
+		d := f.drafts.Get()
+		if d.Draft == nil {
+			d.Draft = segment.NewDraft(f.schema)
+			d.joiner = segment.NewJoiner(f.schema)
+		}
+		for _, fill := range tasks[i*together : (i+1)*together] {
+			fill(d)
+		}
+		d.Finish()
+		return d, nil
+	}, func(d *drafter) error {
+		defer f.drafts.Put(d)
+		return writer.Write(d.Draft)
+	})
+	_ = writer.Close(f.isAllDated)
+	return blocks
+}
+
+// eachAhead calls use with each id, after it has passed it to prefetch, since what they name lies all over memory.
+func eachAhead(ids []uint32, prefetch func([]uint32), use func([]uint32)) {
+	const ahead = 32
+	prefetch(ids[:min(ahead, len(ids))])
+	for len(ids) > 0 {
+		now := ids[:min(ahead, len(ids))]
+		ids = ids[len(now):]
+		prefetch(ids[:min(ahead, len(ids))])
+		use(now)
+	}
+}
+
+// dictionaryTasks returns the tasks that write the values which some keys have.
+// If those are not all values, it also returns each field's number in the segment by its rank in the table.
+func (f *flush) dictionaryTasks(order []uint32) (tasks []task, numbers [][]uint32) {
+	values := f.values
+	if len(order) < len(f.order) {
+		values, numbers = f.valuesOf(order)
+	}
+	for field, all := range values {
+		dictionary := &f.fields[field]
+		for ids := range slices.Chunk(all, taskItems) {
+			tasks = append(tasks, func(d *drafter) {
+				eachAhead(ids, dictionary.Prefetch, func(ids []uint32) {
+					for _, id := range ids {
+						d.AddValue(field, dictionary.Value(id))
+					}
+				})
+			})
+		}
+	}
+	return tasks, numbers
+}
+
+func (f *flush) valuesOf(order []uint32) (values, numbers [][]uint32) {
+	values, numbers = make([][]uint32, len(f.fields)), make([][]uint32, len(f.fields))
+	for field := range numbers {
+		numbers[field] = make([]uint32, len(f.values[field]))
+	}
+	ranks := make([]uint32, len(f.fields))
+	eachAhead(order, f.keys.Prefetch, func(ids []uint32) {
+		for _, id := range ids {
+			f.ranksOf(id, ranks)
+			for field, rank := range ranks {
+				numbers[field][rank] = 1
+			}
+		}
+	})
+	for field := range numbers {
+		for rank, isUsed := range numbers[field] {
+			if isUsed == 1 {
+				numbers[field][rank] = uint32(len(values[field]))
+				values[field] = append(values[field], f.values[field][rank])
+			}
+		}
+	}
+	return values, numbers
+}
+
+func (f *flush) writeRows(d *drafter, ids []uint32, numbers [][]uint32) {
+	ranks := make([]uint32, len(f.fields))
+	prefetch := func(ids []uint32) {
+		f.keys.Prefetch(ids)
+		for _, column := range f.states.Each {
+			column.Prefetch(ids)
+		}
+	}
+	eachAhead(ids, prefetch, func(ids []uint32) {
+		for _, id := range ids {
+			if f.hasTuples() {
+				f.ranksOf(id, ranks)
+				for field := range numbers {
+					ranks[field] = numbers[field][ranks[field]]
+				}
+				d.AddNumbers(ranks)
+			} else {
+				d.AddValue(0, f.keys.Value(id))
+			}
+			if len(f.states.Each) > 0 {
+				d.state = f.states.Append(d.state[:0], int(id))
+			}
+			d.AddRow(f.keys.Count(id), d.state)
+		}
+	})
+}
+
+// timelineTasks returns the tasks that write the entries, given the row of each key. IsPartial says that some keys have none.
+func timelineTasks(stretches []stretch, rows []uint32, isPartial bool) (tasks []task) {
+	for len(stretches) > 0 {
+		n, entries := 0, 0
+		for n < len(stretches) && (entries < taskItems || stretches[n].bucket == stretches[n-1].bucket) {
+			entries += int(stretches[n].to - stretches[n].from)
+			n++
+		}
+		some := stretches[:n]
+		stretches = stretches[n:]
+		tasks = append(tasks, func(d *drafter) { d.writeEntries(some, rows, isPartial) })
+	}
+	return tasks
+}
+
+func (d *drafter) writeEntries(stretches []stretch, rows []uint32, isPartial bool) {
+	for i, s := range stretches {
+		keys, counts := s.slab.keys[s.from:s.to], s.slab.counts[s.from:s.to]
+		d.rows = scan.Resize(d.rows, len(keys))
+		for i, id := range keys {
+			d.rows[i] = rows[id]
+		}
+		if isPartial {
+			counts = d.dropAbsent(counts)
+		}
+		endsBucket := i+1 == len(stretches) || stretches[i+1].bucket != s.bucket
+		if endsBucket && (i == 0 || stretches[i-1].bucket != s.bucket) {
+			d.writeAlone(s, counts, rows)
+			continue
+		}
+		d.join(s, counts, rows)
+		if endsBucket {
+			d.joiner.Flush(d.Draft, s.bucket)
+		}
+	}
+}
+
+// dropAbsent leaves d.rows with those that exist, and returns their counts.
+func (d *drafter) dropAbsent(counts []uint32) []uint32 {
+	d.counts = scan.Resize(d.counts, len(counts))
+	n := 0
+	for i, row := range d.rows {
+		d.rows[n], d.counts[n] = row, counts[i]
+		if row != absent {
+			n++
+		}
+	}
+	d.rows = d.rows[:n]
+	return d.counts[:n]
+}
+
+// writeAlone writes the only run of a bucket.
+func (d *drafter) writeAlone(s stretch, counts, rows []uint32) {
+	if len(d.rows) > 0 {
+		d.AddEntries(s.bucket, d.rows, counts)
+	}
+	for entry := s.from; entry < s.to && len(s.slab.states.Each) > 0; entry++ {
+		if rows[s.slab.keys[entry]] != absent {
+			d.state = s.slab.states.Append(d.state[:0], int(entry))
+			d.AddEntryState(d.state)
+		}
+	}
+}
+
+func (d *drafter) join(s stretch, counts, rows []uint32) {
+	slots := d.rows
+	d.joiner.Add(slots, counts)
+	for entry := s.from; entry < s.to && len(s.slab.states.Each) > 0; entry++ {
+		if rows[s.slab.keys[entry]] != absent {
+			d.joiner.States.Fold(int(slots[0]), s.slab.states, int(entry))
+			slots = slots[1:]
+		}
+	}
+}

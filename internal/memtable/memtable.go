@@ -1,0 +1,225 @@
+// Package memtable adds up totals in memory, and turns them into segments.
+//
+// Each field of a key is hashed into a dictionary of its own, and a key of several
+// fields is the tuple of their ids. So the work on text, which is normalising and
+// sorting it, is done once for each distinct value, and only when the table is flushed.
+package memtable
+
+import (
+	"encoding/binary"
+	"math"
+
+	"tally/internal/dict"
+	"tally/internal/job"
+	"tally/internal/lex"
+	"tally/internal/measure"
+	"tally/internal/parallel"
+	"tally/internal/scan"
+	"tally/internal/segment"
+)
+
+// idSize is the bytes of a field's id in a tuple.
+const idSize = 4
+
+// A Table is for one goroutine.
+type Table struct {
+	schema segment.Schema
+	fields []dict.Table
+	// keys numbers and counts the keys. It holds tuples, or with one field is that field's dictionary.
+	keys *dict.Table
+	// states holds, by key, the measures of what is not in the timeline.
+	states     *measure.Columns
+	timeline   timeline
+	records    int64
+	isAllDated bool
+
+	tuples lex.Text
+	spans  []lex.Span
+	same   []uint32
+	drafts parallel.Pool[drafter]
+}
+
+// New returns an empty table.
+func New(schema segment.Schema) *Table {
+	t := &Table{schema: schema, fields: make([]dict.Table, schema.Fields), states: measure.NewColumns(schema.Measures), isAllDated: true}
+	t.timeline.measures = schema.Measures
+	t.keys = &t.fields[0]
+	if schema.Fields > 1 {
+		t.keys = new(dict.Table)
+	}
+	return t
+}
+
+// Expect says how many bytes the table may reach, so that a large one need not be copied as it grows.
+func (t *Table) Expect(size int) { t.keys.Room = size }
+
+// Len returns how many keys there are, as they were spelled.
+func (t *Table) Len() int { return t.keys.Len() }
+
+// Records returns how many times a key has been counted.
+func (t *Table) Records() int64 { return t.records }
+
+// Size estimates the bytes in use, and those that sorting will take.
+func (t *Table) Size() int {
+	const sorting = 10 // bytes for each value
+	size := t.keys.Size() + t.Len()*(sorting+len(t.schema.Measures)*measure.SlotSize) + t.states.Size() + t.timeline.size()
+	for i := 0; i < len(t.fields) && t.hasTuples(); i++ {
+		size += t.fields[i].Size() + t.fields[i].Len()*sorting
+	}
+	return size
+}
+
+// IsFull reports whether the table must be flushed whatever its size, since ids and the counts of entries have limits.
+// One that is not full has room for any table of up to MaxAbsorbed keys.
+func (t *Table) IsFull() bool {
+	return t.Len() > dict.MaxLen-MaxAbsorbed || t.records > math.MaxInt32
+}
+
+// MaxAbsorbed is the most keys in a table that another absorbs.
+const MaxAbsorbed = 1 << 21
+
+func (t *Table) hasTuples() bool { return len(t.fields) > 1 }
+
+// Count counts a record of each key, given as a column of spans for each field. Buckets is empty, or dates each key.
+// It returns where to add their measures: some columns, and a slot for each key. Those are valid until the next call.
+func (t *Table) Count(text *lex.Text, fields [][]lex.Span, buckets []int64) (*measure.Columns, []uint32) {
+	ids := t.identify(text, fields)
+	t.keys.Increment(ids)
+	t.records += int64(len(ids))
+	if len(buckets) > 0 {
+		return t.timeline.count(ids, buckets, t.Len()), ids
+	}
+	t.isAllDated = false
+	t.states.Resize(t.Len() + 1)
+	return t.states, ids
+}
+
+// identify returns the id of each key.
+func (t *Table) identify(text *lex.Text, fields [][]lex.Span) []uint32 {
+	if !t.hasTuples() {
+		return t.keys.Add(text, fields[0])
+	}
+	t.startTuples(len(fields[0]))
+	for field, spans := range fields {
+		t.setField(field, t.identifyValues(field, text, spans))
+	}
+	return t.keys.Add(&t.tuples, t.spans[:len(fields[0])])
+}
+
+// identifyValues hashes a value only once if all spans are the same, as they are beside the many pieces of one long record.
+func (t *Table) identifyValues(field int, text *lex.Text, spans []lex.Span) []uint32 {
+	for _, span := range spans {
+		if span != spans[0] {
+			return t.fields[field].Add(text, spans)
+		}
+	}
+	id := t.fields[field].Add(text, spans[:1])[0]
+	t.same = scan.Resize(t.same, len(spans))
+	for i := range t.same {
+		t.same[i] = id
+	}
+	return t.same
+}
+
+// startTuples makes room for n tuples.
+func (t *Table) startTuples(n int) {
+	size := idSize * len(t.fields)
+	t.tuples.Data = scan.Resize(t.tuples.Data, n*size+scan.Short)
+	for i := len(t.spans); i < n; i++ {
+		t.spans = append(t.spans, lex.Span{Start: uint32(i * size), End: uint32((i + 1) * size)})
+	}
+}
+
+func (t *Table) setField(field int, ids []uint32) {
+	size, data := idSize*len(t.fields), t.tuples.Data[idSize*field:]
+	for i, id := range ids {
+		binary.LittleEndian.PutUint32(data[i*size:], id)
+	}
+}
+
+func idIn(tuple []byte, field int) uint32 { return binary.LittleEndian.Uint32(tuple[idSize*field:]) }
+
+// Add adds to a key's totals of all time, and to no bucket.
+func (t *Table) Add(key []byte, count int64, state []byte) error {
+	id := t.identifyKey(key)
+	t.keys.Increase(id, count)
+	t.states.Resize(t.Len() + 1)
+	return t.states.Merge(int(id), state)
+}
+
+// AddDated adds to a key's totals in one bucket, and not to those of all time.
+func (t *Table) AddDated(bucket int64, key []byte, count int64, state []byte) error {
+	return t.timeline.add(bucket, t.identifyKey(key), count, state)
+}
+
+func (t *Table) identifyKey(key []byte) uint32 {
+	t.isAllDated = false
+	var text lex.Text
+	fields := make([][]lex.Span, len(t.fields))
+	for field := range fields {
+		value := key
+		if field < len(fields)-1 {
+			value, key = job.CutLeadingField(key)
+		}
+		fields[field] = []lex.Span{{Start: uint32(len(text.Data)), End: uint32(len(text.Data) + len(value))}}
+		text.Data = append(text.Data, value...)
+	}
+	return t.identify(&text, fields)[0]
+}
+
+// Absorb moves all that another table of the same schema holds into this one.
+func (t *Table) Absorb(other *Table) {
+	var ids []uint32 // here, by those there
+	if t.hasTuples() {
+		ids = t.absorbTuples(other)
+	} else {
+		ids = t.keys.Absorb(other.keys)
+	}
+	if !other.isAllDated && len(t.schema.Measures) > 0 {
+		t.states.Resize(t.Len() + 1)
+		other.states.Resize(len(ids))
+		for id := 1; id < len(ids); id++ {
+			t.states.Fold(int(ids[id]), other.states, id)
+		}
+	}
+	t.timeline.absorb(&other.timeline, ids)
+	t.records += other.records
+	t.isAllDated = t.isAllDated && other.isAllDated
+	other.reset()
+}
+
+func (t *Table) absorbTuples(other *Table) []uint32 {
+	const together = 1 << 11
+	values := make([][]uint32, len(t.fields))
+	for field := range values {
+		values[field] = t.fields[field].Absorb(&other.fields[field])
+	}
+	ids := make([]uint32, 1, other.Len()+1)
+	for len(ids) < cap(ids) {
+		first, n := uint32(len(ids)), min(together, cap(ids)-len(ids))
+		t.startTuples(n)
+		tuples := t.tuples.Data[:0]
+		for i := range uint32(n) {
+			tuple := other.keys.Value(first + i)
+			for field, here := range values {
+				tuples = binary.LittleEndian.AppendUint32(tuples, here[idIn(tuple, field)])
+			}
+		}
+		for i, id := range t.keys.Add(&t.tuples, t.spans[:n]) {
+			t.keys.Increase(id, other.keys.Count(first+uint32(i)))
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (t *Table) reset() {
+	for i := 0; i < len(t.fields) && t.hasTuples(); i++ {
+		t.fields[i].Reset()
+	}
+	t.keys.Reset()
+	t.states.Resize(0)
+	t.timeline.reset()
+	t.records = 0
+	t.isAllDated = true
+}

@@ -1,0 +1,235 @@
+package memtable
+
+import (
+	"bytes"
+	"math/bits"
+	"slices"
+	"unicode/utf8"
+
+	"tally/internal/dict"
+	"tally/internal/job"
+	"tally/internal/parallel"
+	"tally/internal/scan"
+)
+
+// taskItems is how many values, rows or entries are worth a task for one core. It fills whole pages.
+const taskItems = 1 << 17
+
+// inTasks calls work on all cores with ranges that make up [0, n).
+func inTasks(n int, work func(from, to int)) {
+	parallel.For((n+taskItems-1)/taskItems, func(i int) { work(i*taskItems, min(n, (i+1)*taskItems)) })
+}
+
+// A Spelling is what normalising found, in records.
+type Spelling struct {
+	// Empty counts those whose key is empty in every field, which are left out. EmptyDated is those of them that had a date.
+	Empty, EmptyDated int64
+	NotUTF8           int64
+}
+
+// A flush turns a table into segments, and spoils it on the way.
+type flush struct {
+	*Table
+	spelling    Spelling
+	isRespelled bool // so two ids may have one value
+
+	// With tuples, each field's distinct values in order, as ids. A tuple is rewritten to hold its positions there, in so many bytes each.
+	values [][]uint32
+	widths []int
+
+	order  []uint32          // an id for each distinct key, in the order of the keys
+	joined map[uint32]uint32 // for an id that is not in order, the one that stands for it, unless its key is left out
+}
+
+// normalize gives each value its one spelling.
+func (f *flush) normalize(normalizer *job.Normalizer) {
+	invalid := make([]map[uint32]bool, len(f.fields))
+	var spelled []byte
+	for field := range f.fields {
+		values := &f.fields[field]
+		for _, id := range unusual(values, normalizer.Lowers(field)) {
+			spelled = normalizer.AppendField(spelled[:0], field, values.Value(id))
+			if !bytes.Equal(spelled, values.Value(id)) {
+				values.Replace(id, spelled)
+				f.isRespelled = true
+			}
+			if !utf8.Valid(spelled) {
+				if invalid[field] == nil {
+					invalid[field] = map[uint32]bool{}
+				}
+				invalid[field][id] = true
+			}
+		}
+	}
+	if slices.ContainsFunc(invalid, func(ids map[uint32]bool) bool { return ids != nil }) {
+		f.countInvalid(invalid)
+	}
+}
+
+// unusual returns the ids of the values that normalising may change.
+func unusual(values *dict.Table, lowers bool) []uint32 {
+	found := make([][]uint32, values.Len()/taskItems+1)
+	inTasks(values.Len(), func(from, to int) {
+		var ids []uint32
+		for id := uint32(from + 1); id <= uint32(to); id++ {
+			if value := values.Value(id); len(value) > 0 && (lowers || value[0] <= ' ' || value[len(value)-1] <= ' ' || !values.IsASCII(id)) {
+				ids = append(ids, id)
+			}
+		}
+		found[from/taskItems] = ids
+	})
+	return slices.Concat(found...)
+}
+
+func (f *flush) countInvalid(invalid []map[uint32]bool) {
+	for id := uint32(1); id <= uint32(f.Len()); id++ {
+		isInvalid := !f.hasTuples() && invalid[0][id]
+		for field := 0; field < len(invalid) && f.hasTuples(); field++ {
+			isInvalid = isInvalid || invalid[field][idIn(f.keys.Value(id), field)]
+		}
+		if isInvalid {
+			f.spelling.NotUTF8 += f.keys.Count(id)
+		}
+	}
+}
+
+// foldTimeline adds the measures of the entries to those of all time.
+func (f *flush) foldTimeline() {
+	f.timeline.close()
+	f.states.Resize(f.Len() + 1)
+	for _, s := range f.timeline.closed {
+		for i := 0; i < len(s.keys) && len(s.states.Each) > 0 && !s.isApart; i++ {
+			f.states.Fold(int(s.keys[i]), s.states, i)
+		}
+	}
+}
+
+// sort fills f.order, and adds up the keys that have come to be the same.
+func (f *flush) sort() {
+	if f.hasTuples() {
+		f.rankTuples()
+	}
+	f.order = f.keys.Sorted(nil)
+	if !f.isRespelled {
+		return
+	}
+	f.joined = map[uint32]uint32{}
+	f.order = distinct(f.keys, f.order, func(id, first uint32) {
+		f.keys.Increase(first, f.keys.Count(id))
+		f.states.Fold(int(first), f.states, int(id))
+		f.joined[id] = first
+	})
+}
+
+// distinct leaves the first of each group of sorted ids that have one value, and passes the others to join.
+func distinct(values *dict.Table, sorted []uint32, join func(id, first uint32)) []uint32 {
+	const ahead = 32
+	kept := sorted[:min(1, len(sorted))]
+	for i := 1; i < len(sorted); i++ {
+		if i%ahead == 0 {
+			values.Prefetch(sorted[min(i+ahead, len(sorted)):min(i+2*ahead, len(sorted))])
+		}
+		if id, first := sorted[i], kept[len(kept)-1]; bytes.Equal(values.Value(id), values.Value(first)) {
+			join(id, first)
+		} else {
+			kept = append(kept, id)
+		}
+	}
+	return kept
+}
+
+// rankTuples rewrites the tuples so that they sort, as bytes, in the order of their keys.
+func (f *flush) rankTuples() {
+	ranks := make([][]uint32, len(f.fields))
+	for field := range f.fields {
+		values, joined := &f.fields[field], map[uint32]uint32{}
+		order := values.Sorted(nil)
+		if f.isRespelled {
+			order = distinct(values, order, func(id, first uint32) { joined[id] = first })
+		}
+		ranks[field] = positions(order, joined, values.Len())
+		f.values = append(f.values, order)
+		f.widths = append(f.widths, (bits.Len(uint(len(order)-1))+7)/8)
+	}
+	inTasks(f.Len(), func(from, to int) {
+		ranked := make([]byte, 0, idSize*len(ranks))
+		for id := uint32(from + 1); id <= uint32(to); id++ {
+			tuple := f.keys.Value(id)
+			ranked = ranked[:0]
+			for field, width := range f.widths {
+				rank := ranks[field][idIn(tuple, field)]
+				for shift := 8 * (width - 1); shift >= 0; shift -= 8 {
+					ranked = append(ranked, byte(rank>>(shift&31)))
+				}
+			}
+			f.keys.Replace(id, ranked)
+		}
+	})
+}
+
+// absent is the position of an id that has none.
+const absent = ^uint32(0)
+
+// positions returns, for each id up to last, where in order it is, or the id that it was joined to.
+func positions(order []uint32, joined map[uint32]uint32, last int) []uint32 {
+	found := scan.Large[uint32](last + 1)
+	for i := 0; i <= last && len(order) < last; i++ {
+		found[i] = absent
+	}
+	inTasks(len(order), func(from, to int) {
+		for i, id := range order[from:to] {
+			found[id] = uint32(from + i)
+		}
+	})
+	for id, first := range joined {
+		found[id] = found[first]
+	}
+	return found
+}
+
+// ranksOf fills ranks with the position of each field of a key among that field's values.
+func (f *flush) ranksOf(id uint32, ranks []uint32) {
+	ranked := f.keys.Value(id)
+	for field, width := range f.widths {
+		var rank uint32
+		for _, b := range ranked[:width] {
+			rank = rank<<8 | uint32(b)
+		}
+		ranks[field] = rank
+		ranked = ranked[width:]
+	}
+}
+
+// appendKey appends a key as text. Ranks is room for one of each field.
+func (f *flush) appendKey(dst []byte, id uint32, ranks []uint32) []byte {
+	if !f.hasTuples() {
+		return append(dst, f.keys.Value(id)...)
+	}
+	f.ranksOf(id, ranks)
+	last := len(ranks) - 1
+	for field, rank := range ranks[:last] {
+		dst = job.AppendLeadingField(dst, f.fields[field].Value(f.values[field][rank]))
+	}
+	return append(dst, f.fields[last].Value(f.values[last][ranks[last]])...)
+}
+
+// dropEmptyKey leaves out the key whose fields are all empty, which sorts first.
+func (f *flush) dropEmptyKey() {
+	empty := f.order[0]
+	if len(f.appendKey(nil, empty, make([]uint32, len(f.fields)))) >= len(f.fields) {
+		return
+	}
+	f.order = f.order[1:]
+	f.spelling.Empty = f.keys.Count(empty)
+	if len(f.timeline.closed) == 0 {
+		return
+	}
+	places := positions([]uint32{empty}, f.joined, f.Len())
+	for _, s := range f.timeline.closed {
+		for i, id := range s.keys {
+			if places[id] != absent {
+				f.spelling.EmptyDated += int64(s.counts[i])
+			}
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package memtable
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"tally/internal/measure"
+	"tally/internal/scan"
+)
+
+// slabEntries is how many entries are worth a slab.
+const slabEntries = 1 << 19
+
+// A timeline holds entries, each of which is what a key counted in one bucket. Records that follow one
+// another in one bucket are a run, in which a key has one entry. Records out of order just make more runs.
+type timeline struct {
+	measures []measure.Measure
+	open     *slab
+	closed   []*slab
+	// closedSize is the bytes in closed.
+	closedSize int
+
+	// Entries are numbered from 1 as they are counted. Latest holds each key's last, and before is the last in no open slab.
+	latest []uint32
+	before uint32
+}
+
+// A slab is some entries, which are never copied once they are many.
+type slab struct {
+	keys, counts []uint32
+	states       *measure.Columns
+	runs         []run
+	// isApart says that the entries' states are not part of those of all time.
+	isApart bool
+}
+
+// A run is the entries from start to the start of the next.
+type run struct {
+	bucket int64
+	start  uint32
+}
+
+func (s *slab) size() int {
+	const perRun = 16 + 2*24 // here, and when they are sorted
+	return len(s.keys)*(8+len(s.states.Each)*measure.SlotSize) + len(s.runs)*perRun + s.states.Size()
+}
+
+func (t *timeline) size() int {
+	if t.open == nil {
+		return t.closedSize
+	}
+	return t.closedSize + t.open.size() + 4*len(t.latest)
+}
+
+func (t *timeline) close() {
+	if t.open != nil && len(t.open.keys) > 0 {
+		t.closed = append(t.closed, t.open)
+		t.closedSize += t.open.size()
+		t.before += uint32(len(t.open.keys))
+		t.open = nil
+	}
+}
+
+// reserve returns the open slab, with room for n more entries.
+func (t *timeline) reserve(n int, isApart bool) *slab {
+	size := 0
+	if s := t.open; s != nil && len(s.keys) > 0 {
+		// A long run stays in its slab, since in another its keys would all need entries again.
+		isFull := len(s.keys)+n > cap(s.keys) && cap(s.keys) >= slabEntries && 2*int(s.runs[len(s.runs)-1].start) > len(s.keys)
+		if isFull {
+			size = slabEntries
+		}
+		if isFull || s.isApart != isApart {
+			t.close()
+		}
+	}
+	if t.open == nil {
+		both := scan.Large[uint32](2 * size)
+		t.open = &slab{keys: both[:0:size], counts: both[size:size], states: measure.NewColumns(t.measures)}
+	}
+	s := t.open
+	s.isApart = isApart
+	s.keys = scan.Reserve(s.keys, n)
+	s.counts = scan.Reserve(s.counts, n)
+	return s
+}
+
+// enter makes the last run one of a bucket, and returns where it starts.
+func (s *slab) enter(bucket int64) uint32 {
+	if len(s.runs) == 0 || s.runs[len(s.runs)-1].bucket != bucket {
+		s.runs = append(scan.Reserve(s.runs, 1), run{bucket, uint32(len(s.keys))})
+	}
+	return s.runs[len(s.runs)-1].start
+}
+
+// count counts a record of each key in the bucket beside it. It replaces each id with a slot of the columns that it returns.
+func (t *timeline) count(ids []uint32, buckets []int64, lastID int) *measure.Columns {
+	more := lastID + 1 - len(t.latest)
+	t.latest = append(scan.Reserve(t.latest, more), make([]uint32, more)...)
+	scan.Prefetch(t.latest, ids)
+	s := t.reserve(len(ids), false)
+	for from, to := 0, 0; from < len(ids); from = to {
+		for to < len(ids) && buckets[to] == buckets[from] {
+			to++
+		}
+		s.keys = enterKeys(s.keys, ids[from:to], t.latest, t.before+1, s.enter(buckets[from]))
+	}
+	s.counts = append(s.counts, make([]uint32, len(s.keys)-len(s.counts))...)
+	for _, entry := range ids {
+		s.counts[entry]++
+	}
+	s.states.Resize(len(s.keys))
+	return s.states
+}
+
+// enterKeys appends the ids that have no entry in the run from start on, and replaces each id with its entry.
+// First is the number of keys[0]. Whether a key is new cannot be predicted, so there is no branch on that.
+func enterKeys(keys, ids, latest []uint32, first, start uint32) []uint32 {
+	n := uint32(len(keys))
+	keys = keys[:cap(keys)]
+	for i, id := range ids {
+		number := latest[id]
+		isNew := uint32((uint64(number) - uint64(first+start)) >> 63)
+		number ^= (number ^ (first + n)) & -isNew
+		keys[n] = id
+		latest[id] = number
+		ids[i] = number - first
+		n += isNew
+	}
+	return keys[:n]
+}
+
+// add appends entries for totals that were counted elsewhere.
+func (t *timeline) add(bucket int64, id uint32, count int64, state []byte) error {
+	for ; count > 0; count -= math.MaxUint32 {
+		s := t.reserve(1, true)
+		s.enter(bucket)
+		s.keys = append(s.keys, id)
+		s.counts = append(s.counts, uint32(min(count, math.MaxUint32)))
+		s.states.Resize(len(s.keys))
+		if err := s.states.Merge(len(s.keys)-1, state); err != nil {
+			return err
+		}
+		state = nil
+	}
+	return nil
+}
+
+// absorb takes the slabs of another timeline, given the id here of each of its keys.
+func (t *timeline) absorb(other *timeline, ids []uint32) {
+	other.close()
+	for _, s := range other.closed {
+		for i, id := range s.keys {
+			s.keys[i] = ids[id]
+		}
+	}
+	t.closed = append(t.closed, other.closed...)
+	t.closedSize += other.closedSize
+}
+
+func (t *timeline) reset() {
+	*t = timeline{measures: t.measures, latest: t.latest[:0]}
+}
+
+// A stretch is a run with its place.
+type stretch struct {
+	bucket   int64
+	slab     *slab
+	from, to uint32
+}
+
+// stretches returns all runs in the order of their buckets.
+func (t *timeline) stretches() []stretch {
+	t.close()
+	var n int
+	least, most := int64(math.MaxInt64), int64(math.MinInt64)
+	for _, s := range t.closed {
+		n += len(s.runs)
+		for _, r := range s.runs {
+			least = min(least, r.bucket)
+			most = max(most, r.bucket)
+		}
+	}
+	all := make([]stretch, 0, n)
+	for _, s := range t.closed {
+		for i, r := range s.runs {
+			end := uint32(len(s.keys))
+			if i+1 < len(s.runs) {
+				end = s.runs[i+1].start
+			}
+			all = append(all, stretch{r.bucket, s, r.start, end})
+		}
+	}
+	if slices.IsSortedFunc(all, func(a, b stretch) int { return cmp.Compare(a.bucket, b.bucket) }) {
+		return all
+	}
+	return sortByBucket(all, least, most)
+}
+
+// sortByBucket is a radix sort from the lowest digit up, since records in no order make a run each.
+func sortByBucket(all []stretch, least, most int64) []stretch {
+	const digitBits = 11
+	sorted := make([]stretch, len(all))
+	for shift := 0; (most-least)>>shift > 0; shift += digitBits {
+		digit := func(s stretch) int64 { return (s.bucket - least) >> shift & (1<<digitBits - 1) }
+		var starts [1<<digitBits + 1]int
+		for _, s := range all {
+			starts[digit(s)+1]++
+		}
+		for i := 1; i < len(starts); i++ {
+			starts[i] += starts[i-1]
+		}
+		for _, s := range all {
+			sorted[starts[digit(s)]] = s
+			starts[digit(s)]++
+		}
+		all, sorted = sorted, all
+	}
+	return all
+}

@@ -1,0 +1,168 @@
+package segment
+
+import (
+	"container/heap"
+	"context"
+
+	"tally/internal/scan"
+)
+
+// A cursor is the source of a range of one segment's rows. It narrows each batch down by its numbers before it reads any text.
+type cursor struct {
+	*keyReader
+	ctx      context.Context
+	row, end int // the rows that are left
+	step     int // how many make a batch
+
+	window     *windowTotals // nil for all time
+	windowRows int           // how many rows are added up at once
+	windowAt   int           // the next of window.rows
+
+	filter   *Filter
+	position int // of the segment, for the filter
+	largest  *largest
+	census   Census
+
+	// The batch at hand: rows, and in a window where each is in window.rows.
+	rows, places []uint32
+	kept         []uint32
+	filtered     [][]uint32
+}
+
+func (c *cursor) fill(b *batch) error {
+	for len(b.keys.Spans) == 0 && c.err == nil && c.take(b) {
+		if c.filter != nil {
+			c.applyFilter(b)
+		}
+		c.census.Keys += int64(len(c.rows))
+		var sum int64
+		for _, count := range b.counts {
+			sum += count
+		}
+		c.census.Sum += sum
+		if c.largest != nil {
+			c.kept = c.largest.sift(c.kept[:0], b.counts)
+			c.keep(b)
+		}
+		c.readKeys(&b.keys, c.rows)
+		c.readStates(b)
+		c.fail(c.ctx.Err())
+	}
+	return c.err
+}
+
+// take reads the next rows and their counts, and reports whether there were any.
+func (c *cursor) take(b *batch) bool {
+	if c.window == nil {
+		to := min(c.row+c.step, c.end)
+		c.rows = sequence(c.rows, c.row, to)
+		b.counts = readIntegers(b.counts, &c.counts, c.row, to)
+		c.row = to
+		return len(c.rows) > 0
+	}
+	w := c.window
+	for c.windowAt == len(w.rows) && c.row < c.end && c.err == nil {
+		to := min(c.row+c.windowRows, c.end)
+		w.add(c.ctx, c.reader, c.row, to)
+		c.row = to
+		c.windowAt = 0
+	}
+	to := min(c.windowAt+c.step, len(w.rows))
+	c.rows = append(c.rows[:0], w.rows[c.windowAt:to]...)
+	c.places = sequence(c.places, c.windowAt, to)
+	b.counts = scan.Resize(b.counts, len(c.rows))
+	for i := range b.counts {
+		b.counts[i] = w.counts[w.slotOf(c.windowAt+i)]
+	}
+	c.windowAt = to
+	return len(c.rows) > 0 && c.err == nil
+}
+
+func (c *cursor) applyFilter(b *batch) {
+	c.filtered = scan.Resize(c.filtered, len(c.dictionaries))
+	for _, field := range c.filter.Fields {
+		if len(c.numbers) == 0 {
+			c.filtered[field] = c.rows
+			continue
+		}
+		c.filtered[field] = pickIntegers(c.filtered[field], &c.numbers[field], c.rows)
+		c.requireBelow(c.filtered[field], c.dictionaries[field].len)
+	}
+	c.kept = c.kept[:0]
+	if c.err == nil {
+		c.kept = c.filter.Keep(c.position, c.filtered, c.kept)
+	}
+	c.keep(b)
+}
+
+// keep leaves the batch with the items at the positions in c.kept.
+func (c *cursor) keep(b *batch) {
+	c.rows = compact(c.rows, c.kept)
+	b.counts = compact(b.counts, c.kept)
+	if c.window != nil {
+		c.places = compact(c.places, c.kept)
+	}
+}
+
+func compact[T any](items []T, kept []uint32) []T {
+	for i, position := range kept {
+		items[i] = items[position]
+	}
+	return items[:len(kept)]
+}
+
+func (c *cursor) readStates(b *batch) {
+	if c.states.len == 0 {
+		return
+	}
+	if c.window == nil {
+		c.states.pickTexts(&b.states, c.rows)
+		return
+	}
+	b.states.reset()
+	for _, place := range c.places {
+		start := len(b.states.Text)
+		b.states.Text = c.window.states.Append(b.states.Text, c.window.slotOf(int(place)))
+		b.states.end(start)
+	}
+}
+
+// largest is a heap of the n largest counts so far, with the least on top.
+type largest struct {
+	n      int
+	counts []int64
+}
+
+func (l *largest) Len() int           { return len(l.counts) }
+func (l *largest) Less(i, j int) bool { return l.counts[i] < l.counts[j] }
+func (l *largest) Swap(i, j int)      { l.counts[i], l.counts[j] = l.counts[j], l.counts[i] }
+func (l *largest) Push(count any)     { l.counts = append(l.counts, count.(int64)) }
+func (l *largest) Pop() any           { panic("the largest counts only grow") }
+
+// sift takes in the next counts, and appends to kept the positions of those that are then among the largest.
+func (l *largest) sift(kept []uint32, counts []int64) []uint32 {
+	i := 0
+	for ; i < len(counts) && len(l.counts) < l.n; i++ {
+		heap.Push(l, counts[i])
+		kept = append(kept, uint32(i))
+	}
+	if len(l.counts) < l.n {
+		return kept
+	}
+	least := l.counts[0]
+	for ; i < len(counts); i++ {
+		if counts[i] > least {
+			l.counts[0] = counts[i]
+			heap.Fix(l, 0)
+			least = l.counts[0]
+			kept = append(kept, uint32(i))
+		}
+	}
+	still := kept[:0]
+	for _, i := range kept {
+		if counts[i] >= least {
+			still = append(still, i)
+		}
+	}
+	return still
+}

@@ -1,0 +1,171 @@
+package segment
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"sort"
+
+	"tally/internal/bitpack"
+)
+
+// A column is a list of integers or of texts, as the directory describes it.
+type column struct {
+	pages []page
+	len   int
+	size  int64 // of the pages
+	// Of texts: the length of the longest, and of all together.
+	longest, total int
+}
+
+// A page is the items [first, end) of a column.
+type page struct {
+	first, end          int
+	block, offset, size int
+	frame               bitpack.Frame // of integers
+	least               []byte        // in a dictionary, the first value
+}
+
+func (p *page) holds(item int) bool { return p.first <= item && item < p.end }
+
+// pageOf returns the position of the page that holds an item.
+func (c *column) pageOf(item int) int {
+	return sort.Search(len(c.pages), func(i int) bool { return c.pages[i].end > item })
+}
+
+// add appends a page of some items.
+func (c *column) add(p page, items int) {
+	p.first = c.len
+	p.end = c.len + items
+	c.pages = append(c.pages, p)
+	c.len = p.end
+	c.size += int64(p.size)
+}
+
+// appendDirectory appends what Open needs to find the pages, and then the length of that.
+func (s *Segment) appendDirectory(dst []byte) []byte {
+	start := len(dst)
+	put := func(numbers ...int) {
+		for _, n := range numbers {
+			dst = binary.AppendUvarint(dst, uint64(n))
+		}
+	}
+	flags := 0
+	if s.isAllDated {
+		flags = 1
+	}
+	put(len(s.dictionaries), flags)
+	dst = binary.AppendVarint(binary.AppendVarint(dst, s.extent.From), s.extent.To)
+	for _, c := range s.texts() {
+		put(len(c.pages), c.longest, c.total)
+		for _, p := range c.pages {
+			put(p.end-p.first, p.block, p.offset, p.size, len(p.least))
+			dst = append(dst, p.least...)
+		}
+	}
+	for _, c := range s.integers() {
+		put(len(c.pages))
+		for _, p := range c.pages {
+			put(p.end-p.first, p.block, p.offset, int(p.frame.Width))
+			dst = binary.AppendVarint(dst, p.frame.Base)
+		}
+	}
+	return binary.LittleEndian.AppendUint32(dst, uint32(len(dst)-start))
+}
+
+func (s *Segment) decodeDirectory() error {
+	end := len(s.last) - 4
+	if end < 0 || int64(binary.LittleEndian.Uint32(s.last[end:])) > int64(end) {
+		return ErrCorrupt
+	}
+	d := decoder{rest: s.last[end-int(binary.LittleEndian.Uint32(s.last[end:])) : end]}
+	s.layout = newLayout[column](max(d.number(len(d.rest)), 1))
+	s.isAllDated = d.number(1) == 1
+	s.extent = Window{d.signed(), d.signed()}
+	for _, c := range s.texts() {
+		c.pages = make([]page, 0, d.number(len(d.rest)))
+		c.longest = d.number(math.MaxInt32)
+		c.total = d.number(math.MaxInt)
+		for range cap(c.pages) {
+			items, p := s.decodePlace(&d)
+			p.size = d.number(math.MaxInt32)
+			p.least = d.bytes()
+			c.add(p, items)
+		}
+	}
+	for _, c := range s.integers() {
+		c.pages = make([]page, 0, d.number(len(d.rest)))
+		for range cap(c.pages) {
+			items, p := s.decodePlace(&d)
+			p.frame = bitpack.Frame{Width: uint8(d.number(64)), Base: d.signed()}
+			p.size = p.frame.Size(items)
+			d.require(p.frame.IsValid())
+			c.add(p, items)
+		}
+	}
+	if d.failed || len(d.rest) > 0 || !s.isConsistent() {
+		return ErrCorrupt
+	}
+	return nil
+}
+
+func (s *Segment) decodePlace(d *decoder) (items int, p page) {
+	items = d.number(pageItems)
+	d.require(items > 0)
+	return items, page{block: d.number(s.lastIndex), offset: d.number(math.MaxInt32)}
+}
+
+// isConsistent reports whether the columns of each table have one length.
+func (s *Segment) isConsistent() bool {
+	rows, entries, states := s.counts.len, s.entryRows.len, min(s.states.len, 1)
+	return rows > 0 && int64(rows) <= MaxLen && s.states.len == states*rows &&
+		(len(s.dictionaries) > 1 || s.dictionaries[0].len == rows) &&
+		!slices.ContainsFunc(s.dictionaries, func(c column) bool { return c.len == 0 }) &&
+		!slices.ContainsFunc(s.numbers, func(c column) bool { return c.len != rows }) &&
+		s.ends.len == s.buckets.len && s.entryCounts.len == entries && s.entryStates.len == states*entries
+}
+
+// A decoder remembers a failure, after which it returns zeros.
+type decoder struct {
+	rest   []byte
+	failed bool
+}
+
+func (d *decoder) require(condition bool) {
+	if !condition {
+		d.failed = true
+		d.rest = nil
+	}
+}
+
+func (d *decoder) number(most int) int {
+	value, n := binary.Uvarint(d.rest)
+	d.require(n > 0 && value <= uint64(most))
+	if d.failed {
+		return 0
+	}
+	d.rest = d.rest[n:]
+	return int(value)
+}
+
+func (d *decoder) signed() int64 {
+	value, n := binary.Varint(d.rest)
+	d.require(n > 0)
+	if d.failed {
+		return 0
+	}
+	d.rest = d.rest[n:]
+	return value
+}
+
+func (d *decoder) bytes() []byte { return d.take(d.number(math.MaxInt32)) }
+
+func (d *decoder) take(n int) []byte {
+	d.require(n <= len(d.rest))
+	if d.failed {
+		return nil
+	}
+	taken := d.rest[:n]
+	d.rest = d.rest[n:]
+	return taken
+}

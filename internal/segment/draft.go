@@ -1,0 +1,156 @@
+package segment
+
+import (
+	"bytes"
+
+	"tally/internal/bitpack"
+)
+
+const (
+	// pageItems is the most items in a page.
+	pageItems = 1 << 14
+	// textPageSize is the size past which a page of texts ends.
+	textPageSize = 32 << 10
+)
+
+// A Draft is the next part of each column of a segment, on its way to a Writer.
+// Drafts of consecutive parts can be filled side by side.
+type Draft struct {
+	layout[columnDraft]
+	hasStates bool
+
+	entries int
+	extent  Window // To-1 is the bucket whose entries are being added
+}
+
+// A columnDraft is finished pages, and the items that are in none yet. It uses one of the three lists of those.
+type columnDraft struct {
+	column
+	data [][]byte // by page
+
+	narrow []uint32
+	wide   []int64
+	texts  textEncoder
+	least  []byte
+}
+
+// NewDraft returns an empty draft.
+func NewDraft(schema Schema) *Draft {
+	return &Draft{layout: newLayout[columnDraft](schema.Fields), hasStates: len(schema.Measures) > 0}
+}
+
+// AddValue appends to a field's dictionary a value that is above the one before.
+func (d *Draft) AddValue(field int, value []byte) {
+	c := &d.dictionaries[field]
+	if c.texts.len == 0 {
+		c.least = bytes.Clone(value)
+	}
+	c.addText(value)
+}
+
+// AddNumbers appends the key of a row, as the number of each field's value. A key of one field has none.
+func (d *Draft) AddNumbers(numbers []uint32) {
+	for field, number := range numbers {
+		c := &d.numbers[field]
+		c.narrow = append(c.narrow, number)
+		if len(c.narrow) == pageItems {
+			c.endPage()
+		}
+	}
+}
+
+// AddRow appends the totals of a row.
+func (d *Draft) AddRow(count int64, state []byte) {
+	d.counts.addWide(count)
+	if d.hasStates {
+		d.states.addText(state)
+	}
+}
+
+// AddEntries appends one or more entries to a bucket, which is not before the last one. If there are measures, AddEntryState follows for each.
+func (d *Draft) AddEntries(bucket int64, rows, counts []uint32) {
+	if d.entries == 0 {
+		d.extent.From = bucket
+	} else if bucket >= d.extent.To {
+		d.endBucket()
+	}
+	d.extent.To = bucket + 1
+	d.entries += len(rows)
+	d.entryRows.addNarrow(rows)
+	d.entryCounts.addNarrow(counts)
+}
+
+// AddEntryState appends the state of an entry.
+func (d *Draft) AddEntryState(state []byte) { d.entryStates.addText(state) }
+
+func (d *Draft) endBucket() {
+	d.buckets.addWide(d.extent.To - 1)
+	d.ends.addWide(int64(d.entries))
+}
+
+// pagedSize returns the bytes in finished pages.
+func (d *Draft) pagedSize() (size int64) {
+	for _, c := range append(d.texts(), d.integers()...) {
+		size += c.size
+	}
+	return size
+}
+
+// Finish puts what is left into pages. Only Writer.Write may follow, which calls it if need be.
+func (d *Draft) Finish() {
+	if d.entries > 0 {
+		d.endBucket()
+		d.entries = 0
+	}
+	for _, c := range append(d.texts(), d.integers()...) {
+		c.endPage()
+	}
+}
+
+func (c *columnDraft) addText(text []byte) {
+	c.texts.add(text)
+	c.longest = max(c.longest, len(text))
+	c.total += len(text)
+	// A page is several times its first value, which keeps the directory small even when values are long.
+	if c.texts.size() >= max(textPageSize, 16*len(c.least)) || c.texts.len == pageItems {
+		c.endPage()
+	}
+}
+
+func (c *columnDraft) addWide(n int64) {
+	c.wide = append(c.wide, n)
+	if len(c.wide) == pageItems {
+		c.endPage()
+	}
+}
+
+func (c *columnDraft) addNarrow(numbers []uint32) {
+	for len(c.narrow)+len(numbers) >= pageItems {
+		room := pageItems - len(c.narrow)
+		c.narrow = append(c.narrow, numbers[:room]...)
+		numbers = numbers[room:]
+		c.endPage()
+	}
+	c.narrow = append(c.narrow, numbers...)
+}
+
+func (c *columnDraft) endPage() {
+	var data []byte
+	p := page{least: c.least}
+	items := len(c.narrow) + len(c.wide) + c.texts.len
+	switch {
+	case items == 0:
+		return
+	case len(c.narrow) > 0:
+		data, p.frame = bitpack.Append(nil, c.narrow)
+	case len(c.wide) > 0:
+		data, p.frame = bitpack.Append(nil, c.wide)
+	default:
+		data = c.texts.finish(make([]byte, 0, c.texts.size()))
+	}
+	p.size = len(data)
+	c.add(p, items)
+	c.data = append(c.data, data)
+	c.narrow = c.narrow[:0]
+	c.wide = c.wide[:0]
+}

@@ -1,0 +1,178 @@
+package segment
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"tally/internal/job"
+	"tally/internal/scan"
+)
+
+// A dictionaryCache holds a whole dictionary for the readers of one view, once they have looked up enough to make that the quicker way.
+type dictionaryCache struct {
+	lookups atomic.Int64
+	load    func() (Values, error)
+}
+
+func newDictionaryCache(s *Segment, field int) *dictionaryCache {
+	return &dictionaryCache{load: sync.OnceValues(func() (Values, error) { return s.Dictionary(field) })}
+}
+
+// A keyReader turns rows into their keys.
+type keyReader struct {
+	*reader
+	caches []*dictionaryCache // by field; nil where there is no room for one
+
+	fields  []Values
+	picked  []uint32
+	ordered []uint64
+	found   Values
+}
+
+func newKeyReader(s *Segment, caches []*dictionaryCache) *keyReader {
+	return &keyReader{reader: s.newReader(), caches: caches}
+}
+
+// readKeys makes dst the keys of some rows, which are distinct and in order.
+func (r *keyReader) readKeys(dst *Values, rows []uint32) {
+	if len(r.numbers) == 0 {
+		r.dictionaries[0].pickTexts(dst, rows)
+		return
+	}
+	r.fields = scan.Resize(r.fields, len(r.numbers))
+	for field := range r.fields {
+		r.readField(field, rows)
+	}
+	dst.reset()
+	for i := range rows {
+		start := len(dst.Text)
+		for field := range r.fields {
+			dst.Text = append(appendText(dst.Text, r.fields[field].At(i)), job.FieldEnd)
+		}
+		dst.Text = dst.Text[:len(dst.Text)-1]
+		dst.end(start)
+	}
+	// It is far quicker to find afterwards that nothing needed an escape than to look at each field.
+	if job.HasEscapes(dst.Text, len(rows)*(len(r.fields)-1)) {
+		r.joinWithEscapes(dst, len(rows))
+	}
+}
+
+func (r *keyReader) joinWithEscapes(dst *Values, n int) {
+	dst.reset()
+	last := len(r.fields) - 1
+	for i := range n {
+		start := len(dst.Text)
+		for _, field := range r.fields[:last] {
+			dst.Text = job.AppendLeadingField(dst.Text, field.At(i))
+		}
+		dst.Text = appendText(dst.Text, r.fields[last].At(i))
+		dst.end(start)
+	}
+}
+
+// readField fills r.fields[field].
+func (r *keyReader) readField(field int, rows []uint32) {
+	values, dictionary := &r.fields[field], &r.dictionaries[field]
+	r.picked = pickIntegers(r.picked, &r.numbers[field], rows)
+	r.requireBelow(r.picked, dictionary.len)
+	if field == 0 { // whose numbers are in order
+		dictionary.pickTexts(values, r.picked)
+		return
+	}
+	values.Spans = scan.Resize(values.Spans, len(rows))
+	if whole, isCached := r.cached(field, len(rows)); isCached {
+		values.Text = whole.Text
+		scan.Prefetch(whole.Spans, r.picked)
+		for i, number := range r.picked {
+			values.Spans[i] = whole.Spans[number]
+		}
+		return
+	}
+	// In the order of their numbers, the values take no page to be read twice.
+	r.ordered = r.ordered[:0]
+	for i, number := range r.picked {
+		r.ordered = append(r.ordered, uint64(number)<<32|uint64(i))
+	}
+	slices.Sort(r.ordered)
+	for i, pair := range r.ordered {
+		r.picked[i] = uint32(pair >> 32)
+	}
+	sorted := Values{values.Text, r.found.Spans}
+	dictionary.pickTexts(&sorted, r.picked)
+	values.Text, r.found.Spans = sorted.Text, sorted.Spans
+	for i, pair := range r.ordered {
+		values.Spans[uint32(pair)] = sorted.Spans[i]
+	}
+}
+
+// cached returns a whole dictionary if some more lookups make it worth loading. From then on it always does.
+func (r *keyReader) cached(field, lookups int) (whole Values, isCached bool) {
+	const worth = 32 // values that can be loaded in the time of one lookup
+	if r.caches == nil || r.caches[field] == nil || worth*r.caches[field].lookups.Add(int64(lookups)) < int64(r.dictionaries[field].len) {
+		return Values{}, false
+	}
+	whole, err := r.caches[field].load()
+	r.fail(err)
+	return whole, err == nil
+}
+
+// A probe is some keys, ready to be looked for in any segment.
+type probe struct {
+	values [][][]byte // by field, then key
+	orders [][]int    // by field, the keys in the order of its values
+}
+
+func newProbe(keys [][]byte, fields int) *probe {
+	p := &probe{values: make([][][]byte, fields), orders: make([][]int, fields)}
+	for field := range fields {
+		p.values[field], p.orders[field] = make([][]byte, len(keys)), make([]int, len(keys))
+	}
+	for i, key := range keys {
+		for field := range fields - 1 {
+			p.values[field][i], key = job.CutLeadingField(key)
+		}
+		p.values[fields-1][i] = key
+	}
+	for field, order := range p.orders {
+		for i := range order {
+			order[i] = i
+		}
+		slices.SortFunc(order, func(a, b int) int { return bytes.Compare(p.values[field][a], p.values[field][b]) })
+	}
+	return p
+}
+
+// A place is the least row, or value, that is not below a key.
+type place struct {
+	number  int
+	isFound bool // it is the key's own
+}
+
+// locate returns the place of each of a probe's keys among the rows.
+func (r *reader) locate(p *probe) []place {
+	fields := make([][]place, len(p.values))
+	for field, values := range p.values {
+		fields[field] = make([]place, len(values))
+		for _, i := range p.orders[field] {
+			fields[field][i].number, fields[field][i].isFound = r.dictionaries[field].find(values[i])
+		}
+	}
+	rows := fields[0]
+	for i := 0; i < len(rows) && len(r.numbers) > 0; i++ {
+		from, to := 0, r.counts.len // the rows that have the key's fields so far
+		for field := 0; field < len(fields) && from < to; field++ {
+			value, numbers := fields[field][i], &r.numbers[field]
+			from = numbers.search(from, to, int64(value.number))
+			if value.isFound {
+				to = numbers.search(from, to, int64(value.number)+1)
+			} else {
+				to = from
+			}
+		}
+		rows[i] = place{from, from < to}
+	}
+	return rows
+}

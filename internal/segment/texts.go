@@ -1,0 +1,237 @@
+package segment
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"sort"
+
+	"tally/internal/lex"
+	"tally/internal/scan"
+)
+
+// In a page of texts each is stored as how many bytes it shares with the one before, and the rest.
+// Every restartEvery-th shares none, and the page ends with where those start, so any text is found in a few steps.
+const restartEvery = 16
+
+// slack is spare capacity after text, so that it can be copied and compared in blocks.
+const slack = 2 * scan.Short
+
+// Values is a list of texts.
+type Values struct {
+	Text  []byte
+	Spans []lex.Span
+}
+
+// At returns one of the texts.
+func (v *Values) At(i int) []byte { return v.Text[v.Spans[i].Start:v.Spans[i].End] }
+
+func (v *Values) reset() {
+	v.Text = v.Text[:0]
+	v.Spans = v.Spans[:0]
+}
+
+// appendText appends text to dst, and leaves slack after it.
+func appendText(dst, text []byte) []byte {
+	n := len(dst)
+	if len(text) <= scan.Short && cap(text) >= scan.Short && cap(dst)-n >= scan.Short+slack {
+		scan.CopyShort(dst[n:], text)
+		return dst[:n+len(text)]
+	}
+	return append(scan.Reserve(dst, len(text)+slack), text...)
+}
+
+// end closes the text that was appended from start on.
+func (v *Values) end(start int) {
+	v.Spans = append(v.Spans, lex.Span{Start: uint32(start), End: uint32(len(v.Text))})
+}
+
+func (v *Values) add(text []byte) {
+	start := len(v.Text)
+	v.Text = appendText(v.Text, text)
+	v.end(start)
+}
+
+func sharedPrefix(a, b []byte) int {
+	i, n := 0, min(len(a), len(b))
+	if n <= scan.Short && min(cap(a), cap(b)) >= scan.Short {
+		return min(n, sharedOfShort((*[scan.Short]byte)(a[:scan.Short]), (*[scan.Short]byte)(b[:scan.Short])))
+	}
+	for ; i+8 <= n; i += 8 {
+		if differ := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); differ != 0 {
+			return i + bits.TrailingZeros64(differ)/8
+		}
+	}
+	for i < n && a[i] == b[i] {
+		i++
+	}
+	return i
+}
+
+// sharedOfShort is sharedPrefix with a branch only between halves, since where texts part is hard to predict.
+func sharedOfShort(a, b *[scan.Short]byte) int {
+	differ := func(i int) uint64 { return binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]) }
+	base, low, high := 0, differ(0), differ(8)
+	if low|high == 0 {
+		base, low, high = 16, differ(16), differ(24)
+	}
+	zeros := bits.TrailingZeros64(low)
+	return base + (zeros+bits.TrailingZeros64(high)&-(zeros>>6))>>3
+}
+
+// A textEncoder builds a page of texts.
+type textEncoder struct {
+	data, restarts, last []byte
+	len                  int
+}
+
+func (e *textEncoder) add(text []byte) {
+	shared := 0
+	if e.len%restartEvery == 0 {
+		e.restarts = binary.LittleEndian.AppendUint32(e.restarts, uint32(len(e.data)))
+	} else {
+		shared = sharedPrefix(e.last, text)
+	}
+	if len(text) < 0x80 {
+		e.data = append(e.data, byte(shared), byte(len(text)-shared))
+	} else {
+		e.data = binary.AppendUvarint(binary.AppendUvarint(e.data, uint64(shared)), uint64(len(text)-shared))
+	}
+	e.data = append(e.data, text[shared:]...)
+	e.last = appendText(e.last[:0], text)
+	e.len++
+}
+
+func (e *textEncoder) size() int { return len(e.data) + len(e.restarts) }
+
+// finish appends the page, and empties the encoder.
+func (e *textEncoder) finish(dst []byte) []byte {
+	dst = append(append(dst, e.data...), e.restarts...)
+	*e = textEncoder{data: e.data[:0], restarts: e.restarts[:0], last: e.last}
+	return dst
+}
+
+// A textDecoder reads a page of texts.
+type textDecoder struct {
+	data, restarts []byte
+	rest           []byte
+	next           int    // the position of the text that rest starts with
+	text           []byte // the one before that
+}
+
+// open reports whether a page can hold n texts.
+func (d *textDecoder) open(page []byte, n int) bool {
+	end := len(page) - 4*((n+restartEvery-1)/restartEvery)
+	if end < 0 {
+		return false
+	}
+	*d = textDecoder{data: page[:end], restarts: page[end:], rest: page[:end], text: d.text[:0]}
+	return true
+}
+
+// seek makes d.text the text at a position, and reports whether the page was sound.
+func (d *textDecoder) seek(position int) bool {
+	if restart := position / restartEvery; position+1 < d.next || restart*restartEvery > d.next {
+		offset := binary.LittleEndian.Uint32(d.restarts[4*restart:])
+		if int64(offset) > int64(len(d.data)) {
+			return false
+		}
+		d.rest = d.data[offset:]
+		d.next = restart * restartEvery
+	}
+	// Most texts are short: two numbers of one byte each, and a suffix that is copied as one block.
+	const block = 16
+	text, rest := d.text, d.rest
+	for ; d.next <= position; d.next++ {
+		if len(rest) >= 2+block {
+			if shared, length := int(rest[0]), int(rest[1]); length <= block && shared < 0x80 && shared <= len(text) && shared+block <= cap(text) {
+				*(*[block]byte)(text[shared : shared+block]) = [block]byte(rest[2:])
+				text, rest = text[:shared+length], rest[2+length:]
+				continue
+			}
+		}
+		slow := decoder{rest: rest}
+		shared := slow.number(len(text))
+		text = appendText(text[:shared], slow.bytes())
+		rest = slow.rest
+		if slow.failed {
+			return false
+		}
+	}
+	d.text, d.rest = text, rest
+	return true
+}
+
+// text returns one text, which is valid until the column is read again.
+func (c *columnReader) text(item int) []byte {
+	isOpen := c.page.holds(item) || c.turnTo(item) && c.texts.open(c.data, c.page.end-c.page.first)
+	if !isOpen || !c.texts.seek(item-c.page.first) {
+		c.owner.fail(ErrCorrupt)
+		c.page = page{}
+		return nil
+	}
+	return c.texts.text
+}
+
+// readTexts makes dst the items [from, to).
+func (c *columnReader) readTexts(dst *Values, from, to int) {
+	dst.reset()
+	for item := from; item < to; item++ {
+		dst.add(c.text(item))
+	}
+}
+
+// pickTexts makes dst some items, which are best in order.
+func (c *columnReader) pickTexts(dst *Values, items []uint32) {
+	dst.reset()
+	for i, item := range items {
+		if i > 0 && item == items[i-1] {
+			dst.Spans = append(dst.Spans, dst.Spans[i-1])
+		} else {
+			dst.add(c.text(int(item)))
+		}
+	}
+}
+
+// find returns the number of the least value of a dictionary that is not below value, and whether that is value itself.
+func (c *columnReader) find(value []byte) (number int, isFound bool) {
+	above := sort.Search(len(c.pages), func(i int) bool { return bytes.Compare(c.pages[i].least, value) > 0 })
+	if above == 0 {
+		return 0, false
+	}
+	p := &c.pages[above-1]
+	restart := sort.Search((p.end-p.first-1)/restartEvery, func(i int) bool {
+		return bytes.Compare(c.text(p.first+(i+1)*restartEvery), value) > 0
+	})
+	for number = p.first + restart*restartEvery; number < p.end; number++ {
+		if order := bytes.Compare(c.text(number), value); order >= 0 {
+			return number, order == 0
+		}
+	}
+	return number, false
+}
+
+// DictionaryLen returns how many values a field has. A few of them may be in no key.
+func (s *Segment) DictionaryLen(field int) int { return s.dictionaries[field].len }
+
+// DictionarySize returns the bytes that Dictionary takes.
+func (s *Segment) DictionarySize(field int) int {
+	const spanSize = 8
+	return s.dictionaries[field].total + spanSize*s.dictionaries[field].len
+}
+
+// Dictionary returns all the values of a field in order, so that a value's position is its number. They must take under 4 GiB.
+func (s *Segment) Dictionary(field int) (Values, error) {
+	r := s.newReader()
+	c := &r.dictionaries[field]
+	values := Values{make([]byte, 0, min(c.total, restartEvery*int(c.size))+scan.Short+slack), make([]lex.Span, 0, c.len)}
+	c.readTexts(&values, 0, c.len)
+	return values, r.err
+}
+
+// Lookup returns the values of a field that have some numbers, which are best in order.
+func (s *Segment) Lookup(field int, numbers []uint32) (values Values, err error) {
+	r := s.newReader()
+	r.dictionaries[field].pickTexts(&values, numbers)
+	return values, r.err
+}

@@ -1,0 +1,168 @@
+package segment
+
+import (
+	"context"
+	"math/bits"
+
+	"tally/internal/measure"
+	"tally/internal/scan"
+)
+
+// A rowSet gives each of its rows a slot, in their order.
+type rowSet struct {
+	first  uint32   // the row of the lowest bit
+	bits   []uint64 // all zeros from the row that the set ends at
+	before []uint32 // how many rows the words before each have
+}
+
+// reset empties the set, and lets it hold the rows [from, to).
+func (s *rowSet) reset(from, to int) {
+	s.first = uint32(from)
+	s.bits = scan.Resize(s.bits, (to-from+63)/64)
+	clear(s.bits)
+}
+
+// add ignores the rows that are not below to, or that the set cannot hold.
+func (s *rowSet) add(rows []uint32, to int) {
+	first, length := s.first, uint32(to)-s.first
+	for _, row := range rows {
+		if bit := row - first; bit < length {
+			s.bits[bit/64] |= 1 << (bit % 64)
+		}
+	}
+}
+
+// number gives the rows their slots, and returns them in the memory of dst.
+func (s *rowSet) number(dst []uint32) []uint32 {
+	dst = dst[:0]
+	s.before = scan.Resize(s.before, len(s.bits))
+	for i, word := range s.bits {
+		s.before[i] = uint32(len(dst))
+		for ; word != 0; word &= word - 1 {
+			dst = append(dst, s.first+uint32(64*i+bits.TrailingZeros64(word)))
+		}
+	}
+	return dst
+}
+
+// toSlots replaces each row with its slot, or with NoSlot.
+func (s *rowSet) toSlots(rows []uint32) {
+	for i, row := range rows {
+		bit := row - s.first
+		rows[i] = NoSlot
+		if word := int(bit / 64); word < len(s.bits) && s.bits[word]>>(bit%64)&1 != 0 {
+			rows[i] = s.before[word] + uint32(bits.OnesCount64(s.bits[word]&(1<<(bit%64)-1)))
+		}
+	}
+}
+
+// A tally is the totals of some slots.
+type tally struct {
+	counts []int64
+	states *measure.Columns
+	batch  Batch
+}
+
+func newTally(measures []measure.Measure) *tally { return &tally{states: measure.NewColumns(measures)} }
+
+// reset leaves n empty slots.
+func (t *tally) reset(n int) {
+	t.counts = scan.Resize(t.counts, n)
+	clear(t.counts)
+	t.states.Resize(0)
+	t.states.Resize(n)
+}
+
+// addEntries adds the entries [from, to) to the slots that toSlots puts in place of their rows.
+func (t *tally) addEntries(ctx context.Context, r *reader, from, to int, toSlots func(rows []uint32)) {
+	b, step := &t.batch, itemsWithin(stateBatchSize, r.entryStates.longest)
+	for ; from < to && r.err == nil; from += step {
+		r.readEntries(b, from, min(from+step, to))
+		toSlots(b.rows)
+		addCounts(t.counts, b.rows, b.Counts)
+		for i := 0; i < len(b.rows) && len(t.states.Each) > 0; i++ {
+			if slot := b.rows[i]; uint64(slot) < uint64(len(t.counts)) {
+				r.fail(t.states.Merge(int(slot), r.entryStates.text(from+i)))
+			}
+		}
+		r.fail(ctx.Err())
+	}
+}
+
+// addCounts ignores the slots that totals does not have.
+func addCounts(totals []int64, slots []uint32, counts []int64) {
+	counts = counts[:len(slots)]
+	for i, slot := range slots {
+		if uint64(slot) < uint64(len(totals)) {
+			totals[slot] += counts[i]
+		}
+	}
+}
+
+// A windowTotals is what a range of a segment's rows counted in a window.
+type windowTotals struct {
+	*tally
+	from, to int // the window's entries
+
+	rows []uint32 // those that counted anything, in order
+	// If entries are many for the range, each of its rows has a slot. Otherwise only those in rows have one.
+	isDense bool
+	first   uint32
+	set     rowSet
+}
+
+// slotOf returns the slot of rows[i].
+func (w *windowTotals) slotOf(i int) int {
+	if w.isDense {
+		return int(w.rows[i] - w.first)
+	}
+	return i
+}
+
+// isDenseIn reports whether it is quicker to give every row of a segment a slot than to find out which need one.
+func isDenseIn(s *Segment, entries int) bool { return 4*entries >= s.Len() }
+
+// add replaces the totals with those of the rows [from, to).
+func (w *windowTotals) add(ctx context.Context, r *reader, from, to int) {
+	w.first = uint32(from)
+	w.isDense = isDenseIn(r.segment, w.to-w.from)
+	if w.isDense {
+		w.addDense(ctx, r, to-from)
+		return
+	}
+	w.set.reset(from, to)
+	for at := w.from; at < w.to && r.err == nil; at += batchItems {
+		w.batch.rows = readIntegers(w.batch.rows, &r.entryRows, at, min(at+batchItems, w.to))
+		w.set.add(w.batch.rows, to)
+	}
+	w.rows = w.set.number(w.rows)
+	w.reset(len(w.rows))
+	w.addEntries(ctx, r, w.from, w.to, w.set.toSlots)
+}
+
+func (w *windowTotals) addDense(ctx context.Context, r *reader, rows int) {
+	first := w.first
+	w.reset(rows)
+	w.addEntries(ctx, r, w.from, w.to, func(rows []uint32) {
+		for i := 0; i < len(rows) && first > 0; i++ {
+			rows[i] -= first
+		}
+	})
+	counted, n := scan.Resize(w.rows, rows), 0
+	for slot, count := range w.counts {
+		counted[n] = first + uint32(slot)
+		n += int(uint64(-count) >> 63)
+	}
+	w.rows = counted[:n]
+}
+
+// windowSize estimates the bytes that a window of some entries takes when all of a segment's rows are added up at once.
+func windowSize(s *Segment, entries, measures int) int {
+	const expansion = 6 // of a list of numbers, from its stored form
+	slots := entries
+	if isDenseIn(s, entries) {
+		slots = s.Len()
+	}
+	stored := min(s.states.total, int(float64(s.entryStates.total)*float64(entries)/float64(s.entryRows.len)))
+	return s.Len()/5 + slots*(12+measures*measure.SlotSize) + expansion*max(0, stored-min(slots, entries)*measures*measure.StoredSlotSize)
+}
