@@ -99,6 +99,30 @@ func (s *Selection) Offer(record *run.Record) (err error) {
 	return s.keep(new(row.Clone()))
 }
 
+// Size returns the bytes that the selection holds.
+func (s *Selection) Size() int { return s.size }
+
+// Absorb takes the rows of a selection of other keys, and leaves that empty but for the row to beat.
+func (s *Selection) Absorb(other *Selection) error {
+	for _, row := range other.Rows() {
+		if s.isBeaten(row) {
+			continue
+		}
+		if err := s.keep(row); err != nil {
+			return err
+		}
+	}
+	clear(other.groups)
+	other.only = group{worst: s.only.worst}
+	other.ranked, other.size = 0, 0
+	return nil
+}
+
+// Largest reports whether the ranking is just the n keys with the largest counts.
+func (r *Ranking) Largest() (n int, isByCount bool) {
+	return r.n, slices.Equal(r.by, []int{ByCount}) && !r.asc && r.per < 0 && r.match == nil && r.exclude == nil
+}
+
 // groupOf returns nil for the first row of its group.
 func (s *Selection) groupOf(row *Row) *group {
 	if s.per < 0 {
