@@ -60,9 +60,18 @@ func (r *jsonReader) readAsShaped(data []byte, i int) bool {
 		if start >= len(data) || !slot.before.IsAt(data, i) {
 			return false
 		}
-		if slot.place == nil && data[start] == '"' {
+		// Most values are strings without escapes, or whole numbers, and cost no call.
+		switch first := data[start]; {
+		case first == '"':
 			if i = r.stops.Next(start + 1); i < len(data) && data[i] == '"' {
+				if slot.place != nil {
+					r.keepText(slot, parse.SpanOf(start+1, i))
+				}
 				i++
+				continue
+			}
+		case first-'1' < 9 && slot.place == nil:
+			if i = lex.SkipDigits(data, start); i < len(data) && data[i] != '.' && data[i]|0x20 != 'e' {
 				continue
 			}
 		}
@@ -77,4 +86,13 @@ func (r *jsonReader) readAsShaped(data []byte, i int) bool {
 		}
 	}
 	return len(slots) > 0 && i+tail.Len() == len(data) && tail.IsAt(data, i)
+}
+
+// keepText is visit for a string that has been read.
+func (r *jsonReader) keepText(slot *slot, text parse.Span) {
+	for _, field := range slot.place.fields {
+		if r.Set(field, text, slot.exact) && field == r.lastKey {
+			r.array = -1
+		}
+	}
 }

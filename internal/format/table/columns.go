@@ -41,13 +41,20 @@ func (t *columns) Read(b *parse.Batch, rows []parse.Span) {
 	t.from, t.to = scan.Resize(t.from, len(rows)), scan.Resize(t.to, len(rows))
 	// No search need go further than the last row.
 	ends := t.ends[:min(len(t.ends), int(rows[len(rows)-1].End/64+2))]
+	from, to := t.from, t.to
+	cursors, next := b.Starts, 0 // each cursor is at the start of the column next
 	if t.minColumns > 1 {
-		ends.Skip(t.to, b.Starts, t.minColumns-1)
-		rows = t.rejectShort(b, rows, t.to)
+		ends.Skip(to, b.Starts, t.minColumns-1)
+		rows = t.rejectShort(b, rows, to)
+		if len(rows) == len(to) && t.places[t.order[0]] >= t.minColumns-1 {
+			cursors, next = to, t.minColumns-1
+			from, to = to, from
+		} else {
+			cursors = b.Starts
+		}
 	}
 
-	from, to := t.from[:len(rows)], t.to[:len(rows)]
-	cursors, next := b.Starts, 0 // each cursor is at the start of the column next
+	from, to = from[:len(rows)], to[:len(rows)]
 	for i, field := range t.order {
 		fields, column := b.Columns[field][:len(rows)], t.places[field]
 		switch {

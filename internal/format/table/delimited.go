@@ -4,6 +4,8 @@ package table
 import (
 	"tally/internal/format/parse"
 	"tally/internal/job"
+	"tally/internal/lex"
+	"tally/internal/scan"
 )
 
 // CSV is --format csv.
@@ -41,6 +43,7 @@ func isAside(l *parse.Layout, line []byte) bool {
 type delimitedReader struct {
 	columns  columns
 	splitter splitter
+	quoted   []uint32 // rows
 }
 
 func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
@@ -48,7 +51,7 @@ func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
 }
 
 func newDelimitedReader(l *parse.Layout) parse.Reader {
-	return &delimitedReader{newColumns(l), splitter{quoting: quotingOf(&l.Dialect)}}
+	return &delimitedReader{columns: newColumns(l), splitter: splitter{quoting: quotingOf(&l.Dialect)}}
 }
 
 func (r *delimitedReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
@@ -61,12 +64,27 @@ func (r *delimitedReader) Read(b *parse.Batch, rows []parse.Span) {
 	if r.splitter.isPlain {
 		return
 	}
-	data, q := b.Data, r.splitter.quoting
 	for _, column := range b.Columns {
-		for i, field := range column[:len(b.Starts)] {
-			if int(field.Start) < len(data) && (data[field.Start] == '"' || data[field.Start] == ' ' || q.escapes) {
-				column[i] = q.unquote(&b.Text, field)
-			}
+		r.unquote(&b.Text, column[:len(b.Starts)])
+	}
+}
+
+func (r *delimitedReader) unquote(t *parse.Text, fields []parse.Span) {
+	data, q := t.Data, r.splitter.quoting
+	// Which fields may have quotes cannot be predicted, so they are listed without a branch.
+	r.quoted = scan.Resize(r.quoted, len(fields))
+	quoted, n, escapes := r.quoted, 0, lex.One(q.escapes)
+	for i, field := range fields {
+		quoted[n] = uint32(i)
+		first := data[min(int(field.Start), len(data)-1)]
+		n += lex.One(first&^('"'^' ') == ' ') | escapes // a quote or a space
+	}
+	for _, i := range quoted[:n] {
+		field := fields[i]
+		if r.splitter.isRegular && field.End > field.Start && data[field.Start] == '"' && data[field.End-1] == '"' {
+			fields[i] = q.unescape(t, parse.Span{Start: field.Start + 1, End: field.End - 1}, true, false)
+		} else {
+			fields[i] = q.unquote(t, field)
 		}
 	}
 }

@@ -13,35 +13,43 @@ import (
 // A splitter finds where the fields of delimited text end, for the reader and the sniffer alike.
 type splitter struct {
 	quoting
-	ends    scan.Bitmap // of fields and rows
-	quotes  scan.Bitmap
-	isPlain bool // no field needs unquoting
+	ends      scan.Bitmap // of fields and rows
+	quotes    scan.Bitmap
+	isPlain   bool // no field needs unquoting
+	isRegular bool // quotes open and close in turn, as RFC 4180 has it
 }
 
 // split reads whole records from data[start] on. It clears those of the line breaks that lie within quotes.
 func (s *splitter) split(data []byte, start int, breaks scan.Bitmap) {
-	s.ends = scan.Equal(s.ends, data, s.delimiter)
-	ends := s.ends[:len(breaks)]
-	for w, word := range breaks {
-		ends[w] |= word
-	}
+	ends := s.markEnds(data, breaks)
 	hasEscapes := s.escapes && s.clearEscaped(data, start)
-	if s.isPlain = !hasEscapes && bytes.IndexByte(data[start:], '"') < 0; s.isPlain {
+	s.isPlain = !hasEscapes && bytes.IndexByte(data[start:], '"') < 0
+	if s.isPlain {
 		return
 	}
 	s.quotes = scan.Equal(s.quotes, data, '"')
 	s.quotes.Clear(0, start)
-	if !hasEscapes && len(data) <= job.MaxRecord && s.markInside(data, s.quotes, ends) && !s.mayHaveStrays(data, breaks) {
-		for w, inside := range s.quotes {
-			ends[w] &^= inside
-			breaks[w] &^= inside
+	s.isRegular = !hasEscapes && len(data) <= job.MaxRecord && s.markInside(data, s.quotes, ends)
+	if s.isRegular {
+		if s.isRegular = s.clearInside(data, breaks); s.isRegular {
+			return
 		}
-		return
+		ends = s.markEnds(data, breaks)
 	}
 	for open, closer := range s.pairs(data, start, true) {
 		ends.Clear(open, closer)
 		breaks.Clear(open, closer)
 	}
+}
+
+// markEnds takes every delimiter and line break for a field's end.
+func (s *splitter) markEnds(data []byte, breaks scan.Bitmap) scan.Bitmap {
+	s.ends = scan.Equal(s.ends, data, s.delimiter)
+	ends := s.ends[:len(breaks)]
+	for w, word := range breaks {
+		ends[w] |= word
+	}
+	return ends
 }
 
 // clearEscaped keeps the delimiters after a backslash from ending fields, and reports whether there is any backslash.
@@ -54,20 +62,30 @@ func (s *splitter) clearEscaped(data []byte, start int) (found bool) {
 	return found
 }
 
-// mayHaveStrays reports whether the quoted bytes, as markInside found them, hold a tab or the end of what could be a row.
-func (s *splitter) mayHaveStrays(data []byte, breaks scan.Bitmap) bool {
-	if s.delimiter == '\t' {
-		breaks = s.ends
+// clearInside clears the ends and breaks among the quoted bytes that markInside found. It gives up,
+// with the breaks as they were, if some quotes could be strays: they hold a tab, or the end of what looks like a row.
+func (s *splitter) clearInside(data []byte, breaks scan.Bitmap) bool {
+	ends, quoted := s.ends[:len(breaks)], s.quotes[:len(breaks)]
+	var quotedEnds, quotedBreaks uint64
+	for w, inside := range quoted {
+		quotedEnds |= inside & ends[w]
+		quotedBreaks |= inside & breaks[w]
+		ends[w] &^= inside
 	}
-	for w, inside := range s.quotes {
+	if s.delimiter == '\t' || quotedBreaks == 0 {
+		return s.delimiter != '\t' || quotedEnds == 0
+	}
+	for w, inside := range quoted {
 		for word := inside & breaks[w]; word != 0; word &= word - 1 {
-			end := 64*w + bits.TrailingZeros64(word)
-			if data[end] == '\t' || s.isRow(data[lex.AfterLast(data[:end], s.newline):end]) {
-				return true
+			if end := 64*w + bits.TrailingZeros64(word); s.isRow(data[lex.AfterLast(data[:end], s.newline):end]) {
+				return false
 			}
 		}
 	}
-	return false
+	for w, inside := range quoted {
+		breaks[w] &^= inside
+	}
+	return true
 }
 
 // markInside turns the bitmap of data's quotes into that of the quoted bytes, on
@@ -109,9 +127,6 @@ func (q quoting) unquote(t *parse.Text, field parse.Span) parse.Span {
 		open++
 	}
 	if open < len(data) && data[open] == '"' {
-		if end := lex.Find(data, open+1, '"'); end == len(data)-1 && !q.escapes {
-			return parse.SpanOf(open+1, end)
-		}
 		if closer, escapes := q.close(data[open:], 0, true); closer != ordinary {
 			return q.unescape(t, parse.SpanOf(open+1, open+closer), true, escapes)
 		}
@@ -124,7 +139,10 @@ func (q quoting) unquote(t *parse.Text, field parse.Span) parse.Span {
 
 // unescape resolves doubled quotes, and backslashes before a quote, a delimiter or another backslash.
 func (q quoting) unescape(t *parse.Text, field parse.Span, doubles, escapes bool) parse.Span {
-	text, mark, from := t.Bytes(field), len(t.Extra), 0
+	text, mark, from := t.Data[field.Start:field.End], len(t.Extra), 0
+	if !escapes && lex.Find(text, 0, '"') == len(text) {
+		return field
+	}
 	for i := 0; i+1 < len(text); i++ {
 		c, next := text[i], text[i+1]
 		if doubles && c == '"' || escapes && c == '\\' && (next == '"' || next == '\\' || next == q.delimiter) {
