@@ -28,6 +28,7 @@ import (
 const (
 	exitFailed      = 1
 	exitUsage       = 2
+	exitHasRows     = 3
 	exitInterrupted = 130
 )
 
@@ -91,6 +92,8 @@ func (a *app) report(command *cobra.Command, err error) int {
 		return 0
 	case errors.Is(err, errInterrupted):
 		return exitInterrupted
+	case errors.Is(err, errHasRows):
+		return exitHasRows
 	case errors.Is(err, errReported):
 		return exitFailed
 	case !a.started:

@@ -17,9 +17,10 @@ func completeWith(command *cobra.Command, flag string, values ...string) {
 // completeFromJobs offers the names of jobs, and of a job's measures and key fields, wherever a flag takes one.
 func (a *app) completeFromJobs(command *cobra.Command) {
 	for flag, offer := range map[string]func(query.Job) []string{
-		"job": func(j query.Job) []string { return []string{j.Name} },
-		"by":  func(j query.Job) []string { return append([]string{"count"}, j.Measure...) },
-		"per": func(j query.Job) []string { return j.Key },
+		"job":   func(j query.Job) []string { return []string{j.Name} },
+		"by":    func(j query.Job) []string { return append([]string{"count", "key"}, j.Measure...) },
+		"group": func(j query.Job) []string { return j.Key },
+		"per":   func(j query.Job) []string { return j.Key },
 	} {
 		// This fails for a command without the flag.
 		_ = command.RegisterFlagCompletionFunc(flag, func(command *cobra.Command, _ []string, _ string) (values []string, _ cobra.ShellCompDirective) {

@@ -27,11 +27,11 @@ func dumpCommand(a *app) *cobra.Command {
 		if dir != "" {
 			return a.dumpInto(ctx, q, dir)
 		}
-		_, err := a.dump(ctx, q, os.Stdout, q.style())
-		return err
+		totals, err := a.dump(ctx, q, os.Stdout, q.style())
+		return q.verdict(totals != nil && totals.Keys > 0, err)
 	})
 	command.Flags().StringVar(&dir, "out", "", "write Hadoop's part-r-00000 and _SUCCESS into this new `directory`")
-	addWindow(command, &q.Request)
+	q.addOrder(command, "the keys' bytes")
 	return command
 }
 
@@ -39,7 +39,7 @@ func (a *app) dump(ctx context.Context, q *asking, w io.Writer, style render.Sty
 	rows := render.NewRows(w, style)
 	totals, err := q.Dump(ctx, q.Request, rows)
 	if err != nil {
-		return nil, err
+		return totals, err
 	}
 	defer a.remark(style, totals)
 	return totals, rows.Close()
@@ -67,5 +67,5 @@ func (a *app) dumpInto(ctx context.Context, q *asking, dir string) error {
 	if !totals.Complete {
 		return fmt.Errorf("%s has no _SUCCESS, since the totals are not complete: --wait waits for a running replay", dir)
 	}
-	return os.WriteFile(filepath.Join(dir, "_SUCCESS"), nil, 0o666)
+	return q.verdict(totals.Keys > 0, os.WriteFile(filepath.Join(dir, "_SUCCESS"), nil, 0o666))
 }

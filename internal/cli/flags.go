@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"tally/internal/job"
-	"tally/internal/query"
 )
 
 // A size is a flag in bytes, such as 512MiB.
@@ -83,21 +82,6 @@ func addOutput(command *cobra.Command, output *string, more ...string) {
 func addJob(command *cobra.Command, name *string) {
 	command.Flags().StringVar(name, "job", "", "the job's `name`")
 	_ = command.MarkFlagRequired("job") // it exists
-}
-
-func addWindow(command *cobra.Command, r *query.Request) {
-	command.Flags().StringVar(&r.Since, "since", "", "count only from this `time` on: 10m, 7d, 2026-03-01, 2026-03-01T10:00:00Z")
-	command.Flags().StringVar(&r.Until, "until", "", "count only before this `time`")
-}
-
-func addRanking(command *cobra.Command, r *query.Request) {
-	flags := command.Flags()
-	flags.StringSliceVar(&r.By, "by", nil, "rank by these `measures`, or count (default: the first measure, else count)")
-	flags.BoolVar(&r.Asc, "asc", false, "smallest first")
-	flags.StringVar(&r.Per, "per", "", "rank within each value of this key `field`")
-	flags.StringVar(&r.Match, "match", "", "only keys whose last field matches this `regex`")
-	flags.StringVar(&r.Exclude, "exclude", "", "only keys whose last field does not match this `regex`")
-	addWindow(command, r)
 }
 
 // singleTypes are the types of the flags that take one value.

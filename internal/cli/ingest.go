@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"reflect"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,8 +25,7 @@ const oneOff = "one-off"
 
 type ingestFlags struct {
 	feedFlags
-	request        query.Request
-	output         string
+	answer         answerFlags
 	dryRun, strict bool
 }
 
@@ -61,18 +61,19 @@ Built-in jobs: ` + job.BuiltinNames() + ".",
 	flags.StringVar(&f.Source, "source", "", "the `name` of the source that the input is, or continues")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show how the first records are read, and store nothing")
 	flags.BoolVar(&f.strict, "strict", false, "exit 1 if any record or value is rejected")
-	flags.IntVarP(&f.request.N, "top", "n", 0, "print the top `N` at the end")
-	addRanking(command, &f.request)
-	addOutput(command, &f.output)
+	flags.IntVarP(&f.answer.N, "top", "n", 0, "print the top `N` at the end")
+	f.answer.addSteps(command)
+	f.answer.addRanking(command, usualOrder)
+	addOutput(command, &f.answer.output, string(render.Prometheus))
 	a.addMetrics(command)
 	command.AddCommand(forgetCommand(a), dropCommand(a), ingestServeCommand(a))
 	return command
 }
 
 func (f *ingestFlags) check(command *cobra.Command) error {
-	isRanked := len(f.request.By) > 0 || f.request.Asc || f.request.Per+f.request.Match+f.request.Exclude+f.request.Since+f.request.Until+f.output != ""
+	isRanked := !reflect.DeepEqual(f.answer, answerFlags{})
 	if !command.Flags().Changed("top") && (len(f.Jobs) == 0 || isRanked) {
-		f.request.N = 10
+		f.answer.N = 10
 	}
 	if len(f.Inputs) == 0 && !isDevice(os.Stdin) {
 		f.Inputs = []string{source.Stdin}
@@ -80,12 +81,12 @@ func (f *ingestFlags) check(command *cobra.Command) error {
 	switch {
 	case len(f.Inputs) == 0:
 		return job.Mistakef("name the input with --file, or pipe it in. See `ingest --help`")
-	case command.Flags().Changed("top") && f.request.N < 1:
+	case command.Flags().Changed("top") && f.answer.N < 1:
 		return job.Mistakef("--top must be 1 or more")
 	case f.Add && f.Replace:
 		return job.Mistakef("--add and --replace contradict each other: give one")
-	case f.dryRun && f.output != "" && f.output != string(render.Table):
-		return job.Mistakef("--dry-run prints a table, so --output %s does not apply", f.output)
+	case f.dryRun && f.answer.output != "" && f.answer.output != string(render.Table):
+		return job.Mistakef("--dry-run prints a table, so --output %s does not apply", f.answer.output)
 	case f.FromEnd && !f.Follow:
 		return job.Mistakef("--from-end goes with --follow")
 	}
@@ -122,8 +123,8 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 	if f.dryRun {
 		return a.dryRun(ctx, f)
 	}
-	if f.request.N > 0 { // before the work, and not after it
-		f.CheckPlan = func(plan *job.Plan) error { return query.Check(plan, f.request) }
+	if f.answer.N > 0 { // before the work, and not after it
+		f.CheckPlan = func(plan *job.Plan) error { return query.Check(plan, f.answer.Request, a.rankingMemory()) }
 	}
 	report, err := a.runWithProgress(ctx, f.Options)
 	if err != nil {
@@ -143,23 +144,25 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 }
 
 func (a *app) printTops(ctx context.Context, f *ingestFlags, report *ingest.Report) error {
-	client, style := query.New(a.bus), styleOf(f.output)
+	client, style := query.New(a.bus), f.answer.style()
+	hasRows := false
 	for _, j := range report.Jobs {
-		if f.request.Job = j.Name; f.request.N == 0 || j.Inputs == 0 && len(report.Refused) > 0 {
+		if f.answer.Job = j.Name; f.answer.N == 0 || j.Inputs == 0 && len(report.Refused) > 0 {
 			continue
 		}
-		totals, err := client.Top(ctx, f.request)
+		totals, err := client.Top(ctx, f.answer.request())
 		if err != nil {
 			return err
 		}
 		if len(report.Jobs) > 1 && style.Format != render.JSON {
 			a.say("Job " + j.Name + ":")
 		}
+		hasRows = hasRows || len(totals.Rows) > 0
 		if err := a.print(style, totals); err != nil {
-			return err
+			return f.answer.verdict(hasRows, err)
 		}
 	}
-	return nil
+	return f.answer.verdict(hasRows, nil)
 }
 
 // judge fails a run that has finished, if it left something out.

@@ -32,79 +32,6 @@ func queryCommand(a *app) *cobra.Command {
 	return root
 }
 
-// An asking is one question on its way to an answer.
-type asking struct {
-	*query.Client
-	query.Request
-	output string
-	wait   bool
-	// watch makes the question outlast any outage.
-	watch bool
-}
-
-func (q *asking) style() render.Style { return styleOf(q.output) }
-
-// question makes a command connect, and then answer. It returns where the command's flags go.
-func (a *app) question(command *cobra.Command, answer func(context.Context, *asking) error, outputs ...string) *asking {
-	q := &asking{}
-	if command.Args == nil {
-		command.Args = cobra.NoArgs
-	}
-	command.RunE = func(command *cobra.Command, keys []string) error {
-		patience := briefly
-		if q.watch {
-			patience = forever
-		}
-		ctx, err := a.connect(command.Context(), patience)
-		if err != nil {
-			return err
-		}
-		q.Client, q.Keys = query.New(a.bus), keys
-		if q.Memory = a.rankingMemory(); q.wait {
-			if err := q.Wait(ctx, q.Job); err != nil {
-				return err
-			}
-		}
-		return answer(ctx, q)
-	}
-	command.Flags().SortFlags = false
-	addOutput(command, &q.output, outputs...)
-	return q
-}
-
-// aboutKeys is question for the commands whose answer is totals.
-func (a *app) aboutKeys(command *cobra.Command, answer func(context.Context, *asking) error) *asking {
-	q := a.question(command, answer)
-	addJob(command, &q.Job)
-	command.Flags().BoolVar(&q.wait, "wait", false, "answer once running replays and the queue are done")
-	return q
-}
-
-func (a *app) printing(ask func(*query.Client, context.Context, query.Request) (*query.Totals, error)) func(context.Context, *asking) error {
-	return func(ctx context.Context, q *asking) error {
-		totals, err := ask(q.Client, ctx, q.Request)
-		if err != nil {
-			return err
-		}
-		return a.print(q.style(), totals)
-	}
-}
-
-func (a *app) print(style render.Style, totals *query.Totals) error {
-	defer a.remark(style, totals)
-	return render.Totals(os.Stdout, style, totals)
-}
-
-// remark says what rows alone do not. That an answer is not complete is said even under --quiet.
-func (a *app) remark(style render.Style, totals *query.Totals) {
-	if style.Format == render.JSON || a.quiet && totals.Complete {
-		return
-	}
-	for _, line := range render.Remarks(totals) {
-		fmt.Fprintln(os.Stderr, line)
-	}
-}
-
 func topCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "top --job JOB",
@@ -112,17 +39,14 @@ func topCommand(a *app) *cobra.Command {
 		Example: `  query top --job hobbies -n 10
   query top --job youtube-videos --by max:rating,max:ratings
   query top --job words-by-author --per author -n 3 --exclude '^(the|a)$'
+  query top --job web --where status=404 --group path
+  query top --job visits --join pages.csv:id --show name
+  query top --job web --since 5m --where 'status>=500' --total --having 'count>100' --fail-if-any
   query top --job chat --since 10m --watch`,
 	}
-	q := a.aboutKeys(command, func(ctx context.Context, q *asking) error {
-		if q.watch {
-			return a.watch(ctx, q)
-		}
-		return a.printing((*query.Client).Top)(ctx, q)
-	})
+	q := a.watchable(command, (*query.Client).Top)
 	command.Flags().IntVarP(&q.N, "top", "n", 10, "how many keys")
-	command.Flags().BoolVar(&q.watch, "watch", false, "keep the answer up to date: on the whole screen, or as JSON lines in a pipe")
-	addRanking(command, &q.Request)
+	q.addRanking(command, usualOrder)
 	return command
 }
 
@@ -134,7 +58,7 @@ func getCommand(a *app) *cobra.Command {
 		Example: "  query get --job hobbies Music Chess\n  query get --job sales 'France,2026' --since 7d",
 		Args:    cobra.MinimumNArgs(1),
 	}
-	addWindow(command, &a.aboutKeys(command, a.printing((*query.Client).Get)).Request)
+	a.watchable(command, (*query.Client).Get)
 	return command
 }
 
@@ -142,13 +66,12 @@ func seriesCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "series --job JOB [KEY...]",
 		Short:   "Show totals over time",
-		Long:    "Series shows some keys' totals step by step, or without keys those of all keys together.",
+		Long:    "Series shows some keys' totals step by step, or without keys those of each --group, or of all keys together.",
 		Example: "  query series --job chat --step 1h\n  query series --job chat ann bo --since 7d --step 1d",
 		Args:    cobra.ArbitraryArgs,
 	}
-	q := a.aboutKeys(command, a.printing((*query.Client).Series))
-	command.Flags().StringVar(&q.Step, "step", "", "the `period` of each point, such as 5m, 1h or 1d (default: one that gives up to 100)")
-	addWindow(command, &q.Request)
+	q := a.watchable(command, (*query.Client).Series)
+	command.Flags().StringVar(&q.Step, "step", "", "the `period` of each point, such as 5m, 1h, 1d, 1mo or 1y (default: one that gives up to 100)")
 	return command
 }
 
@@ -156,12 +79,12 @@ func trendingCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "trending --job JOB",
 		Short:   "Show the biggest changes against the period before",
-		Long:    "Trending ranks keys by how much their count rose or fell against the period of the same length before. The default is the last hour.",
+		Long:    "Trending ranks keys by how much their count, or the measure in --by, rose or fell against the period of the same length before. The default is the last hour.",
 		Example: "  query trending --job chat --since 1h\n  query trending --job paths --since 2026-03-02 --until 2026-03-03",
 	}
-	q := a.aboutKeys(command, a.printing((*query.Client).Trending))
+	q := a.watchable(command, (*query.Client).Trending)
 	command.Flags().IntVarP(&q.N, "top", "n", 10, "how many keys")
-	addWindow(command, &q.Request)
+	q.addRanking(command, "count; a measure or count ranks by its change")
 	return command
 }
 

@@ -17,14 +17,24 @@ With TALLY_TOKEN set, requests need the header "Authorization: Bearer TOKEN".
 Any address but loopback needs a token.`
 
 func queryServeCommand(a *app) *cobra.Command {
-	return a.webService(&cobra.Command{
+	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the answers over HTTP, and a live web page",
 		Long:  "Serve answers every query under /v1, and has a live page at /." + aboutToken,
 		Example: `  query serve                           # then open http://127.0.0.1:8080
   curl 'http://127.0.0.1:8080/v1/jobs/hobbies/top?n=10'
   curl -N 'http://127.0.0.1:8080/v1/jobs/chat/top?since=10m&watch'`,
-	}, "127.0.0.1:8080", func(ctx context.Context, server *web.Server) error { return server.ServeQueries(ctx, a.bus) })
+	}
+	var offered joins
+	command.Flags().Var(tables{&offered}, "table", "let questions join a table by name: `NAME=FILE:COLUMN[=FIELD]` (repeats)")
+	return a.webService(command, "127.0.0.1:8080", func(ctx context.Context, server *web.Server) error {
+		for _, table := range offered { // a mistake is told at once, and not to the first who asks
+			if _, err := table.Load(a.rankingMemory()); err != nil {
+				return job.Mistakef("--table %s: %w", table.Name, err)
+			}
+		}
+		return server.ServeQueries(ctx, a.bus, offered...)
+	})
 }
 
 func ingestServeCommand(a *app) *cobra.Command {

@@ -15,31 +15,31 @@ import (
 // frameInterval keeps a busy ranking readable.
 const frameInterval = 100 * time.Millisecond
 
-func (a *app) watch(ctx context.Context, q *asking) error {
+func (a *app) watch(ctx context.Context, ask query.Asker, q *asking) error {
 	style := q.style()
 	if style.Format == render.Table && style.Width > 0 {
-		return a.watchOnScreen(ctx, q)
+		return a.watchOnScreen(ctx, ask, q)
 	}
 	if q.output != "" && style.Format != render.JSON {
 		return job.Mistakef("--watch draws on a terminal or prints JSON lines, so --output %s does not apply", q.output)
 	}
 	style.Format = render.JSON
-	return q.WatchTop(ctx, q.Request, func(totals *query.Totals, rowsChanged bool) error {
+	return q.WatchTotals(ctx, ask, q.request(), func(totals *query.Totals, rowsChanged bool) error {
 		if !rowsChanged {
 			return nil
 		}
-		return render.Totals(os.Stdout, style, totals)
+		return q.verdict(len(totals.Rows) > 0, render.Totals(os.Stdout, style, totals))
 	})
 }
 
-func (a *app) watchOnScreen(ctx context.Context, q *asking) error {
+func (a *app) watchOnScreen(ctx context.Context, ask query.Asker, q *asking) error {
 	var latest atomic.Pointer[query.Totals]
 	watching := make(chan error, 1)
 	go func() {
-		watching <- q.WatchTop(ctx, q.Request, func(totals *query.Totals, _ bool) error {
+		watching <- q.WatchTotals(ctx, ask, q.request(), func(totals *query.Totals, _ bool) error {
 			latest.Store(totals)
 			time.Sleep(frameInterval / 2) // more answers than frames would be wasted
-			return nil
+			return q.verdict(len(totals.Rows) > 0, nil)
 		})
 	}()
 	var live render.Live
@@ -48,9 +48,11 @@ func (a *app) watchOnScreen(ctx context.Context, q *asking) error {
 	for tick := time.Tick(frameInterval); ; {
 		select {
 		case err := <-watching:
-			if shown != "" { // the last ranking stays behind
+			if shown != "" {
 				fmt.Print(render.LeaveScreen)
-				_ = a.print(q.style(), latest.Load())
+			}
+			if totals := latest.Load(); totals != nil { // the last answer stays behind
+				_ = a.print(q.style(), totals)
 			}
 			return err
 		case now := <-tick:

@@ -137,6 +137,9 @@ func (v Value) IsNull() bool { return !v.valid }
 // IsText reports whether String gives text, which outputs must quote, and not a number or null.
 func (v Value) IsText() bool { return v.text != "" }
 
+// IsTime reports whether the text is a time stamp.
+func (v Value) IsTime() bool { return v.isTime }
+
 // Number returns the value as it is printed. A time is its Unix seconds, and null and other text are 0.
 func (v Value) Number() decimal.Number {
 	if !v.isFloat {

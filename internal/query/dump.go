@@ -3,14 +3,9 @@ package query
 import (
 	"cmp"
 	"context"
-	"errors"
 
-	"tally/internal/bus"
-	"tally/internal/codec"
-	"tally/internal/gather"
-	"tally/internal/measure"
+	"tally/internal/job"
 	"tally/internal/rank"
-	"tally/internal/run"
 )
 
 // A Dumper takes a dump as it comes.
@@ -21,67 +16,61 @@ type Dumper interface {
 	Row(*rank.Row) error
 }
 
-// Dump passes on every key in byte order, in constant memory. It returns the answer without its rows.
-func (c *Client) Dump(ctx context.Context, r Request, to Dumper) (totals *Totals, err error) {
-	var started error
-	err = c.about(ctx, r.Job, func(j *knownJob) error {
-		window, err := j.window(r, c.Now())
+// Dump passes on every row, in the byte order of keys unless the request has By. It returns the answer without its rows.
+// It takes constant memory unless it must roll up, sort or total the rows.
+func (c *Client) Dump(ctx context.Context, r Request, to Dumper) (*Totals, error) {
+	r.N = rank.MaxRows
+	var brokeOff error
+	totals, err := c.ask(ctx, r, func(q *question) error {
+		rows, err := q.everyRow(ctx)
 		if err != nil {
 			return err
 		}
-		columns, row := measure.NewColumns(j.plan.Measures), &rank.Row{}
-		err = c.scan(ctx, j, window, func(first *Totals) error {
-			totals = first
-			return to.Start(first)
-		}, func(record *run.Record) (err error) {
-			if row.Record = *record; len(columns.Each) > 0 {
-				if row.Values, err = columns.Values(row.Values[:0], record.State); err != nil {
+		hasStarted := false
+		start := func() error {
+			hasStarted, q.totals.Keys = true, 0
+			q.describe(q.totals, false)
+			return to.Start(q.totals)
+		}
+		err = rows(func(row *rank.Row) error {
+			if !hasStarted {
+				if err := start(); err != nil {
 					return err
 				}
 			}
-			totals.Keys++
+			q.totals.Keys++
 			return to.Row(row)
 		})
-		if totals != nil { // what was passed on cannot be asked for again
-			started, err = err, nil
-		}
-		return err
-	})
-	return totals, cmp.Or(started, err)
-}
-
-// scan merges the partitions' dumps. If one breaks off, all go on from the last key.
-func (c *Client) scan(ctx context.Context, j *knownJob, window *Window, start func(*Totals) error, each func(*run.Record) error) error {
-	read := codec.Read{Kind: codec.ReadDump, Job: j.Name, Edges: window.edges()}
-	var first *codec.Job
-	return gather.Stream(ctx, c.bus, &read, func(replies []*gather.Reply) error {
-		var answers []*codec.Answer
-		var cursors []*run.Cursor
-		for _, reply := range replies {
-			answers, cursors = append(answers, &reply.Answer), append(cursors, run.Stream(reply.Frames.Next))
-		}
-		totals, err := j.start(answers, window)
-		if first != nil && (err != nil || answers[0].Jobs[0].Version != first.Version) {
-			return bus.Final(errors.New("the dump broke off, and the job's sources have changed since: run it again"))
-		}
-		if err == nil && first == nil {
-			first, err = &answers[0].Jobs[0].Job, start(totals)
+		if hasStarted { // what was passed on cannot be asked for again
+			brokeOff = err
+			return nil
 		}
 		if err != nil {
-			return bus.Final(err)
+			return err
 		}
-		merger := run.NewMerger(cursors, j.plan.Measures)
-		var last []byte
-		for merger.Next() {
-			if err := each(&merger.Record); err != nil {
-				return bus.Final(err)
-			}
-			last = append(last[:0], merger.Key...)
-		}
-		if last == nil || merger.Err() == nil {
-			return merger.Err()
-		}
-		read.Keys = [][]byte{append(last, 0)}
-		return bus.Progress(merger.Err())
+		return start()
 	})
+	return totals, cmp.Or(brokeOff, err)
+}
+
+func (q *question) everyRow(ctx context.Context) (stream, error) {
+	if err := q.compileRows(); err != nil {
+		return nil, err
+	}
+	if len(q.By) == 0 {
+		if q.Asc {
+			return nil, job.Mistakef("--asc turns round the order of --by, so give that too")
+		}
+		all, err := q.allRows(ctx, true)
+		return q.finish(all, all), err
+	}
+	if err := q.top(ctx); err != nil {
+		return nil, err
+	}
+	if q.totals.Keys > rank.MaxRows {
+		return nil, job.Mistakef("--by sorts at most %d rows, and there are %d: leave it out, or narrow the question", rank.MaxRows, q.totals.Keys)
+	}
+	rows := q.totals.Rows
+	q.totals.Rows = nil
+	return streamOf(rows), nil
 }

@@ -3,27 +3,20 @@
 package query
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
+	"tally/internal/budget"
 	"tally/internal/bus"
 	"tally/internal/codec"
 	"tally/internal/gather"
 	"tally/internal/job"
+	"tally/internal/join"
 	"tally/internal/ledger"
-	"tally/internal/measure"
 	"tally/internal/rank"
-	"tally/internal/run"
 )
-
-// MaxKeys bounds the keys that one question names.
-const MaxKeys = 10_000
 
 // A Request is a question in the user's words. Each kind of answer reads the fields that apply to it.
 type Request struct {
@@ -32,28 +25,48 @@ type Request struct {
 	Since, Until, Step string
 	// Keys holds whole keys, with a tab or a comma between fields.
 	Keys []string
+
+	// These have the names of their flags. An item of Group, Show or By may be a list, with commas.
+	Join                       []join.Join
+	All, Total                 bool
+	Where, Group, Show, Having []string
+
+	// Shares asks for Totals.Shares, which may take a second read.
+	Shares bool
 }
 
 // Totals is an answer about keys.
 type Totals struct {
+	// Plan is the job, with the key fields and the measures that the rows have.
 	Plan     *job.Plan
 	Complete bool
 	Records  ledger.Receipt
-	// Keys is how many keys there are in the window, or in all time.
+	// Keys is how many rows there are to choose from: the keys or groups of the window that pass all conditions.
 	Keys int64
-	// Sum is those keys' counts together, or 0 where the answer does not need it.
+	// Sum is the counts of all that pass --where, or 0 where the answer does not need it.
 	Sum    int64
 	Window *Window // nil for all time
 
-	// Columns names each row's values: the job's measures, unless the answer compares periods.
-	Columns []string
-	// By is the column that the rows are ranked by, or rank.ByCount. Per is the key field that groups them, or -1.
+	// Columns names each row's first values: the measures, those of a trend, and what --show adds. Approximate marks the estimates among them.
+	Columns     []string
+	Approximate []bool
+	// By is the value that the rows are ranked by, or rank.ByCount. Per is the key field that groups them, or -1.
 	By, Per int
 	Rows    []*rank.Row
-	// Times, in a series, holds the start of each step. Each key then has one row for each.
+	// Shares holds, if they make sense, what part each row's Quantity is of that of all rows, or of its Per group.
+	Shares []float64
+	// Times, in a series, holds the start of each Step.
 	Times []time.Time
 	// Previous is the period that a trend compares the window with.
 	Previous *Window
+}
+
+// Quantity returns the number that a row is ranked by. Null and text are 0.
+func (t *Totals) Quantity(row *rank.Row) float64 {
+	if t.By == rank.ByCount {
+		return float64(row.Count)
+	}
+	return row.Values[t.By].Float()
 }
 
 // A Client asks questions. It is safe for concurrent use.
@@ -61,8 +74,6 @@ type Client struct {
 	bus *bus.Bus
 	// Now is the clock that relative times go by.
 	Now func() time.Time
-	// Memory is the bytes that a ranking may take if the client makes it itself.
-	Memory int
 
 	mu   sync.Mutex
 	jobs map[string]*knownJob // as last seen; every answer confirms it
@@ -75,7 +86,7 @@ type knownJob struct {
 
 // New returns a client.
 func New(b *bus.Bus) *Client {
-	return &Client{bus: b, Now: time.Now, Memory: 256 << 20, jobs: map[string]*knownJob{}}
+	return &Client{bus: b, Now: time.Now, jobs: map[string]*knownJob{}}
 }
 
 // errStale is an answer about another job than the one that the question was made for.
@@ -110,138 +121,71 @@ func (c *Client) about(ctx context.Context, name string, ask func(*knownJob) err
 	}
 }
 
-// start begins an answer from the partitions' replies.
-func (j *knownJob) start(answers []*codec.Answer, window *Window) (*Totals, error) {
-	t := &Totals{Plan: j.plan, Complete: true, Window: window, Columns: j.plan.MeasureNames(), By: rank.ByCount, Per: -1}
-	for _, answer := range answers {
-		if len(answer.Jobs) == 0 || answer.Jobs[0].ID != j.ID || window != nil && answer.Jobs[0].Horizon != j.Horizon {
-			return nil, bus.Final(errStale)
-		}
-		t.Complete, t.Keys, t.Sum = t.Complete && answer.Jobs[0].Unfinished == 0, t.Keys+answer.Keys, t.Sum+answer.Sum
-	}
-	// Under a live feed partitions are some commits apart. Every one has counted this much.
-	t.Records = slices.MinFunc(answers, func(a, b *codec.Answer) int { return cmp.Compare(a.At.Sequence, b.At.Sequence) }).Jobs[0].Receipt
-	return t, nil
+// A question is one plan on its way to an answer.
+type question struct {
+	*plan
+	client *Client
+	known  *knownJob
+	window *Window // nil for all time
+	// totals is the answer, from the partitions' first reply on.
+	totals *Totals
+
+	lease *budget.Lease
+	held  int // bytes, in all allocations
+	// isHeld says that the keys are in the asker's memory, and in order.
+	isHeld bool
 }
 
-func (c *Client) read(ctx context.Context, j *knownJob, read codec.Read, window *Window) (*Totals, []*codec.Answer, error) {
-	if read.Job = j.Name; read.Edges == nil {
-		read.Edges = window.edges()
-	}
-	answers, err := gather.All(ctx, c.bus, read)
-	if err != nil {
-		return nil, nil, err
-	}
-	totals, err := j.start(answers, window)
-	return totals, answers, err
-}
-
-// Check refuses a ranking that a job cannot give.
-func Check(plan *job.Plan, r Request) error {
-	if _, err := rank.Compile(plan, r.Question); err != nil {
-		return job.AsMistake(err)
-	}
-	_, err := (&knownJob{plan: plan}).window(r, time.Now())
-	return err
-}
-
-// Top ranks a job's keys.
-func (c *Client) Top(ctx context.Context, r Request) (totals *Totals, err error) {
-	err = c.about(ctx, r.Job, func(j *knownJob) error {
-		ranking, err := rank.Compile(j.plan, r.Question)
-		if err != nil {
-			return job.AsMistake(err)
-		}
-		window, err := j.window(r, c.Now())
-		if err != nil {
+// ask plans a request, and has answer fill in the question's totals.
+func (c *Client) ask(ctx context.Context, r Request, answer func(*question) error) (totals *Totals, err error) {
+	err = c.about(ctx, r.Job, func(j *knownJob) (err error) {
+		q := &question{client: c, known: j, lease: c.bus.Budget().Lease()}
+		defer q.lease.Release()
+		if q.plan, err = newPlan(j.plan, r, c.Now(), c.bus.Budget().Limit()); err != nil {
 			return err
 		}
-		var answers []*codec.Answer
-		if totals, answers, err = c.read(ctx, j, codec.Read{Kind: codec.ReadTop, Question: r.Question}, window); err != nil {
+		if q.window, err = j.window(r, q.now); err != nil {
 			return err
 		}
-		best := ranking.NewSelection(rank.Unbounded) // each partition has kept to its own budget
-		for _, answer := range answers {
-			for i := range answer.Records {
-				if err := best.Offer(&answer.Records[i]); err != nil {
-					return err
-				}
-			}
+		if err := answer(q); err != nil {
+			return err
 		}
-		totals.Rows, totals.By, totals.Per = best.Rows(), ranking.By(), ranking.Per()
+		totals = q.totals
 		return nil
 	})
 	return totals, err
 }
 
-// Get returns the totals of some keys, in the order asked.
-func (c *Client) Get(ctx context.Context, r Request) (totals *Totals, err error) {
-	err = c.about(ctx, r.Job, func(j *knownJob) error {
-		window, err := j.window(r, c.Now())
-		if err == nil && len(r.Keys) == 0 {
-			err = job.Mistakef("name at least one key")
-		}
-		if err == nil {
-			totals, err = c.lookUp(ctx, j, codec.Read{Kind: codec.ReadKeys}, r.Keys, window, 1)
-		}
+// Check refuses a ranking that a job cannot give. A table may take some bytes of memory.
+func Check(j *job.Plan, r Request, memory int) error {
+	p, err := newPlan(j, r, time.Now(), memory)
+	if err != nil {
 		return err
-	})
-	return totals, err
+	}
+	if _, err := (&knownJob{plan: j}).window(r, p.now); err != nil {
+		return err
+	}
+	return p.compileRows()
 }
 
-// lookUp makes a read whose answer has a record for each step and key, and returns them by key and then step.
-func (c *Client) lookUp(ctx context.Context, j *knownJob, read codec.Read, names []string, window *Window, steps int) (*Totals, error) {
-	asked, err := parseKeys(j.plan, names)
-	if err != nil {
-		return nil, err
-	}
-	read.Keys = slices.CompactFunc(slices.SortedFunc(slices.Values(asked), bytes.Compare), bytes.Equal)
-	totals, answers, err := c.read(ctx, j, read, window)
-	if err != nil {
-		return nil, err
-	}
-	if len(asked) == 0 {
-		asked = [][]byte{nil} // all keys together
-	}
-	columns, perStep := measure.NewColumns(j.plan.Measures), max(len(read.Keys), 1)
-	for _, key := range asked {
-		place, _ := slices.BinarySearchFunc(read.Keys, key, bytes.Compare)
-		for step := range steps {
-			row := &rank.Row{Record: run.Record{Key: key}}
-			columns.Single()
-			for _, answer := range answers {
-				if len(answer.Records) < steps*perStep {
-					return nil, codec.ErrMalformed
-				}
-				part := answer.Records[step*perStep+place]
-				if row.Count += part.Count; err == nil {
-					err = columns.Merge(0, part.State)
-				}
-			}
-			for _, column := range columns.Each {
-				row.Values = append(row.Values, column.Value(0))
-			}
-			totals.Rows = append(totals.Rows, row)
-		}
-	}
-	return totals, err
+// An allocation is one user of a question's memory.
+type allocation struct {
+	question *question
+	size     int
 }
 
-func parseKeys(plan *job.Plan, names []string) (keys [][]byte, err error) {
-	size := 0
-	for _, name := range names {
-		separator := ","
-		if strings.Contains(name, "\t") {
-			separator = "\t"
-		}
-		fields := strings.SplitN(name, separator, len(plan.Key))
-		if len(fields) < len(plan.Key) {
-			return nil, job.Mistakef("the key %q needs the fields %s, with a comma or a tab between them", name, strings.Join(plan.Key, ", "))
-		}
-		keys, size = append(keys, []byte(plan.JoinKey(fields))), size+len(name)
+// resize waits until the allocation may have a size. It returns refusal if it never may.
+func (a *allocation) resize(ctx context.Context, size int, refusal error) error {
+	const unit = 64 << 10
+	if size <= a.size {
+		return nil
 	}
-	if len(keys) > MaxKeys || size > 512<<10 {
-		return nil, job.Mistakef("a question names at most %d keys, of 512 KiB together: use `query dump` for more", MaxKeys)
+	q := a.question
+	q.held += size + unit - a.size
+	a.size = size + unit
+	err := q.lease.Grow(ctx, q.held)
+	if errors.Is(err, budget.ErrExceeded) {
+		return refusal
 	}
-	return keys, nil
+	return err
 }

@@ -111,7 +111,7 @@ func (t total) values() []*float64 {
 }
 
 // best ranks by a measure's position, or by count for -1, and keeps n overall or in each group.
-func best(totals []total, by, n int, asc, perGroup bool) (kept []total) {
+func best(totals []total, by, n int, asc, perGroup bool) []total {
 	score := func(t total) *float64 {
 		if by < 0 {
 			return new(float64(len(t.events)))
@@ -124,6 +124,11 @@ func best(totals []total, by, n int, asc, perGroup bool) (kept []total) {
 		}
 		return ""
 	}
+	return bestBy(totals, score, group, n, asc)
+}
+
+// bestBy ranks totals that are in key order, and keeps n in each group.
+func bestBy(totals []total, score func(total) *float64, group func(total) string, n int, asc bool) (kept []total) {
 	slices.SortStableFunc(totals, func(a, b total) int {
 		x, y := score(a), score(b)
 		switch {

@@ -136,6 +136,7 @@ func (r *trial) window() (request query.Request, since, until time.Time) {
 	to = to.Add(time.Second)
 	request = query.Request{Job: "j", Since: from.Format(time.RFC3339), Until: to.Format(time.RFC3339)}
 	since, until = r.buckets.floor(from), r.buckets.ceiling(to)
+	r.client.Now = func() time.Time { return r.around.AddDate(100, 0, 0) }
 	switch r.random.IntN(6) {
 	case 0:
 		request.Since, since = "", time.Time{}
@@ -214,6 +215,9 @@ func (r *trial) checkTrend(request query.Request, since, until time.Time) {
 	request.N = 1 + r.random.IntN(5)
 	totals, err := r.client.Trending(r.t.Context(), request)
 	testbed.Check(r.t, err)
+	if slices.Contains(totals.Approximate, true) {
+		return // the window ends within a bucket, which has a test of its own
+	}
 	previous := totals.Previous
 	// Whole days, and buckets that follow the wall clock, are longer or shorter by a clock change.
 	if !previous.Until.Equal(since) || (since.Sub(previous.Since)-until.Sub(since)).Abs() > 2*time.Hour {

@@ -4,109 +4,229 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
-	"iter"
+	"slices"
 
 	"tally/internal/decimal"
+	"tally/internal/expr"
 	"tally/internal/job"
 	"tally/internal/measure"
 	"tally/internal/rank"
-	"tally/internal/run"
 )
 
-// Trending returns the keys whose counts changed most, up or down, against the period before the window.
-func (c *Client) Trending(ctx context.Context, r Request) (totals *Totals, err error) {
+// The steps that a trend reads.
+const (
+	stepBefore     = iota // the period before, but for its last bucket if that is weighted
+	stepLastBucket        // which faces the bucket that is still filling
+	stepBetween           // which is not used
+	stepWindow
+)
+
+// A comparison is two periods, and how to make them cover the same length of time.
+type comparison struct {
+	window, previous *Window
+	edges            []int64
+	// Counts and sums of the period before are weighted: (whole*wholeWeight + last*lastWeight) / divisor.
+	wholeWeight, lastWeight, divisor decimal.Number
+	isEstimate                       bool
+}
+
+// Trending returns the keys whose count, or the measure that By starts with, changed most against the period before the window.
+func (c *Client) Trending(ctx context.Context, r Request) (*Totals, error) {
 	r.Since = cmp.Or(r.Since, "1h")
-	err = c.about(ctx, r.Job, func(j *knownJob) error {
-		if _, err := rank.Compile(j.plan, rank.Question{N: r.N}); err != nil {
-			return job.AsMistake(err)
-		}
-		now := c.Now()
-		window, err := j.window(r, now)
+	return c.ask(ctx, r, func(q *question) error {
+		periods, err := q.comparison()
 		if err != nil {
 			return err
 		}
-		if window.Until.IsZero() {
-			window = j.newWindow(window.From, j.plan.Calendar.Bucket(now.Unix())+1)
-		}
-		previous := j.before(window)
-		if previous.IsCut || window.IsCut {
-			return job.Mistakef("the period before %s has expired (--keep %s): ask for a shorter one", r.Since, j.plan.Keep)
-		}
-		trend := trend{Selection: rank.Default(&job.Plan{}, r.N).NewSelection(c.Memory)}
-		if totals, err = c.compare(ctx, j, window, previous, &trend); err != nil {
+		q.window = periods.window
+		compared, err := q.compileTrend()
+		if err != nil {
 			return err
 		}
-		totals.Columns, totals.By, totals.Previous, totals.Rows = []string{"previous", "change"}, 1, previous, trend.rows()
+		keys, err := q.keys(ctx, periods.edges, true, nil)
+		if err == nil && !q.isHeld && q.hasTotals() {
+			keys, err = q.hold(ctx, keys, true)
+		}
+		if err != nil {
+			return err
+		}
+		trend := &trend{comparison: periods, plan: q.plan, compared: compared}
+		rows, _, err := q.best(ctx, q.finish(trend.changes(keys), trend.changes(keys)))
+		if err != nil {
+			return err
+		}
+		t := q.totals
+		isSketch := compared != rank.ByCount && q.job.Measures[compared].Approximate
+		q.describe(t, isSketch || periods.isEstimate && trend.isAdditive(), "previous", "change")
+		t.Rows, t.Keys, t.Sum, t.Previous = rows, trend.keys, 0, periods.previous
+		t.By, t.Per = len(q.result.Measures)+1, q.ranking.Per()
 		return nil
 	})
-	return totals, err
 }
 
-// before returns the period of the same length that ends where a window starts. Whole days are the calendar's.
-func (j *knownJob) before(w *Window) *Window {
+// compileTrend makes the rows have the measure that is compared, if it is not the count, and returns its position in the job.
+// They rank by the size of the change, unless --by starts with another column.
+func (p *plan) compileTrend() (compared int, err error) {
+	compared = rank.ByCount
+	result := *p.result
+	result.Measures = nil
+	p.By = p.newRowScope(p.result).list(p.By)
+	if len(p.By) == 0 {
+		p.By = []string{"count"}
+	}
+	if by, found := rank.Find(p.result, p.By[0]); found && by >= rank.ByCount {
+		compared, p.By[0] = by, "abs(change) as `size of change`"
+	}
+	if compared != rank.ByCount {
+		result.Measures = p.job.Measures[compared:][:1]
+	}
+	p.result = &result
+	if err := p.compileRows("previous", "change"); err != nil || p.Total {
+		return compared, err
+	}
+	hasChanged, err := p.rowScope.parse("--having", "abs(change) > 0", expr.Condition)
+	if err != nil {
+		return compared, err
+	}
+	p.rowScope.use(hasChanged)
+	p.having = slices.Insert(p.having, 0, hasChanged)
+	return compared, nil
+}
+
+// comparison ends the window now, if it reaches further, and takes as much of the period before.
+func (q *question) comparison() (*comparison, error) {
+	j, calendar := q.known, q.job.Calendar
+	present := calendar.Bucket(q.now.Unix())
+	window := q.window
+	if window.Until.IsZero() {
+		window = j.newWindow(window.From, present+1)
+	}
+	from, to := j.before(window)
+	if window.From <= present && present+1 < window.To {
+		window = j.newWindow(window.From, present+1)
+		to = min(to, from+window.To-window.From)
+	}
+	previous := j.newWindow(from, to)
+	if q.window.IsCut || previous.IsCut && previous.From == previous.To {
+		return nil, job.Mistakef("all of the period before %s has expired (--keep %s): ask for a shorter one", q.Since, q.job.Keep)
+	}
+	// The last bucket before counts for passed/length, as much as has gone by of the present one.
+	passed, length, last := int64(1), int64(1), previous.To
+	if window.From <= present && present < window.To {
+		start := calendar.Start(present).Unix()
+		passed, length, last = q.now.Unix()+1-start, calendar.Start(present+1).Unix()-start, previous.To-1
+	}
+	// What is kept of the period before stands for all of it.
+	asked, kept := decimal.Int(1), decimal.Int(1)
+	if previous.IsCut {
+		lacking := length - passed
+		asked, kept = decimal.Int((to-from)*length-lacking), decimal.Int((to-previous.From)*length-lacking)
+	}
+	return &comparison{
+		window: window, previous: previous, edges: []int64{previous.From, last, previous.To, window.From, window.To},
+		wholeWeight: asked.Mul(decimal.Int(length)), lastWeight: asked.Mul(decimal.Int(passed)), divisor: kept.Mul(decimal.Int(length)),
+		isEstimate: passed < length || previous.IsCut,
+	}, nil
+}
+
+// before returns the buckets of the period of the same length that ends where a window starts. Whole days are the calendar's.
+func (j *knownJob) before(w *Window) (from, to int64) {
 	days, _ := job.NewCalendar("1d", j.plan.Timezone) // the job's own zone
 	// Where the clock skips midnight, a day starts later.
 	if first, end := days.Bucket(w.Since.Unix()), days.Bucket(w.Until.Unix()); days.Start(first).Equal(w.Since) && days.Start(end).Equal(w.Until) {
-		return j.newWindow(j.plan.Calendar.Bucket(days.Start(2*first-end).Unix()), w.From)
+		return j.plan.Calendar.Bucket(days.Start(2*first - end).Unix()), w.From
 	}
-	return j.newWindow(2*w.From-w.To, w.From)
+	return 2*w.From - w.To, w.From
 }
 
-// compare joins two windows' keys as they stream by.
-func (c *Client) compare(ctx context.Context, j *knownJob, window, previous *Window, t *trend) (totals *Totals, err error) {
-	var failed error
-	next, stop := iter.Pull(func(yield func(*run.Record) bool) {
-		failed = c.scan(ctx, j, previous, func(*Totals) error { return nil }, func(record *run.Record) error {
-			if !yield(record) {
-				return context.Canceled
-			}
-			return nil
-		})
-	})
-	defer stop()
-	old, more := next()
-	// passGone takes the earlier period's keys that the window lacks, up to a key, or all of them if that is nil.
-	passGone := func(key []byte) (err error) {
-		for ; more && err == nil && (key == nil || bytes.Compare(old.Key, key) < 0); old, more = next() {
-			err = t.offer(old.Key, 0, old.Count)
-		}
-		return err
+// weigh returns what the period before comes to, with as many digits as its parts have.
+func (c *comparison) weigh(whole, last decimal.Number) decimal.Number {
+	sum := whole.Add(last)
+	if !c.isEstimate {
+		return sum
 	}
-	err = c.scan(ctx, j, window, func(first *Totals) error { totals = first; return nil }, func(record *run.Record) error {
-		err, before := passGone(record.Key), int64(0)
-		if totals.Keys++; more && bytes.Equal(old.Key, record.Key) {
-			before = old.Count
-			old, more = next()
-		}
-		return cmp.Or(err, t.offer(record.Key, record.Count, before))
-	})
-	if err == nil {
-		err = passGone(nil)
-	}
-	return totals, cmp.Or(err, failed)
+	_, digits, _ := sum.Unscaled()
+	weighted, _ := whole.Mul(c.wholeWeight).Add(last.Mul(c.lastWeight)).Div(c.divisor) // which is above 0
+	return weighted.Round(digits)
 }
 
-// A trend ranks records whose count is the size of a key's change, and whose state is its two counts.
+// A trend makes one row of each key's steps.
 type trend struct {
-	*rank.Selection
-	state []byte
+	*comparison
+	plan     *plan
+	compared int   // a measure, or rank.ByCount
+	keys     int64 // in the window
+
+	row      rank.Row
+	counts   [stepWindow + 1]int64
+	measures *measure.Columns // with a slot for each step
 }
 
-func (t *trend) offer(key []byte, count, previous int64) error {
-	if count == previous {
-		return nil
-	}
-	t.state = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(t.state[:0], uint64(count)), uint64(previous))
-	return t.Offer(&run.Record{Key: key, Count: max(count-previous, previous-count), State: t.state})
+func (t *trend) isAdditive() bool {
+	return t.compared == rank.ByCount || t.plan.job.Measures[t.compared].Kind == "sum"
 }
 
-func (t *trend) rows() []*rank.Row {
-	rows := t.Rows()
-	for _, row := range rows {
-		count, previous := int64(binary.LittleEndian.Uint64(row.State)), int64(binary.LittleEndian.Uint64(row.State[8:]))
-		row.Count, row.State = count, nil
-		row.Values = []measure.Value{measure.Exact(decimal.Int(previous)), measure.Exact(decimal.Int(count - previous))}
+// changes takes rows that come by key and then by step.
+func (t *trend) changes(steps stream) stream {
+	return func(each func(*rank.Row) error) error {
+		t.keys, t.measures = 0, measure.NewColumns(t.plan.job.Measures)
+		t.begin(nil)
+		hasKey := t.plan.Total // whose one row is always there
+		err := steps(func(step *rank.Row) error {
+			if step.Step == stepBetween {
+				return nil
+			}
+			if !hasKey || !bytes.Equal(step.Key, t.row.Key) {
+				if hasKey {
+					if err := each(t.end()); err != nil {
+						return err
+					}
+				}
+				t.begin(step.Key)
+			}
+			hasKey, t.counts[step.Step] = true, step.Count
+			if t.compared == rank.ByCount {
+				return nil
+			}
+			return t.measures.Merge(step.Step, step.State)
+		})
+		if err != nil || !hasKey {
+			return err
+		}
+		return each(t.end())
 	}
-	return rows
+}
+
+func (t *trend) begin(key []byte) {
+	t.row.Key = append(t.row.Key[:0], key...)
+	clear(t.counts[:])
+	if t.compared != rank.ByCount {
+		t.measures.Resize(0)
+		t.measures.Resize(len(t.counts))
+	}
+}
+
+// end returns the key's row. A sum with no value is 0 here, but any other measure then has no change.
+func (t *trend) end() *rank.Row {
+	t.row.Count, t.row.Values = t.counts[stepWindow], t.row.Values[:0]
+	if t.row.Count > 0 {
+		t.keys++
+	}
+	quantity := func(step int) measure.Value { return measure.Exact(decimal.Int(t.counts[step])) }
+	if t.compared != rank.ByCount {
+		quantity = t.measures.Each[t.compared].Value
+		t.row.Values = append(t.row.Values, quantity(stepWindow))
+	}
+	var previous, change measure.Value
+	if t.isAdditive() {
+		previous = measure.Exact(t.weigh(quantity(stepBefore).Number(), quantity(stepLastBucket).Number()))
+	} else {
+		t.measures.Fold(stepBefore, t.measures, stepLastBucket)
+		previous = quantity(stepBefore)
+	}
+	if present := quantity(stepWindow); t.isAdditive() || !present.IsNull() && !previous.IsNull() {
+		change = measure.Exact(present.Number().Sub(previous.Number()))
+	}
+	t.row.Values = append(t.row.Values, previous, change)
+	return &t.row
 }

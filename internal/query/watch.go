@@ -53,11 +53,14 @@ func (j *knownJob) slides(r Request, now, later time.Time) bool {
 	return before != nil && after != nil && before.Window != after.Window
 }
 
-// WatchTop shows a ranking at once, and again whenever it changes. A job that does not exist yet has an empty one.
-func (c *Client) WatchTop(ctx context.Context, r Request, show func(totals *Totals, rowsChanged bool) error) error {
+// An Asker is one of the client's methods that answer with totals.
+type Asker func(*Client, context.Context, Request) (*Totals, error)
+
+// WatchTotals shows an answer at once, and again whenever it changes. A job that does not exist yet has an empty one.
+func (c *Client) WatchTotals(ctx context.Context, ask Asker, r Request, show func(totals *Totals, rowsChanged bool) error) error {
 	var shown *Totals
 	return c.Watch(ctx, r, func() error {
-		totals, err := c.Top(ctx, r)
+		totals, err := ask(c, ctx, r)
 		if unknown := (*job.UnknownError)(nil); errors.As(err, &unknown) {
 			if totals, err = Nothing(r.Job), nil; shown == nil {
 				c.bus.Log().Warn().Msgf("waiting, since %v", unknown)
@@ -84,7 +87,7 @@ func Nothing(name string) *Totals {
 func (t *Totals) HasRowsOf(earlier *Totals) bool {
 	return earlier != nil && t.Complete == earlier.Complete && slices.EqualFunc(t.Times, earlier.Times, time.Time.Equal) &&
 		slices.EqualFunc(t.Rows, earlier.Rows, func(a, b *rank.Row) bool {
-			return a.Count == b.Count && bytes.Equal(a.Key, b.Key) && slices.EqualFunc(a.Values, b.Values, measure.Value.Equal)
+			return a.Count == b.Count && a.Step == b.Step && bytes.Equal(a.Key, b.Key) && slices.EqualFunc(a.Values, b.Values, measure.Value.Equal)
 		})
 }
 

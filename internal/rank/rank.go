@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"tally/internal/job"
+	"tally/internal/lex"
 	"tally/internal/measure"
 	"tally/internal/regex"
 	"tally/internal/run"
@@ -31,15 +32,21 @@ type Question struct {
 type Row struct {
 	run.Record
 	Values []measure.Value
+	// Step is the row's place among the periods of a series.
+	Step int
 }
 
 // Clone returns a row that shares no memory with r.
 func (r Row) Clone() Row {
-	return Row{run.Record{Key: bytes.Clone(r.Key), Count: r.Count, State: bytes.Clone(r.State)}, slices.Clone(r.Values)}
+	return Row{run.Record{Key: bytes.Clone(r.Key), Count: r.Count, State: bytes.Clone(r.State)}, slices.Clone(r.Values), r.Step}
 }
 
-// ByCount stands for the count among the positions of measures.
-const ByCount = -1
+// What a ranking can go by, besides the position of one of a row's Values.
+const (
+	ByCount = -1
+	byKey   = -2 // all its fields in turn
+	byField = -3 // the first of the key; the next is one less, and so on
+)
 
 // A Ranking is a checked Question. It is immutable.
 type Ranking struct {
@@ -51,8 +58,8 @@ type Ranking struct {
 	match, exclude *regex.Regexp
 }
 
-// Compile checks a question against its job.
-func Compile(plan *job.Plan, q Question) (r *Ranking, err error) {
+// Compile checks a question against its job. Added names the Values that rows have after the job's measures.
+func Compile(plan *job.Plan, q Question, added ...string) (r *Ranking, err error) {
 	r = &Ranking{plan: plan, n: q.N, asc: q.Asc, per: -1}
 	if q.N < 1 {
 		return nil, fmt.Errorf("the number of rows must be 1 or more, not %d", q.N)
@@ -61,19 +68,18 @@ func Compile(plan *job.Plan, q Question) (r *Ranking, err error) {
 		return nil, ErrTooManyRows
 	}
 	for _, name := range q.By {
-		i := plan.MeasureIndex(name)
-		if i < 0 && !strings.EqualFold(strings.TrimSpace(name), "count") {
+		by, found := Find(plan, name, added...)
+		if !found {
 			return nil, fmt.Errorf("--by %q: the job has %s", name, strings.Join(append([]string{"count"}, plan.MeasureNames()...), ", "))
 		}
-		r.by = append(r.by, i)
+		r.by = append(r.by, by)
 	}
 	if len(r.by) == 0 {
 		r.by = defaultOrder(plan)
 	}
 	if q.Per != "" {
-		r.per = slices.IndexFunc(plan.Key, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), q.Per) })
-		if r.per < 0 {
-			return nil, fmt.Errorf("--per %q: the job's key fields are %s", q.Per, strings.Join(plan.Key, ", "))
+		if r.per = lex.IndexOfName(plan.Key, q.Per); r.per < 0 {
+			return nil, fmt.Errorf("--per %q: the job's key fields are %s. For another, name it in --group too", q.Per, strings.Join(plan.Key, ", "))
 		}
 	}
 	if r.match, err = compilePattern("--match", q.Match); err != nil {
@@ -81,6 +87,23 @@ func Compile(plan *job.Plan, q Question) (r *Ranking, err error) {
 	}
 	r.exclude, err = compilePattern("--exclude", q.Exclude)
 	return r, err
+}
+
+// Find returns what a name in --by stands for.
+func Find(plan *job.Plan, name string, added ...string) (by int, found bool) {
+	if i := plan.MeasureIndex(name); i >= 0 {
+		return i, true
+	}
+	if lex.SameName(name, "count") {
+		return ByCount, true
+	}
+	if i := lex.IndexOfName(added, name); i >= 0 {
+		return len(plan.Measures) + i, true
+	}
+	if i := lex.IndexOfName(plan.Key, name); i >= 0 {
+		return byField - i, true
+	}
+	return byKey, lex.SameName(name, "key")
 }
 
 func compilePattern(flag, pattern string) (compiled *regex.Regexp, err error) {
@@ -105,34 +128,56 @@ func Default(plan *job.Plan, n int) *Ranking {
 	return &Ranking{plan: plan, n: n, by: defaultOrder(plan), per: -1}
 }
 
-// By returns what the ranking goes by first: a measure's position, or ByCount.
-func (r *Ranking) By() int { return r.by[0] }
+// By returns the first quantity that the ranking goes by, or else the job's usual one: a value's position, or ByCount.
+func (r *Ranking) By() int {
+	if i := slices.IndexFunc(r.by, func(by int) bool { return by >= ByCount }); i >= 0 {
+		return r.by[i]
+	}
+	return defaultOrder(r.plan)[0]
+}
 
 // Per returns the key field that groups the ranking, or -1.
 func (r *Ranking) Per() int { return r.per }
 
-// Compare is negative if a ranks before b. Null ranks last, and ties go by key.
+// Compare is negative if a ranks before b. Null ranks last, keys always rise, and ties go by the keys' bytes.
 func (r *Ranking) Compare(a, b *Row) int {
+	direction := -1
+	if r.asc {
+		direction = 1
+	}
 	for _, by := range r.by {
 		var order int
 		switch {
 		case by == ByCount:
-			order = cmp.Compare(b.Count, a.Count)
-		case a.Values[by].IsNull() && b.Values[by].IsNull():
-		case a.Values[by].IsNull():
-			return 1
-		case b.Values[by].IsNull():
-			return -1
+			order = direction * cmp.Compare(a.Count, b.Count)
+		case by == byKey:
+			for field := 0; field < len(r.plan.Key) && order == 0; field++ {
+				order = r.compareField(a, b, field)
+			}
+		case by <= byField:
+			order = r.compareField(a, b, byField-by)
 		default:
-			order = b.Values[by].Compare(a.Values[by])
+			order = compareValues(&a.Values[by], &b.Values[by], direction)
 		}
-		if order != 0 && r.asc {
-			return -order
-		} else if order != 0 {
+		if order != 0 {
 			return order
 		}
 	}
 	return bytes.Compare(a.Key, b.Key)
+}
+
+func (r *Ranking) compareField(a, b *Row, field int) int {
+	return compareText(r.plan.KeyField(a.Key, field), r.plan.KeyField(b.Key, field), 1)
+}
+
+func compareValues(a, b *measure.Value, direction int) int {
+	switch {
+	case a.IsNull() || b.IsNull():
+		return lex.One(a.IsNull()) - lex.One(b.IsNull())
+	case a.IsText() && b.IsText() && !a.IsTime():
+		return compareText([]byte(a.String()), []byte(b.String()), direction)
+	}
+	return direction * a.Compare(*b)
 }
 
 // Sort puts rows in the ranking's order, groups aside.
@@ -142,7 +187,7 @@ func (r *Ranking) admits(key []byte) bool {
 	if r.match == nil && r.exclude == nil {
 		return true
 	}
-	last := r.plan.KeyField(key, len(r.plan.KeyFields)-1)
+	last := r.plan.KeyField(key, len(r.plan.Key)-1)
 	return (r.match == nil || r.match.Match(last)) && (r.exclude == nil || !r.exclude.Match(last))
 }
 

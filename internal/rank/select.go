@@ -93,6 +93,11 @@ func (s *Selection) Offer(record *run.Record) (err error) {
 			return err
 		}
 	}
+	return s.OfferRow(row)
+}
+
+// OfferRow is Offer for a record whose values are known.
+func (s *Selection) OfferRow(row *Row) error {
 	if s.isBeaten(row) || !s.admits(row.Key) {
 		return nil
 	}

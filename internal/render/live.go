@@ -47,11 +47,14 @@ func (l *Live) Frame(s Style, height int, t *query.Totals, now time.Time) string
 	remarks := Remarks(t)
 
 	visible := *t
-	visible.Rows = t.Rows[:min(len(t.Rows), max(1, height-4-len(remarks)))]
-	if s.Width < narrow {
-		visible.Sum = 0 // and so no column of shares
+	room := max(1, height-4-len(remarks))
+	if t.Times == nil {
+		visible.Rows = t.Rows[:min(len(t.Rows), room)]
 	}
-	var drawn *grid
+	if s.Width < narrow {
+		visible.Shares = nil
+	}
+	drawn := &grid{}
 	table := tableLines(s, &visible, func(g *grid) {
 		g.columns = slices.Concat([]column{{heading: "#", isNumber: true}, {isOurs: true, width: 3}}, g.columns, []column{{heading: "per s", isNumber: true, width: 7}})
 		for i, row := range visible.Rows {
@@ -63,6 +66,9 @@ func (l *Live) Frame(s Style, height int, t *query.Totals, now time.Time) string
 		}
 		drawn = g
 	})
+	if len(table) > room+1 { // a series, whose latest steps and sparklines come last
+		table = slices.Delete(table, 1, len(table)-room)
+	}
 	l.widths = map[string]int{}
 	for _, c := range drawn.columns {
 		if !c.isOurs {
@@ -75,7 +81,9 @@ func (l *Live) Frame(s Style, height int, t *query.Totals, now time.Time) string
 	if t.Records.Rejected > 0 {
 		summary += " · " + grouped(number(t.Records.Rejected)) + " rejected"
 	}
-	if len(t.Rows) == 0 {
+	if len(t.Rows) == 0 && t.Records.Counted > 0 {
+		table = []string{s.paint(dim, "No row so far. Ctrl-C ends the watch.")}
+	} else if len(t.Rows) == 0 {
 		table = []string{s.paint(dim, "Waiting for lines. Ctrl-C ends the watch.")}
 	}
 	lines := slices.Concat([]string{s.paint(bold, t.Plan.Name) + s.paint(dim, summary), ""}, table)

@@ -21,7 +21,7 @@ import (
 // keyGrid returns a grid with columns for a key, its count and its values.
 func keyGrid(t *query.Totals) *grid {
 	g := &grid{}
-	for _, field := range keyFields(t) {
+	for _, field := range t.Plan.Key {
 		g.columns = append(g.columns, column{heading: field})
 	}
 	for _, name := range append([]string{"count"}, t.Columns...) {
@@ -30,38 +30,42 @@ func keyGrid(t *query.Totals) *grid {
 	return g
 }
 
-func keyCells(t *query.Totals, row *rank.Row) (cells []string) {
-	if len(keyFields(t)) > 0 {
-		cells = t.Plan.SplitKey(string(row.Key))
+// addRow adds a row to a keyGrid, after some cells of the caller's. A column that turns out to hold text is aligned as text.
+func (g *grid) addRow(t *query.Totals, row *rank.Row, before ...string) {
+	cells := append(before, keyCells(t, row)...)
+	for i, value := range valuesOf(t, row) {
+		if value.IsText() {
+			g.columns[len(cells)-len(t.Columns)+i].isNumber = false
+		}
 	}
-	cells = append(cells, strconv.FormatInt(row.Count, 10))
-	for i, value := range row.Values {
+	g.add(cells...)
+}
+
+func keyCells(t *query.Totals, row *rank.Row) []string {
+	cells := append(fieldsOf(t, row), strconv.FormatInt(row.Count, 10))
+	for i, value := range valuesOf(t, row) {
 		cells = append(cells, valueCell(t, i, value))
 	}
 	return cells
 }
 
 func valueCell(t *query.Totals, column int, value measure.Value) string {
-	switch text := value.String(); {
-	case value.IsNull():
-		return text
-	case isApproximate(t, column):
-		return "~" + text
-	case t.Previous != nil && column == t.By && value.Float() > 0:
-		return "+" + text
-	case strings.HasPrefix(t.Columns[column], "mean:") && math.Abs(value.Float()) >= 1: // all its digits would hide its size
-		return humanize.FtoaWithDigits(math.Round(value.Float()*1e4)/1e4, 4)
-	default:
+	const usualDigits = 8
+	text := value.String()
+	if value.IsNull() || value.IsText() {
 		return text
 	}
-}
-
-// rankedValue is the number that a row's bar shows.
-func rankedValue(t *query.Totals, row *rank.Row) float64 {
-	if t.By == rank.ByCount {
-		return float64(row.Count)
+	// All the digits of a mean or a quotient would hide its size.
+	if _, fraction, _ := strings.Cut(text, "."); len(fraction) > usualDigits && math.Abs(value.Float()) >= 1 {
+		text = value.Number().Round(4).String()
 	}
-	return row.Values[t.By].Float()
+	if t.Previous != nil && column == t.By && value.Float() > 0 {
+		text = "+" + text
+	}
+	if isApproximate(t, column) {
+		text = "~" + text
+	}
+	return text
 }
 
 // tableLines draws an answer for people. Decorate, if not nil, may add columns before the bars.
@@ -70,17 +74,16 @@ func tableLines(s Style, t *query.Totals, decorate func(*grid)) []string {
 		return seriesLines(s, t)
 	}
 	g := keyGrid(t)
-	hasShare := t.Sum > 0
+	hasShare := t.Shares != nil
 	if hasShare {
 		g.columns = append(g.columns, column{heading: "share", isNumber: true})
 	}
 	var longest float64
-	for _, row := range t.Rows {
-		cells := keyCells(t, row)
-		if hasShare {
-			cells = append(cells, fmt.Sprintf("%.1f%%", 100*float64(row.Count)/float64(t.Sum)))
+	for i, row := range t.Rows {
+		if g.addRow(t, row); hasShare {
+			g.rows[i] = append(g.rows[i], fmt.Sprintf("%.1f%%", 100*t.Shares[i]))
 		}
-		g.rows, longest = append(g.rows, cells), max(longest, math.Abs(rankedValue(t, row)))
+		longest = max(longest, math.Abs(t.Quantity(row)))
 	}
 	if decorate != nil {
 		decorate(g)
@@ -89,7 +92,7 @@ func tableLines(s Style, t *query.Totals, decorate func(*grid)) []string {
 	barWidth := min(30, width/4)
 	g.columns = append(g.columns, column{isOurs: true})
 	for i, row := range t.Rows {
-		value, colour := rankedValue(t, row), cyan
+		value, colour := t.Quantity(row), cyan
 		if value < 0 {
 			colour = red
 		}
@@ -113,15 +116,18 @@ func seriesLines(s Style, t *query.Totals) (lines []string) {
 	if len(t.Times) == 0 {
 		return steps.lines(s, s.Width)
 	}
-	for rows := range slices.Chunk(t.Rows, len(t.Times)) {
-		counts, name := make([]int64, len(rows)), "all keys"
-		var total int64
-		for i, row := range rows {
-			steps.add(append([]string{t.Times[i].Format(time.DateTime)}, keyCells(t, row)...)...)
-			counts[i], total = row.Count, total+row.Count
+	for rest := t.Rows; len(rest) > 0; {
+		counts, name := make([]int64, len(t.Times)), "all keys"
+		if len(t.Plan.Key) > 0 {
+			name = strings.Join(fieldsOf(t, rest[0]), ", ")
 		}
-		if len(keyFields(t)) > 0 {
-			name = string(bytes.ReplaceAll(rows[0].Key, []byte{0}, []byte(", ")))
+		var total int64
+		for key, step := rest[0].Key, -1; len(rest) > 0 && bytes.Equal(rest[0].Key, key) && rest[0].Step > step; rest = rest[1:] {
+			row := rest[0]
+			step = row.Step
+			steps.addRow(t, row, t.Times[step].Format(time.DateTime))
+			counts[step] = row.Count
+			total += row.Count
 		}
 		sparks.add(name, strconv.FormatInt(total, 10), s.paint(cyan, sparkline(counts, max(cmp.Or(s.Width, 80)-40, 20))))
 	}
@@ -166,7 +172,11 @@ func Remarks(t *query.Totals) (lines []string) {
 		if t.Window.IsCut {
 			line += fmt.Sprintf(". Earlier buckets have expired (--keep %s)", t.Plan.Keep)
 		}
-		if lines = append(lines, line+"."); t.Records.Counted > t.Records.Dated {
+		lines = append(lines, line+".")
+		if t.Previous != nil && t.Previous.IsCut {
+			lines = append(lines, fmt.Sprintf("The period before has partly expired (--keep %s), so what is left of it is scaled up.", t.Plan.Keep))
+		}
+		if t.Records.Counted > t.Records.Dated {
 			lines = append(lines, fmt.Sprintf("It leaves out %s with no date.", Count(t.Records.Counted-t.Records.Dated, "record")))
 		}
 	}

@@ -1,4 +1,4 @@
-// Package render writes answers as tables, TSV, CSV and JSON. In each of them
+// Package render writes answers as tables, TSV, CSV, JSON and metrics. In each of them
 // users' text stays text: it cannot move a cursor, start a column or run as a formula.
 package render
 
@@ -25,6 +25,8 @@ const (
 	TSV   Format = "tsv"
 	CSV   Format = "csv"
 	JSON  Format = "json"
+	// Prometheus is its text format, for answers about keys.
+	Prometheus Format = "prometheus"
 )
 
 // A Style is a format, and what is known of the terminal that it goes to.

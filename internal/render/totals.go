@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tally/internal/ledger"
+	"tally/internal/measure"
 	"tally/internal/query"
 	"tally/internal/rank"
 )
@@ -42,6 +43,7 @@ type Rows struct {
 	members     [][]byte // what goes before each value in JSON
 	table       *grid    // the rows that are not aligned yet
 	hasHeadings bool
+	metrics     *exposition
 }
 
 // NewRows returns a writer of one answer.
@@ -94,15 +96,18 @@ type header struct {
 }
 
 func isApproximate(t *query.Totals, column int) bool {
-	return t.Previous == nil && t.Plan.Measures[column].Approximate
+	return column < len(t.Approximate) && t.Approximate[column]
 }
 
-// keyFields names the fields that the rows' keys have: none in the series of all keys together.
-func keyFields(t *query.Totals) []string {
-	if t.Times != nil && t.Keys == 0 {
-		return []string{}
+// valuesOf leaves out the values that only rank a row.
+func valuesOf(t *query.Totals, row *rank.Row) []measure.Value { return row.Values[:len(t.Columns)] }
+
+// fieldsOf returns the fields of a row's key, which are none in the total of all keys.
+func fieldsOf(t *query.Totals, row *rank.Row) []string {
+	if len(t.Plan.Key) == 0 {
+		return nil
 	}
-	return t.Plan.Key
+	return t.Plan.SplitKey(string(row.Key))
 }
 
 // Start implements query.Dumper.
@@ -110,7 +115,7 @@ func (r *Rows) Start(t *query.Totals) error {
 	switch r.totals = t; r.style.Format {
 	case JSON:
 		h := header{
-			Job: t.Plan.Name, Complete: t.Complete, Records: recordsOf(t.Records), Fields: keyFields(t), Measures: t.Columns,
+			Job: t.Plan.Name, Complete: t.Complete, Records: recordsOf(t.Records), Fields: t.Plan.Key, Measures: t.Columns,
 			Window: windowOf(t.Window, new(t.Records.Counted-t.Records.Dated)), Previous: windowOf(t.Previous, nil),
 		}
 		for i, name := range t.Columns {
@@ -122,7 +127,7 @@ func (r *Rows) Start(t *query.Totals) error {
 		r.buffer = append(bytes.TrimSuffix(r.style.forTerminal(encoded), []byte("}")), `,"rows":[`...)
 		return err
 	case CSV:
-		headings := slices.Concat(keyFields(t), []string{"count"}, t.Columns)
+		headings := slices.Concat(t.Plan.Key, []string{"count"}, t.Columns)
 		if t.Times != nil {
 			headings = slices.Insert(headings, 0, "time")
 		}
@@ -132,6 +137,8 @@ func (r *Rows) Start(t *query.Totals) error {
 		r.buffer[len(r.buffer)-1] = '\n'
 	case Table:
 		r.table = keyGrid(t)
+	case Prometheus:
+		r.metrics = newExposition(t)
 	}
 	return nil
 }
@@ -143,9 +150,11 @@ func (r *Rows) Row(row *rank.Row) error {
 	case JSON:
 		r.appendJSON(row)
 	case Table:
-		if r.table.add(keyCells(r.totals, row)...); len(r.table.rows) == alignedTogether {
+		if r.table.addRow(r.totals, row); len(r.table.rows) == alignedTogether {
 			r.appendTable()
 		}
+	case Prometheus:
+		return r.metrics.add(row)
 	default:
 		r.appendSeparated(row)
 	}
@@ -155,30 +164,35 @@ func (r *Rows) Row(row *rank.Row) error {
 	return r.flush()
 }
 
-func (r *Rows) time() time.Time { return r.totals.Times[r.written%len(r.totals.Times)] }
-
 // appendKey appends each field of a key, and a separator after it.
-func (r *Rows) appendKey(dst, key []byte) []byte {
-	if fields := len(keyFields(r.totals)); fields == 1 {
-		return append(r.style.appendText(dst, key), r.style.separator())
-	} else if fields > 1 {
-		for _, field := range r.totals.Plan.SplitKey(string(key)) {
-			dst = append(r.style.appendText(dst, []byte(field)), r.style.separator())
-		}
+func (r *Rows) appendKey(dst []byte, row *rank.Row) []byte {
+	if len(r.totals.Plan.Key) == 1 {
+		return append(r.style.appendText(dst, row.Key), r.style.separator())
+	}
+	for _, field := range fieldsOf(r.totals, row) {
+		dst = append(r.style.appendText(dst, []byte(field)), r.style.separator())
 	}
 	return dst
+}
+
+func (r *Rows) appendValue(dst []byte, value measure.Value) []byte {
+	switch {
+	case value.IsText():
+		return r.style.appendText(dst, []byte(value.String()))
+	case value.IsNull() && r.style.Format == CSV:
+		return dst
+	}
+	return append(dst, value.String()...)
 }
 
 func (r *Rows) appendSeparated(row *rank.Row) {
 	line, separator := r.buffer, r.style.separator()
 	if r.totals.Times != nil {
-		line = append(r.time().AppendFormat(line, time.RFC3339), separator)
+		line = append(r.totals.Times[row.Step].AppendFormat(line, time.RFC3339), separator)
 	}
-	line = strconv.AppendInt(r.appendKey(line, row.Key), row.Count, 10)
-	for _, value := range row.Values {
-		if line = append(line, separator); !value.IsNull() || r.style.Format == TSV {
-			line = append(line, value.String()...)
-		}
+	line = strconv.AppendInt(r.appendKey(line, row), row.Count, 10)
+	for _, value := range valuesOf(r.totals, row) {
+		line = r.appendValue(append(line, separator), value)
 	}
 	r.buffer = append(line, '\n')
 }
@@ -188,13 +202,13 @@ func (r *Rows) appendJSON(row *rank.Row) {
 	if r.written > 0 {
 		line = append(line, ',')
 	}
-	line = append(bytes.TrimSuffix(r.appendKey(append(line, `{"key":[`...), row.Key), []byte(",")), ']')
+	line = append(bytes.TrimSuffix(r.appendKey(append(line, `{"key":[`...), row), []byte(",")), ']')
 	if r.totals.Times != nil {
-		line = append(r.time().AppendFormat(append(line, `,"time":"`...), time.RFC3339), '"')
+		line = append(r.totals.Times[row.Step].AppendFormat(append(line, `,"time":"`...), time.RFC3339), '"')
 	}
 	line = strconv.AppendInt(append(line, `,"count":`...), row.Count, 10)
-	for i, value := range row.Values {
-		line = append(append(line, r.members[i]...), value.String()...)
+	for i, value := range valuesOf(r.totals, row) {
+		line = r.appendValue(append(line, r.members[i]...), value)
 	}
 	r.buffer = append(line, '}')
 }
@@ -223,6 +237,8 @@ func (r *Rows) Close() error {
 		r.buffer = append(strconv.AppendInt(append(r.buffer, `],"keys":`...), r.totals.Keys, 10), "}\n"...)
 	case Table:
 		r.appendTable()
+	case Prometheus:
+		return r.metrics.write(r.w)
 	}
 	return r.flush()
 }

@@ -63,6 +63,7 @@ func isUnknownJob(err error) bool {
 // Flags that define a job stay, since that is done on the command line.
 var inAPIWords = strings.NewReplacer(
 	"--since", "since", "--until", "until", "--step", "step", "--by", "by", "--per", "per", "--match", "match", "--exclude", "exclude",
+	"--join", "join", "--all", "all", "--where", "where", "--group", "group", "--total", "total", "--show", "show", "--having", "having", "--asc", "asc",
 	"`query dump`", "/v1/jobs/{job}/dump", "name at least one key", "name at least one key, as in ?key=KEY",
 	"add --key or --format", "start `ingest serve` with --job, and --key or --format", "; --dry-run", "; `ingest --dry-run FILE`",
 )

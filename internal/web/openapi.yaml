@@ -43,10 +43,17 @@ paths:
         - $ref: "#/components/parameters/per"
         - $ref: "#/components/parameters/match"
         - $ref: "#/components/parameters/exclude"
+        - $ref: "#/components/parameters/join"
+        - $ref: "#/components/parameters/all"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/total"
+        - $ref: "#/components/parameters/show"
+        - $ref: "#/components/parameters/having"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/wait"
-        - $ref: "#/components/parameters/output"
+        - $ref: "#/components/parameters/totalsOutput"
         - $ref: "#/components/parameters/watch"
       responses:
         "200": {$ref: "#/components/responses/Totals"}
@@ -58,10 +65,17 @@ paths:
       parameters:
         - $ref: "#/components/parameters/job"
         - $ref: "#/components/parameters/key"
+        - $ref: "#/components/parameters/join"
+        - $ref: "#/components/parameters/all"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/total"
+        - $ref: "#/components/parameters/show"
+        - $ref: "#/components/parameters/having"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/wait"
-        - $ref: "#/components/parameters/output"
+        - $ref: "#/components/parameters/totalsOutput"
         - $ref: "#/components/parameters/watch"
       responses:
         "200": {$ref: "#/components/responses/Totals"}
@@ -69,15 +83,22 @@ paths:
   /v1/jobs/{job}/series:
     get:
       operationId: series
-      summary: Give some keys' totals step by step, or those of all keys together
+      summary: Give some keys' totals step by step, or those of each group, or of all keys together
       parameters:
         - $ref: "#/components/parameters/job"
         - $ref: "#/components/parameters/key"
         - $ref: "#/components/parameters/step"
+        - $ref: "#/components/parameters/join"
+        - $ref: "#/components/parameters/all"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/total"
+        - $ref: "#/components/parameters/show"
+        - $ref: "#/components/parameters/having"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/wait"
-        - $ref: "#/components/parameters/output"
+        - $ref: "#/components/parameters/totalsOutput"
         - $ref: "#/components/parameters/watch"
       responses:
         "200": {$ref: "#/components/responses/Totals"}
@@ -89,10 +110,22 @@ paths:
       parameters:
         - $ref: "#/components/parameters/job"
         - $ref: "#/components/parameters/n"
+        - $ref: "#/components/parameters/by"
+        - $ref: "#/components/parameters/asc"
+        - $ref: "#/components/parameters/per"
+        - $ref: "#/components/parameters/match"
+        - $ref: "#/components/parameters/exclude"
+        - $ref: "#/components/parameters/join"
+        - $ref: "#/components/parameters/all"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/total"
+        - $ref: "#/components/parameters/show"
+        - $ref: "#/components/parameters/having"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/wait"
-        - $ref: "#/components/parameters/output"
+        - $ref: "#/components/parameters/totalsOutput"
         - $ref: "#/components/parameters/watch"
       responses:
         "200": {$ref: "#/components/responses/Totals"}
@@ -103,10 +136,19 @@ paths:
       summary: Stream every key in byte order; a failure on the way breaks the connection
       parameters:
         - $ref: "#/components/parameters/job"
+        - $ref: "#/components/parameters/by"
+        - $ref: "#/components/parameters/asc"
+        - $ref: "#/components/parameters/join"
+        - $ref: "#/components/parameters/all"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/total"
+        - $ref: "#/components/parameters/show"
+        - $ref: "#/components/parameters/having"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/wait"
-        - $ref: "#/components/parameters/output"
+        - $ref: "#/components/parameters/totalsOutput"
       responses:
         "200": {$ref: "#/components/responses/Totals"}
         default: {$ref: "#/components/responses/Error"}
@@ -187,17 +229,35 @@ components:
   parameters:
     job: {name: job, in: path, required: true, schema: {type: string}}
     "n": {name: "n", in: query, description: How many keys., schema: {type: integer, minimum: 1, maximum: 10000, default: 10}}
-    by: {name: by, in: query, description: "Measures or count, with commas between them. By default the first measure, else count.", schema: {type: string}}
+    join:
+      name: join
+      in: query
+      description: NAME or NAME=FIELD. Gives each key the columns of its row in a table that the server offers with --table. Repeats.
+      schema: &texts {type: array, items: {type: string}}
+    all: {name: all, in: query, description: "Add the first joined table's other rows, with count 0.", schema: {type: boolean}}
+    where: {name: where, in: query, description: "A condition on the key's fields and the joined columns, such as status>=500. Repeats.", schema: *texts}
+    group: {name: group, in: query, description: "Fields or expressions to roll up to, with commas between them. Repeats.", schema: *texts}
+    total: {name: total, in: query, description: Roll up to one row with no key., schema: {type: boolean}}
+    show: {name: show, in: query, description: "Columns or expressions to add after the measures, with commas between them. Repeats.", schema: *texts}
+    having: {name: having, in: query, description: "A condition on a row's count, measures and shown columns. Repeats.", schema: *texts}
+    by:
+      name: by
+      in: query
+      description: >-
+        Columns, expressions or key, with commas between them. By default the first measure, else count.
+        In trending, a measure or count ranks by the size of its change. Repeats.
+      schema: *texts
     asc: {name: asc, in: query, description: Smallest first., schema: {type: boolean}}
     per: {name: per, in: query, description: Rank within each value of this key field., schema: {type: string}}
     match: {name: match, in: query, description: Only keys whose last field matches this Go regex., schema: {type: string}}
     exclude: {name: exclude, in: query, description: Only keys whose last field does not match this Go regex., schema: {type: string}}
     key: {name: key, in: query, description: "A key, with a tab or a comma between its fields. Repeats.", schema: {type: array, items: {type: string}}}
-    step: {name: step, in: query, description: "The period of each point, such as 5m or 1d. By default one that gives up to 100.", schema: {type: string}}
+    step: {name: step, in: query, description: "The period of each point, such as 5m, 1d, 1mo or 1y. By default one that gives up to 100.", schema: {type: string}}
     since: {name: since, in: query, description: "Count from this time on: 10m, 7d, 2026-03-01, 2026-03-01T10:00:00Z.", schema: {type: string}}
     until: {name: until, in: query, description: Count only before this time., schema: {type: string}}
     wait: {name: wait, in: query, description: Answer once running replays and the queue are done., schema: {type: boolean}}
     output: {name: output, in: query, schema: {type: string, enum: [json, csv, tsv], default: json}}
+    totalsOutput: {name: output, in: query, schema: {type: string, enum: [json, csv, tsv, prometheus], default: json}}
     watch:
       name: watch
       in: query
@@ -216,6 +276,7 @@ components:
       content:
         application/json: {schema: {$ref: "#/components/schemas/Totals"}}
         text/csv: &text {schema: {type: string}}
+        text/plain: *text
         text/tab-separated-values: *text
         text/event-stream: *text
     Jobs:
@@ -308,13 +369,13 @@ components:
           type: array
           items:
             type: object
-            description: Each of the answer's measures is a member too.
+            description: Each of the answer's measures, which include the shown columns, is a member too.
             required: [key, count]
             properties:
               key: {$ref: "#/components/schemas/Names"}
               time: {type: string, format: date-time}
               count: {type: integer}
-            additionalProperties: {type: [number, "null"]}
+            additionalProperties: {type: [number, string, "null"]}
     Jobs:
       type: object
       required: [jobs]

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"tally/internal/bus"
+	"tally/internal/join"
 	"tally/internal/query"
 )
 
@@ -31,6 +32,7 @@ const completeHeader = "Tally-Complete"
 
 type queries struct {
 	*service
+	tables []join.Join
 	// stopping ends the requests that would not end by themselves.
 	stopping        context.Context // the server's life
 	rounds          rounds
@@ -38,9 +40,11 @@ type queries struct {
 	watchers, dumps *semaphore.Weighted
 }
 
-// ServeQueries serves the API and the page until ctx ends.
-func (s *Server) ServeQueries(ctx context.Context, b *bus.Bus) error {
-	return s.serve(ctx, "queries", newQueries(ctx, s.config, query.New(b)))
+// ServeQueries serves the API and the page until ctx ends. Questions may join the tables, by their names.
+func (s *Server) ServeQueries(ctx context.Context, b *bus.Bus, tables ...join.Join) error {
+	handler := newQueries(ctx, s.config, query.New(b))
+	handler.tables = tables
+	return s.serve(ctx, "queries", handler)
 }
 
 func newQueries(ctx context.Context, config Config, client *query.Client) *queries {
@@ -59,7 +63,7 @@ func newQueries(ctx context.Context, config Config, client *query.Client) *queri
 
 func (s *queries) addEndpoint(e *endpoint, answer func(context.Context, http.ResponseWriter, *question) error) {
 	s.route("GET "+e.path, func(w http.ResponseWriter, r *http.Request) error {
-		q, err := e.parse(r)
+		q, err := e.parse(r, s.tables)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,129 @@
+// Package join reads the tables that questions join keys with: any table that
+// ingest reads, and MaxMind databases. A table stays with the asker, and is held in memory.
+package join
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"tally/internal/number"
+	"tally/internal/source"
+)
+
+// A Table is rows of named columns, in which a value finds at most one row. It is safe for concurrent use.
+type Table interface {
+	Columns() []string
+	// Finder returns what looks up a key's field. With lower, the key is in lower case and the table may not be.
+	Finder(lower bool) (Finder, error)
+	// AppendCell appends the text of a cell.
+	AppendCell(dst []byte, row, column int) []byte
+	// Notation returns how a column writes numbers.
+	Notation(column int) number.Notation
+}
+
+// A Finder finds rows by a value.
+type Finder interface {
+	Find(value []byte) (row int, found bool)
+}
+
+// A Lister is a Finder whose rows are numbered from 0, and are each found by one value.
+type Lister interface {
+	Finder
+	Len() int
+	Value(row int) string
+}
+
+// A File is a table on disk. It is read when it is first needed, and again when it has changed.
+type File struct {
+	// Name is how messages and expressions call the table.
+	Name         string
+	Path, Column string
+
+	mu    sync.Mutex
+	stamp os.FileInfo // of the file that table was read from
+	table Table
+}
+
+// A Join is a table, and the field by which a key finds its row there. An empty Field is the key's first.
+type Join struct {
+	*File
+	Field string
+}
+
+// Parse reads FILE:COLUMN[=FIELD]. The COLUMN of a MaxMind database may be left out.
+func Parse(text string) (Join, error) {
+	path, rest := cutPath(text)
+	column, field, _ := strings.Cut(rest, "=")
+	file := &File{Name: baseName(path), Path: path, Column: strings.TrimSpace(column)}
+	if path == "" || file.Column == "" && !file.IsDatabase() {
+		return Join{}, fmt.Errorf("%q is not FILE:COLUMN or FILE:COLUMN=FIELD, such as pages.csv:id", text)
+	}
+	return Join{file, strings.TrimSpace(field)}, nil
+}
+
+// cutPath cuts at the first colon or equals sign that follows the name of a file, since a path and a column may both hold one.
+func cutPath(text string) (path, rest string) {
+	for i := range text {
+		if text[i] != ':' && text[i] != '=' {
+			continue
+		}
+		if info, err := os.Stat(text[:i]); err == nil && !info.IsDir() {
+			return text[:i], strings.TrimPrefix(text[i:], ":")
+		}
+	}
+	if i := strings.LastIndexByte(text, ':'); i >= 0 {
+		return text[:i], text[i+1:]
+	}
+	return text, ""
+}
+
+func baseName(path string) string {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	return name
+}
+
+// IsDatabase reports whether the file is a MaxMind database, whose rows are found by address and not by a column.
+func (f *File) IsDatabase() bool {
+	return strings.EqualFold(filepath.Ext(f.Path), ".mmdb")
+}
+
+// Load returns the table as the file now has it, unless that takes more than some bytes of memory.
+func (f *File) Load(memory int) (Table, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	stamp, err := os.Stat(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	if f.table != nil && (!stamp.Mode().IsRegular() || source.StampOf(stamp) == source.StampOf(f.stamp)) { // a pipe can be read only once
+		return f.table, nil
+	}
+	f.table = nil
+	var table Table
+	if f.IsDatabase() {
+		table, err = openDatabase(f.Path, memory)
+	} else {
+		table, err = readTable(f.Path, f.Column, memory)
+	}
+	if err != nil {
+		return nil, err
+	}
+	f.stamp, f.table = stamp, table
+	return table, nil
+}
+
+// readAll reads text that must fit some bytes of memory.
+func readAll(r io.Reader, memory int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(memory)+1))
+	if len(data) > memory {
+		return nil, errTooLarge
+	}
+	return data, err
+}
+
+var errTooLarge = errors.New("a table must fit a quarter of --memory: raise that, or leave columns or rows out of the file")

@@ -1,0 +1,197 @@
+package join
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+
+	"tally/internal/expr"
+	"tally/internal/format"
+	"tally/internal/format/parse"
+	"tally/internal/job"
+	"tally/internal/lex"
+	"tally/internal/number"
+	"tally/internal/source"
+)
+
+// A fileTable is a file's text, with a span for each cell. Rows are found by the first column.
+type fileTable struct {
+	columns []string
+	text    lex.Text
+	cells   [][]lex.Span // by column, and then by row
+	// pointMayGroup is as in number.Notation.
+	pointMayGroup bool
+
+	exact, lowered func() (*index, error)
+}
+
+func readTable(path, column string, memory int) (*fileTable, error) {
+	const spanSize, indexEntrySize = 8, 64
+	memory = min(memory, math.MaxInt32) // what spans can address, with room for unquoted cells
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := readAll(source.NewPipe(file, ""), memory)
+	if err != nil {
+		return nil, err
+	}
+	sample := source.Sample{Name: path, Data: data[:min(len(data), format.SampleSize)]}
+	t := &fileTable{text: lex.Text{Data: data}}
+	if t.columns, err = columnsOf(sample, column); err != nil {
+		return nil, err
+	}
+	if len(data)+bytes.Count(data, []byte{'\n'})*(indexEntrySize+spanSize*len(t.columns)) > memory {
+		return nil, errTooLarge
+	}
+	if err := t.parse(sample); err != nil {
+		return nil, err
+	}
+	t.exact = sync.OnceValues(func() (*index, error) { return t.newIndex(false) })
+	t.lowered = sync.OnceValues(func() (*index, error) { return t.newIndex(true) })
+	_, err = t.exact()
+	return t, err
+}
+
+// sniff settles how a job whose key is some columns would read the table.
+func sniff(sample source.Sample, columns ...string) (*job.Plan, format.Dialect, error) {
+	definition := job.Definition{Name: "table"}
+	for _, column := range columns {
+		definition.Key = append(definition.Key, expr.QuoteName(column))
+	}
+	plan, err := definition.Compile()
+	if err != nil {
+		return nil, format.Dialect{}, err
+	}
+	reading, _, err := source.Sniff(plan, sample, source.Options{})
+	return plan, reading.Dialect, err
+}
+
+// columnsOf returns the names of a table's columns, with one of them first. Without a header they are numbers.
+func columnsOf(sample source.Sample, first string) ([]string, error) {
+	var missing *parse.NoFieldError
+	_, dialect, err := sniff(sample, first)
+	if errors.As(err, &missing) {
+		return nil, fmt.Errorf("there is no column %s among %s. In a table without a header, give the column's number", lex.Quote(first), lex.List(missing.Known))
+	} else if err != nil {
+		return nil, err
+	}
+	// Every format lists the names that it has when it is asked for one that it lacks.
+	if _, _, err := sniff(sample, first, "no such column"); !errors.As(err, &missing) {
+		return []string{first}, nil
+	}
+	hasNoHeader := dialect.Columns != nil && dialect.Body == 0
+	columns := []string{first}
+	for i, name := range missing.Known {
+		if hasNoHeader {
+			name = strconv.Itoa(i + 1)
+		}
+		if name != "" && !slices.Contains(columns, name) && !lex.SameName(name, first) {
+			columns = append(columns, name)
+		}
+	}
+	return columns, nil
+}
+
+// parse finds the cells. It leaves out the rows that have nothing to be found by.
+func (t *fileTable) parse(sample source.Sample) error {
+	plan, dialect, err := sniff(sample, t.columns...)
+	if err != nil {
+		return err
+	}
+	parser, err := format.NewParser(plan, dialect)
+	if err != nil {
+		return err
+	}
+	t.pointMayGroup = parser.Notation(0).PointMayGroup
+	t.cells = make([][]lex.Span, len(t.columns))
+	parser.Parse(format.Chunk{Data: t.text.Data}, func(b *format.Batch) {
+		if len(b.Rejects) > 0 && err == nil {
+			line := 1 + bytes.Count(b.Data[:b.Rejects[0].Offset], []byte{dialect.Newline})
+			err = fmt.Errorf("line %d cannot be read: %s", line, b.Rejects[0].Reason)
+		}
+		for row := range b.Starts {
+			if len(bytes.TrimSpace(b.Bytes(b.Columns[0][row]))) == 0 {
+				continue
+			}
+			for column := range t.cells {
+				t.cells[column] = append(t.cells[column], t.keep(b, b.Columns[column][row]))
+			}
+		}
+	})
+	return err
+}
+
+// keep returns a span that outlasts its batch.
+func (t *fileTable) keep(b *format.Batch, cell lex.Span) lex.Span {
+	if int(cell.End) <= len(b.Data) {
+		return cell
+	}
+	start := len(t.text.Extra)
+	t.text.Extra = append(t.text.Extra, b.Bytes(cell)...)
+	return t.text.Since(start)
+}
+
+func (t *fileTable) Columns() []string { return t.columns }
+
+func (t *fileTable) AppendCell(dst []byte, row, column int) []byte {
+	return append(dst, bytes.TrimSpace(t.text.Bytes(t.cells[column][row]))...)
+}
+
+func (t *fileTable) Notation(column int) number.Notation {
+	const polled = 10_000
+	var poll number.Poll
+	for _, cell := range t.cells[column][:min(len(t.cells[column]), polled)] {
+		poll.Add(t.text.Bytes(cell))
+	}
+	return number.Notation{Mark: poll.Mark(), PointMayGroup: t.pointMayGroup}
+}
+
+func (t *fileTable) Finder(lower bool) (Finder, error) {
+	if lower {
+		return t.lowered()
+	}
+	return t.exact()
+}
+
+// An index holds the first column, spelled as keys are.
+type index struct {
+	values []string
+	rows   map[string]int
+}
+
+func (t *fileTable) newIndex(lower bool) (*index, error) {
+	plan, err := job.Definition{Name: "table", Lower: lower}.Compile()
+	if err != nil {
+		return nil, err
+	}
+	x := &index{values: make([]string, len(t.cells[0])), rows: make(map[string]int, len(t.cells[0]))}
+	normalizer := plan.NewNormalizer()
+	var normal []byte
+	for row, span := range t.cells[0] {
+		cell := t.text.Bytes(span)
+		value := lex.View(cell)
+		if normal = normalizer.Append(normal[:0], cell); !bytes.Equal(normal, cell) {
+			value = string(normal)
+		}
+		x.values[row] = value
+		if x.rows[value] = row; len(x.rows) == row {
+			return nil, fmt.Errorf("the column %s has %s twice, so a key would have two rows: remove one, or join by another column", lex.Quote(t.columns[0]), lex.Quote(value))
+		}
+	}
+	return x, nil
+}
+
+func (x *index) Find(value []byte) (row int, found bool) {
+	row, found = x.rows[string(value)]
+	return row, found
+}
+
+func (x *index) Len() int             { return len(x.values) }
+func (x *index) Value(row int) string { return x.values[row] }

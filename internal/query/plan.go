@@ -1,0 +1,245 @@
+package query
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"tally/internal/expr"
+	"tally/internal/job"
+	"tally/internal/join"
+	"tally/internal/lex"
+	"tally/internal/rank"
+	"tally/internal/rollup"
+)
+
+// A plan is a request, checked against its job. Every kind of answer takes the same steps:
+//
+//	scan → join → where → group → show → having → rank
+//
+// The steps up to group work on keys, and partitions run as many of them as they can.
+// The later ones work on rows, whose measures have become values.
+type plan struct {
+	Request
+	job    *job.Plan
+	now    time.Time
+	tables []*table
+	// isSeries says that each row has a time.
+	isSeries bool
+
+	keyScope *scope
+	where    []*expr.Expr
+	group    []*expr.Expr
+	// groupTexts are the items of --group.
+	groupTexts []string
+	// result is the job as the answer has it: with the key of the groups, and the values of the rows.
+	result *job.Plan
+
+	rowScope *scope
+	// added are the columns of --show, and then those that only --by needs.
+	added   []column
+	shown   int
+	having  []*expr.Expr
+	ranking *rank.Ranking
+}
+
+// A column is a value that a question adds to each row.
+type column struct {
+	*expr.Expr
+	flag, name string
+	field      int // in the scope of rows
+}
+
+// isGrouped reports whether the request rolls keys up.
+func (r *Request) isGrouped() bool { return r.Total || len(r.Group) > 0 }
+
+// newPlan checks the steps that work on keys. A table may take some bytes of memory.
+func newPlan(j *job.Plan, r Request, now time.Time, memory int) (p *plan, err error) {
+	switch {
+	case r.Total && len(r.Group) > 0:
+		return nil, job.Mistakef("--total and --group contradict each other: give one")
+	case r.Total && r.Per+r.Match+r.Exclude != "":
+		return nil, job.Mistakef("--total leaves no key for --per, --match or --exclude: choose keys with --where")
+	case r.All && len(r.Join) == 0:
+		return nil, job.Mistakef("--all adds the rows of a table, so it needs --join")
+	}
+	p = &plan{Request: r, job: j, now: now, result: j, keyScope: &scope{Scope: expr.Scope{Zone: j.Calendar.Zone, Now: now}}}
+	if p.tables, err = loadTables(j, r.Join, memory); err != nil {
+		return nil, err
+	}
+	p.keyScope.addKey(j)
+	for _, t := range p.tables {
+		if err := p.keyScope.addTable(t, r.text()); err != nil {
+			return nil, job.Mistakef("--join %s: %w", t.name, err)
+		}
+	}
+	if err := p.checkAll(); err != nil {
+		return nil, err
+	}
+	for _, text := range r.Where {
+		condition, err := p.keyScope.parse("--where", text, expr.Condition)
+		if err != nil {
+			return nil, p.adviseHaving(text, err)
+		}
+		p.where = append(p.where, condition)
+	}
+	if r.isGrouped() {
+		err = p.compileGroup()
+	}
+	return p, err
+}
+
+// text returns all of the request's expressions, in lower case.
+func (r *Request) text() string {
+	all := slices.Concat(r.Where, r.Group, r.Show, r.Having, r.By)
+	for _, j := range r.Join {
+		all = append(all, j.Field)
+	}
+	return strings.ToLower(strings.Join(all, "\n"))
+}
+
+func (p *plan) checkAll() error {
+	if !p.All {
+		return nil
+	}
+	first := p.keyScope.joins[0]
+	if _, hasRows := first.Finder.(join.Lister); !hasRows || !first.by.IsField() {
+		return job.Mistakef("--all makes a key of each row of the first table, so that must be joined by one of its columns to a key field")
+	}
+	return nil
+}
+
+// adviseHaving adds the way out to the refusal of a condition that is about totals.
+func (p *plan) adviseHaving(condition string, refusal error) error {
+	if _, err := p.newRowScope(p.job).Parse(condition); err != nil {
+		return refusal
+	}
+	return job.Mistakef("--where keeps keys by their fields. For a condition on the count or a measure, write --having %s", lex.Quote(condition))
+}
+
+func (p *plan) compileGroup() error {
+	names, arePlain := []string{}, true
+	p.groupTexts = p.keyScope.list(p.Group)
+	for _, item := range p.groupTexts {
+		text, name := rollup.CutName(&p.keyScope.Scope, item)
+		e, err := p.keyScope.parse("--group", text, expr.Text)
+		switch {
+		case err != nil:
+			return err
+		case len(e.Fields()) == 0:
+			return job.Mistakef("--group %s names no field. For one row of all keys, give --total", lex.Quote(item))
+		case lex.IndexOfName(names, name) >= 0:
+			return job.Mistakef("--group has %s twice", lex.Quote(name))
+		}
+		p.group, names = append(p.group, e), append(names, name)
+		arePlain = arePlain && e.IsField() && p.keyScope.readsOnlyKey(e)
+	}
+	p.result = p.job.Rekeyed(names)
+	p.result.Lower = p.job.Lower && arePlain
+	return nil
+}
+
+// newRowScope returns a scope of the count, the values and the key of rows. A table stays joined if they still have its field.
+func (p *plan) newRowScope(rows *job.Plan, values ...string) *scope {
+	s := &scope{Scope: expr.Scope{Zone: p.job.Calendar.Zone, Now: p.now, HasTotals: true}}
+	s.add("count", expr.Number, origin{kind: fromCount})
+	for i, m := range rows.Measures {
+		kind := expr.Number
+		if m.TakesTimes {
+			kind = expr.Text
+		}
+		s.add(m.Name, kind, origin{kind: fromValue, position: i})
+	}
+	for i, name := range values {
+		s.add(name, expr.Number, origin{kind: fromValue, position: len(rows.Measures) + i})
+	}
+	s.addKey(rows)
+	for _, t := range p.tables {
+		_ = s.addTable(t, p.text()) // if its field was rolled up, its columns are unknown names
+	}
+	return s
+}
+
+// compileRows checks the steps that work on rows, which have some more values after the result's measures.
+func (p *plan) compileRows(values ...string) error {
+	s := p.newRowScope(p.result, values...)
+	p.rowScope = s
+	for _, item := range s.list(p.Show) {
+		if err := p.addColumn("--show", item); err != nil {
+			return err
+		}
+	}
+	p.shown = len(p.added)
+	for _, text := range p.Having {
+		condition, err := s.parse("--having", text, expr.Condition)
+		if err != nil {
+			return err
+		}
+		s.use(condition)
+		p.having = append(p.having, condition)
+	}
+	p.By = s.list(p.By)
+	names := func() []string {
+		names := slices.Clone(values)
+		for _, c := range p.added {
+			names = append(names, c.name)
+		}
+		return names
+	}
+	for i, item := range p.By {
+		if _, found := rank.Find(p.result, item, names()...); found {
+			continue
+		}
+		if err := p.addColumn("--by", item); err != nil {
+			return err
+		}
+		p.By[i] = p.added[len(p.added)-1].name
+	}
+	var err error
+	p.ranking, err = rank.Compile(p.result, p.Question, names()...)
+	return job.AsMistake(err)
+}
+
+func (p *plan) addColumn(flag, item string) error {
+	s := p.rowScope
+	text, name := rollup.CutName(&s.Scope, item)
+	kind := expr.Text
+	if e, err := s.Parse(text); err == nil && e.Kind() == expr.Number {
+		kind = expr.Number
+	}
+	e, err := s.parse(flag, text, kind)
+	if err != nil {
+		return err
+	}
+	known := s.Index(name)
+	isItself := e.IsField() && e.Fields()[0] == known && (s.origins[known].kind == fromTable || s.origins[known].kind == fromKey)
+	switch {
+	case flag == "--by" && len(e.Fields()) == 0:
+		return job.Mistakef("--by %s names no column: the columns are %s", lex.Quote(item), strings.Join(s.names(), ", "))
+	case known >= 0 && !isItself || slices.ContainsFunc(p.added, func(c column) bool { return c.name == name }):
+		return job.Mistakef("%s: there is a column %s already, so give this one another name with as", flag, lex.Quote(name))
+	case flag == "--show" && (name == "key" || name == "time" && p.isSeries):
+		return job.Mistakef("--show: answers have a %s of their own, so give this column another name with as", name)
+	}
+	s.use(e)
+	p.added = append(p.added, column{e, flag, name, len(s.Fields)})
+	s.add(name, kind, origin{kind: fromShown})
+	return nil
+}
+
+// hasTotals reports whether some row's values depend on all rows.
+func (p *plan) hasTotals() bool {
+	return slices.ContainsFunc(p.having, (*expr.Expr).HasTotals) || slices.ContainsFunc(p.added, func(c column) bool { return c.HasTotals() })
+}
+
+// isApproximate reports whether a column of the scope of rows is an estimate, given which of the rows' own values are.
+func (p *plan) isApproximate(field int, values []bool) bool {
+	switch from := p.rowScope.origins[field]; from.kind {
+	case fromValue:
+		return values[from.position]
+	case fromShown:
+		c := p.added[slices.IndexFunc(p.added, func(c column) bool { return c.field == field })]
+		return slices.ContainsFunc(c.Fields(), func(field int) bool { return p.isApproximate(field, values) })
+	}
+	return false
+}

@@ -1,0 +1,150 @@
+package query
+
+import (
+	"cmp"
+	"context"
+
+	"tally/internal/expr"
+	"tally/internal/job"
+	"tally/internal/measure"
+	"tally/internal/rank"
+	"tally/internal/rollup"
+)
+
+// withValues gives each key what its measures come to. The one group of --total is there even if no key is.
+func (p *plan) withValues(keys stream) stream {
+	return func(each func(*rank.Row) error) error {
+		columns, isEmpty := measure.NewColumns(p.job.Measures), true
+		var values []measure.Value
+		pass := func(key *rank.Row) (err error) {
+			if isEmpty = false; len(columns.Each) > 0 {
+				if values, err = columns.Values(values[:0], key.State); err != nil {
+					return err
+				}
+			}
+			key.Values = values
+			return each(key)
+		}
+		if err := keys(pass); err != nil || !isEmpty || !p.Total {
+			return err
+		}
+		return pass(&rank.Row{})
+	}
+}
+
+// A rowStep is one added column or one condition of --having.
+type rowStep struct {
+	column
+	*expr.Evaluator
+	isCondition, isChecked bool
+}
+
+// finish adds the columns to rows, and drops those that fail --having. Total
+// and avg range over all, which is read once for each expression that has them.
+func (p *plan) finish(rows, all stream) stream {
+	if len(p.added)+len(p.having) == 0 {
+		return rows
+	}
+	return func(each func(*rank.Row) error) error {
+		var steps []*rowStep
+		for _, c := range p.added {
+			steps = append(steps, &rowStep{column: c, Evaluator: c.NewEvaluator(p.rowScope.reading())})
+		}
+		for _, e := range p.having {
+			steps = append(steps, &rowStep{column: column{Expr: e, flag: "--having"}, Evaluator: e.NewEvaluator(p.rowScope.reading()), isCondition: true})
+		}
+		b := newBatch(p.rowScope, allFields(p.result))
+		for i, step := range steps {
+			if !step.HasTotals() {
+				continue
+			}
+			err := b.run(all, func() error {
+				err := b.apply(steps[:min(i, len(p.added))])
+				step.Accumulate(b.Batch, b.kept)
+				return cmp.Or(err, rollup.Doubt(step.Evaluator))
+			})
+			if err != nil {
+				return err
+			}
+		}
+		var values []measure.Value
+		return b.run(rows, func() error {
+			if err := b.apply(steps); err != nil {
+				return err
+			}
+			for _, i := range b.kept {
+				row := &b.rows[i]
+				values = append(values[:0], row.Values...)
+				for _, c := range p.added {
+					values = append(values, b.value(c, i))
+				}
+				row.Values = values
+				if err := each(row); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+}
+
+// apply takes some steps. Each is checked against the first rows that it gets.
+func (b *batch) apply(steps []*rowStep) error {
+	for _, step := range steps {
+		if !step.isChecked && len(b.kept) > 0 {
+			step.isChecked = true
+			if err := b.check(step.flag, step.Expr); err != nil {
+				return err
+			}
+		}
+		if step.isCondition {
+			if err := b.filter(step.Evaluator); err != nil {
+				return err
+			}
+			continue
+		}
+		values, err := b.eval(step.Evaluator)
+		if err != nil {
+			return err
+		}
+		b.Columns[step.field] = *values
+	}
+	return nil
+}
+
+func (b *batch) value(c column, row uint32) measure.Value {
+	switch values := &b.Columns[c.field]; {
+	case c.Kind() == expr.Text:
+		return measure.Text(string(b.Text.Bytes(values.Spans[row])))
+	case values.Known[row]:
+		return measure.Exact(values.Numbers[row])
+	}
+	return measure.Value{}
+}
+
+// best ranks rows within the question's memory, and counts them.
+func (q *question) best(ctx context.Context, rows stream) (best []*rank.Row, count int64, err error) {
+	selection, memory := q.ranking.NewSelection(rank.Unbounded), &allocation{question: q}
+	err = rows(func(row *rank.Row) error {
+		count++
+		if err := selection.OfferRow(row); err != nil {
+			return job.AsMistake(err)
+		}
+		return memory.resize(ctx, selection.Size(), job.AsMistake(rank.ErrTooManyRows))
+	})
+	return selection.Rows(), count, err
+}
+
+// describe names the answer's columns. The rows' own values are the result's measures and then some more, which may be estimates.
+func (q *question) describe(t *Totals, areEstimates bool, values ...string) {
+	t.Plan, t.Columns, t.Approximate = q.result, q.result.MeasureNames(), nil
+	for _, m := range q.result.Measures {
+		t.Approximate = append(t.Approximate, m.Approximate)
+	}
+	for _, name := range values {
+		t.Columns, t.Approximate = append(t.Columns, name), append(t.Approximate, areEstimates)
+	}
+	for _, c := range q.added[:q.shown] {
+		t.Columns, t.Approximate = append(t.Columns, c.name), append(t.Approximate, q.isApproximate(c.field, t.Approximate))
+	}
+}

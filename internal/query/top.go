@@ -1,0 +1,162 @@
+package query
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"tally/internal/codec"
+	"tally/internal/job"
+	"tally/internal/rank"
+)
+
+// Top ranks a job's keys, or their groups.
+func (c *Client) Top(ctx context.Context, r Request) (*Totals, error) {
+	return c.ask(ctx, r, func(q *question) error {
+		if err := q.compileRows(); err != nil {
+			return err
+		}
+		if err := q.top(ctx); err != nil {
+			return err
+		}
+		return q.addShares(ctx)
+	})
+}
+
+func (q *question) top(ctx context.Context) error {
+	rankRows := q.rankHere
+	if spec, rest := q.divide(false); rest == nil && q.partitionsCanRank(spec.IsGrouped) {
+		rankRows = q.rankInPartitions
+	}
+	if err := rankRows(ctx); err != nil {
+		return err
+	}
+	q.describe(q.totals, false)
+	q.totals.By, q.totals.Per = q.ranking.By(), q.ranking.Per()
+	return nil
+}
+
+// partitionsCanRank reports whether the best of the partitions' rankings are the best of all. A
+// key lives in one partition, but a group in many, and only the asker has the added columns.
+func (q *question) partitionsCanRank(isGrouped bool) bool {
+	_, err := rank.Compile(q.result, q.Question)
+	return err == nil && len(q.having) == 0 && !q.hasTotals() && !q.Total && (!isGrouped || q.client.bus.Partitions() == 1)
+}
+
+func (q *question) rankInPartitions(ctx context.Context) (err error) {
+	if err := q.checkKeySteps(ctx); err != nil {
+		return err
+	}
+	var answers []*codec.Answer
+	if q.totals, answers, err = q.read(ctx, codec.Read{Kind: codec.ReadTop, Question: q.Question}, q.window); err != nil {
+		return err
+	}
+	var candidates []*rank.Row
+	for _, answer := range answers {
+		for _, record := range answer.Records {
+			candidates = append(candidates, &rank.Row{Record: record})
+		}
+	}
+	selection := q.ranking.NewSelection(rank.Unbounded) // each partition has kept to its own budget
+	if err := q.withValues(streamOf(candidates))(selection.OfferRow); err != nil {
+		return job.AsMistake(err)
+	}
+	if q.totals.Rows = selection.Rows(); len(q.added) > 0 {
+		q.totals.Rows, err = q.finish(streamOf(q.totals.Rows), nil).collect()
+	}
+	return err
+}
+
+func (q *question) rankHere(ctx context.Context) error {
+	all, err := q.allRows(ctx, false)
+	if err != nil {
+		return err
+	}
+	var sum int64
+	counted := func(each func(*rank.Row) error) error {
+		return all(func(row *rank.Row) error {
+			sum += row.Count
+			return each(row)
+		})
+	}
+	rows, count, err := q.best(ctx, q.finish(counted, all))
+	if err == nil {
+		q.totals.Rows, q.totals.Keys, q.totals.Sum = rows, count, sum
+	}
+	return err
+}
+
+// allRows returns the rows of the window, before --show and --having. It can be read many times if the plan has totals.
+func (q *question) allRows(ctx context.Context, needsOrder bool) (stream, error) {
+	keys, err := q.keys(ctx, q.window.edges(), false, nil)
+	if err == nil && !q.isHeld && (q.hasTotals() || needsOrder && q.All) {
+		keys, err = q.hold(ctx, keys, false)
+	}
+	return q.withValues(keys), err
+}
+
+// addShares says what part each row is of all rows, or of those in its --per group. Only counts and sums have parts.
+func (q *question) addShares(ctx context.Context) error {
+	t := q.totals
+	isCount := t.By == rank.ByCount
+	if !q.Shares || q.Total || len(t.Rows) == 0 || !isCount && !q.isSum(t.By) {
+		return nil
+	}
+	wholes := []*rank.Row{{Record: record{Count: t.Sum}}}
+	if !isCount || t.Per >= 0 {
+		var err error
+		if wholes, err = q.wholes(ctx); err != nil {
+			return err
+		}
+	}
+	for i, row := range t.Rows {
+		part, whole := t.Quantity(row), t.Quantity(wholes[min(i, len(wholes)-1)])
+		if part < 0 || part > whole || whole == 0 { // some amounts are negative
+			t.Shares = nil
+			break
+		}
+		t.Shares = append(t.Shares, part/whole)
+	}
+	return nil
+}
+
+func (p *plan) isSum(value int) bool {
+	return value < len(p.result.Measures) && p.result.Measures[value].Kind == "sum"
+}
+
+// wholes asks for the total of all rows, or for each row that of its --per group.
+func (q *question) wholes(ctx context.Context) ([]*rank.Row, error) {
+	r, keys := Request{Job: q.Job, Join: q.Join, All: q.All, Where: q.Where, Total: true}, [][]byte{nil}
+	if per := q.totals.Per; per >= 0 {
+		r.Total, r.Group, keys = false, []string{q.result.Key[per]}, nil
+		if q.isGrouped() {
+			r.Group = []string{q.groupTexts[per]}
+		}
+		for _, row := range q.totals.Rows {
+			keys = append(keys, []byte(q.result.SplitKey(string(row.Key))[per]))
+		}
+	}
+	q.lease.Release() // only the best rows are left
+	p, err := newPlan(q.job, r, q.now, q.client.bus.Budget().Limit())
+	if err != nil {
+		return nil, err
+	}
+	whole := &question{plan: p, client: q.client, known: q.known, window: q.window, lease: q.lease}
+	groups, err := whole.keys(ctx, q.window.edges(), false, wanted(keys))
+	if err != nil {
+		return nil, err
+	}
+	return whole.pick(groups, keys, 1)
+}
+
+// wanted returns the distinct keys among some, in order, unless they are too many to send.
+func wanted(keys [][]byte) [][]byte {
+	distinct, size := slices.CompactFunc(slices.SortedFunc(slices.Values(keys), bytes.Compare), bytes.Equal), 0
+	for _, key := range distinct {
+		size += len(key)
+	}
+	if len(distinct) > MaxKeys || size > maxKeyBytes {
+		return nil
+	}
+	return distinct
+}

@@ -1,0 +1,51 @@
+package rank
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"tally/internal/decimal"
+	"tally/internal/lex"
+	"tally/internal/number"
+)
+
+// compareText orders text as people do: numbers by value and before the rest, and weekdays from Monday.
+// Direction is 1 or -1, and leaves numbers first.
+func compareText(a, b []byte, direction int) int {
+	x, aIsNumber := readNumber(a)
+	y, bIsNumber := readNumber(b)
+	switch {
+	case aIsNumber && bIsNumber:
+		return direction * x.Compare(y)
+	case aIsNumber:
+		return -1
+	case bIsNumber:
+		return 1
+	}
+	a, aDay := placeOf(a)
+	b, bDay := placeOf(b)
+	return direction * cmp.Or(bytes.Compare(a, b), cmp.Compare(aDay, bDay))
+}
+
+func readNumber(text []byte) (value decimal.Number, isNumber bool) {
+	if value, err := decimal.Parse(text); err == nil {
+		return value, true
+	}
+	if len(text) == 0 || !number.Is(text) {
+		return value, false
+	}
+	value, isNumber, _ = number.Notation{}.Read(text) // one with two readings goes as text
+	return value, isNumber
+}
+
+var weekdays = []string{"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"}
+
+// placeOf puts all weekdays where Monday stands among other text, and numbers them from 1.
+func placeOf(text []byte) (place []byte, day int) {
+	day = 1 + slices.IndexFunc(weekdays, func(name string) bool { return name == lex.View(text) || name[:3] == lex.View(text) })
+	if day == 0 {
+		return text, 0
+	}
+	return []byte(weekdays[0]), day
+}
