@@ -64,6 +64,7 @@ type Pusher struct {
 type pushTarget struct {
 	*target
 	source ledger.ID // zero until it is known to exist
+	units  *currencies
 }
 
 // A push belongs to Run from the time it waits until it is settled.
@@ -228,6 +229,7 @@ func (p *Pusher) pushTarget(ctx context.Context, name string) (*pushTarget, erro
 			return nil, err
 		}
 		c := newCatalog(ctx, p.bus, t.target)
+		t.units = storedUnits(c, nil)
 		sources := c.lookUp(ledger.NameKeys(pushesName))
 		if i := slices.IndexFunc(sources, func(s ledger.Source) bool { return s.Kind == ledger.Pushes }); i >= 0 {
 			t.source, t.isFed = sources[i].ID, true

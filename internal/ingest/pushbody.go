@@ -82,6 +82,9 @@ func (one *push) prepare(t *pushTarget, options source.Options) {
 		return
 	}
 	reading, notes, err := sniffBody(t.target, one.text, options)
+	if err == nil {
+		err = t.units.admit(t.plan, "an earlier push", reading.Dialect.Units)
+	}
 	if err != nil {
 		one.err = refusedBody(err)
 		return

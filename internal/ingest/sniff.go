@@ -50,6 +50,7 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 		return nil // not worth a commit for each line
 	}
 	d.Reading, d.Notes = d.reading.String(), notes
+	d.HasUnits = len(d.reading.Dialect.Units) > 0
 	return nil
 }
 

@@ -81,7 +81,7 @@ func (v *survey) run(ctx context.Context, catalogs []*catalog, judge judge) erro
 		} else if err != nil {
 			return err
 		}
-		if err := v.describeAll(c.target, verdicts[i]); err != nil {
+		if err := v.describeAll(c, verdicts[i]); err != nil {
 			return err
 		}
 	}
@@ -96,7 +96,8 @@ func (v *survey) run(ctx context.Context, catalogs []*catalog, judge judge) erro
 	return nil
 }
 
-func (v *survey) describeAll(t *target, verdicts []*verdict) error {
+func (v *survey) describeAll(c *catalog, verdicts []*verdict) error {
+	t := c.target
 	inParallel(v.Workers, len(verdicts), func(i int) { v.describe(t, verdicts[i]) })
 	v.liftUnseen(t, verdicts)
 	for _, d := range verdicts {
@@ -104,7 +105,7 @@ func (v *survey) describeAll(t *target, verdicts []*verdict) error {
 			return &source.Failure{Name: d.Input.Name, Err: d.err}
 		}
 	}
-	return nil
+	return refuseOtherUnits(c, verdicts)
 }
 
 // inParallel shares n steps among some goroutines.

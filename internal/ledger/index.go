@@ -31,8 +31,14 @@ func (d *Description) IndexKeys() []string {
 	if d.Kind != Pipe && d.Head.Start != "" {
 		keys = append(keys, d.Head.Keys()...)
 	}
+	if d.HasUnits {
+		keys = append(keys, UnitsKey())
+	}
 	return keys
 }
+
+// UnitsKey finds the sources that have units.
+func UnitsKey() string { return indexKey(unitsKind, 0) }
 
 // NameKeys find the sources that have a name, or once had it.
 func NameKeys(name string) []string {
@@ -53,6 +59,7 @@ const (
 	slotKind       = 's'
 	formerNameKind = 'n'
 	inodeKind      = 'i'
+	unitsKind      = 'u'
 	sumKind        = 'h' // a whole head
 	longKind       = 'l' // the opening of a source that has a whole head
 	shortKind      = 'o' // the opening of any other

@@ -69,6 +69,8 @@ type Description struct {
 	Kind Kind `cbor:"2,keyasint,omitempty"`
 	// Names holds the first name, some later ones, and the present one last.
 	Names []string `cbor:"3,keyasint,omitempty"`
+	// HasUnits says that the Reading has a currency, which the job's other sources must share.
+	HasUnits bool `cbor:"20,keyasint,omitempty"`
 	// Reading is how the source is decoded and parsed; see package source.
 	Reading string   `cbor:"4,keyasint,omitempty"`
 	Notes   []string `cbor:"5,keyasint,omitempty"`
