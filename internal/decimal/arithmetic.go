@@ -38,6 +38,26 @@ func (n Number) Mul(m Number) Number {
 	return fromBig(units.Mul(units, m.bigAt(m.scale)), n.scale+m.scale)
 }
 
+// MulQuickly sets n to x * y if both are small and not negative, and reports whether they are. It is inlined.
+func (n *Number) MulQuickly(x, y *Number) bool {
+	if x.wide != nil || y.wide != nil || uint64(x.units|y.units) > math.MaxInt32 || x.scale+y.scale > MaxDigits {
+		return false
+	}
+	*n = Number{units: x.units * y.units, scale: x.scale + y.scale}
+	return true
+}
+
+// CompareQuickly is Compare, if it reports that the two have one scale and fit 64 bits. It is inlined, and has no branch on the order.
+func (n *Number) CompareQuickly(m *Number) (order int, isQuick bool) {
+	if n.units > m.units {
+		order = 1
+	}
+	if n.units < m.units {
+		order = -1
+	}
+	return order, n.scale == m.scale && n.wide == nil && m.wide == nil
+}
+
 func magnitude(units int64) uint64 { return uint64(max(units, -units)) }
 
 // Overflows reports whether n has more than MaxDigits digits on one side of its point.

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"unicode/utf8"
 
@@ -106,18 +107,40 @@ func readTruth(text []byte) (truth, isTruth bool) {
 func (ev *Evaluator) readLoop(n *node, arg step) loop {
 	r := ev.newReader(n.args[0])
 	r.orClock = n.orClock
+	var others []uint32
 	return func(out *Column, rows []uint32) {
 		in := arg(rows)
+		numbers, known, spans := out.Numbers, out.Known, in.Spans
+		if n.kind == Number {
+			others = readDigits(others, out, rows, spans, ev.text.Data)
+			rows = others
+		}
 		hasStamps := n.kind == Time && len(in.Stamps) > 0
 		for _, row := range rows {
-			text := ev.bytes(in, row)
-			if whole, isWhole := scan.Digits(text); isWhole && n.kind == Number {
-				out.Numbers[row], out.Known[row] = decimal.Int(whole), true
-			} else if hasStamps && in.Stamps[row] >= Undated {
-				out.Numbers[row], out.Known[row] = decimal.Int(in.Stamps[row]), true
+			if hasStamps && in.Stamps[row] >= Undated {
+				numbers[row], known[row] = decimal.Int(in.Stamps[row]), true
 			} else {
-				out.Numbers[row], out.Known[row] = r.read(n.kind, row, text)
+				numbers[row], known[row] = r.read(n.kind, row, ev.text.Bytes(spans[row]))
 			}
 		}
 	}
+}
+
+// readDigits reads the rows that are only a few digits, as most are. It returns the others, in the memory of dst.
+func readDigits(dst []uint32, out *Column, rows []uint32, spans []lex.Span, data []byte) []uint32 {
+	const word = 8
+	dst = scan.Resize(dst, len(rows))
+	numbers, known, others := out.Numbers, out.Known, 0
+	for _, row := range rows {
+		start, length := int(spans[row].Start), int(spans[row].End-spans[row].Start)
+		if start+word <= len(data) {
+			if whole, isWhole := scan.DigitsIn(binary.LittleEndian.Uint64(data[start:start+word]), length); isWhole {
+				numbers[row], known[row] = decimal.Int(whole), true
+				continue
+			}
+		}
+		dst[others] = row
+		others++
+	}
+	return dst[:others]
 }

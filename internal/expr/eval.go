@@ -115,9 +115,7 @@ func Keep(dst, rows []uint32, flags []bool, wanted bool) []uint32 {
 	n := 0
 	for _, row := range rows {
 		dst[n] = row
-		if flags[row] == wanted {
-			n++
-		}
+		n += lex.One(flags[row] == wanted)
 	}
 	return dst[:n]
 }

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"bytes"
 	"errors"
 
 	"tally/internal/decimal"
@@ -33,11 +32,14 @@ var errTooManyDigits = errors.New("the result has over 400 digits on one side of
 func (ev *Evaluator) arithmeticLoop(n *node, left, right step) loop {
 	return func(out *Column, rows []uint32) {
 		a, b := left(rows), right(rows)
+		xs, ys, results := a.Numbers, b.Numbers, out.Numbers
 		for _, row := range rows {
-			x, y, result := &a.Numbers[row], &b.Numbers[row], &out.Numbers[row]
+			x, y, result := &xs[row], &ys[row], &results[row]
 			known := a.Known[row] && b.Known[row]
+			out.Known[row] = known
 			switch {
-			case !known:
+			case !known || n.sign == '*' && result.MulQuickly(x, y):
+				continue
 			case n.sign == '*':
 				*result = x.Mul(*y)
 			case n.sign == '+':
@@ -52,70 +54,6 @@ func (ev *Evaluator) arithmeticLoop(n *node, left, right step) loop {
 				known = false
 			}
 			out.Known[row] = known
-		}
-	}
-}
-
-func (ev *Evaluator) compareLoop(n *node, args []step) loop {
-	return func(out *Column, rows []uint32) {
-		truths, a := out.Truths, args[0](rows)
-		clear(truths)
-		for i, arg := range args[1:] {
-			b := arg(rows)
-			switch left, right := n.args[0], n.args[i+1]; {
-			case left.kind == Text && n.outcomes == onlyEqual:
-				for _, row := range rows {
-					x, y := a.Spans[row], b.Spans[row]
-					if x.End-x.Start == y.End-y.Start && bytes.Equal(ev.text.Bytes(x), ev.text.Bytes(y)) {
-						truths[row] = true
-					}
-				}
-			case left.kind == Text:
-				for _, row := range rows {
-					truths[row] = n.outcomes.pass(bytes.Compare(ev.bytes(a, row), ev.bytes(b, row)))
-				}
-			case left.kind == Time:
-				for _, row := range rows {
-					order := right.orderOf(a.Numbers[row], b.Numbers[row])
-					if left.op == opConstant {
-						order = -left.orderOf(b.Numbers[row], a.Numbers[row])
-					}
-					truths[row] = truths[row] || a.Known[row] && b.Known[row] && n.outcomes.pass(order)
-				}
-			default:
-				passes := [3]bool{n.outcomes.less, n.outcomes.equal, n.outcomes.greater}
-				for _, row := range rows {
-					if a.Known[row] && b.Known[row] && !truths[row] {
-						truths[row] = passes[a.Numbers[row].Compare(b.Numbers[row])+1]
-					}
-				}
-			}
-		}
-	}
-}
-
-// orderOf compares a time with the node's own. Any time within a constant's day or month is equal to it.
-func (n *node) orderOf(time, own decimal.Number) int {
-	order := time.Compare(own)
-	if order > 0 && n.op == opConstant && time.Compare(decimal.Int(n.until)) < 0 {
-		return 0
-	}
-	return order
-}
-
-func (ev *Evaluator) compareAnyLoop(n *node, left, right step) loop {
-	x, y := ev.newReader(n.args[0]), ev.newReader(n.args[1])
-	return func(out *Column, rows []uint32) {
-		a, b := left(rows), right(rows)
-		for _, row := range rows {
-			textA, textB := ev.bytes(a, row), ev.bytes(b, row)
-			valueA, kindA := x.readAny(row, textA)
-			valueB, kindB := y.readAny(row, textB)
-			if kindA == kindB && kindA != Text {
-				out.Truths[row] = n.outcomes.pass(valueA.Compare(valueB))
-			} else {
-				out.Truths[row] = n.outcomes == onlyEqual && bytes.Equal(textA, textB)
-			}
 		}
 	}
 }
@@ -146,8 +84,10 @@ func logicLoop(isAnd bool, conditions []step) loop {
 	return func(out *Column, rows []uint32) {
 		for i, condition := range conditions {
 			truths := condition(rows).Truths
-			for _, row := range rows {
-				out.Truths[row] = truths[row]
+			if i == 0 {
+				copy(out.Truths, truths)
+			} else {
+				scatter(out.Truths, rows, truths, rows)
 			}
 			if i < len(conditions)-1 {
 				undecided = Keep(undecided, rows, truths, isAnd)

@@ -86,10 +86,7 @@ func (s *Selector) wholeKeys(rows []uint32) (keys []format.Span, keyRows []uint3
 	if len(rows) == len(column) {
 		return column, rows
 	}
-	s.spans = s.spans[:0]
-	for _, row := range rows {
-		s.spans = append(s.spans, column[row])
-	}
+	s.spans = pick(s.spans, column, rows)
 	return s.spans, rows
 }
 

@@ -25,15 +25,18 @@ func IsASCII(text []byte) bool {
 
 // Digits reads one to eight digits with no branch for each. It also fails for text with a capacity below eight.
 func Digits(text []byte) (value int64, ok bool) {
-	if uint(len(text)-1) >= 8 || cap(text) < 8 {
+	if cap(text) < 8 {
 		return 0, false
 	}
-	word := (binary.LittleEndian.Uint64(text[:8]) ^ '0'*eachByte) << ((64 - 8*uint(len(text))) & 63)
-	if (word+(0x80-10)*eachByte|word)&(0x80*eachByte) != 0 {
-		return 0, false
-	}
+	return DigitsIn(binary.LittleEndian.Uint64(text[:8]), len(text))
+}
+
+// DigitsIn is Digits for the first bytes of a word.
+func DigitsIn(word uint64, length int) (value int64, ok bool) {
+	word = (word ^ '0'*eachByte) << (uint(-8*length) & 63)
+	ok = uint(length-1) < 8 && (word+(0x80-10)*eachByte|word)&(0x80*eachByte) == 0
 	// Neighbours are joined into numbers of two digits, then four, then eight.
 	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return int64(word * (10000<<32 + 1) >> 32), true
+	return int64(word * (10000<<32 + 1) >> 32), ok
 }
