@@ -78,7 +78,7 @@ func (v *view) isNamedAsRotated(f *file, s *source) bool {
 	isLog := v.byPath[s.name.Live] != nil || len(s.Names) > 1 || f.compareTimes(s) == 0
 	// Renaming keeps a file's time. Packing need not.
 	mayBeLater := f.IsCompressed && s.path == logname.WithoutCompression(s.path) || f.Stamp.Inode == 0
-	return isLog && s.name.Shifts() && f.name.Shifts() && f.name.IsOlder(s.name) && (mayBeLater || f.compareTimes(s) == 0)
+	return isLog && s.name.Shifts() && f.name.Shifts() && f.name.IsOlder(s.name) && (f.compareTimes(s) == 0 || mayBeLater && !v.mayBeLogsCopy(f))
 }
 
 // hasRotatedPast reports whether a newer generation than a source lies beyond a file, which thus cannot be that source.
@@ -112,7 +112,7 @@ func (v *view) claimByContent(f *file) {
 func (v *view) mayBe(f *file, s *source) bool {
 	switch there := v.byPath[s.path]; {
 	case s == v.last(f):
-		return !v.wasDeleted(s) && !v.hasRotatedPast(f, s)
+		return !v.wasDeleted(s) && !v.hasRotatedPast(f, s) && (f.compareTimes(s) == 0 || !v.mayBeLogsCopy(f))
 	case f.isRotated() && v.isNamedAsRotated(f, s) && !s.Gone: // rule 4 chooses among those
 		return false
 	case there != nil && there.isOpen() && v.last(there) == s && v.mayBe(there, s) && v.holds(there, s):
@@ -123,6 +123,12 @@ func (v *view) mayBe(f *file, s *source) bool {
 		return f.compareTimes(s) == 0 || s.name == f.name && !s.name.Shifts()
 	}
 	return true
+}
+
+// mayBeLogsCopy reports whether rule 4 has a better use for a numbered file: as the copy of its log's last source, which is nowhere else.
+func (v *view) mayBeLogsCopy(f *file) bool {
+	last := v.atName[f.name.Live]
+	return f.name.Shifts() && last != nil && !last.name.IsMarked() && last.holder == nil && v.keepsItsFile(last) && v.isShorterCopyOf(f, last)
 }
 
 // wasDeleted reports whether a short source has ended for sure. A long one that comes back is an export.
@@ -199,6 +205,8 @@ func (v *view) candidates(files []*file, s *source, fits func(*file, *source) bo
 		switch {
 		case f.Stamp.Modified <= s.History:
 			return math.MaxInt64
+		case f.isRecordedCopyOf(s):
+			return -1
 		case v.holds(f, s):
 			return 0
 		}

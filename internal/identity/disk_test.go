@@ -66,10 +66,6 @@ func (m *moment) List(prefix string) []string {
 	return slices.DeleteFunc(slices.Clone(m.listing), func(path string) bool { return !strings.HasPrefix(path, prefix) })
 }
 
-func (m *moment) isLinked(f *modelFile) bool {
-	return slices.Contains(slices.Collect(maps.Values(m.paths)), f)
-}
-
 func (m *moment) hasLine(number byte) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(m.paths)), func(f *modelFile) bool { return strings.IndexByte(f.lines, number) >= 0 })
 }

@@ -123,7 +123,7 @@ func (r *run) drain(m *moment, isNameless func(*modelFile) bool) {
 		s := &r.sources[i]
 		switch f := m.inodes[s.held]; {
 		case f == nil:
-		case !f.HasRanges(s.Counted) || s.End() == 0 && !m.isLinked(f):
+		case !f.HasRanges(s.Counted) || s.End() == 0 && s.Path() != logPath && m.paths[s.Path()] != f:
 			s.held = 0
 		case IsTelling(&s.Source) || isNameless(f):
 			s.count(f)
@@ -210,9 +210,9 @@ func (r *run) after(h *history, m *moment, n naming, a action) *run {
 		s := &r.sources[i]
 		next.hasLostTrack = next.hasLostTrack || s.End() > 0 && !strings.HasPrefix(s.Path(), logPath) && m.paths[s.Path()] != m.inodes[s.Born] && m.paths[logPath] != m.inodes[s.Born]
 	}
-	for i := range r.sources { // it was packed and dropped unseen, and a later generation has the name that it would have
+	for i := range r.sources { // it was dropped unseen, and a later generation with the same lines has a name that it could have
 		s := &r.sources[i]
-		isDropped := s.Path() == logPath+".1" && !s.Gone && s.lines != "" && m.paths[logPath+".2.gz"] != nil && !m.hasLine(s.lines[0])
+		isDropped := strings.HasPrefix(s.Path(), logPath+".1") && !s.Gone && s.lines != "" && !m.hasLine(s.lines[0])
 		next.isBlind = next.isBlind || h.content == identical && isDropped
 	}
 	if a == drain || a == look {
@@ -332,7 +332,7 @@ func TestEverySchedule(t *testing.T) {
 		for _, c := range []content{distinct, sameHeader, identical} {
 			for _, n := range []naming{byFile, byGlob, byDirectory, byLink} {
 				for i := range 27 {
-					if scenarios++; scenarios%stride != 0 || stride > 1 && c == identical && strings.Contains(name, "copytruncate") {
+					if scenarios++; scenarios%stride != 0 {
 						continue
 					}
 					three := [3]int{sizes[i/9], sizes[i/3%3], sizes[i%3]}

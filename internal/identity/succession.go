@@ -73,12 +73,13 @@ func (v *view) historyOf(f *file) (history int64) {
 		return 0
 	}
 	history = 1
-	if last := v.last(f); last != nil {
+	last := v.last(f)
+	if last != nil {
 		history = max(history, last.History)
 	}
 	for _, other := range v.families[f.name.Live] {
-		// A copy may yet turn out to be the source.
-		if other.name.IsMarked() && other.Outcome == Counts {
+		// A copy that came after the log was first seen may yet turn out to be the source.
+		if other.name.IsMarked() && (other.Outcome == Counts || last == nil) {
 			history = max(history, other.Stamp.Modified)
 		}
 	}
