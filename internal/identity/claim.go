@@ -128,7 +128,8 @@ func (v *view) mayBe(f *file, s *source) bool {
 // mayBeLogsCopy reports whether rule 4 has a better use for a numbered file: as the copy of its log's last source, which is nowhere else.
 func (v *view) mayBeLogsCopy(f *file) bool {
 	last := v.atName[f.name.Live]
-	return f.name.Shifts() && last != nil && !last.name.IsMarked() && last.holder == nil && v.keepsItsFile(last) && v.isShorterCopyOf(f, last)
+	isFree := last != nil && !last.name.IsMarked() && (last.holder == nil || last.holder == f)
+	return isFree && f.name.Shifts() && v.keepsItsFile(last) && v.isShorterCopyOf(f, last)
 }
 
 // wasDeleted reports whether a short source has ended for sure. A long one that comes back is an export.

@@ -69,6 +69,7 @@ func Sources(w io.Writer, s Style, all *query.Sources) error {
 	type entry struct {
 		ID       string   `json:"id"`
 		Name     string   `json:"name"`
+		Host     string   `json:"host"`
 		Kind     string   `json:"kind"`
 		Bytes    int64    `json:"bytes"`
 		Complete bool     `json:"complete"`
@@ -80,18 +81,18 @@ func Sources(w io.Writer, s Style, all *query.Sources) error {
 		listing
 		Sources []entry `json:"sources"`
 	}{listing{all.Job, all.Complete, recordsOf(all.Records)}, []entry{}}
-	g := newGrid("source", "name", "#bytes", "#read", "#counted", "#skipped", "#rejected", "state")
+	g := newGrid("source", "name", "#bytes", "#read", "#counted", "#skipped", "#rejected", "state", "host")
 	for i := range all.Sources {
 		source := &all.Sources[i]
 		document.Sources = append(document.Sources, entry{
-			source.ID.String(), legible(source.Name()), source.Kind.String(), source.CountedBytes(), source.IsComplete(), source.Gone,
+			source.ID.String(), legible(source.Name()), legible(source.Host), source.Kind.String(), source.CountedBytes(), source.IsComplete(), source.Gone,
 			recordsOf(source.Total()), append([]string{}, source.Notes...),
 		})
 		state := completeness(source.IsComplete())
 		if source.Gone {
 			state += ", no longer at this name"
 		}
-		g.add(append(append([]string{source.ID.String(), source.Name(), number(source.CountedBytes())}, receiptCells(source.Total())...), state)...)
+		g.add(append(append([]string{source.ID.String(), source.Name(), number(source.CountedBytes())}, receiptCells(source.Total())...), state, source.Host)...)
 	}
 	return write(w, s, g, document)
 }

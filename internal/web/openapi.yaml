@@ -405,10 +405,11 @@ components:
           type: array
           items:
             type: object
-            required: [id, name, kind, bytes, complete, gone, records, notes]
+            required: [id, name, host, kind, bytes, complete, gone, records, notes]
             properties:
               id: {type: string}
               name: {type: string}
+              host: {type: string, description: The machine that last read it. Empty for pushes and for what 0.1.0 counted.}
               kind: {type: string, enum: [file, pipe, pushes]}
               bytes: {type: integer}
               complete: {type: boolean}
