@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tally/internal/health"
 	"tally/internal/ingest"
 	"tally/internal/input"
 	"tally/internal/job"
@@ -115,6 +116,13 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 	if !a.broker.IsCluster() && !f.Follow {
 		patience = briefly
 	}
+	if f.Follow {
+		a.inputs = &health.Inputs{}
+		f.Health = a.inputs
+	}
+	if f.Follow && isKept {
+		a.outlastHangUps()
+	}
 	ctx, err := a.connect(command.Context(), patience)
 	if err != nil {
 		return err
@@ -126,7 +134,12 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 	if f.answer.N > 0 { // before the work, and not after it
 		f.CheckPlan = func(plan *job.Plan) error { return query.Check(plan, f.answer.Request, a.rankingMemory()) }
 	}
-	report, err := a.runWithProgress(ctx, f.Options)
+	var report *ingest.Report
+	if f.Follow {
+		report, err = a.follow(ctx, &f.feedFlags)
+	} else {
+		report, err = a.runWithProgress(ctx, f.Options)
+	}
 	if err != nil {
 		return err
 	}

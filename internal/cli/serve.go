@@ -55,7 +55,12 @@ disk. Every stored or built-in job takes pushes; --job and --jobs define more.` 
 	}
 	f.add(command)
 	return a.webService(command, "127.0.0.1:8081", func(ctx context.Context, server *web.Server) error {
-		return server.ServePushes(ctx, a.bus, f.Options)
+		options := f.Options
+		go func() {
+			for a.awaitNewJobs(ctx, f) { // every stored job takes pushes
+			}
+		}()
+		return server.ServePushes(ctx, a.bus, options)
 	})
 }
 

@@ -39,6 +39,7 @@ type Following struct {
 type Followed struct {
 	Name     string
 	Refusal  string `cbor:",omitempty"` // why it is not being counted
+	Waits    string `cbor:",omitempty"` // why it is not counted yet, if that is no fault
 	Behind   int64  `cbor:",omitempty"` // bytes of the file that are not counted yet
 	LastLine int64  `cbor:",omitempty"` // when the last line that is counted came, in Unix milliseconds; 0 if none has
 }

@@ -12,30 +12,32 @@ import (
 	"tally/internal/codec"
 )
 
-// Inputs is where a follower notes how its inputs stand, for others to see while it is busy or stuck.
+// An Input is how one file or stream of a follower stands.
+type Input struct {
+	// Path is empty unless the input is a file. Size is then how large that was when it was last counted.
+	Path string
+	Size int64
+	// LastLine is when the last line that is counted came, or zero.
+	LastLine time.Time
+	// Refusal says why it cannot be counted, and Waits why it is not counted yet.
+	Refusal error
+	Waits   string
+}
+
+// CountedTo says that a file is counted as it was at some size and time of modification.
+func (in *Input) CountedTo(size int64, modified time.Time) {
+	in.Size, in.LastLine = size, modified
+	if size == 0 {
+		in.LastLine = time.Time{}
+	}
+}
+
+// Inputs is where a follower notes how its inputs stand, for others to see even while it is busy or stuck.
 // It is safe for concurrent use, and the zero value is ready.
 type Inputs struct {
 	mu     sync.Mutex
 	jobs   []string
-	byName map[string]input
-}
-
-type input struct {
-	refusal  error
-	isFile   bool
-	counted  int64
-	lastLine time.Time
-}
-
-func (w *Inputs) update(name string, change func(*input)) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.byName == nil {
-		w.byName = map[string]input{}
-	}
-	in := w.byName[name]
-	change(&in)
-	w.byName[name] = in
+	byName map[string]Input
 }
 
 // Feed notes the jobs that the inputs go to.
@@ -45,26 +47,21 @@ func (w *Inputs) Feed(jobs []string) {
 	w.jobs = jobs
 }
 
-// Counted notes that the file at a path is counted up to a size, and when the last of that was written. It clears a refusal.
-func (w *Inputs) Counted(path string, size int64, lastLine time.Time) {
-	w.update(path, func(in *input) { *in = input{isFile: true, counted: size, lastLine: lastLine} })
-}
-
-// Received notes that lines of an input that is no file, such as a pipe, have just been counted.
-func (w *Inputs) Received(name string) {
-	w.update(name, func(in *input) { *in = input{lastLine: time.Now()} })
-}
-
-// Refuse notes why an input is not being counted.
-func (w *Inputs) Refuse(name string, cause error) {
-	w.update(name, func(in *input) { in.refusal = cause })
-}
-
-// Retain forgets the inputs that keep reports false for.
-func (w *Inputs) Retain(keep func(name string) bool) {
+// Note notes how one input stands.
+func (w *Inputs) Note(name string, in Input) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	maps.DeleteFunc(w.byName, func(name string, _ input) bool { return !keep(name) })
+	if w.byName == nil {
+		w.byName = map[string]Input{}
+	}
+	w.byName[name] = in
+}
+
+// Replace notes how all inputs stand. It keeps the map.
+func (w *Inputs) Replace(byName map[string]Input) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.byName = byName
 }
 
 // Attend answers roll calls as an ingest until leave is called. Replaying, if not nil, returns the jobs that it is still catching up on.
@@ -103,7 +100,7 @@ func (w *Inputs) describe(room int) *codec.Following {
 	})
 	const overhead = 64 // of an input's encoding
 	for _, one := range all {
-		if room -= len(one.Name) + len(one.Refusal) + overhead; room < 0 {
+		if room -= len(one.Name) + len(one.Refusal) + len(one.Waits) + overhead; room < 0 {
 			break
 		}
 		following.Inputs = append(following.Inputs, one)
@@ -112,19 +109,16 @@ func (w *Inputs) describe(room int) *codec.Following {
 	return following
 }
 
-func (in input) describe(name string) codec.Followed {
-	one := codec.Followed{Name: name}
-	if in.refusal != nil {
-		one.Refusal = in.refusal.Error()
+func (in Input) describe(name string) codec.Followed {
+	one := codec.Followed{Name: name, Waits: in.Waits}
+	if in.Refusal != nil {
+		one.Refusal = in.Refusal.Error()
 	}
-	if !in.lastLine.IsZero() {
-		one.LastLine = in.lastLine.UnixMilli()
+	if !in.LastLine.IsZero() {
+		one.LastLine = in.LastLine.UnixMilli()
 	}
-	if !in.isFile {
-		return one
-	}
-	if info, err := os.Stat(name); err == nil {
-		one.Behind = max(info.Size()-in.counted, 0)
+	if info, err := os.Stat(in.Path); err == nil {
+		one.Behind = max(info.Size()-in.Size, 0)
 	}
 	return one
 }

@@ -21,6 +21,7 @@ import (
 	"tally/internal/bus"
 	"tally/internal/codec"
 	"tally/internal/gather"
+	"tally/internal/health"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/source"
@@ -59,6 +60,8 @@ type Options struct {
 	Progress *Progress
 	// CaughtUp, if not nil, is called when a follower has counted what existed at its start.
 	CaughtUp func()
+	// Health, if not nil, is where a follower notes how its inputs stand.
+	Health *health.Inputs
 }
 
 // Progress is bytes to read and bytes read. The total is 0 for a pipe.
@@ -127,35 +130,49 @@ func Run(ctx context.Context, b *bus.Bus, options Options, feed func(context.Con
 			caughtUp()
 		}
 	}
-	self := bus.NewWorker(bus.IngestRole)
-	leave, err := b.Attend(bus.IngestRole, func() codec.Worker {
-		worker := self
-		for _, given := range options.Jobs {
-			if !replayed.Load() {
-				worker.Jobs = append(worker.Jobs, given.Name)
-			}
+	var names []string
+	for _, given := range options.Jobs {
+		names = append(names, given.Name)
+	}
+	if options.Follow {
+		s.Health = cmp.Or(s.Health, &health.Inputs{})
+		s.Health.Feed(names)
+	}
+	leave, err := s.Health.Attend(b, func() []string {
+		if replayed.Load() {
+			return nil
 		}
-		return worker
+		return names
 	})
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
 	s.sender.chooseRoute(ctx)
-	if err := s.loadJobs(ctx); err != nil { // a wrong job is told before a wrong file
+	if err := s.checkJobs(ctx); err != nil { // a wrong job is told before a wrong file
 		return nil, err
-	}
-	for _, t := range s.targets {
-		if s.CheckPlan != nil {
-			if err := s.CheckPlan(t.plan); err != nil {
-				return nil, err
-			}
-		}
 	}
 	if err := feed(ctx, s); err != nil {
 		return nil, err
 	}
 	return s.finish(ctx)
+}
+
+// Define stores the jobs of options that are new, unless any of them could not be fed.
+func Define(ctx context.Context, b *bus.Bus, options Options) error {
+	s := newSession(ctx, b, options)
+	if err := s.checkJobs(ctx); err != nil {
+		return err
+	}
+	return s.KeepUp(ctx)
+}
+
+func (s *Session) checkJobs(ctx context.Context) error {
+	err := s.loadJobs(ctx)
+	for i := 0; i < len(s.targets) && err == nil && s.CheckPlan != nil; i++ {
+		err = s.CheckPlan(s.targets[i].plan)
+	}
+	return err
 }
 
 func (s *Session) loadJobs(ctx context.Context) error {

@@ -48,6 +48,7 @@ type followedEntry struct {
 	LastLine *time.Time `json:"last_line"`
 	Behind   int64      `json:"behind"`
 	Refused  string     `json:"refused,omitempty"`
+	Waits    string     `json:"waits,omitempty"`
 }
 
 type partitionEntry struct {
@@ -77,7 +78,7 @@ func Status(w io.Writer, s Style, status *health.Status) error {
 		if f := worker.Following; f != nil {
 			follower := followerEntry{worker.Host, worker.PID, append([]string{}, f.Jobs...), f.Count, f.Refused, f.Behind, []followedEntry{}}
 			for _, in := range f.Inputs {
-				follower.Sources = append(follower.Sources, followedEntry{legible(in.Name), lastLineOf(in), in.Behind, legible(in.Refusal)})
+				follower.Sources = append(follower.Sources, followedEntry{legible(in.Name), lastLineOf(in), in.Behind, legible(in.Refusal), legible(in.Waits)})
 				g.add("source", in.Name, stateOfInput(in))
 			}
 			if unlisted := f.Count - len(f.Inputs); unlisted > 0 {
@@ -129,6 +130,9 @@ func lastLineOf(in codec.Followed) *time.Time {
 func stateOfInput(in codec.Followed) string {
 	if in.Refusal != "" {
 		return "REFUSED: " + in.Refusal
+	}
+	if in.Waits != "" {
+		return "waiting: " + in.Waits
 	}
 	state := "no line yet"
 	if last := lastLineOf(in); last != nil {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"tally/internal/format"
 )
@@ -101,6 +102,9 @@ func (g *Growth) Read(buffer []byte, from, limit int64) (text Bytes, more bool, 
 	}
 	return text, more, nil
 }
+
+// Seen returns the file's size and time of modification when it was last read to its end.
+func (g *Growth) Seen() (size int64, modified time.Time) { return g.size, time.Unix(0, g.modified) }
 
 // Renew makes the input the file as it is now, wherever that is. It fails with ErrChanged unless the file only grew.
 func (g *Growth) Renew() error {

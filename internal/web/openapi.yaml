@@ -470,6 +470,7 @@ components:
                     last_line: {type: [string, "null"], format: date-time, description: When the last counted line came.}
                     behind: {type: integer, description: Bytes that are not counted yet.}
                     refused: {type: string, description: Why it is not being counted. Absent if it is.}
+                    waits: {type: string, description: "Why it is not counted yet, where that is no fault, as for a file that does not exist yet."}
         queue: {$ref: "#/components/schemas/Backlog"}
         log: {$ref: "#/components/schemas/Backlog"}
         workers:

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"tally/internal/bus"
 	"tally/internal/health"
@@ -74,7 +75,7 @@ func (s *pushes) push(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	s.inputs.Received("pushes to " + push.Job)
+	s.inputs.Note("pushes to "+push.Job, health.Input{LastLine: time.Now()})
 	var body bytes.Buffer
 	if err := render.PushReceipt(&body, push.Job, receipt); err != nil {
 		return err

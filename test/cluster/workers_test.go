@@ -168,3 +168,21 @@ func TestFollowWatchAndForget(t *testing.T) {
 	watch.AwaitOutput(`"rows":[{"key":["a"],"count":2},{"key":["d"],"count":1}]`)
 	follower.Signal(syscall.SIGTERM).Succeed()
 }
+
+func TestLinesWithNoWorkerAreIllHealth(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, "", small...)
+	reducer, feed := c.add("reducer"), c.newFeed()
+	c.awaitShares(4, reducer)
+	c.Must("query", "status")
+	ingest := c.Start("ingest", "--job", "wordcount", feed.next(1<<10))
+	awaitStatus(t, "http://"+reducer.metrics+"/healthz", http.StatusServiceUnavailable)
+	if status := c.Run("query", "status"); status.Code != 1 || !strings.Contains(status.Stderr, "start a `mapper`") {
+		t.Errorf("status without mappers: %+v", status)
+	}
+	mapper := c.add("mapper")
+	ingest.Succeed()
+	awaitStatus(t, "http://"+reducer.metrics+"/healthz", http.StatusOK)
+	reducer.stop()
+	awaitStatus(t, "http://"+mapper.metrics+"/healthz", http.StatusServiceUnavailable)
+}

@@ -195,6 +195,9 @@ func (f *follower) tick(ctx context.Context) error {
 // step counts what the open files have gained, and only then surveys the logs
 // that did more than grow, so that a rotated file is finished before its successor is judged.
 func (f *follower) step(ctx context.Context) error {
+	if f.mustScan || len(f.stale) > 0 {
+		defer f.report()
+	}
 	if f.mustScan {
 		f.scan()
 	}

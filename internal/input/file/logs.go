@@ -21,6 +21,7 @@ type log struct {
 	// stamps and passed are what the last survey saw, by path, and what it did not count.
 	stamps map[string]ledger.Stamp
 	passed []ingest.Passed
+	failed map[string]error // by path, the files that it could not count to their end
 	// due is when to survey it though nothing has changed, or zero.
 	due time.Time
 }

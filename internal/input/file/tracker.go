@@ -99,6 +99,7 @@ func (f *follower) conclude(t *tracker) {
 		return
 	}
 	t.active = time.Now()
+	f.reportGrowth(t)
 }
 
 // doubt has an open file's log surveyed.
@@ -136,6 +137,7 @@ func (f *follower) count(ctx context.Context, tasks []*ingest.Task) error {
 			f.mustScan = true
 		case task.Err != nil:
 			f.RefuseFile(task.Input.Name, task.Input.Stamp, task.Err)
+			f.noteFailure(task)
 			f.drop(t)
 		case t != nil:
 			f.conclude(t)

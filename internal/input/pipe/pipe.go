@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"tally/internal/format"
+	"tally/internal/health"
 	"tally/internal/ingest"
 	"tally/internal/source"
 )
@@ -84,6 +85,7 @@ func (p *pipe) run(ctx context.Context, raw io.Reader) error {
 	text := source.NewPipe(raw, p.ReadAs.Encoding)
 	old, err := p.Continued(ctx)
 	if err == nil && p.Follow {
+		p.Health.Note(p.name, health.Input{})
 		err = p.GoLive(ctx)
 	}
 	if err != nil {
@@ -120,6 +122,9 @@ func (p *pipe) rounds(ctx context.Context, window int64) error {
 			if err := p.round(ctx, have, atEnd); err != nil || p.task == nil && have > 0 {
 				return err
 			}
+		}
+		if p.Follow && have > seen {
+			p.Health.Note(p.name, health.Input{LastLine: time.Now()})
 		}
 		if seen, ends = have, atEnd || isStopping; failure != nil {
 			return p.failed(failure)
