@@ -116,28 +116,27 @@ func (s *sniffer) rowsOf(q quoting, data []byte, start int) (rows []row) {
 	return rows
 }
 
-// eachRow splits part of the sample as the reader would.
+// eachRow splits part of the sample as the reader would. It takes ever larger pieces, since most callers stop early.
 func (s *sniffer) eachRow(q quoting, data []byte, start int) iter.Seq[row] {
 	l := parse.Layout{Dialect: parse.Dialect{Newline: s.Newline, Delimiter: q.delimiter, Width: q.width, Comment: s.Comment}, Syntax: s.Syntax}
 	return func(yield func(row) bool) {
-		breaks := scan.Equal(nil, data, s.Newline)
-		breaks.Set(len(data))
 		fields := splitter{quoting: q}
-		fields.split(data, start, breaks)
-		for at, end := start, 0; at < len(data); at = end + 1 {
-			end = breaks.Next(at)
-			line, isRecord := l.Tidy(data, parse.WithoutReturn(data, at, end))
-			if !isRecord || at > start && isComment(&l.Dialect, s.Text(line)) {
-				continue
+		for at, size := start, 4<<10; at < len(data); size *= 4 {
+			piece := data
+			if at+size < len(data) {
+				piece = data[:at+q.cut(data[at:at+size])]
 			}
-			var cells []parse.Span
-			for from := int(line.Start); from <= int(line.End); {
-				to := fields.ends.Next(from)
-				cells = append(cells, q.unquote(&s.cells, parse.SpanOf(from, min(to, int(line.End)))))
-				from = to + 1
-			}
-			if !yield(s.newRow(line, cells)) {
-				return
+			breaks := scan.Equal(nil, piece, s.Newline)
+			breaks.Set(len(piece))
+			fields.split(piece, at, breaks)
+			for at < len(piece) {
+				end := breaks.Next(at)
+				line, isRecord := l.Tidy(piece, parse.WithoutReturn(piece, at, end))
+				isRow := isRecord && (at == start || !isComment(&l.Dialect, s.Text(line)))
+				if isRow && !yield(s.newRow(line, fields.cells(&s.cells, line))) {
+					return
+				}
+				at = end + 1
 			}
 		}
 	}

@@ -91,8 +91,8 @@ func (q quoting) areStrays(data []byte, open, closer int) bool {
 	if q.width < 2 || bytes.IndexByte(data[open:closer], q.delimiter) < 0 {
 		return false
 	}
-	if q.delimiter != '\t' && bytes.IndexByte(data[open:closer], q.newline) < 0 {
-		return false
+	if bytes.IndexByte(data[open:closer], q.newline) < 0 {
+		return q.delimiter == '\t' && q.isInShortRow(data, open)
 	}
 	text := data[lex.AfterLast(data[:open], q.newline):lex.FindFar(data, closer, q.newline)]
 	lines, rows := 0, 0
@@ -100,14 +100,19 @@ func (q quoting) areStrays(data []byte, open, closer int) bool {
 		lines += lex.One(!parse.IsBlank(line, 0))
 		rows += lex.One(q.isRow(line))
 	}
-	switch {
-	case q.delimiter != '\t':
+	if q.delimiter != '\t' {
 		return rows == lines && (lines-2)*(q.width-1) >= 4
-	case bytes.IndexByte(text, q.newline) < 0:
-		return q.countFields(text) == q.width
 	}
 	first, last := text[:bytes.IndexByte(text, q.newline)], text[lex.AfterLast(text, q.newline):]
 	return 2*rows > lines || q.isRow(first) && q.isRow(last)
+}
+
+// isInShortRow reports whether data[i] is in a line with just a row's delimiters. Looking only so far keeps the work linear.
+func (q quoting) isInShortRow(data []byte, i int) bool {
+	const longest = 4 << 10
+	from := max(i-longest, 0)
+	line := data[from+lex.AfterLast(data[from:i], q.newline) : lex.FindFar(data[:min(i+longest, len(data))], i, q.newline)]
+	return len(line) < longest && q.countFields(line) == q.width
 }
 
 // isRow reports whether a line is a row if its quotes mean nothing. Indented text and prose are not.
@@ -129,6 +134,7 @@ func (q quoting) outgrowsRecord(data []byte, open, end int) bool {
 // which is outside any. The last closer may be undecided.
 func (q quoting) pairs(data []byte, start int, whole bool) iter.Seq2[int, int] {
 	return func(yield func(open, closer int) bool) {
+		lastLine := lex.AfterLast(data, q.newline)
 		for open := start; ; open++ {
 			n := bytes.IndexByte(data[open:], '"')
 			if n < 0 {
@@ -138,7 +144,7 @@ func (q quoting) pairs(data []byte, start int, whole bool) iter.Seq2[int, int] {
 				continue
 			}
 			closer, _ := q.close(data, open, whole)
-			if closer >= 0 && !whole && q.width > 1 && bytes.IndexByte(data[closer:], q.newline) < 0 {
+			if closer >= lastLine && !whole && q.width > 1 {
 				closer = undecided // the rest of its line may show it to be a stray
 			}
 			if closer == ordinary || closer != undecided && q.areStrays(data, open, closer) {

@@ -42,6 +42,17 @@ func (s *splitter) split(data []byte, start int, breaks scan.Bitmap) {
 	}
 }
 
+// cells returns the contents of all the fields of a row that has been split.
+func (s *splitter) cells(t *parse.Text, row parse.Span) []parse.Span {
+	cells := make([]parse.Span, 0, max(s.width, 8))
+	for from := int(row.Start); from <= int(row.End); {
+		to := s.ends.Next(from)
+		cells = append(cells, s.unquote(t, parse.SpanOf(from, min(to, int(row.End)))))
+		from = to + 1
+	}
+	return cells
+}
+
 // markEnds takes every delimiter and line break for a field's end.
 func (s *splitter) markEnds(data []byte, breaks scan.Bitmap) scan.Bitmap {
 	s.ends = scan.Equal(s.ends, data, s.delimiter)

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"tally/internal/format/parse"
 	"tally/internal/job"
@@ -26,10 +27,32 @@ var totalsLabel = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(^|[ (])((sub-?)?totals?|all|overall|totale|totaal|totalt|sum|summe|summa|suma|gesamt\pL*|insgesamt|razem|celkem|toplam|итого|всего)($|[ :)])|合計|合计|总计|総計|합계`)
 })
 
-// mayHaveLabel is a quick test that all text with a totalsLabel passes, unless it is in odd case.
+// labelStems has a part of each totalsLabel, in the usual cases.
+var labelStems = []string{"ota", "OTA", "All", "ALL", "verall", "Sum", "SUM", "sum", "esamt", "ESAMT", "zem", "kem", "plam", "того", "ТОГО", "сего", "計", "计", "합계"}
+
+// mayHaveLabel reports whether text has the word of a totalsLabel. It is far quicker than the expression.
 func mayHaveLabel(text []byte) bool {
-	return lex.ContainsAny(text, "ota", "OTA", "All", "ALL", "verall", "Sum", "SUM", "sum", "esamt", "ESAMT", "azem", "elkem", "oplam", "того", "ТОГО", "сего", "計", "计", "합계")
+	for _, stem := range labelStems {
+		for rest := text; ; {
+			at := bytes.Index(rest, []byte(stem))
+			if at < 0 {
+				break
+			}
+			start := bytes.LastIndexFunc(rest[:at], isNoLetter) + 1
+			end := len(rest)
+			if n := bytes.IndexFunc(rest[at:], isNoLetter); n >= 0 {
+				end = at + n
+			}
+			if totalsLabel().Match(rest[start:end]) {
+				return true
+			}
+			rest = rest[end:]
+		}
+	}
+	return false
 }
+
+func isNoLetter(r rune) bool { return r < utf8.RuneSelf && !lex.IsLetter(byte(r)) }
 
 // A summary is a row that looks like totals.
 type summary struct {
@@ -190,7 +213,7 @@ func (s *sniffer) summaryIn(b *parse.Batch, row int, notation number.Notation) *
 			_, scale, _ := n.Unscaled()
 			found.amounts = append(found.amounts, amount{column, n.Over(1), math.Pow10(-int(scale))})
 		case err == nil:
-		case len(cell) > longestLabel || !mayHaveLabel(cell) || !totalsLabel().Match(cell):
+		case len(cell) > longestLabel || !totalsLabel().Match(cell):
 			return nil
 		case found.label == nil:
 			found.label = bytes.Clone(cell)
