@@ -43,7 +43,9 @@ var registry = []*parse.Format{
 	rows.Chat,
 }
 
-// The types of package parse that callers meet.
+// The types of package parse that callers meet, where they are documented.
+//
+//nolint:revive // aliases
 type (
 	Array    = parse.Array
 	Batch    = parse.Batch

@@ -36,7 +36,8 @@ func compile(t testing.TB, definition string) *job.Plan {
 func sampleOf(name string, data []byte) Sample {
 	return Sample{
 		Name: name, Data: data[:min(len(data), SampleSize)], Whole: len(data) <= SampleSize,
-		Reopen: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
+		Modified: time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC),
+		Reopen:   func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
 	}
 }
 

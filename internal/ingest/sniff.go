@@ -76,7 +76,7 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 		sample.Name = old.Names[0]
 		sample.Before = d.reading.Dialect
 	}
-	sample.File, sample.Host = d.Description.File(), d.Host
+	sample.File, sample.Host = d.File(), d.Host
 	sample.IsLive = v.Follow && !isRotated(d.Input, sample.Name)
 	sample.IsJobProven = !t.isNew || t.isProven
 	// A live log must not be refused for what its next lines may put right.

@@ -25,4 +25,3 @@ func (t *Text) Since(length int) Span {
 	}
 	return Span{uint32(len(t.Data) + length), uint32(len(t.Data) + len(t.Extra))}
 }
-

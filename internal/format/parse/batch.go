@@ -6,11 +6,11 @@ import (
 	"tally/internal/lex"
 )
 
-// Span and Text are how a batch holds its fields.
-type (
-	Span = lex.Span
-	Text = lex.Text
-)
+// A Span is one field of a batch.
+type Span = lex.Span
+
+// Text is what a batch's spans address.
+type Text = lex.Text
 
 // Values of Batch.Times that are not Unix times.
 const (
