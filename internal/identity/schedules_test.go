@@ -60,6 +60,7 @@ type modelSource struct {
 
 // A run is where some schedules have led. Those that lead to the same place go on as one.
 type run struct {
+	host    string
 	sources []modelSource
 	// truncations is how many a look has come after.
 	truncations int
@@ -141,7 +142,7 @@ func (r *run) find(id ledger.ID) int {
 
 // look identifies the files, and does with the verdicts what ingest does.
 func (r *run) look(m *moment, n naming, a action) {
-	rules := Rules{Host: "here", Follow: a != replay}
+	rules := Rules{Host: r.host, Follow: a != replay}
 	key := string(strconv.AppendBool(r.ledgerKey(), rules.Follow))
 	verdicts, isKnown := m.verdicts[key]
 	if !isKnown {
@@ -175,7 +176,7 @@ func (r *run) look(m *moment, n naming, a action) {
 			r.sources = append(r.sources, modelSource{})
 		}
 		s, f := &r.sources[i], m.paths[v.Path]
-		v.Record(&s.Description, "here")
+		v.Record(&s.Description, r.host)
 		s.keys = s.IndexKeys()
 		if a == crash {
 			continue
@@ -198,7 +199,7 @@ func (r *run) release(born int64) {
 }
 
 func (r *run) after(h *history, m *moment, n naming, a action) *run {
-	next := &run{sources: slices.Clone(r.sources), truncations: r.truncations, isBlind: r.isBlind, hasLostTrack: r.hasLostTrack, wasRefused: r.wasRefused, schedules: r.schedules, previous: r, step: m.step, action: a}
+	next := &run{host: r.host, sources: slices.Clone(r.sources), truncations: r.truncations, isBlind: r.isBlind, hasLostTrack: r.hasLostTrack, wasRefused: r.wasRefused, schedules: r.schedules, previous: r, step: m.step, action: a}
 	if a == lag {
 		return next
 	}
@@ -275,7 +276,7 @@ func (r *run) String() string {
 
 // explore tries every action at every moment of a history, and returns how many schedules that makes.
 func explore(t *testing.T, h *history, n naming) (schedules, blind *big.Int) {
-	runs := []*run{{schedules: big.NewInt(1)}}
+	runs := []*run{{host: "here", schedules: big.NewInt(1)}}
 	for i, m := range h.moments {
 		possible := actions
 		if i == 0 || i == len(h.moments)-1 {

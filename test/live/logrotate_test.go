@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,6 +94,39 @@ func TestLogrotate(t *testing.T) {
 			})
 		}
 	}
+}
+
+// TestManyRotations keeps three generations, so the follower must also get by without the older ones.
+// It makes 10 rotations for each seed, and the writer rests during each, so that copytruncate loses nothing.
+func TestManyRotations(t *testing.T) {
+	logrotate := findLogrotate(t)
+	testbed.Seeds(t, 2, func(t *testing.T, random *rand.Rand) {
+		s := newStory(t)
+		directives := []string{"copytruncate\ncompress", "create\ncompress", "copytruncate\ncompress\ndelaycompress", "copytruncate", "create"}[random.IntN(5)]
+		pattern := []string{"logs/log*", "logs/log", "logs"}[random.IntN(3)]
+		t.Logf("%q, following %s", directives, pattern)
+		config := s.Write("config", fmt.Sprintf("%q {\nrotate 3\n%s\n}\n", s.Write("logs/log", ""), directives))
+		follower, want := s.follow(pattern), ""
+		for generation := range 10 {
+			var text strings.Builder
+			for line := range []int{1, 20, 200, 4000}[random.IntN(4)] {
+				fmt.Fprintf(&text, "generation %d, line %d\n", generation, line)
+			}
+			s.Append("logs/log", text.String())
+			want += text.String()
+			s.Must(logrotate, "--force", "--state", s.Path("state"), config)
+			// At times it lags by a rotation, but never until one is dropped.
+			if generation%2 == 1 {
+				follower.Resume()
+				s.await(want)
+				if random.IntN(3) == 0 {
+					follower.Pause()
+				}
+			}
+		}
+		follower.Resume()
+		s.finish(follower, want)
+	})
 }
 
 // lacks complains unless each line that rotation kept counts once. One that it destroyed may have been read first.

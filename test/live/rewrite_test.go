@@ -1,0 +1,138 @@
+//go:build unix
+
+package live
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"testing"
+
+	"tally/internal/testbed"
+)
+
+func (s *story) link(target, name string) {
+	s.T.Helper()
+	testbed.Check(s.T, os.Symlink(s.Path(target), s.Path(".link")))
+	s.move(".link", name)
+}
+
+func TestLinksLeadToTheRotations(t *testing.T) {
+	tellBoth(t, "while down, and while following", func(s *story) {
+		first := s.text("a\n")
+		s.Write("pods/0.log", first)
+		s.link("pods/0.log", "links/app.log")
+		s.ingest("links/app.log")
+		s.Append("pods/0.log", "b\n")
+		s.move("pods/0.log", "pods/0.log.20260314-120000")
+		s.Write("pods/0.log", "c\n")
+		follower := s.follow("links/*.log")
+		s.expect(first, "b\nc\n")
+		follower.Pause()
+		for i, text := range []string{"d\n", "e\n"} {
+			s.move("pods/0.log", fmt.Sprint("pods/0.log.20260314-13000", i))
+			s.Write("pods/0.log", text)
+		}
+		follower.Resume()
+		s.finish(follower, first, "b\nc\nd\ne\n")
+	})
+	tellBoth(t, "when the link gets another target", func(s *story) {
+		first := s.text("a\n")
+		s.Write("app-20260314.log", first)
+		s.link("app-20260314.log", "current")
+		s.ingest("current")
+		s.Append("app-20260314.log", "b\n")
+		s.Write("app-20260315.log", "c\nha")
+		s.link("app-20260315.log", "current")
+		follower := s.follow("current")
+		s.expect(first, "b\nc\n")
+		s.Append("app-20260315.log", "lf\n")
+		s.finish(follower, first, "b\nc\nhalf\n")
+	})
+}
+
+func TestAllGenerationsHaveOneFileName(t *testing.T) {
+	s := newStory(t)
+	count := func() { s.Must("ingest", "--job", "j", "--format", "lines", "--key", "@file", "links/app.log") }
+	s.Write("pods/0.log", "a\n")
+	s.link("pods/0.log", "links/app.log")
+	count()
+	for i := range 2 {
+		s.nextTick()
+		s.move("pods/0.log", fmt.Sprint("pods/0.log.20260314-13000", i))
+		s.Write("pods/0.log", fmt.Sprintln(i))
+	}
+	count()
+	s.Expect("j", testbed.Counts{s.Path("links/app.log"): 3})
+}
+
+func TestFollowAFileThatIsWrittenAnew(t *testing.T) {
+	tell(t, "beside it, and renamed", func(s *story) {
+		text := s.filler()
+		s.Write("logs/a", text)
+		follower := s.follow("logs")
+		s.Write("logs/sed4Xb", text)
+		s.Write("logs/b", "seen\n")
+		s.await(text, "seen\n")
+		s.move("logs/sed4Xb", "logs/a")
+		s.Append("logs/a", "more\n")
+		s.finish(follower, text, "seen\nmore\n")
+	})
+	tell(t, "in place", func(s *story) {
+		text := s.filler()
+		follower := s.follow(s.Write("a", text), s.Write("b", ""))
+		s.Write("a", text[:len(text)/2])
+		s.Append("b", "seen\n")
+		s.await(text, "seen\n")
+		s.Append("a", text[len(text)/2:]+"more\n")
+		s.finish(follower, text, "seen\nmore\n")
+	})
+	tell(t, "with an edit", func(s *story) {
+		text := s.filler()
+		follower := s.follow(s.Write("a", text+"old\n"))
+		s.Write(".new", text+"new\n")
+		s.move(".new", "a")
+		follower.AwaitOutput("--replace")
+		if result := follower.Signal(syscall.SIGTERM).Wait(); result.Code != 1 {
+			s.T.Fatalf("exit %d", result.Code)
+		}
+		s.expect(text, "old\n")
+	})
+}
+
+func TestFollowAnArchiveThatGainsMembers(t *testing.T) {
+	tellBoth(t, "gzip", func(s *story) {
+		first, second := s.text("a\n"), s.text("b\n")
+		follower := s.follow(s.Write("log.gz", s.encode(".gz", first)), s.Write("other", ""))
+		member := s.encode(".gz", second)
+		s.Append("log.gz", member[:len(member)/2])
+		s.Append("other", "seen\n")
+		s.await(first, "seen\n")
+		s.Append("log.gz", member[len(member)/2:])
+		s.await(first, second, "seen\n")
+		s.Append("log.gz", s.encode(".gz", "c\n"))
+		s.finish(follower, first, second, "seen\nc\n")
+	})
+}
+
+func TestFollowNamesWhatIsNotThere(t *testing.T) {
+	s := newStory(t)
+	follower := s.follow("lgos/a.log")
+	s.mentions(follower.Stderr(), "lgos/a.log: nothing is there yet")
+	s.Write("lgos/a.log", "a\n")
+	s.finish(follower, "a\n")
+}
+
+func TestFollowMoreFilesThanMayBeOpen(t *testing.T) {
+	s, want := newStory(t), ""
+	for i := range 200 {
+		s.Write(fmt.Sprint("logs/", i), fmt.Sprintln("a", i))
+		want += fmt.Sprintln("a", i)
+	}
+	follower := following(s.Command("/bin/sh", "-c", `ulimit -n 128; exec "$0" --job j --format lines --follow logs`, testbed.Binary(t, "ingest")))
+	for i := range 200 {
+		s.Append(fmt.Sprint("logs/", i), "b\n")
+		want += "b\n"
+	}
+	s.finish(follower, want)
+}
