@@ -14,6 +14,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/ledger"
 	"tally/internal/metrics"
+	v1 "tally/internal/migrate/v1"
 )
 
 // ErrLost says that the log does not go on from a reader's position: it was
@@ -140,7 +141,11 @@ func (r *logReader) checkGap(ctx context.Context, next ledger.ID) error {
 // decodePiece fails for a foreign message. It goes by the message alone, so all partitions pass over the same ones.
 func (b *Bus) decodePiece(subject string, header nats.Header, data []byte) (*codec.Piece, error) {
 	piece := &codec.Piece{}
-	if err := codec.Decode(data, piece); err != nil {
+	err := codec.Decode(data, piece)
+	if v1.Is(data) {
+		piece, err = v1.Piece(data)
+	}
+	if err != nil {
 		return nil, err
 	}
 	place, isLast := header.Get(jetstreamext.BatchSeqHeader), len(piece.Sizes) > 0

@@ -95,6 +95,12 @@ func (b *Bus) ensureStreams(ctx context.Context, wanted layout) (found layout, e
 	if found, err = b.layoutOf(config); err != nil {
 		return found, err
 	}
+	if version := strconv.Itoa(codec.Version); config.Metadata[versionKey] != version { // earlier releases then refuse the log
+		config.Metadata[versionKey] = version
+		if _, err = b.js.UpdateStream(ctx, config); err != nil {
+			return found, err
+		}
+	}
 	config = b.streamConfig(workStream, DefaultQueueSize, found.replicas, workSubject)
 	config.Retention = jetstream.WorkQueuePolicy
 	if _, err = b.ensure(ctx, config, b.config.QueueSize); err != nil || !b.IsCluster() {

@@ -44,7 +44,7 @@ func (a *app) dataDir(ctx context.Context) (datadir.Dir, error) {
 	if err != nil {
 		return "", err
 	}
-	return dir, migrate.Directory(ctx, dir, func() {
+	return dir, migrate.Directory(ctx, dir, a.storeMemory(), func() {
 		a.log.Info().Msgf("migrating %s to the format of this release", dir)
 	})
 }
@@ -80,7 +80,7 @@ func (a *app) embed(ctx context.Context, config *bus.Config) (_ context.Context,
 		return ctx, err
 	}
 	config.Dir, err = a.dataDir(ctx)
-	config.Host = host.Workers(config.Dir, state.Options{Memory: a.storeMemory(), RankingMemory: a.rankingMemory()}, a.mapperMemory())
+	config.Host = host.Workers(config.Dir, state.Options{Memory: a.storeMemory()}, a.mapperMemory())
 	return ctx, err
 }
 

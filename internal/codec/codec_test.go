@@ -19,7 +19,7 @@ import (
 func everyValue() []Value {
 	return []Value{
 		&Chunk{}, &Commit{}, &Piece{}, &Read{}, &Reply{}, &Answer{}, &Push{}, &Worker{},
-		&Head{}, &StoredJob{}, &StoredSource{}, &StoredRun{}, &Entry{}, &Pair{},
+		&Head{}, &StoredJob{}, &StoredSource{}, &StoredSummary{}, &Garbage{}, &Entry{}, &Pair{},
 	}
 }
 
@@ -53,7 +53,9 @@ func fill(v reflect.Value, random *rand.Rand) {
 		fill(v.Index(1), random)
 	default:
 		for i := range v.NumField() {
-			fill(v.Field(i), random)
+			if v.Field(i).CanSet() {
+				fill(v.Field(i), random)
+			}
 		}
 	}
 }

@@ -61,3 +61,8 @@ func (j Joiner) Add(entry *Entry) (commit, part Rope) {
 
 // Waiting returns the fragments of the commits that are not complete.
 func (j Joiner) Waiting() []*Entry { return slices.Concat(slices.Collect(maps.Values(j))...) }
+
+// EntryOf returns a whole commit and part as an entry that has no place in a log.
+func EntryOf(commit *Commit, part Part) *Entry {
+	return &Entry{Commit: Rope{Encode(commit)}, Part: part.Encode()}
+}

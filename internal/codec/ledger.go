@@ -8,7 +8,7 @@ type Position struct {
 	Sequence uint64    `cbor:"2,keyasint,omitempty"`
 }
 
-// A Job is a job's entry in the ledger.
+// A Job is the ledger's entry for one generation of a job.
 type Job struct {
 	ID         ledger.ID `cbor:"1,keyasint,omitempty"`
 	Name       string    `cbor:"2,keyasint,omitempty"`
@@ -18,4 +18,9 @@ type Job struct {
 	Version uint64 `cbor:"4,keyasint,omitempty"`
 	// Horizon is the first bucket that has not expired.
 	Horizon int64 `cbor:"5,keyasint,omitempty"`
+	// IsStaged marks a generation that is being counted beside the job of its name. Only reads that give its ID see it,
+	// until a Swap puts it in that job's place.
+	IsStaged bool `cbor:"6,keyasint,omitempty"`
+	// Replaced is the generation whose place this one took, so that those who fed that one can carry on.
+	Replaced ledger.ID `cbor:"7,keyasint,omitempty"`
 }

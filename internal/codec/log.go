@@ -42,10 +42,13 @@ func (k *Chunk) isValid() bool      { return 0 <= k.Offset && k.Offset < 1<<62 &
 
 // A Commit is what changes at once. Every partition applies its members in this order.
 type Commit struct {
-	Drop     []ledger.ID      `cbor:"1,keyasint,omitempty"`
-	Define   []Job            `cbor:"2,keyasint,omitempty"` // each applies unless its name is taken
+	Drop []ledger.ID `cbor:"1,keyasint,omitempty"`
+	// Define adds jobs whose names are free. A staged one takes the place of any that was staged under its name.
+	Define   []Job            `cbor:"2,keyasint,omitempty"`
 	Updates  []Update         `cbor:"3,keyasint,omitempty"`
 	Sections []ledger.Section `cbor:"4,keyasint,omitempty"`
+	Imports  []Import         `cbor:"6,keyasint,omitempty"`
+	Swaps    []Swap           `cbor:"7,keyasint,omitempty"`
 	// Clock is the sender's Unix time, or 0. It is how long-past pushes are let go.
 	Clock int64 `cbor:"5,keyasint,omitempty"`
 }
@@ -62,6 +65,27 @@ type Update struct {
 	// Expire raises the job's horizon to Horizon.
 	Expire  bool  `cbor:"6,keyasint,omitempty"`
 	Horizon int64 `cbor:"7,keyasint,omitempty"`
+	// Definition replaces the job's with one that counts alike, such as one with another keep. It too needs the version.
+	Definition string `cbor:"8,keyasint,omitempty"`
+}
+
+// An Import adds to a job what was counted elsewhere: a source with its ledger entry, if the job lacks it, and
+// the part's segments for that source's share.
+type Import struct {
+	Job ledger.ID `cbor:"1,keyasint,omitempty"`
+	// Index numbers a job's imports from 0. Only the next one applies, so that none counts twice.
+	Index  int           `cbor:"2,keyasint,omitempty"`
+	Source ledger.Source `cbor:"3,keyasint,omitzero"`
+	IsTail bool          `cbor:"4,keyasint,omitempty"`
+	Pushes []Push        `cbor:"5,keyasint,omitempty"`
+}
+
+// A Swap makes a staged generation the job of its name, and drops the one that was.
+// It applies only if that one is Replaces, at Version, or if there is none and Replaces is 0.
+type Swap struct {
+	Job      ledger.ID `cbor:"1,keyasint,omitempty"`
+	Replaces ledger.ID `cbor:"2,keyasint,omitempty"`
+	Version  uint64    `cbor:"3,keyasint,omitempty"`
 }
 
 func (*Commit) kind() (byte, string) { return 'M', "a commit" }

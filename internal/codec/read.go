@@ -26,6 +26,8 @@ type Read struct {
 	// At is the place in the log that the partition must reach first.
 	At  Position
 	Job string
+	// Generation, if it is set, is the ID that the job must have. It may be a staged one's.
+	Generation ledger.ID
 
 	Question rank.Question
 	// Edges is empty for all time. Otherwise each two in a row are a window of buckets.
@@ -41,9 +43,10 @@ func (r *Read) isValid() bool      { return len(r.Edges) != 1 }
 
 // A Status is a job and the sum of its sources.
 type Status struct {
-	Job
-	Sources, Unfinished int
-	Receipt             ledger.Receipt
+	Job        `cbor:"1,keyasint"`
+	Sources    int            `cbor:"2,keyasint,omitempty"`
+	Unfinished int            `cbor:"3,keyasint,omitempty"`
+	Receipt    ledger.Receipt `cbor:"4,keyasint,omitempty"`
 }
 
 // A Push is the receipt of a pushed body.

@@ -14,13 +14,14 @@ import (
 	"github.com/gofrs/flock"
 
 	"tally/internal/datadir"
+	"tally/internal/state"
 )
 
 // Directory migrates a data directory of version 1, and does nothing to any other.
 //
 // The new store is built beside the old one, which is only read. Renaming the directory's marker then switches from one
 // to the other. So after a kill or a full disk the directory is wholly of one version, and the next command goes on.
-func Directory(ctx context.Context, dir datadir.Dir, starting func()) error {
+func Directory(ctx context.Context, dir datadir.Dir, memory int, starting func()) error {
 	old := filepath.Join(string(dir), "totals")
 	if !exists(dir.Marker(1)) && !exists(old) {
 		return nil
@@ -31,14 +32,14 @@ func Directory(ctx context.Context, dir datadir.Dir, starting func()) error {
 	}
 	defer turn.Close()
 	if exists(dir.Marker(1)) {
-		if err := switchOver(dir, old, starting); err != nil {
+		if err := switchOver(ctx, dir, old, memory, starting); err != nil {
 			return fmt.Errorf("migrating %s, which is left as it was: %w", dir, err)
 		}
 	}
 	return os.RemoveAll(old)
 }
 
-func switchOver(dir datadir.Dir, old string, starting func()) error {
+func switchOver(ctx context.Context, dir datadir.Dir, old string, memory int, starting func()) error {
 	reducerLocks, _ := fs.Glob(os.DirFS(string(dir)), "reducer-*/lock") // the pattern is sound
 	locks := []string{dir.Lock()}
 	for _, name := range reducerLocks {
@@ -57,7 +58,7 @@ func switchOver(dir datadir.Dir, old string, starting func()) error {
 	}
 	if exists(old) {
 		starting()
-		if err := rebuild(old, dir.Totals()); err != nil {
+		if err := rebuild(ctx, old, dir.Totals(), memory); err != nil {
 			return err
 		}
 	}
@@ -78,11 +79,11 @@ func switchOver(dir datadir.Dir, old string, starting func()) error {
 }
 
 // rebuild makes a new store from an old one, in place of whatever an earlier attempt left.
-func rebuild(old, path string) error {
+func rebuild(ctx context.Context, old, path string, memory int) error {
 	if err := os.RemoveAll(path); err != nil {
 		return err
 	}
-	if err := copyStore(old, path); err != nil {
+	if err := copyStore(ctx, old, path, memory, (*state.Store).Flush); err != nil {
 		return errors.Join(err, os.RemoveAll(path)) // a full disk wants the room back
 	}
 	return nil

@@ -59,7 +59,7 @@ func Serve(ctx context.Context, b *bus.Bus, data datadir.Dir, store state.Option
 	}
 	defer lock.Close()
 	// Any reducer may be left with all partitions.
-	store.Memory, store.RankingMemory = store.Memory/b.Partitions(), store.RankingMemory/b.Partitions()
+	store.Memory /= b.Partitions()
 	m := &member{
 		bus: b, dir: filepath.Dir(lock.Path()), store: store, self: bus.NewWorker(bus.ReducerRole),
 		peers: map[ledger.ID]peer{}, holders: map[int]*holder{}, wake: make(chan struct{}, 1),

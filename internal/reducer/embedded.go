@@ -10,6 +10,7 @@ import (
 
 func openStore(b *bus.Bus, dir string, options state.Options) (*state.Store, error) {
 	options.Changed, options.Fail = b.SayChanged, b.Fail
+	options.Budget, options.KeepsCursor = b.Budget(), b.IsCluster()
 	return state.Open(dir, options)
 }
 
@@ -46,10 +47,11 @@ func Host(b *bus.Bus, dir string, options state.Options) (stop func(), err error
 	go func() {
 		defer close(done)
 		var untrimmed int
-		err := p.follow(ctx, func(entry *codec.Entry) {
+		err := p.follow(ctx, func(entry *codec.Entry) error {
 			if untrimmed += entry.Part.Len() + entry.Commit.Len() + 4<<10; untrimmed > 1<<20 && b.Trim(ctx, entry.At.Sequence) == nil {
 				untrimmed = 0
 			}
+			return nil
 		})
 		if err != nil {
 			b.Fail(err)

@@ -12,6 +12,7 @@ import (
 	"tally/internal/bus"
 	"tally/internal/codec"
 	"tally/internal/metrics"
+	"tally/internal/migrate"
 	"tally/internal/state"
 )
 
@@ -104,7 +105,7 @@ func (h *holder) hold(ctx context.Context) (wasReady bool, err error) {
 		h.onReady()
 		<-following.Done()
 	})
-	err = p.follow(following, func(*codec.Entry) {})
+	err = p.follow(following, migrate.Log(following, store, h.options.Memory/2))
 	cancel()
 	serving.Wait()
 	return wasReady, err
@@ -131,7 +132,7 @@ func (h *holder) restore(ctx context.Context, store *state.Store) error {
 		}
 		content, err := snapshots.Open(ctx, newest)
 		if err == nil {
-			err = store.Restore(content)
+			err = migrate.Restore(ctx, store, content, h.dir+".migration", h.options.Memory)
 		}
 		if err == nil {
 			store.Rebase(newest.At)

@@ -5,7 +5,6 @@ package reducer
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,12 +14,8 @@ import (
 	"tally/internal/state"
 )
 
-const (
-	// flushDelay is the longest that a commit waits to become durable when no one reads.
-	flushDelay = 2 * time.Second
-	// stallTime is how long a read waits for a log that does not move.
-	stallTime = time.Second
-)
+// stallTime is how long a read waits for a log that does not move.
+const stallTime = time.Second
 
 // A partition follows the log into one store.
 type partition struct {
@@ -32,54 +27,27 @@ type partition struct {
 	at       codec.Position
 	applying bool
 	moved    chan struct{} // closed and replaced when at changes
-	flush    *time.Timer
 }
 
 func newPartition(b *bus.Bus, number int, store *state.Store) *partition {
 	return &partition{bus: b, number: number, store: store, at: store.Head().Cursor, moved: make(chan struct{})}
 }
 
-// follow applies the log until ctx ends or something fails for good. It tells applied of each entry.
-func (p *partition) follow(ctx context.Context, applied func(*codec.Entry)) error {
-	head, joiner := p.store.Head(), codec.Joiner{}
+// follow applies the log until ctx ends or something fails for good. It first passes each entry to prepare.
+func (p *partition) follow(ctx context.Context, prepare func(*codec.Entry) error) error {
+	head := p.store.Head()
 	return p.bus.ReadLog(ctx, p.number, head.Cursor, head.Last, func(entry *codec.Entry) error {
 		p.update(func() { p.applying = true })
-		if err := p.apply(joiner, entry); err != nil {
+		if err := prepare(entry); err != nil {
+			return err
+		}
+		if err := p.store.Apply(entry); err != nil {
 			return err
 		}
 		metrics.Commits.Inc()
-		isFlushed := p.store.IsFlushed()
-		p.update(func() {
-			p.moveTo(entry.At)
-			if isFlushed && p.flush != nil { // for want of memory; another flush so soon would make a small run
-				p.flush.Reset(flushDelay)
-			} else if p.flush == nil {
-				p.flush = time.AfterFunc(flushDelay, func() {
-					_ = p.store.Flush() // the store reports its own failure
-					p.update(func() { p.flush = nil })
-				})
-			}
-		})
-		applied(entry)
+		p.update(func() { p.moveTo(entry.At) })
 		return nil
 	})
-}
-
-func (p *partition) apply(joiner codec.Joiner, entry *codec.Entry) error {
-	var commit codec.Commit
-	encoded, rope := joiner.Add(entry)
-	part, err := codec.DecodePart(rope)
-	if err == nil && encoded != nil {
-		err = codec.Decode(encoded.Bytes(), &commit)
-	}
-	if err != nil {
-		return err
-	}
-	runs := make([][][]byte, len(part.Sections))
-	for i, segments := range part.Sections {
-		runs[i] = slices.Concat(segments...)
-	}
-	return p.store.Apply(entry.At, entry.ID, &commit, runs)
 }
 
 func (p *partition) update(change func()) {
@@ -157,7 +125,7 @@ func (p *partition) serve(ctx context.Context) (stop func(), err error) {
 		if err := p.await(ctx, read.At); err != nil {
 			return err
 		}
-		err := p.store.Read(read, send)
+		err := p.store.Read(ctx, read, send)
 		if errors.Is(err, bus.ErrAskerGone) {
 			return err
 		}

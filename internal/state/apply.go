@@ -1,196 +1,192 @@
 package state
 
 import (
-	"math/bits"
-	"slices"
-
 	"tally/internal/codec"
-	"tally/internal/job"
 	"tally/internal/ledger"
-	"tally/internal/run"
 )
 
-type jobState struct {
-	codec.Job
-	plan    *job.Plan
-	sources map[ledger.ID]*sourceState
-	totals  stack
-	summary *summary // nil while it is not known
+// What is decided here depends on the log alone, so that all partitions decide alike.
 
-	// The sums over the sources.
-	receipt    ledger.Receipt
-	unfinished int
-
-	// What the next flush has to do.
-	dirty                   bool
-	touched                 []*sourceState
-	refold, retail, expired bool
-}
-
-type sourceState struct {
-	ledger.Source
-	share stack
-
-	pending []*storedRun
-	touched bool
-}
-
-// account adds a source to the job's sums, or with sign -1 takes it out.
-func (j *jobState) account(source *sourceState, sign int) {
-	if sign > 0 {
-		j.receipt = j.receipt.Plus(source.Total())
-	} else {
-		j.receipt = j.receipt.Minus(source.Total())
+func (t *transaction) define(definition codec.Job) error {
+	if isUsed, err := t.isUsed(definition.ID); isUsed || err != nil {
+		return err
 	}
-	if !source.IsComplete() {
-		j.unfinished += sign
-	}
-}
-
-// edit changes a source, and marks it for the next flush.
-func (j *jobState) edit(source *sourceState, change func()) {
-	j.account(source, -1)
-	change()
-	j.account(source, 1)
-	if j.dirty = true; !source.touched {
-		source.touched, j.touched = true, append(j.touched, source)
-	}
-}
-
-func (s *Store) jobNamed(name string) *jobState {
-	for _, j := range s.jobs {
-		if j.Name == name {
-			return j
+	if rival := t.queue.named(definition.Name, definition.IsStaged); rival != nil {
+		if !definition.IsStaged {
+			return nil
 		}
+		t.change(rival).remove()
 	}
+	j := t.store.newJob(codec.StoredJob{Status: codec.Status{Job: definition}})
+	t.queue.jobs[j.ID] = j
+	t.change(j).isVisible = true
 	return nil
 }
 
-// Apply applies the commit at a position of the log. Runs holds the pages of
-// this partition's records for each section. It is durable after the next flush,
-// which Apply itself does when memory is short.
-func (s *Store) Apply(at codec.Position, id ledger.ID, commit *codec.Commit, runs [][][]byte) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err != nil {
-		return s.err
+// isUsed reports whether a job has or had an ID, so that a commit which comes twice cannot bring a dropped one back.
+func (t *transaction) isUsed(id ledger.ID) (isUsed bool, err error) {
+	for j := range t.changed {
+		isUsed = isUsed || j.ID == id
 	}
-	s.head.Cursor, s.head.Last, s.moved = at, id, true
-	s.head.Chain = bits.RotateLeft64(s.head.Chain, 7) ^ uint64(id)
-	s.head.Clock = max(s.head.Clock, commit.Clock)
-	for _, id := range commit.Drop {
-		s.drop(id)
+	err = scan(t.store.db, prefixed(key(droppedKey, id)), func(_, _ []byte) error {
+		isUsed = true
+		return nil
+	})
+	return isUsed || t.queue.jobs[id] != nil, err
+}
+
+// drop removes a job, and with it the generation that was to replace it.
+func (j *jobChange) drop() error {
+	if staged := j.queue.named(j.Name, true); staged != nil && !j.IsStaged {
+		j.change(staged).remove()
 	}
-	for _, definition := range commit.Define {
-		s.define(definition)
-	}
-	for _, update := range commit.Updates {
-		s.update(update)
-	}
-	for i, section := range commit.Sections {
-		var pages [][]byte
-		if i < len(runs) {
-			pages = runs[i]
-		}
-		if s.err = s.count(section, pages); s.err != nil {
-			return s.err
-		}
-		s.pendingBytes += run.Size(pages) + 256 // what is refused stays in memory with its neighbours
-	}
-	if s.pendingBytes > s.options.Memory/2 {
-		return s.flush(false)
-	}
+	j.remove()
 	return nil
 }
 
-func (s *Store) drop(id ledger.ID) {
-	j := s.jobs[id]
-	if j == nil {
-		return
-	}
-	for _, source := range j.sources {
-		s.shelf.empty(&source.share)
-	}
-	s.shelf.empty(&j.totals)
-	for _, kind := range []byte{jobKey, sourceKey, pushKey} {
-		_ = s.batch.DeleteRange(key(kind, uint64(id)), append(key(kind, uint64(id)), slices.Repeat([]byte{0xff}, 9)...), nil)
-	}
-	delete(s.jobs, id)
-	s.dropped = append(s.dropped, j.Name)
+func (j *jobChange) remove() {
+	j.isDropped, j.isVisible = true, true
+	delete(j.queue.jobs, j.ID)
 }
 
-func (s *Store) define(definition codec.Job) {
-	plan, err := job.CompileJSON(definition.Definition)
-	if err != nil || s.jobs[definition.ID] != nil || s.jobNamed(definition.Name) != nil {
-		return
+func (j *jobChange) swap(swap codec.Swap) error {
+	old := j.queue.named(j.Name, false)
+	switch {
+	case !j.IsStaged, old == nil && swap.Replaces != 0:
+		return nil
+	case old != nil:
+		if old.ID != swap.Replaces || old.Version != swap.Version {
+			return nil
+		}
+		j.change(old).remove()
 	}
-	definition.Version, definition.Horizon = 0, run.FirstBucket
-	s.jobs[definition.ID] = &jobState{Job: definition, plan: plan, sources: map[ledger.ID]*sourceState{}, summary: &summary{}, dirty: true}
+	j.IsStaged, j.Replaced, j.isVisible = false, swap.Replaces, true
+	return nil
 }
 
-func (s *Store) update(u codec.Update) {
-	j := s.jobs[u.Job]
-	if j == nil || len(u.Add) > 0 && u.Version != j.Version {
-		return
-	}
-	if len(u.Add)+len(u.Forget) > 0 {
-		j.Version, j.dirty = j.Version+1, true
-	}
-	for _, id := range u.Forget {
-		if source := j.sources[id]; source != nil {
-			j.refold, j.retail = j.refold || len(source.share.settled) > 0, true
-			j.account(source, -1)
-			s.shelf.empty(&source.share)
-			delete(j.sources, id)
-			_ = s.batch.Delete(key(sourceKey, uint64(j.ID), uint64(id)), nil)
-		}
-	}
-	for _, description := range u.Add {
-		if j.sources[description.ID] == nil {
-			source := &sourceState{}
-			j.sources[description.ID] = source
-			j.edit(source, func() { source.Describe(description) })
-		}
-	}
-	for _, description := range u.Describe {
-		if source := j.sources[description.ID]; source != nil {
-			wasComplete := source.IsComplete()
-			if j.edit(source, func() { source.Describe(description) }); wasComplete && !source.IsComplete() {
-				j.Version++
-			}
-		}
-	}
-	if u.Expire && u.Horizon > j.Horizon {
-		j.Horizon, j.expired, j.dirty = u.Horizon, true, true
-	}
-}
-
-func (s *Store) count(section ledger.Section, pages [][]byte) error {
-	j := s.jobs[section.Job]
-	if j == nil || j.sources[section.Source] == nil {
+func (j *jobChange) update(u codec.Update) error {
+	if (len(u.Add) > 0 || u.Definition != "") && u.Version != j.Version {
 		return nil
 	}
-	source := j.sources[section.Source]
-	if source.Kind == ledger.Pushes {
-		if isNew, err := s.admitPush(section); !isNew {
+	j.isVisible = true
+	if len(u.Add)+len(u.Forget)+len(u.Definition) > 0 {
+		j.Version++
+	}
+	if u.Definition != "" {
+		j.Definition = u.Definition
+		j.plan = compiler(j.Job)
+	}
+	if u.Expire && u.Horizon > j.Horizon {
+		j.Horizon, j.hasExpired = u.Horizon, true
+	}
+	for _, id := range u.Forget {
+		if err := j.forget(id); err != nil {
 			return err
 		}
 	}
-	var runs []*storedRun
-	if len(pages) > 0 {
-		runs = []*storedRun{inMemory(pages)}
+	for _, description := range u.Add {
+		if _, err := j.addSource(ledger.Source{Description: description}); err != nil {
+			return err
+		}
 	}
-	j.edit(source, func() {
-		admitted, tailGone := source.Admit(section)
-		if tailGone {
-			s.shelf.replace(&source.share.tail, nil)
+	for _, description := range u.Describe {
+		if err := j.describe(description); err != nil {
+			return err
 		}
-		if admitted && section.IsTail {
-			s.shelf.replace(&source.share.tail, runs)
-		} else if admitted {
-			source.pending = append(source.pending, runs...)
-		}
-		j.retail = j.retail || tailGone || admitted && section.IsTail
-	})
+	}
 	return nil
+}
+
+// addSource returns the source of that ID, which it adds if there is none.
+func (j *jobChange) addSource(added ledger.Source) (*sourceState, error) {
+	source, err := j.source(added.ID)
+	if source != nil || err != nil {
+		return source, err
+	}
+	source = j.sources[added.ID]
+	if source == nil {
+		source = &sourceState{}
+		j.sources[added.ID] = source
+	}
+	source.StoredSource, source.isForgotten = codec.StoredSource{Source: added}, false
+	j.touch(source)
+	j.account(source, 1)
+	return source, nil
+}
+
+func (j *jobChange) forget(id ledger.ID) error {
+	source, err := j.source(id)
+	if source == nil {
+		return err
+	}
+	j.touch(source)
+	j.account(source, -1)
+	source.isForgotten = true
+	j.lose(&source.Share.Settled, &j.Totals.Settled)
+	j.lose(&source.Share.Tail, &j.Totals.Tail)
+	return nil
+}
+
+func (j *jobChange) describe(description ledger.Description) error {
+	source, err := j.source(description.ID)
+	if source == nil {
+		return err
+	}
+	wasComplete := source.IsComplete()
+	j.edit(source, func() { source.Describe(description) })
+	if wasComplete && !source.IsComplete() {
+		j.Version++
+	}
+	return nil
+}
+
+// edit changes what the ledger has of a source.
+func (j *jobChange) edit(source *sourceState, change func()) {
+	j.touch(source)
+	j.account(source, -1)
+	change()
+	j.account(source, 1)
+}
+
+func (j *jobChange) count(section ledger.Section, segments []codec.Blocks, clock int64) error {
+	source, err := j.source(section.Source)
+	if source == nil {
+		return err
+	}
+	if source.Kind == ledger.Pushes {
+		if isNew, err := j.admitPush(section, clock); !isNew {
+			return err
+		}
+	}
+	var admitted, tailGone bool
+	j.edit(source, func() { admitted, tailGone = source.Admit(section) })
+	if tailGone {
+		j.lose(&source.Share.Tail, &j.Totals.Tail)
+	}
+	if !admitted {
+		return nil
+	}
+	j.isVisible = true
+	return j.gain(source, segments, section.IsTail)
+}
+
+// load takes in what was counted elsewhere.
+func (j *jobChange) load(imported codec.Import, segments []codec.Blocks) error {
+	if imported.Index != j.Imports {
+		return nil
+	}
+	j.Imports++
+	j.isVisible = true
+	for _, push := range imported.Pushes {
+		j.keepPush(push)
+	}
+	if imported.Source.ID == 0 {
+		return nil
+	}
+	source, err := j.addSource(imported.Source)
+	if err != nil {
+		return err
+	}
+	j.touch(source)
+	return j.gain(source, segments, imported.IsTail)
 }

@@ -1,19 +1,26 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"tally/internal/codec"
+	"tally/internal/segment"
 )
 
-func pebbleOptions(options Options) *pebble.Options {
+// PebbleOptions returns the settings of a store's database.
+func PebbleOptions(options Options) *pebble.Options {
 	fail := func(err error) { options.Fail(fmt.Errorf("the store failed: %w", err)) }
 	settings := &pebble.Options{
-		FS:                 orderedFS{options.FS},
+		FS:                 orderedFS{cmp.Or(options.FS, vfs.Default)},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		CacheSize:          int64(min(options.Memory/32, 16<<20)),
 		MemTableSize:       uint64(max(min(options.Memory/32, 4<<20), 1<<20)),
@@ -22,15 +29,26 @@ func pebbleOptions(options Options) *pebble.Options {
 		Logger:             failLogger(fail),
 		EventListener: &pebble.EventListener{
 			BackgroundError: fail,
-			DataCorruption:  func(info pebble.DataCorruptionInfo) { fail(fmt.Errorf("%s is corrupt: %w", info.Path, info.Details)) },
+			DataCorruption: func(info pebble.DataCorruptionInfo) {
+				fail(codec.Mark(fmt.Errorf("%s is corrupt: %w", info.Path, info.Details), codec.ErrDamaged))
+			},
 		},
 	}
 	for i := range settings.Levels {
-		// Pages share their keys' prefixes already, and gain too little to pay for more.
+		// Blocks are compact already, and gain too little to pay for more.
 		settings.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	}
 	settings.EnsureDefaults()
 	return settings
+}
+
+// markDamage marks an error that says that the store's files are not as it wrote them.
+func markDamage(err error) error {
+	causes := []error{codec.ErrMalformed, segment.ErrCorrupt, pebble.ErrNotFound, os.ErrNotExist}
+	if pebble.IsCorruptionError(err) || slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) }) {
+		return codec.Mark(err, codec.ErrDamaged)
+	}
+	return err
 }
 
 // failLogger keeps Pebble quiet, and turns its fatal errors into a call.
@@ -40,7 +58,13 @@ func (failLogger) Infof(string, ...any)  {}
 func (failLogger) Errorf(string, ...any) {}
 
 func (fail failLogger) Fatalf(format string, args ...any) {
-	fail(fmt.Errorf(format, args...))
+	err := fmt.Errorf(format, args...)
+	for _, arg := range args {
+		if cause, ok := arg.(error); ok {
+			err = codec.Mark(err, cause)
+		}
+	}
+	fail(err)
 	select {} // Pebble must not go on
 }
 

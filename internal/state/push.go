@@ -1,70 +1,72 @@
 package state
 
 import (
-	"bytes"
-	"errors"
-
 	"github.com/cockroachdb/pebble/v2"
 
 	"tally/internal/codec"
 	"tally/internal/ledger"
 )
 
-// pushMemory is the seconds for which a push's key tells a retry. They pass by
-// the clocks in the log, so that every partition forgets at the same commit.
-const pushMemory = 3600
+const (
+	// pushMemory is the seconds for which a push's key tells a retry. They pass by
+	// the clocks in the log, so that every partition forgets at the same commit.
+	pushMemory = 3600
+	// pushSweepInterval is the seconds between deletions of the receipts whose time has passed.
+	pushSweepInterval = 60
+)
 
-func pushReceiptKey(job ledger.ID, name string) []byte {
-	return append(key(pushKey, uint64(job)), name...)
+func pushReceiptKey(job ledger.ID, name string) []byte { return append(key(pushKey, job), name...) }
+
+func isRemembered(push codec.Push, clock int64) bool { return push.Time+pushMemory >= clock }
+
+// findPush returns the receipt under a push's key, unless its time has passed.
+func findPush(from pebble.Reader, job ledger.ID, name string, clock int64) (push codec.Push, found bool, err error) {
+	found, err = get(from, pushReceiptKey(job, name), &push)
+	return push, found && isRemembered(push, clock), err
 }
 
-// findPush returns the receipt under a Pebble key, unless its time has passed.
-func (s *Store) findPush(k []byte) (push codec.Push, found bool, err error) {
-	if push, found = s.pushes[string(k)]; !found {
-		value, closer, err := s.shelf.db.Get(k)
-		if errors.Is(err, pebble.ErrNotFound) {
-			return push, false, nil
-		} else if err != nil {
-			return push, false, err
-		}
-		if err := errors.Join(codec.Decode(value, &push), closer.Close()); err != nil {
-			return push, false, err
-		}
+// hasPush is findPush for a transaction, which has receipts of its own.
+func (t *transaction) hasPush(job ledger.ID, name string, clock int64) (bool, error) {
+	if push, found := t.pushes[string(pushReceiptKey(job, name))]; found {
+		return isRemembered(push, clock), nil
 	}
-	return push, push.Time+pushMemory >= s.head.Clock, nil
+	_, found, err := findPush(t.store.db, job, name, clock)
+	return found, err
 }
 
 // admitPush records a pushed body's receipt, unless its key has one.
-func (s *Store) admitPush(section ledger.Section) (isNew bool, err error) {
-	k := pushReceiptKey(section.Job, section.PushKey)
-	if _, found, err := s.findPush(k); found || err != nil || len(section.Ranges) == 0 {
+func (j *jobChange) admitPush(section ledger.Section, clock int64) (isNew bool, err error) {
+	if found, err := j.hasPush(j.ID, section.PushKey, clock); found || err != nil || len(section.Ranges) == 0 {
 		return false, err
 	}
 	body := section.Ranges[0]
-	push := codec.Push{Key: section.PushKey, Time: s.head.Clock, Size: body.End - body.Start, CRC: body.CRC, Receipt: section.Receipt}
-	s.pushes[string(k)] = push
-	return true, errors.Join(s.batch.Set(k, codec.Encode(&push), nil), s.batch.Set(append(key(pushExpiryKey, uint64(push.Time)), k...), nil, nil))
+	j.keepPush(codec.Push{Key: section.PushKey, Time: clock, Size: body.End - body.Start, CRC: body.CRC, Receipt: section.Receipt})
+	return true, nil
+}
+
+func (j *jobChange) keepPush(push codec.Push) {
+	k := pushReceiptKey(j.ID, push.Key)
+	j.pushes[string(k)] = push
+	j.put(k, &push)
+	j.mark(append(key(pushExpiryKey, j.ID, uint64(push.Time)), push.Key...))
 }
 
 // sweepPushes deletes the receipts whose time has passed.
-func (s *Store) sweepPushes() error {
-	until := s.head.Clock - pushMemory
-	if until <= s.sweptUntil {
-		return nil
-	}
-	start := key(pushExpiryKey, uint64(s.sweptUntil))
-	iterator, err := s.shelf.db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: key(pushExpiryKey, uint64(until))})
-	if err != nil {
-		return err
-	}
-	for ok := iterator.First(); ok && err == nil; ok = iterator.Next() {
-		k := bytes.Clone(iterator.Key()[len(start):])
-		var reused bool
-		if _, reused, err = s.findPush(k); !reused {
-			_ = s.batch.Delete(k, nil)
+func (t *transaction) sweepPushes(clock int64) error {
+	for id := range t.queue.jobs {
+		passed := pebble.KeyRange{Start: key(pushExpiryKey, id, 0), End: key(pushExpiryKey, id, uint64(max(clock-pushMemory, 0)))}
+		err := scan(t.store.db, passed, func(k, _ []byte) error {
+			name := string(k[len(passed.Start):])
+			isReused, err := t.hasPush(id, name, clock)
+			if !isReused {
+				t.remove(pushReceiptKey(id, name))
+			}
+			t.remove(k)
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		_ = s.batch.Delete(iterator.Key(), nil)
 	}
-	s.sweptUntil = until
-	return errors.Join(err, iterator.Close())
+	return nil
 }

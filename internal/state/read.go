@@ -2,184 +2,173 @@ package state
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"slices"
 
+	"github.com/cockroachdb/pebble/v2"
+
+	"tally/internal/budget"
 	"tally/internal/codec"
+	"tally/internal/exec"
 	"tally/internal/job"
-	"tally/internal/ledger"
-	"tally/internal/rank"
-	"tally/internal/run"
 )
 
-// A jobRead is what a read needs of a job once the store is unlocked.
-type jobRead struct {
-	*codec.Read
+// A version is a job's totals at one moment. It never changes, and its segments stay until unpin is called.
+type version struct {
+	job     *jobState // for its identity alone
+	at      codec.Head
+	status  codec.Status
 	plan    *job.Plan
-	runs    []*run.Run
-	summary *summary
-	memory  int // for a ranking
+	handles []*handle
+	summary *exec.Summary
+	unpin   func()
 }
 
-// Read answers from what is durable, after making everything so. It passes to
-// send the encoded answer and, for a dump, each page.
-func (s *Store) Read(read *codec.Read, send func([]byte) error) error {
-	s.mu.Lock()
-	if err := s.flush(true); err != nil {
-		s.mu.Unlock()
+// moveTo makes v the job's present version. Its queue is locked.
+func (v *version) moveTo(s *Store, q *queue, j *jobState) error {
+	plan, err := j.plan()
+	if err != nil {
 		return err
 	}
-	answer := &codec.Answer{At: s.head.Cursor, Chain: s.head.Chain}
-	j := s.jobNamed(read.Job)
-	err := s.describe(read, j, answer)
-	if j == nil || err != nil || read.Kind == codec.ReadJobs || read.Kind == codec.ReadSources {
-		s.mu.Unlock()
+	v.unpin()
+	*v = version{job: j, at: later(v.at, q.at), status: j.Status, plan: plan, handles: j.handles, summary: j.summary, unpin: s.pin(j)}
+	return nil
+}
+
+// later returns the head that a read stands at: the store's when it came, or that of a transaction since.
+func later(arrival, written codec.Head) codec.Head {
+	if written.Cursor.Stream == arrival.Cursor.Stream && written.Cursor.Sequence > arrival.Cursor.Sequence {
+		return written
+	}
+	return arrival
+}
+
+func (v *version) totals(memory *budget.Budget) (exec.Totals, error) {
+	segments, err := openAll(v.handles)
+	return exec.Totals{Plan: v.plan, Segments: segments, Horizon: v.status.Horizon, Summary: v.summary, Memory: memory}, err
+}
+
+func (v *version) answer() *codec.Answer {
+	answer := &codec.Answer{At: v.at.Cursor, Chain: v.at.Chain}
+	if v.job != nil {
+		answer.Jobs = []codec.Status{v.status}
+	}
+	return answer
+}
+
+// Read answers from what is durable, after making the job's changes so. It passes to send the encoded
+// answer, and then any further frames. A scan ends when ctx does.
+func (s *Store) Read(ctx context.Context, read *codec.Read, send func([]byte) error) error {
+	v := &version{at: s.Head(), unpin: func() {}}
+	defer func() { v.unpin() }()
+	s.mu.Lock()
+	q := s.queues[s.queueName(read.Job)]
+	s.mu.Unlock()
+	switch {
+	case read.Job == "":
+		return s.listJobs(v, send)
+	case q == nil:
+		return send(codec.Encode(v.answer()))
+	case read.Kind == codec.ReadJobs || read.Kind == codec.ReadSources:
+		return markDamage(s.readLedger(q, v, read, send))
+	}
+	return markDamage(s.readTotals(ctx, q, v, read, send))
+}
+
+// find returns the job that a read asks about, or nil.
+func (q *queue) find(read *codec.Read) *jobState {
+	if read.Generation != 0 {
+		return q.jobs[read.Generation]
+	}
+	return q.named(read.Job, false)
+}
+
+func (s *Store) listJobs(v *version, send func([]byte) error) error {
+	var jobs []codec.Status
+	for _, q := range s.allQueues() {
+		err := s.whenDurable(q, func() error {
+			v.at = later(v.at, q.at)
+			for _, j := range q.jobs {
+				if !j.IsStaged {
+					jobs = append(jobs, j.Status)
+				}
+			}
+			return nil
+		})
 		if err != nil {
 			return err
 		}
-		return send(codec.Encode(answer))
 	}
-	held := j.totals.all()
-	r := jobRead{read, j.plan, runsOf(held), j.summary, cmp.Or(s.options.RankingMemory, rank.Unbounded)}
-	defer s.pin(held)()
-	s.mu.Unlock()
-	return r.answer(answer, send)
+	answer := v.answer()
+	answer.Jobs = slices.SortedFunc(slices.Values(jobs), func(a, b codec.Status) int { return cmp.Compare(a.Name, b.Name) })
+	return send(codec.Encode(answer))
 }
 
-// pin keeps runs, and the store, from going away until unpin is called. The store is locked, but not for unpin.
-func (s *Store) pin(runs []*storedRun) (unpin func()) {
-	s.shelf.hold(runs)
-	s.readers.Add(1)
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.shelf.release(runs)
-		s.readers.Done()
-	}
-}
-
-// describe fills in what the ledger knows.
-func (s *Store) describe(read *codec.Read, named *jobState, answer *codec.Answer) error {
-	for _, j := range s.jobs {
-		if j == named || read.Job == "" {
-			answer.Jobs = append(answer.Jobs, codec.Status{Job: j.Job, Sources: len(j.sources), Unfinished: j.unfinished, Receipt: j.receipt})
+func (s *Store) readLedger(q *queue, v *version, read *codec.Read, send func([]byte) error) (err error) {
+	var ledger *pebble.Snapshot
+	err = s.whenDurable(q, func() error {
+		switch j := q.find(read); {
+		case j == nil:
+			v.at = later(v.at, q.at)
+		case read.Kind == codec.ReadJobs: // even of a job that does not compile, so that it can be dropped
+			v.job, v.status, v.at = j, j.Status, later(v.at, q.at)
+		default:
+			if err := v.moveTo(s, q, j); err != nil {
+				return err
+			}
+			ledger = s.db.NewSnapshot()
 		}
-	}
-	slices.SortFunc(answer.Jobs, func(a, b codec.Status) int { return cmp.Compare(a.Name, b.Name) })
-	if named == nil || read.Kind != codec.ReadSources {
 		return nil
+	})
+	answer := v.answer()
+	if ledger != nil {
+		err = errors.Join(findInLedger(ledger, v, read, answer), ledger.Close())
 	}
-	wanted := map[string]bool{}
-	for _, key := range read.Lookup {
-		wanted[key] = true
+	if err != nil {
+		return err
 	}
-	for _, id := range read.Sources {
-		if source := named.sources[id]; source != nil {
-			answer.Sources = append(answer.Sources, source.Source)
-		}
-	}
-	for _, source := range named.sources {
-		if len(read.Lookup) > 0 && !slices.Contains(read.Sources, source.ID) && slices.ContainsFunc(source.IndexKeys(), func(key string) bool { return wanted[key] }) {
-			answer.Sources = append(answer.Sources, source.Source)
-		}
-	}
-	if len(read.Sources)+len(read.Lookup) == 0 {
-		answer.Sources = make([]ledger.Source, 0, len(named.sources))
-		for _, source := range named.sources {
-			answer.Sources = append(answer.Sources, source.Source)
-		}
-	}
+	return send(codec.Encode(answer))
+}
+
+func findInLedger(ledger pebble.Reader, v *version, read *codec.Read, answer *codec.Answer) (err error) {
 	for _, name := range read.Keys {
-		if push, found, err := s.findPush(pushReceiptKey(named.ID, string(name))); err != nil {
+		if push, found, err := findPush(ledger, v.status.ID, string(name), v.at.Clock); err != nil {
 			return err
 		} else if found {
 			answer.Pushes = append(answer.Pushes, push)
 		}
 	}
-	return nil
-}
-
-func (r jobRead) answer(answer *codec.Answer, send func([]byte) error) (err error) {
-	var view run.View
-	if view, err = r.view(0); err != nil {
-		return err
-	}
-	switch r.Kind {
-	case codec.ReadTop:
-		err = r.top(view, answer)
-	case codec.ReadKeys:
-		if len(r.Edges) == 0 {
-			answer.Census = r.summary.Census
-		} else if _, answer.Census, err = rank.Default(r.plan, 1).Scan(view, rank.Unbounded); err != nil {
-			return err
-		}
-		answer.Records, err = r.find(nil, view)
-	case codec.ReadSeries:
-		answer.Records, err = r.series()
-	case codec.ReadExtent:
-		answer.Extent, err = run.Extent(r.runs)
-	}
-	if err != nil {
-		return err
-	}
-	if err := send(codec.Encode(answer)); err != nil || r.Kind != codec.ReadDump {
-		return err
-	}
-	if len(r.Keys) > 0 {
-		view.From = r.Keys[0]
-	}
-	return view.Pages(nil, func(pages [][]byte) error {
-		for _, page := range pages {
-			if err := send(page); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// view returns the totals of one of the read's windows, or of all time.
-func (r jobRead) view(window int) (run.View, error) {
-	if len(r.Edges) == 0 {
-		return run.NewView(r.runs, run.AllTime, r.plan.Measures), nil
-	}
-	return run.WindowView(run.Window{From: r.Edges[window], To: r.Edges[window+1]}, r.runs, r.plan.Measures)
-}
-
-func (r jobRead) top(view run.View, answer *codec.Answer) error {
-	ranking, err := rank.Compile(r.plan, r.Question)
-	if err != nil {
-		return err
-	}
-	rows, proven := ranking.FromBest(r.summary.best, int64(len(r.summary.best)) == r.summary.Keys)
-	if answer.Census = r.summary.Census; !proven || len(r.Edges) > 0 {
-		rows, answer.Census, err = ranking.Scan(view, r.memory)
-	}
-	answer.Records = records(rows)
+	answer.Sources, err = findSources(ledger, v.status.ID, read)
 	return err
 }
 
-// find appends a record for each of the read's keys, which are in order.
-func (r jobRead) find(found []run.Record, view run.View) ([]run.Record, error) {
-	records, err := view.Find(r.Keys)
-	for _, record := range records {
-		found = append(found, run.Record{Count: record.Count, State: record.State}) // the asker has the keys
-	}
-	return found, err
-}
-
-func (r jobRead) series() (points []run.Record, err error) {
-	for step := range len(r.Edges) - 1 {
-		view, err := r.view(step)
-		if err == nil && len(r.Keys) > 0 {
-			points, err = r.find(points, view)
-		} else if err == nil {
-			var total run.Record
-			total, err = view.Total()
-			points = append(points, total)
+func (s *Store) readTotals(ctx context.Context, q *queue, v *version, read *codec.Read, send func([]byte) error) error {
+	err := s.whenDurable(q, func() error {
+		j := q.find(read)
+		if j == nil {
+			v.at = later(v.at, q.at)
+			return nil
 		}
-		if err != nil {
-			return nil, err
+		if err := s.loadSummary(j); err != nil {
+			return err
+		}
+		return v.moveTo(s, q, j)
+	})
+	if err != nil {
+		return err
+	}
+	if v.job == nil {
+		return send(codec.Encode(v.answer()))
+	}
+	if v.summary == nil && exec.NeedsSummary(read) {
+		if err := s.summarize(ctx, q, v); err != nil {
+			return err
 		}
 	}
-	return points, nil
+	totals, err := v.totals(s.options.Budget)
+	if err != nil {
+		return err
+	}
+	return totals.Answer(ctx, read, v.answer(), send)
 }

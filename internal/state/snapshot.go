@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/cockroachdb/pebble/v2"
+
 	"tally/internal/codec"
 )
 
@@ -17,19 +19,25 @@ type Snapshot struct {
 	Close func()
 }
 
-// Snapshot flushes the store and holds what it has then, while it goes on changing.
+// Snapshot flushes a store that keeps its cursor, and holds what it has then, while it goes on changing.
 func (s *Store) Snapshot() (*Snapshot, error) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.flush(true); err != nil {
-		return nil, err
-	}
-	// An iterator keeps the tables that it started with, even if they are excised.
-	iterator, err := s.shelf.db.NewIter(nil)
+	q := s.queueFor("")
+	s.mu.Unlock()
+	var head codec.Head
+	var iterator *pebble.Iterator // it keeps the tables that it started with, even if they are excised
+	err := s.whenDurable(q, func() (err error) {
+		if _, err = get(s.db, []byte{headKey}, &head); err == nil {
+			iterator, err = s.db.NewIter(nil)
+		}
+		if err == nil {
+			s.working.Add(1)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	unpin := s.pin(nil)
 	write := func(w io.Writer) error {
 		buffered := bufio.NewWriterSize(w, 256<<10)
 		var entry []byte
@@ -41,14 +49,12 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 		}
 		return errors.Join(iterator.Error(), buffered.Flush())
 	}
-	return &Snapshot{s.head.Cursor, write, func() { _ = iterator.Close(); unpin() }}, nil
+	return &Snapshot{head.Cursor, write, func() { _ = iterator.Close(); s.working.Done() }}, nil
 }
 
-// Restore fills an empty store with a snapshot, all of it or none.
+// Restore fills an empty store that keeps its cursor with a snapshot, all of it or none.
 func (s *Store) Restore(snapshot io.Reader) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	table, err := s.shelf.newTable()
+	table, err := s.blocks.newTable()
 	if err != nil {
 		return err
 	}
@@ -69,5 +75,8 @@ func (s *Store) Restore(snapshot io.Reader) error {
 	if err := table.finish(err); err != nil {
 		return fmt.Errorf("restoring a snapshot: %w", err)
 	}
-	return s.load()
+	s.mu.Lock()
+	q := s.queueFor("")
+	s.mu.Unlock()
+	return s.lock(q, s.load)
 }

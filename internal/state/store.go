@@ -1,12 +1,15 @@
 // Package state is one partition's totals and ledger, in Pebble.
 //
-// Counts, ledger and log cursor change together, in one synced batch. Totals are
-// immutable sorted runs, whose pages may be written ahead of that batch: a run
-// counts only once the batch names it, and any other is deleted at the next open.
+// Apply only queues the log's changes. A transaction later takes a queue's changes, and makes their counts and their
+// ledger entries durable in one synced batch. Totals are immutable segments, whose blocks may be written ahead of that
+// batch: a segment counts only once a batch names it. A read pins a job's present segments, and scans them with no
+// lock, while transactions and the compactor go on. Only jobs are held in memory; sources are looked up.
 package state
 
 import (
-	"encoding/binary"
+	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -14,143 +17,129 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"tally/internal/budget"
 	"tally/internal/codec"
-	"tally/internal/job"
 	"tally/internal/ledger"
-	"tally/internal/run"
 )
-
-// The first byte of a Pebble key. Large runs sort last, so that the tables of
-// everyday writes never span them and compactions leave them alone.
-const (
-	headKey       = 'h'
-	jobKey        = 'j'
-	pushKey       = 'k'
-	pushExpiryKey = 'l'
-	pageKey       = 'p'
-	runKey        = 'r'
-	sourceKey     = 's'
-	alonePageKey  = 'z'
-)
-
-func key(kind byte, ids ...uint64) []byte {
-	k := append(make([]byte, 0, 24), kind)
-	for _, id := range ids {
-		k = binary.BigEndian.AppendUint64(k, id)
-	}
-	return k
-}
 
 // Options configure a Store.
 type Options struct {
 	// FS is the file system; nil is the real one.
 	FS vfs.FS
-	// Memory is the bytes that the store may use, and RankingMemory those that one ranking may. Zero does not bound the latter.
-	Memory, RankingMemory int
+	// Memory is the bytes that the store may use for queued changes and for merging.
+	Memory int
+	// Budget is where reads get their memory. Nil does not bound them.
+	Budget *budget.Budget
+	// KeepsCursor says that the log outlasts the process, so that the store must be exactly at one position of it.
+	// Otherwise each job becomes durable on its own, and a read never waits for another job's writes.
+	KeepsCursor bool
 	// Changed is told each job whose changes have become durable.
 	Changed func(job string)
-	// Fail is told of a fault that Pebble cannot return, such as a full disk.
-	// Calls that are under way may then never end.
+	// Fail is told of a fault that ends the store, such as a full disk. Calls that are under way may then never end.
 	Fail func(error)
 }
 
-// A Store is one partition. It is safe for concurrent use.
+// A Store is one partition. It is safe for concurrent use, but only one goroutine applies the log.
 type Store struct {
 	options Options
+	db      *pebble.DB
+	blocks  blockStore
 
-	mu    sync.Mutex
-	err   error // once set, memory and disk may differ, and nothing more is done
-	shelf shelf
-	head  codec.Head
-	jobs  map[ledger.ID]*jobState
+	mu          sync.Mutex
+	err         error // once set, memory and disk may differ, and nothing more is done
+	head        codec.Head
+	fragments   codec.Joiner
+	queues      map[string]*queue // by the name of their jobs
+	jobNames    map[ledger.ID]string
+	queuedBytes int
+	hasWritten  bool // whether Pebble's log holds something
 
-	// What was applied and is not yet durable.
-	batch        *pebble.Batch
-	moved        bool
-	pendingBytes int
-	dropped      []string
-	pushes       map[string]codec.Push
-	sweptUntil   int64
-
-	readers sync.WaitGroup
-	// hasWritten says that Pebble's log holds something. Failed is closed when Pebble gives up.
-	hasWritten bool
-	failed     chan struct{}
+	working       sync.WaitGroup // all who use Pebble
+	wakeCompactor chan struct{}
+	stopCompactor context.CancelFunc
+	failed        chan struct{} // closed when the store fails
 }
 
 var errClosed = errors.New("the store is closed")
 
 // Open opens the store in dir, or makes it.
-func Open(dir string, options Options) (*Store, error) {
-	if options.FS == nil {
-		options.FS = vfs.Default
-	}
+func Open(dir string, options Options) (s *Store, err error) {
+	options.FS = cmp.Or(options.FS, vfs.Default)
+	options.Budget = cmp.Or(options.Budget, budget.Unbounded())
 	failed, report := make(chan struct{}), options.Fail
 	markFailed := sync.OnceFunc(func() { close(failed) })
-	options.Fail = func(err error) { markFailed(); report(err) }
-	settings := pebbleOptions(options)
+	options.Fail = func(err error) {
+		markFailed()
+		report(markDamage(err))
+	}
+	settings := PebbleOptions(options)
 	db, err := pebble.Open(dir, settings)
 	if err != nil {
-		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)
+		return nil, fmt.Errorf("opening the store in %s: %w", dir, markDamage(err))
 	}
-	s := &Store{options: options, failed: failed, batch: db.NewBatch(), jobs: map[ledger.ID]*jobState{}, pushes: map[string]codec.Push{}}
-	s.shelf = shelf{db: db, fs: options.FS, dir: dir, tables: settings.MakeWriterOptions(0, db.TableFormat())}
+	s = &Store{
+		options: options, db: db, failed: failed, wakeCompactor: make(chan struct{}, 1),
+		blocks:    blockStore{db: db, fs: options.FS, dir: dir, tables: settings.MakeWriterOptions(0, db.TableFormat())},
+		fragments: codec.Joiner{}, queues: map[string]*queue{}, jobNames: map[ledger.ID]string{},
+	}
 	if err := s.load(); err != nil {
-		return nil, errors.Join(fmt.Errorf("reading the store in %s: %w", dir, err), db.Close())
+		return nil, errors.Join(fmt.Errorf("reading the store in %s: %w", dir, markDamage(err)), db.Close())
 	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s.stopCompactor = cancel
+	s.working.Go(func() { s.keepCompact(ctx) })
 	return s, nil
 }
 
-// each decodes every value of one kind.
-func each[T any, V interface {
-	*T
-	codec.Value
-}](db *pebble.DB, kind byte, use func(V) error) error {
-	iterator, err := db.NewIter(&pebble.IterOptions{LowerBound: key(kind), UpperBound: key(kind + 1)})
+// load reads the head and the jobs, and deletes what a crash left.
+func (s *Store) load() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, err := get(s.db, []byte{headKey}, &s.head); err != nil {
+		return err
+	}
+	err := each(s.db, []byte{jobKey}, func(_ []byte, stored *codec.StoredJob) error {
+		s.jobNames[stored.ID] = stored.Name
+		s.queueFor(stored.Name).jobs[stored.ID] = s.newJob(*stored)
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	for ok := iterator.First(); ok && err == nil; ok = iterator.Next() {
-		value := V(new(T))
-		if err = codec.Decode(append([]byte(nil), iterator.Value()...), value); err == nil {
-			err = use(value)
-		}
+	err = each(s.db, []byte{fragmentKey}, func(_ []byte, entry *codec.Entry) error {
+		s.fragments[entry.Fragment.Commit] = append(s.fragments[entry.Fragment.Commit], entry)
+		q := s.queueFor("")
+		q.fragments = append(q.fragments, entry)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	return errors.Join(err, iterator.Close())
+	err = each(s.db, []byte{garbageKey}, func(k []byte, list *codec.Garbage) error {
+		s.hasWritten = true
+		return s.blocks.delete(garbage{bytes.Clone(k), *list})
+	})
+	return cmp.Or(err, s.blocks.removeUnfinishedTables())
 }
 
-func (s *Store) load() error {
-	db, runs := s.shelf.db, map[uint64]*storedRun{}
-	if err := each(db, headKey, func(h *codec.Head) error { s.head, s.shelf.next = *h, h.NextRun; return nil }); err != nil {
-		return err
+// enter keeps the store open until working.Done is called.
+func (s *Store) enter() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil {
+		s.working.Add(1)
 	}
-	if err := each(db, runKey, func(r *codec.StoredRun) error { runs[r.ID] = s.shelf.open(*r); return nil }); err != nil {
-		return err
-	}
-	err := each(db, jobKey, func(stored *codec.StoredJob) (err error) {
-		j := &jobState{Job: stored.Job, sources: map[ledger.ID]*sourceState{}}
-		if j.plan, err = job.CompileJSON(j.Definition); err != nil {
-			return err
-		}
-		s.jobs[j.ID] = j
-		return errors.Join(j.totals.load(stored.Runs, runs), j.loadSummary(stored))
-	})
-	if err != nil {
-		return err
-	}
-	err = each(db, sourceKey, func(stored *codec.StoredSource) error {
-		j, source := s.jobs[stored.Job], &sourceState{Source: stored.Source}
-		if j == nil {
-			return fmt.Errorf("source %s has no job: %w", stored.ID, run.ErrCorrupt)
-		}
-		j.sources[source.ID] = source
-		j.account(source, 1)
-		return source.share.load(stored.Runs, runs)
-	})
-	if err != nil {
-		return err
-	}
-	return s.shelf.dropOrphans(runs)
+	return s.err
+}
+
+// fail ends the store, and returns why it has ended.
+func (s *Store) fail(err error) error {
+	err = fmt.Errorf("storing totals: %w", markDamage(err))
+	s.mu.Lock()
+	s.err = cmp.Or(s.err, err)
+	s.mu.Unlock()
+	s.options.Fail(err)
+	return err
 }
 
 // Head returns how far the store has applied the log.
@@ -167,15 +156,16 @@ func (s *Store) Rebase(at codec.Position) {
 	s.head.Cursor = at
 }
 
-// Close waits for reads under way, and closes the store. What was not flushed is lost.
+// Close waits for the reads under way, abandons any compaction, and closes the store. What was not flushed is lost.
 func (s *Store) Close() error {
 	s.mu.Lock()
 	s.err = errClosed
 	s.mu.Unlock()
-	s.readers.Wait()
+	s.stopCompactor()
+	s.working.Wait()
 	// Damage to the end of Pebble's log passes for a crash, and drops it in silence. Damage to a table is an error.
 	if s.hasWritten {
-		flushed, err := s.shelf.db.AsyncFlush()
+		flushed, err := s.db.AsyncFlush()
 		if err != nil {
 			return err
 		}
@@ -185,5 +175,5 @@ func (s *Store) Close() error {
 			return errors.New("the store failed while it was closing")
 		}
 	}
-	return s.shelf.db.Close()
+	return s.db.Close()
 }

@@ -43,6 +43,15 @@ func (d *decoder) source() ledger.Source {
 	return ledger.Source{Description: d.description(), Counted: d.ranges(), Receipt: d.receipt(), Tail: d.span(), TailReceipt: d.receipt()}
 }
 
-func (d *decoder) job() codec.Job {
-	return codec.Job{ID: d.id(), Name: d.text(), Definition: upgradeDefinition(d.text()), Version: d.unsigned(), Horizon: d.signed()}
+// A storedJob is a job, and its definition as version 1 had it.
+type storedJob struct {
+	codec.Job
+	definition string
+}
+
+func (d *decoder) job() storedJob {
+	j := codec.Job{ID: d.id(), Name: d.text(), Definition: d.text(), Version: d.unsigned(), Horizon: d.signed()}
+	stored := j.Definition
+	j.Definition = upgradeDefinition(stored)
+	return storedJob{j, stored}
 }

@@ -1,0 +1,108 @@
+package v1
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"tally/internal/codec"
+	"tally/internal/measure"
+	"tally/internal/memtable"
+	"tally/internal/segment"
+)
+
+// A run was pages of records in key order. A record was the bytes that its key shared with the one before, the rest
+// of the key, twice its count plus 1 if it had a state, and that state. A key started with a level. Level 1 was the
+// job's buckets, with 5 bytes for the bucket next; levels 2 to 4 were sums of those; and level 5 was all time.
+const (
+	bucketLevel, allTimeLevel = 1, 5
+	datedPrefix               = 6
+	bucketBias                = 1 << 39
+)
+
+var errCorrupt = fmt.Errorf("totals of version 1: %w", codec.ErrMalformed)
+
+// A converter turns the pages of one job into segments.
+type converter struct {
+	table   *memtable.Table
+	memory  int
+	isEmpty bool
+}
+
+func newConverter(definition string, memory int) (*converter, error) {
+	schema, err := schemaOf(definition)
+	if err != nil {
+		return nil, err
+	}
+	return &converter{table: memtable.New(schema), memory: memory, isEmpty: true}, nil
+}
+
+// schemaOf does not compile the definition, so that a job keeps its totals even if that fails here.
+func schemaOf(definition string) (segment.Schema, error) {
+	var stored struct{ Key, Measure []string }
+	if err := json.Unmarshal([]byte(definition), &stored); err != nil {
+		return segment.Schema{}, err
+	}
+	schema := segment.Schema{Fields: max(len(stored.Key), 1)}
+	for _, spec := range stored.Measure {
+		if spec == "count" {
+			continue
+		}
+		m, err := measure.Parse(spec)
+		if err != nil {
+			return schema, err
+		}
+		if !slices.ContainsFunc(schema.Measures, func(other measure.Measure) bool { return other.Name == m.Name }) {
+			schema.Measures = append(schema.Measures, m)
+		}
+	}
+	return schema, nil
+}
+
+// addPage takes a page's records, and emits a segment if they fill the memory.
+func (c *converter) addPage(page []byte, emit func(codec.Blocks) error) error {
+	var key []byte
+	for d := (&decoder{data: page}); len(d.data) > 0; {
+		shared, suffix, count := d.unsigned(), d.bytes(), d.unsigned()
+		var state []byte
+		if count&1 == 1 {
+			state = d.bytes()
+		}
+		if d.failed || shared > uint64(len(key)) {
+			return errCorrupt
+		}
+		key = append(key[:shared], suffix...)
+		if err := c.add(key, int64(count>>1), state); err != nil {
+			return err
+		}
+	}
+	if c.table.Size() < c.memory {
+		return nil
+	}
+	return c.finish(emit)
+}
+
+func (c *converter) add(key []byte, count int64, state []byte) error {
+	switch {
+	case len(key) > 0 && key[0] == allTimeLevel:
+		c.isEmpty = false
+		return c.table.Add(key[1:], count, state)
+	case len(key) < datedPrefix:
+		return errCorrupt
+	case key[0] == bucketLevel:
+		c.isEmpty = false
+		bucket := int64(key[1])<<32 + int64(binary.BigEndian.Uint32(key[2:])) - bucketBias
+		return c.table.AddDated(bucket, key[datedPrefix:], count, state)
+	}
+	return nil
+}
+
+// finish emits the records that are left.
+func (c *converter) finish(emit func(codec.Blocks) error) error {
+	if c.isEmpty {
+		return nil
+	}
+	c.isEmpty = true
+	return emit(c.table.Segment())
+}

@@ -1,0 +1,123 @@
+package state
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"tally/internal/codec"
+	"tally/internal/ledger"
+)
+
+// garbage is blocks to delete, and the key that lists them in Pebble until they are gone. The batch that stops naming a
+// segment sets such a key. A segment that is written ahead has one first, which the batch that names it deletes.
+// So whenever a crash comes, the next Open knows of all unused blocks.
+type garbage struct {
+	key []byte
+	codec.Garbage
+}
+
+func newGarbage(job ledger.ID, segments []codec.Segment) garbage {
+	return garbage{key(garbageKey, ledger.NewID()), codec.Garbage{Job: job, Segments: segments}}
+}
+
+// pins holds a job's garbage back while anyone who could have seen it is still reading. It is safe for concurrent use.
+type pins struct {
+	mu      sync.Mutex
+	version int // rises with each retirement
+	pinned  []int
+	retired []retired // oldest first
+}
+
+type retired struct {
+	garbage
+	version int // the last that named it
+}
+
+func (p *pins) pin() (version int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pinned = append(p.pinned, p.version)
+	return p.version
+}
+
+// unpin returns the garbage that can now be deleted, as does retire.
+func (p *pins) unpin(version int) []garbage {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i := slices.Index(p.pinned, version)
+	p.pinned = slices.Delete(p.pinned, i, i+1)
+	return p.due()
+}
+
+func (p *pins) retire(all []garbage) []garbage {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, g := range all {
+		p.retired = append(p.retired, retired{g, p.version})
+	}
+	p.version++
+	return p.due()
+}
+
+func (p *pins) due() (due []garbage) {
+	for len(p.retired) > 0 && (len(p.pinned) == 0 || p.retired[0].version < p.pinned[0]) {
+		due = append(due, p.retired[0].garbage)
+		p.retired = p.retired[1:]
+	}
+	return due
+}
+
+// pin keeps a job's present segments, and the store, until unpin is called. The job's queue is locked, but not for unpin.
+func (s *Store) pin(j *jobState) (unpin func()) {
+	s.working.Add(1)
+	version := j.pins.pin()
+	return func() {
+		s.collect(j.pins.unpin(version))
+		s.working.Done()
+	}
+}
+
+// collect deletes garbage in the background. Close waits for it, so that a command leaves the room free.
+func (s *Store) collect(all []garbage) {
+	if len(all) == 0 {
+		return
+	}
+	s.working.Go(func() {
+		for _, g := range all {
+			if err := s.blocks.delete(g); err != nil {
+				_ = s.fail(err)
+				return
+			}
+		}
+	})
+}
+
+// delete need not sync: until it is durable, so is the key that asks for it.
+func (b *blockStore) delete(g garbage) error {
+	deletions := batch{b.db.NewBatch()}
+	defer deletions.Close()
+	var tables []pebble.KeyRange
+	if len(g.Segments) == 0 {
+		tables = append(tables, prefixed(key(largeBlockKey, g.Job)))
+		deletions.removeAll(prefixed(key(smallBlockKey, g.Job)))
+	}
+	for _, named := range g.Segments {
+		if named.IsLarge {
+			tables = append(tables, prefixed(key(largeBlockKey, g.Job, named.ID)))
+			continue
+		}
+		for i := range named.Blocks {
+			deletions.remove(blockKey(g.Job, named, i))
+		}
+	}
+	for _, table := range tables {
+		if err := b.db.Excise(context.Background(), table); err != nil {
+			return err
+		}
+	}
+	deletions.remove(g.key)
+	return deletions.Commit(pebble.NoSync)
+}

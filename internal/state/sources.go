@@ -1,0 +1,160 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"tally/internal/codec"
+	"tally/internal/ledger"
+	"tally/internal/segment"
+)
+
+// A sourceState is a source in memory.
+type sourceState struct {
+	codec.StoredSource
+	// pointers are the keys in Pebble that lead to the source, as it is stored.
+	pointers               [][]byte
+	isTouched, isForgotten bool
+}
+
+// source returns one of the job's sources, or nil.
+func (j *jobChange) source(id ledger.ID) (*sourceState, error) {
+	source := j.sources[id]
+	if source == nil {
+		source = &sourceState{}
+		if found, err := get(j.store.db, key(sourceKey, j.ID, uint64(id)), &source.StoredSource); !found || err != nil {
+			return nil, err
+		}
+		source.pointers = pointersTo(j.ID, source)
+		j.sources[id] = source
+	}
+	if source.isForgotten {
+		return nil, nil
+	}
+	return source, nil
+}
+
+// touch has the transaction store a source.
+func (j *jobChange) touch(source *sourceState) {
+	if !source.isTouched {
+		source.isTouched = true
+		j.touched = append(j.touched, source)
+	}
+}
+
+// pointersTo returns the keys by which lookups and expiry find a source.
+func pointersTo(job ledger.ID, source *sourceState) (pointers [][]byte) {
+	if source.isForgotten {
+		return nil
+	}
+	for _, name := range source.IndexKeys() {
+		pointers = append(pointers, binary.BigEndian.AppendUint64(append(key(indexKey, job), name...), uint64(source.ID)))
+	}
+	oldest := int64(segment.EndBucket)
+	for _, named := range segmentsOf(source.Share) {
+		oldest = min(oldest, named.Oldest)
+	}
+	if oldest < segment.EndBucket {
+		pointers = append(pointers, key(expiryKey, job, bucketOrder(oldest), uint64(source.ID)))
+	}
+	return pointers
+}
+
+func bucketOrder(bucket int64) uint64 { return uint64(bucket) ^ 1<<63 }
+
+// touchExpired touches the sources that have buckets before the horizon.
+func (j *jobChange) touchExpired() error {
+	expired := pebble.KeyRange{Start: key(expiryKey, j.ID), End: key(expiryKey, j.ID, bucketOrder(j.Horizon))}
+	return scan(j.store.db, expired, func(k, _ []byte) error {
+		source, err := j.source(lastID(k))
+		if source != nil {
+			j.touch(source)
+		}
+		return err
+	})
+}
+
+// eachShare passes on the present share of every source.
+func (j *jobChange) eachShare(use func(codec.Stack)) error {
+	for _, source := range j.sources {
+		use(source.Share)
+	}
+	return each(j.store.db, key(sourceKey, j.ID), func(k []byte, stored *codec.StoredShare) error {
+		if j.sources[lastID(k)] == nil {
+			use(stored.Share)
+		}
+		return nil
+	})
+}
+
+func (j *jobChange) saveSources() {
+	for _, source := range j.touched {
+		pointers := pointersTo(j.ID, source)
+		for _, k := range without(source.pointers, pointers) {
+			j.batch.remove(k)
+		}
+		for _, k := range without(pointers, source.pointers) {
+			j.mark(k)
+		}
+		source.pointers, source.isTouched = pointers, false
+		if k := key(sourceKey, j.ID, uint64(source.ID)); source.isForgotten {
+			j.batch.remove(k)
+			delete(j.sources, source.ID)
+		} else {
+			j.put(k, &source.StoredSource)
+		}
+	}
+	if len(j.sources)*changeBytes > j.store.options.Memory/16 {
+		j.sources = map[ledger.ID]*sourceState{}
+	}
+}
+
+func without(keys, others [][]byte) [][]byte {
+	return slices.DeleteFunc(slices.Clone(keys), func(k []byte) bool {
+		return slices.ContainsFunc(others, func(other []byte) bool { return bytes.Equal(k, other) })
+	})
+}
+
+// findSources returns the sources that a read asks for.
+func findSources(from pebble.Reader, job ledger.ID, read *codec.Read) (found []ledger.Source, err error) {
+	if len(read.Sources)+len(read.Lookup)+len(read.Keys) == 0 {
+		err = each(from, key(sourceKey, job), func(_ []byte, stored *codec.StoredSource) error {
+			found = append(found, stored.Source)
+			return nil
+		})
+		return found, err
+	}
+	iterator, err := from.NewIter(&pebble.IterOptions{LowerBound: key(indexKey, job), UpperBound: prefixed(key(sourceKey, job)).End})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, iterator.Close()) }()
+	// Seeks in rising order each go on from the one before.
+	ids := slices.Clone(read.Sources)
+	for _, name := range slices.Sorted(slices.Values(read.Lookup)) {
+		prefix := append(key(indexKey, job), name...)
+		for ok := iterator.SeekGE(prefix); ok && bytes.HasPrefix(iterator.Key(), prefix); ok = iterator.Next() {
+			ids = append(ids, lastID(iterator.Key()))
+		}
+		if err := iterator.Error(); err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		var stored codec.StoredSource
+		if k := key(sourceKey, job, uint64(id)); iterator.SeekGE(k) && bytes.Equal(iterator.Key(), k) {
+			err = codec.Decode(iterator.Value(), &stored)
+			found = append(found, stored.Source)
+		}
+		if err := cmp.Or(err, iterator.Error()); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,250 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"tally/internal/codec"
+	"tally/internal/ledger"
+)
+
+// A transaction changes the jobs of one queue in memory, and then stores the outcome in one synced batch.
+// If it fails, so does the store.
+type transaction struct {
+	batch
+	store   *Store
+	queue   *queue
+	changed map[*jobState]*jobChange
+	pushes  map[string]codec.Push // by Pebble key
+}
+
+// A jobChange is what a transaction does to one job.
+type jobChange struct {
+	*transaction
+	*jobState
+
+	touched []*sourceState
+	// fresh holds the segments that the transaction has made and that are not named in Pebble yet.
+	fresh map[uint64]*handle
+	// released are segments that have left a list, and so may be garbage.
+	released []codec.Segment
+	// stale are the totals' lists that hold records which no longer count, merged with others.
+	stale []*[]codec.Segment
+	difference
+	garbage []garbage
+
+	isDropped, hasExpired bool
+	// isVisible says that an answer may differ. Compaction changes none.
+	isVisible bool
+}
+
+func (t *transaction) change(j *jobState) *jobChange {
+	if t.changed[j] == nil {
+		t.changed[j] = &jobChange{transaction: t, jobState: j, fresh: map[uint64]*handle{}}
+	}
+	return t.changed[j]
+}
+
+// transact is called with the queue locked.
+func (s *Store) transact(q *queue, change change) error {
+	t := &transaction{batch: batch{s.db.NewBatch()}, store: s, queue: q, changed: map[*jobState]*jobChange{}, pushes: map[string]codec.Push{}}
+	defer t.Close()
+	err := change(t)
+	if err == nil {
+		err = t.commit()
+	}
+	if err != nil {
+		return s.fail(err)
+	}
+	for _, j := range t.changed {
+		s.collect(j.pins.retire(j.garbage))
+		if j.isVisible && !j.IsStaged {
+			s.options.Changed(j.Name)
+		}
+	}
+	return nil
+}
+
+func (t *transaction) commit() error {
+	for _, j := range t.changed {
+		if j.isDropped {
+			j.saveDrop()
+		} else if err := j.save(); err != nil {
+			return err
+		}
+	}
+	if t.Empty() {
+		return nil
+	}
+	t.store.mu.Lock()
+	t.store.hasWritten = true
+	t.store.mu.Unlock()
+	return t.Commit(pebble.Sync)
+}
+
+func (j *jobChange) saveDrop() {
+	for _, kind := range []byte{expiryKey, indexKey, jobKey, pushKey, pushExpiryKey, summaryKey, sourceKey} {
+		j.removeAll(prefixed(key(kind, j.ID)))
+	}
+	j.mark(key(droppedKey, j.ID))
+	j.discard(nil)
+}
+
+func (j *jobChange) save() error {
+	for _, step := range []func() error{j.refold, j.compact, j.revise, j.saveSegments} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	j.saveSources()
+	j.LastSegment = j.lastSegment.Load()
+	j.put(key(jobKey, j.ID), &j.StoredJob)
+	return nil
+}
+
+// gain adds segments to a source's share, and to the totals.
+func (j *jobChange) gain(source *sourceState, segments []codec.Blocks, isTail bool) error {
+	share, totals := &source.Share.Settled, &j.Totals.Settled
+	if isTail {
+		share, totals = &source.Share.Tail, &j.Totals.Tail
+	}
+	for _, blocks := range segments {
+		if len(blocks) == 0 {
+			continue
+		}
+		h, err := inMemory(j.lastSegment.Add(1), source.ID, blocks)
+		if err != nil {
+			return err
+		}
+		j.fresh[h.ID] = h
+		j.gained = append(j.gained, h)
+		*share = append(*share, h.Segment)
+		*totals = append(*totals, h.Segment)
+		if h.Size >= smallSegment {
+			j.lastGrowth = time.Now()
+		}
+	}
+	return nil
+}
+
+// lose empties a list of a source's share, and takes its records out of the totals.
+func (j *jobChange) lose(share, totals *[]codec.Segment) {
+	for _, named := range *share {
+		j.lost = append(j.lost, j.handleOf(named))
+	}
+	if !slices.Contains(j.stale, totals) && !replace(totals, *share, nil) {
+		j.stale = append(j.stale, totals)
+	}
+	j.released = append(j.released, *share...)
+	*share = nil
+}
+
+// refold makes the stale lists of the totals anew from the shares. So no measure ever has to subtract.
+func (j *jobChange) refold() error {
+	if len(j.stale) == 0 {
+		return nil
+	}
+	var all codec.Stack
+	err := j.eachShare(func(share codec.Stack) {
+		all.Settled = append(all.Settled, share.Settled...)
+		all.Tail = append(all.Tail, share.Tail...)
+	})
+	j.released = append(j.released, segmentsOf(j.Totals)...)
+	if slices.Contains(j.stale, &j.Totals.Settled) {
+		j.Totals.Settled = all.Settled
+	}
+	if slices.Contains(j.stale, &j.Totals.Tail) {
+		j.Totals.Tail = all.Tail
+	}
+	return err
+}
+
+// replace puts some segments in the place of others, and reports whether the list had all of those.
+func replace(list *[]codec.Segment, old, with []codec.Segment) bool {
+	isOld := make(map[uint64]bool, len(old))
+	for _, named := range old {
+		isOld[named.ID] = true
+	}
+	var found int
+	for _, named := range *list {
+		if isOld[named.ID] {
+			found++
+		}
+	}
+	if found < len(old) {
+		return false
+	}
+	*list = append(slices.DeleteFunc(*list, func(named codec.Segment) bool { return isOld[named.ID] }), with...)
+	return true
+}
+
+func (j *jobChange) handleOf(named codec.Segment) *handle {
+	if h := j.fresh[named.ID]; h != nil {
+		return h
+	}
+	if i := slices.IndexFunc(j.handles, func(h *handle) bool { return h.ID == named.ID }); i >= 0 {
+		return j.handles[i]
+	}
+	return j.store.blocks.handle(j.ID, named)
+}
+
+// saveSegments stores the fresh segments that a list names, and discards the stored ones that none does.
+func (j *jobChange) saveSegments() error {
+	isNamed, looked := map[uint64]bool{}, map[ledger.ID]bool{0: true}
+	note := func(stack codec.Stack) {
+		for _, named := range segmentsOf(stack) {
+			isNamed[named.ID] = true
+		}
+	}
+	note(j.Totals)
+	for _, h := range j.fresh {
+		j.released = append(j.released, h.Segment)
+	}
+	for _, named := range j.released {
+		if looked[named.Source] {
+			continue
+		}
+		looked[named.Source] = true
+		if source, err := j.source(named.Source); err != nil {
+			return err
+		} else if source != nil {
+			note(source.Share)
+		}
+	}
+
+	var unwritten []*handle
+	for _, h := range j.fresh {
+		if h.blocks != nil && isNamed[h.ID] {
+			unwritten = append(unwritten, h)
+		}
+	}
+	var unused []codec.Segment
+	for _, named := range j.released {
+		if h := j.fresh[named.ID]; !isNamed[named.ID] && (h == nil || h.blocks == nil) {
+			isNamed[named.ID] = true // it may have been released twice
+			unused = append(unused, named)
+		}
+	}
+	if len(unused) > 0 {
+		j.discard(unused)
+	}
+	if err := j.store.blocks.write(j.batch, j.ID, unwritten); err != nil {
+		return err
+	}
+	j.fresh = nil // from now on they are read from Pebble
+	var handles []*handle
+	for _, named := range segmentsOf(j.Totals) {
+		handles = append(handles, j.handleOf(named))
+	}
+	j.handles = handles
+	return nil
+}
+
+// discard lists segments as garbage, or with none all of the job's.
+func (j *jobChange) discard(segments []codec.Segment) {
+	g := newGarbage(j.ID, segments)
+	j.put(g.key, &g.Garbage)
+	j.garbage = append(j.garbage, g)
+}
