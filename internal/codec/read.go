@@ -3,7 +3,7 @@ package codec
 import (
 	"tally/internal/ledger"
 	"tally/internal/rank"
-	"tally/internal/run"
+	"tally/internal/segment"
 )
 
 // A ReadKind says what a Read asks for.
@@ -70,9 +70,9 @@ type Answer struct {
 	Jobs    []Status // empty if there is no such job
 	Sources []ledger.Source
 	Pushes  []Push
-	run.Census
-	Records []run.Record
-	Extent  run.Window
+	segment.Census
+	Records []segment.Record
+	Extent  segment.Window
 }
 
 func (*Answer) kind() (byte, string) { return 'A', "an answer" }

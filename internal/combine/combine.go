@@ -1,4 +1,4 @@
-// Package combine turns chunks into keyed records. It is pure: the result
+// Package combine turns chunks into segments. It is pure: the result
 // depends on the job, the dialect and the bytes, and on nothing else.
 package combine
 
@@ -12,68 +12,93 @@ import (
 	"tally/internal/format"
 	"tally/internal/job"
 	"tally/internal/ledger"
-	"tally/internal/measure"
+	"tally/internal/memtable"
 	"tally/internal/record"
-	"tally/internal/run"
 	"tally/internal/scan"
+	"tally/internal/segment"
 )
 
+// A Result is a section and its totals.
+type Result struct {
+	ledger.Section
+	// Segments holds those of each partition.
+	Segments [][]codec.Blocks
+}
+
+// Size returns the bytes in the segments.
+func (r *Result) Size() (size int) {
+	for _, segments := range r.Segments {
+		for _, block := range slices.Concat(segments...) {
+			size += len(block)
+		}
+	}
+	return size
+}
+
 // A Combiner adds up chunks of one source at a time. It is for one goroutine,
-// and allocates nothing per record.
+// and allocates nothing per record. The zero Combiner is for one partition and any memory.
 type Combiner struct {
+	Partitions int
+	// Memory is the size at which the table is turned into segments, even within a chunk. The section then has several.
+	Memory int
+
 	definition, dialect string
 	plan                *job.Plan
+	normalizer          *job.Normalizer
 	selector            *record.Selector
 	newline             byte
-	normalizer          *job.Normalizer
 
-	section   ledger.Section
-	ranges    []ledger.Range
-	end       int64 // of the last range
-	rejects   int   // listed in ranges
-	keysAdded int64
+	table   *memtable.Table
+	result  Result // whose ranges are in order, but may touch
+	rejects int    // listed in the ranges
 
-	// keys counts every record. Columns holds the measures of those without a date, by their key's id.
-	keys     table
-	columns  *measure.Columns
-	timeline timeline
-
-	composed []format.Span
-	buckets  []uint64
-	flushState
+	fields  [][]format.Span
+	buckets []int64
 }
 
 // Accepts reports whether a chunk can join the section that the combiner holds.
 func (c *Combiner) Accepts(chunk *codec.Chunk) bool {
-	span := ledger.Range{Start: chunk.Offset, End: chunk.Offset + int64(len(chunk.Data))}
-	return c.IsEmpty() || chunk.Job == c.section.Job && chunk.Source == c.section.Source && chunk.Dialect == c.dialect &&
-		!chunk.IsTail && !c.section.IsTail && chunk.PushKey == "" && c.section.PushKey == "" &&
-		(span.Start >= c.end || !slices.ContainsFunc(c.ranges, span.Overlaps))
+	return c.canJoin(sectionOf(chunk), chunk.Dialect, ledger.Range{Start: chunk.Offset, End: chunk.Offset + int64(len(chunk.Data))})
+}
+
+func sectionOf(chunk *codec.Chunk) ledger.Section {
+	return ledger.Section{Job: chunk.Job, Source: chunk.Source, IsTail: chunk.IsTail, PushKey: chunk.PushKey}
+}
+
+func (c *Combiner) canJoin(other ledger.Section, dialect string, ranges ...ledger.Range) bool {
+	own := &c.result.Section
+	return c.IsEmpty() || other.Job == own.Job && other.Source == own.Source && dialect == c.dialect &&
+		!other.IsTail && !own.IsTail && other.PushKey == "" && own.PushKey == "" && !slices.ContainsFunc(ranges, own.Ranges.Overlaps)
 }
 
 // IsEmpty reports whether there is nothing to flush.
-func (c *Combiner) IsEmpty() bool { return len(c.ranges) == 0 }
+func (c *Combiner) IsEmpty() bool { return len(c.result.Ranges) == 0 }
 
-// IsFull reports whether the combiner should be flushed to stay within some bytes of memory.
-func (c *Combiner) IsFull(memory int) bool {
-	const (
-		mostKeys  = 1_000_000 // a table that still fits 2^20 cells
-		mostAdded = 1 << 31   // counts are 32 bits wide
-		// These keep a commit well below the size of the log.
-		mostVariable, mostWritten = 12 << 20, 32 << 20
-
-		perKey    = 128 // bytes of cells and index, and of sorting them
-		perEntry  = 48  // the same for the timeline
-		perRecord = 4   // bytes of a page, besides a key and its measures
-	)
+// Size estimates the bytes that the section takes.
+func (c *Combiner) Size() int {
 	if c.IsEmpty() {
-		return false
+		return 0
 	}
-	keys, t, measures := c.keys.size(), &c.timeline, len(c.plan.Measures)
-	variable := len(c.keys.arena) + c.columns.Size() + run.DatedLevels*t.columns.Size()
-	written := keys*inlineKey + t.keyBytes + (keys+t.records)*(perRecord+measures*measure.StoredSlotSize) + variable
-	held := keys*perKey + (len(t.entries)+len(t.late))*perEntry + (keys+len(t.entries))*measures*measure.SlotSize + variable
-	return keys >= mostKeys || c.keysAdded >= mostAdded || variable >= mostVariable || written >= mostWritten || max(held+written, 3*written) >= memory
+	return c.table.Size() + c.result.Size()
+}
+
+// IsFull reports whether the section should be flushed, since it has outgrown one table.
+func (c *Combiner) IsFull() bool {
+	return !c.IsEmpty() && (c.result.Segments != nil || c.table.IsFull() || c.Memory > 0 && c.table.Size() > c.Memory)
+}
+
+// Census returns how many keys are in the table of a combiner that is not empty, and how often they were counted.
+func (c *Combiner) Census() segment.Census {
+	return segment.Census{Keys: int64(c.table.Len()), Sum: c.table.Records()}
+}
+
+// setJob readies an empty combiner for a job.
+func (c *Combiner) setJob(definition string, plan *job.Plan) {
+	c.definition = definition
+	c.plan = plan
+	c.normalizer = plan.NewNormalizer()
+	c.selector = nil
+	c.table = memtable.New(segment.SchemaOf(plan))
 }
 
 // start readies an empty combiner for the chunk's source.
@@ -83,21 +108,23 @@ func (c *Combiner) start(chunk *codec.Chunk) error {
 		if err != nil {
 			return fmt.Errorf("a chunk's job: %w", err)
 		}
-		c.definition, c.plan, c.selector, c.normalizer = chunk.Definition, plan, nil, plan.NewNormalizer()
-		c.columns, c.timeline.columns = measure.NewColumns(plan.Measures), measure.NewColumns(plan.Measures)
+		c.setJob(chunk.Definition, plan)
 	}
 	if c.selector == nil || chunk.Dialect != c.dialect {
 		var dialect format.Dialect
+		c.selector = nil
 		err := json.Unmarshal([]byte(chunk.Dialect), &dialect)
-		if c.selector = nil; err == nil {
+		if err == nil {
 			c.selector, err = record.NewSelector(c.plan, dialect)
 		}
 		if err != nil {
 			return fmt.Errorf("a chunk's dialect: %w", err)
 		}
-		c.dialect, c.newline = chunk.Dialect, dialect.Newline
+		c.dialect = chunk.Dialect
+		c.newline = dialect.Newline
 	}
-	c.section, c.end = ledger.Section{Job: chunk.Job, Source: chunk.Source, IsTail: chunk.IsTail, PushKey: chunk.PushKey}, 0
+	c.result.Section = sectionOf(chunk)
+	c.table.Expect(c.Memory)
 	return nil
 }
 
@@ -114,13 +141,24 @@ func (c *Combiner) Add(chunk *codec.Chunk) error {
 		// This is a piece of a long line, which is a record where it ends.
 		receipt.Counted, receipt.Dated = 0, 0
 	}
-	c.section.Receipt = c.section.Receipt.Plus(receipt)
 	counted.Rejects = rejects
-	c.ranges, c.end = append(c.ranges, counted), max(c.end, counted.End)
-	if c.rejects += len(counted.Rejects); c.rejects > 2*ledger.KeptRejects {
-		c.ranges, c.rejects = ledger.Union(c.ranges, nil), ledger.KeptRejects
-	}
+	c.note(receipt, counted)
 	return nil
+}
+
+// note adds to the section some ranges that have been counted, which are in order.
+func (c *Combiner) note(receipt ledger.Receipt, ranges ...ledger.Range) {
+	section := &c.result.Section
+	section.Receipt = section.Receipt.Plus(receipt)
+	for _, r := range ranges {
+		c.rejects += len(r.Rejects)
+	}
+	if n := len(section.Ranges); (n == 0 || section.Ranges[n-1].End <= ranges[0].Start) && c.rejects <= 2*ledger.KeptRejects {
+		section.Ranges = append(section.Ranges, ranges...)
+		return
+	}
+	section.Ranges = ledger.Union(section.Ranges, ranges)
+	c.rejects = min(c.rejects, ledger.KeptRejects)
 }
 
 // RangeOf returns the range of a chunk, with no rejects.
@@ -132,34 +170,83 @@ func RangeOf(chunk *codec.Chunk, newline byte) ledger.Range {
 }
 
 func (c *Combiner) count(g *record.Group) {
-	keys, extra := g.Fields[0].Spans, len(g.Text.Extra)
-	if len(g.Fields) > 1 {
-		keys = c.compose(g)
+	c.fields = c.fields[:0]
+	for _, column := range g.Fields {
+		c.fields = append(c.fields, column.Spans)
 	}
-	ids := c.keys.add(g.Text, keys)
-	g.Text.Extra = g.Text.Extra[:extra]
-	c.keysAdded += int64(len(keys))
-	c.columns.Resize(len(c.keys.cells))
-	columns := c.columns
-	if len(g.Times) > 0 {
-		c.timeline.add(&c.keys, ids, c.bucketsOf(g.Times))
-		columns = c.timeline.columns
-		columns.Resize(len(c.timeline.entries))
-	}
+	columns, slots := c.table.Count(g.Text, c.fields, c.bucketsOf(g.Times))
 	for m, column := range columns.Each {
-		column.Add(g.Inputs(m, ids))
+		column.Add(g.Inputs(m, slots))
+	}
+	if c.table.IsFull() || c.Memory > 0 && c.table.Size() > c.Memory {
+		c.spill()
 	}
 }
 
-// bucketsOf returns the bucket of each time, as a timeline takes it.
-func (c *Combiner) bucketsOf(times []int64) []uint64 {
+func (c *Combiner) bucketsOf(times []int64) []int64 {
 	c.buckets = scan.Resize(c.buckets, len(times))
-	last, bucket := int64(format.Undated), uint64(0)
+	last, bucket := int64(format.Undated), int64(0)
 	for i, second := range times {
 		if second != last {
-			last, bucket = second, bucketWord(c.plan.Calendar.Bucket(second))
+			last, bucket = second, c.plan.Calendar.Bucket(second)
 		}
 		c.buckets[i] = bucket
 	}
 	return c.buckets
+}
+
+// Absorb moves the section of another combiner, which is not empty, into this one's, and reports whether the two could be joined.
+func (c *Combiner) Absorb(other *Combiner) bool {
+	from := &other.result
+	if from.Segments != nil || !c.canJoin(from.Section, other.dialect, from.Ranges...) || !c.IsEmpty() && !c.table.HasRoomFor(other.table) {
+		return false
+	}
+	if c.IsEmpty() {
+		if c.plan == nil || other.definition != c.definition {
+			c.setJob(other.definition, other.plan)
+		}
+		c.dialect = other.dialect
+		c.selector = nil
+		c.result.Section = ledger.Section{Job: from.Job, Source: from.Source, IsTail: from.IsTail, PushKey: from.PushKey}
+	}
+	// A table that has grown large before stays, so that its memory is used again.
+	if c.table.IsNew() {
+		c.table, other.table = other.table, c.table
+		other.table.Expect(other.Memory)
+	}
+	c.table.Expect(c.Memory)
+	c.table.Absorb(other.table)
+	c.note(from.Receipt, from.Ranges...)
+	other.clear()
+	return true
+}
+
+// spill turns the table into segments of the section.
+func (c *Combiner) spill() {
+	segments, spelling := c.table.Flush(c.normalizer, max(c.Partitions, 1))
+	if c.result.Segments == nil {
+		c.result.Segments = make([][]codec.Blocks, len(segments))
+	}
+	for partition, blocks := range segments {
+		if blocks != nil {
+			c.result.Segments[partition] = append(c.result.Segments[partition], blocks)
+		}
+	}
+	// Only normalising finds the keys that are empty.
+	moved := ledger.Receipt{Counted: -spelling.Empty, Skipped: spelling.Empty, Dated: -spelling.EmptyDated, NotUTF8: spelling.NotUTF8}
+	c.result.Receipt = c.result.Receipt.Plus(moved)
+}
+
+// Flush returns all that was added to a combiner that is not empty, and leaves it so.
+func (c *Combiner) Flush() Result {
+	c.spill()
+	result := c.result
+	result.Ranges = ledger.Union(result.Ranges, nil)
+	c.clear()
+	return result
+}
+
+func (c *Combiner) clear() {
+	c.result = Result{}
+	c.rejects = 0
 }

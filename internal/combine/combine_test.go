@@ -16,7 +16,7 @@ import (
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
-	"tally/internal/run"
+	"tally/internal/segment"
 )
 
 // chunkOf returns the first chunk of a text, with the dialect that ingest would settle.
@@ -34,51 +34,80 @@ func chunkOf(t testing.TB, d job.Definition, text []byte) (*job.Plan, codec.Chun
 	return plan, codec.Chunk{Definition: d.JSON(), Dialect: dialect.JSON(), Data: text}
 }
 
-// mapInPieces maps a text in chunks of random lines, with random flushes.
-func mapInPieces(t *testing.T, d job.Definition, text string, arrival int64, random *rand.Rand) (*job.Plan, []*run.Run, ledger.Receipt) {
+// mapInPieces maps a text in chunks of random lines on two combiners, which are flushed or pooled at random, and may have little memory.
+func mapInPieces(t *testing.T, d job.Definition, text string, arrival int64, random *rand.Rand) (*job.Plan, segment.View, ledger.Receipt) {
 	t.Helper()
 	plan, chunk := chunkOf(t, d, []byte(text))
 	chunk.Arrival = arrival
-	var c Combiner
-	var runs []*run.Run
+	view, partitions := segment.View{Schema: segment.SchemaOf(plan)}, 1+random.IntN(3)
 	var receipt ledger.Receipt
-	partitions := 1 + random.IntN(3)
+	var counted ledger.Ranges
+	flush := func(c *Combiner) {
+		if c.IsEmpty() {
+			return
+		}
+		result := c.Flush()
+		receipt, counted = receipt.Plus(result.Receipt), ledger.Union(counted, result.Ranges)
+		for partition, segments := range result.Segments {
+			for _, blocks := range segments {
+				view.Segments = append(view.Segments, openPart(t, plan, blocks, partition, partitions))
+			}
+		}
+	}
+	pool := &Combiner{Partitions: partitions}
+	workers := []*Combiner{{Partitions: partitions}, {Partitions: partitions, Memory: random.IntN(2) << 17}}
 	for rest := []byte(text); len(rest) > 0; {
-		from := random.IntN(min(len(rest), 1<<random.IntN(18)))
+		c, from := workers[random.IntN(2)], random.IntN(min(len(rest), 1<<random.IntN(18)))
 		chunk.Data = rest[:from+bytes.IndexByte(rest[from:], '\n')+1]
 		if err := c.Add(&chunk); err != nil {
 			t.Fatal(err)
 		}
-		if chunk.Offset, rest = chunk.Offset+int64(len(chunk.Data)), rest[len(chunk.Data):]; len(rest) == 0 || random.IntN(8) == 0 {
-			result := c.Flush(partitions)
-			for _, pages := range result.Runs {
-				runs = append(runs, run.FromPages(pages))
-			}
-			receipt = receipt.Plus(result.Receipt)
+		chunk.Offset, rest = chunk.Offset+int64(len(chunk.Data)), rest[len(chunk.Data):]
+		if random.IntN(4) == 0 && !pool.Absorb(c) || random.IntN(16) == 0 {
+			flush(c)
+		}
+		if random.IntN(16) == 0 {
+			flush(pool)
 		}
 	}
-	return plan, runs, receipt
+	for _, c := range append(workers, pool) {
+		flush(c)
+	}
+	if len(counted) != 1 || counted[0].End != int64(len(text)) || counted[0].CRC != ledger.Checksum([]byte(text)) {
+		t.Fatalf("the sections have the ranges %+v of %d bytes", counted, len(text))
+	}
+	return plan, view, receipt
+}
+
+// openPart opens a segment, and checks that its keys are those of its partition.
+func openPart(t *testing.T, plan *job.Plan, blocks codec.Blocks, partition, partitions int) *segment.Segment {
+	s, err := segment.FromBlocks(blocks)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for m := (segment.View{Schema: segment.SchemaOf(plan), Segments: []*segment.Segment{s}}).Merge(t.Context()); m.Next(); {
+		if codec.Partition(m.Key, partitions) != partition {
+			t.Fatalf("%q is in partition %d of %d", m.Key, partition, partitions)
+		}
+	}
+	return s
 }
 
 // count returns the lines of what mapInPieces makes.
 func count(t *testing.T, d job.Definition, text string, arrival int64, random *rand.Rand) (map[string]string, ledger.Receipt) {
 	t.Helper()
-	plan, runs, receipt := mapInPieces(t, d, text, arrival, random)
-	view := run.NewView(runs, run.AllTime, plan.Measures)
+	plan, view, receipt := mapInPieces(t, d, text, arrival, random)
 	if arrival != 0 {
-		var err error
-		if view, err = run.WindowView(run.Window{From: run.FirstBucket, To: run.EndBucket}, runs, plan.Measures); err != nil {
-			t.Fatal(err)
-		}
+		view.Window = &segment.Window{From: segment.FirstBucket, To: segment.EndBucket}
 	}
 	return linesOf(t, plan, view), receipt
 }
 
 // linesOf returns a line for each key: its count and values.
-func linesOf(t *testing.T, plan *job.Plan, view run.View) map[string]string {
+func linesOf(t *testing.T, plan *job.Plan, view segment.View) map[string]string {
 	t.Helper()
 	got, columns := map[string]string{}, measure.NewColumns(plan.Measures)
-	for m := view.Merge(); m.Next(); {
+	for m := view.Merge(t.Context()); m.Next(); {
 		values, err := columns.Values(nil, m.State)
 		if err != nil {
 			t.Fatal(err)
@@ -187,35 +216,10 @@ func TestRejectsHaveTheirLines(t *testing.T) {
 	if c.Accepts(&chunk) {
 		t.Error("a duplicate may join its own section")
 	}
-	result := c.Flush(1)
+	result := c.Flush()
 	if rejects := result.Ranges[0].Rejects; result.Receipt.BadValues != 5001 || len(rejects) != ledger.KeptRejects || rejects[0].Line != 4 || rejects[99].Line != 202 {
 		t.Fatalf("got %+v and %v", result.Receipt, rejects)
 	}
-}
-
-// FuzzProbes holds the assembly, where there is some, to its portable twin.
-func FuzzProbes(f *testing.F) {
-	f.Add([]byte(strings.Repeat("some words, ", 9)), []byte{0, 4, 5, 23, 9, 0, 0, 4, 1, 24})
-	f.Fuzz(func(t *testing.T, data, places []byte) {
-		const base = 3
-		var keys []format.Span
-		for ; len(places) > 1 && len(keys) < groupSize; places = places[2:] {
-			keys = append(keys, format.Span{Start: uint32(places[0]) + base - 1, End: uint32(places[0]) + base - 1 + uint32(places[1]%32)})
-		}
-		var table table
-		table.add(&format.Text{Data: data}, []format.Span{{End: uint32(min(len(data), 4))}})
-		fast, slow := make([]cell, len(keys)), make([]cell, len(keys))
-		n := loadShort(fast, table.index, data, base, keys)
-		if n != portableLoadShort(slow, data, base, keys) || !slices.EqualFunc(fast[:n], slow[:n], func(a, b cell) bool { return a.words == b.words }) {
-			t.Fatalf("got %v, want %v", fast, slow)
-		}
-		fast = append(fast[:n], table.cells...)
-		guessed, want := make([]uint32, len(fast)), make([]uint32, len(fast))
-		guess(guessed, fast, table.index, table.cells)
-		if portableGuess(want, fast, table.index); !slices.Equal(guessed, want) || want[len(want)-1] != 1 {
-			t.Fatalf("guessed %v, want %v", guessed, want)
-		}
-	})
 }
 
 func wordsChunk(t testing.TB) codec.Chunk {
@@ -233,8 +237,8 @@ func wordsChunk(t testing.TB) codec.Chunk {
 func TestNothingIsAllocatedPerRecord(t *testing.T) {
 	var c Combiner
 	chunk := wordsChunk(t)
-	if allocations := testing.AllocsPerRun(20, func() { _ = c.Add(&chunk) }); allocations > 3 || c.section.Receipt.Counted < 50_000 {
-		t.Fatalf("%v allocations for each chunk, and %+v", allocations, c.section.Receipt)
+	if allocations := testing.AllocsPerRun(20, func() { _ = c.Add(&chunk) }); allocations > 3 || c.result.Receipt.Counted < 50_000 {
+		t.Fatalf("%v allocations for each chunk, and %+v", allocations, c.result.Receipt)
 	}
 }
 

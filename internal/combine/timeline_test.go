@@ -11,7 +11,7 @@ import (
 	"tally/internal/decimal"
 	"tally/internal/job"
 	"tally/internal/measure"
-	"tally/internal/run"
+	"tally/internal/segment"
 )
 
 func TestWindowsMatchTheObviousLoopInAnyOrder(t *testing.T) {
@@ -25,7 +25,6 @@ func TestWindowsMatchTheObviousLoopInAnyOrder(t *testing.T) {
 		records := make([]record, 6000)
 		for i := range records {
 			key := []string{"", " ", "a", "A", "a ", strings.Repeat("Long", 9), strings.Repeat("lonG", 9), fmt.Sprint("k", random.IntN(300))}[random.IntN(8)]
-			// Some are 2^32 buckets apart, which a visit cannot tell.
 			records[i] = record{key, 1e9 + random.Int64N(1<<random.IntN(18)) + int64(random.IntN(40)/39)<<32, random.Int64N(1000) * 9e15}
 		}
 		if seed%3 > 0 {
@@ -35,16 +34,16 @@ func TestWindowsMatchTheObviousLoopInAnyOrder(t *testing.T) {
 		for _, r := range records {
 			text = fmt.Appendf(text, "%s,%d,%d,1\n", r.key, r.second, r.value)
 		}
-		plan, runs, receipt := mapInPieces(t, d, string(text), 0, random)
+		plan, view, receipt := mapInPieces(t, d, string(text), 0, random)
 		if receipt.Dated != receipt.Counted || receipt.Read() != int64(len(records)) {
 			t.Fatalf("seed %d: %+v", seed, receipt)
 		}
 		for i := range 20 {
-			window, view := run.Window{From: run.FirstBucket, To: run.EndBucket}, run.NewView(runs, run.AllTime, plan.Measures)
+			window := segment.Window{From: segment.FirstBucket, To: segment.EndBucket}
 			if i > 0 {
 				window.From = 1e9 + random.Int64N(1<<random.IntN(17))
 				window.To = window.From + 1 + random.Int64N(1<<random.IntN(34))
-				view, _ = run.WindowView(window, runs, plan.Measures)
+				view.Window = &window
 			}
 			values := map[string][]int64{}
 			for _, r := range records {
@@ -75,27 +74,26 @@ func percentileOfOnes(plan *job.Plan, n int) measure.Value {
 	return column.Value(0)
 }
 
-// A section has to fit the log, though each level of time stores a key and its measures again.
-func TestAFullSectionIsSmall(t *testing.T) {
+// One chunk can hold a million keys, or a few whose measures or buckets outweigh them.
+func TestTheTableStaysWithinItsMemoryInsideAChunk(t *testing.T) {
+	const memory, lines = 1 << 20, 60_000
 	for name, line := range map[string]func(i int) string{
-		"lists of hashes":      func(i int) string { return fmt.Sprintf("k,%d,%d\n", 1e9+i/2, i) },
-		"lists that outgrow":   func(i int) string { return fmt.Sprintf("k%d,%d,%d\n", i/4100, 1e9+i%4100/4, i) },
-		"keys at every level":  func(i int) string { return fmt.Sprintf("%d,%d,%d\n", i%1000, 1e9+i/1000<<21, i) },
-		"long keys, scattered": func(i int) string { return fmt.Sprintf("%d%0900d,%d,%d\n", i%1000, 0, 1e9+i*7919%100_000_000, i) },
+		"many keys":       func(i int) string { return fmt.Sprintf("k%d,1000000000,1\n", i) },
+		"many buckets":    func(i int) string { return fmt.Sprintf("k,%d,1\n", 1e9+i*7919%100_000*60) },
+		"lists of hashes": func(i int) string { return fmt.Sprintf("k%d,1000000000,%d\n", i%100, i) },
 	} {
-		d := job.Definition{Format: "csv", Columns: job.List{"k", "t", "v"}, Key: job.List{"k"}, Time: "t", Measure: job.List{"distinct:v", "sum:v"}}
+		d := job.Definition{Format: "csv", Columns: job.List{"k", "t", "v"}, Key: job.List{"k"}, Time: "t", Measure: job.List{"distinct:v", "p50:v"}}
 		_, chunk := chunkOf(t, d, []byte(line(0)))
-		var c Combiner
-		for i := 0; !c.IsFull(1 << 30); chunk.Offset += int64(len(chunk.Data)) {
-			for chunk.Data = nil; len(chunk.Data) < 256<<10; i++ {
-				chunk.Data = append(chunk.Data, line(i)...)
-			}
-			if err := c.Add(&chunk); err != nil {
-				t.Fatal(err)
-			}
+		for i := 1; i < lines; i++ {
+			chunk.Data = append(chunk.Data, line(i)...)
 		}
-		if size := run.Size(c.Flush(1).Runs[0]); size > 40<<20 {
-			t.Errorf("%s: a section of %d MiB", name, size>>20)
+		c := Combiner{Memory: memory}
+		if err := c.Add(&chunk); err != nil {
+			t.Fatal(err)
+		}
+		size, isFull := c.table.Size(), c.IsFull()
+		if result := c.Flush(); size > memory || !isFull || len(result.Segments[0]) < 2 || result.Receipt.Counted != lines {
+			t.Errorf("%s: a table of %d bytes, %d segments and %+v", name, size, len(result.Segments[0]), result.Receipt)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"tally/internal/logname"
 	"tally/internal/measure"
 	"tally/internal/rank"
-	"tally/internal/run"
+	"tally/internal/segment"
 	"tally/internal/source"
 )
 
@@ -88,7 +88,7 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 		if err := combiner.Add(&one); err != nil {
 			return p, err
 		}
-		if result := combiner.Flush(1); result.Receipt.Read() > 0 {
+		if result := combiner.Flush(); result.Receipt.Read() > 0 {
 			p.Records = append(p.Records, previewRecord(t.plan, line, result))
 		}
 		start, line, context = start+n, line+bytes.Count(record, []byte{newline}), cutter.Advance(context, record)
@@ -102,13 +102,16 @@ func previewRecord(plan *job.Plan, line int, result combine.Result) PreviewRecor
 		record.Rejected = rejects[0].Reason
 	}
 	columns := measure.NewColumns(plan.Measures)
-	for c := run.FromPages(result.Runs[0]).Cursor(nil); c.Next(); {
-		if bucket, dated := run.Bucket(c.Key); !dated {
-			row := rank.Row{Record: run.Record{Key: bytes.Clone(c.Key[len(run.AllTime):]), Count: c.Count}}
-			row.Values, _ = columns.Values(nil, c.State) // just written
+	for _, blocks := range result.Segments[0] {
+		s, _ := segment.FromBlocks(blocks) // just written, as is all below
+		if extent := s.Extent(); extent != (segment.Window{}) {
+			record.Bucket = plan.Calendar.Start(extent.From)
+		}
+		view := segment.View{Schema: segment.SchemaOf(plan), Segments: []*segment.Segment{s}}
+		for m := view.Merge(context.Background()); m.Next(); {
+			row := rank.Row{Record: segment.Record{Key: bytes.Clone(m.Key), Count: m.Count}}
+			row.Values, _ = columns.Values(nil, m.State)
 			record.Rows = append(record.Rows, row)
-		} else if c.Key[0] == run.FinestLevel {
-			record.Bucket = plan.Calendar.Start(bucket)
 		}
 	}
 	return record

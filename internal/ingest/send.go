@@ -32,6 +32,7 @@ type sender struct {
 	bus     *bus.Bus
 	options *Options
 	route   Route
+	group   *mapper.Group
 	workers []*worker
 }
 
@@ -60,7 +61,12 @@ func (s *sender) blockSize() int {
 }
 
 // rest gives back the memory of a replay.
-func (s *sender) rest() { s.workers = nil }
+func (s *sender) rest() {
+	if s.group != nil {
+		s.group.Close()
+	}
+	s.group, s.workers = nil, nil
+}
 
 // each runs work on enough workers for some bytes, and returns once all that they sent is in the log.
 func (s *sender) each(ctx context.Context, size int64, work func(context.Context, *worker) error) error {
@@ -68,8 +74,11 @@ func (s *sender) each(ctx context.Context, size int64, work func(context.Context
 	if s.route == Queue && s.bus.IsCluster() { // each waits out a round trip for every chunk
 		count *= 4
 	}
+	if s.group == nil {
+		s.group = mapper.NewGroup(s.bus, s.options.Memory, s.options.Workers)
+	}
 	for len(s.workers) < count {
-		s.workers = append(s.workers, &worker{sender: s, mapper: mapper.NewWorker(s.bus, s.options.Memory/s.options.Workers)})
+		s.workers = append(s.workers, &worker{sender: s, mapper: s.group.NewWorker()})
 	}
 	group, working := errgroup.WithContext(ctx)
 	for _, w := range s.workers[:min(int64(count), 1+size/int64(s.blockSize()))] {

@@ -141,7 +141,7 @@ func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, le
 		if err := combiner.Add(&codec.Chunk{Definition: t.Definition, Dialect: reading.Dialect.JSON(), Data: first}); err != nil {
 			return err
 		}
-		result := combiner.Flush(1)
+		result := combiner.Flush()
 		faulty := min(result.Receipt.Faults(), result.Receipt.Read())
 		if 2*faulty <= result.Receipt.Read() || lenient && result.Receipt.Read() < tooFewToTell {
 			return nil

@@ -15,7 +15,7 @@ import (
 	"tally/internal/gather"
 	"tally/internal/job"
 	"tally/internal/ledger"
-	"tally/internal/run"
+	"tally/internal/segment"
 )
 
 // A target is a job that a run feeds.
@@ -65,7 +65,7 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 	if t.isNew {
 		t.sourceCount = 0
 		definition.Timezone = cmp.Or(definition.Timezone, job.MachineZone())
-		t.Job = codec.Job{ID: ledger.NewID(), Name: definition.Name, Definition: definition.JSON(), Horizon: run.FirstBucket}
+		t.Job = codec.Job{ID: ledger.NewID(), Name: definition.Name, Definition: definition.JSON(), Horizon: segment.FirstBucket}
 	}
 	if t.plan, err = definition.Compile(); err == nil {
 		err = format.Check(t.plan)

@@ -31,7 +31,7 @@ func HasEscapes(text []byte, joins int) bool {
 func CutLeadingField(key []byte) (field, rest []byte) {
 	field, rest, _ = bytes.Cut(key, []byte{FieldEnd})
 	if bytes.IndexByte(field, escape) >= 0 {
-		field = []byte(unescape.Replace(string(field)))
+		field = AppendUnescaped(nil, field)
 	}
 	return field, rest
 }

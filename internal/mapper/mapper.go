@@ -1,22 +1,20 @@
-// Package mapper combines chunks and commits the keyed records. The same Worker
+// Package mapper combines chunks and commits their totals. The same Worker
 // serves the work queue and, on the local route, runs inside ingest.
 package mapper
 
 import (
 	"context"
 
-	"tally/internal/bus"
 	"tally/internal/codec"
 	"tally/internal/combine"
 	"tally/internal/ledger"
 	"tally/internal/metrics"
-	"tally/internal/run"
 )
 
 const (
 	// commitBytes is the size at which finished sections are worth a commit.
 	commitBytes = 4 << 20
-	// sectionBytes is a rough size of a section besides its records.
+	// sectionBytes is a rough size of a section besides its totals.
 	sectionBytes = 1 << 10
 	// mostJobs is how many jobs keep their tables between commits.
 	mostJobs = 8
@@ -24,87 +22,131 @@ const (
 
 // A Worker is one goroutine's share of mapping.
 type Worker struct {
-	bus       *bus.Bus
-	memory    int
-	combiners map[ledger.ID]*combine.Combiner // by job, each with one open section
+	group *Group
+	lanes map[ledger.ID]*lane // by job
 
 	commit codec.Commit
 	parts  []codec.Part
-	size   int
+	size   int // of those
 }
 
-// NewWorker returns a worker that stays within some bytes of memory.
-func NewWorker(b *bus.Bus, memory int) *Worker {
-	return &Worker{bus: b, memory: min(memory, 192<<20), combiners: map[ledger.ID]*combine.Combiner{}}
+// A lane is a worker's open section of one job.
+type lane struct {
+	account
+	pool *pool // nil if the section is empty, or cannot be joined with others
 }
 
 // Map counts a chunk, whose memory is free again on return. It fails only for a chunk that it cannot read.
 func (w *Worker) Map(chunk *codec.Chunk) error {
-	c := w.combiners[chunk.Job]
-	if c == nil {
-		if len(w.combiners) == mostJobs {
-			w.closeAll()
-			clear(w.combiners)
-		}
-		c = &combine.Combiner{}
-		w.combiners[chunk.Job] = c
+	g, l := w.group, w.lane(chunk.Job)
+	if !l.Accepts(chunk) || l.pool != nil && l.pool.key != keyOf(chunk) {
+		w.close(l)
 	}
-	if !c.Accepts(chunk) {
-		w.close(c)
-	}
-	if err := c.Add(chunk); err != nil {
+	l.Memory = g.memory / g.workers / len(w.lanes)
+	if err := l.Add(chunk); err != nil {
 		return err
 	}
 	metrics.MappedBytes.Add(float64(len(chunk.Data)))
 	if chunk.PushKey != "" {
 		w.commit.Clock = max(w.commit.Clock, chunk.Arrival)
 	}
-	if c.IsFull(w.memory / len(w.combiners)) {
-		w.close(c)
+	if l.pool == nil && keyOf(chunk) != (poolKey{}) {
+		l.pool = g.join(keyOf(chunk))
+	}
+	fits := g.update(&l.account)
+	switch {
+	case l.pool != nil && l.pool.isShared() && (!fits || l.IsFull() || l.pool.wants(&l.Combiner)):
+		w.handOver(l, false)
+	case !fits || l.IsFull():
+		w.close(l)
 	}
 	return nil
 }
 
-func (w *Worker) close(c *combine.Combiner) {
-	if !c.IsEmpty() {
-		w.Add(c.Flush(w.bus.Partitions()))
+func (w *Worker) lane(job ledger.ID) *lane {
+	l := w.lanes[job]
+	if l == nil {
+		if len(w.lanes) == mostJobs {
+			w.closeAll()
+			clear(w.lanes)
+		}
+		l = &lane{}
+		l.Partitions = w.group.bus.Partitions()
+		w.lanes[job] = l
+	}
+	return l
+}
+
+// handOver moves a lane's section into its pool, which it flushes if that is full, or if the worker is the last to leave it.
+func (w *Worker) handOver(l *lane, isLeaving bool) {
+	g, p := w.group, l.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	isLast := isLeaving && g.leave(p)
+	isAlone := isLast && p.IsEmpty()
+	if !l.IsEmpty() && (isAlone || !p.Absorb(&l.Combiner)) {
+		w.flush(&l.account)
+	}
+	g.update(&l.account)
+	if p.IsEmpty() {
+		return
+	}
+	p.isLarge.Store(p.isLarge.Load() || p.Census().Keys >= manyKeys)
+	if fits := g.update(&p.account); isLast || !fits || p.IsFull() {
+		w.flush(&p.account)
+	}
+}
+
+func (w *Worker) flush(a *account) {
+	w.Add(a.Flush())
+	w.group.update(a)
+}
+
+func (w *Worker) close(l *lane) {
+	if l.pool != nil {
+		w.handOver(l, true)
+		l.pool = nil
+	} else if !l.IsEmpty() {
+		w.flush(&l.account)
 	}
 }
 
 func (w *Worker) closeAll() {
-	for _, c := range w.combiners {
-		w.close(c)
+	for _, l := range w.lanes {
+		w.close(l)
 	}
 }
-
-var counted, skipped, rejected = metrics.Records.WithLabelValues("counted"), metrics.Records.WithLabelValues("skipped"), metrics.Records.WithLabelValues("rejected")
 
 // Add puts a finished section into the next commit.
 func (w *Worker) Add(result combine.Result) {
 	if w.parts == nil {
-		w.parts = make([]codec.Part, w.bus.Partitions())
+		w.parts = make([]codec.Part, w.group.bus.Partitions())
 	}
-	for i, pages := range result.Runs {
-		if part := &w.parts[i]; len(pages) > 0 {
-			part.Sections = append(append(part.Sections, make([][]codec.Blocks, len(w.commit.Sections)-len(part.Sections))...), []codec.Blocks{pages})
-			w.size += run.Size(pages)
+	for i, segments := range result.Segments {
+		if part := &w.parts[i]; len(segments) > 0 {
+			part.Sections = append(part.Sections, make([][]codec.Blocks, len(w.commit.Sections)-len(part.Sections))...)
+			part.Sections = append(part.Sections, segments)
 		}
 	}
-	w.commit.Sections, w.size = append(w.commit.Sections, result.Section), w.size+sectionBytes
+	w.commit.Sections = append(w.commit.Sections, result.Section)
+	w.size += sectionBytes + result.Size()
 	counted.Add(float64(result.Receipt.Counted))
 	skipped.Add(float64(result.Receipt.Skipped))
 	rejected.Add(float64(result.Receipt.Rejected))
 }
 
-// IsDue reports whether Commit should be called before more is mapped.
-func (w *Worker) IsDue() bool { return w.size >= min(commitBytes, w.memory/32) }
+var counted, skipped, rejected = metrics.Records.WithLabelValues("counted"), metrics.Records.WithLabelValues("skipped"), metrics.Records.WithLabelValues("rejected")
 
-// Commit puts all that was mapped into the log.
+// IsDue reports whether Commit should be called before more is mapped.
+func (w *Worker) IsDue() bool { return w.size >= min(commitBytes, w.group.memory/w.group.workers/32) }
+
+// Commit puts all that was mapped into the log, but for what it leaves to another worker of its group that has yet to commit.
 func (w *Worker) Commit(ctx context.Context) error {
-	if w.closeAll(); len(w.commit.Sections) == 0 {
+	w.closeAll()
+	if len(w.commit.Sections) == 0 {
 		return nil
 	}
 	commit, parts := w.commit, w.parts
 	w.commit, w.parts, w.size = codec.Commit{}, nil, 0
-	return w.bus.Commit(ctx, &commit, parts)
+	return w.group.bus.Commit(ctx, &commit, parts)
 }

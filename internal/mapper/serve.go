@@ -74,7 +74,7 @@ func (p *puller) run(ctx context.Context) error {
 // combine maps a chunk and as many after it as are worth one commit.
 func (p *puller) combine(delivery bus.Delivery) {
 	if p.worker == nil {
-		p.worker = NewWorker(p.bus, p.memory)
+		p.worker = NewGroup(p.bus, p.memory, 1).NewWorker() // a group of its own, since each acknowledges its own chunks
 	}
 	for start, size, open := time.Now(), 0, true; open; {
 		var chunk codec.Chunk

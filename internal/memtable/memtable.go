@@ -70,13 +70,16 @@ func (t *Table) Size() int {
 }
 
 // IsFull reports whether the table must be flushed whatever its size, since ids and the counts of entries have limits.
-// One that is not full has room for any table of up to MaxAbsorbed keys.
-func (t *Table) IsFull() bool {
-	return t.Len() > dict.MaxLen-MaxAbsorbed || t.records > math.MaxInt32
-}
+func (t *Table) IsFull() bool { return t.Len() > mostKeys || t.records > math.MaxInt32 }
 
-// MaxAbsorbed is the most keys in a table that another absorbs.
-const MaxAbsorbed = 1 << 21
+// mostKeys leaves room for any one call of Count.
+const mostKeys = dict.MaxLen - 1<<20
+
+// HasRoomFor reports whether the table can absorb another. Neither is full.
+func (t *Table) HasRoomFor(other *Table) bool { return t.Len()+other.Len() <= dict.MaxLen }
+
+// IsNew reports whether the table has never held a key.
+func (t *Table) IsNew() bool { return t.keys.Size() == 0 }
 
 func (t *Table) hasTuples() bool { return len(t.fields) > 1 }
 

@@ -13,10 +13,10 @@ import (
 	"tally/internal/gather"
 	"tally/internal/rank"
 	"tally/internal/rollup"
-	"tally/internal/run"
+	"tally/internal/segment"
 )
 
-type record = run.Record
+type record = segment.Record
 
 // start begins an answer from the partitions' replies.
 func (j *knownJob) start(answers []*codec.Answer, window *Window) (*Totals, error) {
@@ -51,9 +51,10 @@ func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) st
 		var first *codec.Job
 		return gather.Stream(ctx, q.client.bus, &read, func(replies []*gather.Reply) error {
 			var answers []*codec.Answer
-			var cursors []*run.Cursor
+			var streams []func() ([]byte, error)
 			for _, reply := range replies {
-				answers, cursors = append(answers, &reply.Answer), append(cursors, run.Stream(reply.Frames.Next))
+				answers = append(answers, &reply.Answer)
+				streams = append(streams, reply.Frames.Next)
 			}
 			totals, err := q.known.start(answers, q.window)
 			if first != nil && (err != nil || answers[0].Jobs[0].Version != first.Version) {
@@ -63,7 +64,7 @@ func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) st
 				return err
 			}
 			first, q.totals = &answers[0].Jobs[0].Job, cmp.Or(q.totals, totals)
-			merger := run.NewMerger(cursors, q.job.Measures)
+			merger := segment.MergePages(streams, q.job.Measures)
 			var last []byte
 			hasLast := false
 			for merger.Next() {

@@ -7,7 +7,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/job"
 	"tally/internal/rank"
-	"tally/internal/run"
+	"tally/internal/segment"
 )
 
 // Limits of a series.
@@ -98,19 +98,19 @@ func (q *question) closeWindow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	extent := run.Window{From: run.EndBucket, To: run.FirstBucket}
+	extent := segment.Window{From: segment.EndBucket, To: segment.FirstBucket}
 	for _, answer := range answers {
-		if answer.Extent != (run.Window{}) {
-			extent = run.Window{From: min(extent.From, answer.Extent.From), To: max(extent.To, answer.Extent.To)}
+		if answer.Extent != (segment.Window{}) {
+			extent = segment.Window{From: min(extent.From, answer.Extent.From), To: max(extent.To, answer.Extent.To)}
 		}
 	}
 	if now := j.plan.Calendar.Bucket(q.now.Unix()); extent.From > extent.To {
-		extent = run.Window{From: now, To: now}
+		extent = segment.Window{From: now, To: now}
 	}
 	if q.Since != "" {
 		extent.From = asked.From
 	} else if q.Until != "" {
-		extent = run.Window{From: min(extent.From, asked.To), To: asked.To}
+		extent = segment.Window{From: min(extent.From, asked.To), To: asked.To}
 	}
 	q.window = j.newWindow(extent.From, extent.To)
 	q.window.IsCut = asked != nil && asked.IsCut

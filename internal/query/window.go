@@ -4,13 +4,13 @@ import (
 	"time"
 
 	"tally/internal/job"
-	"tally/internal/run"
+	"tally/internal/segment"
 	"tally/internal/stamp"
 )
 
 // A Window is the period that an answer covers: the whole buckets that the question touches.
 type Window struct {
-	run.Window
+	segment.Window
 	// Since is inclusive and Until exclusive. Each is zero where the window is open.
 	Since, Until time.Time
 	// IsCut says that the question reached back to buckets that have expired.
@@ -19,11 +19,11 @@ type Window struct {
 
 func (j *knownJob) newWindow(from, to int64) *Window {
 	kept := max(from, j.Horizon)
-	w := &Window{Window: run.Window{From: kept, To: max(kept, to)}, IsCut: from < kept}
-	if w.From > run.FirstBucket {
+	w := &Window{Window: segment.Window{From: kept, To: max(kept, to)}, IsCut: from < kept}
+	if w.From > segment.FirstBucket {
 		w.Since = j.plan.Calendar.Start(w.From)
 	}
-	if w.To < run.EndBucket {
+	if w.To < segment.EndBucket {
 		w.Until = j.plan.Calendar.Start(w.To)
 	}
 	return w
@@ -56,7 +56,7 @@ func (j *knownJob) window(r Request, now time.Time) (*Window, error) {
 	if r.Since == "" && r.Until == "" {
 		return nil, nil
 	}
-	calendar, from, to := j.plan.Calendar, int64(run.FirstBucket), int64(run.EndBucket)
+	calendar, from, to := j.plan.Calendar, int64(segment.FirstBucket), int64(segment.EndBucket)
 	var since time.Time
 	if r.Since != "" {
 		at, isRelative, err := j.parseTime("--since", r.Since, now)

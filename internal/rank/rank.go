@@ -13,7 +13,7 @@ import (
 	"tally/internal/lex"
 	"tally/internal/measure"
 	"tally/internal/regex"
-	"tally/internal/run"
+	"tally/internal/segment"
 )
 
 // MaxRows bounds the rows of one ranking.
@@ -30,7 +30,7 @@ type Question struct {
 
 // A Row is a record with the values of its measures.
 type Row struct {
-	run.Record
+	segment.Record
 	Values []measure.Value
 	// Step is the row's place among the periods of a series.
 	Step int
@@ -38,7 +38,7 @@ type Row struct {
 
 // Clone returns a row that shares no memory with r.
 func (r Row) Clone() Row {
-	return Row{run.Record{Key: bytes.Clone(r.Key), Count: r.Count, State: bytes.Clone(r.State)}, slices.Clone(r.Values), r.Step}
+	return Row{segment.Record{Key: bytes.Clone(r.Key), Count: r.Count, State: bytes.Clone(r.State)}, slices.Clone(r.Values), r.Step}
 }
 
 // What a ranking can go by, besides the position of one of a row's Values.

@@ -5,11 +5,10 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"sync"
 	"unsafe"
 
 	"tally/internal/measure"
-	"tally/internal/run"
+	"tally/internal/segment"
 )
 
 // ErrTooManyRows is a ranking past MaxRows, or past its memory.
@@ -17,47 +16,6 @@ var ErrTooManyRows = fmt.Errorf("a ranking holds at most %d rows, within a quart
 
 // Unbounded is the memory of a selection whose size is bounded by something else.
 const Unbounded = math.MaxInt
-
-// Scan ranks a whole view on all cores, within some bytes of memory, and counts its keys.
-func (r *Ranking) Scan(view run.View, memory int) (rows []*Row, census run.Census, err error) {
-	const sliceMemory = 1 << 20
-	var mu sync.Mutex
-	all := r.NewSelection(memory)
-	// hand passes on what a slice has found, and leaves it empty but for the row to beat.
-	hand := func(slice *Selection) error {
-		found := slice.Rows()
-		mu.Lock()
-		defer mu.Unlock()
-		for _, row := range found {
-			if all.isBeaten(row) {
-				continue
-			}
-			if err := all.keep(row); err != nil {
-				return err
-			}
-		}
-		clear(slice.groups)
-		slice.only, slice.ranked, slice.size = group{worst: all.only.worst}, 0, 0
-		return nil
-	}
-	err = run.Scan(view, func(m *run.Merger) (counted run.Census, err error) {
-		slice := r.NewSelection(Unbounded)
-		for err = hand(slice); err == nil && m.Next(); {
-			counted.Keys, counted.Sum = counted.Keys+1, counted.Sum+m.Count
-			if err = slice.Offer(&m.Record); err == nil && slice.size > sliceMemory {
-				err = hand(slice)
-			}
-		}
-		if err != nil {
-			return counted, err
-		}
-		return counted, hand(slice)
-	}, func(counted run.Census) error {
-		census.Keys, census.Sum = census.Keys+counted.Keys, census.Sum+counted.Sum
-		return nil
-	})
-	return all.Rows(), census, err
-}
 
 // A Selection keeps the best of the distinct keys that it is offered.
 type Selection struct {
@@ -83,7 +41,7 @@ func (r *Ranking) NewSelection(memory int) *Selection {
 }
 
 // Offer considers a record, and copies it if it may be among the best.
-func (s *Selection) Offer(record *run.Record) (err error) {
+func (s *Selection) Offer(record *segment.Record) (err error) {
 	if worst := s.only.worst; worst != nil && record.Count < worst.Count && s.by[0] == ByCount && !s.asc {
 		return nil
 	}

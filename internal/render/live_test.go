@@ -7,12 +7,12 @@ import (
 
 	"tally/internal/query"
 	"tally/internal/rank"
-	"tally/internal/run"
+	"tally/internal/segment"
 )
 
 func TestLiveShowsMovesAndRates(t *testing.T) {
 	row := func(key string, count int64) *rank.Row {
-		return &rank.Row{Record: run.Record{Key: []byte(key), Count: count}}
+		return &rank.Row{Record: segment.Record{Key: []byte(key), Count: count}}
 	}
 	ranking := func(rows ...*rank.Row) *query.Totals {
 		totals := query.Nothing("chat")

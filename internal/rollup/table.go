@@ -5,7 +5,7 @@ import (
 	"tally/internal/job"
 	"tally/internal/lex"
 	"tally/internal/measure"
-	"tally/internal/run"
+	"tally/internal/segment"
 )
 
 // ErrTooManyGroups is a question whose groups outgrow its memory.
@@ -33,7 +33,7 @@ func (t *Table) Slots(text *lex.Text, keys []lex.Span) ([]uint32, error) {
 }
 
 // Add folds a record's totals into a slot.
-func (t *Table) Add(slot uint32, record *run.Record) error {
+func (t *Table) Add(slot uint32, record *segment.Record) error {
 	t.keys.Increase(slot, record.Count)
 	return t.Measures.Merge(int(slot), record.State)
 }
@@ -45,8 +45,8 @@ func (t *Table) Size() int {
 }
 
 // Each passes on the groups in key order. A record is valid for the call.
-func (t *Table) Each(each func(*run.Record) error) error {
-	var record run.Record
+func (t *Table) Each(each func(*segment.Record) error) error {
+	var record segment.Record
 	for _, slot := range t.keys.Sorted(nil) {
 		record.Key, record.Count = t.keys.Value(slot), t.keys.Count(slot)
 		record.State = t.Measures.Append(record.State[:0], int(slot))

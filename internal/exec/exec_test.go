@@ -1,0 +1,114 @@
+package exec_test
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"tally/internal/budget"
+	"tally/internal/codec"
+	"tally/internal/exec"
+	"tally/internal/job"
+	"tally/internal/memtable"
+	"tally/internal/rank"
+	"tally/internal/segment"
+	"tally/internal/testbed"
+)
+
+func newTotals() exec.Totals {
+	plan, _ := job.Definition{Name: "j", Format: "csv", Key: job.List{"a", "b"}}.Compile()
+	return exec.Totals{Plan: plan, Horizon: segment.FirstBucket, Memory: budget.Unbounded()}
+}
+
+func segmentOf(t *testing.T, records []segment.Record) *segment.Segment {
+	table := memtable.New(segment.Schema{Fields: 2})
+	for _, record := range records {
+		if err := table.Add(record.Key, record.Count, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s, err := segment.FromBlocks(table.Segment())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func keyOf(i int) []byte { return fmt.Appendf(nil, "%03d\x00%06d", i/700, i) }
+
+func isSame(a, b segment.Record) bool { return string(a.Key) == string(b.Key) && a.Count == b.Count }
+
+func TestARankingMatchesSortingEverything(t *testing.T) {
+	random, totals := testbed.Random(1), newTotals()
+	var all []segment.Record
+	var want segment.Census
+	for i := range 70_000 {
+		all = append(all, segment.Record{Key: keyOf(i), Count: 1 + random.Int64N(1<<random.IntN(12))})
+		want = want.Plus(segment.Census{Keys: 1, Sum: all[i].Count})
+	}
+	layouts := [][]*segment.Segment{{segmentOf(t, all)}, {segmentOf(t, all[:50_000]), segmentOf(t, all[50_000:])}}
+	slices.SortStableFunc(all, func(a, b segment.Record) int { return cmp.Compare(b.Count, a.Count) })
+
+	for _, q := range []rank.Question{{N: 10}, {N: 30_000}, {N: rank.MaxRows}, {N: 300, Per: "a"}, {N: 500, Match: "7$"}} {
+		var expected []segment.Record
+		listed := map[string]int{}
+		for _, record := range all {
+			group := string(record.Key[:3*len(q.Per)])
+			if (q.Match == "" || strings.HasSuffix(string(record.Key), "7")) && listed[group] < q.N {
+				expected = append(expected, record)
+				listed[group]++
+			}
+		}
+		slices.SortStableFunc(expected, func(a, b segment.Record) int { return slices.Compare(a.Key[:3*len(q.Per)], b.Key[:3*len(q.Per)]) })
+		for _, totals.Segments = range layouts {
+			var answer codec.Answer
+			ask := func(memory *budget.Budget) error {
+				totals.Memory = memory
+				return totals.Answer(t.Context(), &codec.Read{Kind: codec.ReadTop, Question: q}, &answer, func([]byte) error { return nil })
+			}
+			if err := ask(budget.Unbounded()); err != nil || answer.Census != want || !slices.EqualFunc(answer.Records, expected, isSame) {
+				t.Fatalf("%+v: got %d rows of %+v and %v, want %d", q, len(answer.Records), answer.Census, err, len(expected))
+			}
+			if err := ask(budget.New(1<<20, 1<<20)); errors.Is(err, rank.ErrTooManyRows) != (len(expected) > 1000) {
+				t.Fatalf("%+v within 1 MiB: got %v", q, err)
+			}
+		}
+	}
+}
+
+func TestARevisedSummaryIsTheStartOfAFreshOne(t *testing.T) {
+	testbed.Seeds(t, 4, func(t *testing.T, random *rand.Rand) {
+		totals, revisions := newTotals(), 0
+		for round := range 30 {
+			var records []segment.Record
+			for range 1 + random.IntN(1<<random.IntN(12)) {
+				records = append(records, segment.Record{Key: keyOf(random.IntN(3000)), Count: 1 + random.Int64N(50)})
+			}
+			var lost []*segment.Segment
+			if round > 0 && random.IntN(3) == 0 {
+				lost, totals.Segments = totals.Segments[:1], totals.Segments[1:]
+			}
+			gained := []*segment.Segment{segmentOf(t, records)}
+			totals.Segments = slices.Concat(totals.Segments, gained)
+			revised, err := totals.Revise(t.Context(), gained, lost)
+			fresh, freshErr := totals.Summarize(t.Context())
+			if err != nil || freshErr != nil {
+				t.Fatal(err, freshErr)
+			}
+			if totals.Summary = cmp.Or(revised, fresh); revised == nil {
+				continue
+			}
+			revisions++
+			if revised.Census != fresh.Census || !slices.EqualFunc(revised.Best, fresh.Best[:len(revised.Best)], isSame) {
+				t.Fatalf("round %d: revised to %+v and %d rows, want %+v", round, revised.Census, len(revised.Best), fresh.Census)
+			}
+		}
+		if revisions < 20 {
+			t.Errorf("only %d of 30 summaries were revised", revisions)
+		}
+	})
+}

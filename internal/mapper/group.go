@@ -1,0 +1,117 @@
+package mapper
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"tally/internal/budget"
+	"tally/internal/bus"
+	"tally/internal/codec"
+	"tally/internal/combine"
+	"tally/internal/ledger"
+)
+
+const (
+	// manyKeys is how many keys a worker counts on its own before it adds them to those of the others.
+	manyKeys = 1 << 19
+	// cachedKeys is that number for keys that are seldom repeated. Their table stays in a core's cache.
+	cachedKeys = 1 << 15
+)
+
+// A Group is workers that share some memory, and add up in one table what they count of one source.
+// So a key is sorted, sent and stored once, and not once for each worker. All that they have
+// mapped is in the log once each of them has committed.
+type Group struct {
+	bus             *bus.Bus
+	memory, workers int
+
+	mu    sync.Mutex
+	pools map[poolKey]*pool
+	held  int // by all accounts
+	lease *budget.Lease
+}
+
+// NewGroup returns a group in which some number of workers, at work at once, stay within some bytes of memory.
+func NewGroup(b *bus.Bus, memory, workers int) *Group {
+	return &Group{bus: b, memory: memory, workers: workers, pools: map[poolKey]*pool{}, lease: b.Budget().Lease()}
+}
+
+// NewWorker adds a worker to the group.
+func (g *Group) NewWorker() *Worker { return &Worker{group: g, lanes: map[ledger.ID]*lane{}} }
+
+// Close gives back the memory of a group whose workers may not all have committed. They must have stopped.
+func (g *Group) Close() { g.lease.Release() }
+
+// An account is a combiner, and the size at which its group last saw it.
+type account struct {
+	combine.Combiner
+	held int
+}
+
+// update notes an account's size, and reports whether the group's memory and the process's budget have room for it.
+func (g *Group) update(a *account) (fits bool) {
+	size := a.Size()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if size < a.held {
+		g.lease.Release()
+	}
+	g.held += size - a.held
+	a.held = size
+	// A small table fits even while others have the budget, or each chunk would be a section of its own.
+	return g.held <= g.memory && g.lease.TryGrow(g.held) || size <= g.memory/g.workers/16
+}
+
+type poolKey struct{ job, source ledger.ID }
+
+// keyOf is zero for a chunk that must be a section of its own.
+func keyOf(chunk *codec.Chunk) poolKey {
+	if chunk.IsTail || chunk.PushKey != "" {
+		return poolKey{}
+	}
+	return poolKey{chunk.Job, chunk.Source}
+}
+
+// A pool is the section that the workers on one source add theirs to. It lasts while any has one open.
+type pool struct {
+	key     poolKey
+	members atomic.Int32
+	isLarge atomic.Bool // it has had manyKeys
+
+	mu sync.Mutex
+	account
+}
+
+func (p *pool) isShared() bool { return p.members.Load() > 1 }
+
+// wants reports whether a worker's section is better added to the pool than counted on.
+func (p *pool) wants(c *combine.Combiner) bool {
+	census := c.Census()
+	return census.Keys >= manyKeys || c.Size() > c.Memory/4 ||
+		p.isLarge.Load() && census.Keys >= cachedKeys && 4*census.Keys > 3*census.Sum
+}
+
+func (g *Group) join(key poolKey) *pool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	p := g.pools[key]
+	if p == nil {
+		p = &pool{key: key}
+		p.Partitions = g.bus.Partitions()
+		p.Memory = g.memory
+		g.pools[key] = p
+	}
+	p.members.Add(1)
+	return p
+}
+
+// leave reports whether that was the pool's last member.
+func (g *Group) leave(p *pool) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if p.members.Add(-1) > 0 {
+		return false
+	}
+	delete(g.pools, p.key)
+	return true
+}
