@@ -20,7 +20,7 @@ linters:
         counting-is-pure:
           files: ["**/internal/format/*/*.go", "**/internal/{scan,lex,number,regex,decimal,stamp,measure,job,format,run,rank,ledger,codec,combine}/*.go", "!$test"]
           allow: ["$gostd", github.com, go.yaml.in, golang.org, tally/internal/scan, tally/internal/regex, tally/internal/decimal, tally/internal/stamp,
-            tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/zone, tally/internal/number, tally/internal/lex, tally/internal/run, tally/internal/rank,
+            tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/expr, tally/internal/zone, tally/internal/number, tally/internal/lex, tally/internal/run, tally/internal/rank,
             tally/internal/ledger, tally/internal/codec, tally/internal/budget]
         plumbing-knows-no-workers:
           files: ["**/internal/{source,identity,chunk,state,bus,broker,datadir,metrics}/*.go", "!$test"]

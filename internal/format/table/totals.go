@@ -97,8 +97,17 @@ func (s *sniffer) findTotals() {
 	if s.Width < 2 {
 		return
 	}
-	isAtFoot := s.hasSummary(s.Sample.End[lex.FindFar(s.Sample.End, 0, s.Newline):])
-	if !isAtFoot && !s.hasSummary(s.Data[s.Body:]) {
+	// Totals stand at a table's top or foot, and so does the last of its subtotals.
+	const topSize = 1 << 10
+	top, foot := s.Data[s.Body:], s.Sample.End
+	if s.Sample.Whole {
+		foot = top[max(len(top)-parse.EndSize, 0):]
+	}
+	if len(foot) > 0 && len(top) > topSize {
+		top = top[:lex.FindFar(top, topSize, s.Newline)]
+	}
+	isAtFoot := s.hasSummary(foot[lex.FindFar(foot, 0, s.Newline):])
+	if !isAtFoot && !s.hasSummary(top) && len(s.Sample.Before.Totals) == 0 {
 		return
 	}
 	summaries := s.addUp(isAtFoot)
