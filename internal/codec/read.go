@@ -3,6 +3,7 @@ package codec
 import (
 	"tally/internal/ledger"
 	"tally/internal/rank"
+	"tally/internal/rollup"
 	"tally/internal/segment"
 )
 
@@ -29,6 +30,8 @@ type Read struct {
 	// Generation, if it is set, is the ID that the job must have. It may be a staged one's.
 	Generation ledger.ID
 
+	// Rollup applies to ReadTop and ReadDump.
+	Rollup   rollup.Spec `cbor:",omitzero"`
 	Question rank.Question
 	// Edges is empty for all time. Otherwise each two in a row are a window of buckets.
 	Edges   []int64
@@ -39,7 +42,7 @@ type Read struct {
 }
 
 func (*Read) kind() (byte, string) { return 'R', "a read" }
-func (r *Read) isValid() bool      { return len(r.Edges) != 1 }
+func (r *Read) isValid() bool      { return len(r.Edges) != 1 && (!r.Rollup.ByStep || len(r.Edges) > 1) }
 
 // A Status is a job and the sum of its sources.
 type Status struct {

@@ -25,7 +25,7 @@ type Totals struct {
 
 // NeedsSummary reports whether a read would be quicker with a summary.
 func NeedsSummary(read *codec.Read) bool {
-	return len(read.Edges) == 0 && (read.Kind == codec.ReadTop || read.Kind == codec.ReadKeys)
+	return len(read.Edges) == 0 && read.Rollup.IsZero() && (read.Kind == codec.ReadTop || read.Kind == codec.ReadKeys)
 }
 
 // view returns the totals between the first two edges, or if there are none, of all time.
@@ -41,7 +41,16 @@ func (t Totals) view(edges []int64) segment.View {
 func (t Totals) Answer(ctx context.Context, read *codec.Read, answer *codec.Answer, send func([]byte) error) (err error) {
 	lease := t.Memory.Lease()
 	defer lease.Release()
-	view := t.view(read.Edges)
+	view, err := t.rollUp(ctx, lease, read.Rollup, read.Edges)
+	if err != nil {
+		return err
+	}
+	if !read.Rollup.IsZero() {
+		t.Summary = nil
+	}
+	if read.Rollup.IsGrouped {
+		t.Plan = t.Plan.Rekeyed(read.Rollup.Names)
+	}
 	switch read.Kind {
 	case codec.ReadTop:
 		err = t.top(ctx, lease, view, read.Question, answer)
@@ -65,6 +74,9 @@ func (t Totals) Answer(ctx context.Context, read *codec.Read, answer *codec.Answ
 	}
 	if len(read.Keys) > 0 {
 		view.From = read.Keys[0]
+	}
+	if read.Rollup.IsGrouped { // whose groups are now packed small, and whose asker may be waiting for the same memory
+		lease.Release()
 	}
 	return dump(ctx, view, send)
 }
@@ -99,7 +111,7 @@ func (t Totals) extent() segment.Window {
 func (t Totals) find(ctx context.Context, lease *budget.Lease, view segment.View, keys [][]byte, answer *codec.Answer) (err error) {
 	if t.Summary != nil && view.Window == nil {
 		answer.Census = t.Summary.Census
-	} else if _, answer.Census, err = scan(ctx, lease, view, rank.Default(t.Plan, 1)); err != nil {
+	} else if _, answer.Census, err = rankAll(ctx, lease, view, rank.Default(t.Plan, 1)); err != nil {
 		return err
 	}
 	answer.Records, err = view.Find(ctx, keys)

@@ -55,7 +55,7 @@ func (t Totals) Summarize(ctx context.Context) (*Summary, error) {
 	defer lease.Release()
 	// Rows with large states would be found only to be left out.
 	rows := max(2*fewestRows, min(bestRows, t.Memory.Limit()/16/segment.LongestRecord(t.Segments)))
-	best, census, err := scan(ctx, lease, t.view(nil), rank.Default(t.Plan, rows))
+	best, census, err := rankAll(ctx, lease, t.view(nil), rank.Default(t.Plan, rows))
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func (t Totals) top(ctx context.Context, lease *budget.Lease, view segment.View,
 		answer.Census = t.Summary.Census
 	}
 	if !isProven {
-		rows, answer.Census, err = scan(ctx, lease, view, ranking)
+		rows, answer.Census, err = rankAll(ctx, lease, view, ranking)
 	}
 	answer.Records = records(rows)
 	return err
@@ -36,8 +36,8 @@ func records(rows []*rank.Row) []segment.Record {
 	return all
 }
 
-// scan ranks a whole view on all cores, and counts its keys.
-func scan(ctx context.Context, lease *budget.Lease, view segment.View, ranking *rank.Ranking) (rows []*rank.Row, census segment.Census, err error) {
+// rankAll ranks a whole view on all cores, and counts its keys.
+func rankAll(ctx context.Context, lease *budget.Lease, view segment.View, ranking *rank.Ranking) (rows []*rank.Row, census segment.Census, err error) {
 	const sliceMemory = 1 << 20
 	reading, err := reserve(ctx, lease, view)
 	if err != nil {

@@ -20,3 +20,19 @@ func (e *Expr) Conjuncts() []*Expr {
 	}
 	return all
 }
+
+// Alternatives returns the texts of a condition that only asks whether a field is one of them, or nil.
+// A sorted list of the field's values can then be searched, if they are trimmed and in NFC as keys are.
+func (e *Expr) Alternatives() (texts [][]byte) {
+	n := e.root
+	if n.op != opCompare || n.outcomes != onlyEqual || n.args[0].kind != Text || !n.args[0].isField() {
+		return nil
+	}
+	for _, other := range n.args[1:] {
+		if other.op != opConstant {
+			return nil
+		}
+		texts = append(texts, other.text)
+	}
+	return texts
+}

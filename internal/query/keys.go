@@ -40,7 +40,6 @@ type keySteps struct {
 	// positions says which of the job's key fields the keys still have when they arrive.
 	positions []int
 	where     []*expr.Expr
-	mustGroup bool
 }
 
 func allFields(plan *job.Plan) (positions []int) {
@@ -50,20 +49,24 @@ func allFields(plan *job.Plan) (positions []int) {
 	return positions
 }
 
-// divide returns what the partitions do, and what is left if that is not all. Tables stay with the asker,
-// so where one is needed the partitions roll up only as far as the fields that the asker will read.
+// divide returns what the partitions do, and what is left if that is not all. They keep the fields that the asker will read.
 func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
-	s, spec, rest := p.keyScope, rollup.Spec{Now: p.now.Unix()}, &keySteps{mustGroup: p.isGrouped()}
+	s, spec, rest := p.keyScope, rollup.Spec{Now: p.now.Unix()}, &keySteps{positions: allFields(p.job)}
 	for i, condition := range p.where {
-		if partitionsRollUp && s.readsOnlyKey(condition) && !p.All { // which must see the keys that a condition drops
-			spec.Where = append(spec.Where, p.Where[i])
-		} else {
+		if p.All || !s.readsOnlyKey(condition) { // --all must see the keys that a condition drops
 			rest.where = append(rest.where, condition)
+			continue
 		}
+		spec.Where = append(spec.Where, p.Where[i])
+		rest.where = append(rest.where, slices.DeleteFunc(condition.Conjuncts(), rollup.IsOfOneField)...)
 	}
-	needsTable := slices.ContainsFunc(p.group, func(e *expr.Expr) bool { return !s.readsOnlyKey(e) })
-	if len(rest.where) == 0 && !needsTable && !p.All && (partitionsRollUp || !p.isGrouped()) {
-		spec.Group, spec.IsGrouped, spec.ByStep = p.groupTexts, p.isGrouped(), byStep && p.isGrouped()
+	if len(rest.where) == 0 && !p.All && !slices.ContainsFunc(p.group, p.isComputed) {
+		if spec.IsGrouped = p.isGrouped(); spec.IsGrouped {
+			spec.Names, spec.ByStep = p.result.Key, byStep
+		}
+		for _, e := range p.group {
+			spec.Group = append(spec.Group, e.Fields()[0])
+		}
 		return spec, nil
 	}
 	for _, e := range slices.Concat(rest.where, p.group) {
@@ -72,19 +75,18 @@ func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 	if p.All {
 		s.useJoin(s.joins[0])
 	}
-	var fields []string
-	for i, name := range p.job.Key {
-		if s.origins[i].isUsed || !p.isGrouped() || !partitionsRollUp {
-			rest.positions, fields = append(rest.positions, i), append(fields, name)
+	needed := slices.DeleteFunc(allFields(p.job), func(field int) bool { return !s.origins[field].isUsed })
+	if p.isGrouped() && (p.isSeries || len(needed) < len(p.job.Key)) {
+		spec.IsGrouped, spec.Group, spec.ByStep, rest.positions = true, needed, byStep, needed
+		for _, field := range needed {
+			spec.Names = append(spec.Names, p.job.Key[field])
 		}
-	}
-	if p.isGrouped() && (byStep || len(fields) < len(p.job.Key)) && partitionsRollUp {
-		spec.Group, spec.IsGrouped, spec.ByStep = fields, true, byStep
 	}
 	return spec, rest
 }
 
-const partitionsRollUp = false
+// isComputed reports whether a group's field is other than one of the key's own.
+func (p *plan) isComputed(e *expr.Expr) bool { return !e.IsField() || !p.keyScope.readsOnlyKey(e) }
 
 // keys returns the keys that pass --where, or their groups. They come in order, except that those which --all adds may
 // come last. With byStep, each two edges in a row are a step, and a key has a row for each step in which it occurs.
@@ -104,7 +106,7 @@ func (q *question) keys(ctx context.Context, edges []int64, byStep bool, only []
 	switch {
 	case rest == nil:
 		return keys, nil
-	case rest.mustGroup:
+	case q.isGrouped():
 		return q.rollUp(ctx, keys, rest, byStep)
 	}
 	return q.keep(keys, rest, q.All), nil
@@ -259,6 +261,7 @@ type groups struct {
 	table  *rollup.Table
 	memory *allocation
 	byStep bool
+	fields int // of a group's key
 
 	key   []byte
 	text  lex.Text
@@ -266,7 +269,7 @@ type groups struct {
 }
 
 func (q *question) newGroups(byStep bool) *groups {
-	return &groups{table: rollup.NewTable(q.job.Measures), memory: &allocation{question: q}, byStep: byStep}
+	return &groups{table: rollup.NewTable(q.job.Measures), memory: &allocation{question: q}, byStep: byStep, fields: len(q.result.Key)}
 }
 
 // add folds each row that a batch has kept into the group whose key appendKey gives.
@@ -276,7 +279,7 @@ func (g *groups) add(ctx context.Context, b *batch, appendKey func(key []byte, r
 		start := len(g.text.Extra)
 		if g.byStep {
 			g.key = appendKey(g.key[:0], row)
-			g.text.Extra = rollup.AppendStep(g.text.Extra, g.key, b.rows[row].Step)
+			g.text.Extra = rollup.AppendStep(g.text.Extra, g.key, g.fields, b.rows[row].Step)
 		} else {
 			g.text.Extra = appendKey(g.text.Extra, row)
 		}
@@ -292,15 +295,17 @@ func (g *groups) add(ctx context.Context, b *batch, appendKey func(key []byte, r
 	return g.memory.resize(ctx, g.table.Size(), rollup.ErrTooManyGroups)
 }
 
-func (g *groups) each(each func(*rank.Row) error) error { return g.table.Each(asRows(g.byStep, each)) }
+func (g *groups) each(each func(*rank.Row) error) error {
+	return g.table.Each(asRows(g.byStep, g.fields, each))
+}
 
 // asRows returns what passes records on as rows. With byStep, their keys are those of rollup.AppendStep.
-func asRows(byStep bool, each func(*rank.Row) error) func(*record) error {
+func asRows(byStep bool, fields int, each func(*rank.Row) error) func(*record) error {
 	var row rank.Row
 	var key []byte
 	return func(r *record) error {
 		if row.Record = *r; byStep {
-			key, row.Step = rollup.CutStep(key[:0], r.Key)
+			key, row.Step = rollup.CutStep(key[:0], r.Key, fields)
 			row.Key = key
 		}
 		return each(&row)

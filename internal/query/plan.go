@@ -10,7 +10,6 @@ import (
 	"tally/internal/join"
 	"tally/internal/lex"
 	"tally/internal/rank"
-	"tally/internal/rollup"
 )
 
 // A plan is a request, checked against its job. Every kind of answer takes the same steps:
@@ -118,10 +117,10 @@ func (p *plan) adviseHaving(condition string, refusal error) error {
 }
 
 func (p *plan) compileGroup() error {
-	names, arePlain := []string{}, true
+	names := []string{}
 	p.groupTexts = p.keyScope.list(p.Group)
 	for _, item := range p.groupTexts {
-		text, name := rollup.CutName(&p.keyScope.Scope, item)
+		text, name := p.keyScope.cutName(item)
 		e, err := p.keyScope.parse("--group", text, expr.Text)
 		switch {
 		case err != nil:
@@ -132,10 +131,9 @@ func (p *plan) compileGroup() error {
 			return job.Mistakef("--group has %s twice", lex.Quote(name))
 		}
 		p.group, names = append(p.group, e), append(names, name)
-		arePlain = arePlain && e.IsField() && p.keyScope.readsOnlyKey(e)
 	}
 	p.result = p.job.Rekeyed(names)
-	p.result.Lower = p.job.Lower && arePlain
+	p.result.Lower = p.job.Lower && !slices.ContainsFunc(p.group, p.isComputed)
 	return nil
 }
 
@@ -202,7 +200,7 @@ func (p *plan) compileRows(values ...string) error {
 
 func (p *plan) addColumn(flag, item string) error {
 	s := p.rowScope
-	text, name := rollup.CutName(&s.Scope, item)
+	text, name := s.cutName(item)
 	kind := expr.Text
 	if e, err := s.Parse(text); err == nil && e.Kind() == expr.Number {
 		kind = expr.Number

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"tally/internal/budget"
 	"tally/internal/bus"
 	"tally/internal/codec"
@@ -74,6 +76,8 @@ type Client struct {
 	bus *bus.Bus
 	// Now is the clock that relative times go by.
 	Now func() time.Time
+	// sideBySide bounds the questions that have several scans open.
+	sideBySide *semaphore.Weighted
 
 	mu   sync.Mutex
 	jobs map[string]*knownJob // as last seen; every answer confirms it
@@ -86,7 +90,7 @@ type knownJob struct {
 
 // New returns a client.
 func New(b *bus.Bus) *Client {
-	return &Client{bus: b, Now: time.Now, jobs: map[string]*knownJob{}}
+	return &Client{bus: b, Now: time.Now, sideBySide: semaphore.NewWeighted(2), jobs: map[string]*knownJob{}}
 }
 
 // errStale is an answer about another job than the one that the question was made for.

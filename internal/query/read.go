@@ -47,7 +47,7 @@ func (q *question) read(ctx context.Context, read codec.Read, window *Window) (*
 // scan merges the partitions' dumps, and starts the answer if nothing has. If one breaks off, all go on from the last key.
 func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) stream {
 	return func(each func(*rank.Row) error) error {
-		read, pass := codec.Read{Kind: codec.ReadDump, Job: q.known.Name, Edges: edges}, asRows(spec.ByStep, each)
+		read, pass := codec.Read{Kind: codec.ReadDump, Job: q.known.Name, Rollup: spec, Edges: edges}, asRows(spec.ByStep, len(spec.Group), each)
 		var first *codec.Job
 		return gather.Stream(ctx, q.client.bus, &read, func(replies []*gather.Reply) error {
 			var answers []*codec.Answer
@@ -85,6 +85,11 @@ func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) st
 // scanSteps scans a few windows side by side, and passes on their keys by key and then by step.
 func (q *question) scanSteps(ctx context.Context, spec rollup.Spec, edges []int64) stream {
 	return func(each func(*rank.Row) error) error {
+		// Each scan holds memory while the next waits for its own, so only a few such questions run at once.
+		if err := q.client.sideBySide.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer q.client.sideBySide.Release(1)
 		type head struct {
 			row  *rank.Row
 			next func() (*rank.Row, bool)

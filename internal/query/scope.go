@@ -161,6 +161,18 @@ func (s *scope) list(values []string) (items []string) {
 	return items
 }
 
+// cutName returns the expression of a column and its name, which is the expression unless it has "as NAME".
+func (s *scope) cutName(column string) (expression, name string) {
+	if i := s.Index(column); i >= 0 {
+		return column, s.Fields[i].Name
+	}
+	expression, name = expr.CutName(column)
+	if e, err := s.Parse(expression); err == nil && e.IsField() {
+		name = cmp.Or(name, s.Fields[e.Fields()[0]].Name)
+	}
+	return expression, cmp.Or(name, expression)
+}
+
 // loadTables reads a request's tables, each of which may take some bytes of memory.
 func loadTables(plan *job.Plan, joins []join.Join, memory int) (tables []*table, err error) {
 	for _, j := range joins {

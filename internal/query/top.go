@@ -8,6 +8,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/job"
 	"tally/internal/rank"
+	"tally/internal/rollup"
 )
 
 // Top ranks a job's keys, or their groups.
@@ -24,11 +25,13 @@ func (c *Client) Top(ctx context.Context, r Request) (*Totals, error) {
 }
 
 func (q *question) top(ctx context.Context) error {
-	rankRows := q.rankHere
-	if spec, rest := q.divide(false); rest == nil && q.partitionsCanRank(spec.IsGrouped) {
-		rankRows = q.rankInPartitions
+	var err error
+	if spec, rest := q.divide(false); rest == nil && q.partitionsCanRank() {
+		err = q.rankInPartitions(ctx, spec)
+	} else {
+		err = q.rankHere(ctx)
 	}
-	if err := rankRows(ctx); err != nil {
+	if err != nil {
 		return err
 	}
 	q.describe(q.totals, false)
@@ -38,17 +41,17 @@ func (q *question) top(ctx context.Context) error {
 
 // partitionsCanRank reports whether the best of the partitions' rankings are the best of all. A
 // key lives in one partition, but a group in many, and only the asker has the added columns.
-func (q *question) partitionsCanRank(isGrouped bool) bool {
+func (q *question) partitionsCanRank() bool {
 	_, err := rank.Compile(q.result, q.Question)
-	return err == nil && len(q.having) == 0 && !q.hasTotals() && !q.Total && (!isGrouped || q.client.bus.Partitions() == 1)
+	return err == nil && len(q.having) == 0 && !q.hasTotals() && !q.Total && (!q.isGrouped() || q.client.bus.Partitions() == 1)
 }
 
-func (q *question) rankInPartitions(ctx context.Context) (err error) {
+func (q *question) rankInPartitions(ctx context.Context, spec rollup.Spec) (err error) {
 	if err := q.checkKeySteps(ctx); err != nil {
 		return err
 	}
 	var answers []*codec.Answer
-	if q.totals, answers, err = q.read(ctx, codec.Read{Kind: codec.ReadTop, Question: q.Question}, q.window); err != nil {
+	if q.totals, answers, err = q.read(ctx, codec.Read{Kind: codec.ReadTop, Rollup: spec, Question: q.Question}, q.window); err != nil {
 		return err
 	}
 	var candidates []*rank.Row

@@ -38,6 +38,19 @@ func (t *Table) Add(slot uint32, record *segment.Record) error {
 	return t.Measures.Merge(int(slot), record.State)
 }
 
+// Count adds a count to each of some slots.
+func (t *Table) Count(slots []uint32, counts []int64) {
+	for i, slot := range slots {
+		t.keys.Increase(slot, counts[i])
+	}
+}
+
+// Reset empties the table.
+func (t *Table) Reset() {
+	t.keys.Reset()
+	t.Measures.Resize(0)
+}
+
 // Size returns the bytes in use, with what Each needs to sort.
 func (t *Table) Size() int {
 	const sortEntry = 20

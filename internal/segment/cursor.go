@@ -31,6 +31,9 @@ type cursor struct {
 
 func (c *cursor) fill(b *batch) error {
 	for len(b.keys.Spans) == 0 && c.err == nil && c.take(b) {
+		if c.segment.hasGaps {
+			c.dropGaps(b)
+		}
 		if c.filter != nil {
 			c.applyFilter(b)
 		}

@@ -2,6 +2,7 @@ package segment
 
 import (
 	"bytes"
+	"slices"
 
 	"tally/internal/bitpack"
 )
@@ -64,6 +65,14 @@ func (d *Draft) AddRow(count int64, state []byte) {
 	d.counts.addWide(count)
 	if d.hasStates {
 		d.states.addText(state)
+	}
+}
+
+// AddCounts is AddRow for rows without measures.
+func (d *Draft) AddCounts(counts []int64) {
+	for page := range slices.Chunk(counts, pageItems) {
+		d.counts.wide = append(d.counts.wide, page...)
+		d.counts.endPage()
 	}
 }
 

@@ -56,6 +56,16 @@ func (b *Batch) Fold(columns *measure.Columns, slots []uint32) error {
 	return nil
 }
 
+// FoldSome is Fold for the items at some positions.
+func (b *Batch) FoldSome(columns *measure.Columns, positions, slots []uint32) error {
+	for i, position := range positions {
+		if err := columns.Merge(int(slots[i]), b.states.At(int(position))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // isWithin reports whether the rows hold just what a window does.
 func (s *Segment) isWithin(w *Window) bool {
 	return w == nil || s.isAllDated && w.From <= s.extent.From && s.extent.To <= w.To

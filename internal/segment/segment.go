@@ -101,6 +101,8 @@ type Segment struct {
 	extent Window
 	// isAllDated says that the rows hold just what the timeline does, and so can stand in for the whole of it.
 	isAllDated bool
+	// hasGaps says that rows with a count of 0 are no keys; see Projection.
+	hasGaps bool
 
 	read      ReadBlock
 	lastIndex int

@@ -1,0 +1,303 @@
+package exec
+
+import (
+	"context"
+	"encoding/binary"
+	"runtime"
+	"slices"
+
+	"tally/internal/lex"
+	"tally/internal/measure"
+	"tally/internal/rollup"
+	"tally/internal/scan"
+	"tally/internal/segment"
+)
+
+// A projector adds up one segment's groups.
+//
+// A group is a tuple of numbers, one for each field. Where the possible tuples are few, each has a slot in
+// an array, which is then in key order too. Otherwise they are hashed, and a full table is written out and emptied.
+type projector struct {
+	*rolling
+	source *segment.Segment
+	sieve  *sieve
+	scan   *segment.Scan
+	// sizes holds how many values each field of the groups has.
+	sizes []int
+	// slots is the length of the array, or 0 if groups are hashed.
+	slots int
+}
+
+func (r *rolling) newProjector(s *segment.Segment, v *sieve) (p *projector, err error) {
+	fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Group, v.fields))))
+	p = &projector{rolling: r, source: s, sieve: v}
+	p.scan, err = s.Scan(segment.Selection{Fields: fields, Window: r.window, States: len(r.schema.Measures) > 0, Buckets: r.ByStep})
+	if err != nil {
+		return nil, err
+	}
+	possible := 1.0
+	for _, field := range r.fields() {
+		size := 1
+		if field != segment.OwnField {
+			size = s.DictionaryLen(field)
+		} else if r.ByStep {
+			size = len(r.edges) - 1
+		}
+		p.sizes = append(p.sizes, size)
+		possible *= float64(size)
+	}
+	const fewSlots = 1 << 12
+	if len(p.sizes) == 1 || possible <= float64(min(max(p.scan.Len(), fewSlots), p.limit/4/p.slotSize())) {
+		p.slots = int(possible)
+	}
+	return p, nil
+}
+
+func (p *projector) slotSize() int { return 8 + len(p.schema.Measures)*measure.SlotSize }
+
+// workers returns how many cores are worth using, and can each be given an array.
+func (p *projector) workers() int {
+	const itemsWorthACore = 1 << 17
+	return max(1, min(runtime.GOMAXPROCS(0), p.scan.Len()/max(itemsWorthACore, p.slots), p.limit/2/max(1, p.slots*p.slotSize())))
+}
+
+func (p *projector) run(ctx context.Context) error {
+	if p.scan.Len() == 0 {
+		return nil
+	}
+	tallies := make([]*tally, p.workers())
+	size := p.scan.Size() + len(tallies)*p.slots*p.slotSize()
+	if err := p.hold(ctx, size); err != nil {
+		return err
+	}
+	defer p.held.Add(-int64(size))
+	err := onAllCores(ctx, len(tallies), func(ctx context.Context, i int) error {
+		t := p.newTally()
+		tallies[i] = t
+		err := p.scan.Read(ctx, i*p.scan.Len()/len(tallies), (i+1)*p.scan.Len()/len(tallies), func(b *segment.Batch) error { return t.add(ctx, b) })
+		if err != nil || t.table == nil {
+			return err
+		}
+		return t.writeTable(ctx)
+	})
+	if err != nil || p.slots == 0 {
+		return err
+	}
+	return p.writeArrays(ctx, tallies)
+}
+
+// A tally is what one worker has added up.
+type tally struct {
+	*projector
+	// The array, or else the table.
+	counts []int64
+	states *measure.Columns
+	table  *rollup.Table
+	size   int // the bytes that it holds beyond an array's slots
+
+	// The batch at hand.
+	kept, steps, own, all []uint32
+	columns               [][]uint32
+	text                  lex.Text
+	spans                 []lex.Span
+}
+
+func (p *projector) newTally() *tally {
+	t := &tally{projector: p, counts: make([]int64, p.slots), states: measure.NewColumns(p.schema.Measures)}
+	t.states.Resize(p.slots)
+	if p.slots == 0 {
+		t.table = rollup.NewTable(p.schema.Measures)
+		t.states = t.table.Measures
+	}
+	return t
+}
+
+func (t *tally) add(ctx context.Context, b *segment.Batch) (err error) {
+	counts := b.Counts
+	t.columns = t.columns[:0]
+	for _, field := range t.Group {
+		t.columns = append(t.columns, b.Numbers[field])
+	}
+	if len(t.columns) < len(t.sizes) {
+		t.columns = append(t.columns, t.stepsOf(b))
+	}
+	isSifted := len(t.sieve.fields) > 0
+	if isSifted {
+		t.kept = t.sieve.keep(b.Numbers, t.kept)
+		counts = pick(counts, counts, t.kept)
+	}
+	var slots []uint32
+	if t.table == nil {
+		slots = t.placeInArray(isSifted)
+		addCounts(t.counts, slots, counts)
+	} else if slots, err = t.placeInTable(isSifted, len(counts)); err != nil {
+		return err
+	} else {
+		t.table.Count(slots, counts)
+	}
+	if len(t.states.Each) > 0 {
+		if isSifted {
+			err = b.FoldSome(t.states, t.kept, slots)
+		} else {
+			err = b.Fold(t.states, slots)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return t.account(ctx)
+}
+
+// stepsOf returns the step of each item, or zeros if the groups have no steps. Buckets come in order.
+func (t *tally) stepsOf(b *segment.Batch) []uint32 {
+	t.steps = scan.Resize(t.steps, len(b.Counts))
+	if !t.ByStep {
+		clear(t.steps)
+		return t.steps
+	}
+	step, _ := slices.BinarySearch(t.edges[1:], b.Buckets[0]+1)
+	for i, bucket := range b.Buckets {
+		for step+2 < len(t.edges) && bucket >= t.edges[step+1] {
+			step++
+		}
+		t.steps[i] = uint32(min(step, len(t.edges)-2))
+	}
+	return t.steps
+}
+
+// pick returns the items at some rising positions, in the memory of dst, which may be that of items.
+func pick[T any](dst, items []T, positions []uint32) []T {
+	dst = scan.Resize(dst, len(positions))
+	for i, position := range positions {
+		dst[i] = items[position]
+	}
+	return dst
+}
+
+func (t *tally) placeInArray(isSifted bool) []uint32 {
+	slots := t.columns[0]
+	if len(t.columns) > 1 {
+		t.all = append(t.all[:0], slots...)
+		slots = t.all
+	}
+	for field := 1; field < len(t.columns); field++ {
+		size := uint32(t.sizes[field])
+		for i, number := range t.columns[field][:len(slots)] {
+			slots[i] = slots[i]*size + number
+		}
+	}
+	if isSifted {
+		t.own = pick(t.own, slots, t.kept)
+		return t.own
+	}
+	return slots
+}
+
+func addCounts(totals []int64, slots []uint32, counts []int64) {
+	counts = counts[:len(slots)]
+	for i, slot := range slots {
+		totals[slot] += counts[i]
+	}
+}
+
+// placeInTable hashes each tuple as bytes that sort as it does.
+func (t *tally) placeInTable(isSifted bool, n int) ([]uint32, error) {
+	width := 4 * len(t.columns)
+	t.text.Data, t.spans = scan.Resize(t.text.Data, n*width), scan.Resize(t.spans, n)
+	for field, column := range t.columns {
+		if isSifted {
+			t.own = pick(t.own, column, t.kept)
+			column = t.own
+		}
+		for i, number := range column {
+			binary.BigEndian.PutUint32(t.text.Data[i*width+4*field:], number)
+		}
+	}
+	for i := range t.spans {
+		t.spans[i] = lex.Span{Start: uint32(i * width), End: uint32((i + 1) * width)}
+	}
+	return t.table.Slots(&t.text, t.spans)
+}
+
+// account pays for what the tally has grown by, and writes out a table that has had its share of the memory.
+func (t *tally) account(ctx context.Context) error {
+	const largestTable = 64 << 20 // beyond which merging tables is quicker than missing the cache
+	size := t.states.Size()
+	if t.table != nil {
+		size = t.table.Size()
+	}
+	if size > t.size {
+		grown := size - t.size
+		t.size = size
+		if err := t.hold(ctx, grown); err != nil {
+			return err
+		}
+	}
+	if t.table == nil || size < min(largestTable, t.limit/2/runtime.GOMAXPROCS(0)) {
+		return nil
+	}
+	return t.writeTable(ctx)
+}
+
+func (p *projector) newProjection() *segment.Projection {
+	projection, last := p.source.Project(p.fields(), p.schema), len(p.sizes)-1
+	if p.ByStep {
+		for step := range p.sizes[last] {
+			projection.AddValue(last, rollup.StepField(step))
+		}
+	} else if len(p.Group) == 0 {
+		projection.AddValue(last, nil)
+	}
+	return projection
+}
+
+func (t *tally) writeTable(ctx context.Context) error {
+	projection, numbers := t.newProjection(), make([]uint32, len(t.sizes))
+	_ = t.table.Each(func(group *segment.Record) error { // which cannot fail
+		for field := range numbers {
+			numbers[field] = binary.BigEndian.Uint32(group.Key[4*field:])
+		}
+		projection.AddNumbers(numbers)
+		projection.AddRow(group.Count, group.State)
+		return nil
+	})
+	t.table.Reset()
+	t.held.Add(-int64(t.size))
+	t.size = 0
+	return t.rolling.add(ctx, projection)
+}
+
+func (p *projector) writeArrays(ctx context.Context, tallies []*tally) error {
+	all := tallies[0]
+	for _, other := range tallies[1:] {
+		for slot, count := range other.counts {
+			all.counts[slot] += count
+		}
+		for slot := 0; slot < p.slots && len(all.states.Each) > 0; slot++ {
+			all.states.Fold(slot, other.states, slot)
+		}
+	}
+	projection, numbers := p.newProjection(), make([]uint32, len(p.sizes))
+	if len(numbers) == 1 && len(all.states.Each) == 0 {
+		projection.AddCounts(all.counts)
+		return p.add(ctx, projection)
+	}
+	var state []byte
+	for slot, count := range all.counts {
+		if count == 0 && len(numbers) > 1 {
+			continue
+		}
+		if len(numbers) > 1 {
+			for field, rest := len(numbers)-1, slot; field >= 0; field-- {
+				numbers[field], rest = uint32(rest%p.sizes[field]), rest/p.sizes[field]
+			}
+			projection.AddNumbers(numbers)
+		}
+		state = all.states.Append(state[:0], slot)
+		projection.AddRow(count, state)
+	}
+	for _, t := range tallies {
+		defer p.held.Add(-int64(t.size))
+	}
+	return p.add(ctx, projection)
+}

@@ -1,0 +1,86 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"tally/internal/expr"
+	"tally/internal/lex"
+	"tally/internal/rollup"
+	"tally/internal/scan"
+	"tally/internal/segment"
+)
+
+// A sieve is a read's conditions, decided once for each value in one segment's dictionaries.
+type sieve struct {
+	fields []int
+	// passes holds, for each of fields and by the value's number, 1 if it passes and else 0.
+	passes [][]uint8
+	// isShut says that no key can pass.
+	isShut bool
+}
+
+func newSieve(ctx context.Context, s *segment.Segment, tests []rollup.Test) (*sieve, error) {
+	v := &sieve{}
+	for _, test := range tests {
+		passes, err := decide(ctx, s, test)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.Index(v.fields, test.Field); i >= 0 {
+			for number := range passes {
+				v.passes[i][number] &= passes[number]
+			}
+		} else {
+			v.fields, v.passes = append(v.fields, test.Field), append(v.passes, passes)
+		}
+	}
+	v.isShut = slices.ContainsFunc(v.passes, func(passes []uint8) bool { return !slices.Contains(passes, 1) })
+	return v, nil
+}
+
+func decide(ctx context.Context, s *segment.Segment, test rollup.Test) ([]uint8, error) {
+	passes := make([]uint8, s.DictionaryLen(test.Field))
+	if test.Condition == nil {
+		numbers, err := s.Numbers(test.Field, test.Values)
+		for _, number := range numbers {
+			passes[number] = 1
+		}
+		return passes, err
+	}
+	condition := test.Condition.NewEvaluator(expr.Reading{})
+	batch := expr.Batch{Text: &lex.Text{}, Columns: make([]expr.Column, test.Field+1)}
+	var rows []uint32
+	return passes, s.ReadValues(test.Field, func(first int, values *segment.Values) error {
+		batch.Text.Data, batch.Text.Extra = values.Text, batch.Text.Extra[:0]
+		batch.Columns[test.Field].Spans = values.Spans
+		rows = scan.Resize(rows, len(values.Spans))
+		for i := range rows {
+			rows[i] = uint32(i)
+		}
+		for _, row := range condition.Filter(batch, rows) {
+			passes[first+int(row)] = 1
+		}
+		return cmp.Or(rollup.Doubt(condition), ctx.Err())
+	})
+}
+
+// keep returns the positions of the items that pass, in the memory of kept. Numbers has a column for each field.
+func (v *sieve) keep(numbers [][]uint32, kept []uint32) []uint32 {
+	first, passes := numbers[v.fields[0]], v.passes[0]
+	kept, n := scan.Resize(kept, len(first)), 0
+	for i, number := range first {
+		kept[n] = uint32(i)
+		n += int(passes[number])
+	}
+	for f := 1; f < len(v.fields); f++ {
+		column, passes, before := numbers[v.fields[f]], v.passes[f], kept[:n]
+		n = 0
+		for _, i := range before {
+			kept[n] = i
+			n += int(passes[column[i]])
+		}
+	}
+	return kept[:n]
+}
