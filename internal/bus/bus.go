@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -64,7 +65,8 @@ type Bus struct {
 	resumed    time.Time // after the process was last suspended
 
 	committing, mending, clearing sync.Mutex
-	message                       []byte // of the commit that is being published
+	message                       []byte       // of the commit that is being published
+	mostMessages                  atomic.Int64 // in a batch, once the server has refused one
 }
 
 var errClosed = errors.New("the connection to the broker is closed")

@@ -1,8 +1,10 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -27,27 +29,54 @@ func (b *Bus) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Pa
 			unsent[i] = part.Encode()
 		}
 		unsent[b.Partitions()] = codec.Rope{codec.Encode(commit)}
-		if err := b.appendEntries(ctx, unsent); !errors.Is(err, errTooSlow) {
+		if err := b.appendEntries(ctx, unsent); !errors.Is(err, errTooSlow) && !errors.Is(err, errTooMany) {
 			return err
 		}
 	}
 }
 
-var errTooSlow = errors.New("the reducers may have let go of the commit's first fragments")
+// After these a commit is sent again from its start.
+var (
+	errTooSlow = errors.New("the reducers may have let go of the commit's first fragments")
+	errTooMany = errors.New("the server takes fewer messages in a batch")
+)
+
+// cutEntry takes from the start of what is unsent as much as one atomic batch holds.
+func (b *Bus) cutEntry(unsent []codec.Rope) []codec.Rope {
+	const serversDefault = 1000
+	// A log that is half full is trimmed, so there is always room for a quarter in the end.
+	room, messages := min(entryBytes, int(b.layout.logSize/4)), int(cmp.Or(b.mostMessages.Load(), serversDefault))
+	entry, commit := make([]codec.Rope, len(unsent)), len(unsent)-1
+	entry[commit] = codec.Rope{nil} // a batch ends with a message for all partitions
+	for i := range unsent[:commit] {
+		entry[i] = unsent[i].Cut(min(room, (messages-1)*b.maxData()))
+		if len(unsent[i]) > 0 {
+			return entry
+		}
+		room -= entry[i].Len()
+		messages -= (entry[i].Len() + b.maxData() - 1) / b.maxData()
+	}
+	if room > 0 {
+		entry[commit] = unsent[commit].Cut(min(room, messages*b.maxData()))
+	}
+	return entry
+}
+
+// lowerLimit answers the refusal of a batch of some messages. The least that is of use is one of a part, and the commit's.
+func (b *Bus) lowerLimit(messages int, refusal error) error {
+	const least = 2
+	if messages <= least {
+		return Final(fmt.Errorf("raise max_msgs in the NATS server's limits for batches to %d or more: %w", least, refusal))
+	}
+	b.mostMessages.Store(int64(max(messages*3/4, least)))
+	return Final(errTooMany)
+}
 
 // appendEntries sends each partition's part and then the commit, in as many entries as they need.
 func (b *Bus) appendEntries(ctx context.Context, unsent []codec.Rope) error {
 	fragment, previous := codec.Fragment{Commit: ledger.NewID()}, time.Now().Unix() // the wall clock goes on in a suspended machine
 	for ; !fragment.IsLast; fragment.Index++ {
-		// A log that is half full is trimmed, so there is always room for a quarter in the end.
-		room, entry := min(entryBytes, int(b.layout.logSize/4)), make([]codec.Rope, len(unsent))
-		for i := range unsent {
-			entry[i] = unsent[i].Cut(room)
-			room -= entry[i].Len()
-		}
-		if len(entry[len(entry)-1]) == 0 { // a batch ends with a message for all partitions
-			entry[len(entry)-1] = codec.Rope{nil}
-		}
+		entry := b.cutEntry(unsent)
 		fragment.IsLast = len(unsent[len(unsent)-1]) == 0
 		if fragment.IsLast && fragment.Index == 0 {
 			return b.appendEntry(ctx, entry, codec.Fragment{})
@@ -106,6 +135,9 @@ func (b *Bus) appendEntry(ctx context.Context, entry []codec.Rope, fragment code
 		ctx, cancel := context.WithTimeout(ctx, attemptTime+time.Duration(size>>20)*time.Second/4)
 		defer cancel()
 		err := b.publishBatch(ctx, messages)
+		if codeOf(err) == batchTooLarge {
+			return b.lowerLimit(len(messages), err)
+		}
 		refused = isFull(err)
 		return err
 	})

@@ -19,7 +19,7 @@ func limitedCluster(t *testing.T, serverLimits, accountLimits string, layout ...
 
 func TestWorkersKeepWithinLimits(t *testing.T) {
 	t.Parallel()
-	c := limitedCluster(t, "max_request_batch: 3, max_ack_pending: 5", "max_consumers: 10")
+	c := limitedCluster(t, "max_request_batch: 3, max_ack_pending: 5, batch { max_msgs: 3 }", "max_consumers: 10")
 	c.add("mapper")
 	reducer, feed := c.add("reducer"), c.newFeed()
 	c.awaitShares(5, reducer)
@@ -54,6 +54,13 @@ func TestLimitsThatCannotBeKeptAreNamed(t *testing.T) {
 			refused(t, c.Run("reducer", small...), test.want)
 		})
 	}
+}
+
+func TestBatchesOfOneMessageAreRefused(t *testing.T) {
+	t.Parallel()
+	c := limitedCluster(t, "batch { max_msgs: 1 }", "", small...)
+	c.add("reducer")
+	refused(t, c.Run("ingest", "--job", "wordcount", "--map", "local", c.newFeed().next(1<<10)), "max_msgs")
 }
 
 // A leaf node has the name of a cluster, but is one server. Clients of its hub reach it by its domain.
