@@ -28,7 +28,7 @@ func queryCommand(a *app) *cobra.Command {
   query dump --job wordcount --output csv > words.csv`,
 	}
 	root.AddCommand(topCommand(a), getCommand(a), dumpCommand(a), seriesCommand(a), trendingCommand(a),
-		jobsCommand(a), sourcesCommand(a), rejectsCommand(a), statusCommand(a), queryServeCommand(a))
+		jobsCommand(a), sourcesCommand(a), rejectsCommand(a), statusCommand(a), backupCommand(a), queryServeCommand(a))
 	return root
 }
 

@@ -51,6 +51,9 @@ type Commit struct {
 	Swaps    []Swap           `cbor:"7,keyasint,omitempty"`
 	// Clock is the sender's Unix time, or 0. It is how long-past pushes are let go.
 	Clock int64 `cbor:"5,keyasint,omitempty"`
+	// Hold makes every partition keep all that it has at this commit under an ID, for a backup, until a Release of that ID.
+	Hold    ledger.ID `cbor:"8,keyasint,omitempty"`
+	Release ledger.ID `cbor:"9,keyasint,omitempty"`
 }
 
 // An Update changes one job's sources.

@@ -19,6 +19,9 @@ const (
 	ReadDump   // the answer is followed by pages of the keys from Read.Keys[0] on
 	ReadSeries // for each step, a record for each of Read.Keys, or one for all keys together
 	ReadExtent
+	// The answer to these has no status. It is followed by the records of a backup, from Read.Hold.
+	ReadHeldLedger
+	ReadHeldShares
 )
 
 // A Read asks one partition for its totals.
@@ -29,6 +32,7 @@ type Read struct {
 	Job string
 	// Generation, if it is set, is the ID that the job must have. It may be a staged one's.
 	Generation ledger.ID
+	Hold       ledger.ID `cbor:",omitempty"`
 
 	// Rollup applies to ReadTop and ReadDump.
 	Rollup   rollup.Spec `cbor:",omitzero"`

@@ -66,12 +66,15 @@ func claim(path string) error {
 		return err
 	}
 	_ = os.Chmod(path, 0o700) // a directory; this fails for a volume that another user owns
-	// The store syncs the directory itself. Its parent may be one that cannot be opened or synced.
-	if parent, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = parent.Sync()
-		return parent.Close()
-	}
+	SyncName(path)            // the store syncs the directory itself
 	return nil
+}
+
+// SyncName makes a new name durable where it can: some directories cannot be opened or synced.
+func SyncName(path string) {
+	if parent, err := os.Open(filepath.Dir(path)); err == nil {
+		_, _ = parent.Sync(), parent.Close()
+	}
 }
 
 func (d Dir) join(names ...string) string { return filepath.Join(string(d), filepath.Join(names...)) }

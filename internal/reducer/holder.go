@@ -128,7 +128,7 @@ func (h *holder) restore(ctx context.Context, store *state.Store) error {
 		}
 		newest := snapshots.Newest[h.number]
 		if newest.At.Sequence+1 < log.First {
-			return errors.New("the log is trimmed past the newest one: if this lasts, restore a backup of NATS")
+			return errors.New("the log is trimmed past the newest one: if this lasts, restore a backup into a new cluster")
 		}
 		content, err := snapshots.Open(ctx, newest)
 		if err == nil {

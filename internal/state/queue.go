@@ -92,31 +92,39 @@ func (s *Store) addFor(id ledger.ID, size int, c func(*jobChange) error) {
 // Apply takes the log's next entry. Any later read finds it, and makes it durable first.
 // Apply waits for the disk only if changes come faster than they can be written.
 func (s *Store) Apply(entry *codec.Entry) error {
-	isFull, err := s.take(entry)
-	if isFull {
+	var commit codec.Commit
+	isFull, err := s.take(entry, &commit)
+	switch {
+	case err != nil:
+		return err
+	case commit.Hold != 0:
+		return s.takeHold(commit.Hold)
+	case commit.Release != 0:
+		s.holds.release(commit.Release)
+	case isFull:
 		return s.Flush()
 	}
-	return err
+	return nil
 }
 
-func (s *Store) take(entry *codec.Entry) (isFull bool, err error) {
+// take decodes the commit that an entry completes, if any, and queues its changes.
+func (s *Store) take(entry *codec.Entry, commit *codec.Commit) (isFull bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err != nil {
 		return false, s.err
 	}
-	var commit codec.Commit
 	encodedCommit, encodedPart := s.fragments.Add(entry)
 	part, err := codec.DecodePart(encodedPart)
 	if err == nil && encodedCommit != nil {
-		err = codec.Decode(encodedCommit.Bytes(), &commit)
+		err = codec.Decode(encodedCommit.Bytes(), commit)
 	}
 	if err != nil { // other partitions may count it, so this one cannot pass it over
 		s.err = err
 		return false, err
 	}
 	s.setHead(codec.Head{Cursor: entry.At, Last: entry.ID, Chain: bits.RotateLeft64(s.head.Chain, 7) ^ uint64(entry.ID), Clock: max(s.head.Clock, commit.Clock)})
-	s.enqueue(&commit, part)
+	s.enqueue(commit, part)
 	return s.queuedBytes > s.options.Memory/4*3, nil
 }
 

@@ -66,6 +66,8 @@ func (s *Store) Read(ctx context.Context, read *codec.Read, send func([]byte) er
 	q := s.queues[s.queueName(read.Job)]
 	s.mu.Unlock()
 	switch {
+	case read.Kind == codec.ReadHeldLedger || read.Kind == codec.ReadHeldShares:
+		return markDamage(s.readHold(ctx, read, send))
 	case read.Job == "":
 		return s.listJobs(v, send)
 	case q == nil:

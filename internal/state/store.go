@@ -44,6 +44,7 @@ type Store struct {
 	options Options
 	db      *pebble.DB
 	blocks  blockStore
+	holds   holds
 
 	mu          sync.Mutex
 	err         error // once set, memory and disk may differ, and nothing more is done
@@ -80,6 +81,7 @@ func Open(dir string, options Options) (s *Store, err error) {
 	s = &Store{
 		options: options, db: db, failed: failed, wakeCompactor: make(chan struct{}, 1),
 		blocks:    blockStore{db: db, fs: options.FS, dir: dir, tables: settings.MakeWriterOptions(0, db.TableFormat())},
+		holds:     holds{byID: map[ledger.ID]*hold{}},
 		fragments: codec.Joiner{}, queues: map[string]*queue{}, jobNames: map[ledger.ID]string{},
 	}
 	if err := s.load(); err != nil {
@@ -163,6 +165,7 @@ func (s *Store) Close() error {
 	s.mu.Unlock()
 	s.stopCompactor()
 	s.working.Wait()
+	s.holds.release(0)
 	// Damage to the end of Pebble's log passes for a crash, and drops it in silence. Damage to a table is an error.
 	if s.hasWritten {
 		flushed, err := s.db.AsyncFlush()

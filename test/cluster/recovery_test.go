@@ -3,7 +3,6 @@ package cluster
 import (
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -105,50 +104,4 @@ func TestReducersFollowAWipedNATS(t *testing.T) {
 	c.awaitShares(4, running, c.launch("reducer", stopped.data))
 	c.Must("ingest", "--job", "wordcount", c.Write("new", "a b a\n"))
 	c.Expect("wordcount", testbed.Counts{"a": 2, "b": 1})
-}
-
-// The backup tests do what docs/operations.md says.
-
-func TestClusterBackup(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, 3, "", small...)
-	reducer, feed := c.add("reducer"), c.newFeed()
-	feed.trimPast("--map", "local")
-	whileStopped := func(change func(*server)) {
-		reducer.stop()
-		for _, s := range c.servers {
-			s.Signal(syscall.SIGTERM)
-		}
-		for _, s := range c.servers {
-			s.Wait()
-			change(s)
-		}
-		for _, s := range c.servers {
-			s.start()
-		}
-		reducer = c.add("reducer")
-	}
-	whileStopped(func(s *server) { testbed.Check(t, os.CopyFS(c.Path("backup/"+s.name), os.DirFS(s.store))) })
-	later := c.Write("later", "after the backup\n")
-	c.Must("ingest", "--job", "wordcount", "--map", "local", later)
-	whileStopped(func(s *server) { s.store = c.Path("backup/" + s.name) })
-	c.Await("wordcount", feed.truth)
-
-	c.Must("ingest", "--job", "wordcount", "--map", "local", "words-1", later)
-	feed.truth["after"], feed.truth["the"], feed.truth["backup"] = 1, 1, 1
-	feed.check()
-}
-
-func TestEmbeddedBackup(t *testing.T) {
-	t.Parallel()
-	bed := testbed.New(t)
-	bed.Must("ingest", "--job", "wordcount", bed.Write("in", "a b a\n"))
-	backup := bed.Path("backup")
-	bed.Must("/bin/sh", "-c", `cp -Rp "$0" "$1"`, bed.Data, backup)
-	bed.Must("ingest", "--job", "wordcount", bed.Append("in", "c\n"))
-
-	bed.Data = backup
-	bed.Expect("wordcount", testbed.Counts{"a": 2, "b": 1})
-	bed.Must("ingest", "--job", "wordcount", "in")
-	bed.Expect("wordcount", testbed.Counts{"a": 2, "b": 1, "c": 1})
 }

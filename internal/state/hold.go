@@ -1,0 +1,200 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"tally/internal/codec"
+	"tally/internal/ledger"
+	"tally/internal/segment"
+)
+
+// holdLife is when a hold ends whose backup was killed, and so never releases it.
+const holdLife = time.Hour
+
+// A hold is the whole store as it was at one commit, kept for a backup. Every partition takes it at the same commit.
+type hold struct {
+	at     codec.Head
+	expiry *time.Timer
+	// root keeps the tables that it started with, even if they are excised. It is only cloned.
+	root *pebble.Iterator
+}
+
+// holds are a store's, by the IDs that the commits gave them.
+type holds struct {
+	mu   sync.Mutex
+	byID map[ledger.ID]*hold
+}
+
+// takeHold is called by the goroutine that applies the log, so nothing is applied meanwhile.
+func (s *Store) takeHold(id ledger.ID) error {
+	if err := s.Flush(); err != nil {
+		return err
+	}
+	if err := s.enter(); err != nil {
+		return err
+	}
+	defer s.working.Done()
+	s.holds.mu.Lock()
+	defer s.holds.mu.Unlock()
+	if s.holds.byID[id] != nil { // the commit came twice
+		return nil
+	}
+	root, err := s.db.NewIter(nil)
+	if err == nil {
+		s.holds.byID[id] = &hold{s.Head(), time.AfterFunc(holdLife, func() { s.holds.release(id) }), root}
+	}
+	return err
+}
+
+// release ends one hold, or with 0 all of them. Reads that are under way go on.
+func (all *holds) release(id ledger.ID) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for each, h := range all.byID {
+		if each == id || id == 0 {
+			h.expiry.Stop()
+			_ = h.root.Close() // it has read nothing
+			delete(all.byID, each)
+		}
+	}
+}
+
+var errNoHold = errors.New("the partition no longer has the moment of the backup")
+
+// An export reads a hold. Its iterators are for jobs, for what belongs to a job, and for blocks.
+type export struct {
+	ctx                   context.Context
+	at                    codec.Head
+	jobs, entries, blocks *pebble.Iterator
+	send                  func([]byte) error
+}
+
+func (all *holds) open(id ledger.ID, e *export) (err error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	h := all.byID[id]
+	if h == nil {
+		return errNoHold
+	}
+	e.at = h.at
+	for _, iterator := range []**pebble.Iterator{&e.jobs, &e.entries, &e.blocks} {
+		if *iterator, err = h.root.Clone(pebble.CloneOptions{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *export) close() {
+	for _, iterator := range []*pebble.Iterator{e.jobs, e.entries, e.blocks} {
+		if iterator != nil {
+			_ = iterator.Close() // its errors have been returned
+		}
+	}
+}
+
+// readHold sends an answer that says where the hold stands, and then its ledger or its segments as the records of a backup.
+func (s *Store) readHold(ctx context.Context, read *codec.Read, send func([]byte) error) error {
+	if err := s.enter(); err != nil {
+		return err
+	}
+	defer s.working.Done()
+	e := &export{ctx: ctx, send: send}
+	defer e.close()
+	if err := s.holds.open(read.Hold, e); err != nil {
+		return err
+	}
+	if err := send(codec.Encode(&codec.Answer{At: e.at.Cursor, Chain: e.at.Chain})); err != nil {
+		return err
+	}
+	err := eachHeld(e.jobs, []byte{jobKey}, func(j *codec.StoredJob) error {
+		switch {
+		case j.IsStaged:
+			return nil
+		case read.Kind == codec.ReadHeldLedger:
+			return e.sendLedger(j)
+		}
+		return eachHeld(e.entries, key(sourceKey, j.ID), func(source *codec.StoredSource) error { return e.sendShare(j.ID, source) })
+	})
+	if err != nil {
+		return err
+	}
+	return e.record(codec.Saved{IsEnd: true})
+}
+
+func (e *export) record(saved codec.Saved) error {
+	if e.ctx.Err() != nil {
+		return context.Cause(e.ctx)
+	}
+	return e.send(codec.Encode(&saved))
+}
+
+func (e *export) sendLedger(j *codec.StoredJob) error {
+	if err := e.record(codec.Saved{Job: &j.Status}); err != nil {
+		return err
+	}
+	err := eachHeld(e.entries, key(sourceKey, j.ID), func(source *codec.StoredSource) error {
+		return e.record(codec.Saved{Of: j.ID, Source: &source.Source})
+	})
+	if err != nil {
+		return err
+	}
+	return eachHeld(e.entries, key(pushKey, j.ID), func(push *codec.Push) error {
+		if !isRemembered(*push, e.at.Clock) {
+			return nil
+		}
+		return e.record(codec.Saved{Of: j.ID, Push: push})
+	})
+}
+
+func (e *export) sendShare(job ledger.ID, source *codec.StoredSource) error {
+	for i, segments := range [][]codec.Segment{source.Share.Settled, source.Share.Tail} {
+		for _, named := range segments {
+			if err := e.record(codec.Saved{Of: job, From: source.ID, IsTail: i == 1, Blocks: named.Blocks}); err != nil {
+				return err
+			}
+			if err := e.sendBlocks(job, named); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *export) sendBlocks(job ledger.ID, named codec.Segment) error {
+	for i := range named.Blocks {
+		k := blockKey(job, named, i)
+		if !e.blocks.SeekGE(k) || !bytes.Equal(e.blocks.Key(), k) {
+			return fmt.Errorf("reading stored totals: %w", cmp.Or(e.blocks.Error(), segment.ErrCorrupt))
+		}
+		if err := e.send(e.blocks.Value()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachHeld decodes the value of every key with a prefix.
+func eachHeld[T any, V interface {
+	*T
+	codec.Value
+}](iterator *pebble.Iterator, prefix []byte, use func(V) error) error {
+	for ok := iterator.SeekGE(prefix); ok && bytes.HasPrefix(iterator.Key(), prefix); ok = iterator.Next() {
+		value := V(new(T))
+		if err := codec.Decode(iterator.Value(), value); err != nil {
+			return err
+		}
+		if err := use(value); err != nil {
+			return err
+		}
+	}
+	return iterator.Error()
+}
