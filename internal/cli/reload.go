@@ -37,7 +37,7 @@ func (a *app) awaitNewJobs(ctx context.Context, f *feedFlags) bool {
 			err = errors.New("the jobs of a pipe cannot change, since it cannot be read again")
 		}
 		if err == nil {
-			err = ingest.Define(ctx, a.bus, next.Options)
+			_, err = ingest.Open(ctx, a.bus, next.Options)
 		}
 		if err != nil {
 			a.log.Error().Msgf("keeping the jobs as they were: %s", withRemedy(err))

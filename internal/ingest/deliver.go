@@ -65,7 +65,6 @@ func (s *Session) Deliver(ctx context.Context, all []*Task) error {
 			t.content = nil
 		}
 	}()
-	const mostFruitless = 8
 	var tasks []*Task
 	for _, t := range all {
 		if s.start(t) {
@@ -73,22 +72,38 @@ func (s *Session) Deliver(ctx context.Context, all []*Task) error {
 			s.Progress.Total.Add(t.rawBytesMissing())
 		}
 	}
-	for fruitless := 0; len(tasks) > 0; {
+	if len(tasks) == 0 {
+		return nil
+	}
+	return reconcile(func() (isDone, hasProgressed bool, err error) {
 		if err := s.sender.send(ctx, s.Stopping, tasks); err != nil {
-			return err
+			return false, false, err
 		}
-		progressed, err := s.refresh(ctx, tasks)
-		if err != nil {
-			return err
-		}
-		if fruitless++; progressed {
-			fruitless = 0
-		} else if fruitless == mostFruitless {
-			return errors.New("what is sent is not being counted: look at the mappers' logs, and check that they are this version of Tally")
+		if hasProgressed, err = s.refresh(ctx, tasks); err != nil {
+			return false, false, err
 		}
 		tasks = slices.DeleteFunc(tasks, func(t *Task) bool { return !s.isUnconfirmed(t) })
+		return len(tasks) == 0, hasProgressed, nil
+	})
+}
+
+var errNotCounted = errors.New("what is sent is not being counted: look at the mappers' logs, and check that they are this version of Tally")
+
+// reconcile is the retry of every delivery. An attempt sends what the ledger lacks and
+// reads the ledger again. Anything may be lost on the way, so only a row of attempts that gain nothing is a failure.
+func reconcile(attempt func() (isDone, hasProgressed bool, err error)) error {
+	const mostFruitless = 8
+	for fruitless := 0; fruitless < mostFruitless; {
+		isDone, hasProgressed, err := attempt()
+		if isDone || err != nil {
+			return err
+		}
+		fruitless++
+		if hasProgressed {
+			fruitless = 0
+		}
 	}
-	return nil
+	return errNotCounted
 }
 
 func (t *Task) rawBytesMissing() (size int64) {

@@ -72,11 +72,13 @@ type Session struct {
 	Options
 	bus     *bus.Bus
 	targets []*target
-	sender  *sender
-	report  Report
-	host    string
-	look    *source.Look // the last survey's
-	log     ledger.ID    // the one that last confirmed something
+	// pushTargets holds the jobs that have had bodies, by name.
+	pushTargets map[string]*pushTarget
+	sender      *sender
+	report      Report
+	host        string
+	look        *source.Look // the last survey's
+	log         ledger.ID    // the one that last confirmed something
 
 	// Stopping ends when a follower is to read no more.
 	Stopping context.Context
@@ -96,6 +98,7 @@ func newSession(ctx context.Context, b *bus.Bus, options Options) *Session {
 	options.Progress = cmp.Or(options.Progress, &Progress{})
 	s := &Session{Options: options, bus: b, Stopping: ctx, heldSince: map[ledger.ID]time.Time{}, refusals: map[string][]refusal{}}
 	s.host, _ = os.Hostname() // without one, its sources may be any host's
+	s.pushTargets = map[string]*pushTarget{}
 	s.sender = &sender{bus: b, options: &s.Options}
 	for _, given := range options.Jobs {
 		t := &target{given: given, fresh: options.Fresh, report: &JobReport{Name: given.Name}}
@@ -158,13 +161,14 @@ func Run(ctx context.Context, b *bus.Bus, options Options, feed func(context.Con
 	return s.finish(ctx)
 }
 
-// Define stores the jobs of options that are new, unless any of them could not be fed.
-func Define(ctx context.Context, b *bus.Bus, options Options) error {
+// Open returns a session that has no end and no report. It stores the jobs of options that are new, unless any of them could not be fed.
+func Open(ctx context.Context, b *bus.Bus, options Options) (*Session, error) {
 	s := newSession(ctx, b, options)
 	if err := s.checkJobs(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	return s.KeepUp(ctx)
+	s.sender.chooseRoute(ctx)
+	return s, s.KeepUp(ctx)
 }
 
 func (s *Session) checkJobs(ctx context.Context) error {

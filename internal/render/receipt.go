@@ -48,7 +48,7 @@ func Receipt(report *ingest.Report, took time.Duration, isKept bool) (lines []st
 }
 
 // PushReceipt writes the answer to a push.
-func PushReceipt(w io.Writer, job string, receipt ingest.PushReceipt) error {
+func PushReceipt(w io.Writer, job string, receipt ingest.BodyReceipt) error {
 	return write(w, Style{Format: JSON}, nil, struct {
 		listing
 		Notes []string `json:"notes"`

@@ -12,6 +12,7 @@ import (
 
 	"tally/internal/budget"
 	"tally/internal/ingest"
+	"tally/internal/input/push"
 	"tally/internal/job"
 	"tally/internal/rank"
 )
@@ -44,11 +45,11 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.As(err, &job.Mistake{}), errors.Is(err, rank.ErrTooManyRows), errors.Is(err, budget.ErrExceeded):
 		return http.StatusBadRequest
-	case errors.Is(err, ingest.ErrTooLarge):
+	case errors.Is(err, push.ErrTooLarge):
 		return http.StatusRequestEntityTooLarge
 	case errors.Is(err, ingest.ErrKeyReused):
 		return http.StatusUnprocessableEntity
-	case errors.Is(err, ingest.ErrBusy):
+	case errors.Is(err, push.ErrBusy):
 		return http.StatusTooManyRequests
 	}
 	return http.StatusInternalServerError

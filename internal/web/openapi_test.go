@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"tally/internal/ingest"
+	"tally/internal/input/push"
 	"tally/internal/job"
 	"tally/internal/query"
 	"tally/internal/testbed"
@@ -82,7 +82,7 @@ func TestOpenAPIHasEveryRouteAndParameter(t *testing.T) {
 			t.Errorf("%s takes %q, and described are %q", e.path, e.parameters, got)
 		}
 	}
-	if d.Components.Parameters["n"].Schema.Maximum != mostRows || operations[pushRoute].Parameters[1].Schema.MaxLength != ingest.MaxPushKey {
+	if d.Components.Parameters["n"].Schema.Maximum != mostRows || operations[pushRoute].Parameters[1].Schema.MaxLength != push.MaxKey {
 		t.Error("the limit of n or of the Idempotency-Key is not the described one")
 	}
 }

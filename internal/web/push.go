@@ -15,6 +15,7 @@ import (
 	"tally/internal/bus"
 	"tally/internal/health"
 	"tally/internal/ingest"
+	"tally/internal/input/push"
 	"tally/internal/job"
 	"tally/internal/query"
 	"tally/internal/render"
@@ -24,13 +25,13 @@ const pushRoute = "POST /v1/jobs/{job}/lines"
 
 type pushes struct {
 	*service
-	pusher *ingest.Pusher
+	pusher *push.Pusher
 	inputs health.Inputs
 }
 
 // ServePushes defines the jobs of options, and counts pushed lines until ctx ends.
 func (s *Server) ServePushes(ctx context.Context, b *bus.Bus, options ingest.Options) error {
-	pusher, err := ingest.NewPusher(ctx, b, options)
+	pusher, err := push.NewPusher(ctx, b, options)
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func (s *Server) ServePushes(ctx context.Context, b *bus.Bus, options ingest.Opt
 	return s.serve(ctx, "pushes", handler)
 }
 
-func newPushes(config Config, client *query.Client, pusher *ingest.Pusher) *pushes {
+func newPushes(config Config, client *query.Client, pusher *push.Pusher) *pushes {
 	s := &pushes{service: newService(config, client), pusher: pusher}
 	probe := client.Probe()
 	probe.Own = &s.inputs
@@ -63,21 +64,21 @@ func (s *pushes) push(w http.ResponseWriter, r *http.Request) error {
 	if err := checkPush(r); err != nil {
 		return err
 	}
-	push := ingest.Push{Job: r.PathValue("job"), Key: idempotencyKey(r), Body: r.Body, Size: r.ContentLength}
-	receipt, err := s.pusher.Push(r.Context(), push)
+	sent := push.Push{Job: r.PathValue("job"), Key: idempotencyKey(r), Body: r.Body, Size: r.ContentLength}
+	receipt, err := s.pusher.Push(r.Context(), sent)
 	switch {
 	// A client that is still sending would see a broken connection, and not when to try again.
-	case errors.Is(err, ingest.ErrBusy) && r.Header.Get("Expect") == "":
-		_, _ = io.CopyN(io.Discard, r.Body, ingest.MaxPushBody)
+	case errors.Is(err, push.ErrBusy) && r.Header.Get("Expect") == "":
+		_, _ = io.CopyN(io.Discard, r.Body, push.MaxBody)
 	case errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("%w. The lines may yet be counted: a retry with the same Idempotency-Key is safe", s.explain(r.Context(), err))
 	}
 	if err != nil {
 		return err
 	}
-	s.inputs.Note("pushes to "+push.Job, health.Input{LastLine: time.Now()})
+	s.inputs.Note("pushes to "+sent.Job, health.Input{LastLine: time.Now()})
 	var body bytes.Buffer
-	if err := render.PushReceipt(&body, push.Job, receipt); err != nil {
+	if err := render.PushReceipt(&body, sent.Job, receipt); err != nil {
 		return err
 	}
 	reply(w, http.StatusOK, jsonType, body.Bytes())

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"tally/internal/ingest"
+	"tally/internal/input/push"
 	"tally/internal/testbed"
 )
 
@@ -36,7 +36,7 @@ func TestPushAnswersWithItsReceipt(t *testing.T) {
 }
 
 func TestRefusedPushesCountNothing(t *testing.T) {
-	s, tooLarge := newSite(t, testConfig(), sales), strings.Repeat("x", ingest.MaxPushBody+1)
+	s, tooLarge := newSite(t, testConfig(), sales), strings.Repeat("x", push.MaxBody+1)
 	s.push("sales", salesLines, "Idempotency-Key: one").expect(http.StatusOK)
 	s.push("sales", salesLines+salesLines, "Idempotency-Key: one").expect(http.StatusUnprocessableEntity, "another body")
 	s.push("sales", salesLines, "Idempotency-Key: "+strings.Repeat("k", 201)).expect(http.StatusBadRequest, "200 bytes")
@@ -72,7 +72,7 @@ func TestOverloadIsA429ThatPasses(t *testing.T) {
 	filling, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.pushes+"/v1/jobs/wordcount/lines", body)
 	testbed.Check(t, err)
 	// It states a length that takes all the room, and is asked for its body once it has that.
-	filling.ContentLength = ingest.MaxPushBody
+	filling.ContentLength = push.MaxBody
 	filling.Header.Set("Expect", "100-continue")
 	go func() {
 		if answer, err := (&http.Transport{ExpectContinueTimeout: testbed.Deadline}).RoundTrip(filling); err == nil {

@@ -1,4 +1,4 @@
-package ingest_test
+package push_test
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/gather"
 	"tally/internal/ingest"
+	"tally/internal/input/push"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/query"
@@ -24,7 +25,7 @@ import (
 
 // A pushing is a pusher at work on a pipeline of its own.
 type pushing struct {
-	*ingest.Pusher
+	*push.Pusher
 	t    *testing.T
 	bus  *bus.Bus
 	stop func()
@@ -34,7 +35,7 @@ func startPushing(t *testing.T, data string, options ingest.Options) *pushing {
 	t.Helper()
 	b := testbed.Pipeline(t, data, state.Options{})
 	options.Memory = 48 << 20
-	pusher, err := ingest.NewPusher(t.Context(), b, options)
+	pusher, err := push.NewPusher(t.Context(), b, options)
 	testbed.Check(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -43,11 +44,11 @@ func startPushing(t *testing.T, data string, options ingest.Options) *pushing {
 	return &pushing{pusher, t, b, func() { cancel(); running.Wait(); b.Close() }}
 }
 
-func (p *pushing) send(name, key, body string) (ingest.PushReceipt, error) {
-	return p.Push(p.t.Context(), ingest.Push{Job: name, Key: key, Body: strings.NewReader(body)})
+func (p *pushing) send(name, key, body string) (ingest.BodyReceipt, error) {
+	return p.Push(p.t.Context(), push.Push{Job: name, Key: key, Body: strings.NewReader(body)})
 }
 
-func (p *pushing) must(name, key, body string) ingest.PushReceipt {
+func (p *pushing) must(name, key, body string) ingest.BodyReceipt {
 	p.t.Helper()
 	receipt, err := p.send(name, key, body)
 	testbed.Check(p.t, err)
@@ -227,13 +228,13 @@ func TestPushesGoOnAfterForgetAndDrop(t *testing.T) {
 }
 
 func TestPushGivesBackItsRoomHoweverItEnds(t *testing.T) {
-	p, largest := startPushing(t, t.TempDir(), ingest.Options{}), strings.Repeat("1234567\n", ingest.MaxPushBody/8)
-	if _, err := p.send("wordcount", "", largest+"x"); !errors.Is(err, ingest.ErrTooLarge) {
+	p, largest := startPushing(t, t.TempDir(), ingest.Options{}), strings.Repeat("1234567\n", push.MaxBody/8)
+	if _, err := p.send("wordcount", "", largest+"x"); !errors.Is(err, push.ErrTooLarge) {
 		t.Errorf("a body past the limit: %v", err)
 	}
 	broken, sender := io.Pipe()
 	sender.CloseWithError(io.ErrUnexpectedEOF)
-	for _, refused := range []ingest.Push{
+	for _, refused := range []push.Push{
 		{Job: "wordcount", Body: io.MultiReader(strings.NewReader("half\n"), broken), Size: 100},
 		{Job: "wordcount", Body: strings.NewReader("%PDF-")},
 		{Job: "unknown", Body: strings.NewReader("a")},
@@ -244,5 +245,5 @@ func TestPushGivesBackItsRoomHoweverItEnds(t *testing.T) {
 	}
 	p.must("wordcount", "", largest) // which needs all the room
 	p.must("wordcount", "", largest)
-	p.expect("wordcount", testbed.Counts{"1234567": 2 * ingest.MaxPushBody / 8})
+	p.expect("wordcount", testbed.Counts{"1234567": 2 * push.MaxBody / 8})
 }

@@ -1,0 +1,234 @@
+package ingest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"tally/internal/chunk"
+	"tally/internal/codec"
+	"tally/internal/format"
+	"tally/internal/gather"
+	"tally/internal/job"
+	"tally/internal/ledger"
+	"tally/internal/source"
+)
+
+// A Body is decoded text that is read as a file of its own, and that has no place in a stream.
+// Its key does what offsets do for a file: within the hour, the ledger counts it once.
+type Body struct {
+	Key     string
+	Text    []byte
+	Arrival int64 // Unix
+	// IsAbandoned says that its sender has stopped waiting, and will send it again.
+	IsAbandoned atomic.Bool
+
+	// DeliverBodies sets one of these.
+	Receipt BodyReceipt
+	Err     error
+
+	piece     chunk.Piece
+	isSettled bool
+}
+
+// A BodyReceipt accounts for a body. Its notes say what was inferred, and what was left out as no record.
+type BodyReceipt struct {
+	ledger.Receipt
+	Notes []string
+}
+
+// ErrKeyReused refuses a body.
+var ErrKeyReused = errors.New("this Idempotency-Key came with another body within the last hour: give each body a key of its own")
+
+// RefuseBody returns the refusal of a body for some cause.
+func RefuseBody(cause error) error {
+	return job.Mistakef("the body is refused, and nothing of it is counted: %w", cause)
+}
+
+// A pushTarget is a job that takes bodies.
+type pushTarget struct {
+	*target
+	source ledger.ID // zero until it is known to exist
+	units  *currencies
+}
+
+// DeliverBodies counts bodies in a job, which may be any that is stored or built in.
+// They share one commit and one sync. A body that has no error afterwards is durable.
+func (s *Session) DeliverBodies(ctx context.Context, jobName string, bodies []*Body) {
+	open := slices.Clone(bodies)
+	err := reconcile(func() (isDone, hasProgressed bool, err error) {
+		err = s.sendBodies(ctx, jobName, open)
+		if errors.Is(err, errDropped) || errors.Is(err, errForgotten) { // the next attempt makes them anew
+			delete(s.pushTargets, jobName)
+			err = nil
+		}
+		sent := len(open)
+		open = slices.DeleteFunc(open, func(one *Body) bool { return one.isSettled || one.IsAbandoned.Load() })
+		return len(open) == 0, len(open) < sent, err
+	})
+	for _, one := range bodies {
+		if !one.isSettled {
+			one.Err = cmp.Or(err, errNotCounted)
+		}
+		one.piece = chunk.Piece{}
+	}
+}
+
+// ExpireBodies lets old keys and buckets go, though no body comes. What fails is tried again next time.
+func (s *Session) ExpireBodies(ctx context.Context) {
+	s.sender.chooseRoute(ctx)
+	_ = s.bus.Commit(ctx, &codec.Commit{Clock: time.Now().Unix()}, nil)
+	for _, t := range s.pushTargets {
+		_ = t.keepUp(ctx, s.bus)
+	}
+}
+
+const pushesName = "pushes"
+
+// pushTarget returns a job and its one source for pushes, which it makes if need be.
+func (s *Session) pushTarget(ctx context.Context, name string) (*pushTarget, error) {
+	if t := s.pushTargets[name]; t != nil {
+		return t, nil
+	}
+	t := &pushTarget{target: &target{given: job.Definition{Name: name}}}
+	if i := slices.IndexFunc(s.Jobs, func(d job.Definition) bool { return d.Name == name }); i >= 0 {
+		t.given = s.Jobs[i]
+	}
+	for t.source == 0 {
+		if err := t.load(ctx, s.bus); err != nil {
+			return nil, err
+		}
+		c := newCatalog(ctx, s.bus, t.target)
+		t.units = storedUnits(c, nil)
+		sources := c.lookUp(ledger.NameKeys(pushesName))
+		if i := slices.IndexFunc(sources, func(s ledger.Source) bool { return s.Kind == ledger.Pushes }); i >= 0 {
+			t.source, t.isFed = sources[i].ID, true
+		} else if c.err == nil {
+			c.err = t.commit(ctx, s.bus, codec.Update{Add: []ledger.Description{{ID: ledger.NewID(), Kind: ledger.Pushes, Names: []string{pushesName}}}})
+		}
+		if c.err != nil && !errors.Is(c.err, errOvertaken) {
+			return nil, c.err
+		}
+	}
+	s.pushTargets[name] = t
+	return t, nil
+}
+
+// sendBodies sends the bodies, and settles those that are refused or that the ledger then has.
+func (s *Session) sendBodies(ctx context.Context, name string, batch []*Body) error {
+	t, err := s.pushTarget(ctx, name)
+	if err != nil {
+		return err
+	}
+	var size int64
+	var next atomic.Int64
+	for _, one := range batch {
+		if size += int64(len(one.Text)); s.sender.route == Queue { // where even a short body waits out a round trip
+			size += queueBlock / 4
+		}
+	}
+	err = s.sender.each(ctx, size, func(ctx context.Context, w *worker) error {
+		for i := next.Add(1) - 1; i < int64(len(batch)); i = next.Add(1) - 1 {
+			one := batch[i]
+			if one.prepare(t, s.ReadAs); one.Err != nil || len(one.piece.Data) == 0 {
+				continue
+			}
+			one.piece.More = i < int64(len(batch))-1
+			if err := w.put(ctx, &one.piece); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.confirmBodies(ctx, t, batch)
+}
+
+// confirmBodies waits until every partition is durable. Only then is a refusal
+// settled too, since it may be by a job that has been replaced.
+func (s *Session) confirmBodies(ctx context.Context, t *pushTarget, batch []*Body) error {
+	read := t.sourcesRead([]ledger.ID{t.source})
+	for _, one := range batch {
+		read.Keys = append(read.Keys, []byte(one.Key))
+	}
+	answers, err := gather.All(ctx, s.bus, read)
+	if err != nil {
+		return err
+	}
+	answer := slices.MinFunc(answers, func(a, b *codec.Answer) int { return cmp.Compare(a.At.Sequence, b.At.Sequence) })
+	if err := t.update(answer); err != nil {
+		return err
+	}
+	if len(answer.Sources) == 0 {
+		return errForgotten
+	}
+	counted := map[string]codec.Push{}
+	for _, receipt := range answer.Pushes {
+		counted[receipt.Key] = receipt
+	}
+	for _, one := range batch {
+		switch first, found := counted[one.Key]; {
+		case one.Err != nil || len(one.piece.Data) == 0:
+			one.isSettled = true
+		case !found: // it was lost on the way, and is sent again
+		case first.Size != int64(len(one.piece.Data)) || first.CRC != ledger.Checksum(one.piece.Data):
+			one.Err, one.isSettled = ErrKeyReused, true
+		default:
+			if one.Receipt.Receipt = first.Receipt; first.Receipt.Read() == 0 {
+				one.Receipt.Notes = append(one.Receipt.Notes, noRecords)
+			}
+			one.isSettled = true
+		}
+	}
+	return nil
+}
+
+const noRecords = "the body has no record: blank lines, the rest of a chat message, and titles or a header (see --no-header) are none"
+
+// prepare makes the body's one chunk, which has no data if the body is empty, or else sets its refusal.
+func (one *Body) prepare(t *pushTarget, options source.Options) {
+	one.piece, one.Receipt, one.Err = chunk.Piece{}, BodyReceipt{}, nil
+	if len(one.Text) == 0 {
+		return
+	}
+	reading, notes, err := sniffBody(t.target, one.Text, options)
+	if err == nil {
+		err = t.units.admit(t.plan, "an earlier push", reading.Dialect.Units)
+	}
+	if err != nil {
+		one.Err = RefuseBody(err)
+		return
+	}
+	text := one.Text
+	// The next body starts a line, so that rejects have their true line numbers.
+	if last := text[len(text)-1]; last != '\n' && last != '\r' {
+		text = append(text, reading.Dialect.Newline)
+	}
+	one.Receipt.Notes = notes
+	one.piece.Chunk = codec.Chunk{
+		Job: t.ID, Source: t.source, Definition: t.Definition, Dialect: reading.Dialect.JSON(), Arrival: one.Arrival, PushKey: one.Key, Data: text,
+	}
+}
+
+// sniffBody reads a body as a file of its own, except that few lines prove nothing:
+// a shipper's line may well lack the key or be no message, and is then skipped or rejected.
+func sniffBody(t *target, text []byte, options source.Options) (source.Reading, []string, error) {
+	sample := source.Sample{Data: text[:min(len(text), format.SampleSize)], Reopen: func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(text)), nil
+	}}
+	sample.IsJobProven = true
+	reading, notes, err := source.Sniff(t.plan, sample, options)
+	if errors.Is(err, format.ErrTooFewLines) {
+		notes = append(notes, err.Error())
+	} else if err != nil {
+		return reading, nil, err
+	}
+	return reading, notes, tryFirstRecords(t, reading, sample, true)
+}
