@@ -76,6 +76,9 @@ const (
 // ErrTooFewLines marks a refusal that more lines could lift.
 var ErrTooFewLines = parse.ErrTooFewLines
 
+// ErrOtherKind marks the refusal of a source that has no records of the kind that the job reads.
+var ErrOtherKind = parse.ErrOtherKind
+
 // Names lists what --format accepts.
 func Names() []string {
 	var names []string

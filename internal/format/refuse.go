@@ -8,20 +8,24 @@ import (
 	"tally/internal/format/parse"
 )
 
-const saveAsCSV = "save it as CSV"
+// giveAsFile is for containers that are pushed, or piped in under --follow. Elsewhere they are decoded before they get here.
+const giveAsFile = "give it to ingest as a file"
 
 // signatures start the kinds of file that people most often mistake for text.
 var signatures = []struct{ magic, kind, wayOut string }{
-	{"PK\x03\x04", "a zip archive", "unpack it, or pipe it in with `unzip -p`"},
-	{"\xd0\xcf\x11\xe0", "an xls or other Office file", saveAsCSV},
+	{"PK\x03\x04", "a zip archive or a workbook", giveAsFile},
+	{"\xd0\xcf\x11\xe0", "an xls, or an Office file with a password", "save it as xlsx without one, or as CSV"},
 	{"%PDF-", "a PDF", "pipe its text in with `pdftotext FILE -`"},
-	{"PAR1\x15", "a Parquet file", "export it as CSV or JSON lines"},
+	{"PAR1\x15", "a Parquet file", giveAsFile},
 	{"SQLite format 3\x00", "an SQLite database", "export a table with `sqlite3 -csv -header`"},
-	{"\xfd7zXZ\x00", "compressed with xz", "pipe it in with `xz -dc`"},
+	{"\xfd7zXZ\x00", "compressed twice", "pipe it in with the outer layer unpacked"},
 	{"7z\xbc\xaf", "a 7z archive", "unpack it"},
 	{"\x89PNG", "a binary image", "give a text file"},
 	{"\xff\xd8\xff", "a binary image", "give a text file"},
 }
+
+// IsText reports whether some first bytes can be those of a text.
+func IsText(head []byte) bool { return refuseBinary(head, Options{}) == nil }
 
 // refuseBinary refuses data that is not text. A few control characters do not make it so.
 func refuseBinary(data []byte, options Options) error {
@@ -29,10 +33,7 @@ func refuseBinary(data []byte, options Options) error {
 		if !bytes.HasPrefix(data, []byte(s.magic)) {
 			continue
 		}
-		if s.magic[0] == 'P' && (bytes.Contains(data, []byte("xl/")) || bytes.Contains(data, []byte("[Content_Types].xml"))) {
-			s.kind, s.wayOut = "an xlsx or other Office file", saveAsCSV
-		}
-		return fmt.Errorf("this is %s, not text: %s", s.kind, s.wayOut)
+		return parse.OtherKind(fmt.Errorf("this is %s, not text: %s", s.kind, s.wayOut))
 	}
 	head := parse.TrimMarks(data)
 	head = head[:min(len(head), 1024)]
@@ -45,7 +46,7 @@ func refuseBinary(data []byte, options Options) error {
 		}
 	}
 	if controls > 2 && 32*controls > len(head) {
-		return errors.New("this is binary, not text: give a text file, or set --encoding if it is UTF-16 without a byte order mark")
+		return parse.OtherKind(errors.New("this is binary, not text: give a text file, or set --encoding if it is UTF-16 without a byte order mark"))
 	}
 	return nil
 }

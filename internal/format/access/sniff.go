@@ -40,8 +40,8 @@ func sniff(s *parse.Sniffer) error {
 			continue
 		}
 		if value, failed := p.try(s); failed {
-			return parse.TooFewLines(fmt.Errorf("this is not a common or combined access log: its %s would be %s, which is not %s. Describe its lines with --pattern",
-				fieldNames[p.field], lex.Quote(value), p.what))
+			return parse.TooFewLines(parse.OtherKind(fmt.Errorf("this is not a common or combined access log: its %s would be %s, which is not %s. Describe its lines with --pattern",
+				fieldNames[p.field], lex.Quote(value), p.what)))
 		}
 	}
 	return nil

@@ -103,7 +103,7 @@ func refuseStyle(s *parse.Sniffer) error {
 	case s.Plan.Pattern != "":
 		return parse.TooFewLines(fmt.Errorf("no line matches --pattern %s; the first is %s", lex.Quote(s.Plan.Pattern), lex.Quote(s.Text(s.Head[0]))))
 	}
-	return parse.TooFewLines(errors.New("no line is a message in a chat style that is known: describe one with --pattern, such as '[%{time}] %{author}: %{text}'"))
+	return parse.TooFewLines(parse.OtherKind(errors.New("no line is a message in a chat style that is known: describe one with --pattern, such as '[%{time}] %{author}: %{text}'")))
 }
 
 // findPreamble finds the lines before the first record, which continue none and so are skipped.

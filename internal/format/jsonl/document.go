@@ -25,7 +25,7 @@ func RefuseDocument(s *parse.Sniffer) error {
 	case isJSONObject(first) && s.Syntax.Name == "jsonl":
 		return nil
 	case isJSONObject(first) && len(s.Head) > 1:
-		return fmt.Errorf("this is JSON lines, not %s: use --format jsonl", s.Syntax.Name)
+		return parse.OtherKind(fmt.Errorf("this is JSON lines, not %s: use --format jsonl", s.Syntax.Name))
 	case len(s.Head) > 1 && s.FirstLines(isJSONObject):
 		return nil // only the first record is broken
 	case isObject && !s.HasWholeLine() && s.Syntax.Name == "jsonl":
@@ -35,7 +35,7 @@ func RefuseDocument(s *parse.Sniffer) error {
 	case !startsDocument(s):
 		return nil
 	}
-	return fmt.Errorf("this is one JSON document, not a record per line: %s", jqAdvice(s))
+	return parse.OtherKind(fmt.Errorf("this is one JSON document, not a record per line: %s", jqAdvice(s)))
 }
 
 // startsDocument reports whether the sample starts with JSON that is more than a

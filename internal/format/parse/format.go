@@ -99,6 +99,9 @@ func NoField(field string, known []string, wording string) error {
 	return &NoFieldError{field, known, wording}
 }
 
+// Is makes it an ErrOtherKind.
+func (e *NoFieldError) Is(target error) bool { return target == ErrOtherKind }
+
 func (e *NoFieldError) Error() string {
 	text := fmt.Sprintf(e.wording, lex.Quote(e.Field), lex.List(e.Known))
 	if advice := expr.Advice(e.Field, e.Known); advice != "" {
@@ -122,3 +125,14 @@ func Explain(plan *job.Plan, refusal error) error {
 	}
 	return refusal
 }
+
+// ErrOtherKind marks the refusal of a source that has no records of the kind that the job
+// reads, such as a picture or another table. Among an archive's members, that is to be expected.
+var ErrOtherKind = errors.New("not of the job's kind")
+
+// OtherKind wraps ErrOtherKind into a refusal without changing its words.
+func OtherKind(refusal error) error { return otherKind{refusal} }
+
+type otherKind struct{ error }
+
+func (e otherKind) Unwrap() []error { return []error{e.error, ErrOtherKind} }

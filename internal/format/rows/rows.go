@@ -57,6 +57,7 @@ func sniff(s *parse.Sniffer) error {
 	if err != nil {
 		return err
 	}
+	s.ListNames = func() []string { return header.Names }
 	s.Body = int64(s.AfterLine(0))
 	if header.HasPoints {
 		s.Decimal = '.'

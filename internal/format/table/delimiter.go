@@ -42,8 +42,8 @@ func sniffDelimited(s *sniffer, usual byte) error {
 		return err
 	}
 	if s.Delimiter != usual && s.Options.Delimiter == 0 && s.isAnotherTable(rows) {
-		return fmt.Errorf("this is not the job's table: it has no header, more than its %d columns, %s between them and numbers for the key. If it is, give --delimiter",
-			len(s.Plan.Columns), strconv.QuoteRune(rune(s.Delimiter)))
+		return parse.OtherKind(fmt.Errorf("this is not the job's table: it has no header, more than its %d columns, %s between them and numbers for the key. If it is, give --delimiter",
+			len(s.Plan.Columns), strconv.QuoteRune(rune(s.Delimiter))))
 	}
 	s.findTotals()
 	return nil

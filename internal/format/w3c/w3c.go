@@ -52,7 +52,7 @@ func sniff(s *parse.Sniffer) error {
 		if len(s.Head) == 0 {
 			return nil
 		}
-		return parse.TooFewLines(errors.New("no #Fields line at its start names the columns: use --format fields, with --columns or the columns' numbers"))
+		return parse.TooFewLines(parse.OtherKind(errors.New("no #Fields line at its start names the columns: use --format fields, with --columns or the columns' numbers")))
 	}
 	directive := s.Text(s.Head[first])
 	names := namesIn(directive)
