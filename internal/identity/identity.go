@@ -16,6 +16,8 @@
 //  6. one that so far repeats a source waits, and is refused if it stays so;
 //  7. any other is a new source.
 //
+// Exports of a chat come before all but the first rule: the longest has the chat's source.
+//
 // A source that no file holds is gone once its name has other content.
 package identity
 
@@ -36,6 +38,8 @@ type File struct {
 	Idle, Age    time.Duration
 	IsCompressed bool
 	IsPiped      bool
+	// IsChat says that the file is an export whose first two lines tell which chat it is.
+	IsChat bool
 	Text
 }
 
@@ -123,6 +127,7 @@ type Verdict struct {
 func Identify(named []*File, disk Disk, lookup Lookup, rules Rules) []*Verdict {
 	v := newView(disk, lookup, rules)
 	v.gather(named) // with rule 1
+	v.matchChats()
 
 	v.eachOpen(v.passOverArchive) // ahead of its turn, so that no source goes to an archive whose original is there
 	v.match(v.isRotationOf)

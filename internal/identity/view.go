@@ -276,6 +276,9 @@ func (v *view) contentKeys(f *file) []string {
 		return nil
 	}
 	keys := f.Head.AlikeKeys()
+	if f.IsChat {
+		keys = append(keys, f.Head.Opening().AlikeKeys()...)
+	}
 	if v.last(f) == nil {
 		keys = append(keys, ledger.FormerNameKey(f.Name))
 	}

@@ -75,6 +75,12 @@ func (h Head) AlikeKeys() []string {
 	return append(keys, indexKey(longKind, h.opening()))
 }
 
+// Opening returns what the head knows of its first two lines.
+func (h Head) Opening() Head {
+	lines := strings.SplitAfterN(h.Start, "\n", 3)
+	return Head{Start: strings.Join(lines[:min(len(lines), 2)], ""), Lines: h.Lines[:min(len(h.Lines), 2*lineBytes)]}
+}
+
 // opening hashes the first two lines, since many files share one.
 func (h Head) opening() uint64 {
 	if h.LineCount() < 2 {
