@@ -51,6 +51,8 @@ func (f *feedFlags) add(command *cobra.Command) {
 	flags.BoolVar(&f.ReadAs.NoHeader, "no-header", false, "there is no header")
 	flags.Var((*character)(&f.ReadAs.Decimal), "decimal", "the decimal mark, . or , (default: inferred)")
 	flags.StringVar(&f.ReadAs.Encoding, "encoding", "", "the text's `encoding`, such as windows-1252 (default: UTF-8, or as a BOM says)")
+	flags.StringVar(&f.ReadAs.Table.Sheet, "sheet", "", "a workbook's `sheet`, by name or number from 1 (default: the one with the job's columns)")
+	flags.StringVar(&f.ReadAs.Table.Records, "records", "", "the `path` of a JSON document's records, such as data.rows (default: its only array of objects)")
 	completeExpressions(command, "key", "where", "measure")
 	completeWith(command, "split", "space", "words", "pairs", "emoji")
 	addChoice(command, (*string)(&f.Route), "map", "the route to a mapper, one of %s (default: queue if others can map)", string(ingest.Local), string(ingest.Queue))

@@ -20,6 +20,7 @@ import (
 	"tally/internal/container/jsondoc"
 	"tally/internal/container/parquet"
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
 )
@@ -42,10 +43,10 @@ type Request struct {
 // A File is something that may be a container, after any decompression.
 type File struct {
 	Name string // without the extension of its compression
-	// Head is the first few KiB, and Text reads it from its start.
+	// Head is the first few KiB. Text reads it from its start, and tells read, unless that is nil, of the raw bytes that it takes.
 	Head []byte
-	Text func() (io.ReadCloser, error)
-	// Bytes lets it be read from any offset.
+	Text func(read func(int64)) (io.ReadCloser, error)
+	// Bytes lets it be read from any offset, if IsBinary.
 	Bytes func() (*io.SectionReader, error)
 	// SlackUsers returns those of the export that the file belongs to, if any.
 	SlackUsers func() (chatexport.SlackUsers, error)
@@ -55,6 +56,10 @@ type File struct {
 type Table struct {
 	// Note tells the user how the file is read.
 	Note string
+	// Part names the table, if the file has others that the job may count too.
+	Part string
+	// NeedsEnd says that only the text's last lines may show how to read it, as a sheet's totals do.
+	NeedsEnd bool
 	// Extension is that of a file with the decoded text, if that has one.
 	Extension string
 	// Format is how the text has to be parsed.
@@ -62,15 +67,11 @@ type Table struct {
 	// IsChat says that the text's first lines tell which chat it is, wherever the file lies.
 	IsChat bool
 
-	decode func(*bufio.Writer) error
+	decode decoder
 }
 
-// ErrNotForJob marks a refusal of a file that may be whole and right, but has no records of the kind that the job reads.
-var ErrNotForJob = errors.New("the job cannot read it")
-
-type notForJob struct{ error }
-
-func (e notForJob) Unwrap() []error { return []error{e.error, ErrNotForJob} }
+// A decoder writes a table's text, and tells read of its progress in the file's bytes.
+type decoder func(out *bufio.Writer, read func(int64)) error
 
 // IsBinary reports whether a file starts as an archive, a workbook or Parquet does. No --encoding applies to those.
 func IsBinary(head []byte) bool {
@@ -80,6 +81,11 @@ func IsBinary(head []byte) bool {
 // MayBe reports whether a file with that start may be a container, for some job.
 func MayBe(head []byte) bool {
 	return IsBinary(head) || lex.HasAnyPrefix(head[lex.SkipSpace(head, 0):], "{", "[")
+}
+
+// MustBeWhole reports whether a stream with that start has to be kept in a file, for a job to read it as a container.
+func MustBeWhole(head []byte, r Request) bool {
+	return IsBinary(head) || (r.Records != "" || !format.ReadsAnyText(r.Plan) && !jsondoc.IsLines(head)) && jsondoc.StartsObjects(head)
 }
 
 // Open returns a file's table, or nil if the job is to read its text as it is. A zip is taken for a workbook.
@@ -100,14 +106,17 @@ func Open(f File, r Request) (*Table, error) {
 	return openDocument(f, r)
 }
 
-// Text starts to decode. Closing it stops that.
-func (t *Table) Text() io.ReadCloser {
+// Text starts to decode, until it is closed. It tells read, unless that is nil, of its progress in the file's bytes.
+func (t *Table) Text(read func(int64)) io.ReadCloser {
+	if read == nil {
+		read = func(int64) {}
+	}
 	text, pipe := io.Pipe()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		out := bufio.NewWriterSize(pipe, 64<<10)
-		err := t.decode(out)
+		err := t.decode(out, read)
 		if err == nil {
 			err = out.Flush()
 		}
@@ -129,9 +138,9 @@ func (d decoding) Close() error {
 }
 
 // fromText returns a decoder that reads the file from its start.
-func (f File) fromText(decode func(*bufio.Writer, io.Reader) error) func(*bufio.Writer) error {
-	return func(out *bufio.Writer) error {
-		text, err := f.Text()
+func (f File) fromText(decode func(*bufio.Writer, io.Reader) error) decoder {
+	return func(out *bufio.Writer, read func(int64)) error {
+		text, err := f.Text(read)
 		if err != nil {
 			return err
 		}
@@ -148,15 +157,17 @@ func openParquet(f File, r Request) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := parquet.Open(raw, raw.Size(), r.Plan.Fields)
+	file, err := parquet.Open(raw, raw.Size(), slices.Concat(r.Plan.Fields, r.Plan.Phrases))
 	if err != nil {
 		return nil, err
 	}
-	return &Table{Note: "read as Parquet", Extension: ".jsonl", Format: r.Format, decode: func(out *bufio.Writer) error { return file.Decode(out) }}, nil
+	t := &Table{Note: "read as Parquet", Extension: ".jsonl", Format: r.Format}
+	t.decode = func(out *bufio.Writer, read func(int64)) error { return file.Decode(out, read) }
+	return t, nil
 }
 
 func needsColumns(kind string) error {
-	return notForJob{fmt.Errorf("this is %s, which has columns and no lines: give --key, and no --format, --pattern or --regex", kind)}
+	return parse.OtherKind(fmt.Errorf("this is %s, which has columns and no lines: give --key, and no --format, --pattern or --regex", kind))
 }
 
 // openChat reads a chat for a job that asks for one, or for nothing but a chat's fields. JSON of any other kind is left alone.
@@ -176,7 +187,7 @@ func openChat(f File, r Request) (*Table, error) {
 	})
 	if _, err = t.start(1); errors.Is(err, chatexport.ErrNoChat) {
 		if isAsked {
-			return nil, notForJob{err}
+			return nil, parse.OtherKind(err)
 		}
 		return nil, nil
 	}
@@ -185,15 +196,19 @@ func openChat(f File, r Request) (*Table, error) {
 
 // start returns up to so many bytes of the text.
 func (t *Table) start(size int64) ([]byte, error) {
-	text := t.Text()
+	text := t.Text(nil)
 	defer text.Close()
 	return io.ReadAll(io.LimitReader(text, size))
 }
 
 func openDocument(f File, r Request) (*Table, error) {
 	path := r.Records
+	if path != "" && !jsondoc.StartsObjects(f.Head) {
+		return nil, nil
+	}
 	if path == "" {
-		search := jsondoc.Search{Head: f.Head, Text: f.Text, Keys: keyFields(r.Plan)}
+		search := jsondoc.Search{Head: f.Head, Keys: keyFields(r.Plan)}
+		search.Text = func() (io.ReadCloser, error) { return f.Text(nil) }
 		extension := strings.ToLower(filepath.Ext(f.Name))
 		search.ExpectsLines = r.IsLive || r.Plan.Format == "jsonl" || extension == ".jsonl" || extension == ".ndjson"
 		var err error

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"tally/internal/container/xlsx"
 	"tally/internal/format"
@@ -20,61 +21,79 @@ func openWorkbook(f File, r Request) (*Table, error) {
 	book, err := xlsx.Open(raw, raw.Size())
 	switch {
 	case errors.Is(err, xlsx.ErrOtherDocument):
-		return nil, notForJob{err}
+		return nil, parse.OtherKind(err)
 	case err != nil:
 		return nil, err
 	case format.ReadsAnyText(r.Plan):
 		return nil, needsColumns("a workbook")
-	case r.Sheet == "":
+	}
+	if r.Sheet == "" {
 		return chooseSheet(book, r)
 	}
 	sheet, err := book.Named(r.Sheet)
 	if err != nil {
 		return nil, err
 	}
-	return sheetTable(book, sheet, r), nil
+	// Sheets that a job counts side by side are as many sources. The first that it can read has the file's own name.
+	earlier, err := surveySheets(book, book.Sheets[:slices.Index(book.Sheets, sheet)], r)
+	t := sheetTable(book, sheet, r)
+	if len(earlier.fitting) > 0 || sheet.IsHidden {
+		t.Part = sheet.Name
+	}
+	return t, err
 }
 
 func sheetTable(book *xlsx.Workbook, sheet xlsx.Sheet, r Request) *Table {
-	t := &Table{Note: "read as a workbook, from the sheet " + lex.Quote(sheet.Name) + " (--sheet)", Extension: ".csv", Format: r.Format}
+	t := &Table{Note: "read as a workbook, from the sheet " + lex.Quote(sheet.Name) + " (--sheet)", Extension: ".csv", Format: r.Format, NeedsEnd: true}
 	t.Format.Delimiter, t.Format.Decimal = ',', cmp.Or(r.Format.Decimal, '.')
-	t.decode = func(out *bufio.Writer) error { return book.Decode(out, sheet, t.Format.Decimal) }
+	t.decode = func(out *bufio.Writer, _ func(int64)) error { return book.Decode(out, sheet, t.Format.Decimal) }
 	return t
 }
 
-// chooseSheet returns the one visible sheet that has the job's columns, or the only one with any cells.
-func chooseSheet(book *xlsx.Workbook, r Request) (*Table, error) {
-	var filled, fitting []xlsx.Sheet
-	var firstMiss error
-	for _, sheet := range book.Sheets {
+// A survey lists the visible sheets that have cells, and those of them that have the job's columns.
+type survey struct {
+	filled, fitting []xlsx.Sheet
+	firstMiss       error
+}
+
+func surveySheets(book *xlsx.Workbook, sheets []xlsx.Sheet, r Request) (found survey, _ error) {
+	for _, sheet := range sheets {
 		if sheet.IsHidden || sheet.IsChart {
 			continue
 		}
 		t := sheetTable(book, sheet, r)
 		start, err := t.start(format.SampleSize)
 		if err != nil {
-			return nil, err
+			return found, err
 		}
 		if len(start) == 0 {
 			continue
 		}
-		filled = append(filled, sheet)
+		found.filled = append(found.filled, sheet)
 		_, _, err = format.Sniff(r.Plan, format.Sample{Name: t.Extension, Data: start, Whole: len(start) < format.SampleSize}, t.Format)
-		if missing := (*parse.NoFieldError)(nil); errors.As(err, &missing) {
-			firstMiss = cmp.Or(firstMiss, err)
+		if errors.Is(err, parse.ErrOtherKind) {
+			found.firstMiss = cmp.Or(found.firstMiss, err)
 		} else {
-			fitting = append(fitting, sheet)
+			found.fitting = append(found.fitting, sheet)
 		}
 	}
+	return found, nil
+}
+
+// chooseSheet returns the one visible sheet that has the job's columns, or the only one with any cells.
+func chooseSheet(book *xlsx.Workbook, r Request) (*Table, error) {
+	found, err := surveySheets(book, book.Sheets, r)
 	switch {
-	case len(fitting) == 1:
-		return sheetTable(book, fitting[0], r), nil
-	case len(fitting) > 1:
-		return nil, fmt.Errorf("several sheets have the job's columns: give --sheet with one of %s", lex.List(xlsx.Names(fitting)))
-	case len(filled) == 0:
-		return nil, notForJob{errors.New("the workbook has no visible sheet with cells")}
-	case len(filled) == 1:
-		return sheetTable(book, filled[0], r), nil
+	case err != nil:
+		return nil, err
+	case len(found.fitting) == 1:
+		return sheetTable(book, found.fitting[0], r), nil
+	case len(found.fitting) > 1:
+		return nil, fmt.Errorf("several sheets have the job's columns: give --sheet with one of %s", lex.List(xlsx.Names(found.fitting)))
+	case len(found.filled) == 0:
+		return nil, parse.OtherKind(errors.New("the workbook has no visible sheet with cells"))
+	case len(found.filled) == 1:
+		return sheetTable(book, found.filled[0], r), nil
 	}
-	return nil, notForJob{fmt.Errorf("none of the sheets %s has the job's columns. In the first, %w", lex.List(xlsx.Names(filled)), firstMiss)}
+	return nil, fmt.Errorf("none of the sheets %s has the job's columns. In the first, %w", lex.List(xlsx.Names(found.filled)), found.firstMiss)
 }

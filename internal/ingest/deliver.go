@@ -57,6 +57,24 @@ func (s *Session) Count(ctx context.Context, tasks []*Task) error {
 	return s.CloseSources(ctx, tasks)
 }
 
+// CountFindings counts the tasks of a survey that will have no other, and refuses the inputs that cannot be counted.
+func (s *Session) CountFindings(ctx context.Context, findings *Findings) error {
+	for _, passed := range findings.Passed {
+		if passed.Err != nil {
+			s.Refuse(passed.Name, passed.Err)
+		}
+	}
+	if err := s.Count(ctx, findings.Tasks); err != nil {
+		return err
+	}
+	for _, task := range findings.Tasks {
+		if task.Err != nil {
+			s.Refuse(task.Input.Name, task.Err)
+		}
+	}
+	return nil
+}
+
 // Deliver sends what the ledger lacks of the tasks until it lacks nothing. A
 // task that fails does not stop the others. It lets go of what was offered to them.
 func (s *Session) Deliver(ctx context.Context, all []*Task) error {

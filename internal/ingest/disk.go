@@ -17,51 +17,89 @@ import (
 // A disk is a survey's look at the files, as one job reads them. It is an identity.Disk.
 type disk struct {
 	*survey
-	// encodings holds those of the job's sources, by path and by log.
-	encodings map[string]string
-	texts     []*text
+	catalog *catalog
+	// stored holds the options of the job's sources, by path and by log.
+	stored map[string]source.Options
+	texts  []*text
+	// misfits are the containers that have no records of the job's kind.
+	misfits []*verdict
 }
 
-// newDisk learns how the named files were decoded when they were counted, since only so can their checksums match.
-func (v *survey) newDisk(c *catalog, named []source.File) *disk {
-	d := &disk{survey: v, encodings: map[string]string{}}
-	if c.isEmpty() {
-		return d
+func (v *survey) newDisk(c *catalog) *disk {
+	return &disk{survey: v, catalog: c, stored: map[string]source.Options{}}
+}
+
+// recall learns how some files were decoded when they were counted, since only so can their checksums match.
+func (d *disk) recall(files []source.File) {
+	if d.catalog.isEmpty() {
+		return
 	}
 	var keys []string
-	for _, file := range named {
+	for _, file := range files {
 		keys = append(keys, identity.PlaceKeys(file.Name, file.Path)...)
 	}
-	sources := c.lookUp(keys)
+	sources := d.catalog.lookUp(keys)
 	for i := range sources {
 		s := &sources[i]
 		if s.Gone {
 			continue
 		}
-		d.encodings[s.Name()] = ""
-		if strings.Contains(s.Reading, `"encoding"`) {
+		d.stored[s.Name()] = source.Options{}
+		if strings.Contains(s.Reading, `"options"`) {
 			reading, _ := source.ParseReading(s.Reading) // told when the source is described
-			d.encodings[s.Name()] = reading.Options.Encoding
-			d.encodings[logname.Parse(s.Path()).Live+"*"] = reading.Options.Encoding
+			d.stored[s.Name()] = reading.Options
+			if reading.Options.Encoding != "" {
+				d.stored[logname.Parse(s.Path()).Live+"*"] = reading.Options
+			}
 		}
 	}
-	return d
+}
+
+// optionsOf returns those under which a file has the text that was counted of it. Only a sheet
+// is the user's to choose at once, since another sheet is another source.
+func (d *disk) optionsOf(file source.File) source.Options {
+	options, isKnown := d.stored[file.Name]
+	if !isKnown {
+		rotated := d.stored[logname.Parse(file.Path).Live+"*"]
+		extended := d.stored[strings.TrimSuffix(file.Path, filepath.Ext(file.Path))]
+		options = d.ReadAs
+		options.Encoding = cmp.Or(rotated.Encoding, extended.Encoding, options.Encoding)
+	}
+	options.Table.Sheet = cmp.Or(d.ReadAs.Table.Sheet, options.Table.Sheet)
+	options.Table.Records = cmp.Or(options.Table.Records, d.ReadAs.Table.Records)
+	return options
+}
+
+// An opened file is the members of an archive, or else an input. With an error, that may be the container that was not decoded.
+type opened struct {
+	members []source.File
+	in      *source.Input
+	err     error
 }
 
 // probe is where a job looks at a file.
-func (d *disk) probe(file source.File) (*source.Input, error) {
-	encoding, isKnown := d.encodings[file.Name]
-	if !isKnown {
-		rotated := d.encodings[logname.Parse(file.Path).Live+"*"]
-		extended := d.encodings[strings.TrimSuffix(file.Path, filepath.Ext(file.Path))]
-		encoding = cmp.Or(rotated, extended, d.ReadAs.Encoding)
+func (d *disk) probe(file source.File) opened {
+	options := d.optionsOf(file)
+	in, err := d.look.Probe(file, options.Encoding)
+	if err != nil {
+		return opened{err: err}
 	}
-	in, err := d.look.Probe(file, encoding)
 	const longestMagic = 10
-	if err == nil && d.Follow && in.Stamp.Size < longestMagic && logname.WithoutCompression(in.Path) != in.Path {
-		return nil, io.ErrUnexpectedEOF // an archive that does not show it yet
+	if d.Follow && in.Stamp.Size < longestMagic && logname.WithoutCompression(in.Path) != in.Path {
+		return opened{err: io.ErrUnexpectedEOF} // an archive that does not show it yet
 	}
-	return in, err
+	return d.open(in, file.Part, options)
+}
+
+func (d *disk) open(in *source.Input, part string, options source.Options) opened {
+	if members, err := in.Members(part); members != nil || err != nil {
+		return opened{members: members, err: err}
+	}
+	decoded, err := d.look.Decode(in, source.Use{Plan: d.catalog.target.plan, Options: options, IsLive: d.Follow, Part: part})
+	if err != nil {
+		return opened{in: in, err: err}
+	}
+	return opened{in: decoded}
 }
 
 // List implements identity.Disk.
@@ -73,11 +111,11 @@ func (d *disk) File(path string) *identity.File {
 	if err != nil || !file.Info.Mode().IsRegular() || file.Path != path {
 		return nil
 	}
-	in, err := d.probe(file)
-	if err != nil {
+	found := d.probe(file)
+	if found.in == nil || found.err != nil {
 		return nil
 	}
-	return d.keep(d.fileOf(in))
+	return d.keep(d.fileOf(found.in))
 }
 
 func (d *disk) keep(f *identity.File) *identity.File {
@@ -101,7 +139,7 @@ func (v *survey) fileOf(in *source.Input) *identity.File {
 		Name: in.Name, Path: cmp.Or(in.Path, in.Name), Stamp: in.Stamp, Born: in.Born, Head: ledger.HeadOf(in.Start()),
 		Idle:         v.now.Sub(time.Unix(0, max(in.Stamp.Modified, in.Stamp.Changed))),
 		Age:          v.now.Sub(time.Unix(0, cmp.Or(in.Born, in.Stamp.Modified))),
-		IsCompressed: in.IsCompressed, IsPiped: in.IsPiped(),
+		IsCompressed: in.IsCompressed, IsPiped: in.IsPiped(), IsChat: in.IsChat(),
 		Text: &text{in: in, vouchesFor: v.vouchesFor},
 	}
 }

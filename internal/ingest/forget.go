@@ -3,9 +3,11 @@ package ingest
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"tally/internal/bus"
 	"tally/internal/codec"
@@ -34,6 +36,20 @@ func named(sources []ledger.Source, name string) (found []*ledger.Source) {
 	return found
 }
 
+// partsOf returns the members or sheets of the file with a name. A directory is none.
+func partsOf(sources []ledger.Source, name string) (parts []*ledger.Source) {
+	path, _ := filepath.Abs(name)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil
+	}
+	for i := range sources {
+		if strings.HasPrefix(sources[i].Name(), path+string(filepath.Separator)) {
+			parts = append(parts, &sources[i])
+		}
+	}
+	return parts
+}
+
 // readOfNames asks for the sources that some ids, names or paths may mean.
 func readOfNames(names ...string) (read codec.Read) {
 	for _, name := range names {
@@ -54,21 +70,25 @@ func isOtherPath(name, own string) bool {
 
 // Forget takes sources' counts out of a job, and returns those sources.
 func Forget(ctx context.Context, b *bus.Bus, jobName string, names []string) (forgotten []*ledger.Source, err error) {
-	read := readOfNames(names...)
-	read.Kind, read.Job = codec.ReadSources, jobName
-	answer, err := gather.Job(ctx, b, read)
+	answer, err := gather.Job(ctx, b, codec.Read{Kind: codec.ReadSources, Job: jobName}) // all, since no key finds an archive's members
 	if err != nil {
 		return nil, err
 	}
 	update := codec.Update{Job: answer.Jobs[0].ID}
+	isForgotten := map[ledger.ID]bool{}
 	for _, name := range names {
-		switch found := named(answer.Sources, name); {
-		case len(found) == 0:
-			return nil, fmt.Errorf("job %s has no source %q: `query sources --job %[1]s` lists them", jobName, name)
-		case len(found) > 1:
+		found := named(answer.Sources, name)
+		if len(found) > 1 {
 			return nil, fmt.Errorf("%d sources of job %s are or were called %q: give one's id, which `query sources --job %[2]s` lists", len(found), jobName, name)
-		case !slices.Contains(update.Forget, found[0].ID):
-			forgotten, update.Forget = append(forgotten, found[0]), append(update.Forget, found[0].ID)
+		}
+		if found = append(found, partsOf(answer.Sources, name)...); len(found) == 0 {
+			return nil, fmt.Errorf("job %s has no source %q: `query sources --job %[1]s` lists them", jobName, name)
+		}
+		for _, s := range found {
+			if !isForgotten[s.ID] {
+				isForgotten[s.ID] = true
+				forgotten, update.Forget = append(forgotten, s), append(update.Forget, s.ID)
+			}
 		}
 	}
 	return forgotten, commitEverywhere(ctx, b, jobName, &codec.Commit{Updates: []codec.Update{update}})

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"tally/internal/codec"
+	"tally/internal/format"
 	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/logname"
@@ -32,7 +33,7 @@ func (s *Session) Survey(ctx context.Context, files Files) (*Findings, error) {
 	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
 		v.vouchesFor = files.VouchesFor
 		known := len(c.sources)
-		d := v.newDisk(c, files.Named)
+		d := v.newDisk(c)
 		verdicts, err := v.identify(c, d, d.probeAll(files.Named), files.Deleted)
 		if isAhead(c.sources[known:], d.texts) {
 			return nil, errLedgerIsAhead
@@ -44,12 +45,45 @@ func (s *Session) Survey(ctx context.Context, files Files) (*Findings, error) {
 // SurveyPipe is Survey for the start of a pipe. Without --source, that is a new source.
 func (s *Session) SurveyPipe(ctx context.Context, in *source.Input) (*Findings, error) {
 	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
-		if v.Source == "" {
-			return []*verdict{newVerdict(&identity.Verdict{File: v.fileOf(in)})}, nil
-		}
-		d := &disk{survey: v}
-		return v.identify(c, d, []*identity.File{d.keep(v.fileOf(in))}, nil)
+		return v.identifyPiped(c, v.newDisk(c), []*source.Input{in})
 	})
+}
+
+// MustKeep reports whether some job reads a pipe with that start as a container.
+func (s *Session) MustKeep(head []byte) bool {
+	return slices.ContainsFunc(s.targets, func(t *target) bool { return source.MustKeep(head, source.Use{Plan: t.plan, Options: s.ReadAs}) })
+}
+
+// SurveyKept is SurveyPipe for all of a pipe, which may be a container.
+func (s *Session) SurveyKept(ctx context.Context, whole *source.Input) (*Findings, error) {
+	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
+		d := v.newDisk(c)
+		found := d.open(whole, "", v.ReadAs)
+		var inputs []*source.Input
+		if found.err != nil {
+			v.Passed = append(v.Passed, Passed{Name: whole.Name, Err: found.err})
+		} else if found.in != nil {
+			inputs = append(inputs, found.in)
+		}
+		for _, member := range d.probeAll(found.members) {
+			inputs = append(inputs, textOf(member).in)
+		}
+		return v.identifyPiped(c, d, inputs)
+	})
+}
+
+func (v *survey) identifyPiped(c *catalog, d *disk, inputs []*source.Input) (verdicts []*verdict, _ error) {
+	var files []*identity.File
+	for _, in := range inputs {
+		files = append(files, d.keep(v.fileOf(in)))
+	}
+	if v.Source != "" {
+		return v.identify(c, d, files, nil)
+	}
+	for _, file := range files {
+		verdicts = append(verdicts, newVerdict(&identity.Verdict{File: file}))
+	}
+	return append(verdicts, d.misfits...), nil
 }
 
 // Continue is Survey for an input that is known to be the text of an earlier task, and to have grown.
@@ -88,40 +122,57 @@ func (s *Session) Continued(ctx context.Context) (longest *ledger.Source, err er
 	return longest, nil
 }
 
-// probeAll returns the files that can be read, and takes the others into the findings.
+// probeAll returns the files that can be read, with each archive's members in its place. It takes the others into the findings.
 func (d *disk) probeAll(named []source.File) (files []*identity.File) {
-	found, failures := make([]*identity.File, len(named)), make([]error, len(named))
+	if len(named) == 0 {
+		return nil
+	}
+	d.recall(named)
+	all, found := make([]opened, len(named)), make([]*identity.File, len(named))
 	inParallel(d.Workers, len(named), func(i int) {
-		var in *source.Input
-		if in, failures[i] = d.probe(named[i]); failures[i] == nil {
-			found[i] = d.fileOf(in)
+		if all[i] = d.probe(named[i]); all[i].in != nil {
+			found[i] = d.fileOf(all[i].in)
 		}
 	})
-	for i, err := range failures {
-		if err == nil {
-			files = append(files, d.keep(found[i]))
-			continue
-		}
-		passed := Passed{Name: named[i].Name, Path: named[i].Path, Stamp: source.StampOf(named[i].Info)}
-		hasVanished := errors.Is(err, fs.ErrNotExist)
-		d.HasVanished = d.HasVanished || hasVanished
+	var members []source.File
+	for i, one := range all {
 		switch {
-		case d.Follow && hasVanished:
-			continue
-		case d.Follow && errors.Is(err, io.ErrUnexpectedEOF):
-			passed.Waits = identity.IncompleteArchive
+		case one.members != nil:
+			members = append(members, one.members...)
+		case one.err == nil:
+			files = append(files, d.keep(found[i]))
+		case errors.Is(one.err, format.ErrOtherKind):
+			d.misfits = append(d.misfits, &verdict{Input: one.in, found: &identity.Verdict{File: found[i]}, err: one.err})
 		default:
-			passed.Err = err
+			d.pass(named[i], one.err)
 		}
-		d.Passed = append(d.Passed, passed)
 	}
-	return files
+	return append(files, d.probeAll(members)...)
+}
+
+// pass takes a file that cannot be read into the findings.
+func (d *disk) pass(file source.File, err error) {
+	passed := Passed{Name: file.Name, Path: file.Path, Stamp: file.Stamp()}
+	hasVanished := errors.Is(err, fs.ErrNotExist)
+	d.HasVanished = d.HasVanished || hasVanished
+	switch {
+	case d.Follow && hasVanished:
+		return
+	case d.Follow && errors.Is(err, io.ErrUnexpectedEOF):
+		passed.Waits = identity.IncompleteArchive
+	default:
+		passed.Err = err
+	}
+	d.Passed = append(d.Passed, passed)
 }
 
 func (v *survey) identify(c *catalog, d *disk, named []*identity.File, deleted []ledger.ID) ([]*verdict, error) {
 	// Under --follow, what changes later is rotation, to which neither --replace nor --source applies.
 	isFirst := !v.isLive || len(named) == 1 && named[0].IsPiped
 	rules := identity.Rules{Host: v.host, Add: v.Add, Replace: v.Replace && isFirst, Follow: v.Follow, Deleted: deleted}
+	if v.Source != "" && len(named) > 1 && isFirst && !named[0].IsPiped {
+		return nil, fmt.Errorf("--source names one input, and the archive has %d: give the path of one, such as %s", len(named), named[0].Name)
+	}
 	isNamed := v.Source != "" && len(named) == 1 && isFirst
 	if isNamed {
 		// A name that is new is given to the input, unless it looks like a mistyped path.
@@ -138,7 +189,7 @@ func (v *survey) identify(c *catalog, d *disk, named []*identity.File, deleted [
 	if isNamed {
 		verdicts[0].alias = v.Source
 	}
-	return verdicts, d.changed()
+	return append(verdicts, d.misfits...), d.changed()
 }
 
 // errLedgerIsAhead is a look at a file that another run has seen more of.

@@ -3,6 +3,7 @@ package ingest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"time"
 
 	"tally/internal/bus"
@@ -36,28 +37,84 @@ type PreviewRecord struct {
 }
 
 // A Previewer shows how a run's jobs would read inputs. It stores nothing.
-type Previewer struct{ session *Session }
+type Previewer struct {
+	session *Session
+	look    *source.Look
+}
 
 // NewPreviewer reads the jobs of options.
 func NewPreviewer(ctx context.Context, b *bus.Bus, options Options) (Previewer, error) {
 	s := newSession(ctx, b, options)
-	return Previewer{s}, s.loadJobs(ctx)
+	return Previewer{s, source.NewLook(nil)}, s.loadJobs(ctx)
 }
 
+// previewedMembers bounds the previews of one archive.
+const previewedMembers = 10
+
 // Preview returns a preview for each job, up to the first that would refuse the input.
-func (p Previewer) Preview(sample source.Sample) (previews []Preview, _ error) {
-	sample.File, sample.Host = logname.WithoutSuffix(sample.Name), p.session.host
+// For an archive it returns those of the first members that the job can read.
+func (p Previewer) Preview(in *source.Input, part string) (previews []Preview, _ error) {
+	members, err := in.Members(part)
+	if err != nil {
+		return nil, err
+	}
 	for _, t := range p.session.targets {
-		one, err := preview(t, sample, p.session.ReadAs)
-		if one.Plan != nil {
-			previews = append(previews, one)
+		if members == nil {
+			previews, err = p.add(previews, t, in, part)
+		} else {
+			previews, err = p.addMembers(previews, t, members)
 		}
 		if err != nil {
-			return previews, err
+			break
 		}
 	}
-	return previews, nil
+	return previews, err
 }
+
+func (p Previewer) addMembers(previews []Preview, t *target, members []source.File) (_ []Preview, misfit error) {
+	before := len(previews)
+	for _, member := range members {
+		in, err := p.look.Probe(member, p.session.ReadAs.Encoding)
+		var more []Preview
+		if err == nil {
+			more, err = p.add(nil, t, in, member.Part)
+		}
+		if errors.Is(err, format.ErrOtherKind) {
+			misfit = &source.Failure{Name: member.Name, Err: err}
+			continue
+		}
+		if previews = append(previews, more...); err != nil {
+			return previews, &source.Failure{Name: member.Name, Err: err}
+		}
+		if len(previews)-before == previewedMembers {
+			break
+		}
+	}
+	if len(previews) > before {
+		misfit = nil
+	}
+	return previews, misfit
+}
+
+func (p Previewer) add(previews []Preview, t *target, in *source.Input, part string) ([]Preview, error) {
+	in, err := p.look.Decode(in, source.Use{Plan: t.plan, Options: p.session.ReadAs, Part: part})
+	if err != nil {
+		return previews, err
+	}
+	sample, err := in.Sample(new(source.SampleBuffer))
+	if err != nil {
+		return previews, err
+	}
+	sample.File, sample.Host = logname.WithoutSuffix(sample.Name), p.session.host
+	one, err := preview(t, sample, p.session.ReadAs)
+	if one.Plan != nil {
+		previews = append(previews, one)
+	}
+	return previews, err
+}
+
+// MustKeep is the Session's.
+func (p Previewer) MustKeep(head []byte) bool { return p.session.MustKeep(head) }
 
 // preview maps the first records one by one, with the code that would count them.
 func preview(t *target, sample source.Sample, options source.Options) (Preview, error) {

@@ -9,6 +9,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/combine"
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -30,6 +31,13 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 	if d.found.Copy.End > 0 || isAsBefore && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled)) {
 		return nil
 	}
+	in, isOtherText, err := v.look.Reread(d.Input, source.Use{Plan: t.plan, Options: options, IsLive: v.Follow})
+	if err != nil {
+		return err
+	}
+	if in != d.Input {
+		d.Input, d.found.Head = in, ledger.HeadOf(in.Start())
+	}
 	notes, err := v.sniff(t, d, options)
 	if err != nil {
 		return err
@@ -40,7 +48,7 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 		}
 		d.reading.From = d.Input.Length()
 	}
-	isReadAnew := old != nil && (options.Encoding != stored.Options.Encoding || !d.reading.Dialect.Continues(stored.Dialect))
+	isReadAnew := old != nil && (isOtherText || options.Encoding != stored.Options.Encoding || !d.reading.Dialect.Continues(stored.Dialect))
 	if old == nil || hasShrunk || isReadAnew {
 		d.renew()
 		if d.notes = append(d.notes, notes...); isReadAnew && old.End() > 0 && !v.isLive {
@@ -58,13 +66,6 @@ var samples = sync.Pool{New: func() any { return new(source.SampleBuffer) }}
 
 // sniff sets the verdict's reading from the input's first lines, and returns what it inferred.
 func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []string, err error) {
-	if !d.IsPiped() && options.Encoding != d.Encoding {
-		in, err := v.look.Probe(source.File{Name: d.Input.Name, Path: d.Input.Path}, options.Encoding)
-		if err != nil {
-			return nil, err
-		}
-		d.Input, d.found.Head = in, ledger.HeadOf(in.Start())
-	}
 	buffer := samples.Get().(*source.SampleBuffer) // the pool's own
 	defer samples.Put(buffer)
 	sample, err := d.Sample(buffer)
@@ -150,5 +151,19 @@ func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, le
 		err = fmt.Errorf("%d of its first %d records cannot be read by job %s (line %d: %s). Check the job, --format and --delimiter; --dry-run shows how records are read",
 			faulty, result.Receipt.Read(), t.Name, reject.Line+1, reject.Reason)
 	}
+	if err != nil && isMostlyUnparsed(t, reading, data) {
+		return parse.OtherKind(err)
+	}
 	return err
+}
+
+// isMostlyUnparsed tells lines of another format from records with values that the job cannot read.
+func isMostlyUnparsed(t *target, reading source.Reading, data []byte) bool {
+	parser, err := format.NewParser(t.plan, reading.Dialect)
+	if err != nil {
+		return false
+	}
+	surplus := 0
+	parser.Parse(format.Chunk{Data: data}, func(b *format.Batch) { surplus += len(b.Rejects) - len(b.Starts) })
+	return surplus > 0
 }

@@ -84,6 +84,7 @@ func (v *survey) run(ctx context.Context, catalogs []*catalog, judge judge) erro
 		if err := v.describeAll(c, verdicts[i]); err != nil {
 			return err
 		}
+		verdicts[i] = passOverOthers(c.target, verdicts[i])
 	}
 	if err := v.look.Check(mustRest(slices.Concat(verdicts...))); err != nil {
 		return err

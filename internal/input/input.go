@@ -51,10 +51,10 @@ func DryRun(ctx context.Context, b *bus.Bus, options ingest.Options) (previews [
 	}
 	found := source.Find(options.Inputs, options.DataDir)
 	refused = found.Failures
-	show := func(name string, sample source.Sample, err error) {
+	show := func(name, part string, in *source.Input, err error) {
 		if err == nil {
 			var more []ingest.Preview
-			more, err = previewer.Preview(sample)
+			more, err = previewer.Preview(in, part)
 			previews = append(previews, more...)
 		}
 		if err != nil {
@@ -63,12 +63,12 @@ func DryRun(ctx context.Context, b *bus.Bus, options ingest.Options) (previews [
 	}
 	pipes := found.Pipes[:min(len(found.Pipes), previewedInputs)]
 	for _, path := range pipes {
-		sample, err := pipe.Sample(ctx, &options, path)
-		show(path, sample, err)
+		in, err := pipe.Start(ctx, &options, path, previewer.MustKeep)
+		show(path, "", in, err)
 	}
 	for _, one := range found.Files[:min(len(found.Files), previewedInputs-len(pipes))] {
-		sample, err := file.Sample(&options, one)
-		show(one.Name, sample, err)
+		in, err := source.Probe(one, options.ReadAs.Encoding)
+		show(one.Name, one.Part, in, err)
 	}
 	return previews, refused, nil
 }

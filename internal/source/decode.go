@@ -19,6 +19,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"tally/internal/container/archive"
 )
 
 // A decoded is the text of a raw stream. Offsets in the ledger count its bytes.
@@ -66,6 +68,8 @@ func decompress(raw *bufio.Reader) (io.Reader, error) {
 		return newGzipReader(bufio.NewReaderSize(raw, 128<<10))
 	case startsWith(raw, "\x28\xb5\x2f\xfd"), startsSkippableFrame(raw):
 		return zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(256<<20))
+	case startsWith(raw, archive.XZMagic):
+		return archive.NewXZ(raw)
 	case startsWith(raw, "BZh?1AY&SY"), startsWith(raw, "BZh?\x17rE8P"): // a block, or the end
 		return bzip2.NewReader(raw), nil
 	}

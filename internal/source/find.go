@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"tally/internal/ledger"
 )
 
 // Stdin is the argument that stands for standard input.
@@ -28,6 +30,18 @@ type Found struct {
 type File struct {
 	Name, Path string
 	Info       fs.FileInfo
+	// Part is the member, folder or sheet within the file that the argument went on to, as in all.zip/logs.
+	Part string
+
+	member *member // in place of Info
+}
+
+// Stamp returns the stamp that the file had when it was found. A member has its archive's.
+func (f File) Stamp() ledger.Stamp {
+	if f.member != nil {
+		return f.member.of.in.Stamp
+	}
+	return StampOf(f.Info)
 }
 
 // FileAt returns what a path leads to.
@@ -86,6 +100,7 @@ func Find(arguments []string, skip string) *Found {
 type fileID struct {
 	device, inode uint64
 	path          string // where there are no inodes
+	part          string
 }
 
 type finder struct {
@@ -104,6 +119,8 @@ func (f *finder) fail(name string, err error) {
 func (f *finder) expand(argument, path string) error {
 	file, err := FileAt(path)
 	switch {
+	case err != nil && f.addPart(path):
+		return nil
 	case err != nil && strings.ContainsAny(argument, "*?[{"):
 		return f.glob(argument)
 	case err == nil && file.Info.IsDir():
@@ -117,6 +134,23 @@ func (f *finder) expand(argument, path string) error {
 		}
 	}
 	return err
+}
+
+// addPart reports whether a path leads through a file, as all.zip/logs does.
+func (f *finder) addPart(path string) bool {
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		file, err := FileAt(dir)
+		if err != nil {
+			continue
+		}
+		if file.Info.Mode().IsRegular() {
+			file.Part = filepath.ToSlash(path[len(dir)+1:])
+			f.watch(filepath.Dir(dir))
+			f.add(file)
+		}
+		return file.Info.Mode().IsRegular()
+	}
+	return false
 }
 
 func (f *finder) glob(pattern string) error {
@@ -165,7 +199,7 @@ func (f *finder) watch(dir string) {
 }
 
 func (f *finder) add(file File) {
-	var id fileID
+	id := fileID{part: file.Part}
 	if id.device, id.inode = inodeOf(file.Info); id.inode == 0 {
 		id.path = file.Path
 	}

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 
+	"tally/internal/container"
+	"tally/internal/container/archive"
 	"tally/internal/ledger"
 )
 
@@ -36,20 +38,85 @@ type Input struct {
 	length  int64 // of the text, or -1 while unknown
 	held    *os.File
 	piped   io.ReaderAt // in place of a file
+
+	// An input that is a member or a table has no file of its own. It lies within another input, and stream gives its text.
+	within *Input
+	stream func(read func(int64)) (io.ReadCloser, error)
+	member *member
+	table  *table
+	// contents is set if the input is an archive, a workbook or Parquet.
+	contents *contents
 }
 
 // Probe looks at a file.
 func Probe(found File, encoding string) (*Input, error) {
+	return probe(found, encoding, new(archive.Scratch))
+}
+
+func probe(found File, encoding string, scratch *archive.Scratch) (*Input, error) {
+	if found.member != nil {
+		return found.member.probe(found, encoding, scratch)
+	}
 	file, err := openFile(found.Path)
 	if err != nil {
 		return nil, bare(err)
 	}
 	defer file.Close()
 	in := &Input{Name: found.Name, Path: found.Path, Encoding: encoding, Born: bornAt(file)}
-	if err := in.look(file); err != nil {
-		return nil, bare(err)
+	if err := in.settle(func() error { return in.look(file) }, scratch); err != nil {
+		return nil, err
 	}
 	return in, nil
+}
+
+// settle reads the input's head. It looks at the raw bytes first, since no encoding applies to a binary container.
+func (in *Input) settle(readHead func() error, scratch *archive.Scratch) error {
+	encoding := in.Encoding
+	in.Encoding = ""
+	err := readHead()
+	in.Encoding = encoding
+	if container.IsBinary(in.head) {
+		in.contents = newContents(in, scratch)
+	} else if encoding != "" {
+		err = readHead()
+	}
+	return bare(err)
+}
+
+// charset returns the encoding that applies to the input's bytes.
+func (in *Input) charset() string {
+	if in.contents != nil {
+		return ""
+	}
+	return in.Encoding
+}
+
+// readHead is look for an input that lies within another. Like a compressed file, that is read from its start and does not grow.
+func (in *Input) readHead() error {
+	in.IsCompressed, in.length = true, -1
+	text, err := in.stream(nil)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	return in.takeHead(text)
+}
+
+func (in *Input) takeHead(text io.Reader) (err error) {
+	if in.head, err = readUpTo(text, make([]byte, StartSize)); len(in.head) < StartSize {
+		in.head, in.length = bytes.Clone(in.head), int64(len(in.head))
+	} else if in.isPlain {
+		in.length = in.Stamp.Size - in.base
+	}
+	return err
+}
+
+// file returns the input that has the file or pipe in which this one lies.
+func (in *Input) file() *Input {
+	if in.within == nil {
+		return in
+	}
+	return in.within.file()
 }
 
 // Piped returns the input that is the text which a pipe has given so far.
@@ -60,15 +127,30 @@ func Piped(name string, text io.ReaderAt, length int64) (*Input, error) {
 	return in, err
 }
 
+// Keep copies the rest of a pipe's text to a temporary file, so that it can be read as a container.
+func Keep(name string, text io.Reader) (*Input, error) {
+	scratch := new(archive.Scratch)
+	whole, err := scratch.Add(text)
+	if err != nil {
+		return nil, bare(err)
+	}
+	in, err := Piped(name, whole, whole.Size())
+	in.IsDetached = true
+	if container.IsBinary(in.head) {
+		in.contents = newContents(in, scratch)
+	}
+	return in, err
+}
+
 // IsPiped reports whether the input is no file.
-func (in *Input) IsPiped() bool { return in.piped != nil }
+func (in *Input) IsPiped() bool { return in.file().piped != nil }
 
 // bare strips the path from an error, since callers name the input.
 func bare(err error) error {
 	if path := (*fs.PathError)(nil); errors.As(err, &path) {
 		return path.Err
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	if err == io.ErrUnexpectedEOF { //nolint:errorlint // one that is wrapped has been explained
 		return fmt.Errorf("the compressed file is cut short: %w", err)
 	}
 	return err
@@ -86,12 +168,7 @@ func (in *Input) look(file *os.File) error {
 		return err
 	}
 	in.isPlain, in.IsCompressed, in.base, in.length = text.isPlain, text.isCompressed, text.base, -1
-	if in.head, err = readUpTo(text, make([]byte, StartSize)); len(in.head) < StartSize {
-		in.head, in.length = bytes.Clone(in.head), int64(len(in.head))
-	} else if in.isPlain {
-		in.length = in.Stamp.Size - in.base
-	}
-	return err
+	return in.takeHead(text)
 }
 
 // readUpTo fills buffer unless the reader ends first. Unlike io.ReadFull, it tells that from a truncated archive.
@@ -109,13 +186,20 @@ func readUpTo(r io.Reader, buffer []byte) ([]byte, error) {
 
 // isCurrent reports whether the input's path still has the file, as it was.
 func (in *Input) isCurrent() bool {
-	info, err := os.Stat(in.Path)
-	return err == nil && in.Vouches && StampOf(info) == in.Stamp
+	file := in.file()
+	info, err := os.Stat(file.Path)
+	return err == nil && file.Vouches && StampOf(info) == file.Stamp
 }
 
 // Again looks at the input's file once more, and fails with ErrChanged unless it has at most grown.
 func (in *Input) Again() (*Input, error) {
 	if in.IsPiped() || in.isCurrent() {
+		return in, nil
+	}
+	if file := in.file(); file != in {
+		if later, err := file.Again(); err != nil || later.Stamp.Size != file.Stamp.Size {
+			return nil, ErrChanged
+		}
 		return in, nil
 	}
 	later, err := Probe(File{Name: in.Name, Path: in.Path}, in.Encoding)
@@ -169,6 +253,9 @@ func (in *Input) reopen() (*os.File, fs.FileInfo, error) {
 
 // Text reads the input's text from its start. It tells read of the raw bytes that it takes, if read is not nil.
 func (in *Input) Text(read func(int64)) (io.ReadCloser, error) {
+	if in.stream != nil {
+		return in.stream(read)
+	}
 	file, done, err := in.open()
 	if err != nil {
 		return nil, err
@@ -179,15 +266,13 @@ func (in *Input) Text(read func(int64)) (io.ReadCloser, error) {
 	}
 	var taken int64
 	text, err := decode(readerFunc(func(p []byte) (int, error) {
-		n, err := raw.Read(p)
-		if taken += int64(n); read != nil {
-			read(int64(n))
-		}
+		n, err := progress{raw, read}.Read(p)
+		taken += int64(n)
 		if err == io.EOF && taken < in.Stamp.Size { //nolint:errorlint // as io.Reader defines it
 			err = ErrChanged
 		}
 		return n, err
-	}), in.Encoding)
+	}), in.charset())
 	if err != nil {
 		done()
 		return nil, bare(err)
@@ -198,6 +283,20 @@ func (in *Input) Text(read func(int64)) (io.ReadCloser, error) {
 type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// progress tells read, unless that is nil, of the bytes that it gives.
+type progress struct {
+	io.Reader
+	read func(int64)
+}
+
+func (r progress) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if r.read != nil {
+		r.read(int64(n))
+	}
+	return n, err
+}
 
 type readCloser struct {
 	io.Reader

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"tally/internal/container/archive"
+	"tally/internal/container/chatexport"
 	"tally/internal/logname"
 )
 
@@ -22,13 +24,17 @@ type Look struct {
 	absent          []string
 	listings        map[string][]string // by directory
 	prefixes        []string
+
+	scratch *archive.Scratch
+	users   map[string]func() (chatexport.SlackUsers, error) // by the path of their list
 }
 
 type probeKey struct{ name, encoding string }
 
 // NewLook starts a look. The one before it may be nil.
 func NewLook(before *Look) *Look {
-	l := &Look{inputs: map[probeKey]*Input{}, listings: map[string][]string{}}
+	l := &Look{inputs: map[probeKey]*Input{}, listings: map[string][]string{}, scratch: new(archive.Scratch)}
+	l.users = map[string]func() (chatexport.SlackUsers, error){}
 	if before != nil {
 		l.earlier = before.inputs
 	}
@@ -44,8 +50,8 @@ func (l *Look) Probe(file File, encoding string) (in *Input, err error) {
 	if in != nil {
 		return in, nil
 	}
-	if in = l.earlier[key]; in == nil || in.Path != file.Path || !in.isCurrent() {
-		in, err = Probe(file, encoding)
+	if in = l.earlier[key]; in == nil || in.Path != file.Path || in.IsPiped() || !in.isCurrent() {
+		in, err = probe(file, encoding, l.scratch)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

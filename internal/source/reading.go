@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
+	"tally/internal/container"
 	"tally/internal/format"
 	"tally/internal/job"
 )
@@ -16,7 +19,8 @@ import (
 // Options are what a user may say of how to read inputs.
 type Options struct {
 	format.Options
-	Encoding string `json:"encoding,omitempty"`
+	Encoding string            `json:"encoding,omitempty"`
+	Table    container.Options `json:"table,omitzero"`
 }
 
 // Over returns the stored options with those that are set in o.
@@ -25,6 +29,7 @@ func (o Options) Over(stored Options) Options {
 		stored.Header, stored.NoHeader = o.Header, o.NoHeader
 	}
 	stored.Delimiter, stored.Decimal, stored.Encoding = cmp.Or(o.Delimiter, stored.Delimiter), cmp.Or(o.Decimal, stored.Decimal), cmp.Or(o.Encoding, stored.Encoding)
+	stored.Table.Sheet, stored.Table.Records = cmp.Or(o.Table.Sheet, stored.Table.Sheet), cmp.Or(o.Table.Records, stored.Table.Records)
 	return stored
 }
 
@@ -69,6 +74,8 @@ type Sample struct {
 	IsJobProven bool
 	// IsLive says that the last line may be half written.
 	IsLive bool
+
+	table *table // that the text is of, or nil
 }
 
 // A SampleBuffer is the memory of a Sample.
@@ -79,7 +86,7 @@ type SampleBuffer struct {
 
 // Sample reads the start of the input.
 func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
-	sample = Sample{Name: in.Name, Data: in.head, Reopen: func() (io.ReadCloser, error) { return in.Text(nil) }}
+	sample = Sample{Name: in.Name, Data: in.head, table: in.table, Reopen: func() (io.ReadCloser, error) { return in.Text(nil) }}
 	if !in.IsPiped() {
 		sample.Modified = time.Unix(0, in.Stamp.Modified)
 	}
@@ -87,6 +94,8 @@ func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
 	case in.length == int64(len(in.head)):
 	case in.isPlain:
 		err = in.samplePlain(&sample, buffer)
+	case in.table != nil && in.table.whole != nil:
+		err = in.table.sample(&sample, buffer)
 	default:
 		var text io.ReadCloser
 		if text, err = in.Text(nil); err == nil {
@@ -133,7 +142,14 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, e
 	if !start.Whole {
 		start.Reopen = sample.Reopen
 	}
-	dialect, notes, err := format.Sniff(plan, start, options.Options)
+	syntax := options.Options
+	if sample.table != nil {
+		start.Name, syntax = sample.table.Extension, sample.table.Format
+	}
+	dialect, notes, err := format.Sniff(plan, start, syntax)
+	if sample.table != nil {
+		notes = append([]string{sample.table.Note}, slices.DeleteFunc(notes, func(note string) bool { return strings.HasPrefix(note, "read as ") })...)
+	}
 	if err != nil && !errors.Is(err, format.ErrTooFewLines) {
 		return Reading{}, nil, err
 	}

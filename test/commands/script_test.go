@@ -43,7 +43,7 @@ func runScripts(t *testing.T, dir, route string) {
 			env.Vars = append(env.Vars, "PATH="+path, "TALLY_DATA="+env.WorkDir+"/.data", "TZ=UTC", "ROUTE="+route)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "rows": rows, "printf": printf},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "rows": rows, "printf": printf, "pack": pack},
 	})
 }
 

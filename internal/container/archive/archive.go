@@ -7,6 +7,7 @@ import (
 	"io"
 	"path"
 	"strings"
+	"time"
 
 	"tally/internal/lex"
 )
@@ -19,11 +20,10 @@ var errTooMany = fmt.Errorf("it has over %d members: unpack it yourself", maxMem
 // A Member is a regular file in an archive.
 type Member struct {
 	// Name is a clean, relative path with slashes, that no other member has.
-	Name string
-	Size int64
-	// At is the member's bytes, or nil if they can be read only from their start.
-	At   io.ReaderAt
-	Open func() (io.ReadCloser, error)
+	Name     string
+	Size     int64
+	Modified time.Time
+	Open     func() (io.ReadCloser, error)
 }
 
 // A MemberError refuses an archive for one of its members.

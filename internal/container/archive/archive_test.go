@@ -103,7 +103,7 @@ func TestTar(t *testing.T) {
 			if err != nil {
 				got = err.Error()
 			}
-			if scratch.Close(); !strings.HasPrefix(got, want) {
+			if !strings.HasPrefix(got, want) {
 				t.Errorf("%d bytes of a %T: %q, want %q", size, stream, got, want)
 			}
 		}

@@ -1,6 +1,9 @@
 package archive
 
-import "fmt"
+import (
+	"fmt"
+	"io"
+)
 
 // An archive may unpack to maxRatio times its size, and any may unpack to smallSize.
 // Logs pack up to about a hundredfold, and a file that is made to fill a disk a thousandfold and more.
@@ -14,3 +17,19 @@ var ErrRatio = fmt.Errorf("it unpacks to over %d times its packed size: if that 
 
 // Limit returns the most that so many packed bytes may unpack to.
 func Limit(packed int64) int64 { return max(smallSize, maxRatio*packed) }
+
+// Limited fails with ErrRatio once a stream has given more than the Limit of some packed bytes.
+func Limited(unpacked io.Reader, packed int64) io.Reader { return &limited{unpacked, Limit(packed)} }
+
+type limited struct {
+	io.Reader
+	room int64
+}
+
+func (l *limited) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	if l.room -= int64(n); l.room < 0 {
+		return 0, ErrRatio
+	}
+	return n, err
+}

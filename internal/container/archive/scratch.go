@@ -7,13 +7,12 @@ import (
 	"sync"
 )
 
-// A Scratch is a temporary file, made on first use. It has no name where the
-// system allows that, so that even a killed process leaves nothing behind.
+// A Scratch is a temporary file, made on first use. The system deletes it once nothing
+// refers to any part of it, or when the process ends, even if that is killed.
 type Scratch struct {
-	mu      sync.Mutex
-	file    *os.File
-	size    int64
-	isNamed bool
+	mu   sync.Mutex
+	file *os.File
+	size int64
 }
 
 func scratchError(err error) error {
@@ -21,16 +20,13 @@ func scratchError(err error) error {
 }
 
 // Add appends all of a stream, and returns where that lies.
-func (s *Scratch) Add(stream io.Reader) (*io.SectionReader, error) {
+func (s *Scratch) Add(stream io.Reader) (_ *io.SectionReader, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		file, err := os.CreateTemp("", "tally-")
-		if err != nil {
+		if s.file, err = createFleeting(); err != nil {
 			return nil, scratchError(err)
 		}
-		s.file = file
-		s.isNamed = os.Remove(file.Name()) != nil
 	}
 	start := s.size
 	size, err := io.Copy(scratchWriter{s}, stream)
@@ -46,18 +42,4 @@ func (w scratchWriter) Write(p []byte) (int, error) {
 		return n, scratchError(err)
 	}
 	return n, nil
-}
-
-// Close deletes the file.
-func (s *Scratch) Close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.file == nil {
-		return
-	}
-	_ = s.file.Close() // nothing in it is needed any more
-	if s.isNamed {
-		_ = os.Remove(s.file.Name())
-	}
-	s.file, s.size = nil, 0
 }

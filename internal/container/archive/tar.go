@@ -51,7 +51,7 @@ func TarMembers(stream io.Reader, packed int64, scratch *Scratch) ([]Member, err
 		if err != nil {
 			return nil, &MemberError{last, err}
 		}
-		member := Member{Name: last, Size: header.Size, At: at}
+		member := Member{Name: last, Size: header.Size, Modified: header.ModTime}
 		member.Open = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(at, 0, header.Size)), nil }
 		name := strings.TrimPrefix(last, "./")
 		if i, isKnown := byName[name]; isKnown {

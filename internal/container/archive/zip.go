@@ -97,7 +97,8 @@ func damage(err error) error {
 func ZipMembers(files []*zip.File) []Member {
 	members := make([]Member, len(files))
 	for i, f := range files {
-		members[i] = Member{Name: f.Name, Size: int64(f.UncompressedSize64), Open: func() (io.ReadCloser, error) { return OpenEntry(f) }}
+		members[i] = Member{Name: f.Name, Size: int64(f.UncompressedSize64), Modified: f.Modified}
+		members[i].Open = func() (io.ReadCloser, error) { return OpenEntry(f) }
 	}
 	return nameApart(members)
 }

@@ -11,7 +11,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -163,4 +165,10 @@ func (d *document) blank() message {
 		return new(discordMessage)
 	}
 	return new(telegramMessage)
+}
+
+// IsWhatsApp reports whether the member of a zip has the name that WhatsApp gives to a chat's text, on iOS or on Android.
+func IsWhatsApp(member string) bool {
+	name := path.Base(member)
+	return name == "_chat.txt" || strings.Contains(name, "WhatsApp") && path.Ext(name) == ".txt"
 }

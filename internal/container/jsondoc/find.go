@@ -67,6 +67,12 @@ func (q Search) Find() (path string, err error) {
 	return top.onlyArray()
 }
 
+// IsLines reports whether a text starts with an object on one line, and goes on after that.
+func IsLines(head []byte) bool {
+	first, isMore := firstValue(bytes.TrimSpace(head))
+	return isMore && first[0] == '{' && bytes.IndexByte(first, '\n') < 0
+}
+
 // StartsObjects reports whether a text starts with a JSON object, or with an array of them.
 func StartsObjects(head []byte) bool {
 	first, _ := firstValue(bytes.TrimSpace(head))

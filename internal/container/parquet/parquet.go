@@ -54,8 +54,8 @@ func Open(raw io.ReaderAt, size int64, fields []string) (_ *File, err error) {
 	return f, err
 }
 
-// Decode writes the kept columns, with row groups decoded on all cores.
-func (f *File) Decode(out io.Writer) error {
+// Decode writes the kept columns, with row groups decoded on all cores. As each is done, it tells read of its share of the file's bytes.
+func (f *File) Decode(out io.Writer, read func(int64)) error {
 	if !f.isFlat {
 		out = &opener{Writer: out, start: slices.Clip(f.start)}
 	} else if _, err := out.Write(f.start); err != nil || len(f.kept) == 0 {
@@ -64,6 +64,7 @@ func (f *File) Decode(out io.Writer) error {
 	groups := f.RowGroups()
 	return parallel.Concat(out, len(groups), func(i int, part *parallel.Part) (err error) {
 		defer recoverDamage(&err)
+		defer read(f.Size() / int64(len(groups)))
 		return f.decodeGroup(part, groups[i])
 	})
 }

@@ -19,7 +19,7 @@ func decode(raw []byte, fields ...string) (string, error) {
 		return "", err
 	}
 	var text strings.Builder
-	err = f.Decode(&text)
+	err = f.Decode(&text, func(int64) {})
 	return text.String(), err
 }
 

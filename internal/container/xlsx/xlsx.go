@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,6 +37,14 @@ type Sheet struct {
 	part     string
 }
 
+// IsDocument reports whether a zip file is a workbook or another office document, and so no archive.
+func IsDocument(files []*zip.File) bool {
+	has := func(name string) bool {
+		return slices.ContainsFunc(files, func(f *zip.File) bool { return archive.CleanName(f.Name) == name })
+	}
+	return has("_rels/.rels") || has("mimetype") && has("content.xml")
+}
+
 // Open reads the parts of a workbook that describe it.
 func Open(raw io.ReaderAt, size int64) (*Workbook, error) {
 	files, err := archive.OpenZip(raw, size)
@@ -45,6 +54,9 @@ func Open(raw io.ReaderAt, size int64) (*Workbook, error) {
 	w := &Workbook{parts: map[string]*zip.File{}}
 	for _, f := range files {
 		w.parts[strings.ToLower(archive.CleanName(f.Name))] = f
+	}
+	if w.parts["_rels/.rels"] == nil {
+		return nil, ErrOtherDocument
 	}
 	top, err := w.relationships("")
 	if err != nil {

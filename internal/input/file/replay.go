@@ -25,27 +25,5 @@ func Replay(ctx context.Context, s *ingest.Session, found *source.Found) error {
 	for _, failure := range found.Failures {
 		s.Refuse(failure.Name, failure.Err)
 	}
-	for _, passed := range findings.Passed {
-		if passed.Err != nil {
-			s.Refuse(passed.Name, passed.Err)
-		}
-	}
-	if err := s.Count(ctx, findings.Tasks); err != nil {
-		return err
-	}
-	for _, task := range findings.Tasks {
-		if task.Err != nil {
-			s.Refuse(task.Input.Name, task.Err)
-		}
-	}
-	return nil
-}
-
-// Sample returns the start of a file's text.
-func Sample(options *ingest.Options, file source.File) (source.Sample, error) {
-	in, err := source.Probe(file, options.ReadAs.Encoding)
-	if err != nil {
-		return source.Sample{}, err
-	}
-	return in.Sample(new(source.SampleBuffer))
+	return s.CountFindings(ctx, findings)
 }

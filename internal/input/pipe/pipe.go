@@ -41,16 +41,41 @@ func open(stopping context.Context, options *ingest.Options, path string) (raw i
 	return file, path, nil
 }
 
-// Sample reads the start of a pipe's text.
-func Sample(ctx context.Context, options *ingest.Options, path string) (source.Sample, error) {
+// Start reads the start of a pipe's text, or all of it if mustKeep says so of that start.
+func Start(ctx context.Context, options *ingest.Options, path string, mustKeep func(head []byte) bool) (*source.Input, error) {
 	raw, name, err := open(ctx, options, path)
 	if err != nil {
-		return source.Sample{}, err
+		return nil, err
 	}
 	defer raw.Close()
-	data, err := io.ReadAll(io.LimitReader(source.NewPipe(raw, options.ReadAs.Encoding), format.SampleSize))
-	return source.Sample{Name: name, Data: data}, err
+	text, whole, err := keepContainer(name, source.NewPipe(raw, options.ReadAs.Encoding), mustKeep)
+	if text == nil {
+		return whole, err
+	}
+	start, err := io.ReadAll(io.LimitReader(text, format.SampleSize))
+	if err != nil {
+		return nil, err
+	}
+	return source.Piped(name, bytes.NewReader(start), int64(len(start)))
 }
+
+// keepContainer returns either a pipe's text, or if that is a container all of it, kept in a temporary file.
+func keepContainer(name string, text io.Reader, mustKeep func(head []byte) bool) (_ io.Reader, whole *source.Input, _ error) {
+	head, err := io.ReadAll(io.LimitReader(text, format.SampleSize))
+	if err != nil { // what came before the fault still counts
+		return io.MultiReader(bytes.NewReader(head), failing{err}), nil, nil
+	}
+	if text = io.MultiReader(bytes.NewReader(head), text); !mustKeep(head) {
+		return text, nil, nil
+	}
+	whole, err = source.Keep(name, text)
+	return nil, whole, err
+}
+
+// failing is a reader at its fault.
+type failing struct{ err error }
+
+func (f failing) Read([]byte) (int, error) { return 0, f.err }
 
 // Count counts a pipe to its end, or until the session stops.
 func Count(ctx context.Context, s *ingest.Session, path string) error {
@@ -83,6 +108,20 @@ func (p *pipe) failed(err error) error {
 
 func (p *pipe) run(ctx context.Context, raw io.Reader) error {
 	text := source.NewPipe(raw, p.ReadAs.Encoding)
+	if !p.Follow {
+		var whole *source.Input
+		rest, err := unlessStopped(p.Stopping, func() (rest io.Reader, err error) {
+			rest, whole, err = keepContainer(p.name, text, p.MustKeep)
+			return rest, err
+		})
+		if err != nil {
+			return p.failed(err)
+		}
+		if rest == nil {
+			return p.countKept(ctx, whole)
+		}
+		text = rest
+	}
 	old, err := p.Continued(ctx)
 	if err == nil && p.Follow {
 		p.Health.Note(p.name, health.Input{})
@@ -103,6 +142,14 @@ func (p *pipe) run(ctx context.Context, raw io.Reader) error {
 	p.spool = source.NewSpool(io.NopCloser(text), window)
 	defer p.spool.Close()
 	return p.rounds(ctx, window)
+}
+
+func (p *pipe) countKept(ctx context.Context, whole *source.Input) error {
+	findings, err := p.SurveyKept(ctx, whole)
+	if err != nil {
+		return err
+	}
+	return p.CountFindings(ctx, findings)
 }
 
 func (p *pipe) rounds(ctx context.Context, window int64) error {

@@ -1,0 +1,14 @@
+//go:build !windows
+
+package archive
+
+import "os"
+
+// createFleeting makes a file that has no name.
+func createFleeting() (*os.File, error) {
+	file, err := os.CreateTemp("", "tally-")
+	if err != nil {
+		return nil, err
+	}
+	return file, os.Remove(file.Name())
+}

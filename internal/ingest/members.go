@@ -1,0 +1,75 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"tally/internal/container/chatexport"
+	"tally/internal/format"
+	"tally/internal/lex"
+)
+
+// passOverOthers drops the verdicts on those members of an archive that are not of the job's kind,
+// and says so in one note. An archive in which all members are such is refused for the first.
+func passOverOthers(t *target, verdicts []*verdict) []*verdict {
+	others, hasRead := map[string][]*verdict{}, map[string]bool{}
+	var bundles []string
+	for _, d := range verdicts {
+		switch bundle := bundleOf(d); {
+		case bundle == "":
+		case d.Source != nil || !errors.Is(d.err, format.ErrOtherKind):
+			hasRead[bundle] = true
+		default:
+			if others[bundle] == nil {
+				bundles = append(bundles, bundle)
+			}
+			others[bundle] = append(others[bundle], d)
+		}
+	}
+	isDropped := map[*verdict]bool{}
+	for _, bundle := range bundles {
+		passed := others[bundle]
+		switch {
+		case hasRead[bundle]:
+			t.report.note(bundle, passedOver(bundle, passed))
+		case passed[0].Archive() == "":
+			continue
+		default:
+			// A member that is text has more to say about the job than a picture has.
+			telling := max(0, slices.IndexFunc(passed, func(d *verdict) bool { return format.IsText(d.Start()) }))
+			passed = slices.Delete(passed, telling, telling+1)
+		}
+		for _, d := range passed {
+			isDropped[d] = true
+		}
+	}
+	return slices.DeleteFunc(verdicts, func(d *verdict) bool { return isDropped[d] })
+}
+
+// bundleOf returns the archive that an input is a member of, or the folder of the Slack export that it may be part of, or "".
+func bundleOf(d *verdict) string {
+	switch name := d.Input.Name; {
+	case d.Archive() != "":
+		return d.Archive()
+	case d.IsChat() && chatexport.SlackUserLists(name) != nil:
+		return filepath.Dir(filepath.Dir(name))
+	case chatexport.IsSlackList(name) && d.err != nil:
+		return filepath.Dir(name)
+	}
+	return ""
+}
+
+func passedOver(bundle string, members []*verdict) string {
+	const listed = 5
+	var names []string
+	for _, d := range members[:min(len(members), listed)] {
+		names = append(names, d.Input.Name[len(bundle)+1:])
+	}
+	text := "passed over, since the job cannot read them: " + lex.List(names)
+	if len(members) > listed {
+		text += fmt.Sprintf(" and %d more", len(members)-listed)
+	}
+	return text
+}

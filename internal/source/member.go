@@ -1,0 +1,241 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"tally/internal/container/archive"
+	"tally/internal/container/chatexport"
+	"tally/internal/container/xlsx"
+	"tally/internal/ledger"
+)
+
+// An archive is read as a directory is: each member is an input, at the path all.zip/logs/a.csv.
+
+// A member is where the raw bytes of an input within an archive come from.
+type member struct {
+	archive.Member
+	of *contents
+}
+
+// contents are what has been learnt of an input that had to be unpacked or listed.
+type contents struct {
+	in      *Input
+	scratch *archive.Scratch
+	// bytes returns the input without its compression, to be read from any offset.
+	bytes   func() (*io.SectionReader, error)
+	members func() (*listing, error)
+}
+
+type listing struct {
+	files  []File
+	byPath map[string]File
+}
+
+var errNested = errors.New("it is an archive within an archive: unpack the outer one yourself")
+
+func newContents(in *Input, scratch *archive.Scratch) *contents {
+	c := &contents{in: in, scratch: scratch}
+	c.bytes, c.members = sync.OnceValues(c.unpack), sync.OnceValues(c.list)
+	return c
+}
+
+func (c *contents) unpack() (*io.SectionReader, error) {
+	if c.in.isPlain {
+		return io.NewSectionReader(unchanged{c.in}, c.in.base, c.in.Stamp.Size-c.in.base), nil
+	}
+	text, err := c.in.Text(nil)
+	if err != nil {
+		return nil, err
+	}
+	defer text.Close()
+	return c.scratch.Add(archive.Limited(text, c.in.file().Stamp.Size))
+}
+
+// unchanged reads a file that must stay as it was. It opens that for each read, so that thousands of archives need no descriptors.
+type unchanged struct{ *Input }
+
+func (u unchanged) ReadAt(p []byte, offset int64) (int, error) {
+	if u.piped != nil {
+		return u.piped.ReadAt(p, offset)
+	}
+	file, info, err := u.reopen()
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	if info.Size() != u.Stamp.Size || info.ModTime().UnixNano() != u.Stamp.Modified {
+		return 0, ErrChanged
+	}
+	return file.ReadAt(p, offset)
+}
+
+// list returns nil if the input is no archive, as a workbook is not.
+func (c *contents) list() (*listing, error) {
+	members, isArchive, err := c.readMembers()
+	if err != nil || !isArchive {
+		return nil, err
+	}
+	l := &listing{byPath: make(map[string]File, len(members))}
+	for _, m := range members {
+		name := string(filepath.Separator) + filepath.FromSlash(m.Name)
+		file := File{Name: c.in.Name + name, Path: cmp.Or(c.in.Path, c.in.Name) + name, member: &member{m, c}}
+		l.byPath[file.Path] = file
+		if !m.IsHidden() {
+			l.files = append(l.files, file)
+		}
+	}
+	return l, nil
+}
+
+func (c *contents) readMembers() (_ []archive.Member, isArchive bool, err error) {
+	isTar, isNested := archive.IsTar(c.in.head), c.in.member != nil
+	switch {
+	case isTar && isNested:
+		return nil, true, errNested
+	case isTar && !c.in.isPlain:
+		text, err := c.in.Text(nil)
+		if err != nil {
+			return nil, true, err
+		}
+		defer text.Close()
+		members, err := archive.TarMembers(text, c.in.Stamp.Size, c.scratch)
+		return members, true, err
+	case !isTar && !archive.IsZip(c.in.head):
+		return nil, false, nil
+	}
+	raw, err := c.bytes()
+	if err != nil {
+		return nil, true, err
+	}
+	if isTar {
+		members, err := archive.TarMembers(io.NewSectionReader(raw, 0, raw.Size()), raw.Size(), c.scratch)
+		return members, true, err
+	}
+	files, err := archive.OpenZip(raw, raw.Size())
+	switch {
+	case err != nil || xlsx.IsDocument(files):
+		return nil, false, err
+	case isNested:
+		return nil, true, errNested
+	}
+	return archive.ZipMembers(files), true, nil
+}
+
+// Members returns the members of an archive, or nil if the input is none. With a part, it returns that member or those below it.
+func (in *Input) Members(part string) ([]File, error) {
+	if in.contents == nil {
+		return nil, nil
+	}
+	l, err := in.contents.members()
+	if l == nil {
+		return nil, bare(err)
+	}
+	var files []File
+	for _, file := range l.files {
+		name := file.member.Name
+		if within, isWithin := strings.CutPrefix(part, name+"/"); isWithin { // a sheet of a member
+			file.Part = within
+			return []File{file}, nil
+		}
+		if part == "" || name == part || strings.HasPrefix(name, part+"/") {
+			files = append(files, file)
+		}
+	}
+	if len(files) == 0 {
+		return nil, ErrNoMatch
+	}
+	return files, nil
+}
+
+// probe looks at a member. It has its own size and time, and an inode that is made from its name, so that it is known again if the archive is renamed.
+func (m *member) probe(found File, encoding string, scratch *archive.Scratch) (*Input, error) {
+	whole := m.of.in
+	in := &Input{Name: found.Name, Path: found.Path, Encoding: encoding, Born: whole.Born, Vouches: whole.Vouches, member: m, within: whole}
+	in.Stamp = partStamp(whole.Stamp, m.Name)
+	in.Stamp.Size, in.Stamp.Modified = m.Size, m.Modified.UnixNano()
+	in.stream = func(read func(int64)) (io.ReadCloser, error) {
+		raw, err := m.Open()
+		if err != nil {
+			return nil, err
+		}
+		text, err := decode(progress{raw, read}, in.charset())
+		if err != nil {
+			_ = raw.Close() // it was only read
+			return nil, bare(err)
+		}
+		return readCloser{archive.Limited(text, whole.Stamp.Size), func() { _ = raw.Close() }}, nil
+	}
+	return in, in.settle(in.readHead, scratch)
+}
+
+// partStamp returns the stamp of a named part of a file.
+func partStamp(stamp ledger.Stamp, name string) ledger.Stamp {
+	if stamp.Inode != 0 {
+		stamp.Inode = xxh3.HashStringSeed(name, stamp.Inode)
+	}
+	stamp.Changed = cmp.Or(stamp.Changed, stamp.Modified)
+	return stamp
+}
+
+// Archive returns the name of the archive that the input is a member of, or "".
+func (in *Input) Archive() string {
+	if in.member == nil {
+		return ""
+	}
+	return in.member.of.in.Name
+}
+
+// slackUsers returns the users of the Slack export in which the input is a channel's day, if it is.
+func (l *Look) slackUsers(in *Input) (chatexport.SlackUsers, error) {
+	lists := chatexport.SlackUserLists(in.Path)
+	if lists == nil {
+		return nil, nil
+	}
+	l.mu.Lock()
+	if l.users[lists[0]] == nil {
+		l.users[lists[0]] = sync.OnceValues(func() (chatexport.SlackUsers, error) { return readSlackUsers(in, lists) })
+	}
+	read := l.users[lists[0]]
+	l.mu.Unlock()
+	return read()
+}
+
+func readSlackUsers(day *Input, lists []string) (chatexport.SlackUsers, error) {
+	users := chatexport.SlackUsers{}
+	for _, path := range lists {
+		file, isThere := day.sibling(path)
+		if !isThere {
+			continue
+		}
+		list, err := Probe(file, "")
+		if err != nil {
+			return nil, err
+		}
+		text, err := list.Text(nil)
+		if err != nil {
+			return nil, err
+		}
+		if err := errors.Join(users.Read(text), text.Close()); err != nil {
+			return nil, err
+		}
+	}
+	return users, nil
+}
+
+// sibling returns the file at a path: in the input's archive if it has one, and otherwise on the disk.
+func (in *Input) sibling(path string) (_ File, isThere bool) {
+	if in.member == nil {
+		file, err := FileAt(path)
+		return file, err == nil
+	}
+	l, _ := in.member.of.members() // which has listed this member
+	file, isThere := l.byPath[path]
+	return file, isThere
+}

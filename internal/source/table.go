@@ -1,0 +1,137 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+
+	"tally/internal/container"
+	"tally/internal/container/archive"
+	"tally/internal/container/chatexport"
+	"tally/internal/format"
+	"tally/internal/job"
+	"tally/internal/lex"
+	"tally/internal/logname"
+)
+
+// A Use is how one job is to read an input.
+type Use struct {
+	Plan    *job.Plan
+	Options Options
+	// IsLive says that the input may be a log of which only the first line is there so far.
+	IsLive bool
+	// Part is the sheet that the input's path went on to, if any.
+	Part string
+}
+
+// A table is the records that one job reads from a container.
+type table struct {
+	*container.Table
+	use Use
+	// whole returns all of the text, which it decodes once into a scratch file.
+	whole func() (*io.SectionReader, error)
+}
+
+// Open returns what a job reads of a file that is no archive: its text, or if it
+// is a JSON document, a chat's export, a workbook or Parquet, the text of its records.
+func Open(file File, use Use) (*Input, error) {
+	look := NewLook(nil)
+	in, err := look.Probe(file, use.Options.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	use.Part = file.Part
+	return look.Decode(in, use)
+}
+
+// Decode is Open for a file that has been probed. It returns that same input unless it is a container.
+func (l *Look) Decode(in *Input, use Use) (*Input, error) {
+	if use.Part != "" && !archive.IsZip(in.head) {
+		return nil, fmt.Errorf("it is no archive or workbook, and so has no part %s", lex.Quote(use.Part))
+	}
+	if !container.MayBe(in.head) {
+		return in, nil
+	}
+	file := container.File{Name: logname.WithoutCompression(in.Name), Head: in.head, Text: in.Text}
+	file.SlackUsers = func() (chatexport.SlackUsers, error) { return l.slackUsers(in) }
+	if in.contents != nil {
+		file.Bytes = in.contents.bytes
+	}
+	request := container.Request{Plan: use.Plan, Options: use.Options.Table, Format: use.Options.Options, IsLive: use.IsLive}
+	request.Sheet = cmp.Or(use.Part, request.Sheet)
+	found, err := container.Open(file, request)
+	if found == nil {
+		return in, bare(err)
+	}
+	t := &table{Table: found, use: use}
+	decoded := &Input{Name: in.Name, Path: in.Path, Encoding: in.Encoding, Stamp: in.Stamp, Born: in.Born, Vouches: in.Vouches, member: in.member, within: in, table: t}
+	if found.Part != "" {
+		part := string(filepath.Separator) + found.Part
+		decoded.Name, decoded.Path, decoded.Stamp = in.Name+part, cmp.Or(in.Path, in.Name)+part, partStamp(in.Stamp, found.Part)
+	}
+	decoded.stream = func(read func(int64)) (io.ReadCloser, error) { return found.Text(read), nil }
+	if err := decoded.readHead(); err != nil || !found.NeedsEnd {
+		return decoded, bare(err)
+	}
+	t.whole = sync.OnceValues(func() (*io.SectionReader, error) {
+		text := found.Text(nil)
+		defer text.Close()
+		return l.scratch.Add(text)
+	})
+	decoded.stream = func(read func(int64)) (io.ReadCloser, error) {
+		whole, err := t.whole()
+		if err != nil {
+			return nil, err
+		}
+		if read != nil {
+			read(in.Stamp.Size)
+		}
+		return io.NopCloser(io.NewSectionReader(whole, 0, whole.Size())), nil
+	}
+	return decoded, nil
+}
+
+// MustKeep reports whether a pipe with that start holds a container, which has to be kept whole before it can be read.
+func MustKeep(head []byte, use Use) bool {
+	return container.MustBeWhole(head, container.Request{Plan: use.Plan, Options: use.Options.Table})
+}
+
+// Reread returns the input as other options have it, and whether that may be another text.
+func (l *Look) Reread(in *Input, use Use) (_ *Input, isOther bool, err error) {
+	before := Options{Encoding: in.Encoding}
+	raw := in
+	if in.table != nil {
+		before, raw, use.Part = in.table.use.Options, in.within, in.table.use.Part
+	}
+	switch options := use.Options; {
+	case in.IsPiped() || options.Encoding == before.Encoding && (in.table == nil && options.Table.Records == "" || options == before):
+		return in, false, nil
+	case options.Encoding != before.Encoding:
+		if raw, err = l.Probe(File{Name: raw.Name, Path: raw.Path, member: raw.member}, options.Encoding); err != nil {
+			return nil, false, err
+		}
+	}
+	other, err := l.Decode(raw, use)
+	return other, err == nil && !bytes.Equal(other.head, in.head), err
+}
+
+// IsChat reports whether the input is a chat's export, whose first lines tell which chat it is wherever the file lies.
+func (in *Input) IsChat() bool {
+	return in.table != nil && in.table.IsChat || in.member != nil && chatexport.IsWhatsApp(in.member.Name)
+}
+
+func (t *table) sample(sample *Sample, buffer *SampleBuffer) error {
+	whole, err := t.whole()
+	if err != nil {
+		return err
+	}
+	sample.Data = buffer.data[:min(whole.Size(), format.SampleSize)]
+	if _, err = whole.ReadAt(sample.Data, 0); err == nil && whole.Size() > format.SampleSize {
+		sample.End = buffer.end[:]
+		_, err = whole.ReadAt(sample.End, whole.Size()-format.EndSize)
+	}
+	return err
+}

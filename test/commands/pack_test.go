@@ -1,0 +1,106 @@
+package commands
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// pack OUT FILE... writes a container, of the kind that its extension names. A FILE may be NAME=PATH.
+// A workbook has a sheet for each CSV file, and Parquet the rows of one with the columns k, v and tags.
+func pack(ts *testscript.TestScript, _ bool, args []string) {
+	var files []entry
+	for _, argument := range args[1:] {
+		name, path, isRenamed := strings.Cut(argument, "=")
+		if !isRenamed {
+			path = name
+		}
+		files = append(files, entry{name, ts.ReadFile(path)})
+	}
+	var out bytes.Buffer
+	switch filepath.Ext(args[0]) {
+	case ".zip":
+		writeZip(ts, &out, files)
+	case ".xlsx":
+		writeZip(ts, &out, workbookParts(files))
+	case ".tgz":
+		writeTar(ts, &out, files)
+	case ".parquet":
+		writeParquet(ts, &out, files[0].text)
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), out.Bytes(), 0o600))
+}
+
+type entry struct{ name, text string }
+
+func writeZip(ts *testscript.TestScript, out io.Writer, files []entry) {
+	z := zip.NewWriter(out)
+	for _, file := range files {
+		w, err := z.Create(file.name)
+		ts.Check(err)
+		fmt.Fprint(w, file.text)
+	}
+	ts.Check(z.Close())
+}
+
+func writeTar(ts *testscript.TestScript, out io.Writer, files []entry) {
+	packed := gzip.NewWriter(out)
+	w := tar.NewWriter(packed)
+	for _, file := range files {
+		ts.Check(w.WriteHeader(&tar.Header{Name: file.name, Size: int64(len(file.text))}))
+		fmt.Fprint(w, file.text)
+	}
+	ts.Check(w.Close())
+	ts.Check(packed.Close())
+}
+
+func workbookParts(sheets []entry) (parts []entry) {
+	var list, related string
+	for i, sheet := range sheets {
+		var cells strings.Builder
+		for line := range strings.Lines(sheet.text) {
+			cells.WriteString("<row>")
+			for cell := range strings.SplitSeq(strings.TrimSpace(line), ",") {
+				if _, err := strconv.ParseFloat(cell, 64); err == nil {
+					cells.WriteString("<c><v>" + cell + "</v></c>")
+				} else {
+					cells.WriteString(`<c t="inlineStr"><is><t>` + cell + "</t></is></c>")
+				}
+			}
+			cells.WriteString("</row>")
+		}
+		parts = append(parts, entry{fmt.Sprintf("xl/%d.xml", i), "<worksheet><sheetData>" + cells.String() + "</sheetData></worksheet>"})
+		list += fmt.Sprintf(`<sheet name=%q r:id="%d"/>`, sheet.name, i)
+		related += fmt.Sprintf(`<Relationship Id="%d" Type="worksheet" Target="%[1]d.xml"/>`, i)
+	}
+	return append(parts,
+		entry{"_rels/.rels", `<Relationships><Relationship Type="officeDocument" Target="xl/workbook.xml"/></Relationships>`},
+		entry{"xl/workbook.xml", `<workbook xmlns:r="r"><sheets>` + list + "</sheets></workbook>"},
+		entry{"xl/_rels/workbook.xml.rels", "<Relationships>" + related + "</Relationships>"})
+}
+
+func writeParquet(ts *testscript.TestScript, out io.Writer, text string) {
+	type row struct {
+		K    string   `parquet:"k,optional"`
+		V    float64  `parquet:"v"`
+		Tags []string `parquet:"tags,list"`
+	}
+	var table []row
+	for line := range strings.Lines(text) {
+		cells := strings.Split(strings.TrimSpace(line), ",")
+		if v, err := strconv.ParseFloat(cells[1], 64); err == nil {
+			table = append(table, row{strings.ReplaceAll(cells[0], `\n`, "\n"), v, cells[2:]})
+		}
+	}
+	ts.Check(parquet.Write(out, table))
+}
