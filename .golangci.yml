@@ -23,7 +23,7 @@ linters:
             tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/expr, tally/internal/zone, tally/internal/number, tally/internal/lex, tally/internal/run, tally/internal/rank,
             tally/internal/ledger, tally/internal/codec, tally/internal/budget]
         plumbing-knows-no-workers:
-          files: ["**/internal/{source,identity,chunk,state,bus,broker,datadir,metrics}/*.go", "!$test"]
+          files: ["**/internal/{source,identity,chunk,state,bus,broker,datadir,metrics}/*.go", "**/internal/container/**", "!$test"]
           deny:
             - {pkg: tally/internal/mapper, desc: imports go one way}
             - {pkg: tally/internal/reducer, desc: imports go one way}
