@@ -112,4 +112,3 @@ func (ev *Evaluator) compareAnyLoop(n *node, left, right step) loop {
 		}
 	}
 }
-

@@ -20,6 +20,7 @@ type Regexp struct {
 	steps      []step // none if the program is too long to be worth their tables
 	start      uint32
 	isAnchored bool
+	isRun      bool   // the whole expression is one character repeated, as \d+ is
 	prefix     []byte // of every match
 }
 
@@ -52,6 +53,9 @@ func Compile(expression string) (*Regexp, error) {
 	re := &Regexp{standard: standard, start: uint32(program.Start), isAnchored: program.StartCond()&syntax.EmptyBeginText != 0, prefix: []byte(prefix)}
 	if len(program.Inst) <= longestProgram {
 		re.steps = stepsOf(program.Inst)
+		first := &re.steps[re.start]
+		loop := &re.steps[first.Out]
+		re.isRun = standard.NumSubexp() == 0 && loop.Op == opLoop && loop.Out == re.start && re.steps[loop.Arg].Op == syntax.InstMatch
 	}
 	return re, nil
 }

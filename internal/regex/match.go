@@ -21,6 +21,10 @@ func (re *Regexp) eachMatch(text []byte, buffer *[]int, yield func([]int) bool) 
 	size := 2 * (1 + re.standard.NumSubexp())
 	*buffer = slices.Grow((*buffer)[:0], size)
 	match := (*buffer)[:size]
+	if re.isRun {
+		re.eachRun(text, match, yield)
+		return
+	}
 	yielded, lastEnd := 0, -1
 	for at, budget := 0, budgetFor(text); at <= len(text); {
 		match[0], match[1], budget = re.search(text, at, match[2:], budget)
@@ -45,6 +49,26 @@ func (re *Regexp) eachMatch(text []byte, buffer *[]int, yield func([]int) bool) 
 		if at = match[1]; match[0] == match[1] {
 			_, width := utf8.DecodeRune(text[at:])
 			at += max(width, 1)
+		}
+	}
+}
+
+// eachRun is eachMatch without backtracking, for an expression that needs none.
+func (re *Regexp) eachRun(text []byte, match []int, yield func([]int) bool) {
+	s := &re.steps[re.start]
+	for at := 0; at < len(text); {
+		if !s.first[text[at]] {
+			at++
+			continue
+		}
+		match[0], match[1] = at, s.run(text, at)
+		if match[1] == at {
+			_, width := utf8.DecodeRune(text[at:])
+			at += width
+			continue
+		}
+		if at = match[1]; !yield(match) {
+			return
 		}
 	}
 }
