@@ -14,6 +14,7 @@ import (
 	"tally/internal/logname"
 	"tally/internal/measure"
 	"tally/internal/rank"
+	"tally/internal/record"
 	"tally/internal/segment"
 	"tally/internal/source"
 )
@@ -22,15 +23,17 @@ const previewedRecords = 10
 
 // A Preview is how one job would read the first records of one input.
 type Preview struct {
-	Plan    *job.Plan
-	Input   string
-	Notes   []string
-	Records []PreviewRecord
+	Plan     *job.Plan
+	Input    string
+	Notes    []string
+	Computed []string // the conditions, and what they compare
+	Records  []PreviewRecord
 }
 
 // A PreviewRecord is what one record would add.
 type PreviewRecord struct {
 	Line     int
+	Computed []string   // a value for each of the preview's
 	Rejected string     // the reason, if it or one of its values is
 	Rows     []rank.Row // none if it is skipped
 	Bucket   time.Time  // zero if it has no date
@@ -126,7 +129,12 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 	if err != nil {
 		return Preview{}, err
 	}
-	p := Preview{Plan: t.plan, Input: sample.Name, Notes: notes}
+	parser, err := format.NewParser(t.plan, reading.Dialect)
+	if err != nil {
+		return Preview{}, err
+	}
+	explainer := record.NewExplainer(parser)
+	p := Preview{Plan: t.plan, Input: sample.Name, Notes: notes, Computed: explainer.Parts}
 	var combiner combine.Combiner
 	var context format.Context
 	data, line, newline := sample.Data, 1, cutter.Newline()
@@ -146,7 +154,9 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 			return p, err
 		}
 		if result := combiner.Flush(); result.Receipt.Read() > 0 {
-			p.Records = append(p.Records, previewRecord(t.plan, line, result))
+			shown := previewRecord(t.plan, line, result)
+			shown.Computed = explainer.Explain(format.Chunk{Data: record, Offset: int64(start), Context: context})
+			p.Records = append(p.Records, shown)
 		}
 		start, line, context = start+n, line+bytes.Count(record, []byte{newline}), cutter.Advance(context, record)
 	}

@@ -60,9 +60,13 @@ func Preview(w io.Writer, s Style, p ingest.Preview) error {
 	t := &query.Totals{Plan: p.Plan, Columns: p.Plan.MeasureNames()}
 	g := keyGrid(t)
 	width := len(g.columns)
-	g.columns = slices.Concat([]column{{heading: "line", isNumber: true}}, g.columns, []column{{heading: "bucket"}, {heading: "outcome"}})
+	first := []column{{heading: "line", isNumber: true}}
+	for _, computed := range p.Computed {
+		first = append(first, column{heading: computed})
+	}
+	g.columns = slices.Concat(first, g.columns, []column{{heading: "bucket"}, {heading: "outcome"}})
 	for _, record := range p.Records {
-		line, bucket := []string{number(record.Line)}, ""
+		line, bucket := append([]string{number(record.Line)}, record.Computed...), ""
 		if !record.Bucket.IsZero() {
 			bucket = record.Bucket.Format(time.RFC3339)
 		}

@@ -1,0 +1,42 @@
+package record
+
+import (
+	"tally/internal/expr"
+	"tally/internal/format"
+)
+
+// An Explainer shows how a job's conditions come out for single records.
+type Explainer struct {
+	// Parts are the conditions as they are written, each after the values that it computes.
+	Parts []string
+
+	parser     *format.Parser
+	evaluators []*expr.Evaluator
+}
+
+// NewExplainer returns an explainer for the records that a parser reads.
+func NewExplainer(parser *format.Parser) *Explainer {
+	x := &Explainer{parser: parser}
+	for _, condition := range parser.Plan.Conditions {
+		for written, part := range condition.Parts() {
+			x.Parts = append(x.Parts, written)
+			x.evaluators = append(x.evaluators, part.NewEvaluator(parser.Reading()))
+		}
+	}
+	return x
+}
+
+// Explain returns the value of each of the Parts for a chunk's first record. They are empty if it cannot be read.
+func (x *Explainer) Explain(chunk format.Chunk) []string {
+	values, operands := make([]string, len(x.Parts)), x.parser.NewOperands()
+	x.parser.Parse(chunk, func(b *format.Batch) {
+		if len(b.Starts) == 0 {
+			return
+		}
+		operands.Load(b)
+		for i, evaluator := range x.evaluators {
+			values[i] = string(b.Bytes(evaluator.Eval(operands.Batch, []uint32{0}).Spans[0]))
+		}
+	})
+	return values
+}
