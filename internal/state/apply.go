@@ -121,7 +121,7 @@ func (j *jobChange) forget(id ledger.ID) error {
 	}
 	j.touch(source)
 	j.account(source, -1)
-	source.isForgotten = true
+	source.isForgotten, j.hasForgotten = true, true
 	j.lose(&source.Share.Settled, &j.Totals.Settled)
 	j.lose(&source.Share.Tail, &j.Totals.Tail)
 	return nil

@@ -17,9 +17,13 @@ import (
 	"tally/internal/segment"
 )
 
-// tableBytes is the size from which blocks go to Pebble as a finished table,
-// which is written once, and not through its log and memtable.
-const tableBytes = 2 << 20
+const (
+	// tableBytes is the size from which blocks go to Pebble as a finished table,
+	// which is written once, and not through its log and memtable.
+	tableBytes = 256 << 10
+	// largeSegment is the size from which a segment has a table of its own, which goes when it does.
+	largeSegment = 2 << 20
+)
 
 // A blockStore keeps the blocks of segments in Pebble. It is safe for concurrent use.
 type blockStore struct {
@@ -51,7 +55,7 @@ func inMemory(id uint64, source ledger.ID, blocks codec.Blocks) (*handle, error)
 		return nil, err
 	}
 	size := int64(codec.Rope(blocks).Len())
-	named := codec.Segment{ID: id, Source: source, Blocks: len(blocks), Size: size, Oldest: oldestOf(opened), IsLarge: size >= tableBytes}
+	named := codec.Segment{ID: id, Source: source, Blocks: len(blocks), Size: size, Oldest: oldestOf(opened), IsLarge: size >= largeSegment}
 	h := &handle{Segment: named, blocks: blocks}
 	h.opened.Store(opened)
 	return h, nil

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 
@@ -17,10 +18,12 @@ import (
 type garbage struct {
 	key []byte
 	codec.Garbage
+	// freesRoom says that a user expects the disk back, and so it is not left to Pebble's next compaction.
+	freesRoom bool
 }
 
 func newGarbage(job ledger.ID, segments []codec.Segment) garbage {
-	return garbage{key(garbageKey, ledger.NewID()), codec.Garbage{Job: job, Segments: segments}}
+	return garbage{key: key(garbageKey, ledger.NewID()), Garbage: codec.Garbage{Job: job, Segments: segments}}
 }
 
 // pins holds a job's garbage back while anyone who could have seen it is still reading. It is safe for concurrent use.
@@ -101,14 +104,17 @@ func (b *blockStore) delete(g garbage) error {
 	defer deletions.Close()
 	var tables []pebble.KeyRange
 	if len(g.Segments) == 0 {
-		tables = append(tables, prefixed(key(largeBlockKey, g.Job)))
-		deletions.removeAll(prefixed(key(smallBlockKey, g.Job)))
+		tables = append(tables, prefixed(key(smallBlockKey, g.Job)), prefixed(key(largeBlockKey, g.Job)))
 	}
+	var smallSize int64
+	first, last := uint64(math.MaxUint64), uint64(0)
 	for _, named := range g.Segments {
 		if named.IsLarge {
 			tables = append(tables, prefixed(key(largeBlockKey, g.Job, named.ID)))
 			continue
 		}
+		smallSize += named.Size
+		first, last = min(first, named.ID), max(last, named.ID)
 		for i := range named.Blocks {
 			deletions.remove(blockKey(g.Job, named, i))
 		}
@@ -119,5 +125,8 @@ func (b *blockStore) delete(g garbage) error {
 		}
 	}
 	deletions.remove(g.key)
-	return deletions.Commit(pebble.NoSync)
+	if err := deletions.Commit(pebble.NoSync); err != nil || !g.freesRoom || smallSize < tableBytes {
+		return err
+	}
+	return b.db.Compact(context.Background(), key(smallBlockKey, g.Job, first), key(smallBlockKey, g.Job, last+1), false)
 }

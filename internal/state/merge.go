@@ -26,7 +26,7 @@ type merge struct {
 
 // planMerge returns the merge of as many of the first inputs as fit in memory. It is nil if too few do for it to pay.
 func (j *jobChange) planMerge(schema segment.Schema, inputs []codec.Segment, memory int) (*merge, error) {
-	m := &merge{job: j.ID, schema: schema, horizon: j.Horizon, heldBytes: tableBytes}
+	m := &merge{job: j.ID, schema: schema, horizon: j.Horizon, heldBytes: largeSegment}
 	for _, named := range inputs[:min(len(inputs), segment.MaxMerged)] {
 		m.inputs = append(m.inputs, j.handleOf(named))
 	}

@@ -42,7 +42,7 @@ func TestRunningAgainAfterPowerLossIsExact(t *testing.T) {
 		}
 		var mu sync.Mutex
 		var cuts []*vfs.MemFS
-		disk := vfs.NewCrashableMem()
+		disk := state.NewCrashFS()
 		b := testbed.Pipeline(t, bed.Data, state.Options{Memory: 16 << 10, FS: errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 			mu.Lock()
 			defer mu.Unlock()

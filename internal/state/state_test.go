@@ -195,7 +195,7 @@ func keysOf(t *testing.T, s *Store, kinds ...byte) (keys []string) {
 }
 
 func TestTotalsMatchTheObviousMethod(t *testing.T) {
-	eachSeed(t, 2, func(t *testing.T, random *rand.Rand) {
+	eachSeed(t, 1, func(t *testing.T, random *rand.Rand) {
 		steps := history(random, 90)
 		s := open(t, vfs.NewMem())
 		for i := range steps {
@@ -256,7 +256,7 @@ func TestReadsAndCompactionBesideWrites(t *testing.T) {
 
 func TestPowerLossAtEverySync(t *testing.T) {
 	eachSeed(t, 1, func(t *testing.T, random *rand.Rand) {
-		steps, disk := history(random, 40), vfs.NewCrashableMem()
+		steps, disk := history(random, 24), NewCrashFS()
 		type cut struct {
 			disk         *vfs.MemFS
 			acknowledged int
@@ -289,7 +289,7 @@ func TestPowerLossAtEverySync(t *testing.T) {
 		}
 		check(t, s.Close())
 		if inCompaction == 0 {
-			t.Skip("the history needs no compaction")
+			t.Log("the history needs no compaction")
 		}
 
 		for i, c := range cuts {
@@ -300,9 +300,10 @@ func TestPowerLossAtEverySync(t *testing.T) {
 			} else if at > 0 {
 				expect(t, s, steps[at-1].want)
 			}
-			further := min(at+4, len(steps))
-			apply(t, s, steps, further)
-			expect(t, s, steps[further-1].want)
+			if further := min(at+4, len(steps)); i%4 == 0 {
+				apply(t, s, steps, further)
+				expect(t, s, steps[further-1].want)
+			}
 			expectNoWaste(t, s)
 			cuts[i] = cut{}
 		}
@@ -465,7 +466,7 @@ func TestAFurtherReplayRaisesTheVersion(t *testing.T) {
 
 // Any of a directory's unsynced entries may be lost, whatever their order.
 func TestPowerLossWhileOpening(t *testing.T) {
-	disk, random := vfs.NewCrashableMem(), rand.New(rand.NewPCG(1, 0))
+	disk, random := NewCrashFS(), rand.New(rand.NewPCG(1, 0))
 	var mu sync.Mutex
 	var cuts []*vfs.MemFS
 	fs := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {

@@ -119,7 +119,7 @@ func (s *Store) load() error {
 	}
 	err = each(s.db, []byte{garbageKey}, func(k []byte, list *codec.Garbage) error {
 		s.hasWritten = true
-		return s.blocks.delete(garbage{bytes.Clone(k), *list})
+		return s.blocks.delete(garbage{key: bytes.Clone(k), Garbage: *list})
 	})
 	return cmp.Or(err, s.blocks.removeUnfinishedTables())
 }

@@ -64,7 +64,7 @@ func (j *jobChange) revise() error {
 	if j.missed != nil {
 		j.missed.gained = append(j.missed.gained, j.gained...)
 		j.missed.lost = append(j.missed.lost, j.lost...)
-		if j.missed.size() > tableBytes {
+		if j.missed.size() > largeSegment {
 			j.missed = nil
 		}
 	}

@@ -35,7 +35,7 @@ type jobChange struct {
 	difference
 	garbage []garbage
 
-	isDropped, hasExpired bool
+	isDropped, hasExpired, hasForgotten bool
 	// isVisible says that an answer may differ. Compaction changes none.
 	isVisible bool
 }
@@ -245,6 +245,7 @@ func (j *jobChange) saveSegments() error {
 // discard lists segments as garbage, or with none all of the job's.
 func (j *jobChange) discard(segments []codec.Segment) {
 	g := newGarbage(j.ID, segments)
+	g.freesRoom = j.hasExpired || j.hasForgotten
 	j.put(g.key, &g.Garbage)
 	j.garbage = append(j.garbage, g)
 }
