@@ -87,14 +87,6 @@ func (r *reader) mark(data []byte, i int, c byte) int {
 	return len(data)
 }
 
-// closingQuote also reports whether there is no mark before the quote.
-func (r *reader) closingQuote(data []byte, start int) (end int, isPlain bool) {
-	if end = r.marks.Next(start); end < len(data) && data[end] == '"' {
-		return end, true
-	}
-	return lex.ClosingQuote(data, start), false
-}
-
 func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
 	for _, line := range lines {
 		if !r.split(&b.Text, line) {
@@ -111,9 +103,14 @@ func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
 // split reads: client identity user [time] "request" status bytes "referer" "agent". See splitHead for what may come first.
 func (r *reader) split(t *parse.Text, line parse.Span) bool {
 	data, start, f := t.Data[:line.End], int(line.Start), &r.fields
-	open, shut, request := r.findStamp(data, start)
-	if request == 0 {
-		return false
+	// Nearly always the first marks are the stamp's brackets, and then the request's quotes.
+	open := r.marks.Next(start + 1)
+	shut := r.marks.Next(min(open+1, len(data)))
+	request := shut + len(`] "`)
+	if request > len(data) || data[open-1] != ' ' || data[open] != '[' || string(data[shut:request]) != `] "` {
+		if open, shut, request = r.findStamp(data, start); request == 0 {
+			return false
+		}
 	}
 	f[timeField] = parse.SpanOf(open+1, shut)
 	if r.readsHead {
@@ -125,7 +122,10 @@ func (r *reader) split(t *parse.Text, line parse.Span) bool {
 		}
 	}
 
-	requestEnd, isPlain := r.closingQuote(data, request)
+	requestEnd, isPlain := r.marks.Next(request), true
+	if requestEnd >= len(data) || data[requestEnd] != '"' {
+		requestEnd, isPlain = lex.ClosingQuote(data, request), false
+	}
 	status := requestEnd + 2
 	if status+3 > len(data) || data[status-1] != ' ' {
 		return false
@@ -139,21 +139,28 @@ func (r *reader) split(t *parse.Text, line parse.Span) bool {
 	if statusEnd+1 >= len(data) || data[statusEnd] != ' ' {
 		return false
 	}
-	size := parse.SpanOf(statusEnd+1, r.space(data, statusEnd+1))
-	f[statusField], f[bytesField] = parse.SpanOf(status, statusEnd), size
-	if r.readsBytes && size.End == size.Start+1 && data[size.Start] == '-' { // Apache's way to write 0
-		t.Extra = append(t.Extra, '0')
-		f[bytesField] = t.Since(len(t.Extra) - 1)
-	}
+	f[statusField] = parse.SpanOf(status, statusEnd)
 	if r.readsRequest {
 		r.splitRequest(t, request, requestEnd, isPlain)
 	}
-	if r.readsTail {
-		var next int
-		f[refererField], next = r.quotedAfter(t, data, int(size.End))
-		f[agentField], _ = r.quotedAfter(t, data, next)
+	if r.readsBytes || r.readsTail {
+		r.splitTail(t, data, statusEnd+1)
 	}
 	return true
+}
+
+// splitTail reads: bytes "referer" "agent".
+func (r *reader) splitTail(t *parse.Text, data []byte, start int) {
+	f, end := &r.fields, r.space(data, start)
+	f[bytesField] = parse.SpanOf(start, end)
+	if r.readsBytes && end == start+1 && data[start] == '-' { // Apache's way to write 0
+		t.Extra = append(t.Extra, '0')
+		f[bytesField] = t.Since(len(t.Extra) - 1)
+	}
+	if r.readsTail {
+		f[refererField], end = r.quotedAfter(t, data, end)
+		f[agentField], _ = r.quotedAfter(t, data, end)
+	}
 }
 
 // findStamp returns the offsets of the first brackets that a quote follows, and of the text after that quote, or zeros.
@@ -183,12 +190,10 @@ func (r *reader) splitRequest(t *parse.Text, start, end int, isPlain bool) {
 		return
 	}
 	url, urlEnd, protocol := methodEnd+1, end, end
-	last := r.space(data, url)
-	for next := last; next < end; next = r.space(data, next+1) {
-		last = next
-	}
-	if lex.HasPrefix(data[last:], " HTTP/") {
-		urlEnd, protocol = last, last+1
+	if usual := end - len(" HTTP/1.1"); usual >= url && string(data[usual:end]) == " HTTP/1.1" {
+		urlEnd, protocol = usual, usual+1
+	} else if last := bytes.LastIndexByte(data[url:], ' '); last >= 0 && lex.HasPrefix(data[url+last:], " HTTP/") {
+		urlEnd, protocol = url+last, url+last+1
 	}
 	f[methodField], f[protocolField] = parse.SpanOf(start, methodEnd), parse.SpanOf(protocol, end)
 	f[urlField], f[pathField] = parse.SpanOf(url, urlEnd), parse.SpanOf(url, urlEnd)
@@ -202,10 +207,11 @@ func (r *reader) quotedAfter(t *parse.Text, data []byte, i int) (field parse.Spa
 	if i+1 >= len(data) || data[i+1] != '"' {
 		return parse.Span{}, len(data)
 	}
-	end, isPlain := r.closingQuote(data, i+2)
-	if isPlain {
+	end := r.marks.Next(i + 2)
+	if end < len(data) && data[end] == '"' {
 		return parse.SpanOf(i+2, end), end + 1
 	}
+	end = lex.ClosingQuote(data, i+2)
 	return unescapeQuotes(t, parse.SpanOf(i+2, end)), end + 1
 }
 
