@@ -183,18 +183,28 @@ func (t *Table) insert(ids []uint32, long func(i int) []byte) {
 	}
 }
 
+// Memory that is not yet touched costs nothing, and copying cells does. So past the size of
+// a cache they grow in two long steps: to what most inputs fit in, and then to the table's Room.
+const cachedCells, usualCells = 1 << 15, 640 << 10
+
 // reserve makes room for a group of new values. A small index stays sparse, so that most values are found at the first try.
 func (t *Table) reserve() {
 	const sparseUpTo, large = 1 << 17, 1 << 20
+	const perValue = cellSize + 14 // with its share of the index, and of sorting
 	if t.probes == nil {
 		t.probes = new([groupSize]probe)
 	}
 	expected := len(t.cells) + groupSize + 1
 	if expected > cap(t.cells) {
-		if len(t.cells) >= large {
-			expected = max(expected, min(t.Room/(cellSize+6), MaxLen))
+		size := max(expected, 2*cap(t.cells))
+		switch room := min(t.Room/perValue, MaxLen+groupSize); {
+		case expected > usualCells:
+			size = max(size, room)
+			expected = max(expected, room)
+		case expected > cachedCells:
+			size = max(size, min(room, usualCells))
 		}
-		t.cells = append(scan.Large[cell](max(expected, 2*cap(t.cells)))[:0], t.cells...)
+		t.cells = append(scan.Large[cell](size)[:0], t.cells...)
 	}
 	t.cells = t.cells[:max(len(t.cells), 1)]
 
@@ -209,12 +219,11 @@ func (t *Table) reserve() {
 	if size > smallestIndex && size < large {
 		size *= 2
 	}
-	if size <= cap(t.index) {
-		clear(t.index)
-		t.index = t.index[:size]
-	} else {
-		t.index = scan.Large[uint32](size)
+	if size+guessed > cap(t.index) {
+		t.index = scan.Large[uint32](size + guessed)
 	}
+	t.index = t.index[:size]
+	clear(t.index) // even a new one, whose pages the system would otherwise set up twice: to be read, and then to be written
 	t.reindex()
 }
 

@@ -56,18 +56,21 @@ func portableHashCells(probes []probe, cells []cell) {
 	}
 }
 
-// portableGuess takes each value's id from the first two index entries that are tried, or 0 if both are plainly other values'.
+// guessed is how many entries of the index a guess looks at. It does not wrap around, so that many zeros follow the index.
+const guessed = 8
+
+// portableGuess takes each value's id from the first entry that has its bits of hash, or is 0 if none has.
 func portableGuess(ids []uint32, probes []probe, index []uint32) {
 	ids = ids[:len(probes)]
 	for i := range probes {
-		hash, mask := probes[i].hash, uint32(len(index)-1)
-		id, second := index[hash&mask]^hash&^idMask, index[(hash+1)&mask]^hash&^idMask
-		if id > idMask {
-			id = second
+		hash := probes[i].hash
+		first := hash & uint32(len(index)-1)
+		ids[i] = 0
+		for _, entry := range index[first : first+guessed] {
+			if entry^hash <= idMask {
+				ids[i] = entry & idMask
+				break
+			}
 		}
-		if id > idMask {
-			id = 0
-		}
-		ids[i] = id
 	}
 }

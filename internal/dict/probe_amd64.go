@@ -15,10 +15,18 @@ var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasAES
 //go:noescape
 func vectorLoadShort(probes []probe, index []uint32, data []byte, base int, spans []lex.Span) int
 
-// guess also prefetches each cell that it guesses.
+// vectorGuess also prefetches each cell that it guesses.
 //
 //go:noescape
-func guess(ids []uint32, probes []probe, index []uint32, cells []cell)
+func vectorGuess(ids []uint32, probes []probe, index []uint32, cells []cell)
+
+func guess(ids []uint32, probes []probe, index []uint32, cells []cell) {
+	if hasVectors {
+		vectorGuess(ids, probes, index, cells)
+		return
+	}
+	portableGuess(ids, probes, index)
+}
 
 func loadShort(probes []probe, index []uint32, data []byte, base int, spans []lex.Span) int {
 	if hasVectors {

@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// STORE_PROBE writes the words in Y0 and their hash to the probe at DI, and prefetches its entry
+// STORE_PROBE writes the words in Y0 and their hash to the probe at DI, and prefetches its entries
 // of the index at R8, whose mask is R9. Two rounds of AES spread each byte over all sixteen.
 #define STORE_PROBE \
 	VMOVDQU      Y0, (DI)           \
@@ -16,7 +16,8 @@
 	VMOVD        X0, AX             \
 	MOVL         AX, probe_hash(DI) \
 	ANDL         R9, AX             \
-	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R8)(AX*4)         \
+	PREFETCHT0   28(R8)(AX*4)
 
 // func vectorHashCells(probes []probe, index []uint32, cells []cell)
 TEXT ·vectorHashCells(SB), NOSPLIT, $0-72
@@ -92,8 +93,8 @@ done:
 	MOVQ CX, ret+104(FP)
 	RET
 
-// func guess(ids []uint32, probes []probe, index []uint32, cells []cell)
-TEXT ·guess(SB), NOSPLIT, $0-96
+// func vectorGuess(ids []uint32, probes []probe, index []uint32, cells []cell)
+TEXT ·vectorGuess(SB), NOSPLIT, $0-96
 	MOVQ  ids_base+0(FP), DI
 	MOVQ  probes_base+24(FP), SI
 	MOVQ  probes_len+32(FP), R13
@@ -105,28 +106,32 @@ TEXT ·guess(SB), NOSPLIT, $0-96
 	XORQ  CX, CX
 	TESTQ R13, R13
 	JZ    done
+	VPXOR Y1, Y1, Y1
 
 probe:
-	MOVL       probe_hash(SI), AX
-	MOVL       AX, BX
-	LEAL       1(AX), R12
-	ANDL       R9, BX
-	ANDL       R9, R12
-	ANDL       $~const_idMask, AX
-	MOVL       AX, DX
-	XORL       (R8)(BX*4), AX
-	XORL       (R8)(R12*4), DX
-	CMPL       AX, $const_idMask
-	CMOVLHI    DX, AX
-	CMPL       AX, $const_idMask
-	CMOVLHI    R11, AX
-	MOVL       AX, (DI)(CX*4)
-	SHLQ       $5, AX
-	PREFETCHT0 (R10)(AX*1)
-	ADDQ       $const_cellSize, SI
-	INCQ       CX
-	CMPQ       CX, R13
-	JLT        probe
+	MOVL         probe_hash(SI), AX
+	VPBROADCASTD probe_hash(SI), Y0
+	MOVL         AX, BX
+	ANDL         R9, BX
+	VPXOR        (R8)(BX*4), Y0, Y0
+	VPSRLD       $const_idBits, Y0, Y0
+	VPCMPEQD     Y1, Y0, Y0
+	VMOVMSKPS    Y0, DX
+	ORL          $(1<<(const_guessed-1)), DX
+	TZCNTL       DX, DX
+	ADDL         DX, BX
+	ANDL         $~const_idMask, AX
+	XORL         (R8)(BX*4), AX
+	CMPL         AX, $const_idMask
+	CMOVLHI      R11, AX
+	MOVL         AX, (DI)(CX*4)
+	SHLQ         $5, AX
+	PREFETCHT0   (R10)(AX*1)
+	ADDQ         $const_cellSize, SI
+	INCQ         CX
+	CMPQ         CX, R13
+	JLT          probe
+	VZEROUPPER
 
 done:
 	RET

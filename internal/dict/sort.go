@@ -10,8 +10,19 @@ import (
 	"tally/internal/scan"
 )
 
-// cachedIDs is how many ids are sorted within a core's cache.
-const cachedIDs = 1 << 15
+// cachedIDs is how many ids are sorted within the cache.
+const cachedIDs = 1 << 16
+
+// Ahead calls use with a few ids at a time, once their values and counts, which lie all over memory, are on their way to the cache.
+func (t *Table) Ahead(ids []uint32, use func(first int, ids []uint32)) {
+	const few = 32
+	t.Prefetch(ids[:min(few, len(ids))])
+	for first := 0; first < len(ids); first += few {
+		end := min(first+few, len(ids))
+		t.Prefetch(ids[end:min(end+few, len(ids))])
+		use(first, ids[first:end])
+	}
+}
 
 // deep is the length of common prefix past which values are compared whole. It also ends
 // the search for a difference between values that are equal, or differ only in zeros at their end.
@@ -82,11 +93,14 @@ func (t *Table) digits(ids []uint32, depth int) ([]uint16, int) {
 		first, shift := t.word(ids[0], depth), uint(48-8*common)
 		parallel.For(len(differing), func(part int) {
 			var differ uint64
-			for i := part * cachedIDs; i < min(len(ids), (part+1)*cachedIDs); i++ {
-				word := t.word(ids[i], depth)
-				digits[i] = uint16(word >> (shift & 63))
-				differ |= word ^ first
-			}
+			start := part * cachedIDs
+			t.Ahead(ids[start:min(len(ids), start+cachedIDs)], func(at int, ids []uint32) {
+				for i, id := range ids {
+					word := t.word(id, depth)
+					digits[start+at+i] = uint16(word >> (shift & 63))
+					differ |= word ^ first
+				}
+			})
 			differing[part] = differ
 		})
 		found := bits.LeadingZeros64(slices.Max(differing)) / 8

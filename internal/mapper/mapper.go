@@ -4,6 +4,7 @@ package mapper
 
 import (
 	"context"
+	"runtime"
 
 	"tally/internal/codec"
 	"tally/internal/combine"
@@ -147,6 +148,10 @@ func (w *Worker) Commit(ctx context.Context) error {
 		return nil
 	}
 	commit, parts := w.commit, w.parts
+	if w.size > 2*commitBytes {
+		// A large table has just become garbage. The copies that sending makes are far quicker in its pages than in new ones.
+		runtime.GC()
+	}
 	w.commit, w.parts, w.size = codec.Commit{}, nil, 0
 	return w.group.bus.Commit(ctx, &commit, parts)
 }
