@@ -39,6 +39,7 @@ var sections = []struct {
 	{"interfaces", timeInterfaces, false},
 	{"keys", timeManyKeys, false},
 	{"windows", raceWindows, false},
+	{"questions", raceQuestions, false},
 	{"scale", timeTenTimesTheKeys, true}, // it takes ten times the disk
 	{"profile", writeGuide, true},
 }

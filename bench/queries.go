@@ -4,7 +4,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -13,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -131,24 +129,9 @@ func raceWindows() {
 		since := start.Add(span/29 + 7*time.Minute).Truncate(time.Minute)
 		until := since.Add(length).Truncate(time.Minute)
 		text, took := get(url + "j/top?since=" + since.Format(time.RFC3339) + "&until=" + until.Format(time.RFC3339))
-		var answer struct{ Rows []struct{ Count int } }
-		check(json.Unmarshal(text, &answer))
-		var counts []string
-		for _, r := range answer.Rows {
-			counts = append(counts, strconv.Itoa(r.Count))
-		}
-		rows, peer := loadedDuckDB(events, fmt.Sprintf("select k, count(*) c from t where ts >= '%s' and ts < '%s' group by k order by c desc limit 10",
-			since.Format(time.DateTime), until.Format(time.DateTime)))
-		agree(length.String(), 1, counts, rows)
-		row("top 10 over "+strings.TrimSuffix(until.Sub(since).String(), "0s"), duration(took), duration(peer), ratio(peer, took))
+		peer := timeLoaded("create table t as select * from "+events, fmt.Sprintf("select k, count(*) c from t where ts >= '%s' and ts < '%s' group by k order by c desc limit 10",
+			since.Format(time.DateTime), until.Format(time.DateTime)))[0]
+		agree(length.String(), 1, countsIn(text), peer.lines)
+		row("top 10 over "+strings.TrimSuffix(until.Sub(since).String(), "0s"), duration(took), duration(peer.took), ratio(peer.took, took))
 	}
-}
-
-// loadedDuckDB returns a query's rows, and its mean time once the table is in memory. Its timer is too coarse for one query.
-func loadedDuckDB(table, sql string) (rows []string, took time.Duration) {
-	const times, clock = 40, "select epoch_us(now());\n"
-	lines := duckdb("create table t as select * from " + table + ";\n" + sql + ";\n" + clock + strings.Repeat(sql+";\n", times) + strings.TrimSuffix(clock, ";\n")).lines
-	each := (len(lines) - 2) / (times + 1)
-	began, ended := must(strconv.Atoi(lines[each])), must(strconv.Atoi(lines[len(lines)-1]))
-	return lines[:each], time.Duration(ended-began) * time.Microsecond / times
 }

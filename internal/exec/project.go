@@ -13,6 +13,9 @@ import (
 	"tally/internal/segment"
 )
 
+// cachedSlots is how many slots stay in a core's cache.
+const cachedSlots = 1 << 14
+
 // A projector adds up one segment's groups.
 //
 // A group is a tuple of numbers, one for each field. Where the possible tuples are few, each has a slot in
@@ -103,7 +106,7 @@ type tally struct {
 }
 
 func (p *projector) newTally() *tally {
-	t := &tally{projector: p, counts: make([]int64, p.slots), states: measure.NewColumns(p.schema.Measures)}
+	t := &tally{projector: p, counts: scan.Large[int64](p.slots), states: measure.NewColumns(p.schema.Measures)}
 	t.states.Resize(p.slots)
 	if p.slots == 0 {
 		t.table = rollup.NewTable(p.schema.Measures)
@@ -134,6 +137,9 @@ func (t *tally) add(ctx context.Context, b *segment.Batch) (err error) {
 		return err
 	} else {
 		t.table.Count(slots, counts)
+	}
+	for i := 0; i < len(t.states.Each) && (t.slots == 0 || t.slots > cachedSlots); i++ {
+		t.states.Each[i].Prefetch(slots)
 	}
 	if len(t.states.Each) > 0 {
 		if isSifted {
@@ -195,6 +201,9 @@ func (t *tally) placeInArray(isSifted bool) []uint32 {
 
 func addCounts(totals []int64, slots []uint32, counts []int64) {
 	counts = counts[:len(slots)]
+	if len(totals) > cachedSlots {
+		scan.Prefetch(totals, slots)
+	}
 	for i, slot := range slots {
 		totals[slot] += counts[i]
 	}

@@ -3,6 +3,7 @@ package exec
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 
 	"tally/internal/expr"
@@ -49,10 +50,19 @@ func decide(ctx context.Context, s *segment.Segment, test rollup.Test) ([]uint8,
 		}
 		return passes, err
 	}
-	condition := test.Condition.NewEvaluator(expr.Reading{})
+	const valuesWorthACore = 1 << 14
+	shares := min(runtime.GOMAXPROCS(0), 1+len(passes)/valuesWorthACore)
+	return passes, onAllCores(ctx, shares, func(ctx context.Context, i int) error {
+		return evaluate(ctx, s, test, passes, i*len(passes)/shares, (i+1)*len(passes)/shares)
+	})
+}
+
+// evaluate marks those of the values [from, to) that pass.
+func evaluate(ctx context.Context, s *segment.Segment, test rollup.Test, passes []uint8, from, to int) error {
+	condition := test.Condition.NewEvaluator(expr.Reading{IsDistinct: true})
 	batch := expr.Batch{Text: &lex.Text{}, Columns: make([]expr.Column, test.Field+1)}
 	var rows []uint32
-	return passes, s.ReadValues(test.Field, func(first int, values *segment.Values) error {
+	return s.ReadValues(test.Field, from, to, func(first int, values *segment.Values) error {
 		batch.Text.Data, batch.Text.Extra = values.Text, batch.Text.Extra[:0]
 		batch.Columns[test.Field].Spans = values.Spans
 		rows = scan.Resize(rows, len(values.Spans))

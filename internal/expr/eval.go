@@ -12,6 +12,8 @@ import (
 type Reading struct {
 	Notation  func(field int) number.Notation
 	NewStamps func() StampReader
+	// IsDistinct says that no value comes twice, so that none is worth remembering.
+	IsDistinct bool
 }
 
 // A StampReader returns the Unix time of a text that is one stamp.
@@ -57,7 +59,7 @@ type step func(rows []uint32) *Column
 // NewEvaluator returns an evaluator for the rows of one source.
 func (e *Expr) NewEvaluator(reading Reading) *Evaluator {
 	ev := &Evaluator{expr: e, reading: reading, zone: e.zone}
-	ev.root = ev.step(e.root, true)
+	ev.root = ev.step(e.root, !reading.IsDistinct)
 	return ev
 }
 

@@ -10,12 +10,12 @@ import (
 )
 
 var (
-	sumKind  = exactKind("sum", decimal.Number.Add, plain)
-	meanKind = exactKind("mean", decimal.Number.Add, mean)
+	sumKind  = addingKind("sum", plain)
+	meanKind = addingKind("mean", mean)
 )
 
-func exactKind(name string, fold func(a, b decimal.Number) decimal.Number, value func(decimal.Number, int64) Value) kind {
-	return kind{name: name, open: named(name, func() Column { return &exactColumn{fold: fold, value: value} })}
+func addingKind(name string, value func(decimal.Number, int64) Value) kind {
+	return kind{name: name, open: named(name, func() Column { return &exactColumn{fold: decimal.Number.Add, adds: true, value: value} })}
 }
 
 func plain(folded decimal.Number, _ int64) Value { return Exact(folded) }
@@ -39,6 +39,7 @@ type exactColumn struct {
 	states []exactState
 	wide   []decimal.Number
 	fold   func(a, b decimal.Number) decimal.Number
+	adds   bool // fold is addition
 	value  func(folded decimal.Number, inputs int64) Value
 	zone   *time.Location // in which times are printed
 }
@@ -87,7 +88,33 @@ func (c *exactColumn) add(s *exactState, number decimal.Number, inputs int64, is
 	}
 }
 
+// addStored is Merge for the usual state of a sum: few inputs, and 64 bits at the slot's scale. It reports whether that was one.
+func (s *exactState) addStored(state []byte) bool {
+	if len(state) < 3 || len(state) > 10 || state[0]-1 >= 0x7f || state[1]&0x81 != 0 || s.isWide || s.isTime {
+		return false
+	}
+	scale, digits := int32(state[1]>>1), state[2:]
+	if scale != s.scale && s.inputs > 0 || digits[len(digits)-1] >= 0x80 {
+		return false
+	}
+	var zigzag uint64
+	for i, digit := range digits {
+		zigzag |= uint64(digit&0x7f) << (7 * i & 63)
+	}
+	units := int64(zigzag>>1) ^ -int64(zigzag&1)
+	sum := s.units + units
+	if (sum^s.units)&(sum^units) < 0 {
+		return false
+	}
+	s.inputs += int64(state[0])
+	s.units, s.scale = sum, scale
+	return true
+}
+
 func (c *exactColumn) Merge(slot int, state []byte) error {
+	if c.adds && c.states[slot].addStored(state) {
+		return nil
+	}
 	state, isTime := bytes.CutPrefix(state, []byte{timeMark})
 	inputs, n := binary.Uvarint(state)
 	if n <= 0 || int64(inputs) <= 0 {

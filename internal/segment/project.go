@@ -59,13 +59,13 @@ func (s *Segment) Numbers(field int, values [][]byte) (numbers []uint32, err err
 	return numbers, r.err
 }
 
-// ReadValues passes a field's dictionary to each, a batch at a time, with the number of the batch's first value.
-func (s *Segment) ReadValues(field int, each func(first int, values *Values) error) error {
+// ReadValues passes the values [from, to) of a field's dictionary to each, a batch at a time, with the number of the batch's first value.
+func (s *Segment) ReadValues(field, from, to int, each func(first int, values *Values) error) error {
 	r := s.newReader()
 	c := &r.dictionaries[field]
 	var values Values
-	for from, step := 0, itemsWithin(stateBatchSize, c.longest); from < c.len; from += step {
-		if c.readTexts(&values, from, min(from+step, c.len)); r.err != nil {
+	for step := itemsWithin(stateBatchSize, c.longest); from < to; from += step {
+		if c.readTexts(&values, from, min(from+step, to)); r.err != nil {
 			return r.err
 		}
 		if err := each(from, &values); err != nil {

@@ -176,9 +176,35 @@ func (c *columnReader) text(item int) []byte {
 // readTexts makes dst the items [from, to).
 func (c *columnReader) readTexts(dst *Values, from, to int) {
 	dst.reset()
-	for item := from; item < to; item++ {
+	for item := from; item < to; item = from + len(dst.Spans) {
 		dst.add(c.text(item))
+		if c.owner.err == nil {
+			c.texts.appendShort(dst, min(to, c.page.end)-item-1)
+		}
 	}
+}
+
+// appendShort appends up to n of the next texts, for as long as they are short. The last text of dst is the decoder's.
+func (d *textDecoder) appendShort(dst *Values, n int) {
+	const block = scan.Short / 2
+	if len(d.rest) < 2 || d.rest[0] > block || d.rest[1] > block {
+		return
+	}
+	text, rest := scan.Reserve(dst.Text, n*scan.Short+slack), d.rest
+	spans, done := scan.Reserve(dst.Spans, n), 0
+	last, end := len(text)-len(d.text), len(text)
+	for text = text[:cap(text)]; done < n && len(rest) >= 2+block; done++ {
+		shared, length := int(rest[0]), int(rest[1])
+		if shared > min(block, end-last) || length > block {
+			break
+		}
+		*(*[block]byte)(text[end:]) = [block]byte(text[last:])
+		*(*[block]byte)(text[end+shared:]) = [block]byte(rest[2:])
+		last, end, rest = end, end+shared+length, rest[2+length:]
+		spans = append(spans, lex.Span{Start: uint32(last), End: uint32(end)})
+	}
+	dst.Text, dst.Spans = text[:end], spans
+	d.text, d.rest, d.next = appendText(d.text[:0], text[last:end]), rest, d.next+done
 }
 
 // pickTexts makes dst some items, which are best in order.
