@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	pq "github.com/parquet-go/parquet-go"
 
@@ -12,23 +11,13 @@ import (
 	"tally/internal/scan"
 )
 
-// A style appends a value as the decoded text has it.
-type style func(text []byte, v pq.Value) []byte
-
-// texts holds the text of some values. Its data can be read scan.Short bytes past any of them.
-type texts struct {
-	data  []byte
-	spans []lex.Span
-}
-
 // A cursor reads one leaf in one row group. It turns a page at a time into
 // text, or the dictionary once. An entry is a value, or a null at some level.
 type cursor struct {
-	leaf   *node
-	style  style
-	pages  pq.Pages
-	page   pq.Page
-	buffer []pq.Value
+	leaf  *node
+	style style
+	pages pq.Pages
+	page  pq.Page
 
 	definitions, repetitions []byte // of the page's entries; empty where the leaf has none
 	entry, entries           int
@@ -45,6 +34,7 @@ type cursor struct {
 
 func (c *cursor) open(leaf *node, group pq.RowGroup, s style) {
 	c.leaf, c.style = leaf, s
+	c.null = lex.Span{End: uint32(len(s.null()))}
 	c.pages = group.ColumnChunks()[leaf.Index()].Pages()
 	c.entry, c.entries, c.isAtEnd = 0, 0, false
 	c.dictionary.data = c.dictionary.data[:0]
@@ -87,12 +77,12 @@ func (c *cursor) decodePage() error {
 	c.entry, c.entries = 0, int(c.page.NumValues())
 	dictionary := c.page.Dictionary()
 	if dictionary == nil {
-		err := c.write(&c.plain, c.page)
+		err := c.plain.write(c.page, c.style)
 		c.data, c.spans = c.plain.data, c.plain.spans
 		return err
 	}
 	if len(c.dictionary.data) == 0 {
-		if err := c.write(&c.dictionary, dictionary.Page()); err != nil {
+		if err := c.dictionary.write(dictionary.Page(), c.style); err != nil {
 			return err
 		}
 	}
@@ -107,34 +97,6 @@ func (c *cursor) decodePage() error {
 	}
 	c.data, c.spans = c.dictionary.data, c.lookedUp
 	return nil
-}
-
-// maxPageText is what a span can address.
-const maxPageText = 1 << 31
-
-// write sets t to the text of a page's values.
-func (c *cursor) write(t *texts, page pq.Page) error {
-	data, spans := c.style(t.data[:0], pq.Value{}), t.spans[:0]
-	c.null = lex.Span{End: uint32(len(data))}
-	c.buffer = scan.Resize(c.buffer, 256)
-	for values := page.Values(); len(data) < maxPageText; {
-		n, err := values.ReadValues(c.buffer)
-		for _, v := range c.buffer[:n] {
-			if !v.IsNull() {
-				start := len(data)
-				data = c.style(data, v)
-				spans = append(spans, lex.Span{Start: uint32(start), End: uint32(len(data))})
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			t.data, t.spans = slices.Grow(data, scan.Short), spans
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return errors.New("one page holds over 2 GiB")
 }
 
 // take returns the spans of the next n entries of a flat leaf's page. It may use room.

@@ -48,7 +48,7 @@ func (f *File) decodeGroup(part *parallel.Part, group pq.RowGroup) error {
 func writeRows(part *parallel.Part, cursors []*cursor, count int64) error {
 	const batchRows = 512
 	room := make([]lex.Span, batchRows*len(cursors))
-	columns := make([]texts, len(cursors))
+	columns := make([]cells, len(cursors))
 	for count > 0 {
 		n := int(min(count, batchRows))
 		for _, c := range cursors {
@@ -58,7 +58,7 @@ func writeRows(part *parallel.Part, cursors []*cursor, count int64) error {
 			n = min(n, c.entries-c.entry)
 		}
 		for i, c := range cursors {
-			columns[i] = texts{c.data, c.take(n, room[i*batchRows:])}
+			columns[i] = cells{c.data, c.take(n, room[i*batchRows:])}
 		}
 		for row := 0; row < n; {
 			part.Text, row = appendRows(part.Text, columns, row)
@@ -71,8 +71,14 @@ func writeRows(part *parallel.Part, cursors []*cursor, count int64) error {
 	return nil
 }
 
+// cells are one column of some rows.
+type cells struct {
+	data  []byte
+	spans []lex.Span
+}
+
 // appendRows appends rows from the first on, until they end or the block is full. It returns the next row.
-func appendRows(text []byte, columns []texts, first int) (_ []byte, row int) {
+func appendRows(text []byte, columns []cells, first int) (_ []byte, row int) {
 	for row = first; row < len(columns[0].spans) && len(text) < parallel.BlockSize; row++ {
 		for i := range columns {
 			c := &columns[i]

@@ -4,24 +4,9 @@ import (
 	"errors"
 
 	"github.com/go-json-experiment/json/jsontext"
-	pq "github.com/parquet-go/parquet-go"
 
 	"tally/internal/job"
 )
-
-// jsonStyle writes a leaf's values as JSON.
-func jsonStyle(n notation) style {
-	return func(text []byte, v pq.Value) []byte {
-		switch {
-		case v.IsNull():
-			return append(text, "null"...)
-		case !n.isText:
-			return n.append(text, v)
-		}
-		var buffer [64]byte
-		return appendQuoted(text, n.append(buffer[:0], v))
-	}
-}
 
 func appendQuoted[Text string | []byte](text []byte, value Text) []byte {
 	text, _ = jsontext.AppendQuote(text, value) // what is not UTF-8 is replaced

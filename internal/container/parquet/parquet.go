@@ -86,7 +86,7 @@ func readFooter(raw io.ReaderAt, size int64) (*File, error) {
 	case string(first[:]) == "PARE":
 		return nil, errors.New("the Parquet file is encrypted: export it without encryption")
 	case first != last:
-		return nil, errors.New("the Parquet file is cut short, or is still being written")
+		return nil, lex.CutShort("the Parquet file is cut short, or is still being written")
 	}
 	opened, err := pq.OpenFile(raw, size, pq.SkipPageIndex(true), pq.SkipBloomFilters(true), pq.ReadBufferSize(16<<10))
 	if err != nil {
@@ -109,10 +109,6 @@ func (f *File) keep(fields []string) {
 }
 
 func (f *File) chooseStyles() (hasPoints bool, err error) {
-	styleOf := jsonStyle
-	if f.isFlat {
-		styleOf = cellStyle
-	}
 	for _, column := range f.kept {
 		if _, isVariant := f.nodes[column].element.LogicalType.Value.(*format.VariantType); isVariant {
 			return false, unreadable(f.nodes[column], "VARIANT")
@@ -122,20 +118,11 @@ func (f *File) chooseStyles() (hasPoints bool, err error) {
 			if err != nil {
 				return false, err
 			}
-			f.styles = append(f.styles, styleOf(n))
+			f.styles = append(f.styles, style{n, f.isFlat})
 			hasPoints = hasPoints || n.hasPoint
 		}
 	}
 	return hasPoints, nil
-}
-
-func cellStyle(n notation) style {
-	return func(text []byte, v pq.Value) []byte {
-		if v.IsNull() {
-			return append(text, rows.CellEnd)
-		}
-		return rows.EndCell(n.append(text, v), len(text))
-	}
 }
 
 // firstRow returns the first values of the first columns, whether the job reads them or not. Two files

@@ -21,6 +21,8 @@ type notation struct {
 	append   func(text []byte, v pq.Value) []byte
 	isText   bool // JSON needs quotes around it
 	hasPoint bool
+	// isInteger and isBytes say that append writes no more than the physical value, so that a whole page can do without it.
+	isInteger, isBytes bool
 }
 
 const (
@@ -75,7 +77,7 @@ func physicalNotation(kind format.Type) notation {
 	case format.Boolean:
 		return notation{append: func(text []byte, v pq.Value) []byte { return strconv.AppendBool(text, v.Boolean()) }}
 	case format.Int32, format.Int64:
-		return notation{append: func(text []byte, v pq.Value) []byte { return strconv.AppendInt(text, integer(v), 10) }}
+		return notation{isInteger: true, append: func(text []byte, v pq.Value) []byte { return strconv.AppendInt(text, integer(v), 10) }}
 	case format.Int96:
 		return timeNotation(time.RFC3339Nano, julianTime)
 	case format.Float:
@@ -83,7 +85,7 @@ func physicalNotation(kind format.Type) notation {
 	case format.Double:
 		return notation{hasPoint: true, append: func(text []byte, v pq.Value) []byte { return lex.AppendFloat(text, v.Double(), 64) }}
 	}
-	return notation{isText: true, append: func(text []byte, v pq.Value) []byte { return append(text, v.ByteArray()...) }}
+	return notation{isText: true, isBytes: kind == format.ByteArray, append: func(text []byte, v pq.Value) []byte { return append(text, v.ByteArray()...) }}
 }
 
 func integer(v pq.Value) int64 {

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -46,14 +47,26 @@ func needsEscape(c byte) bool {
 	return c < ' ' && uint32(marks)>>c&1 != 0
 }
 
+// NeedsEscapes reports whether some text has a byte that a cell cannot hold as it is.
+func NeedsEscapes(text []byte) bool {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(text)
+		if hasControl := (word-' '*ones)&^word&tops != 0; hasControl && slices.ContainsFunc(text[:8], needsEscape) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(text, needsEscape)
+}
+
 // AppendCell appends a cell with any text.
 func AppendCell(row []byte, text string) []byte { return EndCell(append(row, text...), len(row)) }
 
 // EndCell makes a cell of the text that has been appended to a row since it had some length.
 func EndCell(row []byte, start int) []byte {
-	if first := slices.IndexFunc(row[start:], needsEscape); first >= 0 {
-		rest := string(row[start+first:])
-		row = row[:start+first]
+	if NeedsEscapes(row[start:]) {
+		rest := string(row[start:])
+		row = row[:start]
 		for i := range len(rest) {
 			if needsEscape(rest[i]) {
 				row = append(row, escape, rest[i]^flipped)
