@@ -25,7 +25,8 @@ var containers = []workload{
 		duckdb:     `select r.user.name k from (select unnest(data) r from read_json('FILE',maximum_object_size=2000000000,columns={data:'struct("user" struct(name text))[]'}))`,
 		clickhouse: "select user.name k from file('FILE','JSON','user Tuple(name String)')"},
 	{name: "telegram", input: "telegram.chat.json", flags: flags("--job chat"), duckdb: duckTelegram},
-	{name: "zip", input: "access.zip", flags: flags("--job j --format fields --key 1"), clickhouse: houseMembers},
+	{name: "zip", input: "access.zip", flags: flags("--job j --format fields --key 1"), // this ClickHouse is built without zip
+		duckdb: duckClient},
 	{name: "tar", input: "access.tar.gz", flags: flags("--job j --format fields --key 1"), clickhouse: houseMembers},
 	{name: "xz", input: "access.xz", flags: flags("--job j --format fields --key 1"), clickhouse: houseClient},
 	{name: "parquet", input: "hobbies.parquet", flags: flags("--job j --key Nationality"),
@@ -67,7 +68,7 @@ func fastestPeer(w workload, file string, ours result) (name string, best result
 		reads      bool
 		ask        func() result
 	}{
-		{"DuckDB", "duckdb", w.duckdb != "", func() result { return duckdb(w.sql(w.duckdb, file)) }},
+		{"DuckDB", "duckdb", w.duckdb != "", func() result { return duckdbUnzipped(w, file) }},
 		{"ClickHouse", "node_modules/chdb", w.clickhouse != "", func() result { return clickhouse(w.sql(w.clickhouse, file)) }},
 		{"Polars", "calamine", w.name == "xlsx", func() result { return calamine(file, "Nationality") }},
 	} {
@@ -81,6 +82,15 @@ func fastestPeer(w workload, file string, ours result) (name string, best result
 		}
 	}
 	return name, best
+}
+
+// duckdbUnzipped pipes a zip in, since DuckDB reads none.
+func duckdbUnzipped(w workload, file string) result {
+	if filepath.Ext(file) != ".zip" {
+		return duckdb(w.sql(w.duckdb, file))
+	}
+	return run(exec.Command("sh", "-c", `unzip -p "$0" | "$1" -noheader -list -separator "$2" -c "$3"`,
+		file, filepath.Join(peersDir(), "duckdb/bin/duckdb"), "\t", w.sql(w.duckdb, "/dev/stdin")))
 }
 
 // calamine is Polars with its Rust reader of workbooks.
