@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"tally/internal/container/archive"
 	"tally/internal/container/chatexport"
@@ -64,6 +65,8 @@ type Table struct {
 	Extension string
 	// Format is how the text has to be parsed.
 	Format format.Options
+	// IsProjected says that the text has only the job's columns.
+	IsProjected bool
 	// IsChat says that the text's first lines tell which chat it is, wherever the file lies.
 	IsChat bool
 
@@ -106,6 +109,8 @@ func Open(f File, r Request) (*Table, error) {
 	return openDocument(f, r)
 }
 
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 128<<10) }}
+
 // Text starts to decode, until it is closed. It tells read, unless that is nil, of its progress in the file's bytes.
 func (t *Table) Text(read func(int64)) io.ReadCloser {
 	if read == nil {
@@ -115,7 +120,9 @@ func (t *Table) Text(read func(int64)) io.ReadCloser {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		out := bufio.NewWriterSize(pipe, 64<<10)
+		out := writers.Get().(*bufio.Writer) // the pool's own
+		defer writers.Put(out)
+		out.Reset(pipe)
 		err := t.decode(out, read)
 		if err == nil {
 			err = out.Flush()
@@ -161,7 +168,7 @@ func openParquet(f File, r Request) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Note: "read as Parquet", Extension: ".jsonl", Format: r.Format}
+	t := &Table{Note: "read as Parquet", Extension: ".jsonl", Format: r.Format, IsProjected: true}
 	t.decode = func(out *bufio.Writer, read func(int64)) error { return file.Decode(out, read) }
 	return t, nil
 }
@@ -181,7 +188,7 @@ func openChat(f File, r Request) (*Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the export's list of users cannot be read: %w", err)
 	}
-	t := &Table{Note: "read as a chat's export", Format: r.Format, IsChat: true}
+	t := &Table{Note: "read as a chat's export", Format: r.Format, IsProjected: true, IsChat: true}
 	t.decode = f.fromText(func(out *bufio.Writer, text io.Reader) error {
 		return chatexport.Decode(out, text, users, r.Plan.Fields)
 	})

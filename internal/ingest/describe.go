@@ -97,7 +97,11 @@ func (v *survey) settlePlace(d *verdict) {
 		d.Kind = ledger.Pipe
 	}
 	if d.Source != nil && d.Source.Name() != d.Description.Name() {
-		d.notes = append(d.notes, "the source that was "+d.Source.Name())
+		note := "the source that was " + d.Source.Name()
+		if d.Archive() != "" || d.IsChat() { // there may be thousands, which one note serves
+			note = "the source that was counted under another path"
+		}
+		d.notes = append(d.notes, note)
 	}
 	if d.alias != "" {
 		d.addAlias(d.alias)

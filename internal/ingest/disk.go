@@ -107,12 +107,15 @@ func (d *disk) List(prefix string) []string { return d.look.List(prefix) }
 
 // File implements identity.Disk.
 func (d *disk) File(path string) *identity.File {
-	file, err := source.FileAt(path)
-	if err != nil || !file.Info.Mode().IsRegular() || file.Path != path {
+	file, err := source.PartAt(path)
+	if err != nil || !file.Info.Mode().IsRegular() || file.Path != file.Name {
 		return nil
 	}
 	found := d.probe(file)
-	if found.in == nil || found.err != nil {
+	if len(found.members) == 1 {
+		found = d.probe(found.members[0])
+	}
+	if found.in == nil || found.err != nil || found.in.Path != path {
 		return nil
 	}
 	return d.keep(d.fileOf(found.in))

@@ -96,10 +96,11 @@ func (f *File) IsDatabase() bool {
 func (f *File) Load(memory int) (Table, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	stamp, err := os.Stat(f.Path)
+	file, err := source.PartAt(filepath.Clean(f.Path))
 	if err != nil {
 		return nil, err
 	}
+	stamp := file.Info
 	if f.table != nil && (!stamp.Mode().IsRegular() || source.StampOf(stamp) == source.StampOf(f.stamp)) { // a pipe can be read only once
 		return f.table, nil
 	}
@@ -108,7 +109,7 @@ func (f *File) Load(memory int) (Table, error) {
 	if f.IsDatabase() {
 		table, err = openDatabase(f.Path, memory)
 	} else {
-		table, err = readTable(f.Path, f.Column, memory)
+		table, err = readTable(file, f.Column, memory)
 	}
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"slices"
@@ -30,19 +31,13 @@ type fileTable struct {
 	exact, lowered func() (*index, error)
 }
 
-func readTable(path, column string, memory int) (*fileTable, error) {
+func readTable(file source.File, column string, memory int) (*fileTable, error) {
 	const spanSize, indexEntrySize = 8, 64
 	memory = min(memory, math.MaxInt32) // what spans can address, with room for unquoted cells
-	file, err := os.Open(path)
+	data, sample, err := readText(file, column, memory)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	data, err := readAll(source.NewPipe(file, ""), memory)
-	if err != nil {
-		return nil, err
-	}
-	sample := source.Sample{Name: path, Data: data[:min(len(data), format.SampleSize)]}
 	t := &fileTable{text: lex.Text{Data: data}}
 	if t.columns, err = columnsOf(sample, column); err != nil {
 		return nil, err
@@ -59,13 +54,68 @@ func readTable(path, column string, memory int) (*fileTable, error) {
 	return t, err
 }
 
-// sniff settles how a job whose key is some columns would read the table.
-func sniff(sample source.Sample, columns ...string) (*job.Plan, format.Dialect, error) {
+// readText returns all of a table's text, and its start as a sample.
+func readText(file source.File, column string, memory int) (data []byte, sample source.Sample, err error) {
+	sample.Name = file.Name
+	var text io.Reader
+	if file.Info.Mode().IsRegular() {
+		decoded, start, err := decode(file, column)
+		if err != nil {
+			return nil, sample, err
+		}
+		defer decoded.Close()
+		text, sample = decoded, start
+	} else {
+		pipe, err := os.Open(file.Name)
+		if err != nil {
+			return nil, sample, err
+		}
+		defer pipe.Close()
+		text = source.NewPipe(pipe, "")
+	}
+	data, err = readAll(text, memory)
+	sample.Data = data[:min(len(data), format.SampleSize)]
+	return data, sample, err
+}
+
+// decode opens a file, which may be a container. That is opened twice: to learn its columns, and to read them all.
+func decode(file source.File, first string) (text io.ReadCloser, sample source.Sample, err error) {
+	open := func(columns ...string) (*source.Input, error) {
+		plan, err := planOf(columns)
+		if err != nil {
+			return nil, err
+		}
+		in, err := source.Open(file, source.Use{Plan: plan})
+		if err == nil {
+			sample, err = in.Sample(new(source.SampleBuffer))
+		}
+		return in, err
+	}
+	in, err := open(first)
+	if err == nil && in.LeavesOutColumns() {
+		var columns []string
+		if columns, err = columnsOf(sample, first); err == nil {
+			in, err = open(columns...)
+		}
+	}
+	if err == nil {
+		text, err = in.Text(nil)
+	}
+	return text, sample, err
+}
+
+// planOf returns a job whose key is some columns.
+func planOf(columns []string) (*job.Plan, error) {
 	definition := job.Definition{Name: "table"}
 	for _, column := range columns {
 		definition.Key = append(definition.Key, expr.QuoteName(column))
 	}
-	plan, err := definition.Compile()
+	return definition.Compile()
+}
+
+// sniff settles how such a job would read the table.
+func sniff(sample source.Sample, columns ...string) (*job.Plan, format.Dialect, error) {
+	plan, err := planOf(columns)
 	if err != nil {
 		return nil, format.Dialect{}, err
 	}

@@ -19,6 +19,12 @@ type Content interface {
 
 // Content opens the input for reading. It tells read of the raw bytes that it takes.
 func (in *Input) Content(read func(int64)) (Content, error) {
+	if in.isAllInHead() {
+		if read != nil {
+			read(in.Stamp.Size)
+		}
+		return Bytes{Data: in.head}, nil
+	}
 	if !in.isPlain {
 		text, err := in.Text(read)
 		if err != nil {

@@ -61,6 +61,23 @@ func FileAt(name string) (file File, err error) {
 	return file, nil
 }
 
+// PartAt is FileAt for a path that may lead through a file, as all.zip/logs does.
+func PartAt(path string) (File, error) {
+	file, err := FileAt(path)
+	for dir := filepath.Dir(path); err != nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		whole, absent := FileAt(dir)
+		if absent != nil {
+			continue
+		}
+		if !whole.Info.Mode().IsRegular() {
+			break
+		}
+		whole.Part = filepath.ToSlash(path[len(dir)+1:])
+		return whole, nil
+	}
+	return file, err
+}
+
 // A Failure is an input that is not counted, and why.
 type Failure struct {
 	Name string
@@ -117,10 +134,8 @@ func (f *finder) fail(name string, err error) {
 }
 
 func (f *finder) expand(argument, path string) error {
-	file, err := FileAt(path)
+	file, err := PartAt(path)
 	switch {
-	case err != nil && f.addPart(path):
-		return nil
 	case err != nil && strings.ContainsAny(argument, "*?[{"):
 		return f.glob(argument)
 	case err == nil && file.Info.IsDir():
@@ -128,29 +143,12 @@ func (f *finder) expand(argument, path string) error {
 	case err == nil && !file.Info.Mode().IsRegular():
 		f.Pipes, f.matched = append(f.Pipes, path), true
 	default:
-		f.watch(filepath.Dir(path))
+		f.watch(filepath.Dir(file.Name))
 		if err == nil {
 			f.add(file)
 		}
 	}
 	return err
-}
-
-// addPart reports whether a path leads through a file, as all.zip/logs does.
-func (f *finder) addPart(path string) bool {
-	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		file, err := FileAt(dir)
-		if err != nil {
-			continue
-		}
-		if file.Info.Mode().IsRegular() {
-			file.Part = filepath.ToSlash(path[len(dir)+1:])
-			f.watch(filepath.Dir(dir))
-			f.add(file)
-		}
-		return file.Info.Mode().IsRegular()
-	}
-	return false
 }
 
 func (f *finder) glob(pattern string) error {

@@ -111,6 +111,9 @@ func (in *Input) takeHead(text io.Reader) (err error) {
 	return err
 }
 
+// isAllInHead reports whether the input is a member or a table that need not be decoded again.
+func (in *Input) isAllInHead() bool { return in.stream != nil && in.length == int64(len(in.head)) }
+
 // file returns the input that has the file or pipe in which this one lies.
 func (in *Input) file() *Input {
 	if in.within == nil {
@@ -253,6 +256,9 @@ func (in *Input) reopen() (*os.File, fs.FileInfo, error) {
 
 // Text reads the input's text from its start. It tells read of the raw bytes that it takes, if read is not nil.
 func (in *Input) Text(read func(int64)) (io.ReadCloser, error) {
+	if in.isAllInHead() {
+		return io.NopCloser(progress{bytes.NewReader(in.head), read}), nil
+	}
 	if in.stream != nil {
 		return in.stream(read)
 	}

@@ -137,6 +137,9 @@ func (in *Input) Members(part string) ([]File, error) {
 	if l == nil {
 		return nil, bare(err)
 	}
+	if file, isMember := l.byPath[filepath.Join(cmp.Or(in.Path, in.Name), filepath.FromSlash(part))]; isMember {
+		return []File{file}, nil
+	}
 	var files []File
 	for _, file := range l.files {
 		name := file.member.Name
@@ -144,7 +147,7 @@ func (in *Input) Members(part string) ([]File, error) {
 			file.Part = within
 			return []File{file}, nil
 		}
-		if part == "" || name == part || strings.HasPrefix(name, part+"/") {
+		if part == "" || strings.HasPrefix(name, part+"/") {
 			files = append(files, file)
 		}
 	}

@@ -35,13 +35,21 @@ type table struct {
 	whole func() (*io.SectionReader, error)
 }
 
-// Open returns what a job reads of a file that is no archive: its text, or if it
+// Open returns what a job reads of a file or of the one member that it names or holds: its text, or if it
 // is a JSON document, a chat's export, a workbook or Parquet, the text of its records.
 func Open(file File, use Use) (*Input, error) {
 	look := NewLook(nil)
 	in, err := look.Probe(file, use.Options.Encoding)
 	if err != nil {
 		return nil, err
+	}
+	switch members, err := in.Members(file.Part); {
+	case err != nil:
+		return nil, err
+	case len(members) == 1:
+		return Open(members[0], use)
+	case len(members) > 1:
+		return nil, fmt.Errorf("the archive has %d members: give the path of one, such as %s", len(members), members[0].Name)
 	}
 	use.Part = file.Part
 	return look.Decode(in, use)
@@ -117,6 +125,9 @@ func (l *Look) Reread(in *Input, use Use) (_ *Input, isOther bool, err error) {
 	other, err := l.Decode(raw, use)
 	return other, err == nil && !bytes.Equal(other.head, in.head), err
 }
+
+// LeavesOutColumns reports whether the input's text has only the columns of the job that it was opened for.
+func (in *Input) LeavesOutColumns() bool { return in.table != nil && in.table.IsProjected }
 
 // IsChat reports whether the input is a chat's export, whose first lines tell which chat it is wherever the file lies.
 func (in *Input) IsChat() bool {

@@ -10,9 +10,10 @@ import (
 // A Scratch is a temporary file, made on first use. The system deletes it once nothing
 // refers to any part of it, or when the process ends, even if that is killed.
 type Scratch struct {
-	mu   sync.Mutex
-	file *os.File
-	size int64
+	mu     sync.Mutex
+	file   *os.File
+	size   int64
+	buffer []byte
 }
 
 func scratchError(err error) error {
@@ -27,9 +28,10 @@ func (s *Scratch) Add(stream io.Reader) (_ *io.SectionReader, err error) {
 		if s.file, err = createFleeting(); err != nil {
 			return nil, scratchError(err)
 		}
+		s.buffer = make([]byte, 256<<10)
 	}
 	start := s.size
-	size, err := io.Copy(scratchWriter{s}, stream)
+	size, err := io.CopyBuffer(scratchWriter{s}, stream, s.buffer)
 	return io.NewSectionReader(s.file, start, size), err
 }
 

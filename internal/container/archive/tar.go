@@ -88,7 +88,7 @@ func place(header *tar.Header, member, stream io.Reader, scratch *Scratch) (io.R
 	return io.NewSectionReader(file, start, header.Size), nil
 }
 
-var errCutShort = fmt.Errorf("the tar file ends within it: %w", io.ErrUnexpectedEOF)
+var errCutShort = lex.CutShort("the tar file ends within it")
 
 func isSparse(header *tar.Header) bool {
 	for key := range header.PAXRecords {

@@ -56,7 +56,7 @@ func OpenZip(raw io.ReaderAt, size int64) ([]*zip.File, error) {
 }
 
 // ErrNoDirectory is a zip without the list of members that ends one.
-var ErrNoDirectory = errors.New("the zip file is cut short or damaged: the list of members at its end cannot be read")
+var ErrNoDirectory = lex.CutShort("the zip file is cut short or damaged: the list of members at its end cannot be read")
 
 func buffered(packed io.Reader) io.Reader {
 	size := int64(64 << 10)

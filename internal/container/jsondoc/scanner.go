@@ -21,7 +21,7 @@ const (
 )
 
 // ErrCutShort is a document that ends within a value.
-var ErrCutShort = errors.New("the JSON document is cut short")
+var ErrCutShort = lex.CutShort("the JSON document is cut short")
 
 // A Scanner steps through JSON of any size, holding a window of it. It checks
 // the objects and arrays that it is asked to enter. Of a value that it returns or
