@@ -10,17 +10,18 @@ linters:
     depguard:
       rules:
         pebble-only-in-state:
-          files: ["$all", "!$test", "!**/internal/state/**"]
-          deny: [{pkg: github.com/cockroachdb/pebble, desc: only package state knows Pebble}]
+          files: ["$all", "!$test", "!**/internal/state/**", "!**/internal/migrate/*.go"]
+          deny: [{pkg: github.com/cockroachdb/pebble, desc: only state and migrate know Pebble}]
         nats-only-in-bus:
           files: ["$all", "!$test", "!**/internal/bus/**", "!**/internal/broker/**"]
           deny:
             - {pkg: github.com/nats-io, desc: only bus and broker know NATS}
             - {pkg: github.com/synadia-io, desc: only bus and broker know NATS}
         counting-is-pure:
-          files: ["**/internal/format/*/*.go", "**/internal/{scan,lex,number,regex,decimal,stamp,measure,job,format,run,rank,ledger,codec,combine}/*.go", "!$test"]
+          files: ["**/internal/format/*/*.go", "**/internal/{scan,lex,number,regex,decimal,stamp,measure,job,format,bitpack,dict,segment,memtable,exec,rank,ledger,codec,combine}/*.go", "!$test"]
           allow: ["$gostd", github.com, go.yaml.in, golang.org, tally/internal/scan, tally/internal/regex, tally/internal/decimal, tally/internal/stamp,
-            tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/expr, tally/internal/zone, tally/internal/number, tally/internal/lex, tally/internal/run, tally/internal/rank,
+            tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/expr, tally/internal/zone, tally/internal/number, tally/internal/lex, tally/internal/bitpack,
+            tally/internal/dict, tally/internal/parallel, tally/internal/segment, tally/internal/memtable, tally/internal/rollup, tally/internal/record, tally/internal/rank,
             tally/internal/ledger, tally/internal/codec, tally/internal/budget]
         plumbing-knows-no-workers:
           files: ["**/internal/{source,identity,chunk,state,bus,broker,datadir,metrics}/*.go", "**/internal/container/**", "!$test"]
