@@ -22,17 +22,35 @@ const entryBytes = 2 << 20
 // Commit appends a commit of any size and its parts to the log, where they count whole or not at all.
 // It may append them twice, which the ledger makes harmless.
 func (b *Bus) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
-	defer func(start time.Time) { metrics.CommitSeconds.Observe(time.Since(start).Seconds()) }(time.Now())
 	for {
-		unsent := make([]codec.Rope, b.Partitions()+1)
-		for i, part := range parts {
-			unsent[i] = part.Encode()
-		}
-		unsent[b.Partitions()] = codec.Rope{codec.Encode(commit)}
-		if err := b.appendEntries(ctx, unsent); !errors.Is(err, errTooSlow) && !errors.Is(err, errTooMany) {
+		if err := b.appendEntries(ctx, b.encode(commit, parts)); !errors.Is(err, errTooSlow) && !errors.Is(err, errTooMany) {
 			return err
 		}
 	}
+}
+
+// CommitSections is Commit for what its sender looks for in the ledger, and sends again if it is lost.
+// Embedded, it empties the parts and lets go of each block once it is sent, so that the reducer's copy takes its place.
+func (b *Bus) CommitSections(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
+	if b.IsCluster() {
+		return b.Commit(ctx, commit, parts)
+	}
+	unsent := b.encode(commit, parts)
+	clear(parts)
+	if err := b.appendEntries(ctx, unsent); !errors.Is(err, errTooSlow) {
+		return err
+	}
+	return nil
+}
+
+// encode returns each partition's part, and then the commit.
+func (b *Bus) encode(commit *codec.Commit, parts []codec.Part) []codec.Rope {
+	encoded := make([]codec.Rope, b.Partitions()+1)
+	for i, part := range parts {
+		encoded[i] = part.Encode()
+	}
+	encoded[b.Partitions()] = codec.Rope{codec.Encode(commit)}
+	return encoded
 }
 
 // After these a commit is sent again from its start.
@@ -72,8 +90,9 @@ func (b *Bus) lowerLimit(messages int, refusal error) error {
 	return Final(errTooMany)
 }
 
-// appendEntries sends each partition's part and then the commit, in as many entries as they need.
+// appendEntries sends an encoded commit in as many entries as it needs.
 func (b *Bus) appendEntries(ctx context.Context, unsent []codec.Rope) error {
+	defer func(start time.Time) { metrics.CommitSeconds.Observe(time.Since(start).Seconds()) }(time.Now())
 	fragment, previous := codec.Fragment{Commit: ledger.NewID()}, time.Now().Unix() // the wall clock goes on in a suspended machine
 	for ; !fragment.IsLast; fragment.Index++ {
 		entry := b.cutEntry(unsent)

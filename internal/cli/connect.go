@@ -31,7 +31,7 @@ const (
 
 // The shares of the memory budget. The rest is for garbage, and for messages on their way.
 func (a *app) mapperMemory() int { return int(a.memory) / 2 }
-func (a *app) storeMemory() int  { return int(a.memory) / 8 * 3 }
+func (a *app) storeMemory() int  { return int(a.memory) / 4 }
 
 // rankingMemory is lent to a ranking, which seldom meets a replay.
 func (a *app) rankingMemory() int { return int(a.memory) / 4 }

@@ -10,7 +10,8 @@ const firstHeap = 96 << 20
 
 // budgetMemory keeps the process within a budget, of which a part is left for what is not Go's to count.
 func budgetMemory(budget int64) {
-	limit := budget / 16 * 13
+	const spare = 24 << 20 // or the least budgets would be spent on collecting garbage
+	limit := budget/16*13 + spare
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(min(firstHeap, limit))
 	runtime.AddCleanup(new([64]byte), func(limit int64) {

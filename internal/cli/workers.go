@@ -83,7 +83,7 @@ func (a *app) runReducer(ctx context.Context) error {
 		return nil
 	}
 	a.log.Info().Str("data", string(dir)).Msg("joining the cluster")
-	return reducer.Serve(ctx, a.bus, dir, state.Options{Memory: 2 * a.storeMemory()}) // there is no mapper beside it
+	return reducer.Serve(ctx, a.bus, dir, state.Options{Memory: a.storeMemory() + a.mapperMemory()/2}) // there is no mapper beside it
 }
 
 // service makes a command connect, and then run until a signal stops it, which is no failure.

@@ -21,6 +21,7 @@ func (r *Rope) Cut(n int) (taken Rope) {
 	for len(*r) > 0 && n >= len((*r)[0]) {
 		n -= len((*r)[0])
 		taken = append(taken, (*r)[0])
+		(*r)[0] = nil // so that the rest does not keep it alive
 		*r = (*r)[1:]
 	}
 	if len(*r) > 0 && n > 0 {

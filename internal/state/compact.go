@@ -159,4 +159,4 @@ func (j *jobChange) runAll(merges []*merge) error {
 }
 
 // mergeMemory is what merges may hold. Even the smallest store must be able to merge its small segments.
-func (s *Store) mergeMemory() int { return max(s.options.Memory/4, 8<<20) }
+func (s *Store) mergeMemory() int { return max(s.options.Memory/2, 8<<20) }

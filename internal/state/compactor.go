@@ -3,6 +3,8 @@ package state
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"syscall"
 	"time"
 
@@ -30,7 +32,7 @@ func (s *Store) keepCompact(ctx context.Context) {
 				later = time.After(quietTime)
 			}
 		}
-		isLoading, err := s.compactAll(ctx, quietTime)
+		isWaiting, err := s.compactAll(ctx, quietTime)
 		switch {
 		case errors.Is(err, syscall.ENOSPC): // the totals are whole as they are
 			select {
@@ -42,45 +44,66 @@ func (s *Store) keepCompact(ctx context.Context) {
 				_ = s.fail(err)
 			}
 			return
-		case isLoading && later == nil:
+		case isWaiting && later == nil:
 			later = time.After(quietTime)
 		}
 	}
 }
 
-// compactAll does the merges that are due, one at a time. It reports whether some job has not been quiet for long enough.
-func (s *Store) compactAll(ctx context.Context, quiet time.Duration) (isLoading bool, err error) {
+// compactAll does the merges that are due, one at a time. It reports whether some have to wait: for a job
+// that has not been quiet for long enough, or for memory that mappers and reads have.
+func (s *Store) compactAll(ctx context.Context, quiet time.Duration) (isWaiting bool, err error) {
 	for _, q := range s.allQueues() {
-		for {
-			var m *merge
-			var j *jobState
-			var unpin func()
-			err := s.lock(q, func() (err error) {
-				for _, j = range q.jobs {
-					isQuiet := time.Since(j.lastGrowth) >= quiet
-					isLoading = isLoading || !isQuiet
-					planning := &jobChange{transaction: &transaction{store: s}, jobState: j}
-					if m, err = planning.nextMerge(isQuiet); m != nil {
-						unpin = s.pin(j)
-					}
-					if m != nil || err != nil {
-						break
-					}
-				}
-				return err
-			})
-			if err == nil && m != nil {
-				err = s.finishMerge(ctx, q, j, m)
-				unpin()
-			}
-			if err != nil {
-				return false, err
-			} else if m == nil {
-				break
+		var jobs []*jobState
+		err := s.lock(q, func() error {
+			jobs = slices.Collect(maps.Values(q.jobs))
+			return nil
+		})
+		for i := 0; i < len(jobs) && err == nil; {
+			var hasMerged, waits bool
+			hasMerged, waits, err = s.compactOnce(ctx, q, jobs[i], quiet)
+			isWaiting = isWaiting || waits
+			if !hasMerged {
+				i++
 			}
 		}
+		if err != nil {
+			return false, err
+		}
 	}
-	return isLoading, nil
+	return isWaiting, nil
+}
+
+func (s *Store) compactOnce(ctx context.Context, q *queue, j *jobState, quiet time.Duration) (hasMerged, isWaiting bool, err error) {
+	const slack = 2 // of slices that grow, over the bytes in use
+	lease := s.options.Budget.Lease()
+	defer lease.Release()
+	var m *merge
+	var unpin func()
+	err = s.lock(q, func() (err error) {
+		if q.jobs[j.ID] != j {
+			return nil
+		}
+		isWaiting = time.Since(j.lastGrowth) < quiet
+		planning := &jobChange{transaction: &transaction{store: s}, jobState: j}
+		if m, err = planning.nextMerge(!isWaiting); m == nil {
+			return err
+		}
+		if !lease.TryGrow(slack * m.memory) {
+			isWaiting = true
+			return nil
+		}
+		for _, h := range m.inputs {
+			j.merging = append(j.merging, h.Segment)
+		}
+		unpin = s.pin(j)
+		return nil
+	})
+	if unpin == nil {
+		return false, isWaiting, err
+	}
+	defer unpin()
+	return true, isWaiting, s.finishMerge(ctx, q, j, m)
 }
 
 // nextMerge plans the compactor's next merge in a job, if one is due.
@@ -117,11 +140,7 @@ func (j *jobChange) nextMergeOf(list []codec.Segment, isQuiet bool) (*merge, err
 	if err != nil {
 		return nil, nil //nolint:nilerr // reads report it
 	}
-	m, err := j.planMerge(segment.SchemaOf(plan), due, j.store.mergeMemory())
-	if m != nil {
-		j.merging = due[:len(m.inputs)]
-	}
-	return m, err
+	return j.planMerge(segment.SchemaOf(plan), due, j.store.mergeMemory())
 }
 
 func (s *Store) finishMerge(ctx context.Context, q *queue, j *jobState, m *merge) error {

@@ -15,6 +15,7 @@ type merge struct {
 	schema  segment.Schema
 	horizon int64
 	inputs  []*handle
+	memory  int // that it holds
 	// named describes the output as it grows.
 	named codec.Segment
 	// heldBytes is the size up to which the output stays in memory.
@@ -40,6 +41,7 @@ func (j *jobChange) planMerge(schema segment.Schema, inputs []codec.Segment, mem
 	if len(m.inputs) < min(len(inputs), 2) {
 		return nil, nil
 	}
+	m.memory = segment.MergeMemory(segments[:len(m.inputs)])
 	m.named = codec.Segment{ID: j.lastSegment.Add(1), Source: inputs[0].Source}
 	if slices.ContainsFunc(m.inputs, func(h *handle) bool { return h.Source != m.named.Source }) {
 		m.named.Source = 0

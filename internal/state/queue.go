@@ -125,7 +125,7 @@ func (s *Store) take(entry *codec.Entry, commit *codec.Commit) (isFull bool, err
 	}
 	s.setHead(codec.Head{Cursor: entry.At, Last: entry.ID, Chain: bits.RotateLeft64(s.head.Chain, 7) ^ uint64(entry.ID), Clock: max(s.head.Clock, commit.Clock)})
 	s.enqueue(commit, part)
-	return s.queuedBytes > s.options.Memory/4*3, nil
+	return s.queuedBytes > s.options.Memory/2, nil
 }
 
 // SetHead says which part of the log the commits so far stand for, if they came from elsewhere.
