@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 
@@ -15,9 +16,10 @@ import (
 
 // A body is pushed text, and the room that it holds until it is released.
 type body struct {
-	text []byte
-	room *semaphore.Weighted
-	held int64
+	text   []byte
+	buffer *[]byte // that the text came in, if it is large
+	room   *semaphore.Weighted
+	held   int64
 }
 
 // hold raises the body's room to a size.
@@ -36,7 +38,26 @@ func (b *body) hold(size int64) error {
 
 func (b *body) release() {
 	b.room.Release(b.held)
-	b.text, b.held = nil, 0
+	if b.buffer != nil {
+		buffers.Put(b.buffer)
+	}
+	b.text, b.buffer, b.held = nil, nil, 0
+}
+
+// buffers holds the memory of large bodies, which costs more to get anew than to fill.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// allocate makes an empty text of some capacity, and not much more.
+func (b *body) allocate(size int) {
+	if size < 64<<10 {
+		b.text = make([]byte, 0, size)
+		return
+	}
+	b.buffer = buffers.Get().(*[]byte) // the pool's own
+	if room := cap(*b.buffer); room < size || room > size+size/4 {
+		*b.buffer = make([]byte, 0, size+size/16)
+	}
+	b.text = *b.buffer
 }
 
 // read takes room for the stated size at once, and for the rest as it comes.
@@ -44,7 +65,7 @@ func (b *body) read(from io.Reader, size int64) error {
 	if err := b.hold(size); err != nil {
 		return err
 	}
-	for b.text = make([]byte, 0, max(size, 0)+bytes.MinRead); ; {
+	for b.allocate(int(max(size, 0)) + bytes.MinRead); ; {
 		b.text = slices.Grow(b.text, 1)
 		n, err := from.Read(b.text[len(b.text):cap(b.text)])
 		b.text = b.text[:len(b.text)+n]
