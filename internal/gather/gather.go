@@ -137,12 +137,12 @@ func agree(replies []*Reply) error {
 	return nil
 }
 
-// Commit makes a commit that holds no records, and returns what a read finds once it has been applied.
-func Commit(ctx context.Context, b *bus.Bus, commit *codec.Commit, read codec.Read) (*codec.Answer, error) {
+// Commit makes a commit, and returns what a read finds once it has been applied.
+func Commit(ctx context.Context, b *bus.Bus, commit *codec.Commit, read codec.Read, parts ...codec.Part) (*codec.Answer, error) {
 	for {
 		log, err := b.LogBacklog(ctx)
 		if err == nil {
-			err = b.Commit(ctx, commit, nil)
+			err = b.Commit(ctx, commit, parts)
 		}
 		if err != nil {
 			return nil, err

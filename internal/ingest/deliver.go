@@ -10,6 +10,7 @@ import (
 	"tally/internal/chunk"
 	"tally/internal/gather"
 	"tally/internal/ledger"
+	"tally/internal/source"
 )
 
 // patience is how long a follower holds back whole lines, such as those after an open quote.
@@ -103,6 +104,18 @@ func (s *Session) Deliver(ctx context.Context, all []*Task) error {
 		tasks = slices.DeleteFunc(tasks, func(t *Task) bool { return !s.isUnconfirmed(t) })
 		return len(tasks) == 0, hasProgressed, nil
 	})
+}
+
+// MapsHere reports whether lines take the local route, which DeliverOnce needs.
+func (s *Session) MapsHere() bool { return s.sender.route == Local }
+
+// DeliverOnce delivers a task's text, to wherever that ends, from content that lets go of what has been read.
+// What the mappers made of it is kept instead, and sent again if need be.
+func (s *Session) DeliverOnce(ctx context.Context, t *Task, content source.Content) error {
+	s.sender.isFleeting = true
+	defer func() { s.sender.isFleeting = false }()
+	t.Offer(content, chunk.Endless, false)
+	return s.Deliver(ctx, []*Task{t})
 }
 
 var errNotCounted = errors.New("what is sent is not being counted: look at the mappers' logs, and check that they are this version of Tally")

@@ -11,6 +11,7 @@ import (
 	"tally/internal/chunk"
 	"tally/internal/codec"
 	"tally/internal/combine"
+	"tally/internal/gather"
 	"tally/internal/ledger"
 	"tally/internal/mapper"
 	"tally/internal/metrics"
@@ -34,6 +35,8 @@ type sender struct {
 	route   Route
 	group   *mapper.Group
 	workers []*worker
+	// isFleeting says that the text cannot be read again, so each commit is kept until it is durable.
+	isFleeting bool
 }
 
 // A worker is one goroutine's memory.
@@ -68,6 +71,14 @@ func (s *sender) rest() {
 	s.group, s.workers = nil, nil
 }
 
+func (s *sender) commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
+	if !s.isFleeting {
+		return s.bus.Commit(ctx, commit, parts)
+	}
+	_, err := gather.Commit(ctx, s.bus, commit, codec.Read{Kind: codec.ReadJobs}, parts...)
+	return err
+}
+
 // each runs work on enough workers for some bytes, and returns once all that they sent is in the log.
 func (s *sender) each(ctx context.Context, size int64, work func(context.Context, *worker) error) error {
 	count := s.options.Workers
@@ -76,6 +87,7 @@ func (s *sender) each(ctx context.Context, size int64, work func(context.Context
 	}
 	if s.group == nil {
 		s.group = mapper.NewGroup(s.bus, s.options.Memory, s.options.Workers)
+		s.group.Send = s.commit
 	}
 	for len(s.workers) < count {
 		s.workers = append(s.workers, &worker{sender: s, mapper: s.group.NewWorker()})

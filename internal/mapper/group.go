@@ -1,6 +1,7 @@
 package mapper
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -22,6 +23,9 @@ const (
 // So a key is sorted, sent and stored once, and not once for each worker. All that they have
 // mapped is in the log once each of them has committed.
 type Group struct {
+	// Send puts a commit into the log. It may be replaced before the workers start.
+	Send func(context.Context, *codec.Commit, []codec.Part) error
+
 	bus             *bus.Bus
 	memory, workers int
 
@@ -33,7 +37,7 @@ type Group struct {
 
 // NewGroup returns a group in which some number of workers, at work at once, stay within some bytes of memory.
 func NewGroup(b *bus.Bus, memory, workers int) *Group {
-	return &Group{bus: b, memory: memory, workers: workers, pools: map[poolKey]*pool{}, lease: b.Budget().Lease()}
+	return &Group{Send: b.Commit, bus: b, memory: memory, workers: workers, pools: map[poolKey]*pool{}, lease: b.Budget().Lease()}
 }
 
 // NewWorker adds a worker to the group.

@@ -153,5 +153,5 @@ func (w *Worker) Commit(ctx context.Context) error {
 		runtime.GC()
 	}
 	w.commit, w.parts, w.size = codec.Commit{}, nil, 0
-	return w.group.bus.Commit(ctx, &commit, parts)
+	return w.group.Send(ctx, &commit, parts)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -160,3 +161,40 @@ func (Window) Release(int64) {}
 
 // Close implements Content.
 func (Window) Close() {}
+
+// A Stretch is what a spool's stream brings until a context ends. Unlike a Window it lets go of
+// bytes as they are read, but for those of its last block, whose records the next reading may need.
+type Stretch struct {
+	*Spool
+	until context.Context
+	end   atomic.Int64 // or -1 until it is known
+}
+
+// Until returns the stretch that ends with ctx, or with the stream.
+func (s *Spool) Until(ctx context.Context) *Stretch {
+	stretch := &Stretch{Spool: s, until: ctx}
+	stretch.end.Store(-1)
+	return stretch
+}
+
+// Extent implements Content. A fault of the stream only ends the stretch, and the spool then tells of it.
+func (s *Stretch) Extent(want int64) (have int64, ends bool, err error) {
+	if s.end.Load() < 0 {
+		have, ends, _ = s.Await(s.until, want, 0)
+		if have >= want && !ends && s.until.Err() == nil {
+			return have, false, nil
+		}
+		s.end.Store(have)
+	}
+	return s.end.Load(), true, nil
+}
+
+// Release implements Content.
+func (s *Stretch) Release(offset int64) {
+	if s.end.Load() < 0 {
+		s.Spool.Release(offset)
+	}
+}
+
+// Close implements Content.
+func (*Stretch) Close() {}

@@ -118,3 +118,27 @@ func TestAHostOutOfDescriptorsSaysSo(t *testing.T) {
 	}
 	expectFailure(t, bed.Run("query", "jobs"), "too many open files.*ulimit -n")
 }
+
+// A fast pipe lets go of its bytes once they are mapped, so its commits have to outlast the host.
+func TestAFastPipeOutlastsItsHosts(t *testing.T) {
+	t.Parallel()
+	bed, text := testbed.New(t), manyKeys()
+	hosts := []*testbed.Process{host(bed)}
+	pipe := bed.Command("ingest", "--job", "j", "--format", "lines", "--map", "local", "--memory", "64MiB")
+	input := pipe.Pipe()
+	pipe.Start()
+	var texts []string
+	for i := range 4 {
+		_, err := io.WriteString(input, text)
+		testbed.Check(t, err)
+		texts = append(texts, text)
+		if i > 0 {
+			hosts = append(hosts, bed.Start("reducer"))
+			hosts[i].AwaitOutput("ready")
+			hosts[i-1].Kill()
+		}
+	}
+	testbed.Check(t, input.Close())
+	pipe.Succeed()
+	bed.Expect("j", testbed.CountLines(texts...))
+}

@@ -19,8 +19,12 @@ import (
 // pipeSample is how much of a pipe may settle its dialect, where a file could be read to its end.
 const pipeSample = 4 << 20
 
+// cachedBytes is how far reading runs ahead of a pipe that is counted as it comes.
+const cachedBytes = 2 << 20
+
 // A pipe is counted in rounds. Its bytes cannot be read again, so those of a
-// round are kept until the ledger has them, while the next round's come in.
+// round are kept until the ledger has them, while the next round's come in. On the local
+// route, most are counted between the rounds instead, and only their totals are kept.
 type pipe struct {
 	*ingest.Session
 	name  string
@@ -139,7 +143,11 @@ func (p *pipe) run(ctx context.Context, raw io.Reader) error {
 		text = io.MultiReader(known, text)
 	}
 	window := int64(min(p.Memory/6, 64<<20))
-	p.spool = source.NewSpool(io.NopCloser(text), window)
+	ahead := window
+	if p.streams() {
+		ahead = cachedBytes
+	}
+	p.spool = source.NewSpool(io.NopCloser(text), ahead)
 	defer p.spool.Close()
 	return p.rounds(ctx, window)
 }
@@ -154,13 +162,13 @@ func (p *pipe) countKept(ctx context.Context, whole *source.Input) error {
 
 func (p *pipe) rounds(ctx context.Context, window int64) error {
 	for seen, ends := int64(0), false; !ends; {
-		want, wait := seen+window, time.Second
-		if p.Follow {
-			want = seen + 1
-		} else if p.task == nil {
-			want, wait = pipeSample, 0
+		have, atEnd, failure := p.await(seen, window)
+		if p.streams() && p.task != nil && !p.task.IsProvisional() && have >= seen+cachedBytes && !atEnd {
+			if err := p.stream(ctx); err != nil {
+				return err
+			}
+			have, atEnd, failure = p.spool.Extent(0) // the round takes what is left over
 		}
-		have, atEnd, failure := p.spool.Await(p.Stopping, want, wait)
 		isStopping := p.Stopping.Err() != nil
 		if isStopping && !p.Follow {
 			return context.Cause(p.Stopping)
@@ -186,6 +194,32 @@ func (p *pipe) rounds(ctx context.Context, window int64) error {
 		return nil
 	}
 	return p.CloseSources(ctx, []*ingest.Task{p.task})
+}
+
+// await waits until enough has come for the next round.
+func (p *pipe) await(seen, window int64) (have int64, atEnd bool, err error) {
+	switch {
+	case p.Follow:
+		return p.spool.Await(p.Stopping, seen+1, time.Second)
+	case p.task == nil:
+		return p.spool.Await(p.Stopping, pipeSample, 0)
+	case p.streams() && !p.task.IsProvisional():
+		window = cachedBytes
+	}
+	return p.spool.Await(p.Stopping, seen+window, time.Second)
+}
+
+// streams reports whether the pipe's bytes can be let go as soon as they are mapped.
+func (p *pipe) streams() bool { return !p.Follow && p.MapsHere() }
+
+// stream counts what comes within a second, as it comes, while it is still in the processor's cache.
+func (p *pipe) stream(ctx context.Context) error {
+	second, cancel := context.WithTimeout(p.Stopping, time.Second)
+	defer cancel()
+	if err := p.DeliverOnce(ctx, p.task, p.spool.Until(second)); err != nil {
+		return err
+	}
+	return p.failed(p.task.Err)
 }
 
 func (p *pipe) round(ctx context.Context, have int64, atEnd bool) error {
