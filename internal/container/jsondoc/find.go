@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"tally/internal/lex"
 )
@@ -28,10 +27,10 @@ type Search struct {
 func (q Search) Find() (path string, err error) {
 	head := bytes.TrimSpace(q.Head)
 	first, isMore := firstValue(head)
-	isOneLine := bytes.IndexByte(first, '\n') < 0
+	isOneLine := !bytes.ContainsAny(first, "\r\n")
 	switch {
 	case first == nil:
-		return "", nil
+		return "", refuseIndented(head)
 	case first[0] == '[':
 		isFollowedByText := isMore && head[lex.SkipSpace(head, len(first))] != '['
 		if !isFollowedByText && StartsObjects(first) {
@@ -67,10 +66,25 @@ func (q Search) Find() (path string, err error) {
 	return top.onlyArray()
 }
 
+// refuseIndented says what is wrong with a head that is no JSON, if it is laid out as a document is: a lone bracket, and then an indented line.
+func refuseIndented(head []byte) error {
+	firstLine, rest, _ := bytes.Cut(head, []byte{'\n'})
+	var syntax *json.SyntaxError
+	if len(bytes.TrimSpace(firstLine)) != 1 || !lex.HasAnyPrefix(rest, " ", "\t") || !errors.As(json.Unmarshal(strict(head), new(json.RawMessage)), &syntax) {
+		return nil
+	}
+	return fmt.Errorf("the JSON document is damaged in line %d: %w", 1+bytes.Count(head[:syntax.Offset], []byte{'\n'}), syntax)
+}
+
+// strict replaces the numbers that Python writes and JSON does not have, with others of the same length.
+func strict(text []byte) []byte {
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("NaN"), []byte("111")), []byte("Infinity"), []byte("11111111"))
+}
+
 // IsLines reports whether a text starts with an object on one line, and goes on after that.
 func IsLines(head []byte) bool {
 	first, isMore := firstValue(bytes.TrimSpace(head))
-	return isMore && first[0] == '{' && bytes.IndexByte(first, '\n') < 0
+	return isMore && first[0] == '{' && !bytes.ContainsAny(first, "\r\n")
 }
 
 // StartsObjects reports whether a text starts with a JSON object, or with an array of them.
@@ -85,9 +99,7 @@ func firstValue(head []byte) (value []byte, isMore bool) {
 	if !lex.HasAnyPrefix(head, "{", "[") {
 		return nil, false
 	}
-	// Python writes numbers that JSON does not have. These stand-ins keep the offsets.
-	strict := strings.NewReplacer("NaN", "111", "Infinity", "11111111").Replace(string(head))
-	decoder := json.NewDecoder(strings.NewReader(strict))
+	decoder := json.NewDecoder(bytes.NewReader(strict(head)))
 	var syntax *json.SyntaxError
 	switch err := decoder.Decode(new(json.RawMessage)); {
 	case err == nil:

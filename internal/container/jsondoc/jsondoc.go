@@ -81,12 +81,16 @@ func (d *decoder) record() error {
 	if err != nil {
 		return err
 	}
+	breaks := "\n" // one byte is much faster to find
+	if d.hasReturns {
+		breaks = "\r\n"
+	}
 	for {
-		end := bytes.IndexByte(value, '\n')
+		end := bytes.IndexAny(value, breaks)
 		if end < 0 {
 			break
 		}
-		_, _ = d.lines.Write(bytes.TrimSuffix(value[:end], []byte{'\r'})) // the writer keeps its error
+		_, _ = d.lines.Write(value[:end]) // the writer keeps its error
 		_ = d.lines.WriteByte(' ')
 		value = value[lex.SkipSpace(value, end):]
 	}

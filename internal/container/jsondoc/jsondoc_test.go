@@ -73,6 +73,7 @@ func TestPathsAndDamage(t *testing.T) {
 		{"{\r\n \"k\": 1\r\n}\r\n{\"k\":2}", Top, "{ \"k\": 1 }\n{\"k\":2}\n"},
 		{`{"a":[{"b":[1,2]},{"b":[3]},{}]}`, ".a[].b[]", "1\n2\n3\n"},
 		{`{"a.b":{"\u0063":[true]}}`, "a.b.c", "true\n"},
+		{"[{\r \"k\": 1\r}]", Top, "{ \"k\": 1 }\n"},
 		{`{"a":[]}`, "a", ""},
 		{`{"a":{}}`, "a", `no array at "a"`},
 		{`[{"k":1},{"k":`, Top, "cut short"},
@@ -116,6 +117,7 @@ func TestFind(t *testing.T) {
 		{"{\n\"k\":1}\n{\n\"k\":2}", false, Top},
 		{"{\n\"items\":[{\"k\":1}]}\n{\n\"items\":[]}", false, "items"},
 		{`{"a":[{"k":1}],"b":[{"k":1}]}`, false, `this JSON document has several arrays of objects: give --records with one of "a", "b"`},
+		{"{\n // note\n \"a\": []}", false, "the JSON document is damaged in line 2: invalid character '/' looking for beginning of object key string"},
 		{`{"a":[{"k":1},`, false, ErrCutShort.Error()},
 	} {
 		open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(c.text)), nil }

@@ -35,6 +35,8 @@ type Scanner struct {
 	start  int64 // the window's offset in the source
 	isLast bool  // no bytes follow the window
 	depth  int
+	// hasReturns says that the window has a CR, which few have.
+	hasReturns bool
 
 	brackets            scan.Bitmap // those outside strings
 	quotes, backslashes scan.Bitmap
@@ -72,6 +74,7 @@ func (s *Scanner) slide() error {
 }
 
 func (s *Scanner) index() {
+	s.hasReturns = bytes.IndexByte(s.window, '\r') >= 0
 	s.brackets = s.bracketSet.Bitmap(s.brackets, s.window)
 	s.quotes = scan.Equal(s.quotes, s.window, '"')
 	s.backslashes = scan.Equal(s.backslashes, s.window, '\\')
