@@ -42,6 +42,7 @@ type Evaluator struct {
 	zone    *time.Location
 	root    step
 	totals  []*total
+	memos   int
 
 	// The batch at hand.
 	text    *lex.Text

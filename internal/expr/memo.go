@@ -8,7 +8,7 @@ import (
 	"tally/internal/scan"
 )
 
-// memoBytes is the size at which a memo is emptied.
+// memoBytes is the size of all an evaluator's memos. Each is emptied when it has its share.
 const memoBytes = 8 << 20
 
 // worthRemembering reports whether the node depends only on the text of one
@@ -53,11 +53,12 @@ type memo struct {
 
 func (ev *Evaluator) remember(n *node, field int, compute step) step {
 	m := &memo{ev: ev, kind: n.kind, field: field, compute: compute, faults: map[uint32][]Fault{}}
+	ev.memos++
 	return m.run
 }
 
 func (m *memo) run(rows []uint32) *Column {
-	if m.size() >= memoBytes {
+	if m.size() >= memoBytes/m.ev.memos {
 		m.empty()
 	}
 	if m.bypass > 0 {
