@@ -60,6 +60,12 @@ var workloads = []workload{
 		flags:      flags("--job j --format csv --key nationality,hobby --where countrycode>=10 --measure sum:id --by count"),
 		duckdb:     "select (Nationality,coalesce(trim(Hobby),'')) k, ID v from read_csv('FILE',header=true) where CountryCode>=10",
 		clickhouse: "select (Nationality,Hobby) k, ID v from file('FILE','CSVWithNames','ID Int64,Nationality String,CountryCode Int32,Hobby String') where CountryCode>=10"},
+	{name: "derived", input: "access", flags: flags(`--job j --format access --key replace(path,"[aeiou]+","_")`),
+		duckdb:     "select regexp_replace(split_part(l,' ',7),'[aeiou]+','_','g') k from " + duckLines,
+		clickhouse: "select replaceRegexpAll(splitByChar(' ',line,7)[7],'[aeiou]+','_') k from " + houseLines},
+	{name: "condition", input: "hobbies", flags: flags("--job j --format csv --key nationality --where id*countrycode>50000000||hobby=Chess"),
+		duckdb:     "select Nationality k from read_csv('FILE',header=true) where ID*CountryCode>50000000 or Hobby='Chess'",
+		clickhouse: "select Nationality k from file('FILE','CSVWithNames') where ID*CountryCode>50000000 or Hobby='Chess'"},
 	{name: "small-files", input: "hobbies", isManyFiles: true, flags: flags("--job hobbies"), clickhouse: houseHobby, // sniffing each file would take DuckDB minutes
 		duckdb: "select trim(e) k from read_csv('FILE',header=true,auto_detect=false,escape='\"',columns={a:'text',b:'text',c:'text',d:'text',e:'text'}) where k<>''"},
 	{name: "small-chats", input: "chat", isManyFiles: true, flags: flags("--job chat"), duckdb: duckAuthor, clickhouse: houseAuthor},

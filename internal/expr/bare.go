@@ -71,9 +71,10 @@ func classLength(text string) int {
 		return max(strings.IndexByte(text, '}'), 0)
 	}
 	for i := len(text) - len(strings.TrimPrefix(text[1:], "^")) + 1; i < len(text); i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i++
-		} else if text[i] == ']' {
+		case ']':
 			return i
 		}
 	}

@@ -255,9 +255,10 @@ func (p *parser) name() *node {
 		for depth := 0; p.rest() != ""; {
 			token := p.rest()[:tokenLength(p.rest())]
 			p.at += len(token)
-			if token == "(" {
+			switch token {
+			case "(":
 				depth++
-			} else if token == ")" {
+			case ")":
 				depth--
 			}
 			if depth == 0 {

@@ -36,7 +36,7 @@ func (p *Plan) Bind(b Binding) (*Plan, error) {
 	if len(b.Names)+len(b.Stamps) == 0 {
 		return p, nil
 	}
-	return p.Definition.compile(b)
+	return p.compile(b)
 }
 
 // A compiler fills in a plan's expressions.

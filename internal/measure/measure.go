@@ -151,7 +151,7 @@ func (v Value) Number() decimal.Number {
 
 // Compare orders two values of one measure, neither of them null.
 func (v Value) Compare(w Value) int {
-	if v.text != "" && w.text != "" && !(v.isTime && w.isTime) {
+	if v.text != "" && w.text != "" && (!v.isTime || !w.isTime) {
 		return strings.Compare(v.text, w.text)
 	}
 	if v.isFloat {
