@@ -33,7 +33,7 @@ func (q Search) Find() (path string, err error) {
 		return "", refuseIndented(head)
 	case first[0] == '[':
 		isFollowedByText := isMore && head[lex.SkipSpace(head, len(first))] != '['
-		if !isFollowedByText && StartsObjects(first) {
+		if !isFollowedByText {
 			return Top, nil
 		}
 		return "", nil
@@ -73,6 +73,9 @@ func refuseIndented(head []byte) error {
 	if len(bytes.TrimSpace(firstLine)) != 1 || !lex.HasAnyPrefix(rest, " ", "\t") || !errors.As(json.Unmarshal(strict(head), new(json.RawMessage)), &syntax) {
 		return nil
 	}
+	if syntax.Offset >= int64(len(head)) { // only cut short by the head's end
+		return nil
+	}
 	return fmt.Errorf("the JSON document is damaged in line %d: %w", 1+bytes.Count(head[:syntax.Offset], []byte{'\n'}), syntax)
 }
 
@@ -90,13 +93,15 @@ func IsLines(head []byte) bool {
 // StartsObjects reports whether a text starts with a JSON object, or with an array of them.
 func StartsObjects(head []byte) bool {
 	first, _ := firstValue(bytes.TrimSpace(head))
-	return first != nil && (first[0] == '{' || lex.HasAnyPrefix(bytes.TrimSpace(first[1:]), "{", "]"))
+	return first != nil
 }
 
-// firstValue returns the object or array that a head starts with, as far as the
+// firstValue returns the object or array of objects that a head starts with, as far as the
 // head goes, and whether anything follows it. It returns nil if that is no JSON.
 func firstValue(head []byte) (value []byte, isMore bool) {
-	if !lex.HasAnyPrefix(head, "{", "[") {
+	// Chats and many logs start with a bracket too, and should not pay for a decoder.
+	isArray := lex.HasPrefix(head, "[") && lex.HasAnyPrefix(head[lex.SkipSpace(head, 1):], "{", "]")
+	if !isArray && !lex.HasPrefix(head, "{") {
 		return nil, false
 	}
 	decoder := json.NewDecoder(bytes.NewReader(strict(head)))
