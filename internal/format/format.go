@@ -8,6 +8,7 @@
 package format
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"tally/internal/format/parse"
 	"tally/internal/format/pattern"
 	"tally/internal/format/rows"
+	"tally/internal/format/syslog"
 	"tally/internal/format/table"
 	"tally/internal/format/w3c"
 	"tally/internal/job"
@@ -29,7 +31,9 @@ import (
 // registry lists the formats in the order in which they are tried on a source of unknown format.
 var registry = []*parse.Format{
 	w3c.Format,
+	jsonl.Journal,
 	jsonl.Format,
+	syslog.Format,
 	access.Format,
 	logfmt.Format,
 	chat.Format,
@@ -39,6 +43,7 @@ var registry = []*parse.Format{
 	table.Fields,
 	pattern.Format,
 	pattern.RegexFormat,
+	access.Custom,
 	rows.Table,
 	rows.Chat,
 }
@@ -70,6 +75,7 @@ const (
 	BadTime    = parse.BadTime
 	Undated    = parse.Undated
 	SampleSize = parse.SampleSize
+	TooLong    = parse.TooLong
 	EndSize    = parse.EndSize
 )
 
@@ -100,7 +106,7 @@ func firstFormat(test func(*parse.Format) bool) *parse.Format {
 
 // formatOf returns the format that a plan asks for, or nil if it leaves that to each source.
 func formatOf(plan *job.Plan) (*parse.Format, error) {
-	if plan.Format == "" {
+	if plan.Format == "" || plan.LogFormat != "" {
 		return firstFormat(func(f *parse.Format) bool { return f.ChosenBy != nil && f.ChosenBy(plan) }), nil
 	}
 	if f := firstFormat(func(f *parse.Format) bool { return f.ChosenBy == nil && f.Name == plan.Format }); f != nil {
@@ -112,12 +118,14 @@ func formatOf(plan *job.Plan) (*parse.Format, error) {
 // ReadsAnyText reports whether a plan takes lines as they come, even those of a JSON document.
 func ReadsAnyText(plan *job.Plan) bool {
 	f, _ := formatOf(plan) // Check reports its error
-	return f != nil && f.AnyText
+	return f != nil && f.AnyText || plan.Unwrap != "" || plan.Multiline != ""
 }
 
 // Check refuses a plan that its format cannot serve, whatever the input.
 func Check(plan *job.Plan) error {
 	f, err := formatOf(plan)
+	_, wrapperErr := wrapperOf(plan)
+	err = cmp.Or(err, wrapperErr, parse.CheckMultiline(plan, f))
 	if err != nil || f == nil || f.Fields == nil {
 		return err
 	}
@@ -136,7 +144,16 @@ func layoutOf(plan *job.Plan, d Dialect) (*parse.Layout, error) {
 	if f == nil {
 		return nil, fmt.Errorf("%w: there is no format %s", parse.ErrBadDialect, lex.Quote(d.Format))
 	}
-	return parse.NewLayout(f, plan, d)
+	l, err := parse.NewLayout(f, plan, d)
+	if err != nil || d.Wrapper == nil {
+		return l, err
+	}
+	wrapper, _ := wrapperOf(plan)
+	if wrapper == nil {
+		return nil, parse.ErrBadDialect
+	}
+	l.Outer, err = parse.NewLayout(wrapper, parse.WrapperPlan(plan), *d.Wrapper)
+	return l, err
 }
 
 // NewParser returns a parser for sources of that dialect.

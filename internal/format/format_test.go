@@ -105,7 +105,7 @@ func TestNumbers(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	for definition, want := range map[string]string{
-		"format: xml, key: k":              "access, chat, csv, fields, jsonl, lines, logfmt, tsv, w3c",
+		"format: xml, key: k":              "access, chat, csv, fields, journal, jsonl, lines, logfmt, syslog, tsv, w3c",
 		"format: regex, key: k":            "is not one of",
 		"format: chat, key: who":           `"time", "author", "text"`,
 		"format: lines, key: 2":            `its fields are "line"`,

@@ -98,7 +98,7 @@ func parseInSteps(t testing.TB, plan *job.Plan, dialect Dialect, data []byte, st
 	eachChunk(cutter, data, step, func(chunk Chunk) {
 		parser.Parse(chunk, func(b *Batch) {
 			for row, start := range b.Starts {
-				o.rows, o.starts = append(o.rows, describeRow(plan, parser, b, row)), append(o.starts, chunk.Offset+int64(start))
+				o.rows, o.starts = append(o.rows, describeRow(plan, parser, b, row)), append(o.starts, chunk.Offset+int64(b.Origin(start)))
 			}
 			for _, reject := range b.Rejects {
 				o.rejects = append(o.rejects, fmt.Sprintf("rejected at %d: %s", chunk.Offset+int64(reject.Offset), reject.Reason))

@@ -17,14 +17,31 @@ import (
 // Sniff settles a source's dialect, and says what it inferred. It refuses a source that is plainly not
 // in the plan's format, naming the way out. With ErrTooFewLines it returns the best dialect so far.
 func Sniff(plan *job.Plan, sample Sample, options Options) (dialect Dialect, notes []string, err error) {
-	asked, err := formatOf(plan)
-	if decoded := rows.FormatOf(sample.Data); decoded != nil {
-		asked = decoded
-	} else {
+	wrapper, err := wrapperOf(plan)
+	if rows.FormatOf(sample.Data) == nil {
 		err = cmp.Or(err, refuseBinary(sample.Data, options))
 	}
 	if err = cmp.Or(err, options.Check()); err != nil {
 		return Dialect{}, nil, err
+	}
+	if wrapper != nil {
+		return sniffWrapped(wrapper, plan, sample, options)
+	}
+	layout, notes, err := sniffText(plan, sample, options)
+	if isFinal(err) {
+		return Dialect{}, nil, err
+	}
+	return layout.Dialect, notes, err
+}
+
+// sniffText is Sniff for text that has no wrapper, or no longer.
+func sniffText(plan *job.Plan, sample Sample, options Options) (*parse.Layout, []string, error) {
+	asked, err := formatOf(plan)
+	if decoded := rows.FormatOf(sample.Data); decoded != nil {
+		asked = decoded
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	// Each round may find that the source gives the job's expressions another meaning, which the next starts from.
 	for binding := (job.Binding{}); ; {
@@ -33,19 +50,19 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (dialect Dialect, not
 		chooseFormat(s, asked)
 		if asked == nil || !asked.AnyText {
 			if err := jsonl.RefuseDocument(s); err != nil {
-				return Dialect{}, nil, err
+				return nil, nil, adviseUnwrap(s, err)
 			}
 		}
-		switch err = s.Settle(); {
+		switch err = adviseUnwrap(s, s.Settle()); {
 		case errors.Is(err, parse.ErrRebound):
 			binding = s.Binding
 			if plan, err = plan.Bind(binding); err != nil {
-				return Dialect{}, nil, err
+				return nil, nil, err
 			}
-		case err != nil && !errors.Is(err, ErrTooFewLines):
-			return Dialect{}, nil, err
+		case isFinal(err):
+			return nil, nil, err
 		default:
-			return s.Dialect, append(s.Notes, suggestKey(plan, sample, options)...), err
+			return &s.Layout, append(s.Notes, suggestKey(plan, sample, options)...), err
 		}
 	}
 }

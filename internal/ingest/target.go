@@ -84,15 +84,19 @@ func (t *target) update(answer *codec.Answer) error {
 
 var errDropped = errors.New("was dropped or emptied while it was being fed")
 
-// define returns the definition of a job that is not stored. A built-in one keeps its meaning, but its time and a chat's pattern can be set.
+// define returns the definition of a job that is not stored. A built-in one keeps its meaning, but its time and the shape of its lines can be set.
 func define(given job.Definition) (job.Definition, error) {
 	builtin, found := job.Builtin(given.Name)
 	if !found {
 		return given, nil
 	}
 	builtin.Time, builtin.TimeFormat, builtin.Timezone, builtin.Bucket, builtin.Keep = given.Time, given.TimeFormat, given.Timezone, given.Bucket, given.Keep
-	if builtin.Format == "chat" {
+	builtin.Unwrap = given.Unwrap
+	switch builtin.Format {
+	case "chat":
 		builtin.Pattern = given.Pattern
+	case "access":
+		builtin.LogFormat = given.LogFormat
 	}
 	if differences := builtin.Contradictions(given); len(differences) > 0 {
 		if !job.IsReserved(given.Name) {

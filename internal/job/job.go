@@ -25,6 +25,9 @@ type Definition struct {
 	Format     string `yaml:"format,omitempty" json:"format,omitempty"`
 	Pattern    string `yaml:"pattern,omitempty" json:"pattern,omitempty"`
 	Regex      string `yaml:"regex,omitempty" json:"regex,omitempty"`
+	LogFormat  string `yaml:"log-format,omitempty" json:"log-format,omitempty"`
+	Unwrap     string `yaml:"unwrap,omitempty" json:"unwrap,omitempty"`
+	Multiline  string `yaml:"multiline,omitempty" json:"multiline,omitempty"`
 	Columns    List   `yaml:"columns,omitempty,flow" json:"columns,omitempty"`
 	MinColumns int    `yaml:"min-columns,omitempty" json:"min-columns,omitempty"`
 	Key        List   `yaml:"key,omitempty,flow" json:"key,omitempty"`
@@ -158,7 +161,7 @@ func describe(field reflect.Value) string {
 }
 
 func (d Definition) withDefaults() Definition {
-	if len(d.Key) == 0 && d.Pattern == "" && d.Regex == "" {
+	if len(d.Key) == 0 && d.Pattern == "" && d.Regex == "" && d.LogFormat == "" {
 		switch d.Format {
 		case "", "lines":
 			d.Format, d.Key = "lines", List{"line"}

@@ -61,9 +61,10 @@ func (d Definition) compile(b Binding) (*Plan, error) {
 	if err := CheckName(p.Name); err != nil {
 		return nil, err
 	}
-	ways := slices.DeleteFunc([]string{p.Format, p.Pattern, p.Regex}, func(s string) bool { return s == "" })
-	if isChatPattern := p.Format == "chat" && p.Regex == ""; len(ways) > 1 && !isChatPattern {
-		return nil, errors.New("--format, --pattern and --regex each say how to read a line: give one")
+	ways := slices.DeleteFunc([]string{p.Format, p.Pattern, p.Regex, p.LogFormat}, func(s string) bool { return s == "" })
+	refinesFormat := p.Format == "chat" && p.Pattern != "" || p.Format == "access" && p.LogFormat != ""
+	if len(ways) > 1+lex.One(refinesFormat) {
+		return nil, errors.New("--format, --pattern, --regex and --log-format each say how to read a line: give one")
 	}
 	if len(p.Definition.Key) == 0 {
 		return nil, errors.New("--key is missing: name the field to count by. With no flags, ingest lists a file's fields")
@@ -110,7 +111,7 @@ func (p *Plan) MeasureNames() []string {
 // line may be cut at white space and so has no limit on its length.
 func (p *Plan) SplitsLinesAtSpace() bool {
 	return p.Format == "lines" && p.Split == "space" && len(p.Keys) == 1 && p.IsKey(0) && len(p.Stopwords) == 0 &&
-		len(p.Conditions) == 0 && len(p.Measures) == 0 && p.TimeField < 0
+		len(p.Conditions) == 0 && len(p.Measures) == 0 && p.TimeField < 0 && p.Unwrap == "" && p.Multiline == ""
 }
 
 func (p *Plan) checkStopwords() error {

@@ -46,6 +46,23 @@ func FindFar(data []byte, start int, c byte) int {
 	return len(data)
 }
 
+// AppendUntil appends data from i up to the first a or b, and returns the offset of that, or len(data).
+func AppendUntil(dst, data []byte, i int, a, b byte) (longer []byte, end int) {
+	for ; i+8 <= len(data); i += 8 {
+		word := binary.LittleEndian.Uint64(data[i:])
+		dst = binary.LittleEndian.AppendUint64(dst, word)
+		x, y := word^uint64(a)*eachByte, word^uint64(b)*eachByte
+		if found := ((x-eachByte)&^x | (y-eachByte)&^y) & topBits; found != 0 {
+			n := bits.TrailingZeros64(found) >> 3
+			return dst[:len(dst)-8+n], i + n
+		}
+	}
+	for ; i < len(data) && data[i] != a && data[i] != b; i++ {
+		dst = append(dst, data[i])
+	}
+	return dst, i
+}
+
 // SkipDigits returns the offset of the first byte from i on that is no digit, or len(data).
 func SkipDigits(data []byte, i int) int {
 	if word, _, ok := wordsAt(data, i); ok {

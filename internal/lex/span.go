@@ -18,6 +18,12 @@ func (t *Text) Bytes(s Span) []byte {
 	return t.Data[s.Start:s.End]
 }
 
+// Append adds text to Extra, and returns its span.
+func (t *Text) Append(text string) Span {
+	t.Extra = append(t.Extra, text...)
+	return t.Since(len(t.Extra) - len(text))
+}
+
 // Since returns the span of what was appended to Extra since it had that length.
 func (t *Text) Since(length int) Span {
 	if length == len(t.Extra) {

@@ -12,7 +12,7 @@ import (
 
 // Reasons for rejecting a record that is past a limit.
 const (
-	TooLong    = "the record is longer than 16 MiB"
+	TooLong    = format.TooLong
 	keyTooLong = "the key is longer than 64 KiB"
 )
 
@@ -62,7 +62,7 @@ func (s *Selector) reject(row uint32, reason func() string) {
 // list keeps a row's fault for `query rejects`. The reason is made only if there may be room for it.
 func (s *Selector) list(row uint32, reason func() string) {
 	if s.listed < ledger.KeptRejects {
-		s.found = append(s.found, format.Reject{Offset: s.batch.Starts[row], Reason: reason()})
+		s.found = append(s.found, format.Reject{Offset: s.batch.Origin(s.batch.Starts[row]), Reason: reason()})
 	}
 }
 

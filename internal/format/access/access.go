@@ -1,4 +1,4 @@
-// Package access reads the common and combined logs of Apache and nginx.
+// Package access reads the common and combined logs of Apache and nginx, and those that a --log-format describes.
 package access
 
 import (
@@ -154,8 +154,7 @@ func (r *reader) splitTail(t *parse.Text, data []byte, start int) {
 	f, end := &r.fields, r.space(data, start)
 	f[bytesField] = parse.SpanOf(start, end)
 	if r.readsBytes && end == start+1 && data[start] == '-' { // Apache's way to write 0
-		t.Extra = append(t.Extra, '0')
-		f[bytesField] = t.Since(len(t.Extra) - 1)
+		f[bytesField] = t.Append("0")
 	}
 	if r.readsTail {
 		f[refererField], end = r.quotedAfter(t, data, end)

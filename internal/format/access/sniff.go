@@ -40,7 +40,7 @@ func sniff(s *parse.Sniffer) error {
 			continue
 		}
 		if value, failed := p.try(s); failed {
-			return parse.TooFewLines(parse.OtherKind(fmt.Errorf("this is not a common or combined access log: its %s would be %s, which is not %s. Describe its lines with --pattern",
+			return parse.TooFewLines(parse.OtherKind(fmt.Errorf("this is not a common or combined access log: its %s would be %s, which is not %s. Give the server's own directive as --log-format",
 				fieldNames[p.field], lex.Quote(value), p.what)))
 		}
 	}
@@ -73,8 +73,12 @@ func IsLine(line []byte) bool { return new(reader).splitAlone(&parse.Text{Data: 
 
 // splitAlone is split for a text that is one line.
 func (r *reader) splitAlone(t *parse.Text) bool {
-	breaks := make(scan.Bitmap, len(t.Data)/64+1)
-	breaks.Set(len(t.Data))
-	r.Begin(parse.Chunk{Data: t.Data}, &parse.LineFinder{Breaks: breaks})
+	r.beginAlone(t.Data)
 	return r.split(t, parse.SpanOf(0, len(t.Data)))
+}
+
+func (r *reader) beginAlone(line []byte) {
+	breaks := make(scan.Bitmap, len(line)/64+1)
+	breaks.Set(len(line))
+	r.Begin(parse.Chunk{Data: line}, &parse.LineFinder{Breaks: breaks})
 }

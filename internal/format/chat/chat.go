@@ -44,6 +44,7 @@ var Format = &parse.Format{
 
 type chatReader struct {
 	layout    *parse.Layout
+	finder    *parse.LineFinder
 	line      chatLine
 	ahead     chatLine // looks for the end of a message
 	readsText bool
@@ -62,7 +63,8 @@ func newChatReader(l *parse.Layout) parse.Reader {
 	return r
 }
 
-func (r *chatReader) Begin(chunk parse.Chunk, _ *parse.LineFinder) {
+func (r *chatReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
+	r.finder = s
 	r.line = newChatLine(r.layout)
 	r.ahead = r.line
 	r.preamble = r.layout.Preamble - chunk.Offset
@@ -118,7 +120,7 @@ func (r *chatReader) date(data []byte, start uint32) {
 func (r *chatReader) wholeText(t *parse.Text, text parse.Span) parse.Span {
 	first := text.End
 	if !r.ahead.repeatsOpening(t.Data[min(int(first)+1, len(t.Data)):]) {
-		for line := range r.layout.Lines(t.Data, int(first)) {
+		for line := range r.finder.From(int(first)) {
 			if r.ahead.read(t.Data[:line.End], int(line.Start)) != continuation {
 				break
 			}

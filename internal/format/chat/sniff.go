@@ -35,7 +35,7 @@ func pollStyles(s *parse.Sniffer, data []byte) styleVote {
 		lines = []chatLine{{style: &customStyle, custom: newCustomLine(s.Plan.Pattern)}}
 	}
 	messages := 0
-	for line := range s.Lines(data, 0) {
+	for line := range s.LinesIn(data) {
 		for i := range lines {
 			c, vote := &lines[i], &votes[i]
 			kind := c.read(data[:line.End], int(line.Start))
@@ -109,7 +109,7 @@ func refuseStyle(s *parse.Sniffer) error {
 // findPreamble finds the lines before the first record, which continue none and so are skipped.
 func findPreamble(s *parse.Sniffer, data []byte) {
 	c := newChatLine(&s.Layout)
-	for line := range s.Lines(data, 0) {
+	for line := range s.LinesIn(data) {
 		if c.read(data[:line.End], int(line.Start)) != continuation {
 			return
 		}

@@ -19,16 +19,17 @@ func RefuseDocument(s *parse.Sniffer) error {
 	}
 	first := bytes.TrimSpace(s.Text(s.Head[0]))
 	isObject := bytes.HasPrefix(first, []byte("{"))
+	takesJSON := s.Syntax == Format || s.Syntax == Journal
 	switch {
 	case !isObject && !opensJSONList(s.Data[s.Head[0].Start:]):
 		return nil
-	case isJSONObject(first) && s.Syntax.Name == "jsonl":
+	case isJSONObject(first) && takesJSON:
 		return nil
 	case isJSONObject(first) && len(s.Head) > 1:
 		return parse.OtherKind(fmt.Errorf("this is JSON lines, not %s: use --format jsonl", s.Syntax.Name))
 	case len(s.Head) > 1 && s.FirstLines(isJSONObject):
 		return nil // only the first record is broken
-	case isObject && !s.HasWholeLine() && s.Syntax.Name == "jsonl":
+	case isObject && !s.HasWholeLine() && takesJSON:
 		return nil
 	case isObject && len(s.Head) == 1 && len(first) > 1 && !isJSONObject(first):
 		return nil // one record, cut short

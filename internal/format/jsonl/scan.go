@@ -42,8 +42,11 @@ type jsonReader struct {
 }
 
 func newJSONReader(l *parse.Layout) parse.Reader {
-	plan := l.Plan
-	return &jsonReader{top: newPlaces(plan.Fields), lastKey: plan.ArrayField(), Values: parse.NewValues(len(plan.Fields))}
+	return newReaderOf(l.Plan.Fields, l.Plan.ArrayField())
+}
+
+func newReaderOf(paths []string, lastKey int) *jsonReader {
+	return &jsonReader{top: newPlaces(paths), lastKey: lastKey, Values: parse.NewValues(len(paths))}
 }
 
 func (r *jsonReader) Begin(chunk parse.Chunk, _ *parse.LineFinder) {
@@ -153,7 +156,7 @@ func (r *jsonReader) content(data []byte, start, end int) parse.Span {
 		return parse.SpanOf(start+1, end-1)
 	}
 	mark := len(r.text.Extra)
-	r.text.Extra = appendUnescaped(r.text.Extra, data[start+1:end-1])
+	r.text.Extra, _ = AppendString(r.text.Extra, data, start+1)
 	return r.text.Since(mark)
 }
 

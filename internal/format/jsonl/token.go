@@ -83,21 +83,26 @@ func codeUnit(text []byte) (unit rune) {
 	return unit
 }
 
-// appendUnescaped appends the text of a valid string. Half a surrogate pair becomes U+FFFD.
-func appendUnescaped(dst, text []byte) []byte {
+// AppendString appends the text of the string that starts at data[i], after its quote. It returns the offset of the
+// closing quote, or len(data) if there is none or an escape is invalid. Half a surrogate pair becomes U+FFFD.
+func AppendString(dst, data []byte, i int) (longer []byte, end int) {
 	for {
-		i := lex.Find(text, 0, '\\')
-		if dst, text = append(dst, text[:i]...), text[i:]; len(text) == 0 {
-			return dst
-		}
-		char := codeUnit(text)
-		if char < 0 {
-			dst, text = append(dst, escapes[text[1]]), text[2:]
+		dst, i = lex.AppendUntil(dst, data, i, '"', '\\')
+		switch {
+		case i == len(data) || data[i] == '"':
+			return dst, i
+		case i+1 < len(data) && escapes[data[i+1]] != 0:
+			dst = append(dst, escapes[data[i+1]])
+			i += 2
 			continue
 		}
-		if text = text[6:]; utf16.IsSurrogate(char) {
-			if char = utf16.DecodeRune(char, codeUnit(text)); char != utf8.RuneError {
-				text = text[6:]
+		char := codeUnit(data[i:])
+		if char < 0 {
+			return dst, len(data)
+		}
+		if i += 6; utf16.IsSurrogate(char) {
+			if char = utf16.DecodeRune(char, codeUnit(data[i:])); char != utf8.RuneError {
+				i += 6
 			}
 		}
 		dst = utf8.AppendRune(dst, char)

@@ -31,12 +31,16 @@ type Batch struct {
 	Columns [][]Span
 	// Times holds each row's Unix time in seconds, or is empty if no row has one.
 	Times []int64
+	// Stamps holds each row's own stamp, if the format lists them for the parser to read.
+	Stamps []Span
 	// Arrays lists, by rising row, the rows whose last key field is a JSON array.
 	Arrays []Array
 
 	// Records that are not rows: expected ones, and unreadable ones.
 	Skipped int
 	Rejects []Reject
+
+	inside *unwrapper // set where Data is not the chunk, but the text inside its wrapper
 }
 
 // An Array holds the elements of one row's last key field.
@@ -47,7 +51,7 @@ type Array struct {
 
 // A Reject is a record that could not be read.
 type Reject struct {
-	Offset uint32 // in Data
+	Offset uint32 // in the chunk
 	Reason string
 }
 

@@ -1,6 +1,12 @@
 package parse
 
-import "tally/internal/lex"
+import (
+	"bufio"
+	"io"
+
+	"tally/internal/job"
+	"tally/internal/lex"
+)
 
 // A Context is what the bytes before a chunk mean for it, such as the date of a
 // chat's messages. It is 0 at the start of a source.
@@ -21,14 +27,24 @@ type Tracker interface {
 type Cutter struct {
 	layout  *Layout
 	Tracker // nil if the source has no context
+	wrapped *wrappedCutter
 }
 
 // NewCutter returns the cutter for a source.
 func NewCutter(l *Layout) *Cutter {
+	c := &Cutter{layout: l, Tracker: l.ownTracker()}
 	if l.FirstMonth != 0 {
-		return &Cutter{l, newYearTracker(l)}
+		c.Tracker = newYearTracker(l)
 	}
-	return &Cutter{l, l.ownTracker()}
+	if l.Outer != nil {
+		c.wrapped = newWrappedCutter(l.Outer, c.Tracker)
+		if c.HasContext() {
+			c.Tracker = c.wrapped
+		} else {
+			c.Tracker = c.wrapped.outer.Tracker
+		}
+	}
+	return c
 }
 
 func (l *Layout) ownTracker() Tracker {
@@ -49,10 +65,46 @@ func (c *Cutter) Cut(data []byte, offset int64) int {
 	switch {
 	case !reached:
 		return 0
-	case l.Syntax.Cut != nil:
-		return start + l.Syntax.Cut(l, data[start:])
+	case c.wrapped != nil:
+		return start + c.wrapped.cut(l, data[start:])
 	}
-	return start + lex.AfterLast(data[start:], l.Newline)
+	return start + l.cut(data[start:])
+}
+
+// cut is Cutter.Cut for the records themselves, past any header and inside any wrapper.
+func (l *Layout) cut(data []byte) int {
+	switch opener := l.opener(); {
+	case opener != nil:
+		return cutBeforeOpener(opener, data, l.Newline)
+	case l.Syntax.Cut != nil:
+		return l.Syntax.Cut(l, data)
+	}
+	return lex.AfterLast(data, l.Newline)
+}
+
+// chunksOf cuts the rest of a source, which has been read up to a boundary at an offset. A record past the limit comes in pieces.
+func chunksOf(source io.Reader, c *Cutter, offset int64) *bufio.Scanner {
+	const size = 256 << 10
+	chunks := bufio.NewScanner(source)
+	chunks.Buffer(make([]byte, size), 4*job.MaxRecord)
+	tried := 0 // how much data gave no cut
+	chunks.Split(func(data []byte, atEnd bool) (int, []byte, error) {
+		n := len(data)
+		if !atEnd && n < max(size/2, 2*tried) {
+			return 0, nil, nil
+		}
+		if !atEnd && n <= job.MaxRecord {
+			n = c.Cut(data, offset)
+		}
+		if n == 0 {
+			tried = len(data)
+			return 0, nil, nil
+		}
+		tried = 0
+		offset += int64(n)
+		return n, data[:n], nil
+	})
+	return chunks
 }
 
 // HasContext reports whether a context can be other than 0.

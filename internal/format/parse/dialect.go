@@ -47,6 +47,9 @@ type Dialect struct {
 	// Day is the date in a chat's file name, in days since 1970, or 0.
 	Day int32 `json:"day,omitempty"`
 
+	// Wrapper is the dialect of what --unwrap takes off.
+	Wrapper *Dialect `json:"wrapper,omitempty"`
+
 	Binding job.Binding `json:"binding,omitzero"`
 }
 
@@ -71,6 +74,11 @@ type Layout struct {
 	Plan   *job.Plan // under the dialect's Binding
 	Syntax *Format   // the one that the dialect names
 	Picks  []int     // see Format.Pick
+	Outer  *Layout   // of the dialect's Wrapper
+	// IsSkimmed says that only the months of the stamps matter, so that a reader may drop the rows that stay in one.
+	IsSkimmed bool
+
+	isUndated bool // the parser leaves stamps as text
 }
 
 // ErrBadDialect is a stored or sent dialect that Sniff cannot have made for the job.
@@ -79,7 +87,7 @@ var ErrBadDialect = errors.New("the source's dialect does not fit the job")
 // NewLayout checks a dialect of the format f.
 func NewLayout(f *Format, plan *job.Plan, d Dialect) (*Layout, error) {
 	plan, err := plan.Bind(d.Binding)
-	if err != nil || !d.isValid() || d.FirstMonth != 0 && plan.TimeField < 0 || f.Accepts != nil && !f.Accepts(plan, &d) {
+	if err != nil || !d.isValid() || d.FirstMonth != 0 && plan.TimeField < 0 && !f.ListsStamps || f.Accepts != nil && !f.Accepts(plan, &d) {
 		return nil, ErrBadDialect
 	}
 	picks, err := f.Pick(plan)

@@ -31,6 +31,7 @@ type Format struct {
 	AnyText     bool // text that looks like JSON is no mistake, and a lone CR ends no line
 	KeepsFences bool // Markdown's fences are text like any other
 	OwnStamps   bool // the reader fills Times, unless --time names another field than StampField
+	ListsStamps bool // it fills Stamps instead, which may then lack a year
 	StampField  string
 
 	// Fields names the fields of a format whose records all have the same ones.

@@ -24,11 +24,16 @@ type LineFinder struct {
 	data   []byte
 	Start  int         // of the next line
 	Breaks scan.Bitmap // the ends of lines, and the end of data
+	padded scan.Bitmap // Breaks and one more word, since a search reads past the end of data
 	word   int         // the first of Breaks that is not yet split
 
 	ends    []uint32
 	lines   []Span
 	skipped int // lines that the format set aside, beside those
+
+	// Under --multiline: the lines that are in no record, and the memory of data if it had to change.
+	aside  Batch
+	copied []byte
 }
 
 func newLineFinder(l *Layout) LineFinder {
@@ -46,13 +51,20 @@ func newLineFinder(l *Layout) LineFinder {
 	return s
 }
 
-func (s *LineFinder) reset(data []byte, start int) {
+// reset starts on a chunk, and returns the bytes that its lines address.
+func (s *LineFinder) reset(data []byte, start int) []byte {
 	s.data = data
 	s.Start = start
 	s.word = start / 64
-	s.Breaks = scan.Equal(s.Breaks, data, s.layout.Newline)
+	s.padded = append(scan.Equal(s.padded, data, s.layout.Newline), 0)
+	s.Breaks = s.padded[:len(s.padded)-1]
 	s.Breaks.Clear(0, start)
 	s.Breaks.Set(len(data))
+	if opener := s.layout.opener(); opener != nil {
+		s.aside = Batch{}
+		s.joinLines(opener)
+	}
+	return s.data
 }
 
 // next returns about a batch of lines without their ends, or none at the end of the chunk.
@@ -133,17 +145,16 @@ func isFence(line []byte) bool {
 	return found && len(bytes.Trim(language, "`abcdefghijklmnopqrstuvwxyzCSVTJONL \r")) == 0
 }
 
-// Lines yields the lines of data that a LineFinder would find. It needs no
-// buffers, which suits callers that stop early or run concurrently.
-func (l *Layout) Lines(data []byte, start int) iter.Seq[Span] {
+// From yields the lines from an offset on, one at a time, for callers that look ahead or stop early. It sets none aside.
+func (s *LineFinder) From(start int) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
-		for start < len(data) {
-			end := lex.FindFar(data, start, l.Newline)
-			line, isRecord := l.Tidy(data, WithoutReturn(data, start, end))
+		for at := start; at < len(s.data); {
+			end := s.padded.Next(at)
+			line, isRecord := s.layout.Tidy(s.data, WithoutReturn(s.data, at, end))
 			if isRecord && !yield(line) {
 				return
 			}
-			start = end + 1
+			at = end + 1
 		}
 	}
 }

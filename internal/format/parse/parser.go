@@ -34,9 +34,10 @@ type ChunkReader interface {
 // A Parser reads chunks of one dialect. It is for one goroutine, and reuses its buffers.
 type Parser struct {
 	*Layout
-	reader Reader
-	finder LineFinder
-	stamps *stamp.Reader // nil unless the parser dates rows by the plan's TimeField
+	reader    Reader
+	finder    LineFinder
+	stamps    *stamp.Reader // nil unless the parser dates the rows
+	unwrapper *unwrapper    // nil unless the source has a wrapper
 
 	batch   Batch
 	columns [][]Span // the batch's own columns, whatever a caller puts in their place
@@ -45,10 +46,28 @@ type Parser struct {
 // NewParser returns a parser for sources of that layout.
 func NewParser(l *Layout) *Parser {
 	p := &Parser{Layout: l, reader: l.Syntax.NewReader(l), finder: newLineFinder(l), columns: make([][]Span, len(l.Plan.Fields))}
-	if l.Plan.TimeField >= 0 && !l.UsesOwnStamps() {
+	if l.hasStampColumn() && !l.isUndated {
 		p.stamps = l.NewStampReader()
 	}
+	if l.Outer != nil {
+		p.unwrapper = newUnwrapper(l.Outer)
+	}
 	return p
+}
+
+// hasStampColumn reports whether rows are dated by a column of text, which stampColumn returns.
+func (l *Layout) hasStampColumn() bool {
+	if l.UsesOwnStamps() {
+		return l.Syntax.ListsStamps
+	}
+	return l.Plan.TimeField >= 0
+}
+
+func (l *Layout) stampColumn(b *Batch) []Span {
+	if l.UsesOwnStamps() {
+		return b.Stamps
+	}
+	return b.Columns[l.Plan.TimeField]
 }
 
 // UsesOwnStamps reports whether rows are dated by the stamps that the format knows of.
@@ -68,7 +87,24 @@ func (l *Layout) NewStampReader() *stamp.Reader {
 // to the batch's Extra and overwrite its columns.
 func (p *Parser) Parse(chunk Chunk, each func(*Batch)) {
 	start, _ := p.bodyStart(chunk.Data, chunk.Offset)
-	p.finder.reset(chunk.Data, start)
+	if p.unwrapper != nil {
+		p.parseWrapped(chunk, start, each)
+	} else {
+		p.parseFrom(chunk, start, each)
+	}
+}
+
+// passAside passes on a batch that has no rows, unless it is empty.
+func (p *Parser) passAside(aside *Batch, each func(*Batch)) {
+	if aside.Skipped+len(aside.Rejects) > 0 {
+		aside.Columns = make([][]Span, len(p.columns))
+		each(aside)
+	}
+}
+
+func (p *Parser) parseFrom(chunk Chunk, start int, each func(*Batch)) {
+	chunk.Data = p.finder.reset(chunk.Data, start)
+	p.passAside(&p.finder.aside, each)
 	if r, ok := p.reader.(ChunkReader); ok {
 		r.Begin(chunk, &p.finder)
 	}
@@ -80,7 +116,7 @@ func (p *Parser) Parse(chunk Chunk, each func(*Batch)) {
 		*b = Batch{
 			Text:    Text{Data: chunk.Data, Extra: b.Extra[:0]},
 			Starts:  slices.Grow(b.Starts[:0], len(lines)),
-			Columns: b.Columns[:0], Times: b.Times[:0], Arrays: b.Arrays[:0], Rejects: b.Rejects[:0],
+			Columns: b.Columns[:0], Times: b.Times[:0], Stamps: b.Stamps[:0], Arrays: b.Arrays[:0], Rejects: b.Rejects[:0],
 			Skipped: p.finder.skipped,
 		}
 		for i, column := range p.columns {
@@ -104,10 +140,14 @@ func (p *Parser) Parse(chunk Chunk, each func(*Batch)) {
 
 func (p *Parser) date(b *Batch) {
 	b.Times = scan.Resize(b.Times, len(b.Starts))
-	for i, field := range b.Columns[p.Plan.TimeField] {
+	unreadable := int64(BadTime)
+	if p.UsesOwnStamps() {
+		unreadable = Undated
+	}
+	for i, field := range p.stampColumn(b) {
 		unix, err := p.stamps.Read(b.Bytes(field))
 		if err != nil {
-			unix = BadTime
+			unix = unreadable
 		}
 		b.Times[i] = unix
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"time"
 
@@ -43,6 +44,8 @@ type Sample struct {
 	Data []byte
 	// Whole says that Data is all there is for now, so that its last line is a record too.
 	Whole bool
+	// Newline is the byte that ends its lines, or 0 if that is to be found out.
+	Newline byte
 	// End is the last bytes of a source that is not whole, if they are at hand.
 	End []byte
 	// File and Host are the values of @file and @host.
@@ -85,7 +88,8 @@ type Sniffer struct {
 	ListNames func() []string
 
 	Notes   []string
-	readErr error // of reading past the sample
+	finder  LineFinder // over Data
+	readErr error      // of reading past the sample
 }
 
 // NewSniffer finds a sample's first lines, as a format has them. The caller may then choose another format.
@@ -100,7 +104,7 @@ func (s *Sniffer) Settle() (err error) {
 	s.Format = s.Syntax.Name
 	s.Decimal = s.Options.Decimal
 	s.bindSource()
-	for _, step := range []func(*Sniffer) error{settleFields, bindStamps, settleUnits, settleDecimal, settleTimeField, settleReadTimes, checkExpressions} {
+	for _, step := range []func(*Sniffer) error{settleMultiline, settleFields, bindStamps, settleUnits, settleDecimal, settleTimeField, settleReadTimes, checkExpressions} {
 		refusal := step(s)
 		if s.readErr != nil || refusal != nil && !errors.Is(refusal, ErrTooFewLines) {
 			return cmp.Or(s.readErr, refusal)
@@ -131,6 +135,16 @@ func (s *Sniffer) Note(format string, arguments ...any) {
 // Text returns a span of the sample.
 func (s *Sniffer) Text(line Span) []byte { return s.Data[line.Start:line.End] }
 
+// Lines yields the lines of Data that are not blank, from an offset on.
+func (s *Sniffer) Lines(start int) iter.Seq[Span] { return s.finder.From(start) }
+
+// LinesIn is Lines for more of the source than Data holds.
+func (s *Sniffer) LinesIn(data []byte) iter.Seq[Span] {
+	finder := LineFinder{layout: &s.Layout}
+	finder.reset(data, 0)
+	return finder.From(0)
+}
+
 // AfterLine returns the start of the line after the one that holds an offset.
 func (s *Sniffer) AfterLine(offset int) int {
 	return min(lex.FindFar(s.Data, offset, s.Newline)+1, len(s.Data))
@@ -145,12 +159,14 @@ func (s *Sniffer) readHead() {
 		s.extendSample()
 	}
 	s.Data = s.Sample.Data
-	s.Newline = s.newline()
+	s.Newline = cmp.Or(s.Sample.Newline, s.newline())
 	if end := lex.AfterLast(s.Data, s.Newline); end > 0 && !s.Sample.Whole {
 		s.Data = s.Data[:end]
 	}
+	s.finder.layout = &s.Layout
+	s.Data = s.finder.reset(s.Data, 0)
 	s.Head = make([]Span, 0, HeadLines)
-	for line := range s.Lines(s.Data, 0) {
+	for line := range s.Lines(0) {
 		if s.Head = append(s.Head, line); len(s.Head) == HeadLines {
 			break
 		}
@@ -206,7 +222,7 @@ func (s *Sniffer) newline() byte {
 func (s *Sniffer) FirstLines(test func(line []byte) bool) bool {
 	const few = 8
 	tried, passed := 0, 0
-	for line := range s.Lines(s.Data, 0) {
+	for line := range s.Lines(0) {
 		if text := s.Text(line); text[0] != '#' {
 			tried++
 			passed += lex.One(test(text))

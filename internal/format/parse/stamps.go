@@ -61,11 +61,11 @@ func describeOrder(order stamp.Order) string {
 }
 
 func settleTimeField(s *Sniffer) error {
-	if s.Plan.TimeField < 0 || s.UsesOwnStamps() {
+	if !s.hasStampColumn() {
 		return nil
 	}
 	settleYears(s)
-	if s.Plan.TimeFormat != "" {
+	if s.Plan.TimeFormat != "" || s.UsesOwnStamps() {
 		return nil
 	}
 	if err := s.refuseFalseEpochs(); err != nil {

@@ -1,23 +1,20 @@
 package parse
 
 import (
-	"bytes"
-	"errors"
 	"io"
 	"slices"
-
-	"tally/internal/job"
 )
 
 // patience is how many rows a survey reads for a question that may have no answer.
 const patience = 200_000
 
-// withoutDates returns a layout under which the parser leaves --time as text.
+// withoutDates returns a layout under which the parser leaves stamps as text.
 func (l Layout) withoutDates() *Layout {
 	plan := *l.Plan
 	plan.TimeField = -1
 	l.Plan = &plan
 	l.FirstMonth = 0
+	l.isUndated = true
 	return &l
 }
 
@@ -29,14 +26,13 @@ func (s *Sniffer) Survey(l Layout, visit func(*Batch) (settled bool), matters fu
 	var offset int64
 	var context Context
 	var settled bool
-	feed := func(data []byte, whole bool) int {
+	feed := func(data []byte, whole bool) {
 		if !whole {
 			data = data[:cutter.Cut(data, offset)]
 		}
 		parser.Parse(Chunk{Data: data, Offset: offset, Context: context}, func(b *Batch) { settled = settled || visit(b) })
 		context = cutter.Advance(context, data)
 		offset += int64(len(data))
-		return len(data)
 	}
 
 	sample := s.Sample.Data
@@ -51,18 +47,11 @@ func (s *Sniffer) Survey(l Layout, visit func(*Batch) (settled bool), matters fu
 		if _, err := io.CopyN(io.Discard, source, offset); err != nil {
 			return err
 		}
-		var pending bytes.Buffer
-		for !settled {
-			_, err := io.CopyN(&pending, source, int64(max(256<<10, pending.Len())))
-			ended := errors.Is(err, io.EOF)
-			if err != nil && !ended {
-				return err
-			}
-			if pending.Next(feed(pending.Bytes(), ended || pending.Len() > job.MaxRecord)); ended {
-				break
-			}
+		chunks := chunksOf(source, cutter, offset)
+		for !settled && chunks.Scan() {
+			feed(chunks.Bytes(), true)
 		}
-		return nil
+		return chunks.Err()
 	})
 }
 

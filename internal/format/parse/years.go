@@ -19,9 +19,9 @@ func settleYears(s *Sniffer) {
 	}
 	w := newMonthWalk(&s.Layout)
 	s.Survey(s.Layout, func(b *Batch) bool {
-		w.add(b, s.Plan.TimeField)
-		// A log that is this busy would be gigabytes if it spanned a year.
-		return w.first == 0 && w.dated > 0 || w.stayed > patience
+		w.add(b)
+		// Syslog may mix stamps with and without a year. A log that is this busy would be gigabytes if it spanned one.
+		return w.first == 0 && w.dated > 0 && !s.UsesOwnStamps() || w.stayed > patience
 	}, func() bool { return w.first != 0 })
 	if w.first == 0 {
 		return
@@ -43,6 +43,7 @@ func settleYears(s *Sniffer) {
 
 // A monthWalk follows the months of stamps without a year, from a month of its own choice.
 type monthWalk struct {
+	layout   *Layout
 	stamps   *stamp.Reader
 	first    stamp.Month // of the first such stamp, or 0
 	lastTime int64
@@ -52,12 +53,12 @@ type monthWalk struct {
 }
 
 func newMonthWalk(l *Layout) monthWalk {
-	return monthWalk{stamps: stamp.NewReader(l.Plan.Calendar.Zone, l.Order, l.Plan.TimeFormat)}
+	return monthWalk{layout: l, stamps: stamp.NewReader(l.Plan.Calendar.Zone, l.Order, l.Plan.TimeFormat)}
 }
 
-func (w *monthWalk) add(b *Batch, field int) {
+func (w *monthWalk) add(b *Batch) {
 	const someMonth = 12 * 4000
-	for _, value := range b.Columns[field] {
+	for _, value := range w.layout.stampColumn(b) {
 		before := w.stamps.Reached()
 		unix, err := w.stamps.Read(b.Bytes(value))
 		if errors.Is(err, stamp.ErrNoYear) {
@@ -88,6 +89,8 @@ type yearTracker struct {
 
 func newYearTracker(l *Layout) *yearTracker {
 	undated := l.withoutDates()
+	undated.Outer = nil // a stride is of the text inside
+	undated.IsSkimmed = l.UsesOwnStamps()
 	return &yearTracker{layout: l, parsers: sync.Pool{New: func() any { return NewParser(undated) }}}
 }
 
@@ -95,7 +98,7 @@ func (t *yearTracker) Stride(lines []byte) Stride {
 	parser := t.parsers.Get().(*Parser) // the pool's own
 	defer t.parsers.Put(parser)
 	w := newMonthWalk(t.layout)
-	parser.Parse(Chunk{Data: lines, Offset: t.layout.Body}, func(b *Batch) { w.add(b, t.layout.Plan.TimeField) })
+	parser.Parse(Chunk{Data: lines, Offset: t.layout.Body}, w.add)
 	return Stride{Context(w.first), Context(w.stamps.Reached())}
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"tally/internal/format/parse"
 	"tally/internal/job"
@@ -27,21 +26,14 @@ var RegexFormat = &parse.Format{
 	NewReader: newRegexReader,
 }
 
-// regexes holds each job's expression compiled, since every source needs it several times.
-var regexes sync.Map
-
 func compileRegex(text string) (*regex.Regexp, error) {
-	if re, found := regexes.Load(text); found {
-		return re.(*regex.Regexp), nil
-	}
-	re, err := regex.Compile(text)
+	re, err := regex.Cached(text)
 	if err != nil {
 		return nil, fmt.Errorf("--regex: %w", err)
 	}
 	if len(re.Names()) == 0 {
 		return nil, errors.New(`--regex has no field: write each as a named group, as in 'user=(?P<who>\w+)'`)
 	}
-	regexes.Store(text, re)
 	return re, nil
 }
 

@@ -54,7 +54,7 @@ func (s *sniffer) findComments() {
 	mark := commentMarks[i]
 	var marked []parse.Span
 	var next []byte
-	for line := range s.Lines(s.Data, 0) {
+	for line := range s.Lines(0) {
 		if next = s.Text(line); !lex.HasPrefix(next, mark) {
 			break
 		}

@@ -126,11 +126,12 @@ func (s *sniffer) eachRow(q quoting, data []byte, start int) iter.Seq[row] {
 			if at+size < len(data) {
 				piece = data[:at+q.cut(data[at:at+size])]
 			}
-			breaks := scan.Equal(nil, piece, s.Newline)
+			padded := append(scan.Equal(nil, piece, s.Newline), 0) // a search reads past the piece's end
+			breaks := padded[:len(padded)-1]
 			breaks.Set(len(piece))
 			fields.split(piece, at, breaks)
 			for at < len(piece) {
-				end := breaks.Next(at)
+				end := padded.Next(at)
 				line, isRecord := l.Tidy(piece, parse.WithoutReturn(piece, at, end))
 				isRow := isRecord && (at == start || !isComment(&l.Dialect, s.Text(line)))
 				if isRow && !yield(s.newRow(line, fields.cells(&s.cells, line))) {

@@ -73,7 +73,7 @@ func (s *sniffer) spacedRows() []row {
 	var rows []row
 	var cells []parse.Span
 	start := s.start * lex.One(s.NeedsHeader(lex.MaxColumns))
-	for line := range s.Lines(s.Data, start) {
+	for line := range s.Lines(start) {
 		first := len(cells)
 		for i := line.Start; i < line.End; i++ {
 			start := i

@@ -55,7 +55,7 @@ func (s *splitter) cells(t *parse.Text, row parse.Span) []parse.Span {
 
 // markEnds takes every delimiter and line break for a field's end.
 func (s *splitter) markEnds(data []byte, breaks scan.Bitmap) scan.Bitmap {
-	s.ends = scan.Equal(s.ends, data, s.delimiter)
+	s.ends = append(scan.Equal(s.ends, data, s.delimiter), 0)
 	ends := s.ends[:len(breaks)]
 	for w, word := range breaks {
 		ends[w] |= word

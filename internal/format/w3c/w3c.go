@@ -72,7 +72,7 @@ func sniff(s *parse.Sniffer) error {
 
 // delimiterOf goes by the first row, since CloudFront has spaces in its directive and tabs in its rows.
 func delimiterOf(s *parse.Sniffer, directive []byte) byte {
-	for line := range s.Lines(s.Data, 0) {
+	for line := range s.Lines(0) {
 		if row := s.Text(line); row[0] != '#' {
 			if bytes.IndexByte(row, '\t') >= 0 {
 				return '\t'

@@ -1,0 +1,187 @@
+package syslog
+
+import (
+	"bytes"
+	"slices"
+
+	"tally/internal/format/parse"
+	"tally/internal/lex"
+	"tally/internal/stamp"
+)
+
+// A message is the parts of one line. Its methods take data that ends where the line does.
+type message struct {
+	fields    [fieldCount]parse.Span
+	priority  int  // or -1
+	lacksYear bool // the stamp is RFC 3164's own
+}
+
+// split reports whether the line at data[start:] is a message.
+func (m *message) split(data []byte, start int) bool {
+	m.fields = [fieldCount]parse.Span{}
+	m.lacksYear = false
+	m.priority, start = priorityAt(data, start)
+	if lex.HasPrefix(data[start:], "1 ") {
+		return m.splitStructured(data, start+2)
+	}
+	end := m.stampEnd(data, start)
+	if end == start || end+1 >= len(data) || data[end] != ' ' {
+		return false
+	}
+	m.fields[timeField] = parse.SpanOf(start, end)
+	start = end + 1
+	end = lex.Find(data, start, ' ')
+	// A local message has its tag where others have their host. An address may end in two colons.
+	if data[end-1] != ':' || data[end-2] == ':' {
+		m.fields[hostField] = parse.SpanOf(start, end)
+		start = min(end+1, len(data))
+	}
+	if !m.splitTag(data, start) {
+		m.splitRareTag(data, start)
+	}
+	return true
+}
+
+// priorityAt reads "<34>", before which a stream may have the message's length (RFC 6587). It returns -1 for none.
+func priorityAt(data []byte, start int) (priority, next int) {
+	if lex.IsLetter(data[start]) {
+		return -1, start
+	}
+	open := start
+	if end := lex.SkipDigits(data, start); end > start && lex.HasPrefix(data[end:], " <") {
+		open = end + 1
+	}
+	end := lex.SkipDigits(data, open+1)
+	if data[open] != '<' || end == open+1 || end > open+4 || end == len(data) || data[end] != '>' {
+		return -1, start
+	}
+	for _, digit := range data[open+1 : end] {
+		priority = 10*priority + int(digit-'0')
+	}
+	if priority >= 8*len(Facilities) {
+		return -1, start
+	}
+	return priority, end + 1
+}
+
+// stampEnd returns the end of the date and time at data[start:], or start.
+func (m *message) stampEnd(data []byte, start int) int {
+	const short = len("Jan  2 15:04:05")
+	if text := data[start:]; len(text) > short+5 {
+		if text[3] == ' ' && text[9] == ':' && text[12] == ':' && text[short] == ' ' && text[0]-'A' < 26 &&
+			(text[short+5] != ' ' || lex.SkipDigits(text, short+1) < short+5) { // no year follows
+			m.lacksYear = true
+			return start + short
+		}
+		if text[4] == '-' && text[10] == 'T' && text[13] == ':' && text[16] == ':' {
+			return lex.Find(data, start+len("2006-01-02T15:04:05"), ' ')
+		}
+	}
+	var s stamp.Stamp
+	if n := s.Scan(data[start:]); s.HasDate && s.HasSeconds {
+		return start + n
+	}
+	return start
+}
+
+// splitTag reads "program[pid]: text" or "program: text", and reports whether the first word is such a tag.
+func (m *message) splitTag(data []byte, start int) bool {
+	colon := lex.Find(data, start, ':')
+	if colon >= lex.Find(data, start, ' ') {
+		return false
+	}
+	m.takeTag(data, start, colon)
+	return true
+}
+
+// takeTag splits the line at the colon, or the space, that ends its tag.
+func (m *message) takeTag(data []byte, start, end int) {
+	f := &m.fields
+	name := end
+	if data[end-1] == ']' {
+		name = lex.Find(data[:end], start, '[')
+		f[pidField] = parse.SpanOf(min(name+1, end-1), end-1)
+	}
+	f[programField] = parse.SpanOf(start, name)
+	text := min(end+1, len(data))
+	if text < len(data) && data[text] == ' ' {
+		text++
+	}
+	f[messageField] = parse.SpanOf(text, len(data))
+}
+
+// splitRareTag reads what follows the host where no plain tag does. With no tag at all, it is all text.
+func (m *message) splitRareTag(data []byte, start int) {
+	const longestName = 48
+	end := lex.Find(data, start, ' ')
+	// BusyBox writes "daemon.info" before the tag, and FreeBSD "<daemon.info>".
+	facility, severity, _ := bytes.Cut(bytes.Trim(data[start:end], "<>"), []byte("."))
+	if string(severity) == "warn" {
+		severity = []byte("warning")
+	}
+	if i, j := slices.Index(Facilities, string(facility)), slices.Index(Severities, string(severity)); i >= 0 && j >= 0 {
+		m.priority = i<<3 | j
+		start = min(end+1, len(data))
+		if m.splitTag(data, start) {
+			return
+		}
+	}
+	// macOS writes "Google Chrome[12]:" and "launchd[1] (label):".
+	head := data[:min(start+longestName, len(data))]
+	open := lex.Find(head, start, '[')
+	shut := lex.SkipDigits(data, min(open+1, len(data)))
+	hasPID := start < open && open < lex.Find(head, start, ':') && data[open-1] != ' ' && shut > open+1
+	if hasPID && (lex.HasPrefix(data[shut:], "]:") || lex.HasPrefix(data[shut:], "] ") && open < lex.Find(data, start, ' ')) {
+		m.takeTag(data, start, shut+1)
+		return
+	}
+	m.fields[messageField] = parse.SpanOf(start, len(data))
+}
+
+// splitStructured reads what follows RFC 5424's version: five words, structured data, and perhaps a text. A dash is no value.
+func (m *message) splitStructured(data []byte, start int) bool {
+	f := &m.fields
+	if start == len(data) || data[start] != '-' && !lex.IsDigit(data[start]) {
+		return false
+	}
+	for _, field := range [...]int{timeField, hostField, programField, pidField, msgidField} {
+		end := lex.Find(data, start, ' ')
+		if end == start || end+1 >= len(data) {
+			return false
+		}
+		if end > start+1 || data[start] != '-' {
+			f[field] = parse.SpanOf(start, end)
+		}
+		start = end + 1
+	}
+	end := start + 1
+	if data[start] != '-' || end < len(data) && data[end] != ' ' {
+		end = elementsEnd(data, start)
+		f[dataField] = parse.SpanOf(start, end)
+	}
+	if end < len(data) && data[end] == ' ' {
+		end++
+	}
+	if lex.HasPrefix(data[end:], parse.BOM) {
+		end += len(parse.BOM)
+	}
+	f[messageField] = parse.SpanOf(end, len(data))
+	return true
+}
+
+// elementsEnd returns the end of a run of elements such as [id name="value"], or start: some senders leave out even the dash.
+func elementsEnd(data []byte, start int) int {
+	for start < len(data) && data[start] == '[' {
+		i := start
+		for ; i < len(data) && data[i] != ']'; i++ {
+			if data[i] == '"' {
+				i = lex.ClosingQuote(data, i+1)
+			}
+		}
+		if i >= len(data) {
+			break
+		}
+		start = i + 1
+	}
+	return start
+}

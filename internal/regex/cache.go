@@ -1,0 +1,17 @@
+package regex
+
+import "sync"
+
+var compiled sync.Map
+
+// Cached is Compile for a job's expression, which every source needs several times. It is kept for good.
+func Cached(expression string) (*Regexp, error) {
+	if re, found := compiled.Load(expression); found {
+		return re.(*Regexp), nil // the map's own
+	}
+	re, err := Compile(expression)
+	if err == nil {
+		compiled.Store(expression, re)
+	}
+	return re, err
+}
