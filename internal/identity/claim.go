@@ -45,7 +45,17 @@ func (v *view) claimContinued(f *file, s *source) {
 
 // isRotationOf is rule 2.
 func (v *view) isRotationOf(f *file, s *source) bool {
-	return v.isNamedAsRotated(f, s) && ((f.compareTimes(s) >= 0 || v.isCopiedSince(f, s)) && v.holds(f, s) || f.isRecordedCopyOf(s))
+	if !v.isNamedAsRotated(f, s) {
+		return false
+	}
+	isLateEnough := f.compareTimes(s) >= 0 || v.isCopiedSince(f, s) || f.isPackedSince(s)
+	return isLateEnough && v.holds(f, s) || f.isRecordedCopyOf(s)
+}
+
+// isPackedSince reports whether a file is an archive that was made after a source's rotated file.
+// Its time says nothing then: logrotate gives it the one that the log had before it was copied.
+func (f *file) isPackedSince(s *source) bool {
+	return f.IsCompressed && s.name.IsMarked() && s.path == logname.WithoutCompression(s.path) && f.Born >= s.Born
 }
 
 // keepsItsFile reports whether a source's path still has the file that it was seen in, as after a truncation.
@@ -141,7 +151,7 @@ func (v *view) isShorterCopyOf(f *file, s *source) bool {
 		return false
 	}
 	mayBeRotation := v.keepsItsFile(s) || v.isHere(s) && (v.Follow || !f.name.IsInfix)
-	isLaterFile := f.Born >= s.Born && compareTimes(f.Stamp.Modified, min(s.Born, s.Stamp.Modified)) >= 0
+	isLaterFile := f.isPackedSince(s) || f.Born >= s.Born && compareTimes(f.Stamp.Modified, min(s.Born, s.Stamp.Modified)) >= 0
 	if mayBeRotation && isLaterFile {
 		return f.repeats(s) || v.holds(f, s)
 	}

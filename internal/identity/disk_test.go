@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -196,23 +197,18 @@ func (h *history) remove(path string) {
 	}
 }
 
-// pack writes an archive of a file, which gets that file's time if keepsTime is set.
-func (h *history) pack(from, to string, keepsTime bool) {
+// pack writes an archive of a file, which gets some time unless that is 0.
+func (h *history) pack(from, to string, modified int64) {
 	original := h.paths[from]
 	h.begin(time.Millisecond, "start", to)
 	h.put(to, modelFile{modified: h.now, lines: original.lines[:len(original.lines)/2], isCompressed: true, isCut: true})
 	archive := *h.paths[to]
 	h.begin(time.Millisecond, "finish", to)
-	archive.lines, archive.isCut, archive.modified = original.lines, false, h.now
-	if keepsTime {
-		archive.modified = original.modified
-	}
+	archive.lines, archive.isCut, archive.modified = original.lines, false, cmp.Or(modified, h.now)
 	h.put(to, archive)
 }
 
-func (h *history) compress(path string, keepsTime bool) {
-	if h.paths[path] != nil {
-		h.pack(path, path+".gz", keepsTime)
-		h.remove(path)
-	}
+func (h *history) compress(path string, modified int64) {
+	h.pack(path, path+".gz", modified)
+	h.remove(path)
 }

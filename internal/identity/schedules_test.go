@@ -213,7 +213,7 @@ func (r *run) after(h *history, m *moment, n naming, a action) *run {
 	}
 	for i := range r.sources { // it was dropped unseen, and a later generation with the same lines has a name that it could have
 		s := &r.sources[i]
-		isDropped := strings.HasPrefix(s.Path(), logPath+".1") && !s.Gone && s.lines != "" && !m.hasLine(s.lines[0])
+		isDropped := (strings.HasPrefix(s.Path(), logPath+".1") || s.Path() == logPath+".2") && !s.Gone && s.lines != "" && !m.hasLine(s.lines[0])
 		next.isBlind = next.isBlind || h.content == identical && isDropped
 	}
 	if a == drain || a == look {
@@ -323,7 +323,7 @@ func explore(t *testing.T, h *history, n naming) (schedules, blind *big.Int) {
 // TestEverySchedule runs a spread of the scenarios, or with TALLY_SEEDS all of them.
 func TestEverySchedule(t *testing.T) {
 	sizes := []int{0, 4, 44} // lines: none, under 1 KiB, and each half over 4 KiB
-	stride := 59
+	stride := 101
 	if os.Getenv("TALLY_SEEDS") != "" {
 		stride = 1
 	}

@@ -29,15 +29,15 @@ func (l logrotate) rotate(h *history, generation int) {
 	if l.dateext {
 		rotated = fmt.Sprint(logPath, "-", 20260310+generation)
 	} else {
-		if l.delaycompress {
-			h.compress(rotated, true)
+		if l.delaycompress && h.paths[rotated] != nil {
+			h.compress(rotated, h.paths[rotated].modified)
 		}
 		for _, form := range []string{"", ".gz"} {
 			h.rename(logPath+".2"+form, logPath+".3"+form)
 			h.rename(logPath+".1"+form, logPath+".2"+form)
 		}
 	}
-	lines := h.paths[logPath].lines
+	lines, written := h.paths[logPath].lines, h.paths[logPath].modified
 	late := min(len(lines), 1) // from a writer that has not noticed
 	if l.copytruncate {
 		h.fill(rotated, lines)
@@ -49,8 +49,8 @@ func (l logrotate) rotate(h *history, generation int) {
 		h.set(logPath, "")
 		h.write(rotated, late, once)
 	}
-	if l.compress {
-		h.compress(rotated, true)
+	if l.compress { // the archive gets the time that the log had at the start, which is before a copy's
+		h.compress(rotated, written)
 	}
 	for _, form := range []string{"", ".gz"} {
 		h.remove(logPath + ".3" + form)
@@ -63,7 +63,7 @@ func kubelet(h *history, generation int) {
 	name := func(generation int) string { return fmt.Sprint(logPath, ".20260314-", 120000+generation) }
 	h.remove(name(generation-2) + ".gz")
 	if last := name(generation - 1); h.paths[last] != nil {
-		h.pack(last, last+".tmp", false)
+		h.pack(last, last+".tmp", 0)
 		h.rename(last+".tmp", last+".gz")
 		h.remove(last)
 	}
@@ -77,7 +77,7 @@ func docker(h *history, _ int) {
 	h.rename(logPath+".1.gz", logPath+".2.gz")
 	h.rename(logPath, logPath+".1")
 	h.set(logPath, "")
-	h.compress(logPath+".1", false)
+	h.compress(logPath+".1", 0)
 }
 
 // A rewrite replaces the file with one that has its lines, and some more.

@@ -101,6 +101,7 @@ func TestLogrotate(t *testing.T) {
 func TestManyRotations(t *testing.T) {
 	logrotate := findLogrotate(t)
 	testbed.Seeds(t, 2, func(t *testing.T, random *rand.Rand) {
+		t.Parallel()
 		s := newStory(t)
 		directives := []string{"copytruncate\ncompress", "create\ncompress", "copytruncate\ncompress\ndelaycompress", "copytruncate", "create"}[random.IntN(5)]
 		pattern := []string{"logs/log*", "logs/log", "logs"}[random.IntN(3)]

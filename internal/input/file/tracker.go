@@ -8,6 +8,7 @@ import (
 	"tally/internal/ingest"
 	"tally/internal/job"
 	"tally/internal/ledger"
+	"tally/internal/logname"
 	"tally/internal/source"
 )
 
@@ -73,7 +74,8 @@ func (f *follower) drain(ctx context.Context) error {
 
 // drainStray counts a file that no survey of a name may find any more, to its end if it has left its path.
 func (f *follower) drainStray(ctx context.Context, t *tracker) error {
-	if t.Renew() != nil {
+	// A rotated name that was empty when last surveyed may have got a copy, which only a survey can tell.
+	if t.Renew() != nil || t.task.FirstUncounted() == 0 && logname.Parse(t.Path).IsMarked() && t.IsDetached {
 		f.giveUp(t)
 		return nil
 	}
