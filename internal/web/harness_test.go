@@ -13,6 +13,7 @@ import (
 	"tally/internal/bus"
 	"tally/internal/ingest"
 	"tally/internal/job"
+	"tally/internal/join"
 	"tally/internal/state"
 	"tally/internal/testbed"
 )
@@ -51,8 +52,10 @@ func siteOn(t *testing.T, b *bus.Bus, config Config, jobs ...job.Definition) *si
 		background(t, func(ctx context.Context) error { return serve(ctx, server) })
 		return server.URL()
 	}
+	regions, err := join.Parse(testbed.New(t).Write("regions.csv", "country,region\nPeru,Andes\nChile,Andes\n") + ":country")
+	testbed.Check(t, err)
 	s := &site{t: t, bus: b}
-	s.queries = start(func(ctx context.Context, server *Server) error { return server.ServeQueries(ctx, b) })
+	s.queries = start(func(ctx context.Context, server *Server) error { return server.ServeQueries(ctx, b, regions) })
 	s.pushes = start(func(ctx context.Context, server *Server) error {
 		return server.ServePushes(ctx, b, ingest.Options{Jobs: jobs, Memory: 48 << 20})
 	})

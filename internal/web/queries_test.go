@@ -28,7 +28,12 @@ func TestParametersShapeTheAnswer(t *testing.T) {
 		"top?until=2026-03-02":         "Peru tea 1",
 		"get?key=Peru,tea&key=No%09ne": "Peru tea 2,No ne 0",
 		"dump?since=2026-03-02":        "Fiji tea 1,Peru =jam 1,Peru tea 1",
-		"series?step=1d":               "2026-03-01T00:00:00Z 1,2026-03-02T00:00:00Z 3",
+		"top?group=item&where=item!=x&where=country=Peru": "=jam 1,tea 2",
+		"top?total":                                    "4",
+		"dump?join=regions&all&having=count=0":         "Chile 0",
+		"top?join=regions=country&group=region&by=key": "1,Andes 3",
+		"series?step=1mo&where=country=Fiji":           "2026-03-01T00:00:00Z 1",
+		"series?step=1d":                               "2026-03-01T00:00:00Z 1,2026-03-02T00:00:00Z 3",
 	} {
 		var rows []string
 		for line := range strings.Lines(s.get("/v1/jobs/sales/" + question + "&output=tsv").expect(http.StatusOK).body) {
@@ -50,23 +55,26 @@ func TestParametersShapeTheAnswer(t *testing.T) {
 func TestWrongQuestionsAreToldInTheWordsOfTheAPI(t *testing.T) {
 	s := newSite(t, testConfig(), sales)
 	for question, want := range map[string]string{
-		"top?n=10001":             "n is a number from 1 to 10000",
-		"top?n=0":                 "/v1/jobs/{job}/dump has every key",
-		"top?n=1&n=2":             "n is given 2 times",
-		"top?sinse=1h":            "only n, by, asc",
-		"top?since=soon":          `"since \"soon\" is not a time`,
-		"top?since=soon&watch":    "is not a time",
-		"top?by=price":            "the fields are count, sum:amount",
-		"top?match=(":             `"match: error parsing`,
-		"top?match=%zz":           "percent-encode",
-		"top?asc=maybe":           "true or false",
-		"top?output=xml":          "json, csv, tsv or prometheus",
-		"top?output=csv&watch":    "watch sends JSON",
-		"get":                     "?key=KEY",
-		"get?key=Peru":            "needs the fields country, item",
-		"series?step=90s":         `"step `,
-		"dump?watch":              `no parameter \"watch\"`,
-		"dump?since=1h&until=20h": "until 20h is before since 1h",
+		"top?n=10001":               "n is a number from 1 to 10000",
+		"top?n=0":                   "/v1/jobs/{job}/dump has every key",
+		"top?n=1&n=2":               "n is given 2 times",
+		"top?sinse=1h":              "only n, by, asc",
+		"top?since=soon":            `"since \"soon\" is not a time`,
+		"top?since=soon&watch":      "is not a time",
+		"top?by=price":              "the fields are count, sum:amount",
+		"top?join=/etc/passwd:1":    "only regions",
+		"top?where=count>1":         "write having",
+		"sources?output=prometheus": "about keys",
+		"top?match=(":               `"match: error parsing`,
+		"top?match=%zz":             "percent-encode",
+		"top?asc=maybe":             "true or false",
+		"top?output=xml":            "json, csv, tsv or prometheus",
+		"top?output=csv&watch":      "watch sends JSON",
+		"get":                       "?key=KEY",
+		"get?key=Peru":              "needs the fields country, item",
+		"series?step=90s":           `"step `,
+		"dump?watch":                `no parameter \"watch\"`,
+		"dump?since=1h&until=20h":   "until 20h is before since 1h",
 	} {
 		if body := s.get("/v1/jobs/sales/"+question).expect(http.StatusBadRequest, want).body; strings.Contains(body, "--") {
 			t.Errorf("%s names a flag: %s", question, body)
