@@ -23,7 +23,6 @@ const (
 type Feed struct {
 	// Chunk holds what all of the feed's chunks have in common.
 	Chunk  codec.Chunk
-	Plan   *job.Plan
 	Cutter *format.Cutter
 	From   int64 // records before it are passed over
 	Ending Ending
@@ -77,14 +76,10 @@ func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 			}
 			piece.TooLong = n == 0 && len(data) > undecidable
 		}
-		if piece.TooLong && f.Plan.SplitsLinesAtSpace() { // spaces are no record
-			n = len(data) - len(bytes.TrimLeft(data, spaces))
-			piece.TooLong = n == 0
-		}
 		switch {
 		case n > 0:
 		case piece.TooLong || gap.Context&withinLongRecord != 0:
-			if n, piece.IsVoid = f.endOfLongRecord(data), true; n < 0 {
+			if n, piece.IsVoid = f.Cutter.EndOfLongRecord(data), true; n < 0 {
 				n, after = len(data), after|withinLongRecord
 			}
 		case !closes:
@@ -115,19 +110,6 @@ func (f *Feed) emit(b *Block, gap *ledger.Gap, kind Piece, data []byte, after in
 	if piece.More = !b.isLast; len(data) > 0 {
 		b.pieces, f.Reached = append(b.pieces, piece), max(f.Reached, gap.Start)
 	}
-}
-
-const spaces = " \t\n\v\f\r"
-
-// endOfLongRecord returns where the record that data starts within ends, or -1.
-func (f *Feed) endOfLongRecord(data []byte) int {
-	if f.Plan.SplitsLinesAtSpace() {
-		return bytes.IndexAny(data, spaces)
-	}
-	if end := bytes.IndexByte(data, f.Cutter.Newline()); end >= 0 {
-		return end + 1
-	}
-	return -1
 }
 
 // tail returns how much of the text's last bytes to count.

@@ -39,7 +39,7 @@ func TestBlocksDateAChatAsOneChunkDoes(t *testing.T) {
 		var got, want []int64
 		parser.Parse(format.Chunk{Data: text}, func(b *format.Batch) { want = append(want, b.Times...) })
 
-		feed := &Feed{Plan: plan, Cutter: cutter, Gaps: []ledger.Gap{{End: int64(len(text)), AtEnd: true}}}
+		feed := &Feed{Cutter: cutter, Gaps: []ledger.Gap{{End: int64(len(text)), AtEnd: true}}}
 		reader, block := NewReader(source.Bytes{Data: text}, []*Feed{feed}, 8<<random.IntN(9)), &Block{}
 		for pieces, more, _ := reader.Next(block); more; pieces, more, _ = reader.Next(block) {
 			for _, p := range pieces {

@@ -136,14 +136,23 @@ func (c *Combiner) Add(chunk *codec.Chunk) error {
 		}
 	}
 	counted := RangeOf(chunk, c.newline)
-	receipt, rejects := c.selector.Select(format.Chunk{Data: chunk.Data, Offset: chunk.Offset, Context: format.Context(chunk.Context)}, chunk.Arrival, c.count)
-	if counted.Lines == 0 && !chunk.IsTail && chunk.PushKey == "" && c.plan.SplitsLinesAtSpace() {
-		// This is a piece of a long line, which is a record where it ends.
-		receipt.Counted, receipt.Dated = 0, 0
-	}
+	receipt, rejects := c.selector.Select(textOf(chunk), chunk.Arrival, c.count)
 	counted.Rejects = rejects
 	c.note(receipt, counted)
 	return nil
+}
+
+// Try returns what would become of a chunk's records, and the first that would be rejected. It counts nothing, and the combiner must be empty.
+func (c *Combiner) Try(chunk *codec.Chunk) (ledger.Receipt, []ledger.Reject, error) {
+	if err := c.start(chunk); err != nil {
+		return ledger.Receipt{}, nil, err
+	}
+	receipt, rejects := c.selector.Select(textOf(chunk), chunk.Arrival, func(*record.Group) {})
+	return receipt, rejects, nil
+}
+
+func textOf(chunk *codec.Chunk) format.Chunk {
+	return format.Chunk{Data: chunk.Data, Offset: chunk.Offset, Context: format.Context(chunk.Context), IsLast: chunk.IsTail || chunk.PushKey != ""}
 }
 
 // note adds to the section some ranges that have been counted, which are in order.

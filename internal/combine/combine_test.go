@@ -237,7 +237,7 @@ func wordsChunk(t testing.TB) codec.Chunk {
 func TestNothingIsAllocatedPerRecord(t *testing.T) {
 	var c Combiner
 	chunk := wordsChunk(t)
-	if allocations := testing.AllocsPerRun(20, func() { _ = c.Add(&chunk) }); allocations > 3 || c.result.Receipt.Counted < 50_000 {
+	if allocations := testing.AllocsPerRun(20, func() { _, chunk.Offset = c.Add(&chunk), chunk.Offset+int64(len(chunk.Data)) }); allocations > 3 || c.result.Receipt.Counted < 50_000 {
 		t.Fatalf("%v allocations for each chunk, and %+v", allocations, c.result.Receipt)
 	}
 }

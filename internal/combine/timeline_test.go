@@ -79,7 +79,7 @@ func TestTheTableStaysWithinItsMemoryInsideAChunk(t *testing.T) {
 	const memory, lines = 1 << 20, 60_000
 	for name, line := range map[string]func(i int) string{
 		"many keys":       func(i int) string { return fmt.Sprintf("k%d,1000000000,1\n", i) },
-		"many buckets":    func(i int) string { return fmt.Sprintf("k,%d,1\n", 1e9+i*7919%100_000*60) },
+		"many buckets":    func(i int) string { return fmt.Sprintf("a,%d,1\n", 1e9+i*7919%100_000*60) },
 		"lists of hashes": func(i int) string { return fmt.Sprintf("k%d,1000000000,%d\n", i%100, i) },
 	} {
 		d := job.Definition{Format: "csv", Columns: job.List{"k", "t", "v"}, Key: job.List{"k"}, Time: "t", Measure: job.List{"distinct:v", "p50:v"}}

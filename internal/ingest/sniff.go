@@ -120,9 +120,6 @@ var trials = sync.Pool{New: func() any { return &combine.Combiner{} }}
 // tryFirstRecords refuses a source if most of its first records are rejected, or have a bad value.
 func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, lenient bool) error {
 	const trialSize, tooFewToTell = 8 << 10, 10
-	if t.plan.SplitsLinesAtSpace() {
-		return nil
-	}
 	cutter, err := format.NewCutter(t.plan, reading.Dialect)
 	if err != nil {
 		return err
@@ -139,17 +136,17 @@ func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, le
 		if len(first) == 0 {
 			continue
 		}
-		if err := combiner.Add(&codec.Chunk{Definition: t.Definition, Dialect: reading.Dialect.JSON(), Data: first}); err != nil {
-			return err
+		receipt, rejects, failure := combiner.Try(&codec.Chunk{Definition: t.Definition, Dialect: reading.Dialect.JSON(), Data: first})
+		if failure != nil {
+			return failure
 		}
-		result := combiner.Flush()
-		faulty := min(result.Receipt.Faults(), result.Receipt.Read())
-		if 2*faulty <= result.Receipt.Read() || lenient && result.Receipt.Read() < tooFewToTell {
+		faulty := min(receipt.Faults(), receipt.Read())
+		if 2*faulty <= receipt.Read() || lenient && receipt.Read() < tooFewToTell {
 			return nil
 		}
-		reject := result.Ranges[0].Rejects[0]
+		reject := rejects[0]
 		err = fmt.Errorf("%d of its first %d records cannot be read by job %s (line %d: %s). Check the job, --format and --delimiter; --dry-run shows how records are read",
-			faulty, result.Receipt.Read(), t.Name, reject.Line+1, reject.Reason)
+			faulty, receipt.Read(), t.Name, reject.Line+1, reject.Reason)
 	}
 	if err != nil && isMostlyUnparsed(t, reading, data) {
 		return parse.OtherKind(err)

@@ -190,7 +190,7 @@ func (v *survey) addLane(t *target, d *verdict) {
 	t.recalled.note(&l.source)
 	if !l.isForgotten {
 		t.isFed = true
-		l.feed = chunk.Feed{Plan: t.plan, Cutter: d.cutter, From: d.reading.From}
+		l.feed = chunk.Feed{Cutter: d.cutter, From: d.reading.From}
 		l.feed.Chunk = codec.Chunk{Job: t.ID, Source: d.ID, Definition: t.Definition, Dialect: d.reading.Dialect.JSON()}
 	}
 	task := v.byInput[d.Input]

@@ -11,7 +11,7 @@ import (
 
 // count passes on the keys of rows that all have a date, or that have none.
 func (s *Selector) count(rows []uint32, dated bool) {
-	if len(rows) == 0 || s.plan.SplitsLinesAtSpace() && !dated && s.countWords() {
+	if len(rows) == 0 {
 		return
 	}
 	add := func(last []format.Span, keyRows []uint32) { s.emit(last, keyRows, dated) }
@@ -48,7 +48,7 @@ func (s *Selector) emit(last []format.Span, rows []uint32, dated bool) {
 	case len(s.batch.Times) > 0:
 		g.Times = pick(g.Times, s.batch.Times, rows)
 	default:
-		g.Times = scan.Resize(g.Times, len(rows))
+		g.Times = scan.Resize(g.Times, len(last))
 		for i := range g.Times {
 			g.Times[i] = s.arrival
 		}

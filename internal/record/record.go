@@ -80,7 +80,11 @@ func (s *Selector) Select(chunk format.Chunk, arrival int64, each func(*Group)) 
 	s.each = each
 	s.receipt = ledger.Receipt{}
 	s.found = s.found[:0]
-	s.parser.Parse(chunk, s.selectBatch)
+	if s.plan.SplitsLinesAtSpace() {
+		s.selectWords(chunk)
+	} else {
+		s.parser.Parse(chunk, s.selectBatch)
+	}
 	return s.receipt, s.listRejects(chunk.Data)
 }
 

@@ -16,8 +16,8 @@ const (
 	keyTooLong = "the key is longer than 64 KiB"
 )
 
-// selectBatch narrows a batch down to the rows that count. Every step is one loop over the rows that are left.
-func (s *Selector) selectBatch(batch *format.Batch) {
+// begin takes up a batch, and notes what its parser set aside.
+func (s *Selector) begin(batch *format.Batch) {
 	s.batch = batch
 	s.listed = len(s.found)
 	s.receipt.Skipped += int64(batch.Skipped)
@@ -25,9 +25,14 @@ func (s *Selector) selectBatch(batch *format.Batch) {
 	if s.listed < ledger.KeptRejects {
 		s.found = append(s.found, batch.Rejects...)
 	}
+}
+
+// selectBatch narrows a batch down to the rows that count. Every step is one loop over the rows that are left.
+func (s *Selector) selectBatch(batch *format.Batch) {
+	s.begin(batch)
 	s.rows = append(s.rows[:0], s.firstRows(len(batch.Starts))...)
 
-	if len(batch.Data) > job.MaxRecord && !s.plan.SplitsLinesAtSpace() {
+	if len(batch.Data) > job.MaxRecord {
 		s.rejectLongRecords()
 	}
 	s.operands.Load(batch)

@@ -57,26 +57,6 @@ func (s *splitter) spaced(text []byte, base uint32, each func([]format.Span)) {
 	}
 }
 
-// countWords counts a batch of whole lines as one text, unless a word might be too long or the lines are not all it holds.
-func (s *Selector) countWords() bool {
-	lines := s.lastKeyColumn()
-	text := format.Span{Start: lines[0].Start, End: lines[len(lines)-1].End}
-	if len(s.batch.Extra) > 0 || len(s.batch.Rejects) > 0 {
-		return false
-	}
-	var lengths uint32
-	for _, line := range lines {
-		lengths |= line.End - line.Start
-	}
-	// A byte order mark may lie between lines where files were joined.
-	if lengths > job.MaxKey || bytes.Contains(s.batch.Bytes(text), []byte("\xef\xbb\xbf")) {
-		return false
-	}
-	s.spaced(s.batch.Bytes(text), text.Start, func(found []format.Span) { s.emit(found, nil, false) })
-	s.receipt.Counted += int64(len(lines))
-	return true
-}
-
 // splitKeys passes the pieces of each row's last key field to add, and returns how many rows count.
 func (s *Selector) splitKeys(rows []uint32, add func(keys []format.Span, rows []uint32)) (counted int) {
 	const enough = 2048
@@ -90,19 +70,12 @@ func (s *Selector) splitKeys(rows []uint32, add func(keys []format.Span, rows []
 		if isArray {
 			fields = arrays[0].Elements
 		}
-		extent := s.extent(row, fields)
-		if extent > job.MaxKey && !s.plan.SplitsLinesAtSpace() && s.rejectsKey(row, s.longestPiece(fields, isArray)) {
+		if s.extent(row, fields) > job.MaxKey && s.rejectsKey(row, s.longestPiece(fields, isArray)) {
 			continue
 		}
-		var found, endsRejected bool
+		var found bool
 		s.eachPiece(fields, isArray, func(pieces []format.Span) {
-			if found = found || len(pieces) > 0; extent > job.MaxKey {
-				// A word count's line may come in parts, so there a long word is rejected alone.
-				pieces = slices.DeleteFunc(pieces, func(piece format.Span) bool {
-					endsRejected = s.rejectsKey(row, int(piece.End-piece.Start))
-					return endsRejected
-				})
-			}
+			found = found || len(pieces) > 0
 			keys, keyRows := append(s.spans, pieces...), slices.Grow(s.keyRows, len(pieces))
 			for range pieces {
 				keyRows = append(keyRows, row)
@@ -113,10 +86,10 @@ func (s *Selector) splitKeys(rows []uint32, add func(keys []format.Span, rows []
 				s.spans, s.keyRows = s.spans[:0], s.keyRows[:0]
 			}
 		})
-		if !found {
-			s.receipt.Skipped++
-		} else if !endsRejected {
+		if found {
 			counted++
+		} else {
+			s.receipt.Skipped++
 		}
 	}
 	add(s.spans, s.keyRows)

@@ -2,6 +2,8 @@
 package lines
 
 import (
+	"slices"
+
 	"tally/internal/format/parse"
 	"tally/internal/lex"
 )
@@ -15,6 +17,7 @@ var Format = &parse.Format{
 	Detect:      (*parse.Sniffer).WantsLines,
 	NewReader:   func(*parse.Layout) parse.Reader { return linesReader{} },
 	Cut:         cutLines,
+	EndOfLong:   endOfLong,
 }
 
 type linesReader struct{}
@@ -44,4 +47,12 @@ func cutLines(l *parse.Layout, data []byte) int {
 		cut--
 	}
 	return cut
+}
+
+// endOfLong lets a word count go on after the one word that is too long.
+func endOfLong(l *parse.Layout, data []byte) int {
+	if l.Plan.SplitsLinesAtSpace() {
+		return slices.IndexFunc(data, lex.IsSpace)
+	}
+	return l.EndOfLine(data)
 }

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 
 	"tally/internal/job"
@@ -105,6 +106,22 @@ func chunksOf(source io.Reader, c *Cutter, offset int64) *bufio.Scanner {
 		return n, data[:n], nil
 	})
 	return chunks
+}
+
+// EndOfLongRecord returns where the record past the limit that data starts within ends, or -1.
+func (c *Cutter) EndOfLongRecord(data []byte) int {
+	if end := c.layout.Syntax.EndOfLong; end != nil {
+		return end(c.layout, data)
+	}
+	return c.layout.EndOfLine(data)
+}
+
+// EndOfLine returns where the first line of data ends, after its newline, or -1.
+func (l *Layout) EndOfLine(data []byte) int {
+	if end := bytes.IndexByte(data, l.Newline); end >= 0 {
+		return end + 1
+	}
+	return -1
 }
 
 // HasContext reports whether a context can be other than 0.

@@ -54,6 +54,8 @@ type Format struct {
 	NewReader func(*Layout) Reader
 	// Cut is Cutter.Cut, for a format in which not every line's end is a boundary.
 	Cut func(l *Layout, data []byte) int
+	// EndOfLong is Cutter.EndOfLongRecord, for a format in which less than a line can be too long.
+	EndOfLong func(l *Layout, data []byte) int
 	// NewTracker returns what follows the source's Context, or nil if it has none.
 	NewTracker func(*Layout) Tracker
 }

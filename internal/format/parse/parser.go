@@ -16,6 +16,8 @@ type Chunk struct {
 	Data    []byte
 	Offset  int64 // of Data in the source
 	Context Context
+	// IsLast says that the end of Data ends a record, even with no newline.
+	IsLast bool
 }
 
 // A Reader is the part of parsing that differs between formats.
