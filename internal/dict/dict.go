@@ -62,6 +62,8 @@ type Table struct {
 	index []uint32
 	arena []byte
 
+	populated int // cells
+
 	probes *[groupSize]probe
 	ids    []uint32
 }
@@ -205,8 +207,10 @@ func (t *Table) reserve() {
 			size = max(size, min(room, usualCells))
 		}
 		t.cells = append(scan.Large[cell](size)[:0], t.cells...)
+		t.populated = 0
 	}
 	t.cells = t.cells[:max(len(t.cells), 1)]
+	t.populateAhead()
 
 	need := max(smallestIndex, 2*expected, min(8*len(t.cells), sparseUpTo))
 	if expected > large {
@@ -225,6 +229,15 @@ func (t *Table) reserve() {
 	t.index = t.index[:size]
 	clear(t.index) // even a new one, whose pages the system would otherwise set up twice: to be read, and then to be written
 	t.reindex()
+}
+
+// populateAhead has another core fetch the pages that a large table will soon fill, since others may be waiting for the table.
+func (t *Table) populateAhead() {
+	const step = 8 << 20 / cellSize
+	if n := len(t.cells); n > usualCells && n+step > t.populated && t.populated < cap(t.cells) {
+		t.populated = min(n+2*step, cap(t.cells))
+		go scan.Populate(t.cells[n:t.populated])
+	}
 }
 
 // reindex fills an empty index.

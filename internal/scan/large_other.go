@@ -3,3 +3,5 @@
 package scan
 
 func adviseHugePages([]byte) {}
+
+func populate([]byte) {}

@@ -3,6 +3,7 @@ package segment
 import (
 	"container/heap"
 	"context"
+	"slices"
 
 	"tally/internal/scan"
 )
@@ -127,6 +128,23 @@ func (c *cursor) readStates(b *batch) {
 		start := len(b.states.Text)
 		b.states.Text = c.window.states.Append(b.states.Text, c.window.slotOf(int(place)))
 		b.states.end(start)
+	}
+}
+
+// keepLargest reads the counts of all time ahead, since each row that is only among the largest so far may cost a page of text.
+func (c *cursor) keepLargest(n int) {
+	c.largest = &largest{n: n}
+	if c.window != nil || c.filter != nil || c.end-c.row <= n {
+		return
+	}
+	var counts []int64
+	for row := c.row; row < c.end && c.err == nil; row += batchItems {
+		counts = readIntegers(counts, &c.counts, row, min(row+batchItems, c.end))
+		c.kept = c.largest.sift(c.kept[:0], counts)
+		c.fail(c.ctx.Err())
+	}
+	for i, least := 0, slices.Min(c.largest.counts); i < len(c.largest.counts); i++ {
+		c.largest.counts[i] = least - 1
 	}
 }
 

@@ -77,7 +77,7 @@ func newMerger(sources []source, measures []measure.Measure) *Merger {
 // first key. Its census still counts them. It saves reading their text, and is called before Next.
 func (m *Merger) KeepLargest(n int) {
 	if m.lone != nil {
-		m.lone.largest = &largest{n: n}
+		m.lone.keepLargest(n)
 	}
 }
 

@@ -161,6 +161,7 @@ func slicesFor(parts []*part) int {
 	}
 	if len(parts) == 1 && parts[0].states.len == 0 { // there is nothing to merge or decode
 		rows /= 32
+		most = runtime.GOMAXPROCS(0)
 	}
 	return max(1, min(rows/rowsWorthASlice, most))
 }
