@@ -30,7 +30,7 @@ const (
 )
 
 // The shares of the memory budget. The rest is for garbage, and for messages on their way.
-func (a *app) mapperMemory() int { return int(a.memory) / 2 }
+func (a *app) mapperMemory() int { return int(a.memory)/2 - leastMemory/5 } // a small budget goes mostly to the broker and Pebble
 func (a *app) storeMemory() int  { return int(a.memory) / 4 }
 
 // rankingMemory is lent to a ranking, which seldom meets a replay.

@@ -74,6 +74,9 @@ func (t *Table) Len() int { return max(len(t.cells)-1, 0) }
 // Size returns the bytes in use.
 func (t *Table) Size() int { return len(t.cells)*cellSize + 4*len(t.index) + len(t.arena) }
 
+// LongSize returns the part of Size that holds long values.
+func (t *Table) LongSize() int { return len(t.arena) }
+
 // bytes is the cell as memory. Words hold a value's bytes in order only on a little-endian machine.
 func (c *cell) bytes() *[cellSize]byte { return (*[cellSize]byte)(unsafe.Pointer(c)) }
 
@@ -186,7 +189,7 @@ func (t *Table) insert(ids []uint32, long func(i int) []byte) {
 }
 
 // Memory that is not yet touched costs nothing, and copying cells does. So past the size of
-// a cache they grow in two long steps: to what most inputs fit in, and then to the table's Room.
+// a cache they grow in two long steps, if there is much Room: to what most inputs fit in, and then to that.
 const cachedCells, usualCells = 1 << 15, 640 << 10
 
 // reserve makes room for a group of new values. A small index stays sparse, so that most values are found at the first try.
@@ -198,13 +201,18 @@ func (t *Table) reserve() {
 	}
 	expected := len(t.cells) + groupSize + 1
 	if expected > cap(t.cells) {
-		size := max(expected, 2*cap(t.cells))
-		switch room := min(t.Room/perValue, MaxLen+groupSize); {
-		case expected > usualCells:
-			size = max(size, room)
-			expected = max(expected, room)
-		case expected > cachedCells:
-			size = max(size, min(room, usualCells))
+		size, room := max(expected, 2*cap(t.cells)), min(t.Room/perValue+groupSize+1, MaxLen+groupSize)
+		switch {
+		case expected <= cachedCells || expected > room:
+		case room <= 2*usualCells:
+			size = min(size, room)
+		case expected <= usualCells:
+			size = usualCells
+		default:
+			size = room
+		}
+		if size == room && room > large {
+			expected = room // so the index is made once
 		}
 		t.cells = append(scan.Large[cell](size)[:0], t.cells...)
 		t.populated = 0

@@ -84,6 +84,9 @@ func (w *Worker) handOver(l *lane, isLeaving bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	isLast := isLeaving && g.leave(p)
+	if !p.IsEmpty() && p.Size()+l.Size() > p.Memory {
+		w.flush(&p.account)
+	}
 	isAlone := isLast && p.IsEmpty()
 	if !l.IsEmpty() && (isAlone || !p.Absorb(&l.Combiner)) {
 		w.flush(&l.account)

@@ -59,18 +59,26 @@ func (t *Table) Len() int { return t.keys.Len() }
 // Records returns how many times a key has been counted.
 func (t *Table) Records() int64 { return t.records }
 
-// Size estimates the bytes in use, and those that sorting will take.
+// Size estimates the bytes in use, and those that a flush adds. Short keys and counts shrink so much in a segment that their part of it is left out.
 func (t *Table) Size() int {
-	const sorting = 10 // bytes for each value
-	size := t.keys.Size() + t.Len()*(sorting+len(t.schema.Measures)*measure.SlotSize) + t.states.Size() + t.timeline.size()
+	size := dictionarySize(t.keys) + statesSize(t.states, t.Len()) + t.timeline.size()
 	for i := 0; i < len(t.fields) && t.hasTuples(); i++ {
-		size += t.fields[i].Size() + t.fields[i].Len()*sorting
+		size += dictionarySize(&t.fields[i])
 	}
 	return size
 }
 
+func dictionarySize(values *dict.Table) int {
+	const sorting = 10 // bytes for each value
+	return values.Size() + sorting*values.Len() + 2*values.LongSize()
+}
+
+func statesSize(states *measure.Columns, slots int) int {
+	return slots*len(states.Each)*(measure.SlotSize+measure.StoredSlotSize) + 2*states.Size()
+}
+
 // IsFull reports whether the table must be flushed whatever its size, since ids and the counts of entries have limits.
-func (t *Table) IsFull() bool { return t.Len() > mostKeys || t.records > math.MaxInt32 }
+func (t *Table) IsFull() bool { return max(t.Len(), t.timeline.pairs.Len()) > mostKeys || t.records > math.MaxInt32 }
 
 // mostKeys leaves room for any one call of Count.
 const mostKeys = dict.MaxLen - 1<<20

@@ -2,9 +2,12 @@ package memtable
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 
+	"tally/internal/dict"
+	"tally/internal/lex"
 	"tally/internal/measure"
 	"tally/internal/scan"
 )
@@ -13,7 +16,8 @@ import (
 const slabEntries = 1 << 19
 
 // A timeline holds entries, each of which is what a key counted in one bucket. Records that follow one
-// another in one bucket are a run, in which a key has one entry. Records out of order just make more runs.
+// another in one bucket are a run, in which a key has one entry. A few records out of order just make
+// more runs, and where they are in no order at all, each entry is found by hashing.
 type timeline struct {
 	measures []measure.Measure
 	open     *slab
@@ -24,6 +28,12 @@ type timeline struct {
 	// Entries are numbered from 1 as they are counted. Latest holds each key's last, and before is the last in no open slab.
 	latest []uint32
 	before uint32
+
+	// Scattered holds the entries of records in no order. Pairs numbers them from 1, by bucket and key.
+	scattered *slab
+	pairs     dict.Table
+	text      lex.Text
+	spans     []lex.Span
 }
 
 // A slab is some entries, which are never copied once they are many.
@@ -43,22 +53,41 @@ type run struct {
 
 func (s *slab) size() int {
 	const perRun = 16 + 2*24 // here, and when they are sorted
-	return len(s.keys)*(8+len(s.states.Each)*measure.SlotSize) + len(s.runs)*perRun + s.states.Size()
+	if s == nil {
+		return 0
+	}
+	return 8*len(s.keys) + perRun*len(s.runs) + statesSize(s.states, len(s.keys))
 }
 
 func (t *timeline) size() int {
-	if t.open == nil {
-		return t.closedSize
-	}
-	return t.closedSize + t.open.size() + 4*len(t.latest)
+	return t.closedSize + t.open.size() + 4*len(t.latest) + t.scattered.size() + t.pairs.Size()
 }
 
+func (t *timeline) newSlab(entries int) *slab {
+	both := scan.Large[uint32](2 * entries)
+	return &slab{keys: both[:0:entries], counts: both[entries:entries], states: measure.NewColumns(t.measures)}
+}
+
+// close makes all slabs closed ones.
 func (t *timeline) close() {
-	if t.open != nil && len(t.open.keys) > 0 {
-		t.closed = append(t.closed, t.open)
-		t.closedSize += t.open.size()
+	t.closeOpen()
+	t.keep(t.scattered)
+	t.scattered = nil
+	t.pairs.Reset()
+}
+
+func (t *timeline) closeOpen() {
+	if t.open != nil {
 		t.before += uint32(len(t.open.keys))
-		t.open = nil
+	}
+	t.keep(t.open)
+	t.open = nil
+}
+
+func (t *timeline) keep(s *slab) {
+	if s != nil && len(s.keys) > 0 {
+		t.closed = append(t.closed, s)
+		t.closedSize += s.size()
 	}
 }
 
@@ -72,12 +101,11 @@ func (t *timeline) reserve(n int, isApart bool) *slab {
 			size = slabEntries
 		}
 		if isFull || s.isApart != isApart {
-			t.close()
+			t.closeOpen()
 		}
 	}
 	if t.open == nil {
-		both := scan.Large[uint32](2 * size)
-		t.open = &slab{keys: both[:0:size], counts: both[size:size], states: measure.NewColumns(t.measures)}
+		t.open = t.newSlab(size)
 	}
 	s := t.open
 	s.isApart = isApart
@@ -96,6 +124,9 @@ func (s *slab) enter(bucket int64) uint32 {
 
 // count counts a record of each key in the bucket beside it. It replaces each id with a slot of the columns that it returns.
 func (t *timeline) count(ids []uint32, buckets []int64, lastID int) *measure.Columns {
+	if isScattered(buckets) {
+		return t.countScattered(ids, buckets)
+	}
 	more := lastID + 1 - len(t.latest)
 	t.latest = append(scan.Reserve(t.latest, more), make([]uint32, more)...)
 	scan.Prefetch(t.latest, ids)
@@ -106,12 +137,54 @@ func (t *timeline) count(ids []uint32, buckets []int64, lastID int) *measure.Col
 		}
 		s.keys = enterKeys(s.keys, ids[from:to], t.latest, t.before+1, s.enter(buckets[from]))
 	}
+	return s.count(ids)
+}
+
+// count adds one to each of some entries, of which the last few may be new, and returns their measures.
+func (s *slab) count(entries []uint32) *measure.Columns {
 	s.counts = append(s.counts, make([]uint32, len(s.keys)-len(s.counts))...)
-	for _, entry := range ids {
+	for _, entry := range entries {
 		s.counts[entry]++
 	}
 	s.states.Resize(len(s.keys))
 	return s.states
+}
+
+// isScattered reports whether a sample of some buckets goes both up and down many times.
+func isScattered(buckets []int64) bool {
+	const sampled, many = 64, 8
+	var ups, downs int
+	for i := 1; i < min(len(buckets), sampled); i++ {
+		if buckets[i] > buckets[i-1] {
+			ups++
+		} else if buckets[i] < buckets[i-1] {
+			downs++
+		}
+	}
+	return min(ups, downs) >= many
+}
+
+func (t *timeline) countScattered(ids []uint32, buckets []int64) *measure.Columns {
+	const pairSize = 8 + idSize
+	pairs := t.text.Data[:0]
+	t.spans = t.spans[:0]
+	for i, id := range ids {
+		pairs = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(pairs, uint64(buckets[i])), id)
+		t.spans = append(t.spans, lex.Span{Start: uint32(i * pairSize), End: uint32(len(pairs))})
+	}
+	t.text.Data = pairs
+	if t.scattered == nil {
+		t.scattered = t.newSlab(0)
+	}
+	s := t.scattered
+	for i, pair := range t.pairs.Add(&t.text, t.spans) {
+		if int(pair) > len(s.keys) {
+			s.enter(buckets[i])
+			s.keys = append(scan.Reserve(s.keys, 1), ids[i])
+		}
+		ids[i] = pair - 1
+	}
+	return s.count(ids)
 }
 
 // enterKeys appends the ids that have no entry in the run from start on, and replaces each id with its entry.
