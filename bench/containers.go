@@ -23,7 +23,7 @@ var containers = []workload{
 		clickhouse: "select user.name k from file('FILE','JSONEachRow','user Tuple(name String)')"},
 	{name: "json-object", input: "events.object.json", flags: flags("--job j --key user.name"),
 		duckdb:     `select r.user.name k from (select unnest(data) r from read_json('FILE',maximum_object_size=2000000000,columns={data:'struct("user" struct(name text))[]'}))`,
-		clickhouse: "select user.name k from file('FILE','JSON','user Tuple(name String)')"},
+		clickhouse: "select arrayJoin(data).user.name k from file('FILE','JSONEachRow','data Array(Tuple(user Tuple(name String)))') settings input_format_parallel_parsing=0"},
 	{name: "telegram", input: "telegram.chat.json", flags: flags("--job chat"), duckdb: duckTelegram},
 	{name: "zip", input: "access.zip", flags: flags("--job j --format fields --key 1"), // this ClickHouse is built without zip
 		duckdb: duckClient},
@@ -32,7 +32,7 @@ var containers = []workload{
 	{name: "parquet", input: "hobbies.parquet", flags: flags("--job j --key Nationality"),
 		duckdb: "select Nationality k from 'FILE'", clickhouse: "select Nationality k from file('FILE')"},
 	{name: "parquet-sum", input: "hobbies.parquet", flags: flags("--job j --key Nationality,CountryCode --measure sum:ID --by count"), measures: []string{"sum(v)"},
-		duckdb: "select (Nationality,CountryCode) k, ID v from 'FILE'", clickhouse: "select (Nationality,CountryCode) k, ID v from file('FILE')"},
+		duckdb: "select (Nationality,CountryCode::text) k, ID v from 'FILE'", clickhouse: "select (Nationality,toString(CountryCode)) k, ID v from file('FILE')"},
 	{name: "parquet-names", input: "hobbies.parquet", flags: flags("--job j --key Name"),
 		duckdb: "select Name k from 'FILE'", clickhouse: "select Name k from file('FILE')"},
 	{name: "xlsx", input: "hobbies.xlsx", flags: flags("--job j --key Nationality")},
