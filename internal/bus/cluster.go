@@ -207,7 +207,7 @@ func (b *Bus) prepareCluster(ctx context.Context) error {
 		case code == subjectsOverlap:
 			return Final(fmt.Errorf("another stream takes Tally's subjects, so use another NATS account: %w", err))
 		case code == tooManyStreams:
-			return Final(fmt.Errorf("Tally needs three streams, so raise the account's max_streams: %w", err))
+			return Final(fmt.Errorf("raise the account's max_streams, since Tally needs three: %w", err))
 		case (code == replicasNeedCluster || code == noLimitsForReplicas) && mayHaveFewer:
 			replicas = 1
 			return err

@@ -44,8 +44,10 @@ func pushed(n int) string { return testbed.Words(testbed.Random(1000+n), 2000, 5
 func (s *site) push(n int) {
 	request := must(http.NewRequest(http.MethodPost, s.url, strings.NewReader(pushed(n))))
 	request.Header.Set("Idempotency-Key", fmt.Sprint(n))
-	response := must(client.Do(request))
-	if testbed.Check(s.T, response.Body.Close()); response.StatusCode != http.StatusOK {
+	response, err := client.Do(request)
+	testbed.Check(s.T, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
 		s.T.Fatalf("push %d: %s", n, response.Status)
 	}
 }
