@@ -48,7 +48,7 @@ func raceContainers() {
 		for _, size := range []int{1000, large()} {
 			text := fmt.Sprintf("%g MB", float64(size)/1e6)
 			if w.name == "xlsx" && size > 1000 {
-				text = "a million rows"
+				text = "up to a million rows"
 			}
 			file := warm(packed(w.input, size))
 			ours := fastest(func() result { return replay(append(w.flags, file)...) })
