@@ -24,9 +24,11 @@ func PebbleOptions(options Options) *pebble.Options {
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		CacheSize:          int64(min(options.Memory/32, 16<<20)),
 		MemTableSize:       uint64(max(min(options.Memory/32, 4<<20), 1<<20)),
-		MaxOpenFiles:       200,
-		DisableTableStats:  true,
-		Logger:             failLogger(fail),
+		// Each command leaves a tiny table that spans the ledger. They are merged into a small level, and not into all sources.
+		LBaseMaxBytes:     512 << 10,
+		MaxOpenFiles:      200,
+		DisableTableStats: true,
+		Logger:            failLogger(fail),
 		EventListener: &pebble.EventListener{
 			BackgroundError: fail,
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
