@@ -171,3 +171,12 @@ func TestARankingPastTheBudget(t *testing.T) {
 		t.Errorf("got %d rows, want 400", rows)
 	}
 }
+
+// Its totals are several times what one entry of the log holds.
+func TestARecordOfManyKeys(t *testing.T) {
+	t.Parallel()
+	bed, words := testbed.New(t), strings.ReplaceAll(manyKeys(), "\n", " ")
+	in := bed.Write("in.csv", "t,u,x\n1700000000,a,before\n1700000000,b,"+words+"\n1700000000,a,after\n")
+	capped(bed, "local", "--key", "x", "--split", "space", "--time", "t", in).Start().Succeed()
+	bed.Expect("j", testbed.CountWords("before after", words))
+}
