@@ -73,7 +73,7 @@ func (s *sender) rest() {
 
 func (s *sender) commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
 	if !s.isFleeting {
-		return s.bus.Commit(ctx, commit, parts)
+		return s.bus.CommitSections(ctx, commit, parts)
 	}
 	_, err := gather.Commit(ctx, s.bus, commit, codec.Read{Kind: codec.ReadJobs}, parts...)
 	return err

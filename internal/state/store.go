@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -76,6 +77,9 @@ func Open(dir string, options Options) (s *Store, err error) {
 	settings := PebbleOptions(options)
 	db, err := pebble.Open(dir, settings)
 	if err != nil {
+		if !errors.As(err, new(syscall.Errno)) { // such as a table that is cut short, for which Pebble has no mark
+			err = codec.Mark(err, codec.ErrDamaged)
+		}
 		return nil, fmt.Errorf("opening the store in %s: %w", dir, markDamage(err))
 	}
 	s = &Store{

@@ -6,6 +6,7 @@ package stored
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,10 +31,16 @@ func TestEveryVersionOpensWhole(t *testing.T) {
 			for _, example := range strings.Split("\n"+string(answers), "\n$ ")[1:] {
 				command, want, _ := strings.Cut(example, "\n")
 				words := append(strings.Fields(command), "--data", bed.Path("data"))
-				if got := bed.Must(words[0], words[1:]...).Stdout; strings.TrimSpace(got) != strings.TrimSpace(want) {
+				if got := bed.Must(words[0], words[1:]...).Stdout; !agrees(got, want) {
 					t.Errorf("$ %s\n%s\nwant:\n%s", command, got, want)
 				}
 			}
 		})
 	}
+}
+
+// agrees reports whether an answer has the rows that it once had. A later release may add columns at their ends.
+func agrees(got, want string) bool {
+	rows := func(text string) []string { return strings.Split(strings.TrimSpace(text), "\n") }
+	return slices.EqualFunc(rows(got), rows(want), func(got, want string) bool { return strings.HasPrefix(got+"\t", want+"\t") })
 }

@@ -62,12 +62,14 @@ const mostPushes = 2048
 
 // NewPusher defines the jobs of options. Stored and built-in jobs take pushes too.
 func NewPusher(ctx context.Context, b *bus.Bus, options ingest.Options) (*Pusher, error) {
+	room := options.Memory / 3 // for the bodies, and the rest for counting them
+	options.Memory -= room
 	session, err := ingest.Open(ctx, b, options)
 	if err != nil {
 		return nil, err
 	}
 	p := &Pusher{session: session, Patience: time.Minute, waiting: make(chan *push, mostPushes)}
-	p.room, p.unpacking = semaphore.NewWeighted(int64(max(session.Memory/3, MaxBody))), semaphore.NewWeighted(int64(session.Workers))
+	p.room, p.unpacking = semaphore.NewWeighted(int64(max(room, MaxBody))), semaphore.NewWeighted(int64(session.Workers))
 	return p, nil
 }
 
