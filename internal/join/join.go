@@ -13,6 +13,7 @@ import (
 
 	"tally/internal/number"
 	"tally/internal/source"
+	"tally/internal/stamp"
 )
 
 // A Table is rows of named columns, in which a value finds at most one row. It is safe for concurrent use.
@@ -24,6 +25,8 @@ type Table interface {
 	AppendCell(dst []byte, row, column int) []byte
 	// Notation returns how a column writes numbers.
 	Notation(column int) number.Notation
+	// DateOrder returns the order of day and month, if some date in a column shows it.
+	DateOrder(column int) stamp.Order
 }
 
 // A Finder finds rows by a value.
@@ -45,7 +48,7 @@ type File struct {
 	Path, Column string
 
 	mu    sync.Mutex
-	stamp os.FileInfo // of the file that table was read from
+	info  os.FileInfo // of the file that table was read from
 	table Table
 }
 
@@ -100,8 +103,8 @@ func (f *File) Load(memory int) (Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	stamp := file.Info
-	if f.table != nil && (!stamp.Mode().IsRegular() || source.StampOf(stamp) == source.StampOf(f.stamp)) { // a pipe can be read only once
+	info := file.Info
+	if f.table != nil && (!info.Mode().IsRegular() || source.StampOf(info) == source.StampOf(f.info)) { // a pipe can be read only once
 		return f.table, nil
 	}
 	f.table = nil
@@ -114,7 +117,7 @@ func (f *File) Load(memory int) (Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.stamp, f.table = stamp, table
+	f.info, f.table = info, table
 	return table, nil
 }
 

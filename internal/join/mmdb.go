@@ -15,6 +15,7 @@ import (
 
 	"tally/internal/lex"
 	"tally/internal/number"
+	"tally/internal/stamp"
 )
 
 // A database is a MaxMind DB. A row is the offset of a record, and a column is a path in it, such as country.iso_code.
@@ -93,6 +94,7 @@ func addPaths(paths map[string][]any, name string, path []any, value any) {
 
 func (d *database) Columns() []string            { return d.columns }
 func (d *database) Finder(bool) (Finder, error)  { return d, nil }
+func (d *database) DateOrder(int) stamp.Order    { return "" }
 func (d *database) Notation(int) number.Notation { return number.Notation{Mark: '.'} }
 
 // Find takes an address, also with a port, or a network such as the function net gives.

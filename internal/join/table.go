@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"os"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"tally/internal/lex"
 	"tally/internal/number"
 	"tally/internal/source"
+	"tally/internal/stamp"
 )
 
 // A fileTable is a file's text, with a span for each cell. Rows are found by the first column.
@@ -194,13 +196,40 @@ func (t *fileTable) AppendCell(dst []byte, row, column int) []byte {
 	return append(dst, bytes.TrimSpace(t.text.Bytes(t.cells[column][row]))...)
 }
 
-func (t *fileTable) Notation(column int) number.Notation {
+// firstCells yields as much of a column as tells how it is written.
+func (t *fileTable) firstCells(column int) iter.Seq[[]byte] {
 	const polled = 10_000
-	var poll number.Poll
-	for _, cell := range t.cells[column][:min(len(t.cells[column]), polled)] {
-		poll.Add(t.text.Bytes(cell))
+	return func(yield func([]byte) bool) {
+		for _, cell := range t.cells[column][:min(len(t.cells[column]), polled)] {
+			if !yield(bytes.TrimSpace(t.text.Bytes(cell))) {
+				return
+			}
+		}
 	}
-	return number.Notation{Mark: poll.Mark(), PointMayGroup: t.pointMayGroup}
+}
+
+func (t *fileTable) Notation(column int) number.Notation {
+	notation := number.Notation{PointMayGroup: t.pointMayGroup}
+	var poll number.Poll
+	for cell := range t.firstCells(column) {
+		poll.Add(cell)
+		if unit := number.Unit(cell); unit != nil && !notation.OneUnit {
+			notation.OneUnit, notation.Unit = true, string(unit)
+		}
+	}
+	notation.Mark = poll.Mark()
+	return notation
+}
+
+func (t *fileTable) DateOrder(column int) stamp.Order {
+	for cell := range t.firstCells(column) {
+		var date stamp.Stamp
+		date.Scan(cell)
+		if order, _ := date.Order(); order != "" {
+			return order
+		}
+	}
+	return ""
 }
 
 func (t *fileTable) Finder(lower bool) (Finder, error) {

@@ -50,7 +50,7 @@ func newBatch(s *scope, positions []int) *batch {
 		}
 	}
 	for _, j := range s.joins {
-		b.bys = append(b.bys, j.by.NewEvaluator(s.reading()))
+		b.bys = append(b.bys, s.evaluator(j.by))
 	}
 	return b
 }
@@ -196,7 +196,7 @@ func (b *batch) filter(condition *expr.Evaluator) error {
 
 // check refuses an expression that makes no sense of the rows that are kept.
 func (b *batch) check(flag string, e *expr.Expr) error {
-	if err := e.Check(b.scope.reading(), b.Batch, b.kept, b.scope.names()); err != nil {
+	if err := e.Check(b.scope.reading(e), b.Batch, b.kept, b.scope.names()); err != nil {
 		return job.Mistakef("%s: %w", flag, err)
 	}
 	return nil

@@ -134,7 +134,7 @@ func (q *question) checkKeySteps(ctx context.Context) error {
 			if err := b.check("--where", condition); err != nil {
 				return err
 			}
-			if err := b.filter(condition.NewEvaluator(q.keyScope.reading())); err != nil {
+			if err := b.filter(q.keyScope.evaluator(condition)); err != nil {
 				return err
 			}
 		}
@@ -145,13 +145,6 @@ func (q *question) checkKeySteps(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-func (s *scope) evaluators(all []*expr.Expr) (evaluators []*expr.Evaluator) {
-	for _, e := range all {
-		evaluators = append(evaluators, e.NewEvaluator(s.reading()))
-	}
-	return evaluators
 }
 
 // filter joins keys and drops those that fail a condition, a batch at a time. With all, the first table's other rows follow as keys.

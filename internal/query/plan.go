@@ -118,7 +118,9 @@ func (p *plan) adviseHaving(condition string, refusal error) error {
 
 func (p *plan) compileGroup() error {
 	names := []string{}
-	p.groupTexts = p.keyScope.list(p.Group)
+	if p.groupTexts = p.keyScope.list(p.Group); len(p.groupTexts) == 0 && !p.Total {
+		return job.Mistakef("--group is empty: name a field, or give --total for one row of all keys")
+	}
 	for _, item := range p.groupTexts {
 		text, name := p.keyScope.cutName(item)
 		e, err := p.keyScope.parse("--group", text, expr.Text)

@@ -48,10 +48,10 @@ func (p *plan) finish(rows, all stream) stream {
 	return func(each func(*rank.Row) error) error {
 		var steps []*rowStep
 		for _, c := range p.added {
-			steps = append(steps, &rowStep{column: c, Evaluator: c.NewEvaluator(p.rowScope.reading())})
+			steps = append(steps, &rowStep{column: c, Evaluator: p.rowScope.evaluator(c.Expr)})
 		}
 		for _, e := range p.having {
-			steps = append(steps, &rowStep{column: column{Expr: e, flag: "--having"}, Evaluator: e.NewEvaluator(p.rowScope.reading()), isCondition: true})
+			steps = append(steps, &rowStep{column: column{Expr: e, flag: "--having"}, Evaluator: p.rowScope.evaluator(e), isCondition: true})
 		}
 		b := newBatch(p.rowScope, allFields(p.result))
 		for i, step := range steps {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"tally/internal/join"
 	"tally/internal/lex"
 	"tally/internal/number"
+	"tally/internal/stamp"
 )
 
 // A scope is the columns that some steps of a question can name, and where each gets its values.
@@ -131,13 +131,36 @@ func (s *scope) readsOnlyKey(e *expr.Expr) bool {
 	return !slices.ContainsFunc(e.Fields(), func(field int) bool { return s.origins[field].kind != fromKey })
 }
 
-func (s *scope) reading() expr.Reading {
-	return expr.Reading{Notation: func(field int) number.Notation {
+// reading returns how the columns of an expression write their values. Only a table's can show that.
+func (s *scope) reading(e *expr.Expr) expr.Reading {
+	notation := func(field int) number.Notation {
 		if from := s.origins[field]; from.kind == fromTable {
 			return from.join.Notation(from.position)
 		}
 		return number.Notation{}
-	}}
+	}
+	var orders []stamp.Order
+	for _, field := range e.Fields() {
+		if from := s.origins[field]; from.kind == fromTable && e.Reads(field, expr.Time) {
+			orders = append(orders, from.join.DateOrder(from.position))
+		} else if from.kind == fromKey && e.Reads(field, expr.Time) {
+			orders = append(orders, "")
+		}
+	}
+	var order stamp.Order
+	if len(slices.Compact(orders)) == 1 {
+		order = orders[0]
+	}
+	return expr.Reading{Notation: notation, NewStamps: func() expr.StampReader { return stamp.NewReader(s.Zone, order, "") }}
+}
+
+func (s *scope) evaluator(e *expr.Expr) *expr.Evaluator { return e.NewEvaluator(s.reading(e)) }
+
+func (s *scope) evaluators(all []*expr.Expr) (evaluators []*expr.Evaluator) {
+	for _, e := range all {
+		evaluators = append(evaluators, s.evaluator(e))
+	}
+	return evaluators
 }
 
 func (s *scope) names() (names []string) {
@@ -184,7 +207,7 @@ func loadTables(plan *job.Plan, joins []join.Join, memory int) (tables []*table,
 			t.Finder, err = t.Table.Finder(plan.Lower)
 		}
 		if err != nil {
-			return nil, job.AsMistake(fmt.Errorf("--join %s: %w", j.Name, err))
+			return nil, job.Mistakef("--join %s: %s", j.Name, strings.Replace(err.Error(), "give --sheet with", "write FILE/SHEET:COLUMN, with", 1))
 		}
 		tables = append(tables, t)
 	}

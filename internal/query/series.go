@@ -45,6 +45,9 @@ func (c *Client) Series(ctx context.Context, r Request) (*Totals, error) {
 		if err != nil {
 			return err
 		}
+		if len(times) == 0 { // so not even --total has a row
+			points = nil
+		}
 		t := q.totals
 		t.Times, t.Keys, t.Sum = times, int64(len(asked)), 0
 		if len(asked) == 0 && !q.Total {

@@ -50,14 +50,13 @@ func keyCells(t *query.Totals, row *rank.Row) []string {
 }
 
 func valueCell(t *query.Totals, column int, value measure.Value) string {
-	const usualDigits = 8
 	text := value.String()
 	if value.IsNull() || value.IsText() {
 		return text
 	}
-	// All the digits of a mean or a quotient would hide its size.
-	if _, fraction, _ := strings.Cut(text, "."); len(fraction) > usualDigits && math.Abs(value.Float()) >= 1 {
-		text = value.Number().Round(4).String()
+	if size := math.Abs(value.Float()); size > 0 && (column >= len(t.Plan.Measures) || t.Plan.Measures[column].Kind == "mean") {
+		// All the digits of a mean or a quotient would hide its size.
+		text = value.Number().Round(4 + int32(max(0, -math.Log10(size)))).String()
 	}
 	if t.Previous != nil && column == t.By && value.Float() > 0 {
 		text = "+" + text

@@ -8,7 +8,6 @@ package rollup
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"time"
 
@@ -84,7 +83,7 @@ func (s Spec) Tests(plan *job.Plan) (tests []Test, err error) {
 func Doubt(ev *expr.Evaluator) error {
 	for _, fault := range ev.Faults() {
 		if fault.IsDoubt {
-			return job.AsMistake(fmt.Errorf("%s: %w. A question cannot settle that, so compute this in the job's --key", fault.Of, fault.Err))
+			return job.Mistakef("%s: %w. A question cannot settle that: compute with a field in the job's --key, or write a table's values plainly", fault.Of, fault.Err)
 		}
 	}
 	return nil
