@@ -86,7 +86,9 @@ func raceJoins() {
 	const sql = "select count(*) c from visits join %s p on page = id group by country order by c desc limit 10"
 	load := fmt.Sprintf("create table visits as from '%s'; create table pages as from '%s'", visits, table)
 	peers := timeLoaded(load, fmt.Sprintf(sql, "'"+table+"'"), fmt.Sprintf(sql, "pages"))
-	ours := fastest(func() result { return run(tally("query", "top", "--job", "j", "--join", table+":id", "--group", "country")) })
+	ours := fastest(func() result {
+		return run(tally("query", "top", "--job", "j", "--join", table+":id", "--group", "country"))
+	})
 	agree("a join", 1, ours.lines, peers[0].lines)
 	row("`--group` of a joined column, reading the table's file", duration(ours.took), duration(peers[0].took), ratio(peers[0].took, ours.took))
 

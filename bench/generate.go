@@ -89,6 +89,18 @@ func (g *generator) id(keys uint64) string {
 	return fmt.Sprintf("user-%016x,%d", (g.Uint64N(keys)+1)*0x9e3779b97f4a7c15, g.IntN(1000))
 }
 
+func (g *generator) eventLine() string {
+	return fmt.Sprintf(`{"ts":%q,"user":{"name":%q,"id":%d},"action":%q,"text":%q,"ms":%d}`, g.tick().Format(time.RFC3339Nano),
+		g.people(), g.IntN(1e6), g.pick("view", "like", "post", "share"), repeat(1+g.IntN(10), " ", g.words), g.IntN(3000))
+}
+
+func (g *generator) accessLine() string {
+	ip := crc32.ChecksumIEEE([]byte(g.people()))
+	return fmt.Sprintf(`%d.%d.%d.%d - - [%s] "GET /%s/%s HTTP/1.1" %s %d "-" "Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/%d.0"`,
+		byte(ip>>24), byte(ip>>16), byte(ip>>8), byte(ip), g.tick().Format("02/Jan/2006:15:04:05 -0700"),
+		g.pick("blog", "img", "api"), g.words(), g.pick("200", "200", "304", "404", "500"), g.IntN(90000), 100+g.IntN(40))
+}
+
 type kind struct {
 	header string
 	line   func(*generator) string
@@ -112,21 +124,19 @@ var kinds = map[string]kind{
 		text := repeat(1+g.IntN(3), g.pick("\n", ", ", `"" `), func() string { return repeat(2+g.IntN(10), " ", g.words) })
 		return fmt.Sprintf(`%d,"%s",%s,%d`, g.row, text, g.people(), 1+g.IntN(5))
 	}},
-	"events": {line: func(g *generator) string {
-		return fmt.Sprintf(`{"ts":%q,"user":{"name":%q,"id":%d},"action":%q,"text":%q,"ms":%d}`, g.tick().Format(time.RFC3339Nano),
-			g.people(), g.IntN(1e6), g.pick("view", "like", "post", "share"), repeat(1+g.IntN(10), " ", g.words), g.IntN(3000))
-	}},
+	"events": {line: (*generator).eventLine},
 	"telegram": {line: func(g *generator) string {
 		at, text := g.tick(), repeat(1+g.IntN(16), " ", g.words)
 		return fmt.Sprintf(`{"id":%d,"type":"message","date":%q,"date_unixtime":"%d","from":%q,"from_id":"user%d","text":%q,"text_entities":[{"type":"plain","text":%[6]q}]}`,
 			g.row, at.Format("2006-01-02T15:04:05"), at.Unix(), g.people(), g.IntN(1e9), text)
 	}},
-	"access": {line: func(g *generator) string {
-		ip := crc32.ChecksumIEEE([]byte(g.people()))
-		return fmt.Sprintf(`%d.%d.%d.%d - - [%s] "GET /%s/%s HTTP/1.1" %s %d "-" "Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/%d.0"`,
-			byte(ip>>24), byte(ip>>16), byte(ip>>8), byte(ip), g.tick().Format("02/Jan/2006:15:04:05 -0700"),
-			g.pick("blog", "img", "api"), g.words(), g.pick("200", "200", "304", "404", "500"), g.IntN(90000), 100+g.IntN(40))
-	}},
+	"access":    {line: (*generator).accessLine},
+	"syslog":    {line: (*generator).syslogLine},
+	"timed":     {line: (*generator).timedLine},
+	"docker":    {line: (*generator).dockerLine},
+	"cri":       {line: (*generator).criLine},
+	"forwarded": {line: (*generator).forwardedLine},
+	"traces":    {line: (*generator).traceLines},
 	// At 1,000 MB these have 10 and, at ten times that, 100 million keys to draw from.
 	"ids":      {line: func(g *generator) string { return g.id(uint64(*megabytes) * 10_000) }},
 	"more-ids": {line: func(g *generator) string { return g.id(uint64(*megabytes) * 100_000) }},

@@ -35,6 +35,8 @@ var sections = []struct {
 	{"batch", raceBatch, false},
 	{"real", raceRealFiles, false},
 	{"containers", raceContainers, false},
+	{"logs", raceLogs, false},
+	{"web", raceWeb, false},
 	{"queue", raceQueue, false},
 	{"interfaces", timeInterfaces, false},
 	{"keys", timeManyKeys, false},
