@@ -121,6 +121,9 @@ func ReadsAnyText(plan *job.Plan) bool {
 	return f != nil && f.AnyText || plan.Unwrap != "" || plan.Multiline != ""
 }
 
+// MayEndInTotals reports whether a table's last bytes may hold a row of totals, which only Sniff can tell.
+func MayEndInTotals(foot []byte) bool { return table.MayHaveTotals(foot) }
+
 // Check refuses a plan that its format cannot serve, whatever the input.
 func Check(plan *job.Plan) error {
 	f, err := formatOf(plan)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -171,7 +170,7 @@ func TestADialectHoldsAsASourceGrows(t *testing.T) {
 		final, _, err := Sniff(plan, Sample{Data: data}, Options{})
 		for size := 1 << 10; size < len(data) && err == nil; size += 999 {
 			var early Dialect
-			if early, _, err = Sniff(plan, Sample{Data: data[:size]}, Options{}); !reflect.DeepEqual(early, final) {
+			if early, _, err = Sniff(plan, Sample{Data: data[:size]}, Options{}); !final.Continues(early) || early.Width != final.Width {
 				t.Errorf("%s: %+v at %d bytes, but %+v later", w.name, early, size, final)
 			}
 		}

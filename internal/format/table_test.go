@@ -79,6 +79,7 @@ func TestRowsOfTotals(t *testing.T) {
 		{name: "numbered", job: k, input: "i,g,k,n\n1,x,a,5\n2,x,b,7\n3,Total,All,12\n", want: "a; b; skipped 1"},
 		{name: "a category", job: k, input: "y,k,n\n2024,a,1\n2024,Total,1\n2025,a,2\n2025,Total,2\n", want: "a; Total; a; Total", note: "--where"},
 		{name: "a title", job: k, input: "k,n\na,5\nTotal Eclipse,5\n", want: "a; Total Eclipse", note: "none"},
+		{name: "at the top", job: job, input: "a,b\nTotal,60000\n" + rows, want: "…some shop; skipped 1"},
 		{name: "a company", job: k, input: "k,n\na,1\nb,2\nTotal,4\n", want: "a; b; Total", note: "not the sum"},
 		{name: "third in rank", job: k, input: "rank,k,n\n1,a,9\n2,b,8\n3,Total,7\n", want: "a; b; Total", note: "none"},
 		{name: "with other text", job: k, input: "k,n,trade\na,3,x\nTotal,3,oil\n", want: "a; Total"},
@@ -91,5 +92,30 @@ func TestTextIsNoTable(t *testing.T) {
 		{name: "milliseconds", job: "key: 3", input: strings.Repeat("2026-05-02 10:00:01,250 INFO up again\n", 2), want: "INFO; INFO"},
 		{name: "prose", job: "key: 2", input: "It was a cold day, she said\nWe went home at once, he said\n", want: "was; went"},
 		{name: "spaced cells", job: "key: 2", input: "Ann Lee, Oslo\nBo, Lima\n", want: " Oslo;  Lima"},
+	})
+}
+
+func TestOtherQuoting(t *testing.T) {
+	const job = "format: csv, key: [a, b]"
+	run(t, []example{
+		{name: "apostrophes", job: job, input: "'a','b'\n'x, y','it''s'\n'z\nw','5\" nail'\n", want: "x, y|it's; z\nw|5\" nail", note: "quoted with '"},
+		{name: "apostrophes where needed", job: job, input: "a,b\n1,2\n'x,y',3\n4,5\n6,7\n", want: "1|2; x,y|3; 4|5; 6|7"},
+		{name: "escaped apostrophes", job: job, input: "a,b\n'it\\'s',1\n'x',2\n", want: "it's|1; x|2"},
+		{name: "a title in apostrophes", job: job, input: "a,b\n'Heroes',1\n'Tis,2\nx,3\nrockin',4\n", want: "'Heroes'|1; 'Tis|2; x|3; rockin'|4"},
+		{name: "MySQL", job: "format: tsv, key: [a, b]", input: "a\tb\nx\\\ny\t1\nz\tv\\\nw\nq\tC:\\\\\n", want: "x\ny|1; z|v\nw; q|C:\\"},
+		{name: "paths", job: "format: tsv, key: [a, b]", input: "a\tb\nx\tC:\\\ny\tD:\\\n", want: "x|C:\\; y|D:\\"},
+		{name: "colours in directives", job: `key: ["2"]`, note: "read as w3c",
+			input: "\x1b[31m#Software: IIS\x1b[0m\n#\x1b[1mFields\x1b[0m: a b\n1 2\n\x1b[1m#Fields: a b c\x1b[0m\n3 4 5\n", want: "2 @undated; 4 @undated"},
+	})
+}
+
+// The harness gives no foot, as a pipe does not.
+func TestTotalsPastTheSample(t *testing.T) {
+	const job = "format: csv, key: [a]"
+	rows := strings.Repeat("some shop,10\n", 6000)
+	run(t, []example{
+		{name: "a sum", job: job, input: "a,b\n" + rows + "Total,60000\n", want: "…some shop; skipped 1"},
+		{name: "a company", job: job, input: "a,b\n" + rows + "Total,900\n", want: "…some shop; Total"},
+		{name: "among negative numbers", job: job, input: "a,b\nrefund,-59000\n" + rows + "\"Summe\",1000\n", want: "…give the plain file, or delete the row"},
 	})
 }

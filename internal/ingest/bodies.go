@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,6 +34,7 @@ type Body struct {
 	Err     error
 
 	piece     chunk.Piece
+	units     []string
 	isSettled bool
 }
 
@@ -55,6 +57,9 @@ type pushTarget struct {
 	*target
 	source ledger.ID // zero until it is known to exist
 	units  *currencies
+
+	mu          sync.Mutex
+	description ledger.Description // of the source
 }
 
 // DeliverBodies counts bodies in a job, which may be any that is stored or built in.
@@ -108,6 +113,7 @@ func (s *Session) pushTarget(ctx context.Context, name string) (*pushTarget, err
 		sources := c.lookUp(ledger.NameKeys(pushesName))
 		if i := slices.IndexFunc(sources, func(s ledger.Source) bool { return s.Kind == ledger.Pushes }); i >= 0 {
 			t.source, t.isFed = sources[i].ID, true
+			t.description = sources[i].Description
 		} else if c.err == nil {
 			c.err = t.commit(ctx, s.bus, codec.Update{Add: []ledger.Description{{ID: ledger.NewID(), Kind: ledger.Pushes, Names: []string{pushesName}}}})
 		}
@@ -137,6 +143,9 @@ func (s *Session) sendBodies(ctx context.Context, name string, batch []*Body) er
 			one := batch[i]
 			if one.prepare(t, s.ReadAs); one.Err != nil || len(one.piece.Data) == 0 {
 				continue
+			}
+			if err := t.storeUnits(ctx, s.bus, one.units); err != nil {
+				return err
 			}
 			one.piece.More = i < int64(len(batch))-1
 			if err := w.put(ctx, &one.piece); err != nil {
@@ -212,6 +221,7 @@ func (one *Body) prepare(t *pushTarget, options source.Options) {
 		text = append(text, reading.Dialect.Newline)
 	}
 	one.Receipt.Notes = notes
+	one.units = reading.Dialect.Units
 	one.piece.Chunk = codec.Chunk{
 		Job: t.ID, Source: t.source, Definition: t.Definition, Dialect: reading.Dialect.JSON(), Arrival: one.Arrival, PushKey: one.Key, Data: text,
 	}

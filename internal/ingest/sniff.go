@@ -15,7 +15,7 @@ import (
 )
 
 // settleReading keeps a source's reading unless the user has set other options,
-// or it was settled by so few lines that more could tell otherwise.
+// or it was settled by so few lines that more could tell otherwise, or totals may have been added.
 func (v *survey) settleReading(t *target, d *verdict) (err error) {
 	old := d.Source
 	if old != nil {
@@ -28,7 +28,8 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 	isAsBefore := old != nil && options == stored.Options
 	// A source never gets shorter, so a file that lost bytes which were not counted yet becomes a new one.
 	hasShrunk := old != nil && !d.IsPiped() && 0 <= d.Input.Length() && d.Input.Length() < old.Length
-	if d.found.Copy.End > 0 || isAsBefore && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled)) {
+	isSettled := isAsBefore && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled))
+	if d.found.Copy.End > 0 || isSettled && !mayHaveGainedTotals(d) {
 		return nil
 	}
 	in, isOtherText, err := v.look.Reread(d.Input, source.Use{Plan: t.plan, Options: options, IsLive: v.Follow})
@@ -54,12 +55,23 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 		if d.notes = append(d.notes, notes...); isReadAnew && old.End() > 0 && !v.isLive {
 			d.notes = append(d.notes, "counted afresh, since it is now read another way")
 		}
-	} else if v.isLive && isAsBefore && d.reading.IsProvisional() {
+	} else if v.isLive && isAsBefore && (d.reading.IsProvisional() || isSettled) {
 		return nil // not worth a commit for each line
 	}
 	d.Reading, d.Notes = d.reading.String(), notes
 	d.HasUnits = len(d.reading.Dialect.Units) > 0
 	return nil
+}
+
+// mayHaveGainedTotals reports whether a table has grown, and now has the label of a row of totals at its foot.
+func mayHaveGainedTotals(d *verdict) bool {
+	if d.reading.Dialect.Width < 2 || d.IsPiped() || d.Input.Length() <= d.Source.End() {
+		return false
+	}
+	buffer := samples.Get().(*source.SampleBuffer) // the pool's own
+	defer samples.Put(buffer)
+	sample, err := d.Sample(buffer) // an error comes again when the file is counted
+	return err == nil && format.MayEndInTotals(sample.End)
 }
 
 var samples = sync.Pool{New: func() any { return new(source.SampleBuffer) }}

@@ -1,10 +1,14 @@
 package ingest
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"sync"
 
+	"tally/internal/bus"
+	"tally/internal/codec"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/lex"
@@ -76,4 +80,31 @@ func refuseOtherUnits(c *catalog, verdicts []*verdict) error {
 		d.err = units.admit(c.target.plan, d.Input.Name, d.reading.Dialect.Units)
 	}
 	return c.err
+}
+
+// storeUnits keeps a body's currencies with the job's source for pushes, before its amounts count.
+func (t *pushTarget) storeUnits(ctx context.Context, b *bus.Bus, units []string) error {
+	if len(units) == 0 {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	reading, _ := source.ParseReading(t.description.Reading) // it has none at first
+	known := &reading.Dialect.Units
+	for field, unit := range units {
+		if field == len(*known) {
+			*known = append(*known, "")
+		}
+		(*known)[field] = cmp.Or((*known)[field], unit)
+	}
+	description := t.description
+	description.Reading, description.HasUnits = reading.String(), true
+	if description.Reading == t.description.Reading {
+		return nil
+	}
+	err := b.Commit(ctx, &codec.Commit{Updates: []codec.Update{{Job: t.ID, Describe: []ledger.Description{description}}}}, nil)
+	if err == nil {
+		t.description = description
+	}
+	return err
 }

@@ -19,9 +19,12 @@ func SkipSpace(data []byte, i int) int {
 }
 
 // ClosingQuote returns the offset of the first quote from start on that no backslash escapes, or len(data).
-func ClosingQuote(data []byte, start int) int {
+func ClosingQuote(data []byte, start int) int { return FindUnescaped(data, start, '"') }
+
+// FindUnescaped is ClosingQuote for any byte.
+func FindUnescaped(data []byte, start int, c byte) int {
 	for i := start; ; i++ {
-		if i = Find(data, i, '"'); i == len(data) {
+		if i = Find(data, i, c); i == len(data) {
 			return i
 		}
 		escapes := 0

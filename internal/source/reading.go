@@ -136,6 +136,7 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, e
 	data := sample.Lines()
 	start := format.Sample{Name: WithoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < format.SampleSize}
 	start.Modified = cmp.Or(sample.Modified, time.Now())
+	start.IsPiped = sample.Modified.IsZero()
 	start.Before = sample.Before
 	start.IsJobProven = sample.IsJobProven
 	start.File, start.Host = sample.File, sample.Host

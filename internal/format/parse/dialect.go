@@ -20,11 +20,16 @@ type Dialect struct {
 	// Columns holds a table's column for each of the plan's Fields, from 0, or -1 for none.
 	Columns []int `json:"columns,omitempty"`
 	// Width is the number of columns, where it is needed to tell a row from another line.
-	Width   int    `json:"width,omitempty"`
-	Escapes bool   `json:"escapes,omitempty"` // a backslash escapes a quote or a delimiter
-	Comment string `json:"comment,omitempty"` // the mark of the comments above a table
+	Width       int    `json:"width,omitempty"`
+	Escapes     bool   `json:"escapes,omitempty"`     // a backslash escapes a quote, a delimiter or a line break
+	Apostrophes bool   `json:"apostrophes,omitempty"` // fields are quoted with ' and not "
+	Comment     string `json:"comment,omitempty"`     // the mark of the comments above a table
 	// Totals are a sheet's rows of totals, which are skipped.
 	Totals []Fingerprint `json:"totals,omitempty"`
+	// Floors are the sums of a table's first rows by column, or -1 for one with negative numbers, under the
+	// decimal mark FloorsMark. They are kept where the foot was not at hand, to tell totals there by.
+	Floors     []float64 `json:"floors,omitempty"`
+	FloorsMark byte      `json:"floors-mark,omitempty"`
 	// Headings are the lines before Body, which recur where files were joined.
 	Headings []Fingerprint `json:"headings,omitempty"`
 
@@ -60,11 +65,12 @@ func (d Dialect) JSON() string {
 }
 
 // Continues reports whether a source that was counted under an earlier dialect can go on under d.
-// Learning a table's width changes no row that was read right before.
+// Learning a table's width or floors changes no row that was read right before.
 func (d Dialect) Continues(earlier Dialect) bool {
 	if earlier.Width == 0 {
 		d.Width = 0
 	}
+	d.Floors, d.FloorsMark = earlier.Floors, earlier.FloorsMark
 	return d.JSON() == earlier.JSON()
 }
 

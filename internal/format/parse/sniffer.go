@@ -58,6 +58,8 @@ type Sample struct {
 	Before Dialect
 	// Reopen reads the source from its start, for what Data leaves open. It may be nil.
 	Reopen func() (io.ReadCloser, error)
+	// IsPiped says that Reopen may give only the start.
+	IsPiped bool
 }
 
 // ErrTooFewLines marks a refusal that more lines could lift. Sniff returns the

@@ -43,7 +43,8 @@ func isAside(l *parse.Layout, line []byte) bool {
 type delimitedReader struct {
 	columns  columns
 	splitter splitter
-	quoted   []uint32 // rows
+	quoted   []uint32    // rows
+	late     *lateTotals // nil if the table's totals are all known
 }
 
 func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
@@ -51,7 +52,11 @@ func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
 }
 
 func newDelimitedReader(l *parse.Layout) parse.Reader {
-	return &delimitedReader{columns: newColumns(l), splitter: splitter{quoting: quotingOf(&l.Dialect)}}
+	r := &delimitedReader{columns: newColumns(l), splitter: splitter{quoting: quotingOf(&l.Dialect)}}
+	if len(l.Floors) > 0 {
+		r.late = newLateTotals(l)
+	}
+	return r
 }
 
 func (r *delimitedReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
@@ -60,6 +65,11 @@ func (r *delimitedReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
 }
 
 func (r *delimitedReader) Read(b *parse.Batch, rows []parse.Span) {
+	if r.late != nil {
+		if rows = r.late.sift(b, rows, &r.splitter); len(rows) == 0 {
+			return
+		}
+	}
 	r.columns.Read(b, rows)
 	if r.splitter.isPlain {
 		return
@@ -77,11 +87,11 @@ func (r *delimitedReader) unquote(t *parse.Text, fields []parse.Span) {
 	for i, field := range fields {
 		quoted[n] = uint32(i)
 		first := data[min(int(field.Start), len(data)-1)]
-		n += lex.One(first&^('"'^' ') == ' ') | escapes // a quote or a space
+		n += lex.One(first&^(q.quote^' ') == ' ') | escapes // a quote or a space
 	}
 	for _, i := range quoted[:n] {
 		field := fields[i]
-		if r.splitter.isRegular && field.End > field.Start && data[field.Start] == '"' && data[field.End-1] == '"' {
+		if r.splitter.isRegular && field.End > field.Start && data[field.Start] == q.quote && data[field.End-1] == q.quote {
 			fields[i] = q.unescape(t, parse.Span{Start: field.Start + 1, End: field.End - 1}, true, false)
 		} else {
 			fields[i] = q.unquote(t, field)

@@ -30,8 +30,11 @@ func sniffDelimited(s *sniffer, usual byte) error {
 	if s.Delimiter != usual && s.Options.Delimiter == 0 {
 		s.Note("columns are separated by %s (--delimiter)", strconv.QuoteRune(rune(s.Delimiter)))
 	}
+	if s.Apostrophes = s.hasApostrophes(); s.Apostrophes {
+		s.Note("fields are quoted with '")
+	}
 	if s.Escapes = s.hasEscapes(); s.Escapes {
-		s.Note("a backslash escapes a quote or a delimiter")
+		s.Note("a backslash escapes a quote, a delimiter or a line break")
 	}
 	s.Body = int64(s.start)
 	s.Comment = s.mark
@@ -49,25 +52,57 @@ func sniffDelimited(s *sniffer, usual byte) error {
 	return nil
 }
 
-// hasEscapes reports whether the sample is a better table if backslashes escape. It is not if they end paths, as in "C:\".
-func (s *sniffer) hasEscapes() bool {
-	if !lex.ContainsAny(s.Data, `\"`, `\`+string(s.Delimiter)) {
+// quotingWith returns the quoting so far under a delimiter, while the table's width is not known.
+func (s *sniffer) quotingWith(delimiter byte) quoting {
+	q := quotingOf(&s.Dialect)
+	q.delimiter, q.width = delimiter, 0
+	return q
+}
+
+// evenness scores a way to read the sample by its rows of the usual width, less the others.
+func (s *sniffer) evenness(q quoting) int {
+	rows := slices.Collect(s.eachRow(q, s.Data, s.start))
+	_, even := commonest(rows, func(r row) int { return len(r.cells) })
+	return 2*even - len(rows)
+}
+
+// hasApostrophes reports whether ' quotes the sample's fields: it makes a better table, or encloses a field in most rows.
+// A few titles in such quotes are text.
+func (s *sniffer) hasApostrophes() bool {
+	double, single := s.quotingWith(s.Delimiter), s.quotingWith(s.Delimiter)
+	single.quote = '\''
+	lines, lastLine := 0, -1 // that have such a field
+	for open, closer := range single.pairs(s.Data, s.start, true) {
+		if line := lex.AfterLast(s.Data[:open], s.Newline); line > lastLine && closer > open {
+			lines++
+			lastLine = line
+		}
+	}
+	if lines == 0 {
 		return false
 	}
-	// Each way is scored by its rows of the usual width, less the others.
-	score := func(escapes bool) int {
-		q := quoting{delimiter: s.Delimiter, newline: s.Newline, escapes: escapes}
-		rows := slices.Collect(s.eachRow(q, s.Data, s.start))
-		_, even := commonest(rows, func(r row) int { return len(r.cells) })
-		return 2*even - len(rows)
+	for range double.pairs(s.Data, s.start, true) {
+		lines--
 	}
-	plain, escaped := score(false), score(true)
+	with, without := s.evenness(single), s.evenness(double)
+	return lines > 0 && (with > without || with >= without && 2*lines >= bytes.Count(s.Data[s.start:], []byte{s.Newline}))
+}
+
+// hasEscapes reports whether the sample is a better table if backslashes escape. It is not if they end paths, as in "C:\".
+func (s *sniffer) hasEscapes() bool {
+	q := s.quotingWith(s.Delimiter)
+	if !lex.ContainsAny(s.Data, `\`) || !lex.ContainsAny(s.Data, `\`+string(q.quote), `\`+string(s.Delimiter), "\\\n", "\\\r") {
+		return false
+	}
+	plain := s.evenness(q)
+	q.escapes = true
+	escaped := s.evenness(q)
 	return escaped > plain || escaped == plain && s.hasEscapedQuote()
 }
 
 // hasEscapedQuote reports whether a quoted field of the sample can only be read with escapes.
 func (s *sniffer) hasEscapedQuote() bool {
-	q := quoting{delimiter: s.Delimiter, newline: s.Newline}
+	q := s.quotingWith(s.Delimiter)
 	for open := range q.pairs(s.Data, s.start, true) {
 		if _, escapes := q.close(s.Data, open, true); escapes {
 			return true
@@ -101,7 +136,7 @@ func (s *sniffer) separatorLine() (delimiter byte, end int) {
 
 // delimitedRows returns the sample's first rows under a delimiter, after any comments.
 func (s *sniffer) delimitedRows(delimiter byte) []row {
-	return s.rowsOf(quoting{delimiter: delimiter, newline: s.Newline, escapes: s.Escapes}, s.Data, s.start)
+	return s.rowsOf(s.quotingWith(delimiter), s.Data, s.start)
 }
 
 // rowsOf returns enough rows from data[start] on to tell a table by, without the comments between them.

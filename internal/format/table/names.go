@@ -78,7 +78,7 @@ func columnNamed(header []string, field string) (int, error) {
 
 // alignNames moves a header one column on if the rows start with names of their own, as R writes them.
 func (s *sniffer) alignNames(names []string, header row, rows []row) ([]string, error) {
-	isQuoted := s.Text(header.line)[0] == '"'
+	isQuoted := s.Text(header.line)[0] == quotingOf(&s.Dialect).quote
 	if len(rows) == 0 || len(rows) == 1 && !isQuoted || len(names) < len(header.cells) {
 		return names, nil
 	}

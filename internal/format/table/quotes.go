@@ -14,12 +14,18 @@ import (
 // field; failing that, the next that no backslash escapes either. Any other quote is an
 // ordinary character, and so are two with whole rows between them. Spaces may lie outside the quotes.
 type quoting struct {
-	delimiter, newline byte
-	width              int  // of a row, or 0 if that is not known
-	escapes            bool // backslashes escape from the first, and also outside quotes
+	delimiter, newline, quote byte
+	width                     int  // of a row, or 0 if that is not known
+	escapes                   bool // backslashes escape from the first, and also outside quotes
 }
 
-func quotingOf(d *parse.Dialect) quoting { return quoting{d.Delimiter, d.Newline, d.Width, d.Escapes} }
+func quotingOf(d *parse.Dialect) quoting {
+	q := quoting{d.Delimiter, d.Newline, '"', d.Width, d.Escapes}
+	if d.Apostrophes {
+		q.quote = '\''
+	}
+	return q
+}
 
 // What close returns instead of an offset.
 const (
@@ -63,11 +69,11 @@ func (q quoting) partner(data []byte, open int, whole, escapes bool) int {
 	closer, end := undecided, len(data)
 	for i := open + 1; i < len(data); i += 2 {
 		if escapes {
-			i = lex.ClosingQuote(data, i)
+			i = lex.FindUnescaped(data, i, q.quote)
 		} else {
-			i = lex.Find(data, i, '"')
+			i = lex.Find(data, i, q.quote)
 		}
-		if i+1 == len(data) || i+1 < len(data) && data[i+1] != '"' {
+		if i+1 == len(data) || i+1 < len(data) && data[i+1] != q.quote {
 			closer, end = i, q.fieldEnd(data, i+1)
 			break
 		}
@@ -136,7 +142,7 @@ func (q quoting) pairs(data []byte, start int, whole bool) iter.Seq2[int, int] {
 	return func(yield func(open, closer int) bool) {
 		lastLine := lex.AfterLast(data, q.newline)
 		for open := start; ; open++ {
-			n := bytes.IndexByte(data[open:], '"')
+			n := bytes.IndexByte(data[open:], q.quote)
 			if n < 0 {
 				return
 			}
@@ -158,8 +164,21 @@ func (q quoting) pairs(data []byte, start int, whole bool) iter.Seq2[int, int] {
 	}
 }
 
-// cut returns the offset after the last line break that is certainly outside quotes.
+// cut returns the offset after the last line break that certainly ends a row.
 func (q quoting) cut(data []byte) int {
+	cut := q.cutOutsideQuotes(data)
+	for q.escapes && cut > 0 && isEscaped(data, int(parse.WithoutReturn(data, 0, cut-1).End)) {
+		cut = q.cutOutsideQuotes(data[:cut-1])
+	}
+	return cut
+}
+
+// isEscaped reports whether an odd number of backslashes stands before data[i].
+func isEscaped(data []byte, i int) bool {
+	return (i-len(bytes.TrimRight(data[:i], `\`)))%2 == 1
+}
+
+func (q quoting) cutOutsideQuotes(data []byte) int {
 	for end := lex.AfterLast(data, q.newline); end > 0; {
 		start := q.lastOutside(data[:end])
 		if start == end {
@@ -173,7 +192,7 @@ func (q quoting) cut(data []byte) int {
 	return 0
 }
 
-// lastBreak is cut for data[start:end], which starts outside quotes.
+// lastBreak is cutOutsideQuotes for data[start:end], which starts outside quotes.
 func (q quoting) lastBreak(data []byte, start, end int) (cut int) {
 	for open, closer := range q.pairs(data, start, false) {
 		if open >= end {
@@ -196,11 +215,11 @@ func (q quoting) lastBreak(data []byte, start, end int) (cut int) {
 func (q quoting) lastOutside(data []byte) int {
 	outside := len(data)
 	for {
-		end := lex.AfterLast(data[:outside], '"')
+		end := lex.AfterLast(data[:outside], q.quote)
 		if end == 0 {
 			return outside
 		}
-		for outside = end - 1; outside > 0 && data[outside-1] == '"'; {
+		for outside = end - 1; outside > 0 && data[outside-1] == q.quote; {
 			outside--
 		}
 		if (end-outside)%2 == 1 && !q.opensField(data, outside) && data[outside-1] != '\\' {

@@ -22,12 +22,12 @@ type splitter struct {
 // split reads whole records from data[start] on. It clears those of the line breaks that lie within quotes.
 func (s *splitter) split(data []byte, start int, breaks scan.Bitmap) {
 	ends := s.markEnds(data, breaks)
-	hasEscapes := s.escapes && s.clearEscaped(data, start)
-	s.isPlain = !hasEscapes && bytes.IndexByte(data[start:], '"') < 0
+	hasEscapes := s.escapes && s.clearEscaped(data, start, breaks)
+	s.isPlain = !hasEscapes && bytes.IndexByte(data[start:], s.quote) < 0
 	if s.isPlain {
 		return
 	}
-	s.quotes = scan.Equal(s.quotes, data, '"')
+	s.quotes = scan.Equal(s.quotes, data, s.quote)
 	s.quotes.Clear(0, start)
 	s.isRegular = !hasEscapes && len(data) <= job.MaxRecord && s.markInside(data, s.quotes, ends)
 	if s.isRegular {
@@ -63,11 +63,14 @@ func (s *splitter) markEnds(data []byte, breaks scan.Bitmap) scan.Bitmap {
 	return ends
 }
 
-// clearEscaped keeps the delimiters after a backslash from ending fields, and reports whether there is any backslash.
-func (s *splitter) clearEscaped(data []byte, start int) (found bool) {
+// clearEscaped keeps the delimiters and line breaks after a backslash from ending anything, and reports whether there is any backslash.
+func (s *splitter) clearEscaped(data []byte, start int, breaks scan.Bitmap) (found bool) {
 	for i := lex.FindFar(data, start, '\\'); i+1 < len(data); i = lex.FindFar(data, i+2, '\\') {
-		if found = true; data[i+1] == s.delimiter {
+		found = true
+		i += lex.One(lex.HasPrefix(data[i+1:], "\r\n"))
+		if next := data[i+1]; next == s.delimiter || next == s.newline {
 			s.ends.Clear(i+1, i+2)
+			breaks.Clear(i+1, i+2)
 		}
 	}
 	return found
@@ -137,7 +140,7 @@ func (q quoting) unquote(t *parse.Text, field parse.Span) parse.Span {
 	for open < len(data) && data[open] == ' ' {
 		open++
 	}
-	if open < len(data) && data[open] == '"' {
+	if open < len(data) && data[open] == q.quote {
 		if closer, escapes := q.close(data[open:], 0, true); closer != ordinary {
 			return q.unescape(t, parse.SpanOf(open+1, open+closer), true, escapes)
 		}
@@ -148,15 +151,15 @@ func (q quoting) unquote(t *parse.Text, field parse.Span) parse.Span {
 	return field
 }
 
-// unescape resolves doubled quotes, and backslashes before a quote, a delimiter or another backslash.
+// unescape resolves doubled quotes, and backslashes before a quote, a delimiter, a line break or another backslash.
 func (q quoting) unescape(t *parse.Text, field parse.Span, doubles, escapes bool) parse.Span {
 	text, mark, from := t.Data[field.Start:field.End], len(t.Extra), 0
-	if !escapes && lex.Find(text, 0, '"') == len(text) {
+	if !escapes && lex.Find(text, 0, q.quote) == len(text) {
 		return field
 	}
 	for i := 0; i+1 < len(text); i++ {
 		c, next := text[i], text[i+1]
-		if doubles && c == '"' || escapes && c == '\\' && (next == '"' || next == '\\' || next == q.delimiter) {
+		if doubles && c == q.quote || escapes && c == '\\' && (next == q.quote || next == '\\' || next == q.delimiter || next == '\n' || next == '\r') {
 			t.Extra = append(t.Extra, text[from:i]...)
 			i++
 			from = i

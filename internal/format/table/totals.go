@@ -30,8 +30,8 @@ var totalsLabel = sync.OnceValue(func() *regexp.Regexp {
 // labelStems has a part of each totalsLabel, in the usual cases.
 var labelStems = []string{"ota", "OTA", "All", "ALL", "verall", "Sum", "SUM", "sum", "esamt", "ESAMT", "zem", "kem", "plam", "того", "ТОГО", "сего", "計", "计", "합계"}
 
-// mayHaveLabel reports whether text has the word of a totalsLabel. It is far quicker than the expression.
-func mayHaveLabel(text []byte) bool {
+// MayHaveTotals reports whether text has a word that labels totals. It is far quicker than the expression.
+func MayHaveTotals(text []byte) bool {
 	for _, stem := range labelStems {
 		for rest := text; ; {
 			at := bytes.Index(rest, []byte(stem))
@@ -80,8 +80,9 @@ type amount struct {
 
 // A tally holds each column's sum over some rows.
 type tally struct {
-	sums [summedColumns]float64
-	rows int
+	sums        [summedColumns]float64
+	hasNegative [summedColumns]bool
+	rows        int
 }
 
 // addsUpTo reports whether a summary has one of the sums, times a factor. Each row's number may have been rounded.
@@ -107,16 +108,24 @@ func (s *sniffer) findTotals() {
 		top = top[:lex.FindFar(top, topSize, s.Newline)]
 	}
 	isAtFoot := s.hasSummary(foot[lex.FindFar(foot, 0, s.Newline):])
-	if !isAtFoot && !s.hasSummary(top) && len(s.Sample.Before.Totals) == 0 {
+	isFootUnseen := len(foot) == 0 && !s.Sample.Whole
+	if !isAtFoot && !isFootUnseen && !s.hasSummary(top) && len(s.Sample.Before.Totals) == 0 {
 		return
 	}
-	summaries := s.addUp(isAtFoot)
+	summaries, all := s.addUp(isAtFoot)
 	// Where many rows, or each year's, are totals, they are one of the table's categories, which a job may ask for.
 	if len(summaries) > maxTotals || len(summaries) > 1 && summaries[0].isNumbered {
 		if slices.ContainsFunc(summaries, func(row *summary) bool { return row.isSum }) {
 			s.Note("rows such as %s are counted, though they may be totals (--where leaves them out)", lex.Quote(summaries[0].line))
 		}
 		return
+	}
+	hasAllRows := !s.Sample.IsPiped && all.rows > bytes.Count(s.Data, []byte{s.Newline})
+	if isFootUnseen && !hasAllRows {
+		s.Floors = all.floors(min(s.Width, summedColumns), summaries)
+	}
+	if s.Floors != nil {
+		s.FloorsMark = s.notation().Mark
 	}
 	for i, row := range summaries {
 		switch {
@@ -152,7 +161,7 @@ func (s *sniffer) firstColumns() parse.Layout {
 
 // hasSummary reports whether some whole lines have a row that looks like totals.
 func (s *sniffer) hasSummary(lines []byte) (found bool) {
-	if !mayHaveLabel(lines) {
+	if !MayHaveTotals(lines) {
 		return false
 	}
 	l := s.firstColumns()
@@ -170,10 +179,11 @@ func (s *sniffer) notation() number.Notation {
 	return number.Notation{Mark: cmp.Or(s.Decimal, s.MarkOfTable(), '.')}
 }
 
-// addUp returns the table's summaries. It reads past the sample only if there is a sign of totals.
-func (s *sniffer) addUp(isAtFoot bool) (summaries []*summary) {
+// addUp returns the table's summaries, and the tally of the rows that are no sums.
+// It reads past the sample only if there is a sign of totals.
+func (s *sniffer) addUp(isAtFoot bool) (summaries []*summary, all tally) {
 	matters := isAtFoot
-	var all, group tally // of the rows that are no sums, and of those since the last that is one
+	var group tally // of the rows since the last sum
 	notation := s.notation()
 	s.Survey(s.firstColumns(), func(b *parse.Batch) bool {
 		for row := range b.Starts {
@@ -192,6 +202,7 @@ func (s *sniffer) addUp(isAtFoot bool) (summaries []*summary) {
 				if n, present, _ := notation.Read(b.Bytes(cells[row])); present {
 					all.sums[column] += n.Over(1)
 					group.sums[column] += n.Over(1)
+					all.hasNegative[column] = all.hasNegative[column] || n.Sign() < 0
 				}
 			}
 		}
@@ -201,20 +212,33 @@ func (s *sniffer) addUp(isAtFoot bool) (summaries []*summary) {
 	if len(summaries) > 0 && !summaries[0].isSum && summaries[0].isPlain() && (matters || s.Sample.Whole) {
 		summaries[0].isSum = all.addsUpTo(summaries[0], 2)
 	}
-	return summaries
+	return summaries, all
 }
 
-// summaryIn returns a row that has only labels and numbers, with some of the numbers after a label, or nil.
+// summaryIn is summaryOf for a row of firstColumns.
 func (s *sniffer) summaryIn(b *parse.Batch, row int, notation number.Notation) *summary {
-	const longestLabel = 64
 	start := int(b.Starts[row])
 	line := b.Bytes(parse.WithoutReturn(b.Data, start, lex.FindFar(b.Data, start, s.Newline)))
-	if !mayHaveLabel(line) {
+	if !MayHaveTotals(line) {
 		return nil
 	}
+	cells := make([]parse.Span, len(b.Columns))
+	for i, column := range b.Columns {
+		cells[i] = column[row]
+	}
+	found := summaryOf(&b.Text, cells, notation)
+	if found != nil {
+		found.line = string(line)
+	}
+	return found
+}
+
+// summaryOf returns a row that has only labels and numbers, with some of the numbers after a label, or nil.
+func summaryOf(t *parse.Text, cells []parse.Span, notation number.Notation) *summary {
+	const longestLabel = 64
 	var found summary
-	for column, cells := range b.Columns {
-		cell := bytes.TrimSpace(b.Bytes(cells[row]))
+	for column, span := range cells {
+		cell := bytes.TrimSpace(t.Bytes(span))
 		switch n, present, err := notation.Read(cell); {
 		case present && found.label == nil:
 			found.isNumbered = true
@@ -231,6 +255,5 @@ func (s *sniffer) summaryIn(b *parse.Batch, row int, notation number.Notation) *
 	if len(found.amounts) == 0 {
 		return nil
 	}
-	found.line = string(line)
 	return &found
 }

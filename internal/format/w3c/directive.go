@@ -2,8 +2,10 @@ package w3c
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"tally/internal/format/parse"
 	"tally/internal/job"
@@ -11,6 +13,23 @@ import (
 )
 
 const directiveName = "#fields"
+
+const escape = 0x1b
+
+// withoutColours returns a line without the codes that a terminal or `grep --color` has put in it.
+func withoutColours(line []byte) []byte {
+	if bytes.IndexByte(line, escape) < 0 {
+		return line
+	}
+	return colourCode().ReplaceAll(line, nil)
+}
+
+var colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`) })
+
+// isRemark reports whether a line is a directive of any kind, and so no row.
+func isRemark(line []byte) bool {
+	return line[0] == '#' || line[0] == escape && lex.HasPrefix(withoutColours(line), "#")
+}
 
 func isDirective(line []byte) bool {
 	const n = len(directiveName)
@@ -103,8 +122,9 @@ func (t tracker) Stride(lines []byte) (s parse.Stride) {
 	for at := lex.FindFar(lines, 0, '#'); at < len(lines); at = lex.FindFar(lines, at, '#') {
 		start := lex.AfterLast(lines[:at], l.Newline)
 		at = lex.FindFar(lines, at, l.Newline)
-		if line, _ := l.Tidy(lines, parse.WithoutReturn(lines, start, at)); isDirective(lines[line.Start:line.End]) {
-			s = parse.Stride{First: 1, Last: contextOf(l, lines[line.Start:line.End])}
+		line, _ := l.Tidy(lines, parse.WithoutReturn(lines, start, at))
+		if text := withoutColours(lines[line.Start:line.End]); isDirective(text) {
+			s = parse.Stride{First: 1, Last: contextOf(l, text)}
 		}
 	}
 	return s

@@ -35,9 +35,9 @@ var Format = &parse.Format{
 // firstDirective returns the place among the sample's first lines of the one that names the columns, or -1.
 func firstDirective(s *parse.Sniffer) int {
 	for i, line := range s.Head {
-		if text := s.Text(line); isDirective(text) {
+		if text := withoutColours(s.Text(line)); isDirective(text) {
 			return i
-		} else if text[0] != '#' {
+		} else if len(text) > 0 && text[0] != '#' {
 			break
 		}
 	}
@@ -54,7 +54,7 @@ func sniff(s *parse.Sniffer) error {
 		}
 		return parse.TooFewLines(parse.OtherKind(errors.New("no #Fields line at its start names the columns: use --format fields, with --columns or the columns' numbers")))
 	}
-	directive := s.Text(s.Head[first])
+	directive := withoutColours(s.Text(s.Head[first]))
 	names := namesIn(directive)
 	h := place(s.Plan, names)
 	s.Width, s.Columns = h.width, h.columns
@@ -73,7 +73,7 @@ func sniff(s *parse.Sniffer) error {
 // delimiterOf goes by the first row, since CloudFront has spaces in its directive and tabs in its rows.
 func delimiterOf(s *parse.Sniffer, directive []byte) byte {
 	for line := range s.Lines(0) {
-		if row := s.Text(line); row[0] != '#' {
+		if row := s.Text(line); !isRemark(row) {
 			if bytes.IndexByte(row, '\t') >= 0 {
 				return '\t'
 			}
@@ -132,9 +132,10 @@ func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
 	fields := len(r.layout.Plan.Fields)
 	for _, line := range lines {
 		switch text := b.Bytes(line); {
-		case isDirective(text):
-			r.use(contextOf(r.layout, text))
-		case text[0] == '#':
+		case isRemark(text):
+			if text = withoutColours(text); isDirective(text) {
+				r.use(contextOf(r.layout, text))
+			}
 		case r.header.width == 0:
 			b.Reject(line, "the columns have changed, and the job reads too many of them to follow: cut the file at its #Fields lines")
 		case !r.split(b.Data[:line.End], int(line.Start)):

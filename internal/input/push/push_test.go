@@ -247,3 +247,17 @@ func TestPushGivesBackItsRoomHoweverItEnds(t *testing.T) {
 	p.must("wordcount", "", largest)
 	p.expect("wordcount", testbed.Counts{"1234567": 2 * push.MaxBody / 8})
 }
+
+func TestPushesKeepTheirCurrencyOverARestart(t *testing.T) {
+	data := t.TempDir()
+	options := ingest.Options{Jobs: []job.Definition{{Name: "paid", Format: "jsonl", Key: job.List{"k"}, Measure: job.List{"sum:v"}}}}
+	p := startPushing(t, data, options)
+	p.must("paid", "1", `{"k":"a","v":"$5"}`)
+	p.stop()
+	p = startPushing(t, data, options)
+	defer p.stop()
+	if _, err := p.send("paid", "2", `{"k":"a","v":"€5"}`); err == nil || !strings.Contains(err.Error(), "cannot be added") {
+		t.Errorf("euros after dollars: got %v", err)
+	}
+	p.must("paid", "3", `{"k":"a","v":"$6"}`)
+}
