@@ -79,7 +79,6 @@ func TestRowsOfTotals(t *testing.T) {
 		{name: "numbered", job: k, input: "i,g,k,n\n1,x,a,5\n2,x,b,7\n3,Total,All,12\n", want: "a; b; skipped 1"},
 		{name: "a category", job: k, input: "y,k,n\n2024,a,1\n2024,Total,1\n2025,a,2\n2025,Total,2\n", want: "a; Total; a; Total", note: "--where"},
 		{name: "a title", job: k, input: "k,n\na,5\nTotal Eclipse,5\n", want: "a; Total Eclipse", note: "none"},
-		{name: "at the top", job: job, input: "a,b\nTotal,60000\n" + rows, want: "…some shop; skipped 1"},
 		{name: "a company", job: k, input: "k,n\na,1\nb,2\nTotal,4\n", want: "a; b; Total", note: "not the sum"},
 		{name: "third in rank", job: k, input: "rank,k,n\n1,a,9\n2,b,8\n3,Total,7\n", want: "a; b; Total", note: "none"},
 		{name: "with other text", job: k, input: "k,n,trade\na,3,x\nTotal,3,oil\n", want: "a; Total"},
@@ -114,6 +113,7 @@ func TestTotalsPastTheSample(t *testing.T) {
 	const job = "format: csv, key: [a]"
 	rows := strings.Repeat("some shop,10\n", 6000)
 	run(t, []example{
+		{name: "at the top", job: job, input: "a,b\nTotal,60000\n" + rows, want: "…some shop; skipped 1"},
 		{name: "a sum", job: job, input: "a,b\n" + rows + "Total,60000\n", want: "…some shop; skipped 1"},
 		{name: "a company", job: job, input: "a,b\n" + rows + "Total,900\n", want: "…some shop; Total"},
 		{name: "among negative numbers", job: job, input: "a,b\nrefund,-59000\n" + rows + "\"Summe\",1000\n", want: "…give the plain file, or delete the row"},
