@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"tally/internal/ledger"
+	"tally/internal/logname"
 )
 
 // A naming is how the command line leads to the log.
@@ -213,7 +214,8 @@ func (r *run) after(h *history, m *moment, n naming, a action) *run {
 	}
 	for i := range r.sources { // it was dropped unseen, and a later generation with the same lines has a name that it could have
 		s := &r.sources[i]
-		isDropped := (strings.HasPrefix(s.Path(), logPath+".1") || s.Path() == logPath+".2") && !s.Gone && s.lines != "" && !m.hasLine(s.lines[0])
+		isKept := slices.Contains([]string{logPath + ".1", logPath + ".2"}, logname.WithoutCompression(s.Path()))
+		isDropped := isKept && !s.Gone && s.lines != "" && !m.hasLine(s.lines[0])
 		next.isBlind = next.isBlind || h.content == identical && isDropped
 	}
 	if a == drain || a == look {

@@ -94,9 +94,6 @@ func list(listings map[string][]string, prefix string) []string {
 // unless mustRest says otherwise. Whoever reads a file that stands alone checks that one.
 func (l *Look) Check(mustRest func(*Input) bool) error {
 	members := make(map[string]int, len(l.inputs)) // by family
-	for _, path := range l.absent {
-		members[logname.Parse(path).Live]++
-	}
 	for _, in := range l.inputs {
 		members[logname.Parse(in.Path).Live]++
 	}
@@ -106,6 +103,11 @@ func (l *Look) Check(mustRest func(*Input) bool) error {
 		}
 		if later, err := in.Again(); err != nil || later.Stamp.Size != in.Stamp.Size && mustRest(in) {
 			return &Failure{in.Name, ErrChanged}
+		}
+	}
+	for _, path := range l.absent {
+		if members[logname.Parse(path).Live] > 0 {
+			return &Failure{path, ErrChanged}
 		}
 	}
 	listings := map[string][]string{}

@@ -100,6 +100,21 @@ func TestFollowAFileThatIsWrittenAnew(t *testing.T) {
 	})
 }
 
+func TestFollowAnEmptyLogThatIsRenamedWithItsFirstLines(t *testing.T) {
+	s := newStory(t)
+	follower := s.follow(s.Write("log", "") + "*")
+	follower.Pause()
+	s.Append("log", "a\n")
+	s.move("log", "log.1")
+	follower.Resume()
+	s.await("a\n")
+	follower.Pause()
+	s.compress("log.1", "log.1.gz")
+	s.Write("log", "b\n")
+	follower.Resume()
+	s.finish(follower, "a\nb\n")
+}
+
 func TestFollowAnArchiveThatGainsMembers(t *testing.T) {
 	tellBoth(t, "gzip", func(s *story) {
 		first, second := s.text("a\n"), s.text("b\n")

@@ -43,6 +43,7 @@ type follower struct {
 
 	trackers map[*tracker]bool
 	byPath   map[string]*tracker
+	byInode  map[ledger.Stamp]*tracker
 	bySource map[ledger.ID]*tracker
 	dirty    map[*tracker]bool // those to read
 	mostOpen int
@@ -57,7 +58,8 @@ func Follow(ctx context.Context, s *ingest.Session) error {
 	f := &follower{
 		Session: s, watched: map[string]bool{}, quiet: time.NewTimer(pollInterval), recheck: time.NewTimer(pollInterval),
 		logs: map[string]*log{}, stale: map[*log]bool{}, mustScan: true, mostOpen: mostOpenFiles(),
-		trackers: map[*tracker]bool{}, byPath: map[string]*tracker{}, bySource: map[ledger.ID]*tracker{}, dirty: map[*tracker]bool{},
+		trackers: map[*tracker]bool{}, byPath: map[string]*tracker{}, bySource: map[ledger.ID]*tracker{},
+		byInode: map[ledger.Stamp]*tracker{}, dirty: map[*tracker]bool{},
 	}
 	defer func() {
 		for t := range f.trackers {

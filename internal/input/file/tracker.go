@@ -164,14 +164,17 @@ func (f *follower) track(task *ingest.Task) *tracker {
 		return nil
 	}
 	growth, err := task.Input.Hold()
-	if errors.Is(err, source.ErrChanged) { // counting it will fail too
+	// If the file has just moved on, a tracker that has it open for the same source still reads it to its end.
+	old := f.byInode[inodeOf(task.Input.Stamp)]
+	if errors.Is(err, source.ErrChanged) && old != nil && f.bySource[task.Sources()[0]] == old {
 		return nil
 	}
 	for _, id := range task.Sources() {
 		f.drop(f.bySource[id])
 	}
-	if old := f.byPath[task.Input.Path]; old != nil && old.IsAtPath() {
-		f.drop(old)
+	f.drop(old)
+	if same := f.byPath[task.Input.Path]; same != nil && same.IsAtPath() { // where there are no inodes
+		f.drop(same)
 	}
 	if err != nil {
 		return nil
@@ -183,6 +186,9 @@ func (f *follower) track(task *ingest.Task) *tracker {
 	task.Input = growth.Input
 	t := &tracker{Growth: growth, isStray: !f.isNamed(growth.Path)}
 	f.trackers[t], f.byPath[t.Path] = true, t
+	if t.Stamp.Inode != 0 {
+		f.byInode[inodeOf(t.Stamp)] = t
+	}
 	f.assign(t, task)
 	return t
 }
@@ -215,6 +221,7 @@ func (f *follower) drop(t *tracker) {
 	t.Close()
 	delete(f.trackers, t)
 	delete(f.dirty, t)
+	delete(f.byInode, inodeOf(t.Stamp))
 	for _, id := range t.task.Sources() {
 		if f.bySource[id] == t {
 			delete(f.bySource, id)
