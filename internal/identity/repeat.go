@@ -53,6 +53,11 @@ func (v *view) passOverArchive(f *file) {
 	if v.canWait(f) && f.isCut() {
 		f.awaitEnd()
 	}
+	// An editor has moved it aside, and its new version may have the same lines. None was counted, so no source would show that.
+	plain := logname.Plain(f.Path)
+	if last := v.atName[plain]; last != nil && last.End() == 0 && v.byPath[plain] == nil && logname.IsBackup(f.Path) && !f.isEmpty() && !v.Add {
+		f.Outcome, f.Reason = Waits, "not counted yet: the backup of a file that is being replaced"
+	}
 }
 
 // IncompleteArchive is the reason for which an archive waits.

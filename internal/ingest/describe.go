@@ -56,10 +56,10 @@ func isRotated(in *source.Input, firstName string) bool {
 
 func (v *survey) describe(t *target, d *verdict) {
 	switch outcome := d.found.Outcome; {
-	case d.err != nil || outcome == identity.Waits:
+	case d.err != nil || outcome == identity.Waits && v.Follow: // it says so if the file still waits at the end
 	case outcome == identity.IsRefused:
 		d.err = errors.New(d.found.Reason)
-	case outcome == identity.IsCopy:
+	case outcome == identity.IsCopy || outcome == identity.Waits:
 		d.notes = []string{d.found.Reason}
 	case d.Source != nil && t.recalled.isForgotten(d.Source.ID):
 		d.Description = d.Source.Description
