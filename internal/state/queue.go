@@ -124,8 +124,14 @@ func (s *Store) take(entry *codec.Entry, commit *codec.Commit) (isFull bool, err
 		return false, err
 	}
 	s.setHead(codec.Head{Cursor: entry.At, Last: entry.ID, Chain: bits.RotateLeft64(s.head.Chain, 7) ^ uint64(entry.ID), Clock: max(s.head.Clock, commit.Clock)})
+	before, limit := s.queuedBytes, s.options.Memory/2
+	if before == 0 {
+		s.largestCommit = 0
+	}
 	s.enqueue(commit, part)
-	return s.queuedBytes > s.options.Memory/2, nil
+	s.largestCommit = max(s.largestCommit, s.queuedBytes-before)
+	// While one large commit is being written, the next large one waits, and small ones go past.
+	return before > limit && entry.Fragment.Commit != 0 || s.queuedBytes-s.largestCommit > limit, nil
 }
 
 // SetHead says which part of the log the commits so far stand for, if they came from elsewhere.

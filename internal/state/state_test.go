@@ -366,7 +366,7 @@ func TestAReadDoesNotWaitForAnotherJobsWrites(t *testing.T) {
 		return nil
 	}))
 	s := withJob(t, Options{FS: fs}, definition.JSON(), ledger.File)
-	count(t, s, sourceID, 0, longEvents(rand.New(rand.NewPCG(1, 0)), 4<<20, 20))
+	count(t, s, sourceID, 0, longEvents(rand.New(rand.NewPCG(1, 0)), 18<<20, 20)) // more than may wait
 	<-writing
 	commit(t, s, codec.Commit{Define: []codec.Job{{ID: 3, Name: "other", Definition: definition.JSON()}}})
 	expectTotals(t, s, outcome{Job: codec.Job{Name: "other"}})

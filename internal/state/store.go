@@ -47,14 +47,15 @@ type Store struct {
 	blocks  blockStore
 	holds   holds
 
-	mu          sync.Mutex
-	err         error // once set, memory and disk may differ, and nothing more is done
-	head        codec.Head
-	fragments   codec.Joiner
-	queues      map[string]*queue // by the name of their jobs
-	jobNames    map[ledger.ID]string
-	queuedBytes int
-	hasWritten  bool // whether Pebble's log holds something
+	mu            sync.Mutex
+	err           error // once set, memory and disk may differ, and nothing more is done
+	head          codec.Head
+	fragments     codec.Joiner
+	queues        map[string]*queue // by the name of their jobs
+	jobNames      map[ledger.ID]string
+	queuedBytes   int
+	largestCommit int  // in bytes, since the queues were last empty
+	hasWritten    bool // whether Pebble's log holds something
 
 	working       sync.WaitGroup // all who use Pebble
 	wakeCompactor chan struct{}
