@@ -47,6 +47,7 @@ func TestLogFormatValues(t *testing.T) {
 			input: "2026-03-01T10:00:00+00:00\ta b\t\n", want: "a b| @2026-03-01 10:00:00"},
 		{name: "JSON", job: logFormat(`log_format j escape=json '{"a":"$http_user_agent","s":$status}';`, "agent, status"),
 			input: `{"a":"x\",\"s\":1","s":200}` + "\n", want: `x","s":1|200`},
+		{name: "spaces at the end", job: logFormat(`$status $request_time`, "request_time"), input: "200 0.1 \n", want: "0.1"},
 		{name: "more than the format has", job: logFormat(`"$request" $status $request_time`, "status"),
 			input: "\"-\" 400 0.1 0.2\n", want: "rejected at 0: it does not match --log-format at request_time"},
 		{name: "columns swapped", job: logFormat(`$remote_addr $host $status`, "host"), input: "a.example 192.0.2.1 200\n",

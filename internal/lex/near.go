@@ -46,21 +46,23 @@ func FindFar(data []byte, start int, c byte) int {
 	return len(data)
 }
 
-// AppendUntil appends data from i up to the first a or b, and returns the offset of that, or len(data).
-func AppendUntil(dst, data []byte, i int, a, b byte) (longer []byte, end int) {
-	for ; i+8 <= len(data); i += 8 {
-		word := binary.LittleEndian.Uint64(data[i:])
-		dst = binary.LittleEndian.AppendUint64(dst, word)
-		x, y := word^uint64(a)*eachByte, word^uint64(b)*eachByte
+// CopyUntil copies src up to its first a or b, and returns how much that is. It may also
+// overwrite the next few bytes of dst, which must be as long as src.
+func CopyUntil(dst, src []byte, a, b byte) (n int) {
+	dst = dst[:len(src)]
+	as, bs := uint64(a)*eachByte, uint64(b)*eachByte
+	for ; n+8 <= len(src); n += 8 {
+		word := binary.LittleEndian.Uint64(src[n : n+8])
+		binary.LittleEndian.PutUint64(dst[n:n+8], word)
+		x, y := word^as, word^bs
 		if found := ((x-eachByte)&^x | (y-eachByte)&^y) & topBits; found != 0 {
-			n := bits.TrailingZeros64(found) >> 3
-			return dst[:len(dst)-8+n], i + n
+			return n + bits.TrailingZeros64(found)>>3
 		}
 	}
-	for ; i < len(data) && data[i] != a && data[i] != b; i++ {
-		dst = append(dst, data[i])
+	for ; n < len(src) && src[n] != a && src[n] != b; n++ {
+		dst[n] = src[n]
 	}
-	return dst, i
+	return n
 }
 
 // SkipDigits returns the offset of the first byte from i on that is no digit, or len(data).

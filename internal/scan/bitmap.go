@@ -10,10 +10,10 @@ import (
 // that 64 bits can be read from any position in the data.
 type Bitmap []uint64
 
-// Equal returns the bitmap of the bytes in data that are c. It reuses dst.
+// Equal returns the bitmap of the bytes in data that are c. It reuses dst, and leaves room for one more word.
 func Equal(dst Bitmap, data []byte, c byte) Bitmap {
 	whole := len(data) / 64
-	dst = slices.Grow(dst[:0], whole+2)[:(len(data)+63)/64+1]
+	dst = slices.Grow(dst[:0], whole+3)[:(len(data)+63)/64+1]
 	equal(dst[:whole], data, c)
 	clear(dst[whole:])
 	for i, b := range data[whole*64:] {

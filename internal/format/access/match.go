@@ -137,7 +137,7 @@ func (m *matcher) matchFrom(data []byte, first, start, from int) (failed int) {
 				return i
 			}
 		}
-		if s.isChecked && !s.fits(data[start:end]) && !s.fits(bytes.TrimSpace(data[start:end])) {
+		if s.isChecked && !s.fits(data[start:end]) {
 			return i
 		}
 		v.start, v.end = start, end
@@ -178,6 +178,9 @@ func (s *step) endOfAdjoining(data []byte, from int) int {
 	end := len(data)
 	if s.stop != 0 {
 		end = lex.Find(data, from, s.stop)
+	}
+	for s.stop == 0 && end > from && lex.IsSpace(data[end-1]) {
+		end--
 	}
 	switch {
 	case s.Name == "is_args":

@@ -156,7 +156,7 @@ func (r *jsonReader) content(data []byte, start, end int) parse.Span {
 		return parse.SpanOf(start+1, end-1)
 	}
 	mark := len(r.text.Extra)
-	r.text.Extra, _ = AppendString(r.text.Extra, data, start+1)
+	r.text.Extra, _ = AppendString(r.text.Extra, data[:end], start+1)
 	return r.text.Since(mark)
 }
 

@@ -1,6 +1,7 @@
 package jsonl
 
 import (
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -86,25 +87,30 @@ func codeUnit(text []byte) (unit rune) {
 // AppendString appends the text of the string that starts at data[i], after its quote. It returns the offset of the
 // closing quote, or len(data) if there is none or an escape is invalid. Half a surrogate pair becomes U+FFFD.
 func AppendString(dst, data []byte, i int) (longer []byte, end int) {
+	n := len(dst)
+	dst = slices.Grow(dst, len(data)-i)[:n+len(data)-i] // no escape is shorter than what it stands for
 	for {
-		dst, i = lex.AppendUntil(dst, data, i, '"', '\\')
+		plain := lex.CopyUntil(dst[n:], data[i:], '"', '\\')
+		n += plain
+		i += plain
 		switch {
 		case i == len(data) || data[i] == '"':
-			return dst, i
+			return dst[:n], i
 		case i+1 < len(data) && escapes[data[i+1]] != 0:
-			dst = append(dst, escapes[data[i+1]])
+			dst[n] = escapes[data[i+1]]
+			n++
 			i += 2
 			continue
 		}
 		char := codeUnit(data[i:])
 		if char < 0 {
-			return dst, len(data)
+			return dst[:n], len(data)
 		}
 		if i += 6; utf16.IsSurrogate(char) {
 			if char = utf16.DecodeRune(char, codeUnit(data[i:])); char != utf8.RuneError {
 				i += 6
 			}
 		}
-		dst = utf8.AppendRune(dst, char)
+		n += utf8.EncodeRune(dst[n:], char)
 	}
 }

@@ -21,7 +21,7 @@ func (m *message) split(data []byte, start int) bool {
 	m.fields = [fieldCount]parse.Span{}
 	m.lacksYear = false
 	m.priority, start = priorityAt(data, start)
-	if lex.HasPrefix(data[start:], "1 ") {
+	if start+1 < len(data) && data[start] == '1' && data[start+1] == ' ' {
 		return m.splitStructured(data, start+2)
 	}
 	end := m.stampEnd(data, start)
@@ -44,9 +44,13 @@ func (m *message) split(data []byte, start int) bool {
 
 // priorityAt reads "<34>", before which a stream may have the message's length (RFC 6587). It returns -1 for none.
 func priorityAt(data []byte, start int) (priority, next int) {
-	if lex.IsLetter(data[start]) {
+	if lex.IsLetter(data[start]) { // as in most files, which then costs no call
 		return -1, start
 	}
+	return readPriority(data, start)
+}
+
+func readPriority(data []byte, start int) (priority, next int) {
 	open := start
 	if end := lex.SkipDigits(data, start); end > start && lex.HasPrefix(data[end:], " <") {
 		open = end + 1
@@ -86,8 +90,12 @@ func (m *message) stampEnd(data []byte, start int) int {
 
 // splitTag reads "program[pid]: text" or "program: text", and reports whether the first word is such a tag.
 func (m *message) splitTag(data []byte, start int) bool {
-	colon := lex.Find(data, start, ':')
-	if colon >= lex.Find(data, start, ' ') {
+	space := lex.FindFar(data, start, ' ')
+	colon := space - 1
+	if space == start || data[colon] != ':' {
+		colon = lex.Find(data[:space], start, ':')
+	}
+	if colon == space {
 		return false
 	}
 	m.takeTag(data, start, colon)

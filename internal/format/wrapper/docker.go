@@ -25,31 +25,34 @@ func splitDocker(t *parse.Text, line parse.Span, p *part) bool {
 
 // splitAsWritten reads the members in Docker's own order, between which only "attrs" may stand.
 func splitAsWritten(t *parse.Text, line parse.Span, p *part) bool {
-	const opening, beforeStream, beforeTime = `{"log":"`, `","stream":"`, `,"time":"`
-	data, mark := t.Data[:line.End], len(t.Extra)
-	if !lex.HasPrefix(data[line.Start:], opening) || !bytes.HasSuffix(data, []byte(`"}`)) {
+	// Comparing a slice with a constant of its length compiles to a few instructions.
+	const (
+		opening, beforeStream, beforeTime, closing = `{"log":"`, `","stream":"`, `,"time":"`, `"}`
+		shortestRest                               = len(beforeStream + `stdout"` + beforeTime + closing)
+	)
+	data, start, mark := t.Data[:line.End], int(line.Start), len(t.Extra)
+	if start+len(opening)+shortestRest > len(data) || string(data[start:][:len(opening)]) != opening {
 		return false
 	}
 	var end int
-	t.Extra, end = jsonl.AppendString(t.Extra, data, int(line.Start)+len(opening))
-	if !lex.HasPrefix(data[end:], beforeStream) {
+	t.Extra, end = jsonl.AppendString(t.Extra, data, start+len(opening))
+	if end+shortestRest > len(data) || string(data[end:][:len(beforeStream)]) != beforeStream {
 		return false
 	}
 	p.text = t.Since(mark)
 	p.stream = streamAt(data[end+len(beforeStream):])
-	if p.stream < 0 {
-		return false
-	}
-	next := min(end+len(beforeStream)+len(`stdout"`), len(data))
-	if lex.HasPrefix(data[next:], `,"attrs":{`) {
-		next += bytes.LastIndex(data[next:], []byte(`}`+beforeTime)) + 1
+	next := end + len(beforeStream+`stdout"`)
+	if string(data[next:][:len(beforeTime)]) != beforeTime {
+		attrsEnd := bytes.LastIndex(data[next:], []byte(`}`+beforeTime))
+		if attrsEnd < 0 {
+			return false
+		}
+		next += attrsEnd + 1
 	}
 	stamp := next + len(beforeTime)
-	if !lex.HasPrefix(data[next:], beforeTime) || lex.FindFar(data, stamp, '"') != len(data)-len(`"}`) {
-		return false
-	}
-	p.stamp = parse.SpanOf(stamp, len(data)-len(`"}`))
-	return true
+	end = lex.FindFar(data, stamp, '"')
+	p.stamp = parse.SpanOf(stamp, end)
+	return p.stream >= 0 && string(data[end:]) == closing
 }
 
 // splitAnyOrder reads a line that another program has written again.

@@ -125,12 +125,12 @@ func cut(l *parse.Layout, data []byte, split splitter) int {
 	return candidate
 }
 
-// streamAt returns the number of the stream that text starts with the name of, or -1.
+// streamAt returns the number of the stream whose name is text's first six bytes, or -1.
 func streamAt(text []byte) int {
-	switch {
-	case lex.HasPrefix(text, "stdout"):
+	switch string(text[:len("stdout")]) {
+	case "stdout":
 		return 0
-	case lex.HasPrefix(text, "stderr"):
+	case "stderr":
 		return 1
 	}
 	return -1
