@@ -48,6 +48,7 @@ type memo struct {
 
 	spans            []lex.Span
 	freshRows, fresh []uint32 // the first row of each new text, and its id
+	starts           []uint32
 	out              Column
 }
 
@@ -70,14 +71,31 @@ func (m *memo) run(rows []uint32) *Column {
 	m.out.Resize(m.kind, m.ev.size)
 	m.out.copyRows(m.kind, rows, &m.results, ids)
 	if m.kind == Text {
-		for _, row := range rows {
-			m.out.Spans[row] = m.ev.add(m.text.Bytes(m.out.Spans[row]))
-		}
+		m.copyTexts(rows)
 	}
 	if len(m.faults) > 0 {
 		m.repeatFaults(rows, ids)
 	}
 	return &m.out
+}
+
+// copyTexts moves the results of some rows to the batch's text. They lie all over the memo's, so they are first fetched together.
+func (m *memo) copyTexts(rows []uint32) {
+	spans, results := m.out.Spans, m.text.Extra
+	m.starts = scan.Resize(m.starts, len(rows))
+	for i, row := range rows {
+		m.starts[i] = spans[row].Start
+	}
+	scan.Prefetch(results, m.starts)
+	text, base := m.ev.text.Extra, uint32(len(m.ev.text.Data))
+	for _, row := range rows {
+		if span := spans[row]; span.Start < span.End {
+			start := base + uint32(len(text))
+			text = scan.Append(text, results[span.Start:span.End])
+			spans[row] = lex.Span{Start: start, End: start + span.End - span.Start}
+		}
+	}
+	m.ev.text.Extra = text
 }
 
 func (m *memo) size() int {

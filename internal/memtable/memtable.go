@@ -78,7 +78,9 @@ func statesSize(states *measure.Columns, slots int) int {
 }
 
 // IsFull reports whether the table must be flushed whatever its size, since ids and the counts of entries have limits.
-func (t *Table) IsFull() bool { return max(t.Len(), t.timeline.pairs.Len()) > mostKeys || t.records > math.MaxInt32 }
+func (t *Table) IsFull() bool {
+	return max(t.Len(), t.timeline.pairs.Len()) > mostKeys || t.records > math.MaxInt32
+}
 
 // mostKeys leaves room for any one call of Count.
 const mostKeys = dict.MaxLen - 1<<20

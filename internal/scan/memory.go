@@ -15,6 +15,19 @@ func CopyShort(dst, src []byte) {
 	*(*[Short / 2]byte)(dst[Short/2:]) = [Short / 2]byte(src[Short/2:])
 }
 
+// Slack is the spare capacity that Append leaves.
+const Slack = 2 * Short
+
+// Append appends text to dst, as one block if it is short. It leaves Slack, so that the result can be read in blocks too.
+func Append(dst, text []byte) []byte {
+	n := len(dst)
+	if len(text) <= Short && cap(text) >= Short && cap(dst)-n >= Short+Slack {
+		CopyShort(dst[n:], text)
+		return dst[:n+len(text)]
+	}
+	return append(Reserve(dst, len(text)+Slack), text...)
+}
+
 // Prefetch starts to bring some items into the cache, and does not wait for them.
 func Prefetch[T any](items []T, positions []uint32) {
 	prefetch(unsafe.Pointer(unsafe.SliceData(items)), unsafe.Sizeof(*new(T)), positions)

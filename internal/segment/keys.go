@@ -49,7 +49,7 @@ func (r *keyReader) readKeys(dst *Values, rows []uint32) {
 	for i := range rows {
 		start := len(dst.Text)
 		for field := range r.fields {
-			dst.Text = append(appendText(dst.Text, r.fields[field].At(i)), job.FieldEnd)
+			dst.Text = append(scan.Append(dst.Text, r.fields[field].At(i)), job.FieldEnd)
 		}
 		dst.Text = dst.Text[:len(dst.Text)-1]
 		dst.end(start)
@@ -68,7 +68,7 @@ func (r *keyReader) joinWithEscapes(dst *Values, n int) {
 		for _, field := range r.fields[:last] {
 			dst.Text = job.AppendLeadingField(dst.Text, field.At(i))
 		}
-		dst.Text = appendText(dst.Text, r.fields[last].At(i))
+		dst.Text = scan.Append(dst.Text, r.fields[last].At(i))
 		dst.end(start)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+
+	"tally/internal/scan"
 )
 
 // MaxMerged is the most segments that are worth one Merge.
@@ -171,7 +173,7 @@ func (c *compaction) mergeRows(isRenumbered bool) (_ renumbering, err error) {
 	var numbers []uint32
 	read := func(input int, b *batch, from, to int) {
 		r := c.inputs[input]
-		b.keys.Text = slices.Grow(b.keys.Text, width*(to-from)+slack)
+		b.keys.Text = slices.Grow(b.keys.Text, width*(to-from)+scan.Slack)
 		for range to - from {
 			b.keys.Text = b.keys.Text[:len(b.keys.Text)+width]
 			b.keys.end(len(b.keys.Text) - width)

@@ -6,9 +6,10 @@ import (
 	"math/bits"
 
 	"tally/internal/measure"
+	"tally/internal/scan"
 )
 
-// A batch is one or more records in the order of their keys, which have slack after them.
+// A batch is one or more records in the order of their keys, which have scan.Slack after them.
 type batch struct {
 	keys   Values
 	counts []int64
@@ -207,10 +208,10 @@ func (m *Merger) nextOfMany() bool {
 	}
 	first, measured := &m.inputs[m.tree[0].input], len(m.columns.Each) > 0
 	m.members = append(m.members[:0], uint32(m.tree[0].input))
-	m.Key = appendText(m.Key[:0], first.key())
+	m.Key = scan.Append(m.Key[:0], first.key())
 	m.Count = first.counts[first.at]
 	if measured {
-		m.State = appendText(m.State[:0], first.states.At(first.at))
+		m.State = scan.Append(m.State[:0], first.states.At(first.at))
 	}
 	m.advance()
 	if m.tree[0].code != sameKey {

@@ -14,9 +14,6 @@ import (
 // Every restartEvery-th shares none, and the page ends with where those start, so any text is found in a few steps.
 const restartEvery = 16
 
-// slack is spare capacity after text, so that it can be copied and compared in blocks.
-const slack = 2 * scan.Short
-
 // Values is a list of texts.
 type Values struct {
 	Text  []byte
@@ -31,16 +28,6 @@ func (v *Values) reset() {
 	v.Spans = v.Spans[:0]
 }
 
-// appendText appends text to dst, and leaves slack after it.
-func appendText(dst, text []byte) []byte {
-	n := len(dst)
-	if len(text) <= scan.Short && cap(text) >= scan.Short && cap(dst)-n >= scan.Short+slack {
-		scan.CopyShort(dst[n:], text)
-		return dst[:n+len(text)]
-	}
-	return append(scan.Reserve(dst, len(text)+slack), text...)
-}
-
 // end closes the text that was appended from start on.
 func (v *Values) end(start int) {
 	v.Spans = append(v.Spans, lex.Span{Start: uint32(start), End: uint32(len(v.Text))})
@@ -48,7 +35,7 @@ func (v *Values) end(start int) {
 
 func (v *Values) add(text []byte) {
 	start := len(v.Text)
-	v.Text = appendText(v.Text, text)
+	v.Text = scan.Append(v.Text, text)
 	v.end(start)
 }
 
@@ -98,7 +85,7 @@ func (e *textEncoder) add(text []byte) {
 		e.data = binary.AppendUvarint(binary.AppendUvarint(e.data, uint64(shared)), uint64(len(text)-shared))
 	}
 	e.data = append(e.data, text[shared:]...)
-	e.last = appendText(e.last[:0], text)
+	e.last = scan.Append(e.last[:0], text)
 	e.len++
 }
 
@@ -152,7 +139,7 @@ func (d *textDecoder) seek(position int) bool {
 		}
 		slow := decoder{rest: rest}
 		shared := slow.number(len(text))
-		text = appendText(text[:shared], slow.bytes())
+		text = scan.Append(text[:shared], slow.bytes())
 		rest = slow.rest
 		if slow.failed {
 			return false
@@ -190,7 +177,7 @@ func (d *textDecoder) appendShort(dst *Values, n int) {
 	if len(d.rest) < 2 || d.rest[0] > block || d.rest[1] > block {
 		return
 	}
-	text, rest := scan.Reserve(dst.Text, n*scan.Short+slack), d.rest
+	text, rest := scan.Reserve(dst.Text, n*scan.Short+scan.Slack), d.rest
 	spans, done := scan.Reserve(dst.Spans, n), 0
 	last, end := len(text)-len(d.text), len(text)
 	for text = text[:cap(text)]; done < n && len(rest) >= 2+block; done++ {
@@ -204,7 +191,7 @@ func (d *textDecoder) appendShort(dst *Values, n int) {
 		spans = append(spans, lex.Span{Start: uint32(last), End: uint32(end)})
 	}
 	dst.Text, dst.Spans = text[:end], spans
-	d.text, d.rest, d.next = appendText(d.text[:0], text[last:end]), rest, d.next+done
+	d.text, d.rest, d.next = scan.Append(d.text[:0], text[last:end]), rest, d.next+done
 }
 
 // pickTexts makes dst some items, which are best in order.
@@ -250,7 +237,7 @@ func (s *Segment) DictionarySize(field int) int {
 func (s *Segment) Dictionary(field int) (Values, error) {
 	r := s.newReader()
 	c := &r.dictionaries[field]
-	values := Values{make([]byte, 0, min(c.total, restartEvery*int(c.size))+scan.Short+slack), make([]lex.Span, 0, c.len)}
+	values := Values{make([]byte, 0, min(c.total, restartEvery*int(c.size))+scan.Short+scan.Slack), make([]lex.Span, 0, c.len)}
 	c.readTexts(&values, 0, c.len)
 	return values, r.err
 }
