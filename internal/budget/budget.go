@@ -1,7 +1,7 @@
 // Package budget shares one amount of memory among all that a process does at once.
 //
 // Work that holds much memory takes a Lease, and grows it before it allocates. Work that can make do with less, as a
-// mapper can by committing early, uses TryGrow. Work that knows its need beforehand waits for it with Reserve. A scan
+// mapper can by committing early, uses TryGrow. A scan
 // finds out its need as it goes, so waiting for each other's memory could deadlock scans. One at a time therefore draws on
 // a reserve that no other work can take, and that one always finishes.
 package budget
@@ -51,19 +51,7 @@ type Lease struct {
 // Lease returns a lease that holds nothing yet.
 func (b *Budget) Lease() *Lease { return &Lease{budget: b} }
 
-// Reserve waits for a lease of some bytes, or of the whole pool if that is less. The caller holds no other lease.
-func (b *Budget) Reserve(ctx context.Context, size int) (*Lease, error) {
-	size = min(size-allowance, b.poolSize)
-	if size <= 0 {
-		return b.Lease(), nil
-	}
-	if err := b.pool.Acquire(ctx, int64(size)); err != nil {
-		return nil, err
-	}
-	return &Lease{budget: b, pooled: size}, nil
-}
-
-// TryGrow raises the lease to a total size, and reports whether there was room. It fails while others wait for room.
+// TryGrow raises the lease to a total size, and reports whether there was room.
 func (l *Lease) TryGrow(size int) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

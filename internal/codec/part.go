@@ -8,7 +8,7 @@ import (
 // Blocks is one segment.
 type Blocks = [][]byte
 
-// A Part is one partition's keyed records for a commit.
+// A Part is one partition's segments for a commit.
 // It is most of the log's bytes, so it has a plain encoding that copies next to nothing.
 type Part struct {
 	// Sections holds the segments of each of the commit's sections, and then of its imports. It may end early.

@@ -324,15 +324,15 @@ func withJob(t *testing.T, options Options, definition string, kind ledger.Kind)
 	return s
 }
 
-func count(t *testing.T, s *Store, source ledger.ID, offset int64, events []event) {
+func count(t *testing.T, s *Store, source ledger.ID, events []event) {
 	t.Helper()
-	section := ledger.Section{Job: jobID, Source: source, Ranges: ledger.Ranges{{Start: offset, End: offset + 1}}}
+	section := ledger.Section{Job: jobID, Source: source, Ranges: ledger.Ranges{{End: 1}}}
 	commit(t, s, codec.Commit{Sections: []ledger.Section{section}}, []codec.Blocks{segmentOf(events)})
 }
 
 func TestADumpOutlastsForgettingAndEndsWithItsContext(t *testing.T) {
 	s, events := withJob(t, Options{}, definition.JSON(), ledger.File), longEvents(rand.New(rand.NewPCG(1, 0)), 4<<20, 20)
-	count(t, s, sourceID, 0, events)
+	count(t, s, sourceID, events)
 	dump := &codec.Read{Kind: codec.ReadDump, Job: "j"}
 	ctx, cancel := context.WithCancel(t.Context())
 	if err := s.Read(ctx, dump, func([]byte) error { cancel(); return nil }); !errors.Is(err, context.Canceled) {
@@ -366,7 +366,7 @@ func TestAReadDoesNotWaitForAnotherJobsWrites(t *testing.T) {
 		return nil
 	}))
 	s := withJob(t, Options{FS: fs}, definition.JSON(), ledger.File)
-	count(t, s, sourceID, 0, longEvents(rand.New(rand.NewPCG(1, 0)), 18<<20, 20)) // more than may wait
+	count(t, s, sourceID, longEvents(rand.New(rand.NewPCG(1, 0)), 18<<20, 20)) // more than may wait
 	<-writing
 	commit(t, s, codec.Commit{Define: []codec.Job{{ID: 3, Name: "other", Definition: definition.JSON()}}})
 	expectTotals(t, s, outcome{Job: codec.Job{Name: "other"}})
@@ -388,7 +388,7 @@ func TestManySourcesMakeFewSegments(t *testing.T) {
 			check(t, s.Flush())
 		}
 	}
-	count(t, s, 11, 0, want.events[1:2]) // in place of a tail that is merged with others
+	count(t, s, 11, want.events[1:2]) // in place of a tail that is merged with others
 	expectTotals(t, s, want)
 	if segments := len(s.queues["j"].jobs[jobID].handles); segments > mostSegments {
 		t.Errorf("the totals have %d segments", segments)
@@ -398,7 +398,7 @@ func TestManySourcesMakeFewSegments(t *testing.T) {
 
 func TestAJobThatDoesNotCompileHarmsNoOther(t *testing.T) {
 	s := withJob(t, Options{}, `{"name":"j","key":["k"],"timezone":"Mars/Base"}`, ledger.File)
-	count(t, s, sourceID, 0, []event{{"a", 1, 1}})
+	count(t, s, sourceID, []event{{"a", 1, 1}})
 	commit(t, s, codec.Commit{Define: []codec.Job{{ID: 3, Name: "other", Definition: definition.JSON()}}})
 	check(t, s.Flush())
 	check(t, s.Close())
