@@ -45,8 +45,8 @@ func (n *network) faults() []fault {
 			return c.outlast(leader(c).filter(lossy, lossy), anyOf(c, n.workers).filter(lossy, lossy))
 		}},
 		{"change the leader during a batch", func(c *chaos) func() {
-			for _, m := range append(n.workers, n.hub) { // so that a batch takes longer than a request
-				defer m.filter("", "tcp dport 4222 meta length > 1000 limit rate over 2 mbytes/second drop")()
+			for _, m := range n.workers { // so that a batch takes longer than a request
+				defer m.filter("", "tcp dport 4222 meta length > 1000 limit rate over 150 kbytes/second drop")()
 			}
 			c.deposeDuringBatch()
 			return nil
