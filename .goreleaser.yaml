@@ -13,9 +13,7 @@ builds:
     binary: ingest
     env: [CGO_ENABLED=0]
     flags: [-trimpath, -pgo=cmd/ingest/default.pgo] # one profile for all four, so that their packages are compiled once
-    # The archives are stripped. CI runs only its own platform's, and so has the others compiled the quick way.
-    gcflags:
-      - all=-dwarf=false{{ if and (isEnvSet "TALLY_QUICK_CROSS") (or (ne .Os .Runtime.Goos) (ne .Arch .Runtime.Goarch)) }} -N -l{{ end }}
+    gcflags: [all=-dwarf=false] # the archives are stripped
     ldflags: ["-s -w -X tally/internal/cli.version={{.Version}}"]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]

@@ -3,7 +3,8 @@
 set -eu
 commands=$(mktemp -d)
 trap 'rm -rf "$commands"' EXIT
-CGO_ENABLED=0 go build -pgo=off -o "$commands/" ./cmd/...
+# With the flags of .goreleaser.yaml, so that nothing is compiled twice.
+CGO_ENABLED=0 go build -trimpath -gcflags=all=-dwarf=false -pgo=cmd/ingest/default.pgo -o "$commands/" ./cmd/...
 mkdir -p completions
 for command in ingest mapper reducer query; do
   for shell in bash zsh fish powershell; do

@@ -30,6 +30,9 @@ import (
 // binDir is made and removed by Main. Root is found before a test can change directory.
 var binDir, root string
 
+// prebuilt names a directory of commands to test in place of a fresh build, such as a release's.
+var prebuilt = os.Getenv("TALLY_BIN")
+
 // Main runs a package's tests, and then removes the commands that were built for them.
 func Main(m *testing.M) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
@@ -70,6 +73,9 @@ var build = sync.OnceValue(func() error {
 // BinDir returns the directory of the four commands, which it builds at the first call: with the race detector, if TALLY_RACE is set.
 func BinDir(t testing.TB) string {
 	t.Helper()
+	if prebuilt != "" {
+		return prebuilt
+	}
 	Check(t, build())
 	return binDir
 }
