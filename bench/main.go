@@ -42,6 +42,8 @@ var sections = []struct {
 	{"keys", timeManyKeys, false},
 	{"windows", raceWindows, false},
 	{"questions", raceQuestions, false},
+	{"page", timeClicks, false},
+	{"picture", writePicture, true},
 	{"scale", timeTenTimesTheKeys, true}, // it takes ten times the disk
 	{"profile", writeGuide, true},
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -76,6 +78,9 @@ func (a *app) webService(command *cobra.Command, address string, serve func(cont
 	run := a.service(command, func(ctx context.Context) error { return serve(ctx, server) }).RunE
 	command.RunE = func(command *cobra.Command, arguments []string) (err error) {
 		config.Token, config.Log = strings.TrimSpace(os.Getenv("TALLY_TOKEN")), a.log
+		if config.Flags, err = a.locationFlags(); err != nil {
+			return err
+		}
 		if server, err = web.Listen(config); err != nil {
 			return err
 		}
@@ -83,4 +88,31 @@ func (a *app) webService(command *cobra.Command, address string, serve func(cont
 		return run(command, arguments)
 	}
 	return command
+}
+
+// locationFlags returns the flags that lead another command, in any directory, to this one's totals. They hold no secret.
+func (a *app) locationFlags() (flags []string, err error) {
+	type flag struct {
+		name, value string
+		isPath      bool
+	}
+	all := []flag{{"--data", a.data, true}}
+	if b := a.broker; b.IsCluster() {
+		all = []flag{
+			{"--nats", regexp.MustCompile(`[^,/]*@`).ReplaceAllString(b.URL, "USER:PASSWORD@"), false}, {"--context", b.Context, false}, {"--js-domain", b.Domain, false},
+			{"--creds", b.Creds, true}, {"--tlsca", b.TLSCA, true}, {"--tlscert", b.TLSCert, true}, {"--tlskey", b.TLSKey, true},
+		}
+	}
+	for _, f := range all {
+		if f.value == "" {
+			continue
+		}
+		if f.isPath {
+			if f.value, err = filepath.Abs(f.value); err != nil {
+				return nil, err
+			}
+		}
+		flags = append(flags, f.name, f.value)
+	}
+	return flags, nil
 }

@@ -184,6 +184,17 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/server:
+    get:
+      operationId: server
+      summary: Give the flags that lead a command to this server's totals
+      responses:
+        "200":
+          description: Such as --data and its directory. A user and password in --nats are masked.
+          content:
+            application/json:
+              schema: {type: object, required: [flags], properties: {flags: {$ref: "#/components/schemas/Names"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/jobs/{job}/lines:
     servers:
       - {url: "http://127.0.0.1:8081", description: ingest serve}

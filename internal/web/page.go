@@ -2,6 +2,8 @@ package web
 
 import (
 	"embed"
+	"encoding/json"
+	"net/http"
 	"path"
 )
 
@@ -17,6 +19,13 @@ var pageTypes = map[string]string{
 }
 
 func (s *service) addPage() {
+	s.route("GET /v1/server", func(w http.ResponseWriter, _ *http.Request) error {
+		document, err := json.Marshal(map[string][]string{"flags": append([]string{}, s.Flags...)})
+		if err == nil {
+			reply(w, http.StatusOK, jsonType, append(document, '\n'))
+		}
+		return err
+	})
 	files, _ := page.ReadDir("page") // what is embedded can be read
 	for _, file := range files {
 		content, _ := page.ReadFile("page/" + file.Name())

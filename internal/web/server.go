@@ -35,7 +35,9 @@ type Config struct {
 	Token string
 	// Timeout is how long a request waits for the pipeline.
 	Timeout time.Duration
-	Log     zerolog.Logger
+	// Flags lead a command to the totals that are served. The page puts them in the commands that it shows.
+	Flags []string
+	Log   zerolog.Logger
 }
 
 // A Server has its address, and serves one service.

@@ -1,45 +1,60 @@
-// The answers of the API, as far as the page reads them. openapi.yaml has the whole.
+// The API's questions and answers, as far as the page uses them. openapi.yaml has the whole.
+
+type Arguments = Record<string, string | string[]>;
+
+interface Question { job: string; kind: "top" | "series" | "trending" | "dump" | "sources" | "rejects"; parameters: Arguments }
+
+/** A text is a time stamp, or a number with more digits than a double has. */
+type Value = number | string | null;
 
 interface Records { read: number; counted: number; skipped: number; rejected: number }
 
 /** Each measure is a member too, under its own name. */
-type Row = { key: string[]; count: number; time?: string } & { [measure: `${string}:${string}`]: number | null };
+interface Row { key: string[]; count: number; time?: string; [measure: string]: Value | string[] | undefined }
 
-interface Totals<R = Row> {
-  job: string;
+interface Period { since: string | null; until: string | null; undated?: number; expired?: boolean }
+
+interface Totals {
   complete: boolean;
   records: Records;
   keys: number;
   fields: string[];
   measures: string[];
   approximate?: string[];
-  window?: { since: string | null; until: string | null; undated?: number; expired?: boolean };
-  rows: R[];
+  window?: Period;
+  rows: Row[];
 }
-
-type Trend = Totals<{ key: string[]; count: number; previous: number; change: number }>;
 
 interface Job {
   name: string;
   format?: string;
-  key?: string[];
   split?: string;
   where?: string[];
+  measure?: string[];
+  timezone?: string;
+  bucket?: string;
   builtin: boolean;
   stored: boolean;
+  complete: boolean;
+  sources: number;
   records: Records;
 }
 
-interface Sources { sources: { name: string; bytes: number; complete: boolean; records: Records }[] }
+interface Source { id: string; name: string; host: string; kind: string; bytes: number; complete: boolean; gone: boolean; records: Records }
 
-interface Rejects { records: Records; rejects: { file: string; line: number; reason: string }[] }
+interface Reject { source: string; line: number; reason: string }
+
+interface Followed { name: string; last_line: string | null; behind: number; refused?: string; waits?: string }
+
+interface Follower { host: string; pid: number; jobs: string[]; inputs: number; refused: number; behind: number; sources: Followed[] }
 
 interface Backlog { messages: number; bytes: number; limit: number }
 
 interface Status {
   cluster: boolean;
-  healthy: boolean;
-  workers: { role: string }[];
+  problems: string[];
+  workers: { role: string; jobs: string[] }[];
+  followers: Follower[];
   partitions: { partition: number; reducer?: string; behind: number }[];
   queue: Backlog;
   log: Backlog;

@@ -1,4 +1,6 @@
-// The API. The token goes only in a header, so streams are read with fetch and not with EventSource.
+// The API. Every request is short: a browser allows a host only six connections among all its tabs, and a stream would keep one.
+
+import { handsOff } from "./dom.js";
 
 /** An answer that is no 200. */
 export class Refusal extends Error {
@@ -12,85 +14,123 @@ export class Refusal extends Error {
   }
 }
 
+/** @param {unknown} error */
+export function messageOf(error) {
+  if (error instanceof Refusal) return error.message;
+  throw error; // a fault of the page's own
+}
+
 const tokenName = "tally-token";
 
 export const hasToken = () => sessionStorage.getItem(tokenName) !== null;
 
-/** @param {string} token */
-export const setToken = (token) => sessionStorage.setItem(tokenName, token);
+/**
+ * Keeps a token as its bytes in UTF-8, since a header has one byte for each character.
+ * @param {string} token
+ */
+export const setToken = (token) => sessionStorage.setItem(tokenName, String.fromCharCode(...new TextEncoder().encode(token)));
 
 /**
- * The path of a question about a job. Empty parameters are left out.
- * @param {string} job
- * @param {string} question
- * @param {Record<string, string | string[]>} parameters
+ * Percent-encodes text, in which a lone surrogate stands for a byte that is not UTF-8.
+ * @param {string} text
  */
-export function about(job, question, parameters = {}) {
-  return `jobs/${encodeURIComponent(job)}/${question}?${searchOf(parameters)}`;
+export function encode(text) {
+  return text.replace(/([\udc80-\udcff])|[^\udc80-\udcff]+/gu, (part, byte) => (byte ? `%${part.charCodeAt(0).toString(16).slice(2)}` : encodeURIComponent(part)));
 }
 
-/** @param {Record<string, string | string[]>} parameters */
-export function searchOf(parameters) {
-  return new URLSearchParams(Object.entries(parameters).flatMap(([name, values]) => [values].flat().filter(Boolean).map((value) => [name, value])));
+/**
+ * Lists each value with its name. A lone empty one is left out.
+ * @param {Arguments} parameters
+ * @returns {[string, string][]}
+ */
+export function pairsOf(parameters) {
+  return Object.entries(parameters).flatMap(([name, values]) => (values ? [values].flat() : []).map((value) => /** @type {[string, string]} */ ([name, value])));
 }
+
+/** @param {Arguments} parameters */
+export const searchOf = (parameters) => pairsOf(parameters).map(([name, value]) => `${name}=${encode(value)}`).join("&");
+
+/** @param {Question} question */
+export const pathOf = ({ job, kind, parameters }) => `jobs/${encodeURIComponent(job)}/${kind}?${searchOf(parameters)}`;
 
 /**
  * @param {string} path
- * @param {AbortSignal | null} signal
+ * @param {RequestInit} options
  */
-async function request(path, signal) {
+async function request(path, options) {
   const token = sessionStorage.getItem(tokenName);
-  const response = await fetch(`v1/${path}`, { signal, headers: token ? { Authorization: `Bearer ${token}` } : {} });
-  if (response.ok) return response;
-  /** @type {{error: string}} */
-  const { error } = await response.json().catch(() => ({ error: `The server answers ${response.status}.` }));
-  throw new Refusal(response.status, error);
+  let response, body;
+  try {
+    response = await fetch(`v1/${path}`, { ...options, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+    body = await response.blob();
+  } catch {
+    throw new Refusal(0, "The server does not answer.");
+  }
+  if (response.ok) return { headers: response.headers, body };
+  const isOurs = response.headers.get("Content-Type") === "application/json"; // and not a proxy's
+  throw new Refusal(response.status, isOurs && JSON.parse(await body.text()).error || `The server answers ${response.status}.`);
 }
 
 /**
+ * Reads JSON, keeping as text each number that has more digits than a double.
+ * @param {string} text
+ */
+function parseExactly(text) {
+  try {
+    return JSON.parse(text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.]{15,}(?:e[-+]?\d+)?)/g, (token, number) => (number ? `"${number}"` : token)));
+  } catch {
+    throw new Refusal(502, "The server’s answer is not JSON.");
+  }
+}
+
+/**
+ * Asks without waiting for a turn.
  * @template Answer
  * @param {string} path
  * @param {AbortSignal} signal
+ * @param {number} patience in milliseconds. Nothing else ends a request whose connection was dropped silently.
  * @returns {Promise<Answer>}
  */
-export async function ask(path, signal) {
-  return (await request(path, signal)).json();
+export async function askNow(path, signal, patience) {
+  const { body } = await request(path, { signal: AbortSignal.any([signal, AbortSignal.timeout(patience)]) });
+  const answer = parseExactly(await body.text());
+  await handsOff();
+  signal.throwIfAborted();
+  return answer;
 }
 
+/** Slow questions leave two connections free, so that they do not pass for a silent server. */
+let freeTurns = 4;
+/** @type {(() => void)[]} */
+const waiting = [];
+
 /**
- * Yields a question's answers until the stream ends or fails.
- * @param {string} path
+ * Asks about a job, in turn.
+ * @template Answer
+ * @param {Question} question
  * @param {AbortSignal} signal
- * @returns {AsyncGenerator<Totals>}
+ * @returns {Promise<Answer>}
  */
-export async function* watch(path, signal) {
-  const reader = (await request(`${path}&watch`, signal)).body?.pipeThrough(new TextDecoderStream()).getReader();
-  for (let unread = ""; reader; ) {
-    const { value, done } = await reader.read();
-    if (done) return;
-    const events = (unread + value).split("\n\n");
-    unread = events.pop() ?? "";
-    const latest = events.findLast((event) => !event.startsWith(":"));
-    if (!latest) continue;
-    const data = JSON.parse(latest.slice(latest.indexOf("{")));
-    if (latest.startsWith("event: failure")) {
-      await reader.cancel();
-      throw new Refusal(503, data.error);
-    }
-    yield data;
+export async function ask(question, signal) {
+  if (--freeTurns < 0) await new Promise((wake) => waiting.push(() => wake(null)));
+  try {
+    return await askNow(pathOf(question), signal, 60_000);
+  } finally {
+    freeTurns++;
+    waiting.shift()?.();
   }
 }
 
 /**
  * Saves an answer as a file, whose name says if it is not complete.
- * @param {string} path
+ * @param {Question} question
  * @param {string} name
  */
-export async function saveCSV(path, name) {
-  const response = await request(`${path}&output=csv`, null);
+export async function saveCSV(question, name) {
+  const { headers, body } = await request(`${pathOf(question)}&output=csv`, {});
   const link = document.createElement("a");
-  link.download = `${name}${response.headers.get("Tally-Complete") === "true" ? "" : "-incomplete"}.csv`;
-  link.href = URL.createObjectURL(await response.blob());
+  link.download = `${name}${headers.get("Tally-Complete") === "true" ? "" : "-incomplete"}.csv`;
+  link.href = URL.createObjectURL(body);
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

@@ -1,204 +1,97 @@
-// Keeps the page in step with the view and the server. Browsers allow a host only a few
-// connections, so the ranking alone is streamed; the rest is asked for when that has moved.
+// Keeps the page in step with the view and the server.
 
-import { about, ask, hasToken, Refusal, saveCSV, setToken, watch } from "./api.js";
-import { showChart, showLegend, showNoChart } from "./chart.js";
-import { byId, control, pill, put, quiet, say } from "./dom.js";
-import { showControls, showEmpty, showFigures, showJobs, showPipeline, showRejects, showSources, showTrending } from "./panels.js";
-import { showRanking } from "./ranking.js";
-import { currentView, linkTo, rankingOf, toggled } from "./view.js";
+import { hasToken, setToken } from "./api.js";
+import { showView } from "./controls.js";
+import { byId, control, pill, put, say } from "./dom.js";
+import { Explorer } from "./explorer.js";
+import { showHealth } from "./health.js";
+import { showEmpty, showJobs } from "./jobs.js";
+import { listen, server, storedJob } from "./server.js";
+import { followSources } from "./sources.js";
+import { currentView, go } from "./view.js";
 
-/** @typedef {import("./view.js").View} View */
+/** Work that runs until it is wanted for something else. */
+class Task {
+  #subject = "";
+  #running = new AbortController();
 
-/** Milliseconds between looks at a panel: when lines are coming, and when none are. */
-const busyPace = 1000, idlePace = 5000;
+  /**
+   * @param {string} subject what the work is for, or empty to stop it
+   * @param {(signal: AbortSignal) => unknown} [start]
+   */
+  keep(subject, start) {
+    if (subject === this.#subject) return;
+    this.#subject = subject;
+    this.#running.abort();
+    this.#running = new AbortController();
+    if (subject) start?.(this.#running.signal);
+  }
+}
 
-const search = control("search", HTMLInputElement);
+const [listening, exploring, listing] = [new Task(), new Task(), new Task()];
+const token = control("token", HTMLInputElement);
 
-/** Ends all that was asked for the view before. */
-let viewing = new AbortController();
-/** Counts the ranking's events. */
-let changes = 0;
-/** @type {Totals | null} */
-let latest = null;
+/** One job's numbers must never stand under another's name, so each gets panels of its own. */
+let open = { job: "", explorer: new Explorer() };
 
 /** @param {"sign-in" | "empty" | "dashboard"} shown */
 function showScreen(shown) {
   for (const id of ["sign-in", "empty", "dashboard"]) byId(id).hidden = id !== shown;
 }
 
-/** @param {unknown} error */
-const messageOf = (error) => (error instanceof Refusal ? error.message : "The server cannot be reached.");
-
-/** @param {number} milliseconds */
-const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
-
-/**
- * Runs a step again and again until the view changes. A slow one runs less often.
- * @param {AbortSignal} signal
- * @param {() => Promise<void>} step
- * @param {(message: string) => void} showFailure
- * @param {number} longestPause
- */
-async function repeat(signal, step, showFailure, longestPause = idlePace) {
-  while (!signal.aborted) {
-    const [seen, start] = [changes, performance.now()];
-    try {
-      await step();
-    } catch (error) {
-      if (signal.aborted) return;
-      if (error instanceof Refusal && error.status === 401) return askForToken();
-      if (!(error instanceof Refusal)) console.error(error);
-      showFailure(messageOf(error));
-    }
-    const took = performance.now() - start;
-    await sleep(Math.min(Math.max(busyPace, 2 * took), longestPause));
-    while (changes === seen && performance.now() - start < longestPause) await sleep(busyPace / 10);
-  }
+function stop() {
+  for (const task of [listening, exploring, listing]) task.keep("");
 }
 
 function askForToken() {
-  viewing.abort();
+  stop();
   showScreen("sign-in");
-  say("problem", "");
+  say("problem");
   byId("wrong-token").hidden = !hasToken();
-  byId("token").focus();
+  token.focus();
 }
 
-/**
- * @param {View} view
- * @param {AbortSignal} signal
- */
-function followJob(view, signal) {
-  const { job, since, key } = view;
-  const lost = (/** @type {string} */ message) => {
-    pill("live", "bad", "Not live");
-    say("problem", message);
-  };
-  repeat(signal, async () => {
-    for await (latest of watch(about(job, "top", rankingOf(view)), signal)) {
-      changes++;
-      say("problem", "");
-      pill("live", latest.complete ? "good" : "warn", latest.complete ? "Live" : "Incomplete");
-      showControls(view, latest);
-      showFigures(view, latest);
-      showRanking(view, latest);
-    }
-    lost("The server has stopped.");
-  }, lost, busyPace);
-
-  const failureIn = (/** @type {string} */ id) => (/** @type {string} */ message) => put(id, quiet(message));
-  const period = since || "1h";
-  repeat(signal, async () => showChart(view, await ask(about(job, "series", { key, since }), signal)), showNoChart);
-  repeat(signal, async () => showTrending(period, await ask(about(job, "trending", { n: "6", since: period }), signal)), failureIn("trending"));
-  repeat(signal, async () => {
-    showSources(await ask(about(job, "sources"), signal));
-    showRejects(await ask(about(job, "rejects"), signal));
-  }, failureIn("sources"));
-  repeat(signal, async () => showPipeline(await ask("status", signal)), (message) => {
-    pill("health", "bad", "Unknown");
-    failureIn("pipeline")(message);
-  });
-}
-
-/** Shows the view that the URL names. A hidden tab asks for nothing. */
-function open() {
-  viewing.abort();
-  if (document.hidden) return;
-  const { signal } = (viewing = new AbortController());
+function update() {
+  if (server.needsToken) return askForToken();
   const view = currentView();
+  const stored = server.jobs?.filter((job) => job.stored) ?? [];
+  if (!view.job && stored[0]) return go({ job: stored[0].name }, "replaceState");
+  const job = storedJob(view.job);
+  if (open.job !== (job?.name ?? "")) open = { job: job?.name ?? "", explorer: new Explorer() };
   document.title = view.job ? `${view.job} · Tally` : "Tally";
-  if (search.value !== view.q) search.value = view.q;
-  if (latest?.job !== view.job) forgetJob();
   put("title", view.job);
-  showControls(view, latest);
-  showLegend(view);
-  if (view.job) followJob(view, signal);
+  showJobs(view, stored);
+  if (server.jobs && !job) showEmpty(view.job, server.jobs);
+  if (server.jobs || server.failure) showScreen(server.jobs && !job ? "empty" : "dashboard"); // whose pipeline panel may say why
 
-  repeat(signal, async () => {
-    /** @type {{jobs: Job[]}} */
-    const { jobs } = await ask("jobs", signal);
-    const stored = jobs.filter((job) => job.stored);
-    if (!view.job && stored[0]) return go({ job: stored[0].name }, "replaceState");
-    if (!view.job) say("problem", "");
-    showJobs(view, stored);
-    showEmpty(view.job, jobs);
-    showScreen(stored.some(({ name }) => name === view.job) ? "dashboard" : "empty");
-  }, (message) => {
-    say("problem", message);
-    if (view.job && byId("empty").hidden) showScreen("dashboard"); // whose pipeline panel may say why
-  }, view.job ? idlePace : busyPace);
+  // Requests that were under way when the server fell silent may never end, so all is asked anew once it is back.
+  const isReadable = job && !server.failure;
+  exploring.keep(isReadable ? location.search : "", (signal) => open.explorer.follow(view, signal));
+  listing.keep(isReadable ? view.job : "", (signal) => followSources(view.job, signal));
+  showHealth(job, open.explorer.isBehind);
 }
 
-/** One job's numbers must never stand under another's name. */
-function forgetJob() {
-  latest = null;
-  showNoChart("");
-  say("remark", "");
+/** A hidden tab asks for nothing, and so is not live until it has heard from the server again. */
+function start() {
+  stop();
+  server.status = null;
   pill("live", "warn", "Connecting");
-  byId("rejects-fold").hidden = true;
-  for (const id of ["definition", "figures", "ranking", "trending", "sources", "sources-about"]) put(id);
+  if (!document.hidden) listening.keep("server", (signal) => listen(signal, update));
 }
-
-/**
- * @param {Partial<View>} change
- * @param {"pushState" | "replaceState"} how
- */
-function go(change, how = "pushState") {
-  history[how](null, "", linkTo({ ...currentView(), ...change }));
-  open();
-}
-
-/**
- * @param {string} question
- * @param {(view: View) => Record<string, string>} parameters
- */
-function offerDownload(question, parameters) {
-  const button = control(`save-${question}`, HTMLButtonElement);
-  button.addEventListener("click", async () => {
-    const view = currentView();
-    button.disabled = true;
-    await saveCSV(about(view.job, question, parameters(view)), `${view.job}-${question}`).catch((error) => alert(`The download failed. ${messageOf(error)}`));
-    button.disabled = false;
-  });
-}
-
-offerDownload("top", rankingOf);
-offerDownload("dump", ({ since }) => ({ since }));
-
-for (const [id, name] of Object.entries({ measure: "by", period: "since", rows: "n" })) {
-  const select = control(id, HTMLSelectElement);
-  select.addEventListener("change", () => go({ [name]: select.value }));
-}
-
-let typing = 0;
-search.addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = setTimeout(() => go({ q: search.value }, "replaceState"), 150);
-});
-
-document.addEventListener("click", (event) => {
-  const target = event.target instanceof Element ? event.target.closest("[data-key], [data-job]") : null;
-  const { key, job } = target instanceof HTMLElement ? target.dataset : {};
-  if (key !== undefined) go({ key: toggled(currentView(), key) }, "replaceState");
-  if (job !== undefined && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
-    event.preventDefault();
-    go({ job, q: "", by: "", key: [] });
-  }
-});
-
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
-  event.preventDefault();
-  search.focus();
-});
 
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
-  setToken(control("token", HTMLInputElement).value.trim());
-  open();
+  setToken(token.value.trim());
+  token.value = "";
+  server.failure = "";
+  byId("wrong-token").hidden = true;
+  start();
 });
 
-addEventListener("popstate", open);
-document.addEventListener("visibilitychange", open);
-open();
+addEventListener("popstate", () => {
+  showView(currentView());
+  update();
+});
+document.addEventListener("visibilitychange", start);
+showView(currentView());
+start();

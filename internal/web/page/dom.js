@@ -1,6 +1,7 @@
-// Elements and numbers. Users' text reaches the page only as text nodes and attribute values.
+// Elements. Users' text reaches the page only as text nodes and attribute values.
 
 /** @typedef {Node | string} Child */
+/** @typedef {"good" | "warn" | "bad" | "plain"} Tone */
 
 /** @param {string} id */
 export function byId(id) {
@@ -51,33 +52,38 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * Replaces an element's children unless they are the same, which keeps focus and selection through an update.
- * @param {string} id
+ * Gives an element these children by changing only what differs, which keeps focus, hover and selection through an update.
+ * @param {string | Element} target an element or its id
  * @param {Child[]} children
  */
-export function put(id, ...children) {
-  const element = byId(id);
-  const fresh = [...html("div", {}, ...children).childNodes];
-  if (fresh.length === element.childNodes.length && fresh.every((node, i) => node.isEqualNode(element.childNodes.item(i)))) return;
-  const focused = [...element.children].findIndex((child) => child === document.activeElement);
-  element.replaceChildren(...fresh);
-  const successor = element.children[Math.min(focused, element.children.length - 1)];
-  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+export function put(target, ...children) {
+  const element = typeof target === "string" ? byId(target) : target;
+  while (element.childNodes.length > children.length) element.lastChild?.remove();
+  children.forEach((child, i) => {
+    const [old, fresh] = [element.childNodes[i], typeof child === "string" ? new Text(child) : child];
+    if (!old) element.append(fresh);
+    else if (old.isEqualNode(fresh)) return;
+    else if (old instanceof Element && fresh instanceof Element && old.tagName === fresh.tagName) {
+      for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+      for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
+      put(old, ...fresh.childNodes);
+    } else old.replaceWith(fresh);
+  });
 }
 
 /**
  * Shows a line, or hides its element if there is none.
  * @param {string} id
- * @param {string} text
+ * @param {Child[]} children
  */
-export function say(id, text) {
-  put(id, text);
-  byId(id).hidden = !text;
+export function say(id, ...children) {
+  put(id, ...children);
+  byId(id).hidden = !children.some(Boolean);
 }
 
 /**
  * @param {string} id
- * @param {"good" | "warn" | "bad"} tone
+ * @param {Tone} tone
  * @param {string} text
  */
 export function pill(id, tone, text) {
@@ -86,25 +92,31 @@ export function pill(id, tone, text) {
 }
 
 /**
- * Gives an element the colour of a charted key, or none for a place below 0.
- * @template {HTMLElement | SVGElement} T
- * @param {T} element
- * @param {number} place
+ * Fills a select. The chosen value is offered even if it is not among the options, so that the control tells the truth.
+ * @param {HTMLSelectElement} select
+ * @param {[value: string, label: string][]} options
+ * @param {string} chosen
+ * @param {string} label
  */
-export function coloured(element, place) {
-  element.style.setProperty("--tone", place < 0 ? null : `var(--key${place})`);
-  return element;
+export function offer(select, options, chosen, label = chosen) {
+  const all = options.some(([value]) => value === chosen) ? options : [...options, /** @type {const} */ ([chosen, label])];
+  put(select, ...all.map(([value, text]) => html("option", { value }, text)));
+  if (select.value !== chosen) select.value = chosen;
 }
 
-/** @param {string} text */
-export const quiet = (text) => html("p", { class: "quiet" }, text);
+/** @param {Child[]} children */
+export const quiet = (...children) => html("p", { class: "quiet" }, ...children);
 
 /**
- * A key's fields, each kept from turning its neighbours' direction.
- * @param {string[]} fields
+ * One value of a key's field, kept from turning its neighbours' direction.
+ * @param {string} value
  */
-export function keyLabel(fields) {
-  return html("span", { class: "key", title: fields.join(" · ") }, ...fields.flatMap((field, i) => [i ? " · " : "", html("bdi", {}, field)]));
+export const fieldLabel = (value) => (value ? html("bdi", {}, value) : html("i", {}, "(none)"));
+
+/** @param {(string | null)[]} key with null for a field that may be anything */
+export function keyLabel(key) {
+  const fields = key.filter((field) => field !== null);
+  return html("span", { class: "key", title: fields.join(" · ") }, ...fields.flatMap((field, i) => [i ? html("i", {}, " · ") : "", fieldLabel(field)]));
 }
 
 /**
@@ -117,35 +129,14 @@ export function table(headings, rows) {
     html("tbody", {}, ...rows.map((cells) => html("tr", {}, ...cells.map((cell) => html("td", {}, cell))))));
 }
 
-export const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 3, maximumSignificantDigits: 3, roundingPriority: "morePrecision" }).format;
-export const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+/** @param {number} milliseconds */
+export const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
-/** @param {number} size */
-export function bytes(size) {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(size, 1)) / 10));
-  return `${Number((size / 1024 ** power).toPrecision(3))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
-}
+let pressedAt = -Infinity;
+addEventListener("pointerdown", () => (pressedAt = performance.now()), true);
+for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (pressedAt = -Infinity), true);
 
-/**
- * @param {number} n
- * @param {string} noun
- */
-export const count = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
-
-/**
- * @param {Row} row
- * @param {string} measure
- */
-export function valueOf(row, measure) {
-  return measure === "count" ? row.count : row[/** @type {`${string}:${string}`} */ (measure)] ?? null;
-}
-
-/**
- * A value as it is read out: a sketch's is marked as approximate.
- * @param {Totals} totals
- * @param {string} measure
- * @param {number | null} value
- */
-export function valueText(totals, measure, value) {
-  return value === null ? "–" : (totals.approximate?.includes(measure) ? "≈ " : "") + whole(value);
+/** Waits for the end of a click, which would be lost if its row moved between the press and the release. */
+export async function handsOff() {
+  while (performance.now() - pressedAt < 1000) await sleep(20);
 }

@@ -1,53 +1,94 @@
-// The bars. A key keeps its element from answer to answer, so that it slides to its place and keeps the focus.
+// Bars: of one field's values, which filter, or of whole keys, which are charted.
+// A key keeps its element from answer to answer, so that it slides to its place and keeps the focus.
 
-import { byId, coloured, html, keyLabel, say, valueOf, valueText } from "./dom.js";
-import { measureOf } from "./view.js";
-
-/** @param {string[]} fields */
-function newEntry(fields) {
-  const bar = html("span", { class: "bar" });
-  const value = html("span", { class: "value" });
-  const button = html("button", { type: "button", "data-key": fields.join("\t") }, html("span", { class: "track" }, bar, keyLabel(fields), value));
-  return { item: html("li", {}, button), button, bar, value, place: -1 };
-}
-
-/** @type {Map<string, ReturnType<typeof newEntry>>} */
-let entries = new Map();
+import { comparison } from "./conditions.js";
+import { html, keyLabel, put, quiet } from "./dom.js";
+import { count, percent, sizeOf, valueOf, valueText, whole } from "./numbers.js";
+import { Panel } from "./panel.js";
+import { keyId } from "./view.js";
 
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 
 /**
+ * The attributes of a button that charts a key.
  * @param {import("./view.js").View} view
- * @param {Totals} totals
+ * @param {(string | null)[]} key
  */
-export function showRanking(view, totals) {
-  const list = byId("ranking");
-  const measure = measureOf(view, totals);
-  const longest = Math.max(...totals.rows.map((row) => Math.abs(valueOf(row, measure) ?? 0)), Number.MIN_VALUE);
-  const focused = document.activeElement;
-  const earlier = entries;
-  entries = new Map();
-  for (const row of totals.rows) {
-    const id = JSON.stringify(row.key);
-    const entry = earlier.get(id) ?? newEntry(row.key);
-    const value = valueOf(row, measure);
-    const charted = view.key.indexOf(row.key.join("\t"));
-    coloured(entry.button, charted).ariaPressed = String(charted >= 0);
-    entry.bar.style.width = `${(100 * Math.abs(value ?? 0)) / longest}%`;
-    entry.value.textContent = valueText(totals, measure, value);
-    entries.set(id, entry);
-  }
-  for (const [id, { item }] of earlier) if (!entries.has(id)) item.remove();
-  [...entries.values()].forEach((entry, place) => {
-    if (list.children[place] !== entry.item) list.insertBefore(entry.item, list.children.item(place));
-    if (entry.place >= 0 && entry.place !== place && !stillness.matches) {
-      const rows = entry.place - place;
-      entry.item.animate({ translate: [`0 calc(${rows} * (100% + 4px))`, "0"] }, { duration: 300, easing: "ease-out" });
-    }
-    entry.place = place;
-  });
-  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+export function charting(view, key) {
+  const place = view.key.indexOf(keyId(key));
+  return { type: "button", "data-key": keyId(key), "data-colour": place, "aria-pressed": String(place >= 0) };
+}
 
-  const nothing = view.q ? `No key contains “${view.q}”.` : view.since ? "Nothing was counted in this period." : "Nothing has been counted yet.";
-  say("no-rows", totals.rows.length ? "" : nothing);
+export class Ranking extends Panel {
+  /** @type {Map<string, HTMLElement>} */
+  #items = new Map();
+  #list = html("ol", { class: "bars" });
+  #foot = html("div", { class: "foot" });
+
+  /** @param {string} [field] none for whole keys */
+  constructor(field) {
+    super(field ?? "Ranking", field ? `by-${field}` : "top", field ? { "data-field": field } : { id: "ranking" });
+    this.field = field;
+    this.body.append(this.#list, this.#foot);
+  }
+
+  /**
+   * @param {import("./questions.js").Questions} questions
+   * @param {Totals} totals
+   * @param {Totals} total of all that passes the filters
+   */
+  show(questions, totals, total) {
+    const { view, measure, search } = questions;
+    const sizes = totals.rows.map((row) => sizeOf(valueOf(row, measure)) ?? 0);
+    const longest = Math.max(...sizes.map(Math.abs), Number.MIN_VALUE);
+    const all = questions.isAdditive && sizes.every((size) => size >= 0) ? sizeOf(valueOf(total.rows[0], measure)) ?? 0 : 0;
+    const earlier = this.#items;
+    const tops = new Map([...earlier.values()].map((item) => [item, item.offsetTop]));
+    this.#items = new Map();
+    totals.rows.forEach((row, i) => {
+      // Bytes that are not UTF-8 can make two keys read alike.
+      const id = JSON.stringify(row.key) + (this.#items.has(JSON.stringify(row.key)) ? i : "");
+      const item = earlier.get(id) ?? html("li");
+      const size = sizes[i] ?? 0;
+      item.style.setProperty("--size", `${(100 * Math.abs(size)) / longest}%`);
+      put(item, ...this.#buttons(view, row.key,
+        html("span", { class: "value" }, valueText(totals, row, measure)), all > 0 ? html("span", { class: "share" }, percent(Math.min(size / all, 1))) : ""));
+      this.#items.set(id, item);
+    });
+    for (const [id, item] of earlier) if (!this.#items.has(id)) item.remove();
+    this.#arrange(tops);
+
+    const nothing = search ? `Nothing here contains “${search}”.` : view.where.length ? "Nothing passes these filters." : view.since || view.until ? "Nothing was counted in this period." : "Nothing has been counted yet.";
+    const [name, unlisted] = [this.field ?? "*", totals.keys - totals.rows.length];
+    const label = view.more.includes(name) ? `Show fewer${unlisted ? ` (${whole(unlisted)} are not listed)` : ""}` : unlisted > 0 && `${whole(unlisted)} more`;
+    put(this.about, count(totals.keys, this.field ? "value" : "key") + (search ? " found" : this.field ? "" : " · choose keys to chart them"));
+    put(this.#foot, !totals.rows.length ? quiet(nothing) : label ? html("button", { type: "button", class: "link", "data-more": name }, label) : "");
+  }
+
+  /**
+   * @param {import("./view.js").View} view
+   * @param {string[]} key
+   * @param {import("./dom.js").Child[]} numbers
+   */
+  #buttons(view, key, ...numbers) {
+    if (!this.field) return [html("button", { class: "row", ...charting(view, key) }, keyLabel(key), ...numbers)];
+    const [value = ""] = key;
+    const only = comparison(this.field, "=", value);
+    return [
+      html("button", { class: "row", type: "button", "data-where": only, "aria-pressed": String(view.where.includes(only)) }, keyLabel(key), ...numbers),
+      html("button", { class: "without", type: "button", "data-where": comparison(this.field, "!=", value), title: "Leave out", "aria-label": `Leave out ${value}` }, "−"),
+    ];
+  }
+
+  /** @param {Map<HTMLElement, number>} tops where the items were */
+  #arrange(tops) {
+    const focused = document.activeElement;
+    [...this.#items.values()].forEach((item, place) => {
+      if (this.#list.children[place] !== item) this.#list.insertBefore(item, this.#list.children.item(place));
+    });
+    if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+    if (stillness.matches || this.element.ariaBusy === "true") return; // a new view's rows have not overtaken each other
+    const moves = [...tops].filter(([item]) => item.isConnected).map(([item, top]) => ({ item, by: top - item.offsetTop }));
+    for (const { item, by } of moves) if (by) item.animate({ translate: [`0 ${by}px`, "0"] }, { duration: 300, easing: "ease-out" });
+  }
 }

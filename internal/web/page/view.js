@@ -3,55 +3,65 @@
 import { searchOf } from "./api.js";
 
 /**
+ * An empty member has its default.
  * @typedef {object} View
  * @property {string} job
- * @property {string} q the text that keys must contain
- * @property {string} by a measure, or empty for the job's default
- * @property {string} since empty for all time
- * @property {string} n
- * @property {string[]} key the charted keys, with tabs between their fields
+ * @property {string[]} where the filters, as conditions
+ * @property {string} q the text that listed values must contain
+ * @property {string} by a measure
+ * @property {string} since
+ * @property {string} until
+ * @property {string} step
+ * @property {string} n the rows of each list
+ * @property {string[]} more the lists that are lengthened
+ * @property {string} trend the field whose trends are shown, or * for whole keys
+ * @property {string[]} key the charted keys, as keyId writes them
  */
 
 /** As many as there are colours. */
 const mostCharted = 6;
 
-export const defaultRows = "15";
-
 /** @returns {View} */
 export function currentView() {
   const search = new URLSearchParams(location.search);
-  const get = (/** @type {string} */ name) => search.get(name) ?? "";
-  return { job: get("job"), q: get("q"), by: get("by"), since: get("since"), n: get("n"), key: [...new Set(search.getAll("key"))].filter(Boolean).slice(-mostCharted) };
+  const one = (/** @type {string} */ name) => search.get(name) ?? "";
+  const all = (/** @type {string} */ name) => [...new Set(search.getAll(name))];
+  return {
+    job: one("job"), where: all("where"), q: one("q"), by: one("by"), since: one("since"), until: one("until"), step: one("step"),
+    n: one("n"), more: all("more"), trend: one("trend"), key: all("key").slice(-mostCharted),
+  };
 }
 
 /** @param {Partial<View>} view */
 export const linkTo = (view) => `?${searchOf(view)}`;
 
 /**
- * @param {View} view
- * @param {string} key
+ * Changes the view, as going back does.
+ * @param {Partial<View>} change
+ * @param {"pushState" | "replaceState"} how
  */
-export function toggled(view, key) {
-  return view.key.includes(key) ? view.key.filter((other) => other !== key) : [...view.key, key].slice(-mostCharted);
+export const go = (change, how = "pushState") => visit(linkTo({ ...currentView(), ...change }), how);
+
+/**
+ * @param {string} link
+ * @param {"pushState" | "replaceState"} how
+ */
+export function visit(link, how = "pushState") {
+  history[how](null, "", link);
+  dispatchEvent(new PopStateEvent("popstate"));
 }
 
 /**
- * The parameters of the view's ranking.
- * @param {View} view
+ * @param {string[]} list
+ * @param {string} item
  */
-export function rankingOf(view) {
-  const match = view.q && `(?i)${view.q.normalize().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`;
-  return { n: view.n || defaultRows, by: view.by, since: view.since, match };
-}
+export const toggled = (list, item) => (list.includes(item) ? list.filter((other) => other !== item) : [...list, item]);
 
 /**
- * @param {View} view
- * @param {Totals} totals
+ * A key as one text: its fields with tabs between them, and * for one that may be anything.
+ * @param {(string | null)[]} key
  */
-export const measureOf = (view, totals) => view.by || totals.measures[0] || "count";
+export const keyId = (key) => key.map((field) => field?.replace(/[%\t]|^\*$/g, (sign) => `%${sign.charCodeAt(0).toString(16).padStart(2, "0")}`) ?? "*").join("\t");
 
-/** @type {[string, string][]} */
-export const periods = [["", "All time"], ["10m", "Last 10 minutes"], ["1h", "Last hour"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]];
-
-/** @param {string} since */
-export const periodName = (since) => periods.find(([value]) => value === since)?.[1] ?? `Since ${since}`;
+/** @param {string} id */
+export const keyOf = (id) => id.split("\t").map((field) => (field === "*" ? null : field.replace(/%(25|09|2a)/g, decodeURIComponent)));
