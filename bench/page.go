@@ -24,7 +24,7 @@ func openPage(search string) (tab context.Context, stop func()) {
 	base, stopServer := serveHTTP("query")
 	tab, stopBrowser, err := browser.Launch()
 	check(err)
-	check(chromedp.Do(tab, chromedp.EmulateViewport(1440, 1000), chromedp.Navigate(strings.TrimSuffix(base, "v1/jobs/")+search)))
+	check(chromedp.Do(tab, chromedp.EmulateViewport(1440, 1130), chromedp.Navigate(strings.TrimSuffix(base, "v1/jobs/")+search)))
 	redraw(tab, "")
 	return tab, func() {
 		stopBrowser()
@@ -70,7 +70,7 @@ func writePicture() {
 	replay("--job", "web", "--timezone", "UTC", log)
 	_, stopFollowing := serve(tally("ingest", "--job", "web", "--follow", log), "following")
 	defer stopFollowing()
-	tab, stop := openPage(`?job=web&where=browser!="Bot"&n=7`)
+	tab, stop := openPage(`?job=web&where=browser!="Bot"&step=1h&n=7`)
 	defer stop()
 	check(chromedp.Do(tab, chromedp.WaitVisible(chromedp.CSS("#live.good"))))
 	check(os.WriteFile("docs/page.png", must(chromedp.Run(tab, chromedp.CaptureScreenshot())), 0o600))

@@ -39,16 +39,17 @@ export class Chart extends Panel {
 
   /**
    * @param {import("./questions.js").Questions} questions
+   * @param {string} measure
    * @param {import("./span.js").Span} span
    * @param {import("./plot.js").Series["lines"]} lines
    */
-  show(questions, span, lines) {
-    const { view, measure } = questions;
+  show(questions, measure, span, lines) {
+    const { view } = questions;
     const totals = lines[0]?.totals;
     if (!totals?.rows.length || !totals.window) return this.fail("Nothing was counted in this period.");
     const found = stepsOf(totals, lengthOf(view.step));
     this.showChoices(questions, wall(found.edges.at(-1) ?? "") - wall(found.edges[0] ?? ""));
-    this.#plot.show({ ...found, measure, lines, asBars: questions.isAdditive && !view.key.length });
+    this.#plot.show({ ...found, measure, lines, asBars: (measure === "count" || questions.isAdditive) && !view.key.length });
     put(this.about, `${measure} per ${lengthText(found.length)} · ${periodText(totals.window)} · drag to choose a period`);
     const everything = linkTo({ ...view, since: span.whole.since ?? "", until: span.whole.until ?? "", step: "" });
     put(this.#strays, ...(span.strays ? [`Not charted: ${count(span.strays, "record")} dated far from the rest. `, html("a", { href: everything }, "Chart all")] : []));

@@ -37,19 +37,20 @@ export function showJob({ job, fields, measures, measure, bucket }) {
   put("definition", [`By ${job.split ? `each piece of ${key}` : key}`, job.where && `where ${job.where.join(" and ")}`, job.format && `read as ${job.format}`].filter(Boolean).join(" · "));
   put("zone", job.timezone?.replace(/^Etc\/UTC$/, "UTC") ?? "UTC");
   offer(select("measure"), measures.map((name) => [name, `By ${name}`]), measure);
+  input("condition").placeholder = fields.length > 1 ? "Click a value to filter, or type a condition" : "Type a condition to filter";
   since.step = until.step = bucket % minute ? "1" : "60";
 }
 
 /**
  * @param {View} view
  * @param {Period | undefined} used the period of the totals, unless that is all time
- * @param {Period} span the period where the data is
+ * @param {Period | null} span the period where the data is
  */
 export function showPeriod(view, used, span) {
   const all = linkTo({ ...view, since: "", until: "", step: "" });
   put("window", used ? html("a", { href: all, title: "Go back to all time" }, periodText(used)) : "");
   byId("dates").classList.toggle("unset", !used);
-  for (const [field, stamp] of /** @type {const} */ ([[since, used?.since ?? span.since], [until, used?.until ?? span.until]])) {
+  for (const [field, stamp] of /** @type {const} */ ([[since, used?.since ?? span?.since], [until, used?.until ?? span?.until]])) {
     if (field !== document.activeElement) field.value = stamp?.slice(0, 19) ?? "";
   }
 }

@@ -4,6 +4,7 @@ import { ask, messageOf, pathOf, Refusal } from "./api.js";
 import { Chart } from "./chart.js";
 import { showJob, showPeriod } from "./controls.js";
 import { byId, html, put, say, sleep } from "./dom.js";
+import { quantityOf } from "./numbers.js";
 import { Questions } from "./questions.js";
 import { Ranking } from "./ranking.js";
 import { storedJob, versionOf } from "./server.js";
@@ -48,7 +49,6 @@ export class Explorer {
    */
   async follow(view, signal) {
     for (const { element } of [{ element: byId("figures") }, this.#chart, this.#trending, this.#ranking, ...this.#fields]) element.ariaBusy = "true";
-    byId("window").ariaBusy = "true";
     let took = 0;
     // A costly view leaves the server at least as much time as it takes, and far more while nothing is counted.
     const isOutdated = () => this.#known.version !== versionOf(view.job) ||
@@ -100,6 +100,7 @@ export class Explorer {
     };
     const refuse = (/** @type {string} */ message) => {
       for (const id of ["figures", "window"]) put(id);
+      byId("panels").hidden = true;
       say("remark", html("p", { class: "bad" }, `${message} `, html("a", { href: linkTo({ job: view.job }) }, "Start again")));
     };
 
@@ -114,14 +115,15 @@ export class Explorer {
       /** @type {(panel: Panel, draw: () => Promise<void>) => void} */
       const fill = (panel, draw) => void drawing.push(load(panel.element, draw, (message) => panel.fail(message)));
       const isUndated = job.records.counted > 0 && shape.window?.undated === shape.records.counted;
-      this.#trending.element.hidden = isUndated;
+      this.#trending.element.hidden = this.#chart.tools.hidden = isUndated;
 
       fill(this.#chart, async () => {
         const period = await span;
         if (isUndated) return this.#chart.fail("These records have no dates. ", ...howToDate(job));
         const lines = await Promise.all((view.key.length ? view.key.map(keyOf) : [[]]).map(async (key) => ({ key, totals: await answer(questions.series(period, key)) })));
+        const measure = quantityOf(await total, questions.measure);
         this.#chart.answers(...lines.map(({ key }) => questions.series(period, key)));
-        this.#chart.show(questions, period, lines);
+        this.#chart.show(questions, measure, period, lines);
       });
       for (const panel of [...this.#fields, this.#ranking]) {
         fill(panel, async () => {
@@ -133,14 +135,18 @@ export class Explorer {
       }
       fill(this.#trending, async () => {
         if (isUndated) return;
-        const question = questions.trending(await span);
+        const measure = quantityOf(await total, questions.measure);
+        const question = questions.trending(await span, measure);
         const trend = await answer(question);
         this.#trending.answers(question);
-        this.#trending.show(questions, trend);
+        this.#trending.show(questions, measure, trend);
       });
       const totals = await total;
       showSummary(questions, totals);
-      drawing.push(load(byId("window"), async () => showPeriod(view, totals.window, await span), () => showPeriod(view, totals.window, { since: null, until: null })));
+      byId("panels").hidden = false;
+      const period = await span.catch(() => null); // the chart says why
+      signal.throwIfAborted();
+      showPeriod(view, totals.window, isUndated ? null : period);
     }, refuse);
     await Promise.all(drawing);
     if (!signal.aborted) this.isBehind = hasFailed;

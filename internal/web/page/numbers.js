@@ -57,3 +57,25 @@ export function valueText(totals, row, measure) {
   if (sizeOf(value) === null) return timeText(String(value));
   return (totals.approximate?.includes(measure) ? "≈ " : "") + whole(/** @type {number | `${number}`} */ (value));
 }
+
+/**
+ * A value where there is little room: bytes get a unit, and keep their digits in the title.
+ * @param {Totals} totals
+ * @param {Row} row
+ * @param {string} column
+ * @param {string} measure what the column is a quantity of
+ */
+export function briefValue(totals, row, column, measure = column) {
+  const [exact, size] = [valueText(totals, row, column), sizeOf(valueOf(row, column))];
+  return { title: exact, text: isBytes(measure) && size !== null ? exact.replace(/-?\d.*/, bytes(size)) : exact };
+}
+
+/**
+ * The measure to chart and compare: the count takes the place of one of time stamps.
+ * @param {Totals} total
+ * @param {string} measure
+ */
+export function quantityOf({ rows: [row] }, measure) {
+  const value = valueOf(row, measure);
+  return value !== null && sizeOf(value) === null ? "count" : measure;
+}

@@ -77,9 +77,10 @@ export class Questions {
   /**
    * A period with no start has none before it, so the trend is then that of the data's last hour, day or the like.
    * @param {Period} span the period that is charted
+   * @param {string} by
    */
-  trending({ since, until }) {
-    const parameters = { group: this.trendField ? quoteName(this.trendField) : "", by: this.measure, n: this.view.n || defaultRows };
+  trending({ since, until }, by) {
+    const parameters = { group: this.trendField ? quoteName(this.trendField) : "", by, n: this.view.n || defaultRows };
     if (this.view.since || !since || !until) return this.filtered("trending", { ...parameters, until: lengthOf(this.view.since) ? this.view.until : until ?? "" });
     const fits = (/** @type {number} */ length) => length % this.bucket === 0 && 3 * length <= wall(until) - wall(since);
     const length = [364 * day, 28 * day, 7 * day, day, hour, 10 * minute].find(fits) ?? this.bucket;

@@ -3,7 +3,7 @@
 
 import { comparison } from "./conditions.js";
 import { html, keyLabel, put, quiet } from "./dom.js";
-import { count, percent, sizeOf, valueOf, valueText, whole } from "./numbers.js";
+import { briefValue, count, percent, sizeOf, valueOf, whole } from "./numbers.js";
 import { Panel } from "./panel.js";
 import { keyId } from "./view.js";
 
@@ -51,8 +51,9 @@ export class Ranking extends Panel {
       const item = earlier.get(id) ?? html("li");
       const size = sizes[i] ?? 0;
       item.style.setProperty("--size", `${(100 * Math.abs(size)) / longest}%`);
+      const { title, text } = briefValue(totals, row, measure);
       put(item, ...this.#buttons(view, row.key,
-        html("span", { class: "value" }, valueText(totals, row, measure)), all > 0 ? html("span", { class: "share" }, percent(Math.min(size / all, 1))) : ""));
+        html("span", { class: "value", title }, this.field ? text : title), all > 0 ? html("span", { class: "share" }, percent(Math.min(size / all, 1))) : ""));
       this.#items.set(id, item);
     });
     for (const [id, item] of earlier) if (!this.#items.has(id)) item.remove();

@@ -39,13 +39,29 @@ export async function findSpan({ job, since, until }, answer) {
   const whole = series.window ?? asked;
   const total = sum(series.rows.map((row) => row.count));
   const mostStrays = Math.floor(Math.min(total / 5, Math.max(5, total / 200)));
-  for (let strays = 0; ; ) {
-    const { rows, window = whole } = series;
-    const counts = rows.map((row) => row.count);
-    const [first, last] = total ? coreOf(counts, mostStrays - strays) : [0, rows.length];
-    const [from, to] = [since ? 0 : first, until ? rows.length : last];
-    if (to - from === rows.length || from >= to) return { since: window.since, until: window.until, strays, whole };
+  let strays = 0;
+  for (;;) {
+    const counts = series.rows.map((row) => row.count);
+    const [first, last] = total ? coreOf(counts, mostStrays - strays) : [0, counts.length];
+    const [from, to] = [since ? 0 : first, until ? counts.length : last];
+    if (to - from === counts.length || from >= to) break;
     strays += sum(counts) - sum(counts.slice(from, to));
-    series = await seriesOf({ since: from ? rows[from]?.time ?? null : window.since, until: rows[to]?.time ?? window.until });
+    series = await seriesOf(periodOf(series, from, to));
   }
+  const span = { ...periodOf(series, 0, series.rows.length), strays, whole };
+  if (span.until === whole.until) return span;
+  // A trimmed end is that of a step. The data's own end is within that step, and what follows it would pass for a fall.
+  const end = await seriesOf(periodOf(series, series.rows.length - 1, series.rows.length));
+  return { ...span, until: periodOf(end, 0, end.rows.findLastIndex((row) => row.count) + 1).until };
+}
+
+/**
+ * The period of some of a series' steps.
+ * @param {Totals} series
+ * @param {number} from
+ * @param {number} to
+ * @returns {Period}
+ */
+function periodOf({ rows, window }, from, to) {
+  return { since: (from ? rows[from]?.time : window?.since) ?? null, until: rows[to]?.time ?? window?.until ?? null };
 }

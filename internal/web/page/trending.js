@@ -1,7 +1,7 @@
 // What rose or fell most against the period before.
 
 import { html, keyLabel, offer, put, quiet, table } from "./dom.js";
-import { valueText } from "./numbers.js";
+import { briefValue } from "./numbers.js";
 import { Panel } from "./panel.js";
 import { charting } from "./ranking.js";
 import { periodText } from "./time.js";
@@ -24,19 +24,19 @@ export class Trending extends Panel {
 
   /**
    * @param {import("./questions.js").Questions} questions
+   * @param {string} measure
    * @param {Totals} trend
    */
-  show({ view, fields, trendField, measure }, trend) {
+  show({ view, fields, trendField }, measure, trend) {
     const rows = trend.rows.map((row) => {
       const key = trendField ? fields.map((field) => (field === trendField ? row.key[0] ?? "" : null)) : row.key;
-      const hasRisen = Number(row.change) > 0;
-      return [
-        html("button", { class: "link", ...charting(view, key) }, keyLabel(key)), valueText(trend, row, "previous"), valueText(trend, row, measure),
-        html("span", { class: `value ${hasRisen ? "good" : "bad"}` }, `${hasRisen ? "▲" : "▼"} ${valueText(trend, row, "change").replace("-", "")}`),
-      ];
+      const levels = ["previous", measure].map((column) => briefValue(trend, row, column, measure)).map(({ title, text }) => html("span", { title }, text));
+      const { title, text } = briefValue(trend, row, "change", measure);
+      const [tone, arrow] = Number(row.change) > 0 ? ["good", "▲"] : ["bad", "▼"];
+      return [html("button", { class: "link", ...charting(view, key) }, keyLabel(key)), ...levels, html("span", { class: `value ${tone}`, title }, `${arrow} ${text.replace("-", "")}`)];
     });
     put(this.body,
-      rows.length ? html("div", { class: "scrolls" }, table([trendField ?? "Key", "Before", "Then", "Change"], rows)) : quiet("Nothing has risen or fallen."),
+      rows.length ? html("div", { class: "scrolls" }, table([trendField ?? "Key", "Before", "After", "Change"], rows)) : quiet("Nothing has risen or fallen."),
       html("p", { class: "foot" }, trend.window ? `${periodText(trend.window)}, against the period before` : ""));
   }
 }
