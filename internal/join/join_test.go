@@ -48,6 +48,10 @@ func TestATableIsReadAsSavedAndAgainWhenItChanges(t *testing.T) {
 	if got := cell(t, j, false, "Ann", "Name"); got != "z" {
 		t.Errorf("after a change, got %q", got)
 	}
+	write(t, path, "Name,dc:id\nseven,7.0\n")
+	if got := cell(t, j, false, "7", "Name") + cell(t, j, false, "7.0", "Name"); got != "sevenseven" {
+		t.Errorf("by whole numbers with a point, got %q", got)
+	}
 	write(t, path, "Name,dc:id\nz,Ann\ny,Bo\n")
 	if _, err := j.Load(100); !errors.Is(err, errTooLarge) {
 		t.Errorf("past its memory: %v", err)

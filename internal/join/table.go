@@ -252,9 +252,13 @@ func (t *fileTable) newIndex(lower bool) (*index, error) {
 	}
 	x := &index{values: make([]string, len(t.cells[0])), rows: make(map[string]int, len(t.cells[0]))}
 	normalizer := plan.NewNormalizer()
+	hasPoints := !slices.ContainsFunc(t.cells[0], func(cell lex.Span) bool { return withoutPoint(t.text.Bytes(cell)) == nil })
 	var normal []byte
 	for row, span := range t.cells[0] {
 		cell := t.text.Bytes(span)
+		if hasPoints {
+			cell = withoutPoint(cell)
+		}
 		value := lex.View(cell)
 		if normal = normalizer.Append(normal[:0], cell); !bytes.Equal(normal, cell) {
 			value = string(normal)
@@ -268,8 +272,19 @@ func (t *fileTable) newIndex(lower bool) (*index, error) {
 }
 
 func (x *index) Find(value []byte) (row int, found bool) {
-	row, found = x.rows[string(value)]
+	if row, found = x.rows[string(value)]; !found {
+		row, found = x.rows[string(withoutPoint(value))]
+	}
 	return row, found
+}
+
+// withoutPoint returns 7 for 7.0, which is how data frames save a column of whole numbers that has a gap. For other text it returns nil.
+func withoutPoint(text []byte) []byte {
+	whole, found := bytes.CutSuffix(bytes.TrimSpace(text), []byte(".0"))
+	if !found || len(whole) == 0 || len(bytes.TrimLeft(whole, "0123456789")) > 0 {
+		return nil
+	}
+	return whole
 }
 
 func (x *index) Len() int             { return len(x.values) }
