@@ -46,7 +46,9 @@ type Read struct {
 }
 
 func (*Read) kind() (byte, string) { return 'R', "a read" }
-func (r *Read) isValid() bool      { return len(r.Edges) != 1 && (!r.Rollup.ByStep || len(r.Edges) > 1) }
+func (r *Read) isValid() bool {
+	return len(r.Edges) != 1 && (!r.Rollup.CountsOnly || r.Kind == ReadDump) && (!r.Rollup.ByStep || len(r.Edges) > 1)
+}
 
 // A Status is a job and the sum of its sources.
 type Status struct {

@@ -71,6 +71,9 @@ func (t Totals) rollUp(ctx context.Context, lease *budget.Lease, spec rollup.Spe
 	}
 
 	r.schema = segment.Schema{Fields: len(r.fields()), Measures: t.Plan.Measures}
+	if spec.CountsOnly {
+		r.schema.Measures = nil
+	}
 	if len(edges) > 0 {
 		r.edges = t.unexpired(edges)
 		r.window = &segment.Window{From: r.edges[0], To: r.edges[len(edges)-1]}

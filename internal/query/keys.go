@@ -99,6 +99,7 @@ func (q *question) keys(ctx context.Context, edges []int64, byStep bool, only []
 	if rest == nil && spec.IsGrouped {
 		spec.Only = only
 	}
+	spec.CountsOnly = spec.IsGrouped && len(q.result.Measures) == 0
 	keys := q.scan(ctx, spec, edges)
 	if byStep && !spec.ByStep {
 		keys = q.scanSteps(ctx, spec, edges)

@@ -48,6 +48,10 @@ func (q *question) read(ctx context.Context, read codec.Read, window *Window) (*
 func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) stream {
 	return func(each func(*rank.Row) error) error {
 		read, pass := codec.Read{Kind: codec.ReadDump, Job: q.known.Name, Rollup: spec, Edges: edges}, asRows(spec.ByStep, len(spec.Group), each)
+		measures := q.job.Measures
+		if spec.CountsOnly {
+			measures = nil
+		}
 		var first *codec.Job
 		return gather.Stream(ctx, q.client.bus, &read, func(replies []*gather.Reply) error {
 			var answers []*codec.Answer
@@ -64,7 +68,7 @@ func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) st
 				return err
 			}
 			first, q.totals = &answers[0].Jobs[0].Job, cmp.Or(q.totals, totals)
-			merger := segment.MergePages(streams, q.job.Measures)
+			merger := segment.MergePages(streams, measures)
 			var last []byte
 			hasLast := false
 			for merger.Next() {

@@ -30,6 +30,8 @@ type Spec struct {
 	Only [][]byte
 	// ByStep keeps the windows of a read apart: a group has a record for each, under the key that AppendStep gives.
 	ByStep bool
+	// CountsOnly leaves the measures out of groups, which spares most of the work.
+	CountsOnly bool
 }
 
 // IsZero reports whether the spec leaves keys as they are.

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -41,10 +42,24 @@ type Batch struct {
 
 	rows   []uint32
 	states Values
+	// The states are read only when they are needed: the items [first, first+len(Counts)) of column.
+	column *columnReader
+	first  int
+}
+
+func (b *Batch) readStates() error {
+	if b.column == nil {
+		return nil
+	}
+	b.column.readTexts(&b.states, b.first, b.first+len(b.Counts))
+	return b.column.owner.err
 }
 
 // Fold adds each item's state to the slot beside it.
 func (b *Batch) Fold(columns *measure.Columns, slots []uint32) error {
+	if err := b.readStates(); err != nil {
+		return err
+	}
 	for i := range b.states.Spans {
 		if slots[i] == NoSlot {
 			continue
@@ -58,8 +73,9 @@ func (b *Batch) Fold(columns *measure.Columns, slots []uint32) error {
 
 // FoldSome is Fold for the items at some positions.
 func (b *Batch) FoldSome(columns *measure.Columns, positions, slots []uint32) error {
-	for i, position := range positions {
-		if err := columns.Merge(int(slots[i]), b.states.At(int(position))); err != nil {
+	for i := 0; i < len(positions) && b.column != nil; i++ {
+		state := b.column.text(b.first + int(positions[i]))
+		if err := cmp.Or(b.column.owner.err, columns.Merge(int(slots[i]), state)); err != nil {
 			return err
 		}
 	}
@@ -125,7 +141,7 @@ func (s *Scan) Read(ctx context.Context, from, to int, each func(*Batch) error) 
 	for from, to = s.from+from, s.from+to; from < to; from += step {
 		read(r, b, from, min(from+step, to))
 		if s.States && states.len > 0 {
-			states.readTexts(&b.states, from, min(from+step, to))
+			b.column, b.first = states, from
 		}
 		r.fail(ctx.Err())
 		if r.err != nil {

@@ -52,7 +52,12 @@ func (s *Segment) readAll(ctx context.Context, selection Selection, each func(*B
 	if err != nil {
 		return err
 	}
-	return scan.Read(ctx, 0, scan.Len(), each)
+	return scan.Read(ctx, 0, scan.Len(), func(b *Batch) error {
+		if err := b.readStates(); err != nil {
+			return err
+		}
+		return each(b)
+	})
 }
 
 // addRows deals out the next rows, and with them a key of one field.
