@@ -45,6 +45,9 @@ func (b Bitmap) Clear(start, end int) {
 	b[last] &= above
 }
 
+// From returns the 64 bits from i on, for an i within the data.
+func (b Bitmap) From(i int) uint64 { return b[i>>6]>>(i&63) | b[i>>6+1]<<1<<(^i&63) }
+
 // Next returns the first set bit from i on. There must be one, before the last word.
 func (b Bitmap) Next(i int) int {
 	// Looking at 64 bits from i, not at what is left of its word, keeps the branch predictable.

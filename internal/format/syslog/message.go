@@ -2,6 +2,7 @@ package syslog
 
 import (
 	"bytes"
+	"math/bits"
 	"slices"
 
 	"tally/internal/format/parse"
@@ -42,15 +43,52 @@ func (m *message) split(data []byte, start int) bool {
 	return true
 }
 
-// priorityAt reads "<34>", before which a stream may have the message's length (RFC 6587). It returns -1 for none.
-func priorityAt(data []byte, start int) (priority, next int) {
-	if lex.IsLetter(data[start]) { // as in most files, which then costs no call
-		return -1, start
+// splitUsual is split for "Mar  1 10:00:00 host program[pid]: text" and its twin with an ISO stamp, which nearly all of a
+// file's lines are. It is given the spaces among the line's first 64 bytes, and may fail where split does not.
+func (m *message) splitUsual(data []byte, start int, spaces uint64) bool {
+	line := data[start:]
+	if len(line) <= shortStamp+5 {
+		return false
 	}
-	return readPriority(data, start)
+	stampEnd := shortStamp
+	if isISO(line) && lex.IsDigit(line[0]) && spaces&(1<<shortStamp-1) == 0 {
+		stampEnd = isoStamp + bits.TrailingZeros64(spaces>>isoStamp)
+	} else if !lacksYear(line) {
+		return false
+	}
+	spaces &= ^uint64(1) << stampEnd
+	hostEnd, tagEnd := bits.TrailingZeros64(spaces), bits.TrailingZeros64(spaces&(spaces-1))
+	if tagEnd >= min(len(line), 64) || line[tagEnd-1] != ':' || line[hostEnd-1] == ':' {
+		return false
+	}
+	name, pid := tagEnd-1, parse.Span{}
+	if line[name-1] == ']' {
+		name = lex.Find(line[:name], hostEnd, '[')
+		pid = parse.SpanOf(start+min(name+1, tagEnd-2), start+tagEnd-2)
+	}
+	m.priority = -1
+	f := &m.fields
+	f[timeField], f[hostField] = parse.SpanOf(start, start+stampEnd), parse.SpanOf(start+stampEnd+1, start+hostEnd)
+	f[programField], f[pidField] = parse.SpanOf(start+hostEnd+1, start+name), pid
+	f[messageField] = parse.SpanOf(start+tagEnd+1, len(data))
+	f[msgidField], f[dataField] = parse.Span{}, parse.Span{}
+	return true
 }
 
-func readPriority(data []byte, start int) (priority, next int) {
+const shortStamp, isoStamp = len("Jan  2 15:04:05"), len("2006-01-02T15:04:05")
+
+// lacksYear reports whether text, which is longer than either stamp, starts with RFC 3164's and no year follows that.
+func lacksYear(text []byte) bool {
+	return text[3] == ' ' && text[9] == ':' && text[12] == ':' && text[shortStamp] == ' ' && text[0]-'A' < 26 &&
+		(text[shortStamp+1]-'1' > 1 || !lex.IsDigit(text[shortStamp+4]) || text[shortStamp+5] != ' ')
+}
+
+func isISO(text []byte) bool {
+	return text[4] == '-' && text[10] == 'T' && text[13] == ':' && text[16] == ':'
+}
+
+// priorityAt reads "<34>", before which a stream may have the message's length (RFC 6587). It returns -1 for none.
+func priorityAt(data []byte, start int) (priority, next int) {
 	open := start
 	if end := lex.SkipDigits(data, start); end > start && lex.HasPrefix(data[end:], " <") {
 		open = end + 1
@@ -70,15 +108,12 @@ func readPriority(data []byte, start int) (priority, next int) {
 
 // stampEnd returns the end of the date and time at data[start:], or start.
 func (m *message) stampEnd(data []byte, start int) int {
-	const short = len("Jan  2 15:04:05")
-	if text := data[start:]; len(text) > short+5 {
-		if text[3] == ' ' && text[9] == ':' && text[12] == ':' && text[short] == ' ' && text[0]-'A' < 26 &&
-			(text[short+5] != ' ' || lex.SkipDigits(text, short+1) < short+5) { // no year follows
-			m.lacksYear = true
-			return start + short
+	if text := data[start:]; len(text) > shortStamp+5 {
+		if m.lacksYear = lacksYear(text); m.lacksYear {
+			return start + shortStamp
 		}
-		if text[4] == '-' && text[10] == 'T' && text[13] == ':' && text[16] == ':' {
-			return lex.Find(data, start+len("2006-01-02T15:04:05"), ' ')
+		if isISO(text) {
+			return lex.Find(data, start+isoStamp, ' ')
 		}
 	}
 	var s stamp.Stamp

@@ -10,6 +10,7 @@ import (
 	"tally/internal/format/access"
 	"tally/internal/format/parse"
 	"tally/internal/lex"
+	"tally/internal/scan"
 )
 
 const (
@@ -104,22 +105,34 @@ type reader struct {
 	message
 	picks         []int
 	namesPriority bool
+	spaces        scan.Bitmap
 
 	skims bool
 	month []byte // the start of the last stamp without a year
 }
 
-func (r *reader) Begin(parse.Chunk, *parse.LineFinder) { r.month = nil }
+func (r *reader) Begin(chunk parse.Chunk, _ *parse.LineFinder) {
+	r.month = nil
+	if !r.skims {
+		r.spaces = scan.Equal(r.spaces, chunk.Data, ' ')
+	}
+}
 
 func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
+	if r.skims {
+		r.skim(b, lines)
+		return
+	}
+	f := &r.fields
 	for _, line := range lines {
 		data, start := b.Data[:line.End], int(line.Start)
-		if r.skims && r.staysInMonth(data, start) {
-			continue
-		}
 		switch {
-		case r.split(data, start):
-			r.add(b, line)
+		case r.splitUsual(data, start, r.spaces.From(start)) || r.split(data, start):
+			if r.namesPriority {
+				r.namePriority(&b.Text)
+			}
+			b.Add(line.Start, f[:], r.picks)
+			b.Stamps = append(b.Stamps, parse.Span{Start: f[timeField].Start, End: f[timeField].End})
 		case lex.HasPrefix(data[start:], "-- ") && bytes.HasSuffix(data, []byte(" --")): // journalctl's "-- Reboot --"
 			b.Skipped++
 		default:
@@ -128,19 +141,28 @@ func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
 	}
 }
 
-func (r *reader) add(b *parse.Batch, line parse.Span) {
+func (r *reader) namePriority(t *parse.Text) {
 	f := &r.fields
-	if r.namesPriority && r.priority >= 0 {
-		f[facilityField], f[severityField] = b.Append(Facilities[r.priority>>3]), b.Append(Severities[r.priority&7])
+	f[facilityField], f[severityField] = parse.Span{}, parse.Span{}
+	if r.priority >= 0 {
+		f[facilityField], f[severityField] = t.Append(Facilities[r.priority>>3]), t.Append(Severities[r.priority&7])
 	}
-	if r.skims && r.lacksYear {
-		r.month = b.Data[f[timeField].Start:][:len("Jan ")]
-	}
-	b.Add(line.Start, f[:], r.picks)
-	b.Stamps = append(b.Stamps, parse.Span{Start: f[timeField].Start, End: f[timeField].End})
 }
 
-func (r *reader) staysInMonth(data []byte, start int) bool {
-	_, start = priorityAt(data, start)
-	return r.month != nil && start+4 <= len(data) && [4]byte(data[start:]) == [4]byte(r.month)
+// skim reads only the lines that may be in another month than the last.
+func (r *reader) skim(b *parse.Batch, lines []parse.Span) {
+	for _, line := range lines {
+		data, start := b.Data[:line.End], int(line.Start)
+		if !lex.IsLetter(data[start]) {
+			_, start = priorityAt(data, start)
+		}
+		if r.month != nil && start+4 <= len(data) && [4]byte(data[start:]) == [4]byte(r.month) || !r.split(data, int(line.Start)) {
+			continue
+		}
+		if r.lacksYear {
+			r.month = data[start:][:len("Jan ")]
+		}
+		b.Add(line.Start, r.fields[:], r.picks)
+		b.Stamps = append(b.Stamps, r.fields[timeField])
+	}
 }
