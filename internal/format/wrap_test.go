@@ -35,6 +35,7 @@ func TestUnwrap(t *testing.T) {
 	const request = `192.0.2.1 - - [02/Mar/2026:11:00:00 +0000] "GET /a<é> HTTP/1.1" 200 5`
 	run(t, []example{
 		{name: "its own stamp wins", job: "unwrap: docker, key: [path]", file: "c.json", input: inDocker(request + "\r"), want: "/a<é> @2026-03-02 11:00:00"},
+		{name: "escapes all along a long line", job: "unwrap: docker", input: inDocker(strings.Repeat(`a\"<`, 400)), want: strings.Repeat(`a\"<`, 400) + at},
 		{name: "--time", job: "unwrap: docker, timezone: UTC, key: [k], time: t", input: inDocker(`{"k":1,"t":"2026-04-01"}` + "\n" + `{"k":2}`),
 			want: "1 @2026-04-01 00:00:00; 2" + at},
 		{name: "other members", job: "unwrap: docker", want: "a" + at + "; b" + at + "; rejected at 164: not a docker log line",

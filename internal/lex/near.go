@@ -46,25 +46,6 @@ func FindFar(data []byte, start int, c byte) int {
 	return len(data)
 }
 
-// CopyUntil copies src up to its first a or b, and returns how much that is. It may also
-// overwrite the next few bytes of dst, which must be as long as src.
-func CopyUntil(dst, src []byte, a, b byte) (n int) {
-	dst = dst[:len(src)]
-	as, bs := uint64(a)*eachByte, uint64(b)*eachByte
-	for ; n+8 <= len(src); n += 8 {
-		word := binary.LittleEndian.Uint64(src[n : n+8])
-		binary.LittleEndian.PutUint64(dst[n:n+8], word)
-		x, y := word^as, word^bs
-		if found := ((x-eachByte)&^x | (y-eachByte)&^y) & topBits; found != 0 {
-			return n + bits.TrailingZeros64(found)>>3
-		}
-	}
-	for ; n < len(src) && src[n] != a && src[n] != b; n++ {
-		dst[n] = src[n]
-	}
-	return n
-}
-
 // SkipDigits returns the offset of the first byte from i on that is no digit, or len(data).
 func SkipDigits(data []byte, i int) int {
 	if word, _, ok := wordsAt(data, i); ok {

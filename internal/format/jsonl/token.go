@@ -1,11 +1,12 @@
 package jsonl
 
 import (
-	"slices"
+	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"tally/internal/lex"
+	"tally/internal/scan"
 )
 
 func skipJSONSpace(data []byte, i int) int {
@@ -87,30 +88,42 @@ func codeUnit(text []byte) (unit rune) {
 // AppendString appends the text of the string that starts at data[i], after its quote. It returns the offset of the
 // closing quote, or len(data) if there is none or an escape is invalid. Half a surrogate pair becomes U+FFFD.
 func AppendString(dst, data []byte, i int) (longer []byte, end int) {
-	n := len(dst)
-	dst = slices.Grow(dst, len(data)-i)[:n+len(data)-i] // no escape is shorter than what it stands for
-	for {
-		plain := lex.CopyUntil(dst[n:], data[i:], '"', '\\')
-		n += plain
-		i += plain
-		switch {
-		case i == len(data) || data[i] == '"':
-			return dst[:n], i
-		case i+1 < len(data) && escapes[data[i+1]] != 0:
-			dst[n] = escapes[data[i+1]]
-			n++
-			i += 2
-			continue
-		}
-		char := codeUnit(data[i:])
-		if char < 0 {
-			return dst[:n], len(data)
-		}
-		if i += 6; utf16.IsSurrogate(char) {
-			if char = utf16.DecodeRune(char, codeUnit(data[i:])); char != utf8.RuneError {
-				i += 6
+	var room [9]uint64
+	for base := i; base < len(data); base += 64 * (len(room) - 1) {
+		window := data[base:min(base+64*(len(room)-1), len(data))]
+		for w, stops := range quoteOrBackslash.Masks(room[:0], window) {
+			for ; stops != 0; stops &= stops - 1 {
+				stop := base + 64*w + bits.TrailingZeros64(stops)
+				if stop < i { // part of the last escape
+					continue
+				}
+				dst = append(dst, data[i:stop]...)
+				switch {
+				case data[stop] == '"':
+					return dst, stop
+				case stop+1 < len(data) && escapes[data[stop+1]] != 0:
+					dst = append(dst, escapes[data[stop+1]])
+					i = stop + 2
+				case codeUnit(data[stop:]) >= 0:
+					dst, i = appendCodePoint(dst, data, stop)
+				default:
+					return dst, len(data)
+				}
 			}
 		}
-		n += utf8.EncodeRune(dst[n:], char)
 	}
+	return dst, len(data)
+}
+
+var quoteOrBackslash = scan.NewSet('"', '\\')
+
+// appendCodePoint appends the \uXXXX at data[i], which may be the first of a pair.
+func appendCodePoint(dst, data []byte, i int) (longer []byte, next int) {
+	char := codeUnit(data[i:])
+	if i += 6; utf16.IsSurrogate(char) {
+		if char = utf16.DecodeRune(char, codeUnit(data[i:])); char != utf8.RuneError {
+			i += 6
+		}
+	}
+	return utf8.AppendRune(dst, char), i
 }
