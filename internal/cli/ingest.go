@@ -67,7 +67,7 @@ Built-in jobs: ` + job.BuiltinNames() + ".",
 	f.answer.addRanking(command, usualOrder)
 	addOutput(command, &f.answer.output, string(render.Prometheus))
 	a.addMetrics(command)
-	command.AddCommand(forgetCommand(a), dropCommand(a), restoreCommand(a), ingestServeCommand(a))
+	command.AddCommand(recountCommand(a), forgetCommand(a), dropCommand(a), restoreCommand(a), ingestServeCommand(a))
 	return command
 }
 

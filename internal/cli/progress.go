@@ -17,19 +17,25 @@ const progressInterval = 150 * time.Millisecond
 
 // runWithProgress ingests, with a bar on a terminal if that takes long enough to be seen.
 func (a *app) runWithProgress(ctx context.Context, options ingest.Options) (*ingest.Report, error) {
-	options.Progress = &ingest.Progress{}
-	replaying, done := context.WithCancel(ctx)
-	var drawing sync.WaitGroup
-	stop := func() { done(); drawing.Wait() }
+	stop := a.showProgress(ctx, &options)
 	defer stop()
-	if isTerminal(os.Stderr) && !a.quiet {
-		drawing.Go(func() { drawProgress(replaying, options.Progress) })
-	}
 	options.CaughtUp = func() {
 		stop()
 		a.log.Info().Msg("caught up, and following")
 	}
 	return input.Run(ctx, a.bus, options)
+}
+
+// showProgress draws the progress of a run with some options, until stop is called.
+func (a *app) showProgress(ctx context.Context, options *ingest.Options) (stop func()) {
+	progress := &ingest.Progress{}
+	options.Progress = progress
+	replaying, done := context.WithCancel(ctx)
+	var drawing sync.WaitGroup
+	if isTerminal(os.Stderr) && !a.quiet {
+		drawing.Go(func() { drawProgress(replaying, progress) })
+	}
+	return func() { done(); drawing.Wait() }
 }
 
 func drawProgress(ctx context.Context, progress *ingest.Progress) {

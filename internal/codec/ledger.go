@@ -1,6 +1,10 @@
 package codec
 
-import "tally/internal/ledger"
+import (
+	"cmp"
+
+	"tally/internal/ledger"
+)
 
 // A Position is a place in the log.
 type Position struct {
@@ -21,6 +25,11 @@ type Job struct {
 	// IsStaged marks a generation that is being counted beside the job of its name. Only reads that give its ID see it,
 	// until a Swap puts it in that job's place.
 	IsStaged bool `cbor:"6,keyasint,omitempty"`
-	// Replaced is the generation whose place this one took, so that those who fed that one can carry on.
-	Replaced ledger.ID `cbor:"7,keyasint,omitempty"`
+	// Origin is the job's first generation if this one is a recount, so that those who fed an earlier one can carry on.
+	Origin ledger.ID `cbor:"7,keyasint,omitempty"`
+	// RecountedOn is the host of that recount, which could not read the files of other hosts.
+	RecountedOn string `cbor:"8,keyasint,omitempty"`
 }
+
+// FirstGeneration returns what all generations of one job have in common.
+func (j Job) FirstGeneration() ledger.ID { return cmp.Or(j.Origin, j.ID) }

@@ -3,6 +3,7 @@ package codec
 import (
 	"hash/crc32"
 	"slices"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -49,7 +50,7 @@ type Commit struct {
 	Sections []ledger.Section `cbor:"4,keyasint,omitempty"`
 	Imports  []Import         `cbor:"6,keyasint,omitempty"`
 	Swaps    []Swap           `cbor:"7,keyasint,omitempty"`
-	// Clock is the sender's Unix time, or 0. It is how long-past pushes are let go.
+	// Clock is the sender's Unix time, or 0. It is how long-past pushes and leases are let go.
 	Clock int64 `cbor:"5,keyasint,omitempty"`
 	// Hold makes every partition keep all that it has at this commit under an ID, for a backup, until a Release of that ID.
 	Hold    ledger.ID `cbor:"8,keyasint,omitempty"`
@@ -65,12 +66,18 @@ type Update struct {
 	Forget   []ledger.ID          `cbor:"3,keyasint,omitempty"`
 	Add      []ledger.Description `cbor:"4,keyasint,omitempty"`
 	Describe []ledger.Description `cbor:"5,keyasint,omitempty"`
-	// Expire raises the job's horizon to Horizon.
+	// Expire raises the job's horizon to Horizon. It needs the version, since the job's keep may have changed.
 	Expire  bool  `cbor:"6,keyasint,omitempty"`
 	Horizon int64 `cbor:"7,keyasint,omitempty"`
 	// Definition replaces the job's with one that counts alike, such as one with another keep. It too needs the version.
 	Definition string `cbor:"8,keyasint,omitempty"`
+	// Renew starts a staged generation's Lease anew.
+	Renew bool `cbor:"9,keyasint,omitempty"`
 }
+
+// Lease is how long a staged generation stays after it was last renewed, by the clocks in the log.
+// It is how that of a killed recount goes away.
+const Lease = 15 * time.Minute
 
 // An Import adds to a job what was counted elsewhere: a source with its ledger entry, if the job lacks it, and
 // the part's segments for that source's share.

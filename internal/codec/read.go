@@ -76,7 +76,9 @@ type Answer struct {
 	At    Position
 	Chain uint64
 
-	Jobs    []Status // empty if there is no such job
+	Jobs []Status // empty if there is no such job
+	// Staged is the generation that a recount is counting beside the job whose sources were read, if any.
+	Staged  Job `cbor:",omitzero"`
 	Sources []ledger.Source
 	Pushes  []Push
 	segment.Census

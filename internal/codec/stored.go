@@ -40,6 +40,8 @@ type StoredJob struct {
 	Totals      Stack  `cbor:"2,keyasint,omitempty"`
 	LastSegment uint64 `cbor:"3,keyasint,omitempty"`
 	Imports     int    `cbor:"4,keyasint,omitempty"` // that have been applied
+	// LeaseEnd is the Unix time after which the job is dropped if it is still staged, or 0.
+	LeaseEnd int64 `cbor:"5,keyasint,omitempty"`
 }
 
 func (*StoredJob) kind() (byte, string) { return 'j', "a stored job" }

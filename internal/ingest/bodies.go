@@ -57,6 +57,7 @@ type pushTarget struct {
 	*target
 	source ledger.ID // zero until it is known to exist
 	units  *currencies
+	staged *pushTarget // the last recount of the job that was met
 
 	mu          sync.Mutex
 	description ledger.Description // of the source
@@ -65,12 +66,28 @@ type pushTarget struct {
 // DeliverBodies counts bodies in a job, which may be any that is stored or built in.
 // They share one commit and one sync. A body that has no error afterwards is durable.
 func (s *Session) DeliverBodies(ctx context.Context, jobName string, bodies []*Body) {
+	t := s.pushTargets[jobName]
+	if t == nil {
+		t = &pushTarget{target: &target{given: job.Definition{Name: jobName}}}
+		if i := slices.IndexFunc(s.targets, func(t *target) bool { return t.given.Name == jobName }); i >= 0 {
+			t.target = s.targets[i]
+		}
+	}
+	s.deliverBodies(ctx, t, bodies)
+	if t.isFed {
+		s.pushTargets[jobName] = t
+	}
+}
+
+func (s *Session) deliverBodies(ctx context.Context, t *pushTarget, bodies []*Body) {
 	open := slices.Clone(bodies)
 	err := reconcile(func() (isDone, hasProgressed bool, err error) {
-		err = s.sendBodies(ctx, jobName, open)
-		if errors.Is(err, errDropped) || errors.Is(err, errForgotten) { // the next attempt makes them anew
-			delete(s.pushTargets, jobName)
-			err = nil
+		err = s.sendBodies(ctx, t, open)
+		// The next attempt makes anew what is gone, unless that is a recount's generation.
+		if errors.Is(err, ErrDropped) && !t.IsStaged {
+			t.target, t.source, err = &target{given: t.given}, 0, nil
+		} else if errors.Is(err, errRecounted) || errors.Is(err, errForgotten) {
+			t.source, err = 0, nil
 		}
 		sent := len(open)
 		open = slices.DeleteFunc(open, func(one *Body) bool { return one.isSettled || one.IsAbandoned.Load() })
@@ -95,18 +112,11 @@ func (s *Session) ExpireBodies(ctx context.Context) {
 
 const pushesName = "pushes"
 
-// pushTarget returns a job and its one source for pushes, which it makes if need be.
-func (s *Session) pushTarget(ctx context.Context, name string) (*pushTarget, error) {
-	if t := s.pushTargets[name]; t != nil {
-		return t, nil
-	}
-	t := &pushTarget{target: &target{given: job.Definition{Name: name}}}
-	if i := slices.IndexFunc(s.Jobs, func(d job.Definition) bool { return d.Name == name }); i >= 0 {
-		t.given = s.Jobs[i]
-	}
+// findSource loads the job and its one source for pushes, which it makes if need be.
+func (s *Session) findSource(ctx context.Context, t *pushTarget) error {
 	for t.source == 0 {
 		if err := t.load(ctx, s.bus); err != nil {
-			return nil, err
+			return err
 		}
 		c := newCatalog(ctx, s.bus, t.target)
 		t.units = storedUnits(c, nil)
@@ -118,16 +128,15 @@ func (s *Session) pushTarget(ctx context.Context, name string) (*pushTarget, err
 			c.err = t.commit(ctx, s.bus, codec.Update{Add: []ledger.Description{{ID: ledger.NewID(), Kind: ledger.Pushes, Names: []string{pushesName}}}})
 		}
 		if c.err != nil && !errors.Is(c.err, errOvertaken) {
-			return nil, c.err
+			return c.err
 		}
 	}
-	s.pushTargets[name] = t
-	return t, nil
+	return nil
 }
 
 // sendBodies sends the bodies, and settles those that are refused or that the ledger then has.
-func (s *Session) sendBodies(ctx context.Context, name string, batch []*Body) error {
-	t, err := s.pushTarget(ctx, name)
+func (s *Session) sendBodies(ctx context.Context, t *pushTarget, batch []*Body) error {
+	err := s.findSource(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -196,7 +205,31 @@ func (s *Session) confirmBodies(ctx context.Context, t *pushTarget, batch []*Bod
 			one.isSettled = true
 		}
 	}
+	if answer.Staged.ID != 0 {
+		s.shareWithRecount(ctx, t, answer.Staged, batch)
+	}
 	return nil
+}
+
+// shareWithRecount counts the bodies that a job has taken in the generation that is to replace it, too.
+// No recount could read them again. If the new definition refuses one, its sender is not told.
+func (s *Session) shareWithRecount(ctx context.Context, t *pushTarget, staged codec.Job, batch []*Body) {
+	if t.staged == nil || t.staged.ID != staged.ID {
+		t.staged = &pushTarget{target: &target{given: job.Definition{Name: t.Name}, Job: codec.Job{ID: staged.ID, Name: t.Name, Origin: staged.Origin, IsStaged: true}, isFed: true}}
+	}
+	var taken, copies []*Body
+	for _, one := range batch {
+		if one.isSettled && one.Err == nil {
+			taken = append(taken, one)
+			copies = append(copies, &Body{Key: one.Key, Text: one.Text, Arrival: one.Arrival})
+		}
+	}
+	s.deliverBodies(ctx, t.staged, copies)
+	for i, copied := range copies {
+		if !copied.isSettled && !errors.Is(copied.Err, ErrDropped) { // a recount that has ended needs none
+			taken[i].Err = copied.Err
+		}
+	}
 }
 
 const noRecords = "the body has no record: blank lines, the rest of a chat message, and titles or a header (see --no-header) are none"

@@ -24,6 +24,7 @@ type catalog struct {
 	asked   map[string]bool
 	sources []ledger.Source
 	places  map[ledger.ID]int
+	isWhole bool // it was given all of the job's sources
 	// err is the first failure. Lookups after it find nothing new.
 	err error
 }
@@ -42,7 +43,7 @@ func (c *catalog) lookUp(keys []string) []ledger.Source {
 }
 
 func (c *catalog) fetch(read codec.Read) {
-	if c.isEmpty() || c.err != nil {
+	if c.isEmpty() || c.isWhole || c.err != nil {
 		return
 	}
 	read.Lookup = slices.DeleteFunc(slices.Clone(read.Lookup), func(key string) bool {
@@ -53,8 +54,9 @@ func (c *catalog) fetch(read codec.Read) {
 	if len(read.Lookup)+len(read.Sources) == 0 {
 		return
 	}
-	t := c.target
-	read.Kind, read.Job, read.Sources = codec.ReadSources, t.Name, append(read.Sources, t.recalled.find(read.Lookup)...)
+	t, keys := c.target, read.Lookup
+	read = t.sourcesRead(append(read.Sources, t.recalled.find(keys)...))
+	read.Lookup = keys
 	answer, err := gather.Ledger(c.ctx, c.bus, read)
 	if err == nil && (len(answer.Jobs) == 0 || answer.Jobs[0].ID != t.ID) {
 		err = errOvertaken

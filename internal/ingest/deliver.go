@@ -23,6 +23,8 @@ func (s *Session) ending(t *Task, l *lane) chunk.Ending {
 		return chunk.CountRest
 	case t.Input.IsPiped() && s.Stopping.Err() != nil: // no later run can read them
 		return chunk.CountLines
+	case !s.Follow && !t.Input.IsPiped(): // a recount of a log that another run follows
+		return chunk.CountLines
 	case l.target.plan.Format == "chat" || l.target.plan.Multiline != "" || isHeld && time.Since(since) > patience: // a message may have no further line
 		return chunk.CountLines
 	}

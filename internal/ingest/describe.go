@@ -28,6 +28,8 @@ type verdict struct {
 	// isContinued says that the source is known without a name, and so stays where it was last seen.
 	isContinued bool
 	alias       string // what --source calls it
+	// former is the source as another generation has it, if a recount reads it again.
+	former *formerSource
 
 	reading source.Reading
 	cutter  *format.Cutter
@@ -67,6 +69,8 @@ func (v *survey) describe(t *target, d *verdict) {
 	default:
 		if d.Source != nil {
 			d.Description = d.Source.Description
+		} else if d.former != nil {
+			d.Description, d.reading = d.former.Description, d.former.reading
 		}
 		isUnchanged := d.Source != nil && d.found.IsUnchanged(d.Source) && d.Source.IsComplete()
 		if isUnchanged {

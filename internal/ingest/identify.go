@@ -89,20 +89,22 @@ func (v *survey) identifyPiped(c *catalog, d *disk, inputs []*source.Input) (ver
 // Continue is Survey for an input that is known to be the text of an earlier task, and to have grown.
 // It settles anew how to read that. It fails as outdated if one of the task's sources has been forgotten.
 func (s *Session) Continue(ctx context.Context, earlier *Task, in *source.Input) (*Findings, error) {
-	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
-		i := slices.IndexFunc(earlier.lanes, func(l *lane) bool { return l.target == c.target })
-		if i < 0 {
-			return nil, nil
-		}
-		id := earlier.lanes[i].source.ID
-		c.fetch(codec.Read{Sources: []ledger.ID{id}})
-		if c.get(id) == nil || in.IsPiped() && c.target.recalled.isForgotten(id) {
-			return nil, errForgotten
-		}
-		d := newVerdict(&identity.Verdict{File: v.fileOf(in), Source: c.get(id)})
-		d.isContinued = true
-		return []*verdict{d}, nil
-	})
+	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) { return v.continueTask(c, earlier, in) })
+}
+
+func (v *survey) continueTask(c *catalog, earlier *Task, in *source.Input) ([]*verdict, error) {
+	l := earlier.laneOf(c.target)
+	if l == nil {
+		return nil, nil
+	}
+	id := l.source.ID
+	c.fetch(codec.Read{Sources: []ledger.ID{id}})
+	if c.get(id) == nil || in.IsPiped() && c.target.recalled.isForgotten(id) {
+		return nil, errForgotten
+	}
+	d := newVerdict(&identity.Verdict{File: v.fileOf(in), Source: c.get(id)})
+	d.isContinued = true
+	return []*verdict{d}, nil
 }
 
 // Continued returns the source that --source names, in the job that has counted most of it, or nil.

@@ -223,7 +223,7 @@ func (s *Session) GoLive(ctx context.Context) error {
 // IsLive reports whether GoLive has been called.
 func (s *Session) IsLive() bool { return s.isLive }
 
-// Poll is what a follower does now and then, though no line comes. It fails if a job has been dropped.
+// Poll is what a follower does now and then, though no line comes. It fails if a job has changed: see Regroup.
 func (s *Session) Poll(ctx context.Context) error {
 	s.sender.chooseRoute(ctx)
 	if err := s.loadJobs(ctx); err != nil {

@@ -103,6 +103,21 @@ func (r *recollection) remove(id ledger.ID) {
 	delete(r.sources, id)
 }
 
+// releaseFiles lets go of the files that are not known to be forgotten, so that a job which lacks them counts them anew.
+// It reports whether there were any.
+func (r *recollection) releaseFiles() (hasReleased bool) {
+	if r == nil {
+		return false
+	}
+	for id, s := range r.sources {
+		if s.Kind == ledger.File && !s.isForgotten {
+			r.remove(id)
+			hasReleased = true
+		}
+	}
+	return hasReleased
+}
+
 // forLedger returns an update without what it says of forgotten sources.
 func (r *recollection) forLedger(update codec.Update) codec.Update {
 	update.Describe = slices.DeleteFunc(slices.Clone(update.Describe), func(d ledger.Description) bool { return r.isForgotten(d.ID) })

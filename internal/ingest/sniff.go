@@ -85,15 +85,19 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 		return nil, err
 	}
 	old := d.Source
+	if old != nil || d.former != nil {
+		sample.Name = d.Names[0]
+	}
 	if old != nil {
-		sample.Name = old.Names[0]
 		sample.Before = d.reading.Dialect
 	}
 	sample.File, sample.Host = d.File(), d.Host
-	sample.IsLive = v.Follow && !isRotated(d.Input, sample.Name)
+	isFollowed := d.former != nil && wasFollowed(d.former.Source)
+	sample.IsLive = (v.Follow || isFollowed) && !isRotated(d.Input, sample.Name)
 	sample.IsJobProven = !t.isNew || t.isProven
 	// A live log must not be refused for what its next lines may put right.
 	lenient := v.Follow && (old != nil || len(sample.Data) < format.SampleSize)
+	lenient = lenient || isFollowed && len(sample.Data) < format.SampleSize && (sample.IsJobProven || d.former.Total().Counted == 0)
 	reading, notes, err := source.Sniff(t.plan, sample, options)
 	if err == nil && old == nil {
 		err = tryFirstRecords(t, reading, sample, lenient)
@@ -121,7 +125,7 @@ func (v *survey) liftUnseen(t *target, verdicts []*verdict) {
 	t.isProven = true
 	for _, d := range verdicts {
 		if unseen := (*format.UnseenError)(nil); errors.As(d.err, &unseen) {
-			*d = verdict{Input: d.Input, found: d.found, Source: d.Source, isContinued: d.isContinued, alias: d.alias}
+			*d = verdict{Input: d.Input, found: d.found, Source: d.Source, isContinued: d.isContinued, alias: d.alias, former: d.former}
 			v.describe(t, d)
 		}
 	}

@@ -24,12 +24,14 @@ type target struct {
 	fresh  bool // until the job has been emptied
 	report *JobReport
 
-	codec.Job // as stored, or as it will be if isNew
-	plan      *job.Plan
-	isNew     bool
-	isProven  bool      // an input has shown that the new job's fields exist
-	replaces  ledger.ID // the stored job that --fresh drops
-	isFed     bool      // whether the run has sources in it
+	codec.Job   // as stored, or as it will be if isNew
+	plan        *job.Plan
+	isNew       bool
+	isProven    bool      // an input has shown that the new job's fields exist
+	replaces    ledger.ID // the stored job that --fresh drops
+	isFed       bool      // whether the run has sources in it
+	isDropped   bool      // and the run goes on with its other jobs
+	isRecounted bool      // until the run has regrouped
 	// sourceCount is how many sources it had when it was last read.
 	sourceCount int
 	recalled    *recollection // a follower's
@@ -40,7 +42,7 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 	if err := job.CheckName(t.given.Name); err != nil {
 		return job.AsMistake(err)
 	}
-	answer, err := gather.Ledger(ctx, b, codec.Read{Kind: codec.ReadJobs, Job: t.given.Name})
+	answer, err := gather.Ledger(ctx, b, t.read(codec.ReadJobs))
 	if err != nil {
 		return err
 	}
@@ -49,7 +51,7 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 	}
 	var definition job.Definition
 	if t.isNew = len(answer.Jobs) == 0; t.isNew {
-		if definition, err = define(t.given); definition.IsBare() && err == nil {
+		if definition, err = Define(t.given); definition.IsBare() && err == nil {
 			err = fmt.Errorf("%w. To define it, add --key or --format", gather.Unknown(ctx, b, t.given.Name))
 		}
 	} else {
@@ -73,19 +75,39 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 	return job.AsMistake(err)
 }
 
-// update takes in the job's state, unless it is no longer the job that the run feeds.
-func (t *target) update(answer *codec.Answer) error {
-	if len(answer.Jobs) == 0 || answer.Jobs[0].ID != t.ID {
-		return fmt.Errorf("job %s %w", t.Name, errDropped)
+// read returns a read of the job, or of the generation that the run has staged.
+func (t *target) read(kind codec.ReadKind) codec.Read {
+	read := codec.Read{Kind: kind, Job: t.given.Name}
+	if t.IsStaged {
+		read.Generation = t.ID
 	}
-	t.Job, t.sourceCount = answer.Jobs[0].Job, answer.Jobs[0].Sources
+	return read
+}
+
+// update takes in the job's state, unless it is no longer the job that the run feeds.
+// If that has been recounted, it moves on to the new generation, and fails once with errRecounted.
+func (t *target) update(answer *codec.Answer) error {
+	if len(answer.Jobs) == 0 || answer.Jobs[0].FirstGeneration() != t.FirstGeneration() {
+		return fmt.Errorf("job %s %w", t.Name, ErrDropped)
+	}
+	before, now := t.Job, answer.Jobs[0]
+	if now.Definition != before.Definition {
+		plan, err := job.CompileJSON(now.Definition)
+		if err != nil {
+			return fmt.Errorf("job %s has been changed to what does not compile here: %w", t.Name, err)
+		}
+		t.plan = plan
+	}
+	t.Job, t.sourceCount = now.Job, now.Sources
+	if t.ID != before.ID {
+		t.isRecounted = true
+		return fmt.Errorf("job %s %w", t.Name, errRecounted)
+	}
 	return nil
 }
 
-var errDropped = errors.New("was dropped or emptied while it was being fed")
-
-// define returns the definition of a job that is not stored. A built-in one keeps its meaning, but its time and the shape of its lines can be set.
-func define(given job.Definition) (job.Definition, error) {
+// Define returns the definition of a job that is not stored. A built-in one keeps its meaning, but its time and the shape of its lines can be set.
+func Define(given job.Definition) (job.Definition, error) {
 	builtin, found := job.Builtin(given.Name)
 	if !found {
 		return given, nil
@@ -112,7 +134,10 @@ func agreeWithStored(stored string, given job.Definition) (definition job.Defini
 		return definition, err
 	}
 	if differences := definition.Contradictions(given); len(differences) > 0 {
-		return definition, job.Mistakef("in the stored job %s, %s. Use another name, or remove it with `ingest drop --job %[1]s`", given.Name, strings.Join(differences, "; "))
+		if _, err := Define(given); err != nil { // no recount could change it so
+			return definition, err
+		}
+		return definition, job.Mistakef("in the stored job %s, %s. Use another name, or change the job by giving these flags to `ingest recount --job %[1]s`", given.Name, strings.Join(differences, "; "))
 	}
 	return definition, nil
 }
@@ -122,11 +147,11 @@ func agreeWithStored(stored string, given job.Definition) (definition job.Defini
 func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update) error {
 	update.Job, update.Version = t.ID, t.Version
 	update.Horizon, update.Expire = t.horizon()
-	commit := &codec.Commit{Updates: []codec.Update{update}}
+	commit := &codec.Commit{Updates: []codec.Update{update}, Clock: time.Now().Unix()}
 	if t.isNew {
 		commit.Define, commit.Drop = []codec.Job{t.Job}, []ledger.ID{t.replaces}
 	}
-	read := codec.Read{Kind: codec.ReadJobs, Job: t.Name}
+	read := t.read(codec.ReadJobs)
 	if len(update.Add) > 0 { // an update applies whole or not at all
 		read = t.sourcesRead([]ledger.ID{update.Add[0].ID})
 	}
@@ -147,7 +172,9 @@ func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update) er
 }
 
 func (t *target) sourcesRead(ids []ledger.ID) codec.Read {
-	return codec.Read{Kind: codec.ReadSources, Job: t.Name, Sources: ids}
+	read := t.read(codec.ReadSources)
+	read.Sources = ids
+	return read
 }
 
 // horizon returns the first bucket to keep, and whether that is far enough on to be worth rewriting runs for.
@@ -155,7 +182,7 @@ func (t *target) horizon() (bucket int64, due bool) {
 	if t.plan.KeepFor == 0 {
 		return 0, false
 	}
-	bucket = t.plan.Calendar.Bucket(time.Now().Add(-t.plan.KeepFor).Unix())
+	bucket = t.plan.Horizon(time.Now())
 	return bucket, bucket > t.Horizon+int64(t.plan.KeepFor/time.Second)/t.plan.Calendar.Seconds/16
 }
 

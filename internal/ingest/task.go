@@ -74,6 +74,14 @@ func (t *Task) Sources() []ledger.ID {
 	return ids
 }
 
+// laneOf returns the task's lane in a job, or nil.
+func (t *Task) laneOf(job *target) *lane {
+	if i := slices.IndexFunc(t.lanes, func(l *lane) bool { return l.target == job }); i >= 0 {
+		return t.lanes[i]
+	}
+	return nil
+}
+
 // Learn takes in what another task has counted of the same sources.
 func (t *Task) Learn(other *Task) {
 	for _, l := range t.lanes {
@@ -93,9 +101,17 @@ func (t *Task) HoldsLines() bool {
 	return slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.feed.HoldsLines })
 }
 
-// IsProvisional reports whether more text could change how some job reads the task.
+// IsProvisional reports whether the task takes another survey before it can be given more text:
+// since that could change how some job reads it, or since a job has changed.
 func (t *Task) IsProvisional() bool {
-	return slices.ContainsFunc(t.lanes, func(l *lane) bool { return !l.isForgotten && l.reading.IsProvisional() })
+	return t.IsStale() || slices.ContainsFunc(t.lanes, func(l *lane) bool { return !l.isForgotten && l.reading.IsProvisional() })
+}
+
+// IsStale reports whether one of the task's jobs has been recounted or dropped since its survey.
+func (t *Task) IsStale() bool { return slices.ContainsFunc(t.lanes, (*lane).isStale) }
+
+func (l *lane) isStale() bool {
+	return !l.isForgotten && (l.target.isDropped || l.feed.Chunk.Job != l.target.ID)
 }
 
 // FirstUncounted returns the offset up to which every job has counted the task for good.

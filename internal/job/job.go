@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"tally/internal/expr"
+	"tally/internal/lex"
 )
 
 // Limits on one record. Past them it is rejected.
@@ -93,6 +94,32 @@ func CompileJSON(text string) (*Plan, error) {
 
 // IsBare reports whether d is only a name.
 func (d Definition) IsBare() bool { return reflect.DeepEqual(d, Definition{Name: d.Name}) }
+
+// Flags returns the names of the flags that make a definition.
+func Flags() []string { return fieldNames()[1:] }
+
+// With returns d with some flags as given has them, also where that is unset.
+// A new way to read a line takes the place of the old one, unless it refines that.
+func (d Definition) With(given Definition, flags []string) Definition {
+	changed, from := reflect.ValueOf(&d).Elem(), reflect.ValueOf(given)
+	for i, flag := range fieldNames() {
+		if slices.Contains(flags, flag) {
+			changed.Field(i).Set(from.Field(i))
+		}
+	}
+	d.Where = slices.DeleteFunc(slices.Clone(d.Where), func(condition string) bool { return condition == "" })
+	if d.hasRivalWays() {
+		d.Format, d.Pattern, d.Regex, d.LogFormat = given.Format, given.Pattern, given.Regex, given.LogFormat
+	}
+	return d
+}
+
+// hasRivalWays reports whether d has more than one way to read a line.
+func (d Definition) hasRivalWays() bool {
+	ways := slices.DeleteFunc([]string{d.Format, d.Pattern, d.Regex, d.LogFormat}, func(s string) bool { return s == "" })
+	refinesFormat := d.Format == "chat" && d.Pattern != "" || d.Format == "access" && d.LogFormat != ""
+	return len(ways) > 1+lex.One(refinesFormat)
+}
 
 // Contradictions describes each field that given sets to something else than d has.
 func (d Definition) Contradictions(given Definition) []string {

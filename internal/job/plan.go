@@ -61,9 +61,7 @@ func (d Definition) compile(b Binding) (*Plan, error) {
 	if err := CheckName(p.Name); err != nil {
 		return nil, err
 	}
-	ways := slices.DeleteFunc([]string{p.Format, p.Pattern, p.Regex, p.LogFormat}, func(s string) bool { return s == "" })
-	refinesFormat := p.Format == "chat" && p.Pattern != "" || p.Format == "access" && p.LogFormat != ""
-	if len(ways) > 1+lex.One(refinesFormat) {
+	if p.hasRivalWays() {
 		return nil, errors.New("--format, --pattern, --regex and --log-format each say how to read a line: give one")
 	}
 	if len(p.Definition.Key) == 0 {
@@ -89,6 +87,9 @@ func (p *Plan) compileTime() (err error) {
 	}
 	return nil
 }
+
+// Horizon returns the first bucket that a job with a keep still has at some time.
+func (p *Plan) Horizon(now time.Time) int64 { return p.Calendar.Bucket(now.Add(-p.KeepFor).Unix()) }
 
 // MeasureIndex returns the position of a measure by its name, or by what it computes, such as "sum:views". It returns -1 for none.
 func (p *Plan) MeasureIndex(name string) int {

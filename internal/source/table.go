@@ -109,21 +109,37 @@ func MustKeep(head []byte, use Use) bool {
 
 // Reread returns the input as other options have it, and whether that may be another text.
 func (l *Look) Reread(in *Input, use Use) (_ *Input, isOther bool, err error) {
-	before := Options{Encoding: in.Encoding}
+	before, options := Options{Encoding: in.Encoding}, use.Options
+	if in.table != nil {
+		before = in.table.use.Options
+	}
+	if in.IsPiped() || options.Encoding == before.Encoding && (in.table == nil && options.Table.Records == "" || options == before) {
+		return in, false, nil
+	}
+	other, err := l.Recast(in, use)
+	return other, err == nil && !bytes.Equal(other.head, in.head), err
+}
+
+// Recast returns the input as a job with another plan or other options reads it.
+func (l *Look) Recast(in *Input, use Use) (_ *Input, err error) {
 	raw := in
 	if in.table != nil {
-		before, raw, use.Part = in.table.use.Options, in.within, in.table.use.Part
+		raw, use.Part = in.within, cmp.Or(use.Part, in.table.use.Part)
 	}
-	switch options := use.Options; {
-	case in.IsPiped() || options.Encoding == before.Encoding && (in.table == nil && options.Table.Records == "" || options == before):
-		return in, false, nil
-	case options.Encoding != before.Encoding:
-		if raw, err = l.Probe(File{Name: raw.Name, Path: raw.Path, member: raw.member}, options.Encoding); err != nil {
-			return nil, false, err
+	if use.Options.Encoding != raw.Encoding {
+		if raw, err = l.Probe(File{Name: raw.Name, Path: raw.Path, member: raw.member}, use.Options.Encoding); err != nil {
+			return nil, err
 		}
 	}
-	other, err := l.Decode(raw, use)
-	return other, err == nil && !bytes.Equal(other.head, in.head), err
+	return l.Decode(raw, use)
+}
+
+// Sheet returns the name of the sheet that the input is, if its workbook has others.
+func (in *Input) Sheet() string {
+	if in.table == nil {
+		return ""
+	}
+	return in.table.Part
 }
 
 // LeavesOutColumns reports whether the input's text has only the columns of the job that it was opened for.

@@ -60,13 +60,26 @@ func (j *jobChange) swap(swap codec.Swap) error {
 		}
 		j.change(old).remove()
 	}
-	j.IsStaged, j.Replaced, j.isVisible = false, swap.Replaces, true
+	j.IsStaged, j.isVisible = false, true
 	return nil
 }
 
-func (j *jobChange) update(u codec.Update) error {
-	if (len(u.Add) > 0 || u.Definition != "") && u.Version != j.Version {
+// sweepStaged drops the staged generations whose lease has ended.
+func (t *transaction) sweepStaged(clock int64) {
+	for _, j := range t.queue.jobs {
+		if j.IsStaged && j.LeaseEnd != 0 && j.LeaseEnd < clock {
+			t.change(j).remove()
+		}
+	}
+}
+
+func (j *jobChange) update(u codec.Update, clock int64) error {
+	isCurrent := u.Version == j.Version
+	if (len(u.Add) > 0 || u.Definition != "") && !isCurrent {
 		return nil
+	}
+	if u.Renew {
+		j.LeaseEnd = clock + int64(codec.Lease.Seconds())
 	}
 	j.isVisible = true
 	if len(u.Add)+len(u.Forget)+len(u.Definition) > 0 {
@@ -76,7 +89,7 @@ func (j *jobChange) update(u codec.Update) error {
 		j.Definition = u.Definition
 		j.plan = compiler(j.Job)
 	}
-	if u.Expire && u.Horizon > j.Horizon {
+	if u.Expire && isCurrent && u.Horizon > j.Horizon {
 		j.Horizon, j.hasExpired = u.Horizon, true
 	}
 	for _, id := range u.Forget {

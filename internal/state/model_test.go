@@ -137,7 +137,7 @@ func (m *model) change(name string) {
 		swap := codec.Swap{Job: j.ID, Replaces: old.ID, Version: old.Version + uint64(choice%2)}
 		m.commit(codec.Commit{Swaps: []codec.Swap{swap}}, nil, func() {
 			if swap.Version == old.Version {
-				j.IsStaged, j.Replaced = false, old.ID
+				j.IsStaged = false
 				m.jobs[name], m.staged[name] = j, nil
 			}
 		})

@@ -147,7 +147,10 @@ func (s *Store) setHead(head codec.Head) {
 	}
 	if head.Clock/pushSweepInterval > s.head.Clock/pushSweepInterval {
 		for _, q := range s.queues {
-			s.add(q, 0, func(t *transaction) error { return t.sweepPushes(head.Clock) })
+			s.add(q, 0, func(t *transaction) error {
+				t.sweepStaged(head.Clock)
+				return t.sweepPushes(head.Clock)
+			})
 		}
 	}
 	s.head = head
@@ -161,10 +164,10 @@ func (s *Store) enqueue(commit *codec.Commit, part codec.Part) {
 		s.jobNames[job.ID] = cmp.Or(s.jobNames[job.ID], job.Name)
 		s.add(s.queueFor(job.Name), changeBytes, func(t *transaction) error { return t.define(job) })
 	}
-	for _, update := range commit.Updates {
-		s.addFor(update.Job, changeBytes*(len(update.Add)+len(update.Describe)), func(j *jobChange) error { return j.update(update) })
-	}
 	clock := s.head.Clock
+	for _, update := range commit.Updates {
+		s.addFor(update.Job, changeBytes*(len(update.Add)+len(update.Describe)), func(j *jobChange) error { return j.update(update, clock) })
+	}
 	for i, section := range commit.Sections {
 		segments := part.Of(i)
 		s.addFor(section.Job, sizeOf(segments), func(j *jobChange) error { return j.count(section, segments, clock) })

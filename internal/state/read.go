@@ -109,6 +109,7 @@ func (s *Store) listJobs(v *version, send func([]byte) error) error {
 
 func (s *Store) readLedger(q *queue, v *version, read *codec.Read, send func([]byte) error) (err error) {
 	var ledger *pebble.Snapshot
+	var staged codec.Job
 	err = s.whenDurable(q, func() error {
 		switch j := q.find(read); {
 		case j == nil:
@@ -119,11 +120,15 @@ func (s *Store) readLedger(q *queue, v *version, read *codec.Read, send func([]b
 			if err := v.moveTo(s, q, j); err != nil {
 				return err
 			}
+			if next := q.named(j.Name, true); next != nil && next != j && next.Origin == j.FirstGeneration() {
+				staged = next.Job
+			}
 			ledger = s.db.NewSnapshot()
 		}
 		return nil
 	})
 	answer := v.answer()
+	answer.Staged = staged
 	if ledger != nil {
 		err = errors.Join(findInLedger(ledger, v, read, answer), ledger.Close())
 	}

@@ -78,6 +78,11 @@ func Follow(ctx context.Context, s *ingest.Session) error {
 		return err
 	}
 	for poll := time.Tick(pollInterval); s.Stopping.Err() == nil; {
+		if !f.IsLive() { // a recount has left this host's files to be counted anew
+			if err := f.catchUp(ctx); err != nil {
+				return err
+			}
+		}
 		var work chan struct{} // ready if there is some, so that a busy file starves nothing else
 		if f.mustScan || len(f.dirty) > 0 {
 			work = make(chan struct{})
@@ -128,11 +133,15 @@ func (f *follower) catchUp(ctx context.Context) error {
 		}
 	}
 	f.rest()
-	return f.GoLive(ctx)
+	return f.regroup(ctx, f.GoLive(ctx))
 }
 
 // finish counts what was written just before the signal, which may have had no event yet.
 func (f *follower) finish(ctx context.Context) error {
+	// A recount may lack the last lines that its job was given. A broker that is away is no reason to stay.
+	brief, cancel := context.WithTimeout(ctx, pollInterval)
+	defer cancel()
+	_ = f.regroup(brief, f.Poll(brief))
 	for range mostSurveys {
 		f.mustScan = true
 		if err := f.step(ctx); err != nil {
@@ -191,7 +200,7 @@ func (f *follower) tick(ctx context.Context) error {
 			f.drop(t)
 		}
 	}
-	return f.Poll(ctx)
+	return f.regroup(ctx, f.Poll(ctx))
 }
 
 // step counts what the open files have gained, and only then surveys the logs
@@ -207,7 +216,7 @@ func (f *follower) step(ctx context.Context) error {
 		f.idlePolls = 0
 	}
 	if err := f.drain(ctx); err != nil {
-		return err
+		return f.regroup(ctx, err)
 	}
 	if f.mustScan && len(f.stale) > 0 { // a file turned out to have been rotated
 		f.scan()
@@ -218,5 +227,23 @@ func (f *follower) step(ctx context.Context) error {
 		time.Sleep(2 * time.Millisecond)
 		return nil
 	}
-	return err
+	return f.regroup(ctx, err)
+}
+
+// regroup returns an error, unless it says only that the jobs have changed. Then all files are surveyed again.
+func (f *follower) regroup(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if err := f.Regroup(ctx, err); err != nil {
+		return err
+	}
+	for t := range f.trackers {
+		f.dirty[t] = true
+	}
+	for _, l := range f.logs {
+		f.stale[l] = true
+	}
+	f.mustScan = true
+	return nil
 }

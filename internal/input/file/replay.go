@@ -14,6 +14,18 @@ const mostSurveys = 20
 
 // Replay counts the files that the session's arguments were found to name.
 func Replay(ctx context.Context, s *ingest.Session, found *source.Found) error {
+	for {
+		err := replay(ctx, s, found)
+		if err == nil {
+			return nil
+		}
+		if err := s.Regroup(ctx, err); err != nil {
+			return err
+		}
+	}
+}
+
+func replay(ctx context.Context, s *ingest.Session, found *source.Found) error {
 	findings, err := s.Survey(ctx, ingest.Files{Named: found.Files})
 	for tries := 1; tries < mostSurveys && (errors.Is(err, source.ErrChanged) || err == nil && findings.HasVanished); tries++ {
 		found = source.Find(s.Inputs, s.DataDir)

@@ -174,7 +174,14 @@ func (p *pipe) rounds(ctx context.Context, window int64) error {
 			return context.Cause(p.Stopping)
 		}
 		if have > seen || atEnd || p.task != nil && p.task.HoldsLines() {
-			if err := p.round(ctx, have, atEnd); err != nil || p.task == nil && have > 0 {
+			err := p.round(ctx, have, atEnd)
+			for err != nil && p.Follow {
+				if err := p.Regroup(ctx, err); err != nil {
+					return err
+				}
+				err = p.round(ctx, have, atEnd)
+			}
+			if err != nil || p.task == nil && have > 0 {
 				return err
 			}
 		}
@@ -185,7 +192,7 @@ func (p *pipe) rounds(ctx context.Context, window int64) error {
 			return p.failed(failure)
 		}
 		if p.Follow {
-			if err := p.KeepUp(ctx); err != nil {
+			if err := p.Regroup(ctx, p.KeepUp(ctx)); err != nil {
 				return err
 			}
 		}
@@ -223,6 +230,11 @@ func (p *pipe) stream(ctx context.Context) error {
 }
 
 func (p *pipe) round(ctx context.Context, have int64, atEnd bool) error {
+	if p.task != nil && p.task.IsStale() {
+		if err := p.adopt(p.CarryOver(ctx, p.task)); err != nil || p.task == nil {
+			return err
+		}
+	}
 	if p.task == nil || p.task.IsProvisional() {
 		start := make([]byte, min(have, pipeSample))
 		if err := p.spool.Fill(start, 0); err != nil {
@@ -246,13 +258,15 @@ func (p *pipe) round(ctx context.Context, have int64, atEnd bool) error {
 }
 
 // register makes or keeps the pipe's sources. It leaves no task if every job refuses the input.
-func (p *pipe) register(ctx context.Context, in *source.Input) (err error) {
-	var findings *ingest.Findings
+func (p *pipe) register(ctx context.Context, in *source.Input) error {
 	if p.task == nil {
-		findings, err = p.SurveyPipe(ctx, in)
-	} else {
-		findings, err = p.Continue(ctx, p.task, in)
+		return p.adopt(p.SurveyPipe(ctx, in))
 	}
+	return p.adopt(p.Continue(ctx, p.task, in))
+}
+
+// adopt takes its task from what a survey returned.
+func (p *pipe) adopt(findings *ingest.Findings, err error) error {
 	if ingest.IsOutdated(err) {
 		return p.failed(err)
 	} else if err != nil {

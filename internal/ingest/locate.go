@@ -1,0 +1,109 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"tally/internal/codec"
+	"tally/internal/identity"
+	"tally/internal/job"
+	"tally/internal/ledger"
+	"tally/internal/logname"
+	"tally/internal/source"
+)
+
+// located is where some of a job's sources are now.
+type located struct {
+	holders map[ledger.ID]*identity.Verdict
+	// unreadable holds why some files could not be looked at, by their names.
+	unreadable map[string]error
+}
+
+// locate finds the files that hold some of the sources of a job, whose whole ledger it is given. It is
+// a survey of all that rotation may have made of their paths, and of some other files, that changes nothing.
+func (v *survey) locate(ctx context.Context, stored *codec.Answer, wanted []*ledger.Source, others []source.File) (*located, error) {
+	t := &target{Job: stored.Jobs[0].Job, sourceCount: len(stored.Sources)}
+	var err error
+	if t.plan, err = job.CompileJSON(t.Definition); err != nil {
+		return nil, err
+	}
+	c := newCatalog(ctx, v.bus, t)
+	c.sources, c.isWhole = stored.Sources, true
+	// The run's own options are left out, since only under their stored ones do the sources have their checksums.
+	finder := &survey{Session: &Session{Options: Options{Workers: v.Workers}, look: v.look}, now: v.now}
+	d := finder.newDisk(c)
+	files := append(d.candidates(wanted), others...)
+
+	verdicts := identity.Identify(d.probeAll(files), d, c.lookUp, identity.Rules{Host: v.host, Add: true})
+	if finder.HasVanished {
+		return nil, source.ErrChanged
+	}
+	found := &located{holders: map[ledger.ID]*identity.Verdict{}, unreadable: map[string]error{}}
+	var all []*verdict
+	for _, one := range verdicts {
+		all = append(all, newVerdict(one))
+		if one.Source != nil && one.Outcome == identity.Counts {
+			found.holders[one.Source.ID] = one
+		}
+	}
+	for _, passed := range finder.Passed {
+		found.unreadable[passed.Name] = passed.Err
+	}
+	return found, cmp.Or(d.changed(), v.look.Check(mustRest(all)))
+}
+
+// candidates returns the files at the names of some sources, and then the others of their
+// families. Each is to be read with the options of the first source that led to it.
+func (d *disk) candidates(sources []*ledger.Source) (files []source.File) {
+	type place struct{ path, part string }
+	isTried := map[place]bool{}
+	try := func(at place, s *ledger.Source) {
+		if isTried[at] {
+			return
+		}
+		isTried[at] = true
+		file, err := source.FileAt(at.path)
+		if err != nil || !file.Info.Mode().IsRegular() {
+			return
+		}
+		file.Part = at.part
+		files = append(files, file)
+		reading, _ := source.ParseReading(s.Reading) // told when the source is described
+		if name := filepath.Join(at.path, at.part); d.stored[name] == (source.Options{}) {
+			d.stored[name] = reading.Options
+		}
+	}
+	for _, s := range sources {
+		path, part := splitAtFile(s.Name())
+		try(place{path, part}, s)
+	}
+	isListed := map[place]bool{}
+	for _, s := range sources {
+		path, part := splitAtFile(s.Path())
+		live := logname.Parse(path).Live
+		if isListed[place{live, part}] {
+			continue
+		}
+		isListed[place{live, part}] = true
+		for _, other := range d.List(strings.TrimSuffix(live, filepath.Ext(live))) {
+			if logname.Parse(other).Live == live || strings.HasPrefix(other, live+".") {
+				try(place{other, part}, s)
+			}
+		}
+	}
+	return files
+}
+
+// splitAtFile cuts a path such as all.zip/logs/a.csv after the first name that is no directory. That need not exist.
+func splitAtFile(path string) (file, part string) {
+	file = path
+	for dir := filepath.Dir(file); dir != file; file, dir = dir, filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+			break
+		}
+	}
+	return file, filepath.ToSlash(strings.TrimPrefix(path[len(file):], string(filepath.Separator)))
+}

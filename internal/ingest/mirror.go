@@ -1,0 +1,261 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"tally/internal/chunk"
+	"tally/internal/codec"
+	"tally/internal/identity"
+	"tally/internal/job"
+	"tally/internal/ledger"
+	"tally/internal/source"
+)
+
+// A Mirror counts the files of one job in a staged generation, and keeps up with that job as others feed it.
+//
+// Its sources have the names, stamps and hosts that the job has for them, wherever their files were
+// found. So the next run to meet a log sees the same rotations as it would have without a recount.
+type Mirror struct {
+	*Session
+	target *target
+	copies map[ledger.ID]*mirrored // by the ID in the job that is mirrored
+	// Search holds more files in which to look for the sources.
+	Search []source.File
+}
+
+// A formerSource is a source of another generation, with what of its reading holds under any definition.
+type formerSource struct {
+	*ledger.Source
+	reading source.Reading
+}
+
+// A mirrored source is one that the staged generation has.
+type mirrored struct {
+	task *Task
+	// covered is how much of the former source's text was in the file when that was found.
+	covered int64
+	// isSameText is false for a container that the two definitions decode differently.
+	isSameText bool
+	// shortfall is the loss of a source that was found only as a shorter copy.
+	shortfall string
+}
+
+func (c *mirrored) lane() *lane { return c.task.lanes[0] }
+
+// covers reports whether all that a former source has counted, or is about to, has been read again.
+func (c *mirrored) covers(former *ledger.Source) bool {
+	covered := c.covered
+	if c.isSameText {
+		covered = max(covered, c.lane().source.End())
+	}
+	return c.task.Err == nil && extentOf(former) <= covered
+}
+
+func extentOf(s *ledger.Source) int64 { return max(s.End(), s.Length) }
+
+// wasFollowed reports whether a source was last read by a follower, which takes whole lines and records no length.
+func wasFollowed(s *ledger.Source) bool { return !s.Open && s.Length < max(s.End(), 1) }
+
+// A Loss is a source that cannot be read again, or not all of it.
+type Loss struct {
+	Source *ledger.Source
+	Reason string
+}
+
+// NewMirror makes a staged generation the session's job.
+func (s *Session) NewMirror(staged codec.Job, plan *job.Plan) *Mirror {
+	t := &target{given: job.Definition{Name: staged.Name}, Job: staged, plan: plan, isNew: true, isFed: true, report: &JobReport{Name: staged.Name}}
+	s.targets, s.report.Jobs = append(s.targets, t), append(s.report.Jobs, t.report)
+	return &Mirror{Session: s, target: t, copies: map[ledger.ID]*mirrored{}}
+}
+
+// IsPassing reports whether a failure of Update means only that it has to be tried again.
+func IsPassing(err error) bool { return IsOutdated(err) || errors.Is(err, errOvertaken) }
+
+// Update brings the mirror up to a job's whole ledger. It first tells accept of the files that are
+// missing, if only that there are none. It fails if accept does, or if the new definition refuses a file.
+func (m *Mirror) Update(ctx context.Context, stored *codec.Answer, accept func([]Loss) error) error {
+	if err := m.target.load(ctx, m.bus); err != nil {
+		return err
+	}
+	formers := byID(stored.Sources)
+	for id, c := range m.copies {
+		if former := formers[id]; former != nil {
+			c.task.isLast = !wasFollowed(former)
+		}
+	}
+	// A text that was too short to settle its dialect is described anew, and not continued.
+	if err := m.extend(ctx, func(t *Task) bool { return !t.IsProvisional() }); err != nil {
+		return err
+	}
+	if err := m.revise(ctx, formers); err != nil {
+		return err
+	}
+	var wanted []*ledger.Source
+	var earlier []Loss
+	for i := range stored.Sources {
+		s := &stored.Sources[i]
+		if c := m.copies[s.ID]; c == nil && s.Kind == ledger.File {
+			wanted = append(wanted, s)
+		} else if c != nil && c.shortfall != "" {
+			earlier = append(earlier, Loss{s, c.shortfall})
+		}
+	}
+	if len(wanted) == 0 {
+		return accept(earlier)
+	}
+	return m.add(ctx, stored, wanted, func(losses []Loss) error { return accept(append(earlier, losses...)) })
+}
+
+// Extend counts what has been appended to the files since the last update.
+func (m *Mirror) Extend(ctx context.Context) error {
+	err := m.extend(ctx, func(*Task) bool { return true })
+	if err == nil || errors.Is(err, ErrDropped) || errors.Is(err, errRecounted) { // by a later command
+		return nil
+	}
+	return fmt.Errorf("job %s has changed, and the lines that came last are left to its next run: %w", m.target.Name, err)
+}
+
+func (m *Mirror) extend(ctx context.Context, mayGrow func(*Task) bool) error {
+	var tasks []*Task
+	for _, c := range m.copies {
+		t := c.task
+		if t.Err != nil || !t.MayGrow() || !mayGrow(t) {
+			continue
+		}
+		later, err := t.Input.Again()
+		if err != nil { // it has moved, and is looked for if the job has more of it
+			continue
+		}
+		if later.Stamp.Size != t.Input.Stamp.Size {
+			t.Input, t.length = later, later.Length()
+		}
+		if t.length < 0 {
+			t.length = chunk.Endless
+		}
+		tasks = append(tasks, t)
+	}
+	return m.Deliver(ctx, tasks)
+}
+
+// revise forgets the sources that the job no longer has or has more of, and moves the others to their new names.
+func (m *Mirror) revise(ctx context.Context, formers map[ledger.ID]*ledger.Source) error {
+	var update codec.Update
+	for id, c := range m.copies {
+		own := &c.lane().source
+		if formers[id] == nil || !c.covers(formers[id]) {
+			update.Forget = append(update.Forget, own.ID)
+			delete(m.copies, id)
+			continue
+		}
+		moved := formers[id].Description
+		moved.ID, moved.Head, moved.Copy, moved.Open, moved.Length = own.ID, own.Head, own.Copy, own.Open, own.Length
+		moved.Reading, moved.Notes, moved.HasUnits = own.Reading, own.Notes, own.HasUnits
+		moved.Vouches = own.Vouches && own.Stamp == moved.Stamp
+		if !reflect.DeepEqual(&moved, &own.Description) {
+			own.Description = moved
+			update.Describe = append(update.Describe, moved)
+		}
+	}
+	if len(update.Forget)+len(update.Describe) == 0 {
+		return nil
+	}
+	return m.target.commit(ctx, m.bus, update)
+}
+
+// add finds some sources, registers them and counts them.
+func (m *Mirror) add(ctx context.Context, stored *codec.Answer, wanted []*ledger.Source, accept func([]Loss) error) error {
+	m.look = source.NewLook(m.look)
+	v := &survey{Session: m.Session, now: time.Now(), byInput: map[*source.Input]*Task{}}
+	found, err := v.locate(ctx, stored, wanted, m.Search)
+	if err != nil {
+		return err
+	}
+	var verdicts []*verdict
+	var losses []Loss
+	for _, former := range wanted {
+		if reason := m.whyLost(former, found); reason != "" {
+			losses = append(losses, Loss{former, reason})
+		}
+		if found.holders[former.ID] != nil || former.IsBlank() {
+			verdicts = append(verdicts, &verdict{former: &formerSource{Source: former}, isContinued: true})
+		}
+	}
+	if err := accept(losses); err != nil {
+		return err
+	}
+	inParallel(m.Workers, len(verdicts), func(i int) { m.open(v, verdicts[i], found.holders[verdicts[i].former.ID]) })
+	c := newCatalog(ctx, m.bus, m.target)
+	if err := v.describeAll(c, verdicts); err != nil {
+		return err
+	}
+	for _, d := range verdicts {
+		if d.err != nil {
+			return &source.Failure{Name: d.Input.Name, Err: d.err}
+		}
+		d.Open, d.Description.Length, d.Description.Vouches, d.Copy = true, 0, false, ledger.Range{}
+		if m.target.Origin != 0 { // followers know a source by its ID
+			d.ID = d.former.ID
+		}
+	}
+	if err := v.register(ctx, c, verdicts); err != nil {
+		return err
+	}
+	for _, d := range verdicts {
+		task, holder := v.byInput[d.Input], found.holders[d.former.ID]
+		task.isLast = !wasFollowed(d.former.Source)
+		m.copies[d.former.ID] = &mirrored{
+			task: task, covered: extentOf(d.former.Source), shortfall: m.whyLost(d.former.Source, found),
+			isSameText: holder != nil && textOf(holder.File).in == d.Input,
+		}
+	}
+	return m.count(ctx, v.Tasks)
+}
+
+// whyLost says why a source cannot be read again as it was counted. It returns "" if it can, or has no record to lose.
+func (m *Mirror) whyLost(former *ledger.Source, found *located) string {
+	switch holder := found.holders[former.ID]; {
+	case former.Total().Read() == 0 || holder != nil && holder.Copy.End == 0:
+		return ""
+	case holder != nil:
+		return fmt.Sprintf("its copy %s lacks the last %d bytes", holder.Name, former.End()-holder.Copy.End)
+	case found.unreadable[former.Name()] != nil:
+		return found.unreadable[former.Name()].Error()
+	case former.Host != m.host && former.Host != "":
+		return "it is on the host " + former.Host
+	}
+	return "no file there or beside it has its lines"
+}
+
+// open gives a verdict the text that the new definition reads in the holder of its former source. A blank source needs none.
+func (m *Mirror) open(v *survey, d *verdict, holder *identity.Verdict) {
+	stored, damage := source.ParseReading(d.former.Reading)
+	d.former.reading = source.Reading{Options: m.ReadAs.Over(stored.Options), From: stored.From}
+	if holder == nil {
+		d.Input, _ = source.Piped(d.former.Name(), strings.NewReader(""), 0) // it cannot fail
+	} else {
+		d.Input = textOf(holder.File).in
+		use := source.Use{Plan: m.target.plan, Options: d.former.reading.Options, IsLive: wasFollowed(d.former.Source), Part: d.Sheet()}
+		recast, err := m.look.Recast(d.Input, use)
+		d.Input, d.err = cmp.Or(recast, d.Input), err
+	}
+	d.found, d.err = &identity.Verdict{File: v.fileOf(d.Input)}, cmp.Or(damage, d.err)
+}
+
+func (m *Mirror) count(ctx context.Context, tasks []*Task) error {
+	if err := m.Count(ctx, tasks); err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		if t.Err != nil {
+			return &source.Failure{Name: t.Input.Name, Err: t.Err}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"tally/internal/codec"
+	"tally/internal/gather"
+	"tally/internal/identity"
+	"tally/internal/ledger"
+	"tally/internal/source"
+)
+
+// What another command can do to a job that a run feeds.
+var (
+	ErrDropped   = errors.New("was dropped or emptied while it was being fed")
+	errRecounted = errors.New("was recounted while it was being fed")
+)
+
+// Regroup returns any error of the session, unless that says only that its jobs have changed and the run can go on:
+// a job was recounted, or some of a follower's jobs were dropped. The caller then has to survey its stale tasks again.
+func (s *Session) Regroup(ctx context.Context, err error) error {
+	if !errors.Is(err, ErrDropped) && !errors.Is(err, errRecounted) {
+		return err
+	}
+	for _, t := range slices.Clone(s.targets) {
+		switch err := t.load(ctx, s.bus); {
+		case errors.Is(err, ErrDropped) && s.Follow && len(s.targets) > 1:
+			s.Log().Warn().Msg(err.Error() + ", so this run goes on without it")
+			s.leave(t)
+		case err != nil && !errors.Is(err, errRecounted):
+			return err
+		case t.isRecounted:
+			s.joinRecount(t)
+		}
+	}
+	return nil
+}
+
+func (s *Session) leave(dropped *target) {
+	dropped.isDropped = true
+	s.targets = slices.DeleteFunc(s.targets, func(t *target) bool { return t == dropped })
+	s.report.Jobs = slices.DeleteFunc(s.report.Jobs, func(r *JobReport) bool { return r == dropped.report })
+	var names []string
+	for _, t := range s.targets {
+		names = append(names, t.given.Name)
+	}
+	s.Health.Feed(names)
+}
+
+// joinRecount takes up a job's new generation. A source that this lacks was forgotten, unless the
+// recount ran on another host and could not read it. Then the follower counts its files as at its start.
+func (s *Session) joinRecount(t *target) {
+	t.isRecounted = false
+	s.Log().Info().Msgf("job %s was recounted, so this run goes on under its new definition", t.Name)
+	if t.RecountedOn != s.host && t.recalled.releaseFiles() {
+		s.isLive = false
+	}
+}
+
+// CarryOver is Continue for the stale task of a pipe. A recount has dropped
+// what the pipe gave before, so there it is a new source that counts from here on.
+func (s *Session) CarryOver(ctx context.Context, earlier *Task) (*Findings, error) {
+	passed := map[*target]*lane{}
+	findings, err := s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
+		l := earlier.laneOf(c.target)
+		if l == nil || !l.isStale() {
+			return v.continueTask(c, earlier, earlier.Input)
+		}
+		passed[c.target] = l
+		d := newVerdict(&identity.Verdict{File: v.fileOf(earlier.Input)})
+		d.isContinued, d.former = true, &formerSource{Source: &l.source, reading: source.Reading{Options: l.reading.Options}}
+		if len(l.source.Counted) > 0 {
+			d.former.reading.From = l.source.Counted[0].End
+		}
+		return []*verdict{d}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for t, former := range passed {
+		for _, l := range lanesOf(findings.Tasks, t) {
+			if err := s.passOver(ctx, l, former); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return findings, nil
+}
+
+// passOver enters the start of a source in the ledger as a former lane had it, and with no records.
+func (s *Session) passOver(ctx context.Context, l, former *lane) error {
+	if len(former.source.Counted) == 0 {
+		return nil
+	}
+	start := former.source.Counted[0]
+	start.Rejects = nil
+	if former.reading.Dialect.Format != l.reading.Dialect.Format {
+		start.Context = 0
+	}
+	commit := &codec.Commit{Sections: []ledger.Section{{Job: l.feed.Chunk.Job, Source: l.source.ID, Ranges: ledger.Ranges{start}}}}
+	if _, err := gather.Commit(ctx, s.bus, commit, l.target.read(codec.ReadJobs)); err != nil {
+		return err
+	}
+	l.source.Counted = ledger.Ranges{start}
+	return nil
+}
