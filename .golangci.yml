@@ -31,7 +31,7 @@ linters:
             - {pkg: tally/internal/ingest, desc: imports go one way}
             - {pkg: tally/internal/query, desc: imports go one way}
         workers-know-no-interface:
-          files: ["**/internal/{mapper,reducer,gather,ingest,query}/*.go", "**/internal/input/**", "!$test"]
+          files: ["**/internal/{mapper,reducer,gather,ingest,query,recount}/*.go", "**/internal/input/**", "!$test"]
           deny:
             - {pkg: tally/internal/render, desc: imports go one way}
             - {pkg: tally/internal/web, desc: imports go one way}
