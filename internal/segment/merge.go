@@ -7,11 +7,12 @@ import (
 	"errors"
 	"slices"
 
+	"tally/internal/measure"
 	"tally/internal/scan"
 )
 
 // MaxMerged is the most segments that are worth one Merge.
-const MaxMerged = 128
+const MaxMerged = 512
 
 const (
 	// draftSize is how much a merge holds before it writes.
@@ -20,16 +21,21 @@ const (
 	joinerSize = 16 << 20
 	// mergeBatchSize bounds the text of each input's batch.
 	mergeBatchSize = 64 << 10
+	// inputMemory is the most that a merge holds to read one input.
+	inputMemory = 320 << 10
 )
 
 // MergeMemory estimates the bytes that Merge holds. Unless keys have one field and no dates, that grows with their number.
 func MergeMemory(segments []*Segment) int {
-	const perInput = 320 << 10
-	var size, joined int
+	size, isHashed := hashMemory(segments)
+	if !isHashed {
+		size = 0
+	}
+	var joined int
 	var total int64
 	isDated := Extent(segments) != Window{}
 	for _, s := range segments {
-		size += min(4*int(s.Size()), perInput)
+		size += min(4*int(s.Size()), inputMemory)
 		total += s.Size()
 		for i := 0; i < len(s.numbers); i++ {
 			size += 4 * s.dictionaries[i].len
@@ -45,11 +51,12 @@ func MergeMemory(segments []*Segment) int {
 // A compaction writes the merge of some segments.
 type compaction struct {
 	Schema
-	ctx     context.Context
-	inputs  []*reader
-	draft   *Draft
-	writer  *Writer
-	written int // items since the draft's size was looked at
+	ctx      context.Context
+	inputs   []*reader
+	draft    *Draft
+	writer   *Writer
+	written  int // items since the draft's size was looked at
+	isHashed bool
 }
 
 // Merge passes to emit the blocks of one segment that holds all that some segments do, but for the buckets before a horizon.
@@ -65,6 +72,7 @@ func Merge(ctx context.Context, schema Schema, segments []*Segment, horizon int6
 		isAllDated = isAllDated && s.isAllDated && s.extent.From >= horizon
 		keys += int64(s.Len())
 	}
+	_, c.isHashed = hashMemory(segments)
 	if keys > MaxLen {
 		return errors.New("the segments have too many keys to be merged")
 	}
@@ -102,11 +110,12 @@ func (c *compaction) wrote(items int, isLarge bool) error {
 // merge passes each merged record of the inputs to add. Read fills a batch with an input's items [from, to) of a column.
 // If asked to, it returns where each item went.
 func (c *compaction) merge(of func(*reader) *columnReader, hasTotals, isRenumbered bool, read func(input int, b *batch, from, to int), add func(*Record)) (renumbering, error) {
-	numbers, sources := make(renumbering, len(c.inputs)), make([]source, len(c.inputs))
+	var numbers renumbering
+	sources := make([]source, len(c.inputs))
 	for i, r := range c.inputs {
 		column, at := of(r), 0
 		if isRenumbered {
-			numbers[i] = make([]uint32, 0, column.len)
+			numbers = append(numbers, make([]uint32, 0, column.len))
 		}
 		step := itemsWithin(mergeBatchSize, 32+column.longest+r.states.longest)
 		sources[i] = func(b *batch) error {
@@ -125,18 +134,29 @@ func (c *compaction) merge(of func(*reader) *columnReader, hasTotals, isRenumber
 	if !hasTotals {
 		measures = nil
 	}
-	m := newMerger(sources, measures)
+	merge := mergeByTree
+	if c.isHashed {
+		merge = mergeByHash
+	}
 	c.written = 0 // so that drafts end with full pages of rows
+	return numbers, merge(sources, measures, numbers, func(record *Record) error {
+		add(record)
+		return c.wrote(1, len(record.Key)+len(record.State) > 1<<10)
+	})
+}
+
+// mergeByTree passes each merged record of some sources to add, in order. It fills numbers, unless that is nil.
+func mergeByTree(sources []source, measures []measure.Measure, numbers renumbering, add func(*Record) error) error {
+	m := newMerger(sources, measures)
 	for next := uint32(0); m.Next(); next++ {
-		add(&m.Record)
-		for i := 0; i < len(m.members) && isRenumbered; i++ {
+		for i := 0; i < len(m.members) && numbers != nil; i++ {
 			numbers[m.members[i]] = append(numbers[m.members[i]], next)
 		}
-		if err := c.wrote(1, len(m.Key)+len(m.State) > 1<<10); err != nil {
-			return nil, err
+		if err := add(&m.Record); err != nil {
+			return err
 		}
 	}
-	return numbers, m.Err()
+	return m.Err()
 }
 
 func (r *reader) readTotals(b *batch, from, to int) {

@@ -35,13 +35,18 @@ type model struct {
 	segments []*segment.Segment
 }
 
-// newModel has, for one seed in a few, enough keys and entries for several pages of each column.
-func newModel(t *testing.T, random *rand.Rand) *model {
+func emptyModel(t *testing.T, random *rand.Rand) *model {
 	m := &model{T: t, random: random, schema: segment.Schema{Fields: 1 + random.IntN(3)}}
 	if random.IntN(2) == 0 {
 		sum, _ := measure.Parse("sum:v")
 		m.schema.Measures = []measure.Measure{sum}
 	}
+	return m
+}
+
+// newModel has, for one seed in a few, enough keys and entries for several pages of each column.
+func newModel(t *testing.T, random *rand.Rand) *model {
+	m := emptyModel(t, random)
 	size, isAllDated := []int{3, 300, 3000, 45_000}[random.IntN(4)], random.IntN(2) == 0
 	for range 1 + random.IntN(4) {
 		m.addSegment(1+random.IntN(size), size, isAllDated)

@@ -190,23 +190,39 @@ func (m *model) merge(segments []*segment.Segment, horizon int64) *segment.Segme
 
 func TestAMergeKeepsAllButWhatHasExpired(t *testing.T) {
 	testbed.Seeds(t, 12, func(t *testing.T, random *rand.Rand) {
-		m := newModel(t, random)
-		horizon := []int64{segment.FirstBucket, m.facts[random.IntN(len(m.facts))].bucket, segment.EndBucket}[random.IntN(3)]
-		merged := m.merge(m.segments, horizon)
-		m.segments = []*segment.Segment{merged}
-		if merged.Expired(horizon) != 0 {
-			t.Errorf("buckets from %d on are left, with a horizon of %d", merged.Extent().From, horizon)
-		}
-		for i := range m.facts {
-			m.facts[i].isDated = m.facts[i].isDated && m.facts[i].bucket >= horizon
-		}
-		for _, w := range m.windows() {
-			want := m.want(w, nil)
-			m.checkMerge(w, want)
-			m.checkSlices(w, want)
-			m.checkFind(w, want)
-		}
+		newModel(t, random).checkCompaction()
 	})
+}
+
+// Those go through a hash table.
+func TestAMergeOfManySmallSegments(t *testing.T) {
+	testbed.Seeds(t, 24, func(t *testing.T, random *rand.Rand) {
+		m := emptyModel(t, random)
+		kinds, isAllDated := []int{3, 300, 45_000}[random.IntN(3)], random.IntN(2) == 0
+		for range 8 + random.IntN(40) {
+			m.addSegment(1+random.IntN(150), kinds, isAllDated)
+		}
+		m.checkCompaction()
+	})
+}
+
+// checkCompaction merges all segments, with some horizon, and reads the outcome.
+func (m *model) checkCompaction() {
+	horizon := []int64{segment.FirstBucket, m.facts[m.random.IntN(len(m.facts))].bucket, segment.EndBucket}[m.random.IntN(3)]
+	merged := m.merge(m.segments, horizon)
+	m.segments = []*segment.Segment{merged}
+	if merged.Expired(horizon) != 0 {
+		m.Errorf("buckets from %d on are left, with a horizon of %d", merged.Extent().From, horizon)
+	}
+	for i := range m.facts {
+		m.facts[i].isDated = m.facts[i].isDated && m.facts[i].bucket >= horizon
+	}
+	for _, w := range m.windows() {
+		want := m.want(w, nil)
+		m.checkMerge(w, want)
+		m.checkSlices(w, want)
+		m.checkFind(w, want)
+	}
 }
 
 // The drafts of a large merge end within pages, and the counts of entries have 32 bits.
