@@ -67,6 +67,24 @@ func (s *LineFinder) reset(data []byte, start int) []byte {
 	return s.data
 }
 
+// lookAt is reset for a caller that uses only From. Most stop after a few lines, so it marks no breaks unless lines must be joined.
+func (s *LineFinder) lookAt(data []byte) []byte {
+	if s.layout.opener() != nil {
+		return s.reset(data, 0)
+	}
+	s.data = data
+	s.padded = nil
+	return data
+}
+
+// endOfLine returns the first break from an offset on.
+func (s *LineFinder) endOfLine(at int) int {
+	if s.padded == nil {
+		return lex.FindFar(s.data, at, s.layout.Newline)
+	}
+	return s.padded.Next(at)
+}
+
 // next returns about a batch of lines without their ends, or none at the end of the chunk.
 func (s *LineFinder) next() []Span {
 	const step = 64 // words
@@ -149,7 +167,7 @@ func isFence(line []byte) bool {
 func (s *LineFinder) From(start int) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		for at := start; at < len(s.data); {
-			end := s.padded.Next(at)
+			end := s.endOfLine(at)
 			line, isRecord := s.layout.Tidy(s.data, WithoutReturn(s.data, at, end))
 			if isRecord && !yield(line) {
 				return

@@ -143,7 +143,7 @@ func (s *Sniffer) Lines(start int) iter.Seq[Span] { return s.finder.From(start) 
 // LinesIn is Lines for more of the source than Data holds.
 func (s *Sniffer) LinesIn(data []byte) iter.Seq[Span] {
 	finder := LineFinder{layout: &s.Layout}
-	finder.reset(data, 0)
+	finder.lookAt(data)
 	return finder.From(0)
 }
 
@@ -166,7 +166,7 @@ func (s *Sniffer) readHead() {
 		s.Data = s.Data[:end]
 	}
 	s.finder.layout = &s.Layout
-	s.Data = s.finder.reset(s.Data, 0)
+	s.Data = s.finder.lookAt(s.Data)
 	s.Head = make([]Span, 0, HeadLines)
 	for line := range s.Lines(0) {
 		if s.Head = append(s.Head, line); len(s.Head) == HeadLines {
