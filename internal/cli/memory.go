@@ -12,6 +12,7 @@ const firstHeap = 96 << 20
 func budgetMemory(budget int64) {
 	const spare = 24 << 20 // or the least budgets would be spent on collecting garbage
 	limit := budget/16*13 + spare
+	runtime.MemProfileRate = 0 // linking pprof turns on the sampling of allocations, which nothing reads
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(min(firstHeap, limit))
 	runtime.AddCleanup(new([64]byte), func(limit int64) {
