@@ -18,9 +18,10 @@ import (
 // leastPayload holds any question that ingest asks.
 const leastPayload = 64 << 10
 
-func (b *Bus) connectCluster(ctx context.Context) error {
+// dialExternal connects to the NATS of the configuration, with some more options.
+func (b *Bus) dialExternal(more ...nats.Option) error {
 	c := b.config
-	options := append(b.options(), nats.ReconnectWait(250*time.Millisecond))
+	options := slices.Concat(b.options(), more, []nats.Option{nats.ReconnectWait(250 * time.Millisecond)})
 	if c.Creds != "" {
 		options = append(options, nats.UserCredentials(c.Creds))
 	}
@@ -32,13 +33,14 @@ func (b *Bus) connectCluster(ctx context.Context) error {
 	} else if c.TLSCert != "" {
 		options = append(options, nats.ClientCert(c.TLSCert, c.TLSKey))
 	}
-	var err error
 	if c.Context != "" {
-		err = b.dialContext(options)
-	} else {
-		err = b.dialURL(options)
+		return b.dialContext(options)
 	}
-	if err != nil {
+	return b.dialURL(options)
+}
+
+func (b *Bus) connectCluster(ctx context.Context) error {
+	if err := b.dialExternal(); err != nil {
 		return err
 	}
 	version := b.conn.ConnectedServerVersion()
@@ -199,7 +201,7 @@ func (b *Bus) prepareCluster(ctx context.Context) error {
 	replicas, start := cmp.Or(b.config.Replicas, 3), time.Now()
 	return b.request(ctx, "JetStream to be ready", func(ctx context.Context) error {
 		err := b.makeStreamsWithinLimits(ctx, replicas)
-		if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+		if lacksJetStream(err) {
 			return Final(b.noJetStream())
 		}
 		mayHaveFewer := b.config.Replicas == 0 && replicas > 1
@@ -224,6 +226,10 @@ func (b *Bus) prepareCluster(ctx context.Context) error {
 		}
 		return err
 	})
+}
+
+func lacksJetStream(err error) bool {
+	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount)
 }
 
 func (b *Bus) noJetStream() error {

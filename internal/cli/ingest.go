@@ -54,6 +54,9 @@ Built-in jobs: ` + job.BuiltinNames() + ".",
 	f.add(command)
 	flags := command.Flags()
 	flags.StringArrayVarP(&f.Inputs, "file", "f", nil, "a `path` to a file or directory, a quoted glob, or - for standard input (repeats)")
+	flags.StringVar(&f.Stream.Name, "stream", "", "read the messages of the JetStream stream of this `name`, and leave them there")
+	flags.StringVar(&f.Stream.Subject, "subject", "", "with --stream, read only the subjects that match a `filter` such as 'orders.*'")
+	flags.StringVar(&f.Stream.Server.URL, "stream-nats", "", "`URL`s of the NATS that has --stream (TALLY_STREAM_NATS; default: --nats)")
 	flags.BoolVar(&f.Follow, "follow", false, "go on counting what is appended, through rotation")
 	flags.BoolVar(&f.FromEnd, "from-end", false, "with --follow, pass over what new files hold at the start")
 	flags.BoolVar(&f.Fresh, "fresh", false, "empty the job first")
@@ -76,11 +79,11 @@ func (f *ingestFlags) check(command *cobra.Command) error {
 	if !command.Flags().Changed("top") && (len(f.Jobs) == 0 || isRanked) {
 		f.answer.N = 10
 	}
-	if len(f.Inputs) == 0 && !isDevice(os.Stdin) {
+	if len(f.Inputs) == 0 && f.Stream.Name == "" && !isDevice(os.Stdin) {
 		f.Inputs = []string{source.Stdin}
 	}
 	switch {
-	case len(f.Inputs) == 0:
+	case len(f.Inputs) == 0 && f.Stream.Name == "":
 		return job.Mistakef("name the input with --file, or pipe it in. See `ingest --help`")
 	case command.Flags().Changed("top") && f.answer.N < 1:
 		return job.Mistakef("--top must be 1 or more")
@@ -99,7 +102,7 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 	if err := f.settle(a); err != nil {
 		return err
 	}
-	if err := f.check(command); err != nil {
+	if err := cmp.Or(f.settleStream(a.broker), f.check(command)); err != nil {
 		return err
 	}
 	isKept := len(f.Jobs) > 0

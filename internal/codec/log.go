@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"hash/crc32"
 	"slices"
 	"time"
@@ -35,11 +36,41 @@ type Chunk struct {
 	// More hints that other chunks follow at once, so that combining with them will pay.
 	More bool   `cbor:"11,keyasint,omitempty"`
 	Data []byte `cbor:"-"`
+
+	// A chunk of a stream stands for some sequences after Offset. Data is the texts of its messages.
+	Sequences int64     `cbor:"12,keyasint,omitempty"`
+	Messages  []Message `cbor:"13,keyasint,omitempty"`
+	// Dropped is how many of the sequences the stream no longer had.
+	Dropped int64 `cbor:"14,keyasint,omitempty"`
+}
+
+// End returns the offset in the source after the chunk.
+func (k *Chunk) End() int64 { return k.Offset + cmp.Or(k.Sequences, int64(len(k.Data))) }
+
+// A Message is one of a stream's, in a chunk. No record goes on from one into the next.
+type Message struct {
+	_       struct{} `cbor:",toarray"`
+	Place   int64    // among the chunk's sequences, from 0
+	End     int      // of its text in the chunk's Data
+	Arrival int64    // the Unix time at which the stream stored it
+	Subject string   // if the job reads it
+	// Refusal says why it is rejected whole. It then has no text.
+	Refusal string
 }
 
 func (*Chunk) kind() (byte, string) { return 'C', "a chunk" }
 func (k *Chunk) payload() *[]byte   { return &k.Data }
-func (k *Chunk) isValid() bool      { return 0 <= k.Offset && k.Offset < 1<<62 && len(k.Data) > 0 }
+
+func (k *Chunk) isValid() bool {
+	end := 0
+	for _, m := range k.Messages {
+		if m.End < end {
+			return false
+		}
+		end = m.End
+	}
+	return 0 <= k.Offset && k.Offset < 1<<62 && len(k.Data) > 0 && k.Sequences >= 0 && (k.Sequences == 0 || end == len(k.Data))
+}
 
 // A Commit is what changes at once. Every partition applies its members in this order.
 type Commit struct {

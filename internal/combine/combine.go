@@ -58,7 +58,7 @@ type Combiner struct {
 
 // Accepts reports whether a chunk can join the section that the combiner holds.
 func (c *Combiner) Accepts(chunk *codec.Chunk) bool {
-	return c.canJoin(sectionOf(chunk), chunk.Dialect, ledger.Range{Start: chunk.Offset, End: chunk.Offset + int64(len(chunk.Data))})
+	return c.canJoin(sectionOf(chunk), chunk.Dialect, ledger.Range{Start: chunk.Offset, End: chunk.End()})
 }
 
 func sectionOf(chunk *codec.Chunk) ledger.Section {
@@ -136,8 +136,12 @@ func (c *Combiner) Add(chunk *codec.Chunk) error {
 		}
 	}
 	counted := RangeOf(chunk, c.newline)
-	receipt, rejects := c.selector.Select(textOf(chunk), chunk.Arrival, c.count)
-	counted.Rejects = rejects
+	var receipt ledger.Receipt
+	if chunk.Sequences > 0 {
+		receipt, counted.Rejects = c.selector.SelectMessages(chunk.Data, chunk.Messages, c.count)
+	} else {
+		receipt, counted.Rejects = c.selector.Select(textOf(chunk), chunk.Arrival, c.count)
+	}
 	c.note(receipt, counted)
 	return nil
 }
@@ -172,8 +176,14 @@ func (c *Combiner) note(receipt ledger.Receipt, ranges ...ledger.Range) {
 
 // RangeOf returns the range of a chunk, with no rejects.
 func RangeOf(chunk *codec.Chunk, newline byte) ledger.Range {
+	if chunk.Sequences > 0 {
+		return ledger.Range{
+			Start: chunk.Offset, End: chunk.End(), Context: chunk.After,
+			Lines: chunk.Sequences, Bytes: int64(len(chunk.Data)), Dropped: chunk.Dropped,
+		}
+	}
 	return ledger.Range{
-		Start: chunk.Offset, End: chunk.Offset + int64(len(chunk.Data)), Context: chunk.After,
+		Start: chunk.Offset, End: chunk.End(), Context: chunk.After,
 		CRC: ledger.Checksum(chunk.Data), Lines: int64(bytes.Count(chunk.Data, []byte{newline})),
 	}
 }

@@ -240,7 +240,7 @@ func (one *Body) prepare(t *pushTarget, options source.Options) {
 	if len(one.Text) == 0 {
 		return
 	}
-	reading, notes, err := sniffBody(t.target, one.Text, options)
+	reading, notes, err := sniffBody(t.target, sampleOfBody(one.Text), options)
 	if err == nil {
 		err = t.units.admit(t.plan, "an earlier push", reading.Dialect.Units)
 	}
@@ -260,12 +260,15 @@ func (one *Body) prepare(t *pushTarget, options source.Options) {
 	}
 }
 
-// sniffBody reads a body as a file of its own, except that few lines prove nothing:
-// a shipper's line may well lack the key or be no message, and is then skipped or rejected.
-func sniffBody(t *target, text []byte, options source.Options) (source.Reading, []string, error) {
-	sample := source.Sample{Data: text[:min(len(text), format.SampleSize)], Reopen: func() (io.ReadCloser, error) {
+func sampleOfBody(text []byte) source.Sample {
+	return source.Sample{Data: text[:min(len(text), format.SampleSize)], Reopen: func() (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(text)), nil
 	}}
+}
+
+// sniffBody reads a body as a file of its own, except that few lines prove nothing:
+// a shipper's line may well lack the key or be no message, and is then skipped or rejected.
+func sniffBody(t *target, sample source.Sample, options source.Options) (source.Reading, []string, error) {
 	sample.IsJobProven = true
 	reading, notes, err := source.Sniff(t.plan, sample, options)
 	if errors.Is(err, format.ErrTooFewLines) {

@@ -42,6 +42,8 @@ type Options struct {
 	Jobs   []job.Definition
 	Inputs []string
 	Stdin  io.Reader
+	// Stream, if it has a name, is read in the place of Inputs.
+	Stream bus.StreamAddress
 	// DataDir is never read as input.
 	DataDir string
 

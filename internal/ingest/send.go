@@ -43,6 +43,7 @@ type sender struct {
 type worker struct {
 	*sender
 	block    chunk.Block
+	piece    chunk.Piece // of a stream
 	mapper   *mapper.Worker
 	message  []byte
 	enqueued uint64 // the last chunk's sequence
@@ -256,6 +257,9 @@ func void(piece *chunk.Piece) combine.Result {
 	section := ledger.Section{Job: piece.Job, Source: piece.Source, IsTail: piece.IsTail}
 	if piece.TooLong {
 		section.Receipt.Rejected, counted.Rejects = 1, []ledger.Reject{{Reason: record.TooLong}}
+	}
+	for _, m := range piece.Messages {
+		counted.Rejects = record.RejectMessage(&section.Receipt, counted.Rejects, m)
 	}
 	section.Ranges = ledger.Ranges{counted}
 	return combine.Result{Section: section}

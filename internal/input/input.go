@@ -9,6 +9,7 @@ import (
 	"tally/internal/ingest"
 	"tally/internal/input/file"
 	"tally/internal/input/pipe"
+	"tally/internal/input/stream"
 	"tally/internal/job"
 	"tally/internal/source"
 )
@@ -20,6 +21,9 @@ func Run(ctx context.Context, b *bus.Bus, options ingest.Options) (*ingest.Repor
 }
 
 func feed(ctx context.Context, s *ingest.Session) error {
+	if s.Stream.Name != "" {
+		return stream.Count(ctx, s)
+	}
 	found := source.Find(s.Inputs, s.DataDir)
 	switch count := len(found.Files) + len(found.Pipes); {
 	case s.Source != "" && count > 1:

@@ -26,10 +26,11 @@ type Binding struct {
 const (
 	FileColumn = iota
 	HostColumn
+	SubjectColumn
 	FirstField
 )
 
-var sourceFields = [FirstField]string{FileColumn: "@file", HostColumn: "@host"}
+var sourceFields = [FirstField]string{FileColumn: "@file", HostColumn: "@host", SubjectColumn: "@subject"}
 
 // Bind returns the plan for one source. Its keys and measures keep their names.
 func (p *Plan) Bind(b Binding) (*Plan, error) {

@@ -34,8 +34,14 @@ func (d *Description) IndexKeys() []string {
 	if d.HasUnits {
 		keys = append(keys, UnitsKey())
 	}
+	if d.Kind == Stream {
+		keys = append(keys, StreamKey(d.Stream.Name))
+	}
 	return keys
 }
+
+// StreamKey finds the sources of all streams that have had a name.
+func StreamKey(name string) string { return indexKey(streamKind, xxh3.HashString(name)) }
 
 // UnitsKey finds the sources that have units.
 func UnitsKey() string { return indexKey(unitsKind, 0) }
@@ -60,6 +66,7 @@ const (
 	formerNameKind = 'n'
 	inodeKind      = 'i'
 	unitsKind      = 'u'
+	streamKind     = 'j'
 	sumKind        = 'h' // a whole head
 	longKind       = 'l' // the opening of a source that has a whole head
 	shortKind      = 'o' // the opening of any other

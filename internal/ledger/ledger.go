@@ -59,9 +59,12 @@ const (
 	Pipe        // read once, and never recognised again
 	Named       // a pipe that --source names
 	Pushes      // all that is pushed to a job
+	Stream      // the messages of a user's JetStream stream
 )
 
-func (k Kind) String() string { return [...]string{"file", "pipe", "pipe", "pushes"}[k&3] }
+func (k Kind) String() string {
+	return [...]string{"file", "pipe", "pipe", "pushes", "stream"}[min(k, Stream)]
+}
 
 // A Description is what ingest says of a source.
 type Description struct {
@@ -98,6 +101,24 @@ type Description struct {
 	History int64 `cbor:"16,keyasint,omitempty"`
 	// Log is the name of the log of which the source is a generation, if its first name does not tell.
 	Log string `cbor:"17,keyasint,omitempty"`
+	// Stream says which messages a source of that kind has.
+	Stream Selection `cbor:"21,keyasint,omitempty"`
+}
+
+// A Selection is the messages of a stream that match a filter of subjects, or all if Subject is empty.
+type Selection struct {
+	Name    string `cbor:"1,keyasint,omitempty"`
+	Subject string `cbor:"2,keyasint,omitempty"`
+	// Created, in Unix nanoseconds, tells the stream from others that have had its name.
+	Created int64 `cbor:"3,keyasint,omitempty"`
+}
+
+// String returns the name of the selection's source.
+func (s Selection) String() string {
+	if s.Subject == "" {
+		return "stream:" + s.Name
+	}
+	return "stream:" + s.Name + ":" + s.Subject
 }
 
 // Name returns the source's present name.
@@ -177,9 +198,21 @@ func (s *Source) End() int64 {
 // CountedBytes returns how many bytes count.
 func (s *Source) CountedBytes() (size int64) {
 	for _, r := range s.Counted {
-		size += r.End - r.Start
+		if s.Kind == Stream {
+			size += r.Bytes
+		} else {
+			size += r.End - r.Start
+		}
 	}
 	return size + s.Tail.End - s.Tail.Start
+}
+
+// Dropped returns how many messages a stream had dropped before they were read.
+func (s *Source) Dropped() (count int64) {
+	for _, r := range s.Counted {
+		count += r.Dropped
+	}
+	return count
 }
 
 // Admit counts a section unless any of it is counted already. It also

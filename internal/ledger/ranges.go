@@ -10,6 +10,8 @@ import (
 const KeptRejects = 100
 
 // A Range is the bytes [Start, End) of a source after decoding, and whole records.
+// A Stream has sequences in the place of bytes and of lines: its message n is [n-1, n), and
+// Context is the time of the message at End in Unix nanoseconds, or 0 if none was read there.
 type Range struct {
 	Start   int64    `cbor:"1,keyasint,omitempty"`
 	End     int64    `cbor:"2,keyasint,omitempty"`
@@ -17,6 +19,9 @@ type Range struct {
 	Lines   int64    `cbor:"4,keyasint,omitempty"` // line ends within it
 	Context int64    `cbor:"5,keyasint,omitempty"` // the format's context at End
 	Rejects []Reject `cbor:"6,keyasint,omitempty"`
+	// Of a Stream: the bytes of the messages, and how many sequences it had dropped before they were read.
+	Bytes   int64 `cbor:"7,keyasint,omitempty"`
+	Dropped int64 `cbor:"8,keyasint,omitempty"`
 }
 
 // A Reject is a record that could not be read.
@@ -30,7 +35,10 @@ func (r Range) Overlaps(s Range) bool { return r.Start < s.End && s.Start < r.En
 
 // Join returns r extended by the range that follows it.
 func (r Range) Join(next Range) Range {
-	joined := Range{r.Start, next.End, JoinCRC(r.CRC, next.CRC, next.End-next.Start), r.Lines + next.Lines, next.Context, slices.Clip(r.Rejects)}
+	joined := Range{
+		Start: r.Start, End: next.End, CRC: JoinCRC(r.CRC, next.CRC, next.End-next.Start), Lines: r.Lines + next.Lines,
+		Context: next.Context, Rejects: slices.Clip(r.Rejects), Bytes: r.Bytes + next.Bytes, Dropped: r.Dropped + next.Dropped,
+	}
 	for _, reject := range next.Rejects[:max(0, min(len(next.Rejects), KeptRejects-len(r.Rejects)))] {
 		joined.Rejects = append(joined.Rejects, Reject{r.Lines + reject.Line, reject.Reason})
 	}

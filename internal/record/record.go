@@ -38,6 +38,7 @@ type Column struct {
 type Selector struct {
 	plan    *job.Plan // as the dialect binds it
 	parser  *format.Parser
+	cutter  *format.Cutter // made for the first messages
 	newline []byte
 
 	// The chunk at hand.
@@ -45,6 +46,7 @@ type Selector struct {
 	each    func(*Group)
 	receipt ledger.Receipt
 	found   []format.Reject
+	run     messageRun // empty unless the chunk is messages of a stream
 
 	// The batch at hand.
 	batch       *format.Batch
@@ -76,6 +78,13 @@ func NewSelector(plan *job.Plan, dialect format.Dialect) (*Selector, error) {
 // Select passes the keys of a chunk to each. Arrival dates the records that have no time of their own, unless it is 0.
 // It returns what became of the records, and the first few that were rejected.
 func (s *Selector) Select(chunk format.Chunk, arrival int64, each func(*Group)) (ledger.Receipt, []ledger.Reject) {
+	s.run = messageRun{}
+	s.selectChunk(chunk, arrival, each)
+	return s.receipt, s.listRejects(chunk.Data)
+}
+
+// selectChunk leaves the chunk's receipt, and its first rejects in order.
+func (s *Selector) selectChunk(chunk format.Chunk, arrival int64, each func(*Group)) {
 	s.arrival = arrival
 	s.each = each
 	s.receipt = ledger.Receipt{}
@@ -85,12 +94,11 @@ func (s *Selector) Select(chunk format.Chunk, arrival int64, each func(*Group)) 
 	} else {
 		s.parser.Parse(chunk, s.selectBatch)
 	}
-	return s.receipt, s.listRejects(chunk.Data)
+	slices.SortStableFunc(s.found, func(a, b format.Reject) int { return cmp.Compare(a.Offset, b.Offset) })
 }
 
 // listRejects returns the chunk's first rejects, with their lines.
 func (s *Selector) listRejects(data []byte) (listed []ledger.Reject) {
-	slices.SortStableFunc(s.found, func(a, b format.Reject) int { return cmp.Compare(a.Offset, b.Offset) })
 	var line int64
 	var offset uint32
 	for _, reject := range s.found[:min(len(s.found), ledger.KeptRejects)] {

@@ -36,6 +36,7 @@ func (s *Selector) selectBatch(batch *format.Batch) {
 		s.rejectLongRecords()
 	}
 	s.operands.Load(batch)
+	s.loadSubjects()
 	s.filter()
 	s.computeKeys()
 	s.computeInputs()

@@ -76,6 +76,7 @@ func Sources(w io.Writer, s Style, all *query.Sources) error {
 		Gone     bool     `json:"gone"`
 		Records  records  `json:"records"`
 		Notes    []string `json:"notes"`
+		Dropped  int64    `json:"dropped,omitempty"`
 	}
 	document := struct {
 		listing
@@ -86,9 +87,12 @@ func Sources(w io.Writer, s Style, all *query.Sources) error {
 		source := &all.Sources[i]
 		document.Sources = append(document.Sources, entry{
 			source.ID.String(), legible(source.Name()), legible(source.Host), source.Kind.String(), source.CountedBytes(), source.IsComplete(), source.Gone,
-			recordsOf(source.Total()), append([]string{}, source.Notes...),
+			recordsOf(source.Total()), append([]string{}, source.Notes...), source.Dropped(),
 		})
 		state := completeness(source.IsComplete())
+		if source.Dropped() > 0 {
+			state += ", " + number(source.Dropped()) + " dropped unread"
+		}
 		if source.Gone {
 			state += ", no longer at this name"
 		}

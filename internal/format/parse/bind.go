@@ -56,7 +56,7 @@ type Operands struct {
 
 // NewOperands returns operands for the layout's batches.
 func (l *Layout) NewOperands() *Operands {
-	o := &Operands{constants: [...]string{job.FileColumn: l.Binding.File, job.HostColumn: l.Binding.Host}}
+	o := &Operands{constants: [job.FirstField]string{job.FileColumn: l.Binding.File, job.HostColumn: l.Binding.Host}}
 	o.Columns = make([]expr.Column, job.FirstField+len(l.Plan.Fields))
 	for column := range o.isRead {
 		o.isRead[column] = l.Plan.ReadsColumn(column)

@@ -57,6 +57,9 @@ func NewParser(l *Layout) *Parser {
 	return p
 }
 
+// NewCutter returns the cutter for the parser's sources.
+func (p *Parser) NewCutter() *Cutter { return NewCutter(p.Layout) }
+
 // hasStampColumn reports whether rows are dated by a column of text, which stampColumn returns.
 func (l *Layout) hasStampColumn() bool {
 	if l.UsesOwnStamps() {

@@ -1,0 +1,274 @@
+package ingest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+	"unicode/utf8"
+
+	"tally/internal/bus"
+	"tally/internal/codec"
+	"tally/internal/format"
+	"tally/internal/job"
+	"tally/internal/source"
+	"tally/internal/stamp"
+)
+
+// A stream's message is read as a pushed body is. Most are one line, and sniffing each of those would cost far more
+// than counting it. So they share a dialect, which the first ones settle as a file's first lines do.
+
+// textOf returns a message decoded, and whether it is just one line. The text may lack its last newline.
+func (l *streamLane) textOf(m *bus.StreamMessage) (text []byte, isLine bool, err error) {
+	text = m.Data
+	// Whatever is compressed or is UTF-16 is no valid UTF-8, or has a zero.
+	if encoding := l.reading.Options.Encoding; encoding != "" || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 || bytes.HasPrefix(text, []byte("\ufeff")) {
+		if text, err = source.DecodeAll(text, encoding, job.MaxRecord); errors.Is(err, source.ErrPastLimit) {
+			err = errors.New(format.TooLong)
+		}
+		if err != nil || bytes.IndexByte(text, 0) >= 0 {
+			return text, false, err
+		}
+	}
+	line := bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r"))
+	if bytes.IndexByte(line, '\n') < 0 && bytes.IndexByte(line, '\r') < 0 {
+		return line, true, nil
+	}
+	if isObject(text) && !format.ReadsAnyText(l.plan) {
+		var compact bytes.Buffer
+		if json.Compact(&compact, text) == nil { // one object, indented
+			return compact.Bytes(), true, nil
+		}
+	}
+	return text, false, nil
+}
+
+func isObject(text []byte) bool { return len(text) > 0 && text[0] == '{' }
+
+// settleReading learns the dialect of a lane's lines from a batch, while too few have been seen.
+// It refuses a new source whose first messages the job cannot read.
+func (t *StreamTask) settleReading(l *streamLane, batch bus.StreamBatch) error {
+	if !l.reading.IsProvisional() || len(batch.Messages) == 0 {
+		return nil
+	}
+	messages := messagesIn(batch.Messages, l.reading.From, batch.End)
+	var lines, objects []byte
+	for i := 0; i < len(messages) && max(len(lines), len(objects)) < format.SampleSize; i++ {
+		switch text, isLine, _ := l.textOf(&messages[i]); {
+		case isLine && isObject(text):
+			objects = append(append(objects, text...), '\n')
+		case isLine && len(text) > 0:
+			lines = append(append(lines, text...), '\n')
+		}
+	}
+	if len(objects) > len(lines) {
+		lines = objects
+	}
+	var err error
+	if len(lines) > 0 {
+		err = t.sniffLines(l, slices.Concat(l.sample, lines))
+	} else if l.isNew {
+		err = l.tryBodies(messages)
+	}
+	if err != nil && l.isNew {
+		return StreamRefusal{err}
+	}
+	return nil
+}
+
+// sniffLines makes the dialect of a sample that of a lane's lines, unless the job cannot read it.
+func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
+	before, options := l.reading.Dialect, l.reading.Options
+	options.Header, options.NoHeader = false, true
+	options.Decimal = cmp.Or(options.Decimal, before.Decimal)
+	sample := sampleOfBody(lines)
+	sample.File, sample.Host, sample.IsJobProven = t.name, l.description.Host, !l.target.isNew
+	reading, notes, err := source.Sniff(l.plan, sample, options)
+	isLenient := t.session.Follow || !l.isNew
+	if isLenient && errors.Is(err, format.ErrTooFewLines) {
+		err = nil
+	}
+	if err == nil {
+		err = tryFirstRecords(l.target, reading, sample, isLenient)
+	}
+	if err == nil {
+		err = l.units.admit(l.plan, t.name, reading.Dialect.Units)
+	}
+	if err != nil {
+		return err
+	}
+	d := reading.Dialect
+	d.Body, d.Preamble, d.Headings, d.Totals, d.Floors = 0, 0, nil, nil, nil // no line is another's title or total
+	d.Order = cmp.Or(before.Order, d.Order)
+	if len(d.Units) < len(before.Units) {
+		d.Units = before.Units
+	}
+	// A change is a commit, and more lines of the same dialect are not worth one.
+	if l.sample = lines; d.JSON() != before.JSON() || !reading.IsProvisional() {
+		l.reading.Dialect, l.reading.Sampled, l.description.Notes = d, reading.Sampled, notes
+	}
+	for _, note := range notes {
+		t.note(l, note)
+	}
+	return nil
+}
+
+// tryBodies fails if the job refuses all of the first few messages.
+func (l *streamLane) tryBodies(messages []bus.StreamMessage) (refusal error) {
+	const few = 10
+	for i := range messages[:min(len(messages), few)] {
+		text, _, err := l.textOf(&messages[i])
+		if err == nil && len(text) > 0 {
+			if _, err = l.sniffBody(text, &messages[i]); err == nil {
+				return nil
+			}
+		}
+		if err != nil && refusal == nil {
+			refusal = fmt.Errorf("message %d: %w", messages[i].Sequence, err)
+		}
+	}
+	return refusal
+}
+
+// sniffBody settles the dialect of a message that is read on its own.
+func (l *streamLane) sniffBody(text []byte, m *bus.StreamMessage) (format.Dialect, error) {
+	sample := sampleOfBody(text)
+	sample.File, sample.Host, sample.Modified = l.ledger.Name(), l.ledger.Host, time.Unix(0, m.Time)
+	reading, _, err := sniffBody(l.target, sample, l.reading.Options)
+	if err == nil {
+		err = l.units.admit(l.plan, "an earlier message", reading.Dialect.Units)
+	}
+	return reading.Dialect, err
+}
+
+// sharesDialect reports whether a line is read as the lane's others are. Where the format was inferred, JSON may stand among other lines.
+func (l *streamLane) sharesDialect(line []byte) bool {
+	d := &l.reading.Dialect
+	isInferred := l.plan.Format == "" && d.Wrapper == nil && slices.Contains([]string{"jsonl", "logfmt", "csv", "tsv"}, d.Format)
+	return d.Format != "" && (!isInferred || isObject(line) == (d.Format == "jsonl"))
+}
+
+// messagesIn returns the messages after one sequence, up to and with another.
+func messagesIn(messages []bus.StreamMessage, after, end int64) []bus.StreamMessage {
+	count := func(upTo int64) int {
+		return sort.Search(len(messages), func(i int) bool { return messages[i].Sequence > upTo })
+	}
+	return messages[min(count(after), count(end)):count(end)]
+}
+
+// A streamPart is some sequences that a lane lacks, and about a chunk's worth of their messages.
+type streamPart struct {
+	*streamLane
+	after, end int64
+	messages   []bus.StreamMessage
+	trimmed    int64 // see bus.StreamBatch
+}
+
+func (t *StreamTask) missingParts(batch bus.StreamBatch) (parts []streamPart) {
+	const messageSize = 16 // of a codec.Message, but for its subject
+	for _, l := range t.lanes {
+		if l.isNew {
+			continue
+		}
+		for _, gap := range l.ledger.Missing(batch.End) {
+			messages := messagesIn(batch.Messages, max(gap.Start, l.reading.From), gap.End)
+			after, first, size := gap.Start, 0, 0
+			for i, m := range messages {
+				if size += len(m.Data) + len(m.Subject) + messageSize; size > t.session.sender.blockSize() && i > first {
+					parts = append(parts, streamPart{l, after, messages[i-1].Sequence, messages[first:i], batch.Trimmed})
+					after, first, size = messages[i-1].Sequence, i, len(m.Data)
+				}
+			}
+			parts = append(parts, streamPart{l, after, gap.End, messages[first:], batch.Trimmed})
+		}
+	}
+	return parts
+}
+
+// send sends the part as one chunk for each row of messages that have the same dialect.
+func (p *streamPart) send(ctx context.Context, w *worker, isMore bool) error {
+	piece := &w.piece
+	piece.Chunk = codec.Chunk{Job: p.ID, Source: p.source, Definition: p.Definition, Offset: p.after, Data: piece.Data[:0], Messages: piece.Messages[:0]}
+	readsSubject, lines := p.plan.ReadsColumn(job.SubjectColumn), lineDialect{Dialect: p.reading.Dialect, zone: p.plan.Calendar.Zone}
+	for i := range p.messages {
+		m := &p.messages[i]
+		text, isLine, refusal := p.textOf(m)
+		dialect, newline := piece.Dialect, byte('\n')
+		switch {
+		case refusal != nil || len(text) == 0:
+		case isLine && p.sharesDialect(text):
+			dialect = lines.at(m.Time)
+		default:
+			var own format.Dialect
+			if own, refusal = p.sniffBody(text, m); refusal != nil {
+				break
+			}
+			if err := p.storeUnits(ctx, w.bus, own.Units); err != nil {
+				return err
+			}
+			dialect, newline = own.JSON(), own.Newline
+		}
+		if len(piece.Data) > 0 && (dialect != piece.Dialect || len(piece.Data) > w.blockSize()) {
+			if err := p.flush(ctx, w, m.Sequence-1, true); err != nil {
+				return err
+			}
+		}
+		entry := codec.Message{Place: m.Sequence - 1 - piece.Offset, Arrival: m.Time / int64(time.Second)}
+		if refusal != nil {
+			entry.Refusal = refusal.Error()
+		} else if len(text) > 0 {
+			piece.Data = append(append(piece.Data, bytes.TrimSuffix(text, []byte{newline})...), newline)
+		}
+		if readsSubject {
+			entry.Subject = m.Subject
+		}
+		entry.End = len(piece.Data)
+		piece.Messages, piece.Dialect, piece.After = append(piece.Messages, entry), dialect, m.Time
+	}
+	return p.flush(ctx, w, p.end, isMore)
+}
+
+// flush sends the worker's piece as all up to a sequence, and starts the next.
+func (p *streamPart) flush(ctx context.Context, w *worker, end int64, isMore bool) error {
+	piece := &w.piece
+	piece.Sequences, piece.More, piece.IsVoid = end-piece.Offset, isMore, len(piece.Data) == 0
+	if n := len(piece.Messages); n == 0 || piece.Messages[n-1].Place < piece.Sequences-1 {
+		piece.After = 0
+	}
+	after, upTo := max(piece.Offset, p.reading.From), min(end, p.trimmed)
+	piece.Dropped = max(upTo-after, 0) - int64(len(messagesIn(p.messages, after, upTo)))
+	err := w.put(ctx, piece)
+	piece.Offset, piece.Data, piece.Messages = end, piece.Data[:0], piece.Messages[:0]
+	return err
+}
+
+// A lineDialect is the dialect of a lane's lines. It puts stamps that have no year in the twelve months up to their message's time.
+type lineDialect struct {
+	format.Dialect
+	zone *time.Location
+	json string
+}
+
+func (d *lineDialect) at(unixNano int64) string {
+	if d.LastMonth == 0 && d.Wrapper == nil && d.json != "" {
+		return d.json
+	}
+	month, isChanged := stamp.MonthOf(time.Unix(0, unixNano).Add(24*time.Hour).In(d.zone)), false // the writer's zone may be ahead
+	if d.Wrapper != nil && d.Wrapper.LastMonth != 0 && (d.Wrapper.LastMonth != month || d.Wrapper.FirstMonth != 0) {
+		wrapper := *d.Wrapper
+		wrapper.FirstMonth, wrapper.LastMonth = 0, month
+		d.Wrapper, isChanged = &wrapper, true
+	}
+	if d.LastMonth != 0 && (d.LastMonth != month || d.FirstMonth != 0) {
+		d.FirstMonth, d.LastMonth, isChanged = 0, month, true
+	}
+	if isChanged || d.json == "" {
+		d.json = d.JSON()
+	}
+	return d.json
+}
