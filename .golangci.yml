@@ -13,7 +13,7 @@ linters:
           files: ["$all", "!$test", "!**/internal/state/**", "!**/internal/migrate/*.go"]
           deny: [{pkg: github.com/cockroachdb/pebble, desc: only state and migrate know Pebble}]
         nats-only-in-bus:
-          files: ["$all", "!$test", "!**/internal/bus/**", "!**/internal/broker/**"]
+          files: ["$all", "!$test", "!**/internal/bus/**", "!**/internal/broker/**", "!**/bench/stream.go"]
           deny:
             - {pkg: github.com/nats-io, desc: only bus and broker know NATS}
             - {pkg: github.com/synadia-io, desc: only bus and broker know NATS}

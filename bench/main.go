@@ -39,6 +39,7 @@ var sections = []struct {
 	{"web", raceWeb, false},
 	{"queue", raceQueue, false},
 	{"interfaces", timeInterfaces, false},
+	{"stream", raceStream, false},
 	{"keys", timeManyKeys, false},
 	{"windows", raceWindows, false},
 	{"questions", raceQuestions, false},

@@ -18,10 +18,10 @@ type StreamMessage struct {
 	Data     []byte
 }
 
-// A StreamBatch is all that a stream has for a filter after the batch before, up to and with the sequence End.
+// A StreamBatch is all that a stream has for a filter after the sequence After, up to and with End.
 type StreamBatch struct {
-	Messages []StreamMessage
-	End      int64
+	Messages   []StreamMessage
+	After, End int64
 	// Trimmed is a sequence up to which the messages that the batch lacks were dropped by the
 	// stream. Those that it lacks after that have other subjects, as far as can be told.
 	Trimmed int64
@@ -180,9 +180,9 @@ func (c *Cursor) Take(ctx context.Context, size int, until int64, before StreamB
 	if batch.Size >= c.room {
 		signal(c.hasRoom)
 	}
-	hasGaps := batch.End-c.taken > int64(len(batch.Messages))
-	c.taken, batch.Trimmed = batch.End, batch.End
-	if hasGaps && c.stream.Subject != "" {
+	batch.After, batch.Trimmed = c.taken, batch.End
+	c.taken = batch.End
+	if hasGaps := batch.End-batch.After > int64(len(batch.Messages)); hasGaps && c.stream.Subject != "" {
 		state, err := c.state(ctx)
 		if err != nil {
 			return StreamBatch{}, c.failure(ctx, err)

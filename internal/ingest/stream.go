@@ -197,6 +197,9 @@ func (t *StreamTask) Deliver(ctx context.Context, batch bus.StreamBatch) error {
 		}
 	}
 	return reconcile(func() (isDone, hasProgressed bool, err error) {
+		if t.FirstUncounted() < batch.After {
+			return false, false, fmt.Errorf("%w: the ledger lacks earlier messages", bus.ErrInterrupted)
+		}
 		parts := t.missingParts(batch)
 		if len(parts) == 0 {
 			return true, false, nil

@@ -79,8 +79,9 @@ func (f *feeder) read(ctx context.Context) error {
 		return err
 	}
 	f.Health.Note(f.name, health.Input{LastLine: f.lastLine})
-	batch := bus.StreamBatch{End: f.task.FirstUncounted()}
-	cursor, err := f.stream.Read(f.Stopping, state, batch.End, min(f.Memory/8, 4*replayBatch))
+	start := f.task.FirstUncounted()
+	batch := bus.StreamBatch{After: start, End: start}
+	cursor, err := f.stream.Read(f.Stopping, state, start, min(f.Memory/8, 4*replayBatch))
 	if err != nil {
 		return refusalIfFinal(err)
 	}
