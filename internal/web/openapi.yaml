@@ -421,10 +421,11 @@ components:
               id: {type: string}
               name: {type: string}
               host: {type: string, description: The machine that last read it. Empty for pushes and for what 0.1.0 counted.}
-              kind: {type: string, enum: [file, pipe, pushes]}
+              kind: {type: string, enum: [file, pipe, pushes, stream]}
               bytes: {type: integer}
               complete: {type: boolean}
               gone: {type: boolean, description: Its name now holds other content.}
+              dropped: {type: integer, description: Messages that a stream dropped before they were read. Absent if there are none.}
               records: {$ref: "#/components/schemas/Records"}
               notes: {$ref: "#/components/schemas/Names"}
     Rejects:

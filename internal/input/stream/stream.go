@@ -52,10 +52,10 @@ func Count(ctx context.Context, s *ingest.Session) error {
 		case err == nil, s.Follow && s.Stopping.Err() != nil && errors.Is(err, context.Cause(s.Stopping)):
 			return nil
 		case errors.Is(err, bus.ErrNoStream) && s.IsLive():
-			f.Health.Note(f.name, health.Input{Waits: "the stream has been deleted", LastLine: f.lastLine})
+			f.report("the stream has been deleted")
 		case errors.Is(err, bus.ErrInterrupted) && (s.Follow || time.Since(f.advanced) < patience):
 			s.Log().Debug().Err(err).Msg("reading " + f.name + " again")
-			f.Health.Note(f.name, health.Input{Waits: err.Error(), LastLine: f.lastLine})
+			f.report(err.Error())
 		case errors.Is(err, bus.ErrNoStream), errors.Is(err, bus.ErrInterrupted), errors.As(err, new(ingest.StreamRefusal)):
 			s.Refuse(f.name, err)
 			return nil
@@ -71,6 +71,7 @@ func Count(ctx context.Context, s *ingest.Session) error {
 
 // read surveys the stream, and counts what the ledger lacks of it until the run is done or something breaks.
 func (f *feeder) read(ctx context.Context) error {
+	f.report("its server has not answered yet")
 	state, err := f.stream.State(f.Stopping)
 	if err != nil {
 		return refusalIfFinal(err)
@@ -78,7 +79,7 @@ func (f *feeder) read(ctx context.Context) error {
 	if err := f.task.Survey(ctx, state); err != nil {
 		return err
 	}
-	f.Health.Note(f.name, health.Input{LastLine: f.lastLine})
+	f.report("")
 	start := f.task.FirstUncounted()
 	batch := bus.StreamBatch{After: start, End: start}
 	cursor, err := f.stream.Read(f.Stopping, state, start, min(f.Memory/8, 4*replayBatch))
@@ -123,7 +124,14 @@ func (f *feeder) note(batch bus.StreamBatch) {
 	}
 	f.advanced, f.lastLine = time.Now(), time.Unix(0, batch.Messages[len(batch.Messages)-1].Time)
 	f.Progress.Done.Add(int64(batch.Size))
-	f.Health.Note(f.name, health.Input{LastLine: f.lastLine})
+	f.report("")
+}
+
+// report tells how a followed stream stands, and why it waits if it does.
+func (f *feeder) report(waits string) {
+	if f.Follow {
+		f.Health.Note(f.name, health.Input{LastLine: f.lastLine, Waits: waits})
+	}
 }
 
 // follow is what a follower does between batches, once it has counted what existed at its start.
