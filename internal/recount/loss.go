@@ -32,6 +32,8 @@ func (r *recount) lostStreams(sources []ledger.Source, isFirst bool) (losses []i
 	for i := range sources {
 		switch s := &sources[i]; {
 		case s.Kind == ledger.File || s.IsBlank():
+		case s.Kind == ledger.Stream:
+			losses = append(losses, ingest.Loss{Source: s, Reason: "a recount reads no stream, but `ingest --stream` then counts what it still has"})
 		case s.Kind != ledger.Pushes:
 			losses = append(losses, ingest.Loss{Source: s, Reason: "it was a " + s.Kind.String()})
 		case isFirst:

@@ -195,6 +195,8 @@ func TestStreamIdentity(t *testing.T) {
 	u.create(jetstream.StreamConfig{})
 	u.publish("ev.a", "a")
 	u.Await("late", testbed.Counts{"new": 1, "a": 1})
+	u.Must("ingest", "recount", "--job", "late", "--key", "@subject", "--drop-missing")
+	u.Await("late", testbed.Counts{"ev.a": 1})
 	late.Signal(syscall.SIGTERM).Succeed()
 	u.ingest(0, "made again", "j")
 	u.Expect("j", testbed.Counts{"a": 3, "b": 1, "c": 1})

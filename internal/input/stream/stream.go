@@ -48,9 +48,12 @@ func Count(ctx context.Context, s *ingest.Session) error {
 	f := &feeder{Session: s, stream: stream, task: s.NewStreamTask(stream), name: selection.String(), advanced: time.Now()}
 	defer f.task.Conclude()
 	for {
-		switch err := f.read(ctx); {
-		case err == nil, s.Follow && s.Stopping.Err() != nil && errors.Is(err, context.Cause(s.Stopping)):
+		err := f.read(ctx)
+		if err == nil || s.Follow && s.Stopping.Err() != nil && errors.Is(err, context.Cause(s.Stopping)) {
 			return nil
+		}
+		switch err = s.Regroup(ctx, err); {
+		case err == nil: // the jobs have changed, and a recounted one has to read the stream from its start
 		case errors.Is(err, bus.ErrNoStream) && s.IsLive():
 			f.report("the stream has been deleted")
 		case errors.Is(err, bus.ErrInterrupted) && (s.Follow || time.Since(f.advanced) < patience):
