@@ -67,6 +67,9 @@ func filledValues() []Value {
 		if piece, ok := v.(*Piece); ok {
 			piece.CRC = ledger.Checksum(piece.Data)
 		}
+		if chunk, ok := v.(*Chunk); ok {
+			chunk.Messages[0].End, chunk.Messages[1].End = 1, len(chunk.Data)
+		}
 	}
 	return values
 }
