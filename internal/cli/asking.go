@@ -93,6 +93,7 @@ func (f *answerFlags) addSteps(command *cobra.Command) {
 	}
 	flags.StringArrayVar(&f.Group, "group", nil, "roll up to these `fields` or expressions, merging every measure")
 	flags.BoolVar(&f.Total, "total", false, "roll up to one row with no key")
+	flags.BoolVar(&f.Counts, "counts", false, "leave the measures out, which makes a roll-up quicker")
 	flags.StringArrayVar(&f.Show, "show", nil, "add these `columns` or expressions, such as 'count/total(count) as share'")
 	flags.StringArrayVar(&f.Having, "having", nil, "keep the rows that meet a `condition` such as 'count>=50' (repeats)")
 	flags.StringVar(&f.Since, "since", "", "count only from this `time` on: 10m, 7d, 2026-03-01, 2026-03-01T10:00:00Z")

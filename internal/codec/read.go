@@ -47,7 +47,7 @@ type Read struct {
 
 func (*Read) kind() (byte, string) { return 'R', "a read" }
 func (r *Read) isValid() bool {
-	return len(r.Edges) != 1 && (!r.Rollup.CountsOnly || r.Kind == ReadDump) && (!r.Rollup.ByStep || len(r.Edges) > 1)
+	return len(r.Edges) != 1 && (!r.Rollup.CountsOnly || r.Kind == ReadDump || r.Kind == ReadTop) && (!r.Rollup.ByStep || len(r.Edges) > 1)
 }
 
 // A Status is a job and the sum of its sources.

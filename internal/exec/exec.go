@@ -51,6 +51,9 @@ func (t Totals) Answer(ctx context.Context, read *codec.Read, answer *codec.Answ
 	if read.Rollup.IsGrouped {
 		t.Plan = t.Plan.Rekeyed(read.Rollup.Names)
 	}
+	if read.Rollup.CountsOnly {
+		t.Plan = t.Plan.WithoutMeasures()
+	}
 	switch read.Kind {
 	case codec.ReadTop:
 		err = t.top(ctx, lease, view, read.Question, answer)

@@ -13,6 +13,13 @@ func (p *Plan) Rekeyed(fields []string) *Plan {
 	return &rekeyed
 }
 
+// WithoutMeasures returns the plan of the same counts alone. Like a rekeyed one, it serves to read and print them.
+func (p *Plan) WithoutMeasures() *Plan {
+	counts := *p
+	counts.Measures = nil
+	return &counts
+}
+
 // AppendField appends one of a key's fields, which must come in order.
 func AppendField(key, field []byte, isLast bool) []byte {
 	if isLast {

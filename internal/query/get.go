@@ -131,7 +131,7 @@ func (q *question) lookUp(ctx context.Context, read codec.Read, asked [][]byte, 
 					return nil, err
 				}
 			}
-			for _, column := range columns.Each {
+			for _, column := range columns.Each[:len(q.result.Measures)] {
 				row.Values = append(row.Values, column.Value(0))
 			}
 			rows = append(rows, row)

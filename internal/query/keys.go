@@ -62,7 +62,7 @@ func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 	}
 	if len(rest.where) == 0 && !p.All && !slices.ContainsFunc(p.group, p.isComputed) {
 		if spec.IsGrouped = p.isGrouped(); spec.IsGrouped {
-			spec.Names, spec.ByStep = p.result.Key, byStep
+			spec.Names, spec.ByStep, spec.CountsOnly = p.result.Key, byStep, len(p.result.Measures) == 0
 		}
 		for _, e := range p.group {
 			spec.Group = append(spec.Group, e.Fields()[0])
@@ -78,6 +78,7 @@ func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 	needed := slices.DeleteFunc(allFields(p.job), func(field int) bool { return !s.origins[field].isUsed })
 	if p.isGrouped() && (p.isSeries || len(needed) < len(p.job.Key)) {
 		spec.IsGrouped, spec.Group, spec.ByStep, rest.positions = true, needed, byStep, needed
+		spec.CountsOnly = len(p.result.Measures) == 0
 		for _, field := range needed {
 			spec.Names = append(spec.Names, p.job.Key[field])
 		}
@@ -99,7 +100,6 @@ func (q *question) keys(ctx context.Context, edges []int64, byStep bool, only []
 	if rest == nil && spec.IsGrouped {
 		spec.Only = only
 	}
-	spec.CountsOnly = spec.IsGrouped && len(q.result.Measures) == 0
 	keys := q.scan(ctx, spec, edges)
 	if byStep && !spec.ByStep {
 		keys = q.scanSteps(ctx, spec, edges)

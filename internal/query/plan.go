@@ -85,6 +85,12 @@ func newPlan(j *job.Plan, r Request, now time.Time, memory int) (p *plan, err er
 	if r.isGrouped() {
 		err = p.compileGroup()
 	}
+	if r.Counts {
+		p.result = p.result.WithoutMeasures()
+	}
+	if r.Counts && len(r.By) == 0 {
+		p.By = []string{"count"} // a partition would rank by the job's first measure
+	}
 	return p, err
 }
 

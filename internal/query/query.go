@@ -30,7 +30,7 @@ type Request struct {
 
 	// These have the names of their flags. An item of Group, Show or By may be a list, with commas.
 	Join                       []join.Join
-	All, Total                 bool
+	All, Total, Counts         bool
 	Where, Group, Show, Having []string
 
 	// Shares asks for Totals.Shares, which may take a second read.

@@ -14,7 +14,7 @@ import (
 // withValues gives each key what its measures come to. The one group of --total is there even if no key is.
 func (p *plan) withValues(keys stream) stream {
 	return func(each func(*rank.Row) error) error {
-		columns, isEmpty := measure.NewColumns(p.job.Measures), true
+		columns, isEmpty := measure.NewColumns(p.result.Measures), true
 		var values []measure.Value
 		pass := func(key *rank.Row) (err error) {
 			if isEmpty = false; len(columns.Each) > 0 {

@@ -48,6 +48,7 @@ paths:
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/group"
         - $ref: "#/components/parameters/total"
+        - $ref: "#/components/parameters/counts"
         - $ref: "#/components/parameters/show"
         - $ref: "#/components/parameters/having"
         - $ref: "#/components/parameters/since"
@@ -70,6 +71,7 @@ paths:
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/group"
         - $ref: "#/components/parameters/total"
+        - $ref: "#/components/parameters/counts"
         - $ref: "#/components/parameters/show"
         - $ref: "#/components/parameters/having"
         - $ref: "#/components/parameters/since"
@@ -93,6 +95,7 @@ paths:
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/group"
         - $ref: "#/components/parameters/total"
+        - $ref: "#/components/parameters/counts"
         - $ref: "#/components/parameters/show"
         - $ref: "#/components/parameters/having"
         - $ref: "#/components/parameters/since"
@@ -120,6 +123,7 @@ paths:
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/group"
         - $ref: "#/components/parameters/total"
+        - $ref: "#/components/parameters/counts"
         - $ref: "#/components/parameters/show"
         - $ref: "#/components/parameters/having"
         - $ref: "#/components/parameters/since"
@@ -143,6 +147,7 @@ paths:
         - $ref: "#/components/parameters/where"
         - $ref: "#/components/parameters/group"
         - $ref: "#/components/parameters/total"
+        - $ref: "#/components/parameters/counts"
         - $ref: "#/components/parameters/show"
         - $ref: "#/components/parameters/having"
         - $ref: "#/components/parameters/since"
@@ -249,6 +254,7 @@ components:
     where: {name: where, in: query, description: "A condition on the key's fields and the joined columns, such as status>=500. Repeats.", schema: *texts}
     group: {name: group, in: query, description: "Fields or expressions to roll up to, with commas between them. Repeats.", schema: *texts}
     total: {name: total, in: query, description: Roll up to one row with no key., schema: {type: boolean}}
+    counts: {name: counts, in: query, description: "Leave the measures out, which makes a roll-up quicker.", schema: {type: boolean}}
     show: {name: show, in: query, description: "Columns or expressions to add after the measures, with commas between them. Repeats.", schema: *texts}
     having: {name: having, in: query, description: "A condition on a row's count, measures and shown columns. Repeats.", schema: *texts}
     by:

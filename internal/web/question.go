@@ -31,7 +31,7 @@ type endpoint struct {
 // The parameters that several endpoints share.
 const (
 	rankingParameters = "n by asc per match exclude "
-	stepParameters    = "join all where group total show having since until wait output"
+	stepParameters    = "join all where group total counts show having since until wait output"
 )
 
 // repeatable lists the parameters that may be given more than once.
@@ -146,7 +146,7 @@ func (e *endpoint) parse(r *http.Request, tables []join.Join) (*question, error)
 		}
 		q.Join = append(q.Join, offered)
 	}
-	for name, flag := range map[string]*bool{"asc": &q.Asc, "all": &q.All, "total": &q.Total, "wait": &q.wait, "watch": &q.watch} {
+	for name, flag := range map[string]*bool{"asc": &q.Asc, "all": &q.All, "total": &q.Total, "counts": &q.Counts, "wait": &q.wait, "watch": &q.watch} {
 		if *flag, err = strconv.ParseBool(cmp.Or(values.Get(name), strconv.FormatBool(values.Has(name)))); err != nil {
 			return nil, job.Mistakef("%s is true or false, and true without a value; not %q", name, values.Get(name))
 		}
