@@ -32,31 +32,36 @@ func openPage(search string) (tab context.Context, stop func()) {
 	}
 }
 
-// redraw clicks the element of a selector, if there is one, and returns the time until the frame in which no panel is busy.
-func redraw(tab context.Context, selector string) time.Duration {
+// redraw clicks the element of a selector, if there is one, and returns the times until two frames: the first
+// in which only the ranking of whole keys is busy, which is drawn last, and the first in which nothing is.
+func redraw(tab context.Context, selector string) (others, all time.Duration) {
 	const script = `(async (selector) => {
 		const start = performance.now();
 		if (selector) document.querySelector(selector).click();
-		do await new Promise(requestAnimationFrame);
-		while (!document.querySelector("#ranking .row") || document.querySelector("[aria-busy=true]"));
+		const times = [];
+		for (const busy of ["[aria-busy=true]:not(#ranking)", "[aria-busy=true]"]) {
+			while (!document.querySelector("#ranking") || document.querySelector(busy)) await new Promise(requestAnimationFrame);
+			times.push(Math.round(1e6 * (performance.now() - start)));
+		}
 		const failure = document.querySelector(".failure p");
 		if (failure) throw new Error(failure.textContent);
-		return performance.now() - start;
+		return times;
 	})(%q)`
-	took := must(chromedp.Run(tab, chromedp.Evaluate[float64](fmt.Sprintf(script, selector), chromedp.EvalAwaitPromise)))
-	return time.Duration(took * float64(time.Millisecond))
+	took := must(chromedp.Run(tab, chromedp.Evaluate[[]int64](fmt.Sprintf(script, selector), chromedp.EvalAwaitPromise)))
+	return time.Duration(took[0]), time.Duration(took[1])
 }
 
 // timeClicks filters by each of a field's first values in turn, so that no answer can be reused.
 func timeClicks() {
-	heading("a click on the page of the `web` job, until all panels are drawn", "first value", "second", "third")
+	heading("a click on the page of the `web` job, until all panels are drawn (all but that of whole keys)", "first value", "second", "third")
 	replay("--job", "web", warm(input("access", large())))
 	tab, stop := openPage("?job=web")
 	defer stop()
 	for _, field := range []string{"client", "path", "status"} {
 		cells := []string{field}
 		for place := range 3 {
-			cells = append(cells, duration(redraw(tab, fmt.Sprintf("[data-field=%s] li:nth-child(%d) .row", field, place+1))))
+			others, all := redraw(tab, fmt.Sprintf("[data-field=%s] li:nth-child(%d) .row", field, place+1))
+			cells = append(cells, duration(all)+" ("+duration(others)+")")
 			redraw(tab, "#filters button")
 		}
 		row(cells...)

@@ -105,7 +105,7 @@ func pageFiltersAndSearches(t *testing.T, b *browser.Browser) {
 	page.AwaitShown(countries+","+items, "Peru", "3", "tea", "2", "=jam", "1")
 	page.Await(busyPanels, "0")
 	page.Click(`[data-where='item!="tea"']`)
-	page.AwaitShown(command, `query top --job sales --where 'country="Peru"' --where 'item!="tea"' --by count -n 10`)
+	page.AwaitShown(command, `query top --job sales --where 'country="Peru"' --where 'item!="tea"' --counts -n 10`)
 	page.Do(chromedp.Reload())
 	page.AwaitShown("#filters button,"+ranking, "country is Peru", "item is not tea", "Peru · =jam", "1")
 	page.Await(`document.querySelectorAll("#chart .columns").length`, "1")

@@ -91,10 +91,10 @@ func (tab *Tab) Click(selector string) {
 	tab.Do(chromedp.Click(chromedp.CSS(selector)))
 }
 
-// Type presses keys in the first element of a selector.
+// Type presses keys in the first element of a selector, once it is visible.
 func (tab *Tab) Type(selector, keys string) {
 	tab.t.Helper()
-	tab.Do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent(keys))
+	tab.Do(chromedp.WaitVisible(chromedp.CSS(selector)), chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent(keys))
 }
 
 // Await waits until a script's value is a text.

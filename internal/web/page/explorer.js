@@ -125,14 +125,15 @@ export class Explorer {
         this.#chart.answers(...lines.map(({ key }) => questions.series(period, key)));
         this.#chart.show(questions, measure, period, lines);
       });
-      for (const panel of [...this.#fields, this.#ranking]) {
-        fill(panel, async () => {
-          const question = questions.top(panel.field);
-          const [totals, all] = await Promise.all([answer(question), total]);
-          panel.answers(question);
-          panel.show(questions, totals, all);
-        });
-      }
+      const rank = (/** @type {Ranking} */ panel) => fill(panel, async () => {
+        // Whole keys of several fields cost the most and stand last, so they wait for the other panels.
+        if (!panel.field && this.#fields.length) await Promise.all([...drawing]);
+        const question = questions.top(panel.field);
+        const [totals, all] = await Promise.all([answer(question), total]);
+        panel.answers(question);
+        panel.show(questions, totals, all);
+      });
+      this.#fields.forEach(rank);
       fill(this.#trending, async () => {
         if (isUndated) return;
         const measure = quantityOf(await total, questions.measure);
@@ -141,6 +142,7 @@ export class Explorer {
         this.#trending.answers(question);
         this.#trending.show(questions, measure, trend);
       });
+      rank(this.#ranking);
       const totals = await total;
       showSummary(questions, totals);
       byId("panels").hidden = false;

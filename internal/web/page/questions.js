@@ -26,6 +26,8 @@ export class Questions {
     this.bucket = lengthOf(job.bucket ?? "1m");
     this.search = view.q.trim();
     this.filter = { where: view.where.map(withBytes), since: view.since, until: view.until };
+    /** Counts alone are quicker to roll up. */
+    this.counts = this.measure === "count" && shape.measures.length ? "true" : "";
     /** The field whose trends are shown, or none for whole keys. */
     this.trendField = this.fields.length > 1 && view.trend !== "*" ? [view.trend, "path"].find((field) => this.fields.includes(field)) ?? this.fields[0] : undefined;
   }
@@ -60,7 +62,8 @@ export class Questions {
     return this.filtered("top", {
       where: this.filter.where.concat(this.search ? matching(searched, this.search, false) : []),
       group: field ? quoteName(field) : "",
-      by: this.search ? [`if(${matching(searched, this.search, true)}, 1, 0)`, this.measure] : this.measures.length > 1 ? this.measure : "",
+      by: this.search ? [`if(${matching(searched, this.search, true)}, 1, 0)`, this.measure] : this.measure === "count" ? "" : this.measure,
+      counts: this.counts,
       n: String(this.view.more.includes(field ?? "*") ? Math.min(10 * rows, 10_000) : rows),
     });
   }
@@ -71,7 +74,7 @@ export class Questions {
    */
   series({ since, until }, key) {
     const conditions = this.fields.flatMap((field, i) => (key[i] == null ? [] : withBytes(comparison(field, "=", key[i]))));
-    return this.filtered("series", { where: [...this.filter.where, ...conditions], since: since ?? "", until: until ?? "", step: this.view.step });
+    return this.filtered("series", { where: [...this.filter.where, ...conditions], since: since ?? "", until: until ?? "", step: this.view.step, counts: this.counts });
   }
 
   /**

@@ -43,7 +43,9 @@ export class Ranking extends Panel {
     const longest = Math.max(...sizes.map(Math.abs), Number.MIN_VALUE);
     const all = questions.isAdditive && sizes.every((size) => size >= 0) ? sizeOf(valueOf(total.rows[0], measure)) ?? 0 : 0;
     const earlier = this.#items;
-    const tops = new Map([...earlier.values()].map((item) => [item, item.offsetTop]));
+    // The rows of a new view have not overtaken each other, so they do not slide.
+    const sliding = stillness.matches || this.element.ariaBusy === "true" ? [] : [...earlier.values()];
+    const tops = new Map(sliding.map((item) => [item, item.offsetTop]));
     this.#items = new Map();
     totals.rows.forEach((row, i) => {
       // Bytes that are not UTF-8 can make two keys read alike.
@@ -88,7 +90,6 @@ export class Ranking extends Panel {
       if (this.#list.children[place] !== item) this.#list.insertBefore(item, this.#list.children.item(place));
     });
     if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
-    if (stillness.matches || this.element.ariaBusy === "true") return; // a new view's rows have not overtaken each other
     const moves = [...tops].filter(([item]) => item.isConnected).map(([item, top]) => ({ item, by: top - item.offsetTop }));
     for (const { item, by } of moves) if (by) item.animate({ translate: [`0 ${by}px`, "0"] }, { duration: 300, easing: "ease-out" });
   }

@@ -22,6 +22,6 @@ export const command = (program, ...words) => [program, ...[...server.flags, ...
  * @param {Question} question
  */
 export function commandOf({ job, kind, parameters }) {
-  const flags = pairsOf(parameters).flatMap(([name, value]) => (name === "total" ? ["--total"] : [name === "n" ? "-n" : `--${name}`, value]));
+  const flags = pairsOf(parameters).flatMap(([name, value]) => (["total", "counts"].includes(name) ? [`--${name}`] : [name === "n" ? "-n" : `--${name}`, value]));
   return command(`query ${kind}`, "--job", job, ...flags);
 }
