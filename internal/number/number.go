@@ -90,6 +90,9 @@ func Is(text []byte) bool {
 
 // Unit returns the currency or percent sign of a trimmed number, or nothing.
 func Unit(text []byte) []byte {
+	if len(text) == 0 || lex.IsDigit(text[0]) && lex.IsDigit(text[len(text)-1]) {
+		return nil
+	}
 	if unit := splitAmount(text).unit; len(unit) > 0 && Is(text) {
 		return unit
 	}

@@ -27,13 +27,18 @@ type LineFinder struct {
 	padded scan.Bitmap // Breaks and one more word, since a search reads past the end of data
 	word   int         // the first of Breaks that is not yet split
 
-	ends    []uint32
-	lines   []Span
+	lineRoom
 	skipped int // lines that the format set aside, beside those
 
 	// Under --multiline: the lines that are in no record, and the memory of data if it had to change.
 	aside  Batch
 	copied []byte
+}
+
+// A lineRoom is the memory for a batch of lines.
+type lineRoom struct {
+	ends  []uint32
+	lines []Span
 }
 
 func newLineFinder(l *Layout) LineFinder {

@@ -3,6 +3,7 @@ package parse
 import (
 	"io"
 	"slices"
+	"sync"
 )
 
 // patience is how many rows a survey reads for a question that may have no answer.
@@ -18,11 +19,20 @@ func (l Layout) withoutDates() *Layout {
 	return &l
 }
 
+// lineRooms serve the surveys, most of which read too little to pay for memory of their own.
+var lineRooms = sync.Pool{New: func() any { return new(lineRoom) }}
+
 // Survey shows visit the source's rows under a layout, until they settle its
 // question. It reads past the sample only if the question still matters then.
 func (s *Sniffer) Survey(l Layout, visit func(*Batch) (settled bool), matters func() bool) {
 	undated := l.withoutDates()
 	parser, cutter := NewParser(undated), NewCutter(undated)
+	room := lineRooms.Get().(*lineRoom) // the pool's own
+	parser.finder.lineRoom = *room
+	defer func() {
+		*room = parser.finder.lineRoom
+		lineRooms.Put(room)
+	}()
 	var offset int64
 	var context Context
 	var settled bool
