@@ -28,6 +28,8 @@ const (
 
 	cellSize      = 32
 	smallestIndex = 1 << 11
+	// sparseUpTo is the size up to which an index has eight entries for each value.
+	sparseUpTo = 1 << 17
 	// groupSize is how many values take each step of an insertion together.
 	groupSize = 256
 )
@@ -138,7 +140,8 @@ func (t *Table) Replace(id uint32, value []byte) {
 // Reset empties the table. It keeps its memory, and an index as large as its last use needed.
 func (t *Table) Reset() {
 	clear(t.index)
-	t.index = t.index[:min(len(t.index), max(smallestIndex, 1<<bits.Len(uint(4*len(t.cells)))))]
+	need := max(4*len(t.cells), min(8*len(t.cells), sparseUpTo/2))
+	t.index = t.index[:min(len(t.index), max(smallestIndex, 1<<bits.Len(uint(need))))]
 	t.cells = t.cells[:0]
 	t.arena = t.arena[:0]
 }
@@ -194,7 +197,7 @@ const cachedCells, usualCells = 1 << 15, 640 << 10
 
 // reserve makes room for a group of new values. A small index stays sparse, so that most values are found at the first try.
 func (t *Table) reserve() {
-	const sparseUpTo, large = 1 << 17, 1 << 20
+	const large = 1 << 20
 	const perValue = cellSize + 14 // with its share of the index, and of sorting
 	if t.probes == nil {
 		t.probes = new([groupSize]probe)

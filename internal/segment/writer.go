@@ -9,6 +9,9 @@ const MaxLen = math.MaxUint32 - 1
 // a block, the last of them with the directory, so that a small segment is one block.
 const ownBlock, sharedBlock = 12 << 10, 24 << 10
 
+// usualDirectory is room for the directory of most small segments.
+const usualDirectory = 256
+
 // A Writer joins drafts into the blocks of a segment.
 type Writer struct {
 	segment Segment
@@ -42,6 +45,9 @@ func (w *Writer) Write(d *Draft) error {
 	}
 	for i := range d.ends.pages {
 		d.ends.pages[i].frame.Base += int64(s.entryRows.len)
+	}
+	if w.shared == nil && d.pagedSize() < sharedBlock { // most likely all of a small segment, whose block is then made once
+		w.shared = make([]byte, 0, d.pagedSize()+usualDirectory)
 	}
 	columns := append(s.texts(), s.integers()...)
 	for i, part := range append(d.texts(), d.integers()...) {
