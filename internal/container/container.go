@@ -59,7 +59,8 @@ type Table struct {
 	Note string
 	// Part names the table, if the file has others that the job may count too.
 	Part string
-	// NeedsEnd says that only the text's last lines may show how to read it, as a sheet's totals do.
+	// NeedsEnd says that only the text's last lines may show how to read it, as a sheet's totals do,
+	// or whether to, as the time of a chat's last message does.
 	NeedsEnd bool
 	// Extension is that of a file with the decoded text, if that has one.
 	Extension string
@@ -192,6 +193,7 @@ func openChat(f File, r Request) (*Table, error) {
 	t.decode = f.fromText(func(out *bufio.Writer, text io.Reader) error {
 		return chatexport.Decode(out, text, users, r.Plan.Fields)
 	})
+	t.NeedsEnd = f.Head[lex.SkipSpace(f.Head, 0)] == '{' // Slack's days are arrays, and cannot overlap
 	if _, err = t.start(1); errors.Is(err, chatexport.ErrNoChat) {
 		if isAsked {
 			return nil, parse.OtherKind(err)

@@ -30,6 +30,8 @@ type verdict struct {
 	alias       string // what --source calls it
 	// former is the source as another generation has it, if a recount reads it again.
 	former *formerSource
+	// overlapped holds the other exports of its chat that --replace takes out.
+	overlapped []ledger.ID
 
 	reading source.Reading
 	cutter  *format.Cutter
@@ -84,6 +86,7 @@ func (v *survey) describe(t *target, d *verdict) {
 		}
 		if d.err == nil && (!isUnchanged || d.isNew()) {
 			v.settleExtent(d)
+			d.err = settleExport(t, d)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -106,7 +107,8 @@ func (v *survey) describeAll(c *catalog, verdicts []*verdict) error {
 			return &source.Failure{Name: d.Input.Name, Err: d.err}
 		}
 	}
-	return refuseOtherUnits(c, verdicts)
+	v.refuseOverlaps(c, verdicts)
+	return cmp.Or(c.err, refuseOtherUnits(c, verdicts))
 }
 
 // inParallel shares n steps among some goroutines.
@@ -161,6 +163,7 @@ func (v *survey) updateFor(verdicts []*verdict) (update codec.Update) {
 		if d.err != nil {
 			continue
 		}
+		update.Forget = append(update.Forget, d.overlapped...)
 		if old := d.found.Displaced; d.found.Replaces {
 			update.Forget = append(update.Forget, old.ID)
 		} else if old != nil {

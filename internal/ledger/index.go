@@ -37,8 +37,14 @@ func (d *Description) IndexKeys() []string {
 	if d.Kind == Stream {
 		keys = append(keys, StreamKey(d.Stream.Name))
 	}
+	if d.Export.Chat != "" {
+		keys = append(keys, ChatKey(d.Export.Chat))
+	}
 	return keys
 }
+
+// ChatKey finds the exports of a chat.
+func ChatKey(chat string) string { return indexKey(chatKind, xxh3.HashString(chat)) }
 
 // StreamKey finds the sources of all streams that have had a name.
 func StreamKey(name string) string { return indexKey(streamKind, xxh3.HashString(name)) }
@@ -65,6 +71,7 @@ const (
 	slotKind       = 's'
 	formerNameKind = 'n'
 	inodeKind      = 'i'
+	chatKind       = 'c'
 	unitsKind      = 'u'
 	streamKind     = 'j'
 	sumKind        = 'h' // a whole head

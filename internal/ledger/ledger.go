@@ -103,6 +103,20 @@ type Description struct {
 	Log string `cbor:"17,keyasint,omitempty"`
 	// Stream says which messages a source of that kind has.
 	Stream Selection `cbor:"21,keyasint,omitempty"`
+	// Export is set for the export of a chat that says which one it is.
+	Export Export `cbor:"22,keyasint,omitempty"`
+}
+
+// An Export is a chat's messages from the first to the last, in Unix times.
+type Export struct {
+	Chat  string `cbor:"1,keyasint,omitempty"`
+	First int64  `cbor:"2,keyasint,omitempty"`
+	Last  int64  `cbor:"3,keyasint,omitempty"`
+}
+
+// Overlaps reports whether two exports may share a message.
+func (e Export) Overlaps(other Export) bool {
+	return e.Chat != "" && e.Chat == other.Chat && e.First <= other.Last && other.First <= e.Last
 }
 
 // A Selection is the messages of a stream that match a filter of subjects, or all if Subject is empty.

@@ -12,8 +12,11 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -144,6 +147,7 @@ func (d *document) chat() error {
 		case name == "id" && d.count == 0:
 			id, err := d.Value()
 			d.header.Origin = append(d.header.Origin, id...)
+			d.header.ChatID = strings.Trim(string(id), `"`)
 			return err
 		case first == '{' && name == "channel":
 			d.isDiscord = true
@@ -172,3 +176,18 @@ func IsWhatsApp(member string) bool {
 	name := path.Base(member)
 	return name == "_chat.txt" || strings.Contains(name, "WhatsApp") && path.Ext(name) == ".txt"
 }
+
+// WhatsAppName returns what WhatsApp has called a chat in the path of its text, or "". That is the name of
+// the file, or on iOS of the zip or folder around it, but for the number that a second download gets.
+func WhatsAppName(file string) string {
+	name := filepath.Base(file)
+	if name == "_chat.txt" {
+		name = filepath.Base(filepath.Dir(file))
+	}
+	if !strings.Contains(name, "WhatsApp") {
+		return ""
+	}
+	return nameSuffix().ReplaceAllString(name, "")
+}
+
+var nameSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`( ?\(\d+\))?(\.txt|\.zip)?$`) })

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"io"
+	"math"
 	"slices"
 	"sync"
 )
@@ -63,6 +64,26 @@ func (s *Sniffer) Survey(l Layout, visit func(*Batch) (settled bool), matters fu
 		}
 		return chunks.Err()
 	})
+}
+
+// Period reads all of a source, and returns its earliest and latest times. First is after last if it has none.
+func (p *Parser) Period(source io.Reader) (first, last int64, err error) {
+	first, last = math.MaxInt64, math.MinInt64
+	cutter, chunk := p.NewCutter(), Chunk{}
+	chunks := chunksOf(source, cutter, 0)
+	for chunks.Scan() {
+		chunk.Data = chunks.Bytes()
+		p.Parse(chunk, func(b *Batch) {
+			for _, at := range b.Times {
+				if at > BadTime {
+					first, last = min(first, at), max(last, at)
+				}
+			}
+		})
+		chunk.Context = cutter.Advance(chunk.Context, chunk.Data)
+		chunk.Offset += int64(len(chunk.Data))
+	}
+	return first, last, chunks.Err()
 }
 
 // Finds reports whether any of the source's rows has a value in one of the plan's fields.

@@ -35,6 +35,15 @@ func FormatOf(text []byte) *parse.Format {
 	return Table
 }
 
+// ChatID returns that of a text's header, or "" if it has no header.
+func ChatID(text []byte) string {
+	if FormatOf(text) != Chat {
+		return ""
+	}
+	header, _ := readHeader(text) // FormatOf has
+	return header.ChatID
+}
+
 func readHeader(text []byte) (header Header, err error) {
 	line, _, _ := bytes.Cut(text, []byte{'\n'})
 	err = json.Unmarshal(line[min(len(line), len(magic)+originDigits):], &header)

@@ -32,6 +32,8 @@ type Header struct {
 	HasPoints bool `json:"points,omitempty"`
 	// IsChat says that the rows are messages, whose first cell is their time.
 	IsChat bool `json:"chat,omitempty"`
+	// ChatID is the id that the export gives its chat, if any.
+	ChatID string `json:"id,omitempty"`
 }
 
 const originDigits = 16
