@@ -67,6 +67,9 @@ func filledValues() []Value {
 		if piece, ok := v.(*Piece); ok {
 			piece.CRC = ledger.Checksum(piece.Data)
 		}
+		if read, ok := v.(*Read); ok {
+			read.Kind = ReadDump // the one that may ask for counts only
+		}
 		if chunk, ok := v.(*Chunk); ok {
 			chunk.Messages[0].End, chunk.Messages[1].End = 1, len(chunk.Data)
 		}
