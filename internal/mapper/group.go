@@ -79,14 +79,15 @@ func keyOf(chunk *codec.Chunk) poolKey {
 // A pool is the section that the workers on one source add theirs to. It lasts while any has one open.
 type pool struct {
 	key     poolKey
-	members atomic.Int32
-	isLarge atomic.Bool // it has had manyKeys
+	members int // guarded by the group's mutex
+	// isShared says that it has had two members at once. While one is away to commit,
+	// the other would otherwise grow a large table of its own, and keep that memory.
+	isShared atomic.Bool
+	isLarge  atomic.Bool // it has had manyKeys
 
 	mu sync.Mutex
 	account
 }
-
-func (p *pool) isShared() bool { return p.members.Load() > 1 }
 
 // wants reports whether a worker's section is better added to the pool than counted on.
 func (p *pool) wants(c *combine.Combiner) bool {
@@ -105,7 +106,10 @@ func (g *Group) join(key poolKey) *pool {
 		p.Memory = g.memory
 		g.pools[key] = p
 	}
-	p.members.Add(1)
+	p.members++
+	if p.members > 1 {
+		p.isShared.Store(true)
+	}
 	return p
 }
 
@@ -113,7 +117,8 @@ func (g *Group) join(key poolKey) *pool {
 func (g *Group) leave(p *pool) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if p.members.Add(-1) > 0 {
+	p.members--
+	if p.members > 0 {
 		return false
 	}
 	delete(g.pools, p.key)

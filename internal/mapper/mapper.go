@@ -56,7 +56,7 @@ func (w *Worker) Map(chunk *codec.Chunk) error {
 	}
 	fits := g.update(&l.account)
 	switch {
-	case l.pool != nil && l.pool.isShared() && (!fits || l.IsFull() || l.pool.wants(&l.Combiner)):
+	case l.pool != nil && l.pool.isShared.Load() && (!fits || l.IsFull() || l.pool.wants(&l.Combiner)):
 		w.handOver(l, false)
 	case !fits || l.IsFull():
 		w.close(l)

@@ -45,14 +45,20 @@ func (l *log) send(ctx context.Context, commit *codec.Commit, parts []codec.Part
 	return nil
 }
 
-func TestAGroupCommitsEachChunkOnce(t *testing.T) {
-	const workers, sources, plenty = 3, 2, 1 << 30
-	b := testbed.Pipeline(t, t.TempDir(), state.Options{})
+func linesJob(t *testing.T) (job.Definition, format.Dialect) {
+	t.Helper()
 	definition := job.Definition{Name: "j", Format: "lines"}
 	plan, err := definition.Compile()
 	testbed.Check(t, err)
 	dialect, _, err := format.Sniff(plan, format.Sample{Data: []byte("a\n"), Whole: true}, format.Options{})
 	testbed.Check(t, err)
+	return definition, dialect
+}
+
+func TestAGroupCommitsEachChunkOnce(t *testing.T) {
+	const workers, sources, plenty = 3, 2, 1 << 30
+	b := testbed.Pipeline(t, t.TempDir(), state.Options{})
+	definition, dialect := linesJob(t)
 
 	testbed.Seeds(t, 4, func(t *testing.T, random *rand.Rand) {
 		want, ends, chunks := map[string]int64{}, map[ledger.ID]int64{}, make(chan *codec.Chunk, 200)
@@ -97,4 +103,32 @@ func TestAGroupCommitsEachChunkOnce(t *testing.T) {
 			t.Errorf("%d sections within %d bytes", got.sections, memory)
 		}
 	})
+}
+
+func TestAWorkerKeepsToTheSharedTableWhileAnotherIsAway(t *testing.T) {
+	const memory, workers, chunks, keysEach = 4 << 20, 4, 50, 1000 // all keys fit, but not in one worker's part
+	definition, dialect := linesJob(t)
+	got := &log{counts: map[string]int64{}, ranges: map[ledger.ID]ledger.Ranges{}}
+	group := mapper.NewGroup(testbed.Pipeline(t, t.TempDir(), state.Options{}), memory, workers)
+	group.Send = got.send
+	var end int64
+	next := func() *codec.Chunk {
+		chunk := &codec.Chunk{Job: 1, Source: 1, Definition: definition.JSON(), Dialect: dialect.JSON(), Offset: end}
+		for i := range int64(keysEach) {
+			chunk.Data = fmt.Appendln(chunk.Data, end+i)
+		}
+		end += int64(len(chunk.Data))
+		return chunk
+	}
+	staying, leaving := group.NewWorker(), group.NewWorker()
+	testbed.Check(t, staying.Map(next()))
+	testbed.Check(t, leaving.Map(next()))
+	testbed.Check(t, leaving.Commit(t.Context()))
+	for range chunks - 2 {
+		testbed.Check(t, staying.Map(next()))
+	}
+	testbed.Check(t, staying.Commit(t.Context()))
+	if got.sections != 1 || len(got.counts) != chunks*keysEach {
+		t.Errorf("%d keys in %d sections, want %d in one", len(got.counts), got.sections, chunks*keysEach)
+	}
 }

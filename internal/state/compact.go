@@ -20,8 +20,9 @@ const (
 	smallSegment = 128 << 10
 	// mostSegments bounds a list, even if no process lives long enough to compact it.
 	mostSegments = 48
-	// manySegments are merged while a job is still being loaded. Fewer wait until it has been quiet for quietTime.
-	manySegments = 16
+	// manySegments are merged while a job is still being loaded. Fewer wait until it has been quiet for quietTime,
+	// since one scan of them all costs less than a merge that takes a core from the load.
+	manySegments = 40
 	quietTime    = 5 * time.Second
 	// liveTails is how many of the newest tails stay apart, so that one which is replaced is simply taken out.
 	liveTails = 16
