@@ -37,6 +37,10 @@ func newKeyReader(s *Segment, caches []*dictionaryCache) *keyReader {
 
 // readKeys makes dst the keys of some rows, which are distinct and in order.
 func (r *keyReader) readKeys(dst *Values, rows []uint32) {
+	if n := len(rows); len(r.numbers) == 0 && n > 0 && int(rows[n-1]-rows[0]) == n-1 {
+		r.dictionaries[0].readTexts(dst, int(rows[0]), int(rows[0])+n)
+		return
+	}
 	if len(r.numbers) == 0 {
 		r.dictionaries[0].pickTexts(dst, rows)
 		return

@@ -147,6 +147,9 @@ func (c *compaction) merge(of func(*reader) *columnReader, hasTotals, isRenumber
 
 // mergeByTree passes each merged record of some sources to add, in order. It fills numbers, unless that is nil.
 func mergeByTree(sources []source, measures []measure.Measure, numbers renumbering, add func(*Record) error) error {
+	if numbers == nil { // a union does not say which sources had a key
+		sources = united(sources, measures)
+	}
 	m := newMerger(sources, measures)
 	for next := uint32(0); m.Next(); next++ {
 		for i := 0; i < len(m.members) && numbers != nil; i++ {

@@ -27,6 +27,12 @@ type input struct {
 
 func (in *input) key() []byte { return in.keys.At(in.at) }
 
+func (in *input) nextBatch() error {
+	in.at = 0
+	in.keys.reset()
+	return in.fill(&in.batch)
+}
+
 // A Merger yields each key of some sources once, in order, with its totals.
 // Its Record is valid until it moves.
 //
@@ -100,10 +106,8 @@ func (m *Merger) step(in *input) bool {
 }
 
 func (m *Merger) refill(in *input) bool {
-	in.at = 0
-	in.keys.reset()
 	if m.err == nil {
-		m.err = in.fill(&in.batch)
+		m.err = in.nextBatch()
 	}
 	return m.err == nil && len(in.keys.Spans) > 0
 }

@@ -52,6 +52,9 @@ func newModel(t *testing.T, random *rand.Rand) *model {
 		m.addSegment(1+random.IntN(size), size, isAllDated)
 		size = max(3, size/(1+random.IntN(6)))
 	}
+	for range 10 * random.IntN(2) { // so many are merged by hashing
+		m.addSegment(1+random.IntN(1000), 1000, isAllDated)
+	}
 	return m
 }
 

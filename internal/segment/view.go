@@ -236,7 +236,7 @@ func (v View) mergeSlice(ctx context.Context, parts []*part, edges [][]int, slic
 		}
 		sources = append(sources, c.fill)
 	}
-	m := newMerger(sources, v.Measures)
+	m := newMerger(united(sources, v.Measures), v.Measures)
 	if len(sources) == 1 {
 		m.lone = c
 	}

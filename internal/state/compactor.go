@@ -84,7 +84,8 @@ func (s *Store) compactOnce(ctx context.Context, q *queue, j *jobState, quiet ti
 		if q.jobs[j.ID] != j {
 			return nil
 		}
-		isWaiting = time.Since(j.lastGrowth) < quiet
+		// The scan that ranks a load needs all cores, and its command then ends.
+		isWaiting = time.Since(j.lastGrowth) < quiet || j.missed != nil
 		planning := &jobChange{transaction: &transaction{store: s}, jobState: j}
 		if m, err = planning.nextMerge(!isWaiting); m == nil {
 			return err

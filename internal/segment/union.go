@@ -1,0 +1,171 @@
+package segment
+
+import (
+	"bytes"
+	"sort"
+
+	"tally/internal/dict"
+	"tally/internal/lex"
+	"tally/internal/measure"
+	"tally/internal/scan"
+)
+
+// manySources is the number from which hashing a record costs less than its matches in a Merger's tree.
+const manySources = 8
+
+// A union merges many sources a range of keys at a time. It adds up each range
+// in a table that stays in the cache, and sorts only the distinct keys.
+type union struct {
+	inputs  []*input // those that have not ended
+	taken   []stretch
+	keys    dict.Table
+	order   []uint32
+	columns *measure.Columns
+
+	// With measures, the states of a key are a list that starts at lastState[id]. Link 0 ends it.
+	lastState []uint32
+	links     []link
+}
+
+// A stretch is the records [from, to) of a batch.
+type stretch struct {
+	*batch
+	from, to int
+}
+
+type link struct {
+	state []byte
+	next  uint32
+}
+
+// united returns sources that have the same merge as some others, and are quicker to merge.
+func united(sources []source, measures []measure.Measure) []source {
+	if len(sources) < manySources {
+		return sources
+	}
+	u := &union{columns: measure.NewColumns(measures)}
+	for _, fill := range sources {
+		u.inputs = append(u.inputs, &input{fill: fill})
+	}
+	return []source{u.fill}
+}
+
+func (u *union) fill(b *batch) error {
+	if err := u.refill(); err != nil || len(u.inputs) == 0 {
+		return err
+	}
+	u.take()
+	b.counts = b.counts[:0]
+	b.states.reset()
+	if len(u.taken) == 1 {
+		u.copyTo(b, u.taken[0])
+		return nil
+	}
+	u.addUp()
+	u.order = u.keys.Sorted(u.order)
+	for _, id := range u.order {
+		b.keys.add(u.keys.Value(id))
+		b.counts = append(b.counts, u.keys.Count(id))
+	}
+	for i := 0; i < len(u.order) && u.isMeasured(); i++ {
+		if err := u.addState(&b.states, u.order[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *union) isMeasured() bool { return len(u.columns.Each) > 0 }
+
+// refill leaves the inputs that have a next record.
+func (u *union) refill() error {
+	left := u.inputs[:0]
+	for _, in := range u.inputs {
+		if in.at == len(in.keys.Spans) {
+			if err := in.nextBatch(); err != nil {
+				return err
+			}
+		}
+		if len(in.keys.Spans) > 0 {
+			left = append(left, in)
+		}
+	}
+	u.inputs = left
+	return nil
+}
+
+// take moves the inputs past the least key that ends a batch. No later batch can have a key up to that.
+func (u *union) take() {
+	var bound []byte
+	for i, in := range u.inputs {
+		if last := in.keys.At(len(in.keys.Spans) - 1); i == 0 || bytes.Compare(last, bound) < 0 {
+			bound = last
+		}
+	}
+	u.taken = u.taken[:0]
+	for _, in := range u.inputs {
+		if to := in.firstAbove(bound); to > in.at {
+			u.taken = append(u.taken, stretch{&in.batch, in.at, to})
+			in.at = to
+		}
+	}
+}
+
+// firstAbove returns where the keys of the batch pass a bound. That is usually near in.at, and far keys are not in the cache.
+func (in *input) firstAbove(bound []byte) int {
+	isAbove := func(i int) bool { return bytes.Compare(in.keys.At(i), bound) > 0 }
+	from, step := in.at, 32
+	for ; from+step <= len(in.keys.Spans) && !isAbove(from+step-1); step *= 2 {
+		from += step
+	}
+	return from + sort.Search(min(step-1, len(in.keys.Spans)-from), func(i int) bool { return isAbove(from + i) })
+}
+
+func (u *union) copyTo(b *batch, s stretch) {
+	b.counts = append(b.counts, s.counts[s.from:s.to]...)
+	for i := s.from; i < s.to; i++ {
+		b.keys.add(s.keys.At(i))
+		if u.isMeasured() {
+			b.states.add(s.states.At(i))
+		}
+	}
+}
+
+// addUp puts what was taken into the table.
+func (u *union) addUp() {
+	u.keys.Reset()
+	u.lastState = u.lastState[:0]
+	u.links = scan.Resize(u.links, 1)
+	for _, s := range u.taken {
+		ids := u.keys.Add(&lex.Text{Data: s.keys.Text}, s.keys.Spans[s.from:s.to])
+		for i, count := range s.counts[s.from:s.to] {
+			u.keys.Increase(ids[i], count)
+		}
+		if !u.isMeasured() {
+			continue
+		}
+		u.lastState = append(u.lastState, make([]uint32, u.keys.Len()+1-len(u.lastState))...)
+		for i, id := range ids {
+			u.links = append(u.links, link{s.states.At(s.from + i), u.lastState[id]})
+			u.lastState[id] = uint32(len(u.links) - 1)
+		}
+	}
+}
+
+// addState appends the merge of a key's states.
+func (u *union) addState(states *Values, id uint32) error {
+	if only := u.links[u.lastState[id]]; only.next == 0 {
+		states.add(only.state)
+		return nil
+	}
+	u.columns.Single()
+	for at := u.lastState[id]; at != 0; at = u.links[at].next {
+		if err := u.columns.Merge(0, u.links[at].state); err != nil {
+			return err
+		}
+	}
+	start := len(states.Text)
+	states.Text = u.columns.Append(states.Text, 0)
+	states.end(start)
+	return nil
+}
