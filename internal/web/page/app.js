@@ -7,7 +7,7 @@ import { Explorer } from "./explorer.js";
 import { showHealth } from "./health.js";
 import { showEmpty, showJobs } from "./jobs.js";
 import { listen, server, storedJob } from "./server.js";
-import { followSources } from "./sources.js";
+import { followSources, openSources } from "./sources.js";
 import { currentView, go } from "./view.js";
 
 /** Work that runs until it is wanted for something else. */
@@ -57,7 +57,10 @@ function update() {
   const stored = server.jobs?.filter((job) => job.stored) ?? [];
   if (!view.job && stored[0]) return go({ job: stored[0].name }, "replaceState");
   const job = storedJob(view.job);
-  if (open.job !== (job?.name ?? "")) open = { job: job?.name ?? "", explorer: new Explorer() };
+  if (open.job !== (job?.name ?? "")) {
+    open = { job: job?.name ?? "", explorer: new Explorer() };
+    openSources(open.job);
+  }
   document.title = view.job ? `${view.job} · Tally` : "Tally";
   put("title", view.job);
   showJobs(view, stored);
@@ -67,7 +70,7 @@ function update() {
   // Requests that were under way when the server fell silent may never end, so all is asked anew once it is back.
   const isReadable = job && !server.failure;
   exploring.keep(isReadable ? location.search : "", (signal) => open.explorer.follow(view, signal));
-  listing.keep(isReadable ? view.job : "", (signal) => followSources(view.job, signal));
+  listing.keep(isReadable ? view.job : "", followSources);
   showHealth(job, open.explorer.isBehind);
 }
 

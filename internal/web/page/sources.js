@@ -27,16 +27,21 @@ const blank = (job) => ({
 let shown = blank("");
 
 /**
- * Shows a job's sources until the signal.
+ * Empties the lists for another job.
  * @param {string} job
+ */
+export function openSources(job) {
+  shown = blank(job);
+  search.value = "";
+  draw();
+}
+
+/**
+ * Shows the open job's sources until the signal.
  * @param {AbortSignal} signal
  */
-export async function followSources(job, signal) {
-  if (shown.job !== job) {
-    shown = blank(job);
-    search.value = "";
-    draw();
-  }
+export async function followSources(signal) {
+  const { job } = shown;
   while (!signal.aborted) {
     const [version, start, wasOpen] = [versionOf(job), performance.now(), fold.open];
     try {
