@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -102,6 +103,7 @@ func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
 	if err != nil {
 		return err
 	}
+	notes = slices.DeleteFunc(notes, func(note string) bool { return strings.Contains(note, "the file's time") }) // see lineDialect
 	d := reading.Dialect
 	d.Body, d.Preamble, d.Headings, d.Totals, d.Floors = 0, 0, nil, nil, nil // no line is another's title or total
 	d.Order = cmp.Or(before.Order, d.Order)
@@ -146,11 +148,16 @@ func (l *streamLane) sniffBody(text []byte, m *bus.StreamMessage) (format.Dialec
 	return reading.Dialect, err
 }
 
-// sharesDialect reports whether a line is read as the lane's others are. Where the format was inferred, JSON may stand among other lines.
+// sharesDialect reports whether a line is read as the lane's others are. Where the format was inferred,
+// JSON and other lines may be mixed, and one of the rarer kind is read on its own if it has the job's fields.
 func (l *streamLane) sharesDialect(line []byte) bool {
 	d := &l.reading.Dialect
 	isInferred := l.plan.Format == "" && d.Wrapper == nil && slices.Contains([]string{"jsonl", "logfmt", "csv", "tsv"}, d.Format)
-	return d.Format != "" && (!isInferred || isObject(line) == (d.Format == "jsonl"))
+	if !isInferred || isObject(line) == (d.Format == "jsonl") {
+		return d.Format != ""
+	}
+	_, _, err := source.Sniff(l.plan, sampleOfBody(line), l.reading.Options)
+	return err != nil && !isObject(line)
 }
 
 // messagesIn returns the messages after one sequence, up to and with another.

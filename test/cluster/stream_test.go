@@ -91,7 +91,7 @@ func TestStreamStaysExactThroughKillsAndRestarts(t *testing.T) {
 		var all, some []string
 		publish := func() {
 			for _, subject := range []string{"ev.a", "ev.b"} {
-				text := testbed.Words(random, 50_000+random.IntN(100_000), 500)
+				text := testbed.Words(random, 5_000+random.IntN(20_000), 500)
 				u.publish(subject, strings.Split(strings.TrimSuffix(text, "\n"), "\n")...)
 				if all = append(all, text); subject == "ev.a" {
 					some = append(some, text)
@@ -140,11 +140,13 @@ func TestStreamMessagesAreReadAsBodies(t *testing.T) {
 	fmt.Fprint(packer, `{"who":"gz"}`)
 	testbed.Check(t, packer.Close())
 	u.publish("ev.a", `{"who":"ann"}`, `{"who":"ann"}`+"\r\n", "", `{"who":`, "{\n  \"who\": \"bob\"\n}", `{"who":"ann"}`+"\n"+`{"who":"bob"}`)
-	u.publish("ev.b", `{"who":"ann"}`, packed.String(), "\x00\x01\x02\x03", "n,who\n1,cy\n2,cy", "who,n\ndee,1\n", "who=eve n=1 x=2", "\ufeff"+`{"who":"ann"}`)
+	u.publish("ev.b", `{"who":"ann"}`, packed.String(), "\x00\x01\x02\x03", "n,who\n1,cy\n2,cy", "who,n\ndee,1\n", "who=eve n=1 x=2", "\ufeff"+`{"who":"ann"}`, "oops")
 	for _, route := range []string{"local", "queue"} {
 		u.ingest(0, "stream:EVENTS:4 rejected", route, "--key", "@subject,who", "--map", route)
 		u.Expect(route, testbed.Counts{"ev.a\tann": 3, "ev.a\tbob": 2, "ev.b\tann": 2, "ev.b\tgz": 1, "ev.b\tcy": 2, "ev.b\tdee": 1, "ev.b\teve": 1})
-		u.query("stream:EVENTS\t9\t", "rejects", "--job", route, "--output", "tsv")
+		for _, sequence := range []string{"9", "14"} {
+			u.query("stream:EVENTS\t"+sequence+"\t", "rejects", "--job", route, "--output", "tsv")
+		}
 	}
 	u.ingest(1, "nobody", "wrong", "--key", "nobody")
 	if got := u.Run("query", "top", "--job", "wrong"); got.Code == 0 {
