@@ -35,7 +35,7 @@ func (s *size) Set(text string) error {
 	return nil
 }
 
-// A choice is a flag with a fixed set of values.
+// A choice is a flag with a fixed set of values. An empty one unsets it.
 type choice struct {
 	value   *string
 	allowed []string
@@ -45,7 +45,7 @@ func (c choice) String() string { return *c.value }
 func (choice) Type() string     { return "name" }
 
 func (c choice) Set(text string) error {
-	if !slices.Contains(c.allowed, text) {
+	if text != "" && !slices.Contains(c.allowed, text) {
 		return fmt.Errorf("give one of %s", strings.Join(c.allowed, ", "))
 	}
 	*c.value = text
