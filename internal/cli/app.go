@@ -69,6 +69,7 @@ func execute(name string, build func(*app) *cobra.Command) int {
 	root := build(a)
 	root.Version, root.SilenceErrors, root.SilenceUsage = cmp.Or(version, "dev"), true, true
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return a.start(command) }
+	root.SetUsageFunc(printUsage)
 	a.addFlags(root)
 	a.completeFromJobs(root)
 	if os.Getenv(standInVariable) != "" {

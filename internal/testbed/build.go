@@ -21,7 +21,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,7 +29,7 @@ import (
 // binDir is made and removed by Main. Root is found before a test can change directory.
 var binDir, root string
 
-// prebuilt names a directory of commands to test in place of a fresh build, such as a release's.
+// prebuilt names a directory of commands to test in place of a fresh build, such as a release's or those of `go build -race`.
 var prebuilt = os.Getenv("TALLY_BIN")
 
 // Main runs a package's tests, and then removes the commands that were built for them.
@@ -60,17 +59,13 @@ var build = sync.OnceValue(func() error {
 	// With ingest's profile, every package would be compiled a second time.
 	command := exec.Command("go", "build", "-buildvcs=false", "-pgo=off", "-o", binDir, "./cmd/...")
 	command.Dir = root
-	if os.Getenv("TALLY_RACE") != "" {
-		command.Args = slices.Insert(command.Args, 2, "-race")
-		command.Env = append(os.Environ(), "CGO_ENABLED=1")
-	}
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the commands: %w\n%s", err, output)
 	}
 	return nil
 })
 
-// BinDir returns the directory of the four commands, which it builds at the first call: with the race detector, if TALLY_RACE is set.
+// BinDir returns the directory of the four commands, which it builds at the first call unless TALLY_BIN names one.
 func BinDir(t testing.TB) string {
 	t.Helper()
 	if prebuilt != "" {
