@@ -16,7 +16,7 @@ import (
 
 const (
 	// replayBatch is the size at which messages are worth a commit, while more are there to be read.
-	replayBatch = 4 << 20
+	replayBatch = 12 << 20
 	// patience is how long a run that does not follow waits for a stream that gives it nothing.
 	patience = 30 * time.Second
 	// retryPause is the wait before another attempt.
@@ -85,7 +85,7 @@ func (f *feeder) read(ctx context.Context) error {
 	f.report("")
 	start := f.task.FirstUncounted()
 	batch := bus.StreamBatch{After: start, End: start}
-	cursor, err := f.stream.Read(f.Stopping, state, start, min(f.Memory/8, 4*replayBatch))
+	cursor, err := f.stream.Read(f.Stopping, state, start, min(f.Memory/8, 2*replayBatch))
 	if err != nil {
 		return refusalIfFinal(err)
 	}
