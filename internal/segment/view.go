@@ -87,13 +87,26 @@ func (v View) divideMemory(parts []*part, merges int) (used int) {
 			}
 		}
 		p.step = itemsWithin(min(share, stateBatchSize), longest)
-		each := min(p.step*longest, total) + min(int(p.Size()), (2*v.Fields+2)*perColumn)
+		used += merges * (min(p.step*longest, total) + min(int(p.Size()), (2*v.Fields+2)*perColumn))
+	}
+	return used + v.divideWindows(parts, merges, max(memory/4, memory-used))
+}
+
+// divideWindows shares some memory among the parts that add up entries, by their need, and returns about what they will use.
+// A part that gets less than it needs reads all its entries once for each range of rows.
+func (v View) divideWindows(parts []*part, merges, memory int) (used int) {
+	sizes, total := make([]int, len(parts)), 0
+	for i, p := range parts {
 		if p.isWindowed {
-			size := windowSize(p.Segment, p.work(), len(v.Measures))
-			p.windowRows = max(1, p.Len()/(1+size/max(share, stateBatchSize)))
-			each += min(size, max(share, stateBatchSize))
+			sizes[i] = windowSize(p.Segment, p.work(), len(v.Measures))
+			total += sizes[i]
 		}
-		used += merges * each
+	}
+	ranges := 1 + merges*total/max(memory, stateBatchSize)
+	for i, p := range parts {
+		own := min(ranges, 1+sizes[i]/stateBatchSize)
+		p.windowRows = 1 + p.Len()/own
+		used += merges * sizes[i] / own
 	}
 	return used
 }
@@ -151,12 +164,13 @@ func (v View) Scan(ctx context.Context, work func(*Merger) error) error {
 
 // slicesFor returns how many slices are worth making of some parts.
 func slicesFor(parts []*part) int {
-	const rowsWorthASlice, slicesPerCore = 1 << 14, 4
+	const rowsWorthASlice, stateBytesWorthARow, slicesPerCore = 1 << 14, 64, 4
 	rows, most := 0, slicesPerCore*runtime.GOMAXPROCS(0)
 	for _, p := range parts {
 		rows += min(p.work(), p.Len())
-		if p.isWindowed { // each slice reads all the entries
+		if p.isWindowed { // each slice reads all the entries, but merges only the states of its own rows
 			most = runtime.GOMAXPROCS(0)
+			rows += windowStates(p.Segment, p.work()) / stateBytesWorthARow
 		}
 	}
 	if len(parts) == 1 && parts[0].states.len == 0 { // there is nothing to merge or decode

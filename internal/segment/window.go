@@ -163,6 +163,11 @@ func windowSize(s *Segment, entries, measures int) int {
 	if isDenseIn(s, entries) {
 		slots = s.Len()
 	}
-	stored := min(s.states.total, int(float64(s.entryStates.total)*float64(entries)/float64(s.entryRows.len)))
+	stored := min(s.states.total, windowStates(s, entries))
 	return s.Len()/5 + slots*(12+measures*measure.SlotSize) + expansion*max(0, stored-min(slots, entries)*measures*measure.StoredSlotSize)
+}
+
+// windowStates estimates the bytes in the states of some entries.
+func windowStates(s *Segment, entries int) int {
+	return int(float64(s.entryStates.total) * float64(entries) / float64(s.entryRows.len))
 }
