@@ -60,7 +60,7 @@ type Store struct {
 	working       sync.WaitGroup // all who use Pebble
 	wakeCompactor chan struct{}
 	stopCompactor context.CancelFunc
-	failed        chan struct{} // closed when the store fails
+	healthy       context.Context // ends when the store fails, with the cause
 }
 
 var errClosed = errors.New("the store is closed")
@@ -69,11 +69,12 @@ var errClosed = errors.New("the store is closed")
 func Open(dir string, options Options) (s *Store, err error) {
 	options.FS = cmp.Or(options.FS, vfs.Default)
 	options.Budget = cmp.Or(options.Budget, budget.Unbounded())
-	failed, report := make(chan struct{}), options.Fail
-	markFailed := sync.OnceFunc(func() { close(failed) })
+	healthy, markFailed := context.WithCancelCause(context.Background())
+	report := options.Fail
 	options.Fail = func(err error) {
-		markFailed()
-		report(markDamage(err))
+		err = markDamage(err)
+		markFailed(err)
+		report(err)
 	}
 	settings := PebbleOptions(options)
 	db, err := pebble.Open(dir, settings)
@@ -84,7 +85,7 @@ func Open(dir string, options Options) (s *Store, err error) {
 		return nil, fmt.Errorf("opening the store in %s: %w", dir, markDamage(err))
 	}
 	s = &Store{
-		options: options, db: db, failed: failed, wakeCompactor: make(chan struct{}, 1),
+		options: options, db: db, healthy: healthy, wakeCompactor: make(chan struct{}, 1),
 		blocks:    blockStore{db: db, fs: options.FS, dir: dir, tables: settings.MakeWriterOptions(0, db.TableFormat())},
 		holds:     holds{byID: map[ledger.ID]*hold{}},
 		fragments: codec.Joiner{}, queues: map[string]*queue{}, jobNames: map[ledger.ID]string{},
@@ -179,8 +180,8 @@ func (s *Store) Close() error {
 		}
 		select {
 		case <-flushed:
-		case <-s.failed: // the log has it all, and closing might never end
-			return errors.New("the store failed while it was closing")
+		case <-s.healthy.Done(): // the log has it all, and closing might never end
+			return context.Cause(s.healthy)
 		}
 	}
 	return s.db.Close()

@@ -42,6 +42,9 @@ func TestAFullBucketIsReportedAndCanGrow(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, "", "--partitions=2", "--log-size=4MiB", "--snapshot-size=100KiB")
 	reducer, feed := c.add("reducer"), c.newFeed()
+	for c.stream(logStream).State.Bytes < 2<<20 { // a log that is half full calls for snapshots
+		feed.ingest(2<<20, "--map", "local")
+	}
 	ingest := c.Start("ingest", "--job", "wordcount", "--map", "local", feed.next(10<<20))
 	reducer.AwaitOutput("--snapshot-size")
 	c.Run("query", "status", "--snapshot-size=256MiB")
