@@ -107,7 +107,23 @@ func duckdb(sql string) result { return run(duckdbCommand(sql)) }
 func clickhouse(sql string) result {
 	const script = `const {query} = require(process.argv[1]); query('select 1'); const start = performance.now();
 const rows = query(process.argv[2], 'TSV'); console.log(rows + (performance.now() - start))`
-	r := run(exec.Command("node", "-e", script, filepath.Join(peersDir(), "node_modules/chdb"), sql))
+	return runSelfTimed(exec.Command("node", "-e", script, filepath.Join(peersDir(), "node_modules/chdb"), sql))
+}
+
+// polars ranks column k of a lazy frame. It is not charged for starting.
+func polars(frame, file string) result {
+	const script = `import sys, time, polars as pl
+frame, file = sys.argv[1:]
+began = time.perf_counter()
+counts = eval(frame).group_by('k').len().top_k(10, by='len').collect(engine='streaming')['len']
+took = time.perf_counter() - began
+for number in [*counts.sort(descending=True), took * 1000]: print(number)`
+	return runSelfTimed(exec.Command(filepath.Join(peersDir(), "python/bin/python"), "-c", script, frame, file))
+}
+
+// runSelfTimed runs a command whose last line is the milliseconds that its work took.
+func runSelfTimed(command *exec.Cmd) result {
+	r := run(command)
 	last := len(r.lines) - 1
 	r.took, r.lines = time.Duration(must(strconv.ParseFloat(r.lines[last], 64))*float64(time.Millisecond)), r.lines[:last]
 	return r

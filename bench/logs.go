@@ -4,12 +4,10 @@ package main
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"time"
 )
 
@@ -78,12 +76,8 @@ func (g *generator) traceLines() string {
 }
 
 func raceLogs() {
-	named := slices.DeleteFunc(slices.Clone(logs), func(w workload) bool { return !slices.Contains(flag.Args(), w.name) })
-	if len(named) == 0 {
-		named = logs
-	}
-	race("log of 1 KB", named, func(w workload) string { return input(w.input, 1000) })
-	race("log", named, workload.file)
+	race("log of 1 KB", chosen(logs), func(w workload) string { return input(w.input, 1000) })
+	race("log", chosen(logs), workload.file)
 }
 
 // raceWeb runs the built-in job web against GoAccess, on a twentieth of the usual size. The two report different things, and must agree on the requests.

@@ -104,7 +104,8 @@ func (g *generator) writeShop(w io.Writer) {
 	for g.clock.Before(start.AddDate(0, 0, days)) {
 		day := g.clock.Sub(start).Hours() / 24
 		usual := 1 + day/20 - 0.7*math.Cos(2*math.Pi*(day-0.15))
-		sale := 1.4 * math.Exp(-math.Pow((day-6.5)*9, 2))
+		fromSale := (day - 6.5) * 9
+		sale := 1.4 * math.Exp(-fromSale*fromSale)
 		path := skewed(paths)
 		if g.Float64() < sale/(usual+sale) {
 			path = "/sale"

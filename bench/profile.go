@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -14,9 +15,9 @@ const guide = "cmd/ingest/default.pgo"
 
 // writeGuide profiles each workload for about as long, so that none outweighs the others.
 func writeGuide() {
-	const each = 2 * time.Second
+	const each = time.Second
 	merge := exec.Command("go", "tool", "pprof", "-proto", "-output", guide)
-	for _, w := range workloads {
+	for _, w := range slices.Concat(workloads, logs) {
 		file := warm(w.file())
 		for took := time.Duration(0); took < each; {
 			profile := filepath.Join(scratch, fmt.Sprint(len(merge.Args), ".prof"))

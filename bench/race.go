@@ -20,6 +20,8 @@ type workload struct {
 	// measures are the peers' spelling of the job's, over column v.
 	measures                  []string
 	duckdb, clickhouse, flink string
+	// polars is a lazy frame in Python, over the variable file.
+	polars string
 }
 
 const (
@@ -41,19 +43,32 @@ const (
 
 var flags = strings.Fields
 
+// polarsField is the field with the given index, where lines are split at a separator.
+func polarsField(separator string, index int) string {
+	return fmt.Sprintf("pl.scan_csv(file, separator=%q, has_header=False, quote_char=None, infer_schema=False, truncate_ragged_lines=True)"+
+		".select(k=pl.nth(%d))", separator, index)
+}
+
+// polarsLines has each whole line as its key.
+var polarsLines = polarsField("\x01", 0)
+
 var workloads = []workload{
 	{name: "words", input: "words", flags: flags("--job wordcount"), duckdb: duckWords, clickhouse: houseWords,
-		flink: "select k from t cross join unnest(split(line,' ')) as u(k)"},
-	{name: "youtube", input: "youtube", flags: flags("--job youtube"),
+		polars: polarsLines + ".select(pl.col.k.str.split(' ').explode())",
+		flink:  "select k from t cross join unnest(split(line,' ')) as u(k)"},
+	{name: "youtube", input: "youtube", flags: flags("--job youtube"), polars: polarsField("\t", 3),
 		duckdb:     `select column03 k from read_csv('FILE',delim='\t',header=false,quote='',all_varchar=true)`,
 		clickhouse: `select splitByChar('\t',line,4)[4] k from ` + houseLines, flink: "select split_index(line,9,3) k from t"},
 	{name: "chat", input: "chat", flags: flags("--job chat"), duckdb: duckAuthor, clickhouse: houseAuthor,
-		flink: "select split_index(split_index(line,'] ',1),':',0) k from t"},
-	{name: "hobbies", input: "hobbies", flags: flags("--job hobbies"), duckdb: duckHobby, clickhouse: houseHobby},
+		polars: polarsLines + ".select(pl.col.k.str.slice(11).str.split_exact(':', 1).struct[0].alias('k'))",
+		flink:  "select split_index(split_index(line,'] ',1),':',0) k from t"},
+	{name: "hobbies", input: "hobbies", flags: flags("--job hobbies"), duckdb: duckHobby, clickhouse: houseHobby,
+		polars: "pl.scan_csv(file, infer_schema=False).select(k='Hobby').drop_nulls()"},
 	{name: "events", input: "events", flags: flags("--job j --format jsonl --key user.name"),
+		polars: "pl.scan_ndjson(file, schema={'user': pl.Struct({'name': pl.String})}).select(k=pl.col.user.struct['name'])",
 		duckdb: `select "user".name k from read_ndjson('FILE')`, clickhouse: "select user.name k from file('FILE','JSONEachRow','user Tuple(name String)')"},
-	{name: "access", input: "access", flags: flags("--job j --format fields --key 1"), duckdb: duckClient, clickhouse: houseClient},
-	{name: "ids", input: "ids", flags: idsJob,
+	{name: "access", input: "access", flags: flags("--job j --format fields --key 1"), duckdb: duckClient, clickhouse: houseClient, polars: polarsField(" ", 0)},
+	{name: "ids", input: "ids", flags: idsJob, polars: polarsField(",", 0),
 		duckdb: "select column0 k from read_csv('FILE',header=false)", clickhouse: "select c1 k from file('FILE','CSV','c1 String,c2 UInt32')"},
 
 	{name: "two-keys-where-sum", input: "hobbies", measures: []string{"sum(v)"},
@@ -61,9 +76,11 @@ var workloads = []workload{
 		duckdb:     "select (Nationality,coalesce(trim(Hobby),'')) k, ID v from read_csv('FILE',header=true) where CountryCode>=10",
 		clickhouse: "select (Nationality,Hobby) k, ID v from file('FILE','CSVWithNames','ID Int64,Nationality String,CountryCode Int32,Hobby String') where CountryCode>=10"},
 	{name: "derived", input: "access", flags: flags(`--job j --format access --key replace(path,"[aeiou]+","_")`),
+		polars:     polarsField(" ", 6) + ".select(pl.col.k.str.replace_all('[aeiou]+', '_'))",
 		duckdb:     "select regexp_replace(split_part(l,' ',7),'[aeiou]+','_','g') k from " + duckLines,
 		clickhouse: "select replaceRegexpAll(splitByChar(' ',line,7)[7],'[aeiou]+','_') k from " + houseLines},
 	{name: "condition", input: "hobbies", flags: flags("--job j --format csv --key nationality --where id*countrycode>50000000||hobby=Chess"),
+		polars:     "pl.scan_csv(file).filter((pl.col.ID * pl.col.CountryCode > 50000000) | (pl.col.Hobby == 'Chess')).select(k='Nationality')",
 		duckdb:     "select Nationality k from read_csv('FILE',header=true) where ID*CountryCode>50000000 or Hobby='Chess'",
 		clickhouse: "select Nationality k from file('FILE','CSVWithNames') where ID*CountryCode>50000000 or Hobby='Chess'"},
 	{name: "small-files", input: "hobbies", isManyFiles: true, flags: flags("--job hobbies"), clickhouse: houseHobby, // sniffing each file would take DuckDB minutes
@@ -72,7 +89,7 @@ var workloads = []workload{
 	{name: "quoted-newlines", input: "reviews", flags: flags("--job j --format csv --key author"),
 		duckdb: "select author k from read_csv('FILE',header=true)", clickhouse: "select author k from file('FILE','CSVWithNames','author String')"},
 	{name: "non-ascii", input: "cyrillic", flags: flags("--job wordcount"), duckdb: duckWords, clickhouse: houseWords},
-	{name: "access-format", input: "access", flags: flags("--job j --format access --key path"),
+	{name: "access-format", input: "access", flags: flags("--job j --format access --key path"), polars: polarsField(" ", 6),
 		duckdb: "select split_part(l,' ',7) k from " + duckLines, clickhouse: "select splitByChar(' ',line,7)[7] k from " + houseLines},
 	// Here the peers also group by minute, as Tally does unasked.
 	{name: "access-by-minute", input: "access", flags: flags("--job j --format access --key path"), isCounted: true,
@@ -117,8 +134,8 @@ func (w workload) sql(keys, file string) string {
 	return fmt.Sprintf("select %s from (%s) group by k order by %s limit 10", columns, strings.ReplaceAll(keys, "FILE", file), order)
 }
 
-// chosen returns the workloads that the arguments name, or all if they name none.
-func chosen() []workload {
+// chosen returns those of the workloads that the arguments name, or all if they name none.
+func chosen(workloads []workload) []workload {
 	named := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !slices.Contains(flag.Args(), w.name) })
 	if len(named) == 0 {
 		return workloads
@@ -126,35 +143,43 @@ func chosen() []workload {
 	return named
 }
 
-func raceBatch() { race("workload", chosen(), workload.file) }
+func raceBatch() { race("workload", chosen(workloads), workload.file) }
 
 func race(what string, workloads []workload, fileOf func(workload) string) {
-	heading(what, "Tally", "DuckDB", "ClickHouse", "against the faster")
+	heading(what, "Tally", "fastest peer", "ratio")
 	for _, w := range workloads {
-		file := warm(fileOf(w))
-		ours := fastest(func() result { return replay(append(w.flags, file)...) })
-		cells, best := []string{w.name, ours.String()}, time.Duration(0)
-		for _, peer := range []struct {
-			path, keys string
-			ask        func(string) result
-		}{{"duckdb", w.duckdb, duckdb}, {"node_modules/chdb", w.clickhouse, clickhouse}} {
-			if !isInstalled(peer.path) {
-				cells = append(cells, "not installed")
-				continue
-			}
-			theirs := fastest(func() result { return peer.ask(w.sql(peer.keys, file)) })
-			agree(w.name, 1+len(w.measures), ours.lines, theirs.lines)
-			if cells = append(cells, theirs.String()); best == 0 || theirs.took < best {
-				best = theirs.took
-			}
-		}
-		row(append(cells, ratio(best, ours.took))...)
+		row(append([]string{w.name}, w.race(warm(fileOf(w)))...)...)
 	}
+}
+
+// race times Tally and every peer that can answer, and returns Tally's result, the fastest peer's, and their ratio.
+func (w workload) race(file string) []string {
+	ours := fastest(func() result { return replay(append(w.flags, file)...) })
+	cells, best := []string{ours.String(), "not installed", ""}, time.Duration(0)
+	for _, peer := range []struct {
+		name, path, query string
+		ask               func() result
+	}{
+		{"DuckDB", "duckdb", w.duckdb, func() result { return duckdbUnzipped(w, file) }},
+		{"ClickHouse", "node_modules/chdb", w.clickhouse, func() result { return clickhouse(w.sql(w.clickhouse, file)) }},
+		{"Polars", "python", w.polars, func() result { return polars(w.polars, file) }},
+	} {
+		if peer.query == "" || !isInstalled(peer.path) {
+			continue
+		}
+		theirs := fastest(peer.ask)
+		agree(w.name, 1+len(w.measures), ours.lines, theirs.lines)
+		if best == 0 || theirs.took < best {
+			best = theirs.took
+			cells[1], cells[2] = peer.name+" "+theirs.String(), ratio(best, ours.took)
+		}
+	}
+	return cells
 }
 
 func raceQueue() {
 	heading("workload", "Tally, through the queue", "Flink", "ratio")
-	for _, w := range chosen() {
+	for _, w := range chosen(workloads) {
 		if w.flink == "" {
 			continue
 		}
