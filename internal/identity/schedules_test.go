@@ -308,7 +308,7 @@ func explore(t *testing.T, h *history, n naming) (schedules, blind *big.Int) {
 	for _, r := range runs {
 		fault := r.fault(h)
 		// A replay asks about a file that repeats another. A follower has nobody to ask.
-		if len(r.refusals) > 0 && !(h.content == identical && r.action == replay) && !r.isBlind && !r.hasLostTrack {
+		if len(r.refusals) > 0 && (h.content != identical || r.action != replay) && !r.isBlind && !r.hasLostTrack {
 			fault = "a file is refused"
 		}
 		if fault != "" {

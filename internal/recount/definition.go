@@ -56,7 +56,7 @@ func (r *recount) changesOnlyKeep() bool {
 	rest := r.definition
 	rest.Keep = r.former.Keep
 	asksForKeep := r.definition.Keep != r.former.Keep || slices.Equal(r.Flags, []string{"keep"})
-	return asksForKeep && rest.JSON() == r.former.JSON() && r.Options.Run.ReadAs == source.Options{}
+	return asksForKeep && rest.JSON() == r.former.JSON() && r.Run.ReadAs == source.Options{}
 }
 
 // setKeep changes the definition in place, and drops the buckets that it no longer keeps.

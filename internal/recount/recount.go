@@ -59,7 +59,7 @@ func Run(ctx context.Context, b *bus.Bus, options Options) (*Result, error) {
 	if r.changesOnlyKeep() {
 		return &r.Result, r.setKeep(ctx)
 	}
-	if r.Report, err = ingest.Run(ctx, b, r.Options.Run, r.count); err != nil {
+	if r.Report, err = ingest.Run(ctx, b, r.Run, r.count); err != nil {
 		return nil, err
 	}
 	r.Report.Jobs[0].Added = r.After.Receipt // a source may have been read twice

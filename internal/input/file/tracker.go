@@ -77,7 +77,7 @@ func (f *follower) drainStray(ctx context.Context, t *tracker) error {
 	// A rotated name that was empty when last surveyed may have got a copy, which only a survey can tell.
 	if t.Renew() != nil || t.task.FirstUncounted() == 0 && logname.Parse(t.Path).IsMarked() && t.IsDetached {
 		f.giveUp(t)
-		return nil
+		return nil //nolint:nilerr // a file that cannot be read is left to the next survey
 	}
 	findings, err := f.Continue(ctx, t.task, t.Input)
 	if ingest.IsOutdated(err) || err == nil && len(findings.Tasks) == 0 {

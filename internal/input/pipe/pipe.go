@@ -66,8 +66,8 @@ func Start(ctx context.Context, options *ingest.Options, path string, mustKeep f
 // keepContainer returns either a pipe's text, or if that is a container all of it, kept in a temporary file.
 func keepContainer(name string, text io.Reader, mustKeep func(head []byte) bool) (_ io.Reader, whole *source.Input, _ error) {
 	head, err := io.ReadAll(io.LimitReader(text, format.SampleSize))
-	if err != nil { // what came before the fault still counts
-		return io.MultiReader(bytes.NewReader(head), failing{err}), nil, nil
+	if err != nil {
+		return io.MultiReader(bytes.NewReader(head), failing{err}), nil, nil //nolint:nilerr // what came before the fault still counts
 	}
 	if text = io.MultiReader(bytes.NewReader(head), text); !mustKeep(head) {
 		return text, nil, nil
