@@ -7,7 +7,6 @@ import (
 	"errors"
 	"slices"
 
-	"tally/internal/measure"
 	"tally/internal/scan"
 )
 
@@ -27,15 +26,11 @@ const (
 
 // MergeMemory estimates the bytes that Merge holds. Unless keys have one field and no dates, that grows with their number.
 func MergeMemory(segments []*Segment) int {
-	size, isHashed := hashMemory(segments)
-	if !isHashed {
-		size = 0
-	}
-	var joined int
+	var size, joined int
 	var total int64
 	isDated := Extent(segments) != Window{}
 	for _, s := range segments {
-		size += min(4*int(s.Size()), inputMemory)
+		size += min(8*int(s.Size()), inputMemory)
 		total += s.Size()
 		for i := 0; i < len(s.numbers); i++ {
 			size += 4 * s.dictionaries[i].len
@@ -51,12 +46,11 @@ func MergeMemory(segments []*Segment) int {
 // A compaction writes the merge of some segments.
 type compaction struct {
 	Schema
-	ctx      context.Context
-	inputs   []*reader
-	draft    *Draft
-	writer   *Writer
-	written  int // items since the draft's size was looked at
-	isHashed bool
+	ctx     context.Context
+	inputs  []*reader
+	draft   *Draft
+	writer  *Writer
+	written int // items since the draft's size was looked at
 }
 
 // Merge passes to emit the blocks of one segment that holds all that some segments do, but for the buckets before a horizon.
@@ -72,7 +66,6 @@ func Merge(ctx context.Context, schema Schema, segments []*Segment, horizon int6
 		isAllDated = isAllDated && s.isAllDated && s.extent.From >= horizon
 		keys += int64(s.Len())
 	}
-	_, c.isHashed = hashMemory(segments)
 	if keys > MaxLen {
 		return errors.New("the segments have too many keys to be merged")
 	}
@@ -134,32 +127,20 @@ func (c *compaction) merge(of func(*reader) *columnReader, hasTotals, isRenumber
 	if !hasTotals {
 		measures = nil
 	}
-	merge := mergeByTree
-	if c.isHashed {
-		merge = mergeByHash
-	}
-	c.written = 0 // so that drafts end with full pages of rows
-	return numbers, merge(sources, measures, numbers, func(record *Record) error {
-		add(record)
-		return c.wrote(1, len(record.Key)+len(record.State) > 1<<10)
-	})
-}
-
-// mergeByTree passes each merged record of some sources to add, in order. It fills numbers, unless that is nil.
-func mergeByTree(sources []source, measures []measure.Measure, numbers renumbering, add func(*Record) error) error {
-	if numbers == nil { // a union does not say which sources had a key
-		sources = united(sources, measures)
-	}
+	sources = united(sources, measures, numbers)
+	isUnited := len(sources) < len(c.inputs) // and then renumbered by the union
 	m := newMerger(sources, measures)
+	c.written = 0 // so that drafts end with full pages of rows
 	for next := uint32(0); m.Next(); next++ {
-		for i := 0; i < len(m.members) && numbers != nil; i++ {
+		add(&m.Record)
+		for i := 0; i < len(m.members) && isRenumbered && !isUnited; i++ {
 			numbers[m.members[i]] = append(numbers[m.members[i]], next)
 		}
-		if err := add(&m.Record); err != nil {
-			return err
+		if err := c.wrote(1, len(m.Key)+len(m.State) > 1<<10); err != nil {
+			return nil, err
 		}
 	}
-	return m.Err()
+	return numbers, m.Err()
 }
 
 func (r *reader) readTotals(b *batch, from, to int) {

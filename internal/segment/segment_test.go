@@ -194,7 +194,7 @@ func TestAMergeKeepsAllButWhatHasExpired(t *testing.T) {
 	})
 }
 
-// Those go through a hash table.
+// Those go through a union, which renumbers their values and rows.
 func TestAMergeOfManySmallSegments(t *testing.T) {
 	testbed.Seeds(t, 24, func(t *testing.T, random *rand.Rand) {
 		m := emptyModel(t, random)

@@ -16,7 +16,7 @@ const manySources = 8
 // A union merges many sources a range of keys at a time. It adds up each range
 // in a table that stays in the cache, and sorts only the distinct keys.
 type union struct {
-	inputs  []*input // those that have not ended
+	inputs  []*member // those that have not ended
 	taken   []stretch
 	keys    dict.Table
 	order   []uint32
@@ -25,11 +25,21 @@ type union struct {
 	// With measures, the states of a key are a list that starts at lastState[id]. Link 0 ends it.
 	lastState []uint32
 	links     []link
+
+	numbers   renumbering // nil unless that is asked for
+	given     uint32      // keys so far
+	positions []uint32    // of each id of the table, among all keys
+}
+
+// A member is an input of a union, and its place among the sources.
+type member struct {
+	input
+	source int
 }
 
 // A stretch is the records [from, to) of a batch.
 type stretch struct {
-	*batch
+	*member
 	from, to int
 }
 
@@ -39,13 +49,14 @@ type link struct {
 }
 
 // united returns sources that have the same merge as some others, and are quicker to merge.
-func united(sources []source, measures []measure.Measure) []source {
+// If they are not the same sources, it appends to numbers, unless that is nil, where each record goes.
+func united(sources []source, measures []measure.Measure, numbers renumbering) []source {
 	if len(sources) < manySources {
 		return sources
 	}
-	u := &union{columns: measure.NewColumns(measures)}
-	for _, fill := range sources {
-		u.inputs = append(u.inputs, &input{fill: fill})
+	u := &union{columns: measure.NewColumns(measures), numbers: numbers}
+	for i, fill := range sources {
+		u.inputs = append(u.inputs, &member{input{fill: fill}, i})
 	}
 	return []source{u.fill}
 }
@@ -63,6 +74,9 @@ func (u *union) fill(b *batch) error {
 	}
 	u.addUp()
 	u.order = u.keys.Sorted(u.order)
+	if u.numbers != nil {
+		u.renumber()
+	}
 	for _, id := range u.order {
 		b.keys.add(u.keys.Value(id))
 		b.counts = append(b.counts, u.keys.Count(id))
@@ -105,7 +119,7 @@ func (u *union) take() {
 	u.taken = u.taken[:0]
 	for _, in := range u.inputs {
 		if to := in.firstAbove(bound); to > in.at {
-			u.taken = append(u.taken, stretch{&in.batch, in.at, to})
+			u.taken = append(u.taken, stretch{in, in.at, to})
 			in.at = to
 		}
 	}
@@ -114,6 +128,9 @@ func (u *union) take() {
 // firstAbove returns where the keys of the batch pass a bound. That is usually near in.at, and far keys are not in the cache.
 func (in *input) firstAbove(bound []byte) int {
 	isAbove := func(i int) bool { return bytes.Compare(in.keys.At(i), bound) > 0 }
+	if isAbove(in.at) { // as most of many inputs are
+		return in.at
+	}
 	from, step := in.at, 32
 	for ; from+step <= len(in.keys.Spans) && !isAbove(from+step-1); step *= 2 {
 		from += step
@@ -128,6 +145,10 @@ func (u *union) copyTo(b *batch, s stretch) {
 		if u.isMeasured() {
 			b.states.add(s.states.At(i))
 		}
+		if u.numbers != nil {
+			u.numbers[s.source] = append(u.numbers[s.source], u.given)
+			u.given++
+		}
 	}
 }
 
@@ -141,6 +162,9 @@ func (u *union) addUp() {
 		for i, count := range s.counts[s.from:s.to] {
 			u.keys.Increase(ids[i], count)
 		}
+		if u.numbers != nil {
+			u.numbers[s.source] = append(u.numbers[s.source], ids...)
+		}
 		if !u.isMeasured() {
 			continue
 		}
@@ -148,6 +172,21 @@ func (u *union) addUp() {
 		for i, id := range ids {
 			u.links = append(u.links, link{s.states.At(s.from + i), u.lastState[id]})
 			u.lastState[id] = uint32(len(u.links) - 1)
+		}
+	}
+}
+
+// renumber turns the ids that addUp left at the end of the numbers into the positions of their keys.
+func (u *union) renumber() {
+	u.positions = scan.Resize(u.positions, len(u.order)+1)
+	for _, id := range u.order {
+		u.positions[id] = u.given
+		u.given++
+	}
+	for _, s := range u.taken {
+		numbers := u.numbers[s.source]
+		for i := len(numbers) - (s.to - s.from); i < len(numbers); i++ {
+			numbers[i] = u.positions[numbers[i]]
 		}
 	}
 }

@@ -250,7 +250,7 @@ func (v View) mergeSlice(ctx context.Context, parts []*part, edges [][]int, slic
 		}
 		sources = append(sources, c.fill)
 	}
-	m := newMerger(united(sources, v.Measures), v.Measures)
+	m := newMerger(united(sources, v.Measures, nil), v.Measures)
 	if len(sources) == 1 {
 		m.lone = c
 	}
