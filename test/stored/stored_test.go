@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // TestEveryVersionOpensWhole runs each `$ ` line of a version's answers.txt on a copy of its data, and expects the lines under it.
 func TestEveryVersionOpensWhole(t *testing.T) {
 	versions, _ := filepath.Glob("testdata/v*")
-	if len(versions) < codec.Version-1 { // the present version gets its directory when it is released
+	if len(versions) < codec.Version {
 		t.Fatalf("there are data directories %v, and the formats are at version %d", versions, codec.Version)
 	}
 	for _, version := range versions {
