@@ -246,7 +246,7 @@ func (w *worker) put(ctx context.Context, piece *chunk.Piece) (err error) {
 		return err
 	}
 	if w.mapper.IsDue() {
-		return w.mapper.Commit(ctx)
+		return w.mapper.CommitFinished(ctx)
 	}
 	return nil
 }

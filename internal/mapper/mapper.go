@@ -141,12 +141,17 @@ func (w *Worker) Add(result combine.Result) {
 
 var counted, skipped, rejected = metrics.Records.WithLabelValues("counted"), metrics.Records.WithLabelValues("skipped"), metrics.Records.WithLabelValues("rejected")
 
-// IsDue reports whether Commit should be called before more is mapped.
+// IsDue reports whether the finished sections should be committed before more is mapped.
 func (w *Worker) IsDue() bool { return w.size >= min(commitBytes, w.group.memory/w.group.workers/32) }
 
 // Commit puts all that was mapped into the log, but for what it leaves to another worker of its group that has yet to commit.
 func (w *Worker) Commit(ctx context.Context) error {
 	w.closeAll()
+	return w.CommitFinished(ctx)
+}
+
+// CommitFinished puts only the finished sections into the log. Open ones go on growing, and the worker keeps its place in their pools.
+func (w *Worker) CommitFinished(ctx context.Context) error {
 	if len(w.commit.Sections) == 0 {
 		return nil
 	}

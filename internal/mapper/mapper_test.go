@@ -79,13 +79,14 @@ func TestAGroupCommitsEachChunkOnce(t *testing.T) {
 		group := mapper.NewGroup(b, memory, workers)
 		group.Send = got.send
 		var working sync.WaitGroup
-		for range workers {
+		for i := range workers {
 			w := group.NewWorker()
+			commitDue := []func(context.Context) error{w.CommitFinished, w.Commit}[i%2]
 			working.Go(func() {
 				for chunk := range chunks {
 					testbed.Check(t, w.Map(chunk))
 					if w.IsDue() {
-						testbed.Check(t, w.Commit(t.Context()))
+						testbed.Check(t, commitDue(t.Context()))
 					}
 				}
 				testbed.Check(t, w.Commit(t.Context()))
