@@ -68,7 +68,8 @@ var build = sync.OnceValue(func() error {
 // BinDir returns the directory of the four commands, which it builds at the first call unless TALLY_BIN names one.
 func BinDir(t testing.TB) string {
 	t.Helper()
-	if prebuilt != "" {
+	// It is read during the test, so that go test keeps no result from one directory for another.
+	if prebuilt := os.Getenv("TALLY_BIN"); prebuilt != "" {
 		return prebuilt
 	}
 	Check(t, build())
