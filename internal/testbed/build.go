@@ -29,9 +29,6 @@ import (
 // binDir is made and removed by Main. Root is found before a test can change directory.
 var binDir, root string
 
-// prebuilt names a directory of commands to test in place of a fresh build, such as a release's or those of `go build -race`.
-var prebuilt = os.Getenv("TALLY_BIN")
-
 // Main runs a package's tests, and then removes the commands that were built for them.
 func Main(m *testing.M) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
