@@ -39,9 +39,13 @@ func (f *file) refuse(s *source, format string, args ...any) {
 
 // passOverArchive is rule 5, for another form of a file: its archive, its backup, or one that is not whole yet.
 func (v *view) passOverArchive(f *file) {
+	if !f.isNamed && len(v.sources) == 0 { // it can neither count nor hold a source, so it is not worth unpacking
+		return
+	}
 	for _, original := range v.byName[f.name] {
 		isOriginal := original.source != nil || original.isOpen() && len(original.Path) < len(f.Path)
-		if original != f && isOriginal && f.Head.Agrees(original.Head) && (f.isCut() || v.isCopyOf(f, original)) {
+		isCounted := original.isNamed || v.isKnown(original, f)
+		if original != f && isOriginal && isCounted && f.Head.Agrees(original.Head) && (f.isCut() || v.isCopyOf(f, original)) {
 			f.passOver(original)
 			return
 		}
@@ -65,9 +69,14 @@ const IncompleteArchive = "not counted yet: an archive that is not complete"
 
 func (f *file) awaitEnd() { f.Outcome, f.Reason = Waits, IncompleteArchive }
 
+// isKnown reports whether the job has counted anything of an original, or of the log that its copy is from.
+func (v *view) isKnown(original, f *file) bool {
+	return original.source != nil || v.last(original) != nil || v.generations[f.name.Live] > 0
+}
+
 // isCopyOf reports whether a file is the start of another, whose lines count or have counted.
 func (v *view) isCopyOf(f, original *file) bool {
-	isKnown := original.source != nil || v.last(original) != nil || v.generations[f.name.Live] > 0
+	isKnown := v.isKnown(original, f)
 	switch {
 	case !original.isNamed && !isKnown, v.Add && f.isNamed && !v.Follow:
 		return false

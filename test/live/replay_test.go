@@ -331,3 +331,13 @@ func TestForgetIsExactForEveryMeasure(t *testing.T) {
 	s.Must("ingest", "forget", "--job", "got", id)
 	s.Expect("got", nil)
 }
+
+func TestACutArchiveIsNoCopyOfAFileThatDoesNotCount(t *testing.T) {
+	tellBoth(t, "beside its original", func(s *story) {
+		text := s.text("a\n") + s.filler()
+		s.Write("log", text)
+		archive := s.encode(".gz", text)
+		s.Write("log.gz", archive[:len(archive)/2])
+		s.refused(s.command("log.gz"), "log.gz")
+	})
+}
