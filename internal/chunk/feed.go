@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"tally/internal/codec"
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/ledger"
 )
@@ -23,7 +23,7 @@ const (
 type Feed struct {
 	// Chunk holds what all of the feed's chunks have in common.
 	Chunk  codec.Chunk
-	Cutter *format.Cutter
+	Cutter *parse.Cutter
 	From   int64 // records before it are passed over
 	Ending Ending
 	Gaps   []ledger.Gap
@@ -91,7 +91,7 @@ func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 			}
 		}
 		if !piece.IsVoid {
-			after = int64(b.advance(f.Cutter, format.Context(gap.Context>>1), data[:n], gap.Start)) << 1
+			after = int64(b.advance(f.Cutter, parse.Context(gap.Context>>1), data[:n], gap.Start)) << 1
 		}
 		f.emit(b, gap, piece, data[:n], after)
 		if data = data[n:]; piece.IsTail || !closes && !piece.IsVoid {

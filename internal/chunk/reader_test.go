@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/source"
@@ -30,20 +31,20 @@ func TestBlocksDateAChatAsOneChunkDoes(t *testing.T) {
 			}
 		}
 		plan, _ := job.Definition{Name: "j", Format: "chat", Key: job.List{[]string{"author", "text"}[seed%2]}}.Compile()
-		dialect := format.Dialect{Format: "chat", Newline: '\n', Style: "irc", Dates: "day", Day: int32(seed / 2 % 2 * 20_000)}
+		dialect := parse.Dialect{Format: "chat", Newline: '\n', Style: "irc", Dates: "day", Day: int32(seed / 2 % 2 * 20_000)}
 		cutter, err := format.NewCutter(plan, dialect)
 		if err != nil {
 			t.Fatal(err)
 		}
 		parser, _ := format.NewParser(plan, dialect)
 		var got, want []int64
-		parser.Parse(format.Chunk{Data: text}, func(b *format.Batch) { want = append(want, b.Times...) })
+		parser.Parse(parse.Chunk{Data: text}, func(b *parse.Batch) { want = append(want, b.Times...) })
 
 		feed := &Feed{Cutter: cutter, Gaps: []ledger.Gap{{End: int64(len(text)), AtEnd: true}}}
 		reader, block := NewReader(source.Bytes{Data: text}, []*Feed{feed}, 8<<random.IntN(9)), &Block{}
 		for pieces, more, _ := reader.Next(block); more; pieces, more, _ = reader.Next(block) {
 			for _, p := range pieces {
-				parser.Parse(format.Chunk{Data: p.Data, Offset: p.Offset, Context: format.Context(p.Context)}, func(b *format.Batch) { got = append(got, b.Times...) })
+				parser.Parse(parse.Chunk{Data: p.Data, Offset: p.Offset, Context: parse.Context(p.Context)}, func(b *parse.Batch) { got = append(got, b.Times...) })
 			}
 		}
 		if !slices.Equal(got, want) || slices.Max(want) <= 0 {

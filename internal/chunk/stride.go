@@ -3,18 +3,18 @@ package chunk
 import (
 	"bytes"
 
-	"tally/internal/format"
+	"tally/internal/format/parse"
 )
 
 // A stride covers the whole records [start, end) within a block. Finding a context
 // takes a pass over every line, which is thus made before the block's turn.
 type stride struct {
-	format.Stride
-	cutter     *format.Cutter
+	parse.Stride
+	cutter     *parse.Cutter
 	start, end int64
 }
 
-func strideOf(b *Block, cutter *format.Cutter) stride {
+func strideOf(b *Block, cutter *parse.Cutter) stride {
 	first := bytes.IndexByte(b.data, cutter.Newline()) + 1
 	start := b.from + int64(first)
 	records := b.data[first:][:cutter.Cut(b.data[first:], start)]
@@ -22,7 +22,7 @@ func strideOf(b *Block, cutter *format.Cutter) stride {
 }
 
 // advance is Cutter.Advance for data at an offset, by way of a stride that lies within it.
-func (b *Block) advance(cutter *format.Cutter, before format.Context, data []byte, offset int64) format.Context {
+func (b *Block) advance(cutter *parse.Cutter, before parse.Context, data []byte, offset int64) parse.Context {
 	for _, s := range b.strides {
 		if start, end := s.start-offset, s.end-offset; s.cutter == cutter && 0 <= start && start < end && end <= int64(len(data)) {
 			return cutter.Advance(cutter.After(cutter.Advance(before, data[:start]), s.Stride), data[end:])

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"tally/internal/codec"
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/memtable"
@@ -52,7 +52,7 @@ type Combiner struct {
 	result  Result // whose ranges are in order, but may touch
 	rejects int    // listed in the ranges
 
-	fields  [][]format.Span
+	fields  [][]parse.Span
 	buckets []int64
 }
 
@@ -111,7 +111,7 @@ func (c *Combiner) start(chunk *codec.Chunk) error {
 		c.setJob(chunk.Definition, plan)
 	}
 	if c.selector == nil || chunk.Dialect != c.dialect {
-		var dialect format.Dialect
+		var dialect parse.Dialect
 		c.selector = nil
 		err := json.Unmarshal([]byte(chunk.Dialect), &dialect)
 		if err == nil {
@@ -155,8 +155,8 @@ func (c *Combiner) Try(chunk *codec.Chunk) (ledger.Receipt, []ledger.Reject, err
 	return receipt, rejects, nil
 }
 
-func textOf(chunk *codec.Chunk) format.Chunk {
-	return format.Chunk{Data: chunk.Data, Offset: chunk.Offset, Context: format.Context(chunk.Context), IsLast: chunk.IsTail || chunk.PushKey != ""}
+func textOf(chunk *codec.Chunk) parse.Chunk {
+	return parse.Chunk{Data: chunk.Data, Offset: chunk.Offset, Context: parse.Context(chunk.Context), IsLast: chunk.IsTail || chunk.PushKey != ""}
 }
 
 // note adds to the section some ranges that have been counted, which are in order.
@@ -204,7 +204,7 @@ func (c *Combiner) count(g *record.Group) {
 
 func (c *Combiner) bucketsOf(times []int64) []int64 {
 	c.buckets = scan.Resize(c.buckets, len(times))
-	last, bucket := int64(format.Undated), int64(0)
+	last, bucket := int64(parse.Undated), int64(0)
 	for i, second := range times {
 		if second != last {
 			last, bucket = second, c.plan.Calendar.Bucket(second)

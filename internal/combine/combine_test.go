@@ -13,6 +13,7 @@ import (
 
 	"tally/internal/codec"
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
@@ -27,7 +28,7 @@ func chunkOf(t testing.TB, d job.Definition, text []byte) (*job.Plan, codec.Chun
 	if err != nil {
 		t.Fatal(err)
 	}
-	dialect, _, err := format.Sniff(plan, format.Sample{Data: text[:min(len(text), format.SampleSize)], Whole: len(text) < format.SampleSize}, format.Options{})
+	dialect, _, err := format.Sniff(plan, parse.Sample{Data: text[:min(len(text), parse.SampleSize)], Whole: len(text) < parse.SampleSize}, parse.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -36,7 +36,7 @@ type Options struct {
 type Request struct {
 	Plan *job.Plan
 	Options
-	Format format.Options
+	Format parse.Options
 	// IsLive says that the file may be a log of which only the first line is there so far.
 	IsLive bool
 }
@@ -65,7 +65,7 @@ type Table struct {
 	// Extension is that of a file with the decoded text, if that has one.
 	Extension string
 	// Format is how the text has to be parsed.
-	Format format.Options
+	Format parse.Options
 	// IsProjected says that the text has only the job's columns.
 	IsProjected bool
 	// IsChat says that the text's first lines tell which chat it is, wherever the file lies.

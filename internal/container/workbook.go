@@ -62,7 +62,7 @@ func surveySheets(book *xlsx.Workbook, sheets []xlsx.Sheet, r Request) (found su
 			continue
 		}
 		t := sheetTable(book, sheet, r)
-		start, err := t.start(format.SampleSize)
+		start, err := t.start(parse.SampleSize)
 		if err != nil {
 			return found, err
 		}
@@ -70,7 +70,7 @@ func surveySheets(book *xlsx.Workbook, sheets []xlsx.Sheet, r Request) (found su
 			continue
 		}
 		found.filled = append(found.filled, sheet)
-		_, _, err = format.Sniff(r.Plan, format.Sample{Name: t.Extension, Data: start, Whole: len(start) < format.SampleSize}, t.Format)
+		_, _, err = format.Sniff(r.Plan, parse.Sample{Name: t.Extension, Data: start, Whole: len(start) < parse.SampleSize}, t.Format)
 		if errors.Is(err, parse.ErrOtherKind) {
 			found.firstMiss = cmp.Or(found.firstMiss, err)
 		} else {

@@ -3,6 +3,8 @@ package format
 import (
 	"strings"
 	"testing"
+
+	"tally/internal/format/parse"
 )
 
 const authorAndText = "format: chat, key: [author, text]"
@@ -94,7 +96,7 @@ func TestChatReadsPastTheSample(t *testing.T) {
 func TestChatHoldsAMessageBackOnlyForItsText(t *testing.T) {
 	const first, second = "[21:05] Ann: hi\n", "[21:06] Bo: hi\nmore\n"
 	for definition, want := range map[string]int{"chat": len(first + second), authorAndText: len(first)} {
-		cutter, _ := open(t, compile(t, definition), Dialect{Format: "chat", Newline: '\n', Style: "plain"})
+		cutter, _ := open(t, compile(t, definition), parse.Dialect{Format: "chat", Newline: '\n', Style: "plain"})
 		if got := cutter.Cut([]byte(first+second+"[21"), 0); got != want {
 			t.Errorf("%s: cut at %d, want %d", definition, got, want)
 		}

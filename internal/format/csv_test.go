@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"tally/internal/format/parse"
 	"tally/internal/job"
 )
 
@@ -30,7 +31,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		{name: "fences", job: kv, input: "```csv\nk,v\na,x\nb,y\n```\n", want: rows},
 		{name: "sep line", job: kv, input: "sep=:\nk:v\na:x\nb:y\n", want: rows},
 		{name: "sep line without a header", job: "format: csv, key: 2", input: "sep=;\na;x\nb;y\n", want: "x; y"},
-		{name: "given delimiter", job: kv, options: Options{Delimiter: ' '}, input: "k v\n\"a\" x\nb \"y\"\n", want: rows, note: "none"},
+		{name: "given delimiter", job: kv, options: parse.Options{Delimiter: ' '}, input: "k v\n\"a\" x\nb \"y\"\n", want: rows, note: "none"},
 		{name: "other order and case", job: kv, input: "id, V ,K\n1,x,a\n2,y,b\n", want: rows},
 		{name: "decomposed name", job: "format: csv, key: café", input: "n,CAFE\u0301\n1,a\n", want: "a"},
 		{name: "exact name first", job: "format: csv, key: [t, T]", input: "T,t\na,b\n", want: "b|a"},
@@ -65,8 +66,8 @@ func TestHeaderRule(t *testing.T) {
 		{name: "a name that is a number", job: "format: csv, key: [1, 2016]", input: "c,2015,2016\na,5,6\n", want: "a|6"},
 		{name: "a small number as a name", job: "format: csv, key: [k, 1]", input: "k,1\na,b\n", want: "a|b"},
 		{name: "a small number as a value", job: "format: csv, key: 2", input: "1,2\n3,4\n", want: "2; 4"},
-		{name: "forced", job: "format: csv, key: 1", options: Options{Header: true}, input: "k\na\n", want: "a"},
-		{name: "forbidden", job: "format: csv, key: 1", options: Options{NoHeader: true}, input: "k,n\na,1\n", want: "k; a"},
+		{name: "forced", job: "format: csv, key: 1", options: parse.Options{Header: true}, input: "k\na\n", want: "a"},
+		{name: "forbidden", job: "format: csv, key: 1", options: parse.Options{NoHeader: true}, input: "k,n\na,1\n", want: "k; a"},
 		{name: "title without a header", job: "hobbies", input: "Our club,,,,\n,,,,\n" + ann, want: "Chess", note: "title"},
 		{name: "comments above a ragged table", job: "format: tsv, key: 1", input: "# By: Ann\n# On: Monday\na\t1\t2\nb\t1\t2\t3\n", want: "a; b"},
 		{name: "too few columns", job: "hobbies", input: "7\n" + ann + "2,Bo,\"a,b\",4\n3,,,,\n",
@@ -82,7 +83,7 @@ func TestHeaderRule(t *testing.T) {
 	})
 }
 
-var threeColumns = Dialect{Format: "csv", Newline: '\n', Delimiter: ',', Columns: []int{0, 1, 2}}
+var threeColumns = parse.Dialect{Format: "csv", Newline: '\n', Delimiter: ',', Columns: []int{0, 1, 2}}
 
 func firstThree(record []string) string { return strings.Join(append(record, "", "")[:3], "|") }
 
@@ -183,7 +184,7 @@ func TestAQuoteSpansAtMostARecord(t *testing.T) {
 	line := strings.Repeat("x", 1<<20-1) + "\n"
 	for lines, want := range map[int]int{15: 1, 16: 17} {
 		data, rows := []byte("a,\""+strings.Repeat(line, lines)+"\"\n"), 0
-		parser.Parse(Chunk{Data: data}, func(b *Batch) { rows += len(b.Starts) })
+		parser.Parse(parse.Chunk{Data: data}, func(b *parse.Batch) { rows += len(b.Starts) })
 		if rows != want {
 			t.Errorf("a quote closed after %d MiB gives %d rows, want %d", lines, rows, want)
 		}

@@ -48,43 +48,6 @@ var registry = []*parse.Format{
 	rows.Chat,
 }
 
-// The types of package parse that callers meet, where they are documented.
-//
-//nolint:revive // aliases
-type (
-	Array    = parse.Array
-	Batch    = parse.Batch
-	Chunk    = parse.Chunk
-	Context  = parse.Context
-	Cutter   = parse.Cutter
-	Dialect  = parse.Dialect
-	Operands = parse.Operands
-	Options  = parse.Options
-	Parser   = parse.Parser
-	Reject   = parse.Reject
-	Sample   = parse.Sample
-	Span     = parse.Span
-	Stride   = parse.Stride
-	Text     = parse.Text
-
-	UnseenError = parse.UnseenError
-)
-
-// The constants of package parse that callers meet.
-const (
-	BadTime    = parse.BadTime
-	Undated    = parse.Undated
-	SampleSize = parse.SampleSize
-	TooLong    = parse.TooLong
-	EndSize    = parse.EndSize
-)
-
-// ErrTooFewLines marks a refusal that more lines could lift.
-var ErrTooFewLines = parse.ErrTooFewLines
-
-// ErrOtherKind marks the refusal of a source that has no records of the kind that the job reads.
-var ErrOtherKind = parse.ErrOtherKind
-
 // Names lists what --format accepts.
 func Names() []string {
 	var names []string
@@ -142,7 +105,7 @@ func Check(plan *job.Plan) error {
 	return parse.Explain(plan, err)
 }
 
-func layoutOf(plan *job.Plan, d Dialect) (*parse.Layout, error) {
+func layoutOf(plan *job.Plan, d parse.Dialect) (*parse.Layout, error) {
 	f := firstFormat(func(f *parse.Format) bool { return f.Name == d.Format })
 	if f == nil {
 		return nil, fmt.Errorf("%w: there is no format %s", parse.ErrBadDialect, lex.Quote(d.Format))
@@ -160,7 +123,7 @@ func layoutOf(plan *job.Plan, d Dialect) (*parse.Layout, error) {
 }
 
 // NewParser returns a parser for sources of that dialect.
-func NewParser(plan *job.Plan, dialect Dialect) (*Parser, error) {
+func NewParser(plan *job.Plan, dialect parse.Dialect) (*parse.Parser, error) {
 	l, err := layoutOf(plan, dialect)
 	if err != nil {
 		return nil, err
@@ -169,7 +132,7 @@ func NewParser(plan *job.Plan, dialect Dialect) (*Parser, error) {
 }
 
 // NewCutter returns the cutter for sources of that dialect.
-func NewCutter(plan *job.Plan, dialect Dialect) (*Cutter, error) {
+func NewCutter(plan *job.Plan, dialect parse.Dialect) (*parse.Cutter, error) {
 	l, err := layoutOf(plan, dialect)
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ var detectionExamples = []example{
 	{name: "binary", job: "wordcount", input: "\x7fELF\x02\x01\x01\x00\x00\x00\x03\x00", refusal: "binary"},
 	{name: "UTF-16 without a mark", job: "wordcount", input: "a\x00\n\x00a\x00\n\x00", refusal: "--encoding"},
 	{name: "a hole in a log", job: "wordcount", input: "\x1b[1ma\n" + strings.Repeat("\x00", 99) + "b\n", want: "\x1b[1ma; b"},
-	{name: "a bad option", job: "hobbies", options: Options{Delimiter: '"'}, refusal: "--delimiter"},
+	{name: "a bad option", job: "hobbies", options: parse.Options{Delimiter: '"'}, refusal: "--delimiter"},
 }
 
 func TestDetection(t *testing.T) { run(t, detectionExamples) }
@@ -95,7 +95,7 @@ func TestNumbers(t *testing.T) {
 			want: `|1.5; |2.5; |"1,5" is not a number where the decimal mark is '.' (--decimal); |"1,2,3" is not a number; |"5 kg" is not a number`},
 		{name: "open", job: sum, input: column(",", "5", "1,234"), refusal: "--decimal", tooFew: true, want: "…set --decimal . or --decimal ,"},
 		{name: "open between semicolons", job: sum, input: column(";", "1.234"), refusal: "--decimal", tooFew: true, want: "…--decimal ,"},
-		{name: "given", job: sum, options: Options{Decimal: ','}, input: column(",", "1,234"), want: "|1.234", note: "none"},
+		{name: "given", job: sum, options: parse.Options{Decimal: ','}, input: column(",", "1,234"), want: "|1.234", note: "none"},
 		{name: "by another column", job: sum, input: "k;n;price\na;1.234;2,50\n", want: "a|1234"},
 		{name: "past the sample", job: sum, input: column(",", append(slices.Repeat([]string{"1,234"}, 9000), "1,5")...), want: "…|1.234; |1.5"},
 		{name: "open only past the sample", job: sum, input: column(",", append(slices.Repeat([]string{"1234"}, 9000), "1,234")...), want: "…--decimal ,"},
@@ -124,7 +124,7 @@ func TestCheck(t *testing.T) {
 
 func TestBadDialectsAreRefused(t *testing.T) {
 	plan := compile(t, "key: 1")
-	for _, d := range []Dialect{
+	for _, d := range []parse.Dialect{
 		{},
 		{Format: "lines"},
 		{Format: "lines", Newline: '\n', Body: -1},
@@ -146,8 +146,8 @@ func TestBadDialectsAreRefused(t *testing.T) {
 }
 
 func TestAFailedReopenIsAnError(t *testing.T) {
-	sample := Sample{Data: []byte(`{"other":1}` + "\n"), Reopen: func() (io.ReadCloser, error) { return nil, io.ErrClosedPipe }}
-	if _, _, err := Sniff(compile(t, "format: jsonl, key: k"), sample, Options{}); !errors.Is(err, io.ErrClosedPipe) {
+	sample := parse.Sample{Data: []byte(`{"other":1}` + "\n"), Reopen: func() (io.ReadCloser, error) { return nil, io.ErrClosedPipe }}
+	if _, _, err := Sniff(compile(t, "format: jsonl, key: k"), sample, parse.Options{}); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %v, want the error of Reopen", err)
 	}
 }
@@ -155,7 +155,7 @@ func TestAFailedReopenIsAnError(t *testing.T) {
 func TestALongLineIsCutBeforeItsLastWord(t *testing.T) {
 	line := []byte(strings.Repeat("word ", 300_000))
 	for definition, want := range map[string]int{"wordcount": len(line) - 5, "format: lines": 0} {
-		cutter, _ := open(t, compile(t, definition), Dialect{Format: "lines", Newline: '\n'})
+		cutter, _ := open(t, compile(t, definition), parse.Dialect{Format: "lines", Newline: '\n'})
 		for _, data := range [][]byte{line, line[:len(line)-2]} {
 			if got := cutter.Cut(data, 0); got != want {
 				t.Errorf("%s: cut at %d, want %d", definition, got, want)
@@ -167,10 +167,10 @@ func TestALongLineIsCutBeforeItsLastWord(t *testing.T) {
 func TestADialectHoldsAsASourceGrows(t *testing.T) {
 	for _, w := range workloads {
 		plan, data := compile(t, w.job), w.generate(8<<10)
-		final, _, err := Sniff(plan, Sample{Data: data}, Options{})
+		final, _, err := Sniff(plan, parse.Sample{Data: data}, parse.Options{})
 		for size := 1 << 10; size < len(data) && err == nil; size += 999 {
-			var early Dialect
-			if early, _, err = Sniff(plan, Sample{Data: data[:size]}, Options{}); !final.Continues(early) || early.Width != final.Width {
+			var early parse.Dialect
+			if early, _, err = Sniff(plan, parse.Sample{Data: data[:size]}, parse.Options{}); !final.Continues(early) || early.Width != final.Width {
 				t.Errorf("%s: %+v at %d bytes, but %+v later", w.name, early, size, final)
 			}
 		}
@@ -187,7 +187,7 @@ func checkAnyText(t *testing.T, index uint8, data []byte) {
 	t.Helper()
 	e := smallExamples[int(index)%len(smallExamples)]
 	plan := compile(t, e.job)
-	if dialect, _, err := Sniff(plan, sampleOf(e.file, data), Options{}); err == nil || errors.Is(err, ErrTooFewLines) {
+	if dialect, _, err := Sniff(plan, sampleOf(e.file, data), parse.Options{}); err == nil || errors.Is(err, parse.ErrTooFewLines) {
 		parseAnyCut(t, plan, dialect, data)
 	}
 }

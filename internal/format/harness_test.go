@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"tally/internal/format/parse"
 	"tally/internal/job"
 )
 
@@ -33,22 +34,22 @@ func compile(t testing.TB, definition string) *job.Plan {
 	return plan
 }
 
-func sampleOf(name string, data []byte) Sample {
-	return Sample{
-		Name: name, Data: data[:min(len(data), SampleSize)], Whole: len(data) <= SampleSize,
+func sampleOf(name string, data []byte) parse.Sample {
+	return parse.Sample{
+		Name: name, Data: data[:min(len(data), parse.SampleSize)], Whole: len(data) <= parse.SampleSize,
 		Modified: time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC),
 		Reopen:   func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
 	}
 }
 
 // open returns a cutter and a parser for a dialect that has been through JSON.
-func open(t testing.TB, plan *job.Plan, dialect Dialect) (*Cutter, *Parser) {
+func open(t testing.TB, plan *job.Plan, dialect parse.Dialect) (*parse.Cutter, *parse.Parser) {
 	t.Helper()
 	text, err := json.Marshal(dialect)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var sent Dialect
+	var sent parse.Dialect
 	if err := json.Unmarshal(text, &sent); err != nil {
 		t.Fatal(err)
 	}
@@ -64,8 +65,8 @@ func open(t testing.TB, plan *job.Plan, dialect Dialect) (*Cutter, *Parser) {
 }
 
 // eachChunk cuts data as it arrives, step bytes at a time.
-func eachChunk(cutter *Cutter, data []byte, step int, visit func(Chunk)) {
-	var chunk Chunk
+func eachChunk(cutter *parse.Cutter, data []byte, step int, visit func(parse.Chunk)) {
+	var chunk parse.Chunk
 	for start, end := 0, 0; end < len(data); start += len(chunk.Data) {
 		end = min(end+step, len(data))
 		if chunk.Data, chunk.Offset = data[start:end], int64(start); end < len(data) {
@@ -92,11 +93,11 @@ func (o outcome) String() string {
 	return strings.Join(lines, "; ")
 }
 
-func parseInSteps(t testing.TB, plan *job.Plan, dialect Dialect, data []byte, step int) (o outcome) {
+func parseInSteps(t testing.TB, plan *job.Plan, dialect parse.Dialect, data []byte, step int) (o outcome) {
 	t.Helper()
 	cutter, parser := open(t, plan, dialect)
-	eachChunk(cutter, data, step, func(chunk Chunk) {
-		parser.Parse(chunk, func(b *Batch) {
+	eachChunk(cutter, data, step, func(chunk parse.Chunk) {
+		parser.Parse(chunk, func(b *parse.Batch) {
 			for row, start := range b.Starts {
 				o.rows, o.starts = append(o.rows, describeRow(plan, parser, b, row)), append(o.starts, chunk.Offset+int64(b.Origin(start)))
 			}
@@ -109,7 +110,7 @@ func parseInSteps(t testing.TB, plan *job.Plan, dialect Dialect, data []byte, st
 	return o
 }
 
-func describeRow(plan *job.Plan, parser *Parser, b *Batch, row int) string {
+func describeRow(plan *job.Plan, parser *parse.Parser, b *parse.Batch, row int) string {
 	var fields []string
 	for field, column := range b.Columns {
 		text := string(b.Bytes(column[row]))
@@ -141,16 +142,16 @@ func describeRow(plan *job.Plan, parser *Parser, b *Batch, row int) string {
 	switch {
 	case len(b.Times) == 0:
 		return text
-	case b.Times[row] == Undated:
+	case b.Times[row] == parse.Undated:
 		return text + " @undated"
-	case b.Times[row] == BadTime:
+	case b.Times[row] == parse.BadTime:
 		return text + " @" + parser.TimeError(b.Bytes(b.Columns[plan.TimeField][row])).Error()
 	}
 	return text + " @" + time.Unix(b.Times[row], 0).UTC().Format(time.DateTime)
 }
 
 // parseAnyCut parses data whole, and fails if cutting it makes any difference.
-func parseAnyCut(t testing.TB, plan *job.Plan, dialect Dialect, data []byte) outcome {
+func parseAnyCut(t testing.TB, plan *job.Plan, dialect parse.Dialect, data []byte) outcome {
 	t.Helper()
 	whole := parseInSteps(t, plan, dialect, data, len(data))
 	steps := []int{1, 2, 7, 61}
@@ -168,7 +169,7 @@ func parseAnyCut(t testing.TB, plan *job.Plan, dialect Dialect, data []byte) out
 // An example is a source and what becomes of it.
 type example struct {
 	name, job, file string
-	options         Options
+	options         parse.Options
 	input           string
 
 	want    string // the outcome
@@ -189,8 +190,8 @@ func run(t *testing.T, examples []example) {
 			if (err != nil) != (e.refusal != "") || err != nil && !strings.Contains(err.Error(), e.refusal) {
 				t.Fatalf("got the error %v, want %q", err, e.refusal)
 			}
-			if errors.Is(err, ErrTooFewLines) != e.tooFew {
-				t.Fatalf("%v: want ErrTooFewLines to be %v", err, e.tooFew)
+			if errors.Is(err, parse.ErrTooFewLines) != e.tooFew {
+				t.Fatalf("%v: want parse.ErrTooFewLines to be %v", err, e.tooFew)
 			}
 			if err != nil && !e.tooFew {
 				return

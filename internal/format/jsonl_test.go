@@ -71,7 +71,7 @@ const jsonJob = `format: jsonl, key: ["$", "#.@", "~"]` // names without case; t
 
 func checkJSON(t *testing.T, plan *job.Plan, text string) {
 	t.Helper()
-	got := parseAnyCut(t, plan, Dialect{Format: "jsonl", Newline: '\n'}, []byte(text))
+	got := parseAnyCut(t, plan, parse.Dialect{Format: "jsonl", Newline: '\n'}, []byte(text))
 	if strings.ContainsAny(text, "\x00`~\ufeff") || len(text) > 1000 {
 		return
 	}

@@ -25,10 +25,10 @@ var signatures = []struct{ magic, kind, wayOut string }{
 }
 
 // IsText reports whether some first bytes can be those of a text.
-func IsText(head []byte) bool { return refuseBinary(head, Options{}) == nil }
+func IsText(head []byte) bool { return refuseBinary(head, parse.Options{}) == nil }
 
 // refuseBinary refuses data that is not text. A few control characters do not make it so.
-func refuseBinary(data []byte, options Options) error {
+func refuseBinary(data []byte, options parse.Options) error {
 	for _, s := range signatures {
 		if !bytes.HasPrefix(data, []byte(s.magic)) {
 			continue

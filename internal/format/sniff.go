@@ -16,26 +16,26 @@ import (
 
 // Sniff settles a source's dialect, and says what it inferred. It refuses a source that is plainly not
 // in the plan's format, naming the way out. With ErrTooFewLines it returns the best dialect so far.
-func Sniff(plan *job.Plan, sample Sample, options Options) (dialect Dialect, notes []string, err error) {
+func Sniff(plan *job.Plan, sample parse.Sample, options parse.Options) (dialect parse.Dialect, notes []string, err error) {
 	wrapper, err := wrapperOf(plan)
 	if rows.FormatOf(sample.Data) == nil {
 		err = cmp.Or(err, refuseBinary(sample.Data, options))
 	}
 	if err = cmp.Or(err, options.Check()); err != nil {
-		return Dialect{}, nil, err
+		return parse.Dialect{}, nil, err
 	}
 	if wrapper != nil {
 		return sniffWrapped(wrapper, plan, sample, options)
 	}
 	layout, notes, err := sniffText(plan, sample, options)
 	if isFinal(err) {
-		return Dialect{}, nil, err
+		return parse.Dialect{}, nil, err
 	}
 	return layout.Dialect, notes, err
 }
 
 // sniffText is Sniff for text that has no wrapper, or no longer.
-func sniffText(plan *job.Plan, sample Sample, options Options) (*parse.Layout, []string, error) {
+func sniffText(plan *job.Plan, sample parse.Sample, options parse.Options) (*parse.Layout, []string, error) {
 	asked, err := formatOf(plan)
 	if decoded := rows.FormatOf(sample.Data); decoded != nil {
 		asked = decoded

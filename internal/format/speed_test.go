@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"tally/internal/format/parse"
 )
 
 // A workload is lines in which {word}, {words}, {n} and {time} vary.
@@ -64,13 +66,13 @@ func (w workload) generate(size int) (data []byte) {
 // reader returns a function that cuts and parses all of data, and counts its rows.
 func (w workload) reader(t testing.TB, data []byte) func() int {
 	plan := compile(t, w.job)
-	dialect, _, err := Sniff(plan, sampleOf("2026-03-20.log", data), Options{})
+	dialect, _, err := Sniff(plan, sampleOf("2026-03-20.log", data), parse.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	cutter, parser := open(t, plan, dialect)
 	return func() (rows int) {
-		eachChunk(cutter, data, 256<<10, func(chunk Chunk) { parser.Parse(chunk, func(b *Batch) { rows += len(b.Starts) }) })
+		eachChunk(cutter, data, 256<<10, func(chunk parse.Chunk) { parser.Parse(chunk, func(b *parse.Batch) { rows += len(b.Starts) }) })
 		return rows
 	}
 }
@@ -108,10 +110,10 @@ func BenchmarkCutAndParse(b *testing.B) {
 func BenchmarkOpenASource(b *testing.B) {
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
-			plan, sample := compile(b, w.job), sampleOf("", w.generate(2*SampleSize))
+			plan, sample := compile(b, w.job), sampleOf("", w.generate(2*parse.SampleSize))
 			b.ReportAllocs()
 			for b.Loop() {
-				dialect, _, sniffErr := Sniff(plan, sample, Options{})
+				dialect, _, sniffErr := Sniff(plan, sample, parse.Options{})
 				_, cutErr := NewCutter(plan, dialect)
 				_, parseErr := NewParser(plan, dialect)
 				if err := errors.Join(sniffErr, cutErr, parseErr); err != nil {

@@ -14,7 +14,7 @@ import (
 )
 
 // suggestKey returns a note with the fields of a table or structured log whose whole lines are counted for lack of a key.
-func suggestKey(plan *job.Plan, sample Sample, options Options) []string {
+func suggestKey(plan *job.Plan, sample parse.Sample, options parse.Options) []string {
 	if !plan.IsKeyless || plan.Format != "lines" || plan.Split != "" {
 		return nil
 	}
@@ -32,7 +32,7 @@ func suggestKey(plan *job.Plan, sample Sample, options Options) []string {
 }
 
 // fieldNames returns the names of a source's fields, if it plainly has any.
-func fieldNames(sample Sample, options Options) []string {
+func fieldNames(sample parse.Sample, options parse.Options) []string {
 	plan, err := job.Definition{Name: "names", Key: job.List{"1"}}.Compile()
 	if err != nil {
 		return nil

@@ -4,13 +4,15 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"tally/internal/format/parse"
 )
 
 func TestHeadersThatDoNotFitTheirRows(t *testing.T) {
 	wide := "a1\tann\t5\tMusic\t60\t7\t4.5" + strings.Repeat("\tx", 20) + "\n"
 	run(t, []example{
 		{name: "narrow", job: "youtube", input: "clip\tby\tdays\tsort\tlong\tseen\tstars\n" + wide + wide, want: "Music; Music"},
-		{name: "narrow and promised", job: "format: csv, key: 2", options: Options{Header: true}, input: "a,b,c\nd,e,f,g,h,i,j\nk,l,m,n,o,p,q\n", want: "e; l"},
+		{name: "narrow and promised", job: "format: csv, key: 2", options: parse.Options{Header: true}, input: "a,b,c\nd,e,f,g,h,i,j\nk,l,m,n,o,p,q\n", want: "e; l"},
 		{name: "row names", job: "format: csv, key: v", input: "\"k\",\"v\"\n\"1\",\"a\",\"x\"\n", want: "x", note: "one name short"},
 		{name: "bare row names", job: "format: tsv, key: cold", input: "cold\twarm\ngeneA\t1\t2\ngeneB\t3\t4\n", want: "1; 3"},
 		{name: "spaced row names", job: "format: fields, key: used", input: "  all used\nMem: 8 3\nSwap: 2 0\n", want: "3; 0"},

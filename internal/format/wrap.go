@@ -37,25 +37,25 @@ func wrapperOf(plan *job.Plan) (*parse.Format, error) {
 }
 
 // sniffWrapped settles the wrapper's dialect, and then that of the text inside it.
-func sniffWrapped(f *parse.Format, plan *job.Plan, sample Sample, options Options) (Dialect, []string, error) {
+func sniffWrapped(f *parse.Format, plan *job.Plan, sample parse.Sample, options parse.Options) (parse.Dialect, []string, error) {
 	before := sample.Before
 	sample.Name = "" // its extension is the wrapper's
-	sample.Before = *cmp.Or(before.Wrapper, &Dialect{})
-	outer := parse.NewSniffer(f, parse.WrapperPlan(plan), sample, Options{})
+	sample.Before = *cmp.Or(before.Wrapper, &parse.Dialect{})
+	outer := parse.NewSniffer(f, parse.WrapperPlan(plan), sample, parse.Options{})
 	refusal := outer.Settle()
 	if isFinal(refusal) {
-		return Dialect{}, nil, refusal
+		return parse.Dialect{}, nil, refusal
 	}
 	inside := outer.Unwrap(before)
 	layout, notes, err := sniffText(plan, inside.Sample, options)
 	if isFinal(err) {
-		return Dialect{}, nil, err
+		return parse.Dialect{}, nil, err
 	}
 	return inside.Wrap(layout), append(outer.Notes, notes...), cmp.Or(refusal, err)
 }
 
 // isFinal reports whether there is a refusal that no more lines could lift.
-func isFinal(refusal error) bool { return refusal != nil && !errors.Is(refusal, ErrTooFewLines) }
+func isFinal(refusal error) bool { return refusal != nil && !errors.Is(refusal, parse.ErrTooFewLines) }
 
 // adviseUnwrap explains the refusal of a container's log by a job that did not expect one.
 func adviseUnwrap(s *parse.Sniffer, refusal error) error {
@@ -64,7 +64,7 @@ func adviseUnwrap(s *parse.Sniffer, refusal error) error {
 	}
 	switch {
 	case refusal != nil && wrapper.Docker.Detect(s):
-		if errors.Is(refusal, ErrTooFewLines) {
+		if errors.Is(refusal, parse.ErrTooFewLines) {
 			return fmt.Errorf("%w. This is Docker's log: --unwrap docker reads the lines inside it", refusal)
 		}
 		return errors.New("this is Docker's log of JSON lines: add --unwrap docker to read the lines inside it")

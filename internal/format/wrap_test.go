@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"tally/internal/format/parse"
 )
 
 const wrapperStamp = "2026-03-01T10:00:00.5Z"
@@ -81,7 +83,7 @@ func TestPartsAreJoined(t *testing.T) {
 			}
 			for _, multiline := range []string{"", ", multiline: '.'"} {
 				plan := compile(t, "unwrap: "+name+multiline)
-				dialect, _, err := Sniff(plan, sampleOf("", []byte(input)), Options{})
+				dialect, _, err := Sniff(plan, sampleOf("", []byte(input)), parse.Options{})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -98,7 +100,7 @@ func TestPartsOutOfReach(t *testing.T) {
 	for between, want := range map[int]string{199: "ab", 200: "a"} {
 		input := criPart("stderr", "a", false) + strings.Repeat(criPart("stdout", "x", true), between) + criPart("stderr", "b", true)
 		plan := compile(t, "unwrap: cri")
-		dialect, _, _ := Sniff(plan, sampleOf("", []byte(input)), Options{})
+		dialect, _, _ := Sniff(plan, sampleOf("", []byte(input)), parse.Options{})
 		if got := parseInSteps(t, plan, dialect, []byte(input), 34).rows[0]; !strings.HasPrefix(got, want+" ") {
 			t.Errorf("with %d lines between the parts: got %q, want %q", between, got, want)
 		}

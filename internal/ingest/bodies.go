@@ -13,7 +13,7 @@ import (
 
 	"tally/internal/chunk"
 	"tally/internal/codec"
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/gather"
 	"tally/internal/job"
 	"tally/internal/ledger"
@@ -261,7 +261,7 @@ func (one *Body) prepare(t *pushTarget, options source.Options) {
 }
 
 func sampleOfBody(text []byte) source.Sample {
-	return source.Sample{Data: text[:min(len(text), format.SampleSize)], Reopen: func() (io.ReadCloser, error) {
+	return source.Sample{Data: text[:min(len(text), parse.SampleSize)], Reopen: func() (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(text)), nil
 	}}
 }
@@ -271,7 +271,7 @@ func sampleOfBody(text []byte) source.Sample {
 func sniffBody(t *target, sample source.Sample, options source.Options) (source.Reading, []string, error) {
 	sample.IsJobProven = true
 	reading, notes, err := source.Sniff(t.plan, sample, options)
-	if errors.Is(err, format.ErrTooFewLines) {
+	if errors.Is(err, parse.ErrTooFewLines) {
 		notes = append(notes, err.Error())
 	} else if err != nil {
 		return reading, nil, err

@@ -10,6 +10,7 @@ import (
 	"tally/internal/chunk"
 	"tally/internal/codec"
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/logname"
@@ -34,7 +35,7 @@ type verdict struct {
 	overlapped []ledger.ID
 
 	reading source.Reading
-	cutter  *format.Cutter
+	cutter  *parse.Cutter
 	notes   []string
 	err     error
 }

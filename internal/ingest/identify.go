@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"tally/internal/codec"
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/logname"
@@ -143,7 +143,7 @@ func (d *disk) probeAll(named []source.File) (files []*identity.File) {
 			members = append(members, one.members...)
 		case one.err == nil:
 			files = append(files, d.keep(found[i]))
-		case errors.Is(one.err, format.ErrOtherKind):
+		case errors.Is(one.err, parse.ErrOtherKind):
 			d.misfits = append(d.misfits, &verdict{Input: one.in, found: &identity.Verdict{File: found[i]}, err: one.err})
 		default:
 			d.pass(named[i], one.err)

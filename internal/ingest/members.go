@@ -8,6 +8,7 @@ import (
 
 	"tally/internal/container/chatexport"
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/lex"
 )
 
@@ -19,7 +20,7 @@ func passOverOthers(t *target, verdicts []*verdict) []*verdict {
 	for _, d := range verdicts {
 		switch bundle := bundleOf(d); {
 		case bundle == "":
-		case d.Source != nil || !errors.Is(d.err, format.ErrOtherKind):
+		case d.Source != nil || !errors.Is(d.err, parse.ErrOtherKind):
 			hasRead[bundle] = true
 		default:
 			if others[bundle] == nil {

@@ -16,6 +16,7 @@ import (
 	"tally/internal/bus"
 	"tally/internal/codec"
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/source"
 	"tally/internal/stamp"
@@ -30,7 +31,7 @@ func (l *streamLane) textOf(m *bus.StreamMessage) (text []byte, isLine bool, err
 	// Whatever is compressed or is UTF-16 is no valid UTF-8, or has a zero.
 	if encoding := l.reading.Options.Encoding; encoding != "" || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 || bytes.HasPrefix(text, []byte("\ufeff")) {
 		if text, err = source.DecodeAll(text, encoding, job.MaxRecord); errors.Is(err, source.ErrPastLimit) {
-			err = errors.New(format.TooLong)
+			err = errors.New(parse.TooLong)
 		}
 		if err != nil || bytes.IndexByte(text, 0) >= 0 {
 			return text, false, err
@@ -59,7 +60,7 @@ func (t *StreamTask) settleReading(l *streamLane, batch bus.StreamBatch) error {
 	}
 	messages := messagesIn(batch.Messages, l.reading.From, batch.End)
 	var lines, objects []byte
-	for i := 0; i < len(messages) && max(len(lines), len(objects)) < format.SampleSize; i++ {
+	for i := 0; i < len(messages) && max(len(lines), len(objects)) < parse.SampleSize; i++ {
 		switch text, isLine, _ := l.textOf(&messages[i]); {
 		case isLine && isObject(text):
 			objects = append(append(objects, text...), '\n')
@@ -91,7 +92,7 @@ func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
 	sample.File, sample.Host, sample.IsJobProven = t.name, l.description.Host, !l.target.isNew
 	reading, notes, err := source.Sniff(l.plan, sample, options)
 	isLenient := t.session.Follow || !l.isNew
-	if isLenient && errors.Is(err, format.ErrTooFewLines) {
+	if isLenient && errors.Is(err, parse.ErrTooFewLines) {
 		err = nil
 	}
 	if err == nil {
@@ -138,7 +139,7 @@ func (l *streamLane) tryBodies(messages []bus.StreamMessage) (refusal error) {
 }
 
 // sniffBody settles the dialect of a message that is read on its own.
-func (l *streamLane) sniffBody(text []byte, m *bus.StreamMessage) (format.Dialect, error) {
+func (l *streamLane) sniffBody(text []byte, m *bus.StreamMessage) (parse.Dialect, error) {
 	sample := sampleOfBody(text)
 	sample.File, sample.Host, sample.Modified = l.ledger.Name(), l.ledger.Host, time.Unix(0, m.Time)
 	reading, _, err := sniffBody(l.target, sample, l.reading.Options)
@@ -211,7 +212,7 @@ func (p *streamPart) send(ctx context.Context, w *worker, isMore bool) error {
 		case isLine && p.sharesDialect(text):
 			dialect = lines.at(m.Time)
 		default:
-			var own format.Dialect
+			var own parse.Dialect
 			if own, refusal = p.sniffBody(text, m); refusal != nil {
 				break
 			}
@@ -256,7 +257,7 @@ func (p *streamPart) flush(ctx context.Context, w *worker, end int64, isMore boo
 
 // A lineDialect is the dialect of a lane's lines. It puts stamps that have no year in the twelve months up to their message's time.
 type lineDialect struct {
-	format.Dialect
+	parse.Dialect
 	zone *time.Location
 	json string
 }

@@ -10,6 +10,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/combine"
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/logname"
 	"tally/internal/measure"
@@ -82,7 +83,7 @@ func (p Previewer) addMembers(previews []Preview, t *target, members []source.Fi
 		if err == nil {
 			more, err = p.add(nil, t, in, member.Part)
 		}
-		if errors.Is(err, format.ErrOtherKind) {
+		if errors.Is(err, parse.ErrOtherKind) {
 			misfit = &source.Failure{Name: member.Name, Err: err}
 			continue
 		}
@@ -136,13 +137,13 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 	explainer := record.NewExplainer(parser)
 	p := Preview{Plan: t.plan, Input: sample.Name, Notes: notes, Computed: explainer.Parts}
 	var combiner combine.Combiner
-	var context format.Context
+	var context parse.Context
 	data, line, newline := sample.Data, 1, cutter.Newline()
 	for start, end := 0, 0; start < len(data) && len(p.Records) < previewedRecords; {
 		n := bytes.IndexByte(data[end:], newline) + 1
 		if end += n; n > 0 {
 			n = cutter.Cut(data[start:end], int64(start))
-		} else if n = len(data) - start; len(data) == format.SampleSize {
+		} else if n = len(data) - start; len(data) == parse.SampleSize {
 			break
 		}
 		if n == 0 {
@@ -155,7 +156,7 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 		}
 		if result := combiner.Flush(); result.Receipt.Read() > 0 {
 			shown := previewRecord(t.plan, line, result)
-			shown.Computed = explainer.Explain(format.Chunk{Data: record, Offset: int64(start), Context: context})
+			shown.Computed = explainer.Explain(parse.Chunk{Data: record, Offset: int64(start), Context: context})
 			p.Records = append(p.Records, shown)
 		}
 		start, line, context = start+n, line+bytes.Count(record, []byte{newline}), cutter.Advance(context, record)

@@ -96,14 +96,14 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 	sample.IsLive = (v.Follow || isFollowed) && !isRotated(d.Input, sample.Name)
 	sample.IsJobProven = !t.isNew || t.isProven
 	// A live log must not be refused for what its next lines may put right.
-	lenient := v.Follow && (old != nil || len(sample.Data) < format.SampleSize)
-	lenient = lenient || isFollowed && len(sample.Data) < format.SampleSize && (sample.IsJobProven || d.former.Total().Counted == 0)
+	lenient := v.Follow && (old != nil || len(sample.Data) < parse.SampleSize)
+	lenient = lenient || isFollowed && len(sample.Data) < parse.SampleSize && (sample.IsJobProven || d.former.Total().Counted == 0)
 	reading, notes, err := source.Sniff(t.plan, sample, options)
 	if err == nil && old == nil {
 		err = tryFirstRecords(t, reading, sample, lenient)
 	}
 	switch {
-	case lenient && errors.Is(err, format.ErrTooFewLines):
+	case lenient && errors.Is(err, parse.ErrTooFewLines):
 		if len(sample.Lines()) > 0 {
 			d.notes = append(d.notes, "so far, "+err.Error())
 		}
@@ -124,7 +124,7 @@ func (v *survey) liftUnseen(t *target, verdicts []*verdict) {
 	}
 	t.isProven = true
 	for _, d := range verdicts {
-		if unseen := (*format.UnseenError)(nil); errors.As(d.err, &unseen) {
+		if unseen := (*parse.UnseenError)(nil); errors.As(d.err, &unseen) {
 			*d = verdict{Input: d.Input, found: d.found, Source: d.Source, isContinued: d.isContinued, alias: d.alias, former: d.former}
 			v.describe(t, d)
 		}
@@ -146,7 +146,7 @@ func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, le
 	// A few bad records at the very start do not condemn a file, so a failed trial is made again on the whole sample.
 	for _, size := range []int{trialSize, len(data)} {
 		first := data
-		if size < len(data) || len(data) == format.SampleSize {
+		if size < len(data) || len(data) == parse.SampleSize {
 			first = data[:cutter.Cut(data[:size], 0)]
 		}
 		if len(first) == 0 {
@@ -177,6 +177,6 @@ func isMostlyUnparsed(t *target, reading source.Reading, data []byte) bool {
 		return false
 	}
 	surplus := 0
-	parser.Parse(format.Chunk{Data: data}, func(b *format.Batch) { surplus += len(b.Rejects) - len(b.Starts) })
+	parser.Parse(parse.Chunk{Data: data}, func(b *parse.Batch) { surplus += len(b.Rejects) - len(b.Starts) })
 	return surplus > 0
 }

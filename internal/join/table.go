@@ -76,7 +76,7 @@ func readText(file source.File, column string, memory int) (data []byte, sample 
 		text = source.NewPipe(pipe, "")
 	}
 	data, err = readAll(text, memory)
-	sample.Data = data[:min(len(data), format.SampleSize)]
+	sample.Data = data[:min(len(data), parse.SampleSize)]
 	return data, sample, err
 }
 
@@ -116,10 +116,10 @@ func planOf(columns []string) (*job.Plan, error) {
 }
 
 // sniff settles how such a job would read the table.
-func sniff(sample source.Sample, columns ...string) (*job.Plan, format.Dialect, error) {
+func sniff(sample source.Sample, columns ...string) (*job.Plan, parse.Dialect, error) {
 	plan, err := planOf(columns)
 	if err != nil {
-		return nil, format.Dialect{}, err
+		return nil, parse.Dialect{}, err
 	}
 	reading, _, err := source.Sniff(plan, sample, source.Options{})
 	return plan, reading.Dialect, err
@@ -163,7 +163,7 @@ func (t *fileTable) parse(sample source.Sample) error {
 	}
 	t.pointMayGroup = parser.Notation(0).PointMayGroup
 	t.cells = make([][]lex.Span, len(t.columns))
-	parser.Parse(format.Chunk{Data: t.text.Data}, func(b *format.Batch) {
+	parser.Parse(parse.Chunk{Data: t.text.Data}, func(b *parse.Batch) {
 		if len(b.Rejects) > 0 && err == nil {
 			line := 1 + bytes.Count(b.Data[:b.Rejects[0].Offset], []byte{dialect.Newline})
 			err = fmt.Errorf("line %d cannot be read: %s", line, b.Rejects[0].Reason)
@@ -181,7 +181,7 @@ func (t *fileTable) parse(sample source.Sample) error {
 }
 
 // keep returns a span that outlasts its batch.
-func (t *fileTable) keep(b *format.Batch, cell lex.Span) lex.Span {
+func (t *fileTable) keep(b *parse.Batch, cell lex.Span) lex.Span {
 	if int(cell.End) <= len(b.Data) {
 		return cell
 	}

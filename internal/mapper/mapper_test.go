@@ -10,6 +10,7 @@ import (
 
 	"tally/internal/codec"
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/mapper"
@@ -45,12 +46,12 @@ func (l *log) send(ctx context.Context, commit *codec.Commit, parts []codec.Part
 	return nil
 }
 
-func linesJob(t *testing.T) (job.Definition, format.Dialect) {
+func linesJob(t *testing.T) (job.Definition, parse.Dialect) {
 	t.Helper()
 	definition := job.Definition{Name: "j", Format: "lines"}
 	plan, err := definition.Compile()
 	testbed.Check(t, err)
-	dialect, _, err := format.Sniff(plan, format.Sample{Data: []byte("a\n"), Whole: true}, format.Options{})
+	dialect, _, err := format.Sniff(plan, parse.Sample{Data: []byte("a\n"), Whole: true}, parse.Options{})
 	testbed.Check(t, err)
 	return definition, dialect
 }

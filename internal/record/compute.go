@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"tally/internal/expr"
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/measure"
 	"tally/internal/number"
@@ -14,25 +14,25 @@ import (
 
 // A computer evaluates a plan's expressions for the batch at hand.
 type computer struct {
-	operands   *format.Operands
+	operands   *parse.Operands
 	conditions []*expr.Evaluator
 	keyParts   []*expr.Evaluator // nil for a field that is taken as it stands
 	inputs     []*expr.Evaluator // nil for a measure with the input of an earlier one
 	sameAs     []int             // the first measure with each one's input
 
-	keys   [][]format.Span // by key field, then row
-	values []*expr.Column  // by measure
+	keys   [][]parse.Span // by key field, then row
+	values []*expr.Column // by measure
 
 	// elements computes the key's last field for the elements of JSON arrays.
 	elements     *expr.Evaluator
 	elementBatch expr.Batch
 }
 
-func newComputer(parser *format.Parser) computer {
+func newComputer(parser *parse.Parser) computer {
 	plan, reading := parser.Plan, parser.Reading()
 	c := computer{
 		operands: parser.NewOperands(),
-		keyParts: make([]*expr.Evaluator, len(plan.Keys)), keys: make([][]format.Span, len(plan.Keys)),
+		keyParts: make([]*expr.Evaluator, len(plan.Keys)), keys: make([][]parse.Span, len(plan.Keys)),
 		inputs: make([]*expr.Evaluator, len(plan.Inputs)), values: make([]*expr.Column, len(plan.Inputs)),
 	}
 	for _, e := range plan.Conditions {
@@ -139,7 +139,7 @@ func (s *Selector) computeInputs() {
 		for _, fault := range input.Faults() {
 			switch row := fault.Row; {
 			case fault.IsDoubt && readsText:
-				values.Spans[row] = format.Span{}
+				values.Spans[row] = parse.Span{}
 			case fault.IsDoubt:
 				values.Known[row] = false
 			case readsText && values.Spans[row].End > values.Spans[row].Start || !readsText && values.Known[row]:

@@ -2,7 +2,7 @@ package record
 
 import (
 	"tally/internal/expr"
-	"tally/internal/format"
+	"tally/internal/format/parse"
 )
 
 // An Explainer shows how a job's conditions come out for single records.
@@ -10,12 +10,12 @@ type Explainer struct {
 	// Parts are the conditions as they are written, each after the values that it computes.
 	Parts []string
 
-	parser     *format.Parser
+	parser     *parse.Parser
 	evaluators []*expr.Evaluator
 }
 
 // NewExplainer returns an explainer for the records that a parser reads.
-func NewExplainer(parser *format.Parser) *Explainer {
+func NewExplainer(parser *parse.Parser) *Explainer {
 	x := &Explainer{parser: parser}
 	for _, condition := range parser.Plan.Conditions {
 		for written, part := range condition.Parts() {
@@ -27,9 +27,9 @@ func NewExplainer(parser *format.Parser) *Explainer {
 }
 
 // Explain returns the value of each of the Parts for a chunk's first record. They are empty if it cannot be read.
-func (x *Explainer) Explain(chunk format.Chunk) []string {
+func (x *Explainer) Explain(chunk parse.Chunk) []string {
 	values, operands := make([]string, len(x.Parts)), x.parser.NewOperands()
-	x.parser.Parse(chunk, func(b *format.Batch) {
+	x.parser.Parse(chunk, func(b *parse.Batch) {
 		if len(b.Starts) == 0 {
 			return
 		}

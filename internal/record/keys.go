@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/scan"
 )
@@ -14,7 +14,7 @@ func (s *Selector) count(rows []uint32, dated bool) {
 	if len(rows) == 0 {
 		return
 	}
-	add := func(last []format.Span, keyRows []uint32) { s.emit(last, keyRows, dated) }
+	add := func(last []parse.Span, keyRows []uint32) { s.emit(last, keyRows, dated) }
 	var counted int
 	if s.plan.Split != "" || len(s.batch.Arrays) > 0 {
 		counted = s.splitKeys(rows, add)
@@ -30,7 +30,7 @@ func (s *Selector) count(rows []uint32, dated bool) {
 }
 
 // emit passes on a group of keys, given the last field of each and the row that it is from.
-func (s *Selector) emit(last []format.Span, rows []uint32, dated bool) {
+func (s *Selector) emit(last []parse.Span, rows []uint32, dated bool) {
 	if len(last) == 0 {
 		return
 	}
@@ -65,10 +65,10 @@ func pick[T any](dst, column []T, rows []uint32) []T {
 	return dst
 }
 
-func (s *Selector) lastKeyColumn() []format.Span { return s.keys[len(s.keys)-1] }
+func (s *Selector) lastKeyColumn() []parse.Span { return s.keys[len(s.keys)-1] }
 
 // wholeKeys returns the last key field of each row whose key is within the limit.
-func (s *Selector) wholeKeys(rows []uint32) (keys []format.Span, keyRows []uint32) {
+func (s *Selector) wholeKeys(rows []uint32) (keys []parse.Span, keyRows []uint32) {
 	var longest uint32 // no less than the longest key
 	for _, column := range s.keys {
 		var lengths uint32

@@ -4,7 +4,7 @@ import (
 	"sort"
 
 	"tally/internal/codec"
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/ledger"
 )
@@ -29,7 +29,7 @@ func (s *Selector) SelectMessages(data []byte, messages []codec.Message, each fu
 		s.run = messageRun{messages[:s.runLength(data, start, messages)], start}
 		last := messages[len(s.run.messages)-1]
 		if last.End > start {
-			s.selectChunk(format.Chunk{Data: data[start:last.End], IsLast: true}, messages[0].Arrival, each)
+			s.selectChunk(parse.Chunk{Data: data[start:last.End], IsLast: true}, messages[0].Arrival, each)
 			receipt = receipt.Plus(s.receipt)
 			for _, reject := range s.found[:min(len(s.found), ledger.KeptRejects-len(rejects))] {
 				rejects = append(rejects, ledger.Reject{Line: s.run.at(reject.Offset).Place, Reason: reject.Reason})

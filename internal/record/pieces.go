@@ -7,23 +7,23 @@ import (
 
 	"github.com/clipperhouse/uax29/v2/graphemes"
 
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/scan"
 )
 
-func (s *Selector) isStopword(piece format.Span) bool {
+func (s *Selector) isStopword(piece parse.Span) bool {
 	return s.stopwords != nil && s.stopwords.Has(s.batch.Bytes(piece))
 }
 
 // eachPair passes to each every two neighbouring words of a field, with a space between them.
 // A stop word is in no pair, and keeps the words on its sides apart.
-func (s *Selector) eachPair(field format.Span, each func([]format.Span)) {
-	var last format.Span
-	s.spaced(s.batch.Bytes(field), field.Start, func(tokens []format.Span) {
+func (s *Selector) eachPair(field parse.Span, each func([]parse.Span)) {
+	var last parse.Span
+	s.spaced(s.batch.Bytes(field), field.Start, func(tokens []parse.Span) {
 		s.pairs = s.pairs[:0]
 		for _, word := range s.words(tokens) {
 			if s.isStopword(word) {
-				word = format.Span{}
+				word = parse.Span{}
 			} else if last.End > last.Start {
 				s.pairs = append(s.pairs, s.pair(last, word))
 			}
@@ -33,9 +33,9 @@ func (s *Selector) eachPair(field format.Span, each func([]format.Span)) {
 	})
 }
 
-func (s *Selector) pair(first, second format.Span) format.Span {
+func (s *Selector) pair(first, second parse.Span) parse.Span {
 	b := s.batch
-	if both := (format.Span{Start: first.Start, End: second.End}); second.Start == first.End+1 && b.Bytes(both)[first.End-first.Start] == ' ' {
+	if both := (parse.Span{Start: first.Start, End: second.End}); second.Start == first.End+1 && b.Bytes(both)[first.End-first.Start] == ' ' {
 		return both
 	}
 	start := len(b.Extra)
@@ -45,7 +45,7 @@ func (s *Selector) pair(first, second format.Span) format.Span {
 }
 
 // eachEmoji passes to each the emoji of a field, with their modifiers and all that is joined to them.
-func (s *Selector) eachEmoji(field format.Span, each func([]format.Span)) {
+func (s *Selector) eachEmoji(field parse.Span, each func([]parse.Span)) {
 	text := s.batch.Bytes(field)
 	if scan.IsASCII(text) {
 		return
@@ -53,7 +53,7 @@ func (s *Selector) eachEmoji(field format.Span, each func([]format.Span)) {
 	s.pieces = s.pieces[:0]
 	for clusters := graphemes.FromBytes(text); clusters.Next(); {
 		if isEmoji(clusters.Value()) {
-			s.pieces = append(s.pieces, format.Span{Start: field.Start + uint32(clusters.Start()), End: field.Start + uint32(clusters.End())})
+			s.pieces = append(s.pieces, parse.Span{Start: field.Start + uint32(clusters.Start()), End: field.Start + uint32(clusters.End())})
 		}
 		if len(s.pieces) == piecesAtOnce {
 			each(s.pieces)

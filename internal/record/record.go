@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/measure"
@@ -18,7 +19,7 @@ import (
 // the input spelled them: whoever counts them normalises each distinct value.
 // A group is valid until the function that was given it returns.
 type Group struct {
-	Text *format.Text
+	Text *parse.Text
 	// Fields holds a column for each field of the key.
 	Fields []Column
 	// Times holds each key's Unix time, or is empty if none has one.
@@ -31,25 +32,25 @@ type Group struct {
 
 // A Column is one key field's value in each key of a group.
 type Column struct {
-	Spans []format.Span // of the group's Text
+	Spans []parse.Span // of the group's Text
 }
 
 // A Selector reads chunks of one dialect for one job. It is for one goroutine, and allocates nothing per record.
 type Selector struct {
 	plan    *job.Plan // as the dialect binds it
-	parser  *format.Parser
-	cutter  *format.Cutter // made for the first messages
+	parser  *parse.Parser
+	cutter  *parse.Cutter // made for the first messages
 	newline []byte
 
 	// The chunk at hand.
 	arrival int64
 	each    func(*Group)
 	receipt ledger.Receipt
-	found   []format.Reject
+	found   []parse.Reject
 	run     messageRun // empty unless the chunk is messages of a stream
 
 	// The batch at hand.
-	batch       *format.Batch
+	batch       *parse.Batch
 	listed      int      // how many of found are from earlier batches
 	counting    []uint32 // 0, 1, 2 and so on
 	rows, aside []uint32
@@ -58,13 +59,13 @@ type Selector struct {
 
 	// The group at hand.
 	group   Group
-	spans   []format.Span
+	spans   []parse.Span
 	keyRows []uint32
 	splitter
 }
 
 // NewSelector fails if the job cannot read the dialect.
-func NewSelector(plan *job.Plan, dialect format.Dialect) (*Selector, error) {
+func NewSelector(plan *job.Plan, dialect parse.Dialect) (*Selector, error) {
 	parser, err := format.NewParser(plan, dialect)
 	if err != nil {
 		return nil, err
@@ -77,14 +78,14 @@ func NewSelector(plan *job.Plan, dialect format.Dialect) (*Selector, error) {
 
 // Select passes the keys of a chunk to each. Arrival dates the records that have no time of their own, unless it is 0.
 // It returns what became of the records, and the first few that were rejected.
-func (s *Selector) Select(chunk format.Chunk, arrival int64, each func(*Group)) (ledger.Receipt, []ledger.Reject) {
+func (s *Selector) Select(chunk parse.Chunk, arrival int64, each func(*Group)) (ledger.Receipt, []ledger.Reject) {
 	s.run = messageRun{}
 	s.selectChunk(chunk, arrival, each)
 	return s.receipt, s.listRejects(chunk.Data)
 }
 
 // selectChunk leaves the chunk's receipt, and its first rejects in order.
-func (s *Selector) selectChunk(chunk format.Chunk, arrival int64, each func(*Group)) {
+func (s *Selector) selectChunk(chunk parse.Chunk, arrival int64, each func(*Group)) {
 	s.arrival = arrival
 	s.each = each
 	s.receipt = ledger.Receipt{}
@@ -94,7 +95,7 @@ func (s *Selector) selectChunk(chunk format.Chunk, arrival int64, each func(*Gro
 	} else {
 		s.parser.Parse(chunk, s.selectBatch)
 	}
-	slices.SortStableFunc(s.found, func(a, b format.Reject) int { return cmp.Compare(a.Offset, b.Offset) })
+	slices.SortStableFunc(s.found, func(a, b parse.Reject) int { return cmp.Compare(a.Offset, b.Offset) })
 }
 
 // listRejects returns the chunk's first rejects, with their lines.

@@ -5,19 +5,19 @@ import (
 	"fmt"
 	"slices"
 
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/ledger"
 )
 
 // Reasons for rejecting a record that is past a limit.
 const (
-	TooLong    = format.TooLong
+	TooLong    = parse.TooLong
 	keyTooLong = "the key is longer than 64 KiB"
 )
 
 // begin takes up a batch, and notes what its parser set aside.
-func (s *Selector) begin(batch *format.Batch) {
+func (s *Selector) begin(batch *parse.Batch) {
 	s.batch = batch
 	s.listed = len(s.found)
 	s.receipt.Skipped += int64(batch.Skipped)
@@ -28,7 +28,7 @@ func (s *Selector) begin(batch *format.Batch) {
 }
 
 // selectBatch narrows a batch down to the rows that count. Every step is one loop over the rows that are left.
-func (s *Selector) selectBatch(batch *format.Batch) {
+func (s *Selector) selectBatch(batch *parse.Batch) {
 	s.begin(batch)
 	s.rows = append(s.rows[:0], s.firstRows(len(batch.Starts))...)
 
@@ -68,7 +68,7 @@ func (s *Selector) reject(row uint32, reason func() string) {
 // list keeps a row's fault for `query rejects`. The reason is made only if there may be room for it.
 func (s *Selector) list(row uint32, reason func() string) {
 	if s.listed < ledger.KeptRejects {
-		s.found = append(s.found, format.Reject{Offset: s.batch.Origin(s.batch.Starts[row]), Reason: reason()})
+		s.found = append(s.found, parse.Reject{Offset: s.batch.Origin(s.batch.Starts[row]), Reason: reason()})
 	}
 }
 
@@ -95,11 +95,11 @@ func (s *Selector) setUndatedAside() []uint32 {
 	s.aside = s.aside[:0]
 	for _, row := range s.rows {
 		switch at := &s.batch.Times[row]; {
-		case *at == format.BadTime:
+		case *at == parse.BadTime:
 			s.reject(row, func() string {
 				return fmt.Sprintf("%s: %v", s.plan.Time, s.parser.TimeError(s.field(s.plan.TimeField, row)))
 			})
-		case *at != format.Undated:
+		case *at != parse.Undated:
 			kept = append(kept, row)
 		case s.arrival != 0:
 			*at, kept = s.arrival, append(kept, row)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/clipperhouse/uax29/v2/words"
 
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
 	"tally/internal/scan"
@@ -27,14 +27,14 @@ type splitter struct {
 	masks     []uint64
 	plain     []uint64 // ASCII letters and digits
 	edges     []uint32
-	pieces    []format.Span
-	pairs     []format.Span
+	pieces    []parse.Span
+	pairs     []parse.Span
 	segmenter *words.Iterator[[]byte]
 	stopwords *stopword.Set // nil for none
 }
 
 // spaced passes to each the pieces of text between ASCII white space, some at a time. Text starts at offset base.
-func (s *splitter) spaced(text []byte, base uint32, each func([]format.Span)) {
+func (s *splitter) spaced(text []byte, base uint32, each func([]parse.Span)) {
 	s.edges = s.edges[:0]
 	before := uint64(1) // whether the byte before is a space
 	for start := 0; start < len(text); start += window {
@@ -52,13 +52,13 @@ func (s *splitter) spaced(text []byte, base uint32, each func([]format.Span)) {
 			s.edges = append(s.edges, base+uint32(len(text)))
 		}
 		whole := len(s.edges) / 2
-		each(unsafe.Slice((*format.Span)(unsafe.Pointer(unsafe.SliceData(s.edges))), whole)) // a Span is two uint32s
+		each(unsafe.Slice((*parse.Span)(unsafe.Pointer(unsafe.SliceData(s.edges))), whole)) // a Span is two uint32s
 		s.edges = append(s.edges[:0], s.edges[2*whole:]...)
 	}
 }
 
 // splitKeys passes the pieces of each row's last key field to add, and returns how many rows count.
-func (s *Selector) splitKeys(rows []uint32, add func(keys []format.Span, rows []uint32)) (counted int) {
+func (s *Selector) splitKeys(rows []uint32, add func(keys []parse.Span, rows []uint32)) (counted int) {
 	const enough = 2048
 	s.spans, s.keyRows = s.spans[:0], s.keyRows[:0]
 	arrays, column := s.batch.Arrays, s.lastKeyColumn()
@@ -74,7 +74,7 @@ func (s *Selector) splitKeys(rows []uint32, add func(keys []format.Span, rows []
 			continue
 		}
 		var found bool
-		s.eachPiece(fields, isArray, func(pieces []format.Span) {
+		s.eachPiece(fields, isArray, func(pieces []parse.Span) {
 			found = found || len(pieces) > 0
 			keys, keyRows := append(s.spans, pieces...), slices.Grow(s.keyRows, len(pieces))
 			for range pieces {
@@ -97,7 +97,7 @@ func (s *Selector) splitKeys(rows []uint32, add func(keys []format.Span, rows []
 }
 
 // extent returns a length that none of a row's keys exceeds.
-func (s *Selector) extent(row uint32, last []format.Span) (length uint32) {
+func (s *Selector) extent(row uint32, last []parse.Span) (length uint32) {
 	for _, column := range s.keys[:len(s.keys)-1] {
 		length += column[row].End - column[row].Start
 	}
@@ -107,8 +107,8 @@ func (s *Selector) extent(row uint32, last []format.Span) (length uint32) {
 	return length
 }
 
-func (s *Selector) longestPiece(fields []format.Span, isArray bool) (longest int) {
-	s.eachPiece(fields, isArray, func(pieces []format.Span) {
+func (s *Selector) longestPiece(fields []parse.Span, isArray bool) (longest int) {
+	s.eachPiece(fields, isArray, func(pieces []parse.Span) {
 		for _, piece := range pieces {
 			longest = max(longest, int(piece.End-piece.Start))
 		}
@@ -116,10 +116,10 @@ func (s *Selector) longestPiece(fields []format.Span, isArray bool) (longest int
 	return longest
 }
 
-func (s *Selector) eachPiece(fields []format.Span, isArray bool, each func([]format.Span)) {
+func (s *Selector) eachPiece(fields []parse.Span, isArray bool, each func([]parse.Span)) {
 	if s.stopwords != nil && s.plan.Split != "pairs" {
 		all := each
-		each = func(pieces []format.Span) { all(slices.DeleteFunc(pieces, s.isStopword)) }
+		each = func(pieces []parse.Span) { all(slices.DeleteFunc(pieces, s.isStopword)) }
 	}
 	for _, field := range fields {
 		text := s.batch.Bytes(field)
@@ -127,7 +127,7 @@ func (s *Selector) eachPiece(fields []format.Span, isArray bool, each func([]for
 		case separator == "space":
 			s.spaced(text, field.Start, each)
 		case separator == "words":
-			s.spaced(text, field.Start, func(tokens []format.Span) { each(s.words(tokens)) })
+			s.spaced(text, field.Start, func(tokens []parse.Span) { each(s.words(tokens)) })
 		case separator == "pairs":
 			s.eachPair(field, each)
 		case separator == "emoji":
@@ -143,7 +143,7 @@ func (s *Selector) eachPiece(fields []format.Span, isArray bool, each func([]for
 }
 
 // separated passes to each the pieces between separators, trimmed, and none that is empty.
-func (s *splitter) separated(text []byte, base uint32, separator string, each func([]format.Span)) {
+func (s *splitter) separated(text []byte, base uint32, separator string, each func([]parse.Span)) {
 	for more := true; more; {
 		s.pieces = s.pieces[:0]
 		for more && len(s.pieces) < piecesAtOnce {
@@ -161,12 +161,12 @@ func (s *splitter) separated(text []byte, base uint32, separator string, each fu
 }
 
 // words returns the words of tokens that white space ended, by Unicode's rules.
-func (s *Selector) words(tokens []format.Span) []format.Span {
+func (s *Selector) words(tokens []parse.Span) []parse.Span {
 	if len(tokens) == 0 {
 		return nil
 	}
 	base := tokens[0].Start
-	text := s.batch.Bytes(format.Span{Start: base, End: tokens[len(tokens)-1].End})
+	text := s.batch.Bytes(parse.Span{Start: base, End: tokens[len(tokens)-1].End})
 	s.plain = append(alphanumeric.Masks(s.plain[:0], text), 0, 0)
 	pieces := slices.Grow(s.pieces[:0], len(tokens))
 	for _, token := range tokens {
@@ -174,7 +174,7 @@ func (s *Selector) words(tokens []format.Span) []format.Span {
 		at, length := token.Start-base, token.End-token.Start
 		letters := uint32(bits.TrailingZeros64(^(s.plain[at/64]>>(at%64) | s.plain[at/64+1]<<1<<(63-at%64))))
 		if letters == length || letters > 0 && letters < 64 && letters == length-1 && text[at+letters] != '_' && text[at+letters] < 0x80 {
-			pieces = append(pieces, format.Span{Start: token.Start, End: token.Start + letters})
+			pieces = append(pieces, parse.Span{Start: token.Start, End: token.Start + letters})
 		} else {
 			pieces = s.segment(pieces, text[at:][:urlStart(text[at:][:length])], token.Start)
 		}
@@ -201,7 +201,7 @@ func urlStart(token []byte) int {
 	return len(token)
 }
 
-func (s *splitter) segment(pieces []format.Span, text []byte, base uint32) []format.Span {
+func (s *splitter) segment(pieces []parse.Span, text []byte, base uint32) []parse.Span {
 	if s.segmenter == nil {
 		s.segmenter = words.FromBytes(nil)
 	}
@@ -214,7 +214,7 @@ func (s *splitter) segment(pieces []format.Span, text []byte, base uint32) []for
 		if start > 0 && start-1 != wordEnd && (text[start-1] == '#' || text[start-1] == '@') { // a tag, but no e-mail address
 			start--
 		}
-		pieces, wordEnd = append(pieces, format.Span{Start: base + uint32(start), End: base + uint32(end)}), end
+		pieces, wordEnd = append(pieces, parse.Span{Start: base + uint32(start), End: base + uint32(end)}), end
 	}
 	return pieces
 }

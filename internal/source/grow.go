@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"tally/internal/format"
+	"tally/internal/format/parse"
 )
 
 // witnessSize is how much of what was read last must still be there for a file to have only grown.
@@ -121,5 +121,5 @@ func (g *Growth) Renew() error {
 
 // VouchesFor reports whether an input is this file, only grown. That spares reading a long source again.
 func (g *Growth) VouchesFor(in *Input) bool {
-	return g.before > format.SampleSize && in.Stamp.SameInode(g.Stamp) && in.Stamp.Size >= g.before && g.IsIntact()
+	return g.before > parse.SampleSize && in.Stamp.SameInode(g.Stamp) && in.Stamp.Size >= g.before && g.IsIntact()
 }

@@ -13,12 +13,13 @@ import (
 
 	"tally/internal/container"
 	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 )
 
 // Options are what a user may say of how to read inputs.
 type Options struct {
-	format.Options
+	parse.Options
 	Encoding string            `json:"encoding,omitempty"`
 	Table    container.Options `json:"table,omitzero"`
 }
@@ -35,8 +36,8 @@ func (o Options) Over(stored Options) Options {
 
 // A Reading is how one job reads one source. It is stored with the source, as JSON.
 type Reading struct {
-	Options Options        `json:"options,omitzero"`
-	Dialect format.Dialect `json:"dialect"`
+	Options Options       `json:"options,omitzero"`
+	Dialect parse.Dialect `json:"dialect"`
 	// Sampled is the length of the text that settled the dialect.
 	Sampled int `json:"sampled"`
 	// From is where history ended that --from-end passed over.
@@ -57,7 +58,7 @@ func (r Reading) String() string {
 }
 
 // IsProvisional reports whether more text could lead to another dialect.
-func (r Reading) IsProvisional() bool { return r.Sampled < format.SampleSize }
+func (r Reading) IsProvisional() bool { return r.Sampled < parse.SampleSize }
 
 // A Sample is the start of a source's text.
 type Sample struct {
@@ -67,7 +68,7 @@ type Sample struct {
 	Reopen func() (io.ReadCloser, error)
 	// Modified is the file's time, or zero for other input. Before is the dialect that the source has had so far, if any.
 	Modified time.Time
-	Before   format.Dialect
+	Before   parse.Dialect
 	// File and Host are what @file and @host stand for.
 	File, Host string
 	// IsJobProven says that other sources have shown the job's fields to exist.
@@ -80,8 +81,8 @@ type Sample struct {
 
 // A SampleBuffer is the memory of a Sample.
 type SampleBuffer struct {
-	data [format.SampleSize]byte
-	end  [format.EndSize]byte
+	data [parse.SampleSize]byte
+	end  [parse.EndSize]byte
 }
 
 // Sample reads the start of the input.
@@ -115,26 +116,26 @@ func (in *Input) samplePlain(sample *Sample, buffer *SampleBuffer) error {
 		return err
 	}
 	defer content.Close()
-	sample.Data = buffer.data[:min(in.length, format.SampleSize)]
-	if err := content.Fill(sample.Data, 0); err != nil || in.IsPiped() || in.length <= format.SampleSize {
+	sample.Data = buffer.data[:min(in.length, parse.SampleSize)]
+	if err := content.Fill(sample.Data, 0); err != nil || in.IsPiped() || in.length <= parse.SampleSize {
 		return err
 	}
 	sample.End = buffer.end[:]
-	return content.Fill(sample.End, in.length-format.EndSize)
+	return content.Fill(sample.End, in.length-parse.EndSize)
 }
 
 // Lines returns the sample without a line that is still being written.
 func (s Sample) Lines() []byte {
-	if !s.IsLive || len(s.Data) >= format.SampleSize {
+	if !s.IsLive || len(s.Data) >= parse.SampleSize {
 		return s.Data
 	}
 	return s.Data[:bytes.LastIndexAny(s.Data, "\r\n")+1]
 }
 
-// Sniff settles how a job reads a source. With format.ErrTooFewLines it returns the best reading so far.
+// Sniff settles how a job reads a source. With parse.ErrTooFewLines it returns the best reading so far.
 func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, error) {
 	data := sample.Lines()
-	start := format.Sample{Name: WithoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < format.SampleSize}
+	start := parse.Sample{Name: WithoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < parse.SampleSize}
 	start.Modified = cmp.Or(sample.Modified, time.Now())
 	start.IsPiped = sample.Modified.IsZero()
 	start.Before = sample.Before
@@ -151,7 +152,7 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, e
 	if sample.table != nil {
 		notes = append([]string{sample.table.Note}, slices.DeleteFunc(notes, func(note string) bool { return strings.HasPrefix(note, "read as ") })...)
 	}
-	if err != nil && !errors.Is(err, format.ErrTooFewLines) {
+	if err != nil && !errors.Is(err, parse.ErrTooFewLines) {
 		return Reading{}, nil, err
 	}
 	return Reading{Options: options, Dialect: dialect, Sampled: len(data)}, notes, err

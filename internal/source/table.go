@@ -11,7 +11,7 @@ import (
 	"tally/internal/container"
 	"tally/internal/container/archive"
 	"tally/internal/container/chatexport"
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
 	"tally/internal/logname"
@@ -155,10 +155,10 @@ func (t *table) sample(sample *Sample, buffer *SampleBuffer) error {
 	if err != nil {
 		return err
 	}
-	sample.Data = buffer.data[:min(whole.Size(), format.SampleSize)]
-	if _, err = whole.ReadAt(sample.Data, 0); err == nil && whole.Size() > format.SampleSize {
+	sample.Data = buffer.data[:min(whole.Size(), parse.SampleSize)]
+	if _, err = whole.ReadAt(sample.Data, 0); err == nil && whole.Size() > parse.SampleSize {
 		sample.End = buffer.end[:]
-		_, err = whole.ReadAt(sample.End, whole.Size()-format.EndSize)
+		_, err = whole.ReadAt(sample.End, whole.Size()-parse.EndSize)
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"os"
 	"time"
 
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/health"
 	"tally/internal/ingest"
 	"tally/internal/source"
@@ -56,7 +56,7 @@ func Start(ctx context.Context, options *ingest.Options, path string, mustKeep f
 	if text == nil {
 		return whole, err
 	}
-	start, err := io.ReadAll(io.LimitReader(text, format.SampleSize))
+	start, err := io.ReadAll(io.LimitReader(text, parse.SampleSize))
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func Start(ctx context.Context, options *ingest.Options, path string, mustKeep f
 
 // keepContainer returns either a pipe's text, or if that is a container all of it, kept in a temporary file.
 func keepContainer(name string, text io.Reader, mustKeep func(head []byte) bool) (_ io.Reader, whole *source.Input, _ error) {
-	head, err := io.ReadAll(io.LimitReader(text, format.SampleSize))
+	head, err := io.ReadAll(io.LimitReader(text, parse.SampleSize))
 	if err != nil {
 		return io.MultiReader(bytes.NewReader(head), failing{err}), nil, nil //nolint:nilerr // what came before the fault still counts
 	}

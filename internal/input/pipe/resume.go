@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"tally/internal/format"
+	"tally/internal/format/parse"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -40,7 +40,7 @@ func (p *pipe) readKnownPart(text io.Reader, old *ledger.Source, file *os.File) 
 		}
 	}
 	if !p.Follow {
-		want = max(want, format.SampleSize)
+		want = max(want, parse.SampleSize)
 	}
 	if err == nil {
 		var more int64
