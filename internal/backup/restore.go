@@ -168,7 +168,7 @@ func (l *loader) partition(ctx context.Context, j *stagedJob, next *record) ([]c
 }
 
 func (l *loader) commit(ctx context.Context) error {
-	err := l.bus.Commit(ctx, &l.next, l.parts)
+	err := l.bus.Log.Commit(ctx, &l.next, l.parts)
 	l.next, l.parts, l.size = codec.Commit{}, nil, 0
 	return err
 }

@@ -87,7 +87,7 @@ func saveWithRetries(ctx context.Context, b *bus.Bus, file *os.File) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		b.Log().Debug().Err(err).Msg("starting the backup again")
+		b.Logger().Debug().Err(err).Msg("starting the backup again")
 		if _, err := file.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
@@ -100,10 +100,10 @@ func saveWithRetries(ctx context.Context, b *bus.Bus, file *os.File) error {
 func save(ctx context.Context, b *bus.Bus, file io.Writer) (err error) {
 	read := codec.Read{Kind: codec.ReadHeldLedger, Hold: ledger.NewID()}
 	defer release(ctx, b, read.Hold)
-	if err := b.Commit(ctx, &codec.Commit{Hold: read.Hold}, nil); err != nil {
+	if err := b.Log.Commit(ctx, &codec.Commit{Hold: read.Hold}, nil); err != nil {
 		return err
 	}
-	if read.At, err = b.LogEnd(ctx); err != nil {
+	if read.At, err = b.Log.End(ctx); err != nil {
 		return err
 	}
 	if _, err := io.WriteString(file, signature); err != nil {
@@ -154,5 +154,5 @@ func copyFrames(ctx context.Context, b *bus.Bus, partition int, read *codec.Read
 func release(ctx context.Context, b *bus.Bus, hold ledger.ID) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	_ = b.Commit(ctx, &codec.Commit{Release: hold}, nil)
+	_ = b.Log.Commit(ctx, &codec.Commit{Release: hold}, nil)
 }

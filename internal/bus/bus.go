@@ -5,14 +5,8 @@ package bus
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
 	"tally/internal/budget"
@@ -46,40 +40,18 @@ type Config struct {
 // IsCluster reports whether the broker is external.
 func (c *Config) IsCluster() bool { return c.URL != "" || c.Context != "" }
 
-// A Bus is a connection to the broker. It is safe for concurrent use.
+// A Bus is a connection to the broker, with a part for each use of it. It is safe for concurrent use.
 type Bus struct {
-	config  Config
-	conn    *nats.Conn
-	js      jetstream.JetStream
-	layout  layout
-	dialer  *dialer      // nil on a cluster
+	Queue     Queue
+	Log       Log
+	Snapshots Snapshots
+	Reads     Reads
+	Workers   Workers
+	Changes   Changes
+
+	*streams
 	started func() error // only on the bus of a host's workers
-
-	alive context.Context // the life of the bus
-	fail  context.CancelCauseFunc
-
-	mu         sync.Mutex
-	session    context.Context // ends with each connection
-	endSession context.CancelFunc
-	lastNotice time.Time
-	resumed    time.Time // after the process was last suspended
-
-	committing, mending, clearing sync.Mutex
-	message                       []byte       // of the commit that is being published
-	mostMessages                  atomic.Int64 // in a batch, once the server has refused one
 }
-
-var errClosed = errors.New("the connection to the broker is closed")
-
-func closedBy(cause error) error {
-	if cause == nil {
-		return errClosed
-	}
-	return fmt.Errorf("%w: %w", errClosed, textOf(cause))
-}
-
-// textOf keeps a broken connection from passing for a closed pipe on standard output, which is no failure.
-func textOf(err error) error { return errors.New(err.Error()) }
 
 // Connect connects, and makes the streams if they do not exist.
 func Connect(ctx context.Context, config Config) (*Bus, error) {
@@ -104,54 +76,15 @@ func newBus(config Config) *Bus {
 	if config.Budget == nil {
 		config.Budget = budget.Unbounded()
 	}
-	b := &Bus{config: config}
-	b.alive, b.fail = context.WithCancelCause(context.Background())
-	b.session, b.endSession = context.WithCancel(b.alive)
-	return b
+	c := newConnection(config)
+	s := &streams{connection: c}
+	return &Bus{Queue: Queue{s}, Log: Log{streams: s}, Snapshots: Snapshots{s}, Reads: Reads{c}, Workers: Workers{c}, Changes: Changes{c}, streams: s}
 }
 
-func (b *Bus) dial(address string, options ...nats.Option) (err error) {
-	if b.conn, err = nats.Connect(address, append(b.options(), options...)...); err != nil {
-		return err
-	}
-	b.js, err = jetstream.New(b.conn)
-	return err
-}
-
-// options are those of every connection.
-func (b *Bus) options() []nats.Option {
-	return []nats.Option{
-		nats.Name("tally"),
-		nats.MaxReconnects(-1),
-		nats.ReconnectBufSize(-1), // a publish with no connection fails, and its caller retries
-		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(4), nats.FlusherTimeout(5 * time.Second),
-		nats.DisconnectErrHandler(func(*nats.Conn, error) { b.newSession() }),
-		nats.ReconnectHandler(func(*nats.Conn) { b.newSession() }),
-		nats.ClosedHandler(func(conn *nats.Conn) { b.fail(closedBy(conn.LastError())) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			if errors.Is(err, nats.ErrPermissionViolation) {
-				b.fail(fmt.Errorf("the NATS user needs tally.>, $JS.>, $O.TALLY_SNAPSHOTS.> and _INBOX.>: %w", err))
-			}
-			b.config.Log.Debug().Err(err).Msg("NATS")
-		}),
-	}
-}
-
-// newSession ends the calls that are waiting on a connection that is gone.
-func (b *Bus) newSession() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.endSession()
-	b.session, b.endSession = context.WithCancel(b.alive)
-}
-
-// inSession returns a context that also ends when the connection is lost or made.
-func (b *Bus) inSession(ctx context.Context) (context.Context, context.CancelFunc) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(b.session, cancel)
-	return ctx, func() { stop(); cancel() }
+// Retry calls attempt until it succeeds, fails for good, or has failed for
+// longer than the bus's patience. What names the thing that is waited for.
+func (b *Bus) Retry(ctx context.Context, what string, attempt func(context.Context) error) error {
+	return b.retry(ctx, what, attempt)
 }
 
 // Bind returns a context that also ends, with the cause, when the bus fails or is closed.
@@ -170,23 +103,11 @@ func (b *Bus) IsCluster() bool { return b.config.IsCluster() }
 // Partitions returns the number of partitions, which never changes.
 func (b *Bus) Partitions() int { return b.layout.partitions }
 
-// Log returns the process's logger.
-func (b *Bus) Log() *zerolog.Logger { return &b.config.Log }
+// Logger returns the process's logger.
+func (b *Bus) Logger() *zerolog.Logger { return &b.config.Log }
 
 // Budget returns the process's memory budget.
 func (b *Bus) Budget() *budget.Budget { return b.config.Budget }
 
-// maxData is the most bytes for one message, with room for headers.
-func (b *Bus) maxData() int { return int(min(b.conn.MaxPayload(), 1<<20)) - 2048 }
-
 // Close disconnects. If this process is the host, another takes over.
-func (b *Bus) Close() {
-	healthy := b.alive.Err() == nil
-	b.fail(errClosed)
-	if b.conn != nil {
-		b.conn.Close()
-	}
-	if b.dialer != nil {
-		b.dialer.close(healthy)
-	}
-}
+func (b *Bus) Close() { b.close() }

@@ -19,24 +19,23 @@ import (
 const leastPayload = 64 << 10
 
 // dialExternal connects to the NATS of the configuration, with some more options.
-func (b *Bus) dialExternal(more ...nats.Option) error {
-	c := b.config
-	options := slices.Concat(b.options(), more, []nats.Option{nats.ReconnectWait(250 * time.Millisecond)})
-	if c.Creds != "" {
-		options = append(options, nats.UserCredentials(c.Creds))
+func (c *connection) dialExternal(more ...nats.Option) error {
+	options := slices.Concat(c.options(), more, []nats.Option{nats.ReconnectWait(250 * time.Millisecond)})
+	if c.config.Creds != "" {
+		options = append(options, nats.UserCredentials(c.config.Creds))
 	}
-	if c.TLSCA != "" {
-		options = append(options, nats.RootCAs(c.TLSCA))
+	if c.config.TLSCA != "" {
+		options = append(options, nats.RootCAs(c.config.TLSCA))
 	}
-	if (c.TLSCert == "") != (c.TLSKey == "") {
+	if (c.config.TLSCert == "") != (c.config.TLSKey == "") {
 		return errors.New("--tlscert and --tlskey go together")
-	} else if c.TLSCert != "" {
-		options = append(options, nats.ClientCert(c.TLSCert, c.TLSKey))
+	} else if c.config.TLSCert != "" {
+		options = append(options, nats.ClientCert(c.config.TLSCert, c.config.TLSKey))
 	}
-	if c.Context != "" {
-		return b.dialContext(options)
+	if c.config.Context != "" {
+		return c.dialContext(options)
 	}
-	return b.dialURL(options)
+	return c.dialURL(options)
 }
 
 func (b *Bus) connectCluster(ctx context.Context) error {
@@ -57,65 +56,65 @@ func (b *Bus) connectCluster(ctx context.Context) error {
 	return nil
 }
 
-func (b *Bus) dialURL(options []nats.Option) error {
-	servers, err := withoutSecrets(b.config.URL)
+func (c *connection) dialURL(options []nats.Option) error {
+	servers, err := withoutSecrets(c.config.URL)
 	if err != nil {
 		return err
 	}
-	if b.conn, err = nats.Connect(b.config.URL, options...); err != nil {
+	if c.conn, err = nats.Connect(c.config.URL, options...); err != nil {
 		return fmt.Errorf("cannot connect to NATS at %s: %w%s", servers, textOf(err), remedy(err))
 	}
-	return b.useJetStream(b.config.Domain, "")
+	return c.useJetStream(c.config.Domain, "")
 }
 
-func (b *Bus) dialContext(options []nats.Option) error {
-	conn, settings, err := natscontext.Connect(b.config.Context, options...)
+func (c *connection) dialContext(options []nats.Option) error {
+	conn, settings, err := natscontext.Connect(c.config.Context, options...)
 	if malformed := (*url.Error)(nil); errors.As(err, &malformed) { // it quotes the password
 		err = errors.New("its url is not a list of URLs")
 	}
 	if err != nil {
-		return fmt.Errorf("cannot connect to NATS by --context %s: %w%s", b.config.Context, textOf(err), remedy(err))
+		return fmt.Errorf("cannot connect to NATS by --context %s: %w%s", c.config.Context, textOf(err), remedy(err))
 	}
-	b.conn = conn
-	return b.useJetStream(cmp.Or(b.config.Domain, settings.JSDomain), settings.JSAPIPrefix)
+	c.conn = conn
+	return c.useJetStream(cmp.Or(c.config.Domain, settings.JSDomain), settings.JSAPIPrefix)
 }
 
-func (b *Bus) useJetStream(domain, prefix string) (err error) {
-	switch b.config.Domain = domain; {
+func (c *connection) useJetStream(domain, prefix string) (err error) {
+	switch c.config.Domain = domain; {
 	case domain != "":
-		b.js, err = jetstream.NewWithDomain(b.conn, domain)
+		c.js, err = jetstream.NewWithDomain(c.conn, domain)
 	case prefix != "":
-		b.js, err = jetstream.NewWithAPIPrefix(b.conn, prefix)
+		c.js, err = jetstream.NewWithAPIPrefix(c.conn, prefix)
 	default:
-		b.js, err = jetstream.New(b.conn)
+		c.js, err = jetstream.New(c.conn)
 	}
 	return err
 }
 
 // leaveCutOffServers moves the connection on whenever its server has not reached the log's leader for a while.
 // A server that is cut off from the others keeps its clients, and they would wait while the rest of the cluster works.
-func (b *Bus) leaveCutOffServers() {
+func (c *connection) leaveCutOffServers() {
 	const interval, tooLong = time.Second, 5 * time.Second
 	for reached := time.Now(); ; {
 		select {
-		case <-b.alive.Done():
+		case <-c.alive.Done():
 			return
 		case <-time.After(interval):
 		}
-		if len(b.conn.Servers()) == 1 || !b.conn.IsConnected() || b.reachesLeader() {
+		if len(c.conn.Servers()) == 1 || !c.conn.IsConnected() || c.reachesLeader() {
 			reached = time.Now()
-		} else if b.awakeSince(reached) > tooLong {
-			b.config.Log.Debug().Str("server", b.conn.ConnectedAddr()).Msg("trying another server")
-			_ = b.conn.ForceReconnect() // it fails only once the connection is closed
+		} else if c.awakeSince(reached) > tooLong {
+			c.config.Log.Debug().Str("server", c.conn.ConnectedAddr()).Msg("trying another server")
+			_ = c.conn.ForceReconnect() // it fails only once the connection is closed
 			reached = time.Now()
 		}
 	}
 }
 
-func (b *Bus) reachesLeader() bool {
-	ctx, cancel := context.WithTimeout(b.alive, attemptTime)
+func (c *connection) reachesLeader() bool {
+	ctx, cancel := context.WithTimeout(c.alive, attemptTime)
 	defer cancel()
-	stream, err := b.js.Stream(ctx, logStream)
+	stream, err := c.js.Stream(ctx, logStream)
 	if err != nil {
 		return errors.Is(err, jetstream.ErrStreamNotFound)
 	}
@@ -197,14 +196,14 @@ func codeOf(err error) jetstream.ErrorCode {
 
 // prepareCluster makes the streams with three replicas unless JetStream says that it cannot. The server
 // that the client speaks to does not tell: a leaf node has a cluster's name, and may use another server's JetStream.
-func (b *Bus) prepareCluster(ctx context.Context) error {
-	replicas, start := cmp.Or(b.config.Replicas, 3), time.Now()
-	return b.request(ctx, "JetStream to be ready", func(ctx context.Context) error {
-		err := b.makeStreamsWithinLimits(ctx, replicas)
+func (s *streams) prepareCluster(ctx context.Context) error {
+	replicas, start := cmp.Or(s.config.Replicas, 3), time.Now()
+	return s.request(ctx, "JetStream to be ready", func(ctx context.Context) error {
+		err := s.makeStreamsWithinLimits(ctx, replicas)
 		if lacksJetStream(err) {
-			return Final(b.noJetStream())
+			return Final(s.noJetStream())
 		}
-		mayHaveFewer := b.config.Replicas == 0 && replicas > 1
+		mayHaveFewer := s.config.Replicas == 0 && replicas > 1
 		switch code := codeOf(err); {
 		case code == subjectsOverlap:
 			return Final(fmt.Errorf("another stream takes Tally's subjects, so use another NATS account: %w", err))
@@ -215,11 +214,11 @@ func (b *Bus) prepareCluster(ctx context.Context) error {
 			return err
 		case code == noSuitablePeers && time.Since(start) < 8*time.Second: // servers that are starting cannot place a stream yet
 			return err
-		case code == noSuitablePeers && mayHaveFewer && len(b.conn.Servers()) < replicas:
+		case code == noSuitablePeers && mayHaveFewer && len(s.conn.Servers()) < replicas:
 			replicas = 1
-			b.config.Log.Warn().Msg("the cluster has fewer than 3 servers, so streams have one replica")
+			s.config.Log.Warn().Msg("the cluster has fewer than 3 servers, so streams have one replica")
 			return err
-		case code == noSuitablePeers && b.config.Replicas == 0 && strings.Contains(err.Error(), "offline"):
+		case code == noSuitablePeers && s.config.Replicas == 0 && strings.Contains(err.Error(), "offline"):
 			return err
 		case slices.Contains([]jetstream.ErrorCode{noSuitablePeers, replicasNeedCluster, noLimitsForReplicas, insufficientStorage, streamTooLarge, accountLimit}, code):
 			return Final(fmt.Errorf("NATS cannot hold Tally's streams (see --replicas, --queue-size, --log-size and --snapshot-size): %w", err))
@@ -232,19 +231,19 @@ func lacksJetStream(err error) bool {
 	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount)
 }
 
-func (b *Bus) noJetStream() error {
-	if b.config.Domain != "" {
-		return fmt.Errorf("no JetStream answers in the domain %q: check --js-domain", b.config.Domain)
+func (c *connection) noJetStream() error {
+	if c.config.Domain != "" {
+		return fmt.Errorf("no JetStream answers in the domain %q: check --js-domain", c.config.Domain)
 	}
 	return errors.New("JetStream is not enabled on this NATS server or account: start it with `nats-server -js`, or name another server's with --js-domain")
 }
 
 // makeStreamsWithinLimits gives a new cluster no more partitions than the account has consumers for.
-func (b *Bus) makeStreamsWithinLimits(ctx context.Context, replicas int) error {
-	if _, err := b.js.Stream(ctx, logStream); err == nil {
-		return b.makeStreams(ctx, DefaultPartitions, replicas) // the log has the true layout
+func (s *streams) makeStreamsWithinLimits(ctx context.Context, replicas int) error {
+	if _, err := s.js.Stream(ctx, logStream); err == nil {
+		return s.makeStreams(ctx, DefaultPartitions, replicas) // the log has the true layout
 	}
-	account, err := b.js.AccountInfo(ctx)
+	account, err := s.js.AccountInfo(ctx)
 	if err != nil {
 		return err
 	}
@@ -253,10 +252,10 @@ func (b *Bus) makeStreamsWithinLimits(ctx context.Context, replicas int) error {
 	if consumers > 0 {
 		partitions = min(partitions, max(consumers/2, 1)) // a partition has two while it changes hands
 	}
-	if 0 < consumers && consumers < b.config.Partitions {
-		return tooFewConsumers(consumers, b.config.Partitions)
+	if 0 < consumers && consumers < s.config.Partitions {
+		return tooFewConsumers(consumers, s.config.Partitions)
 	}
-	return b.makeStreams(ctx, cmp.Or(b.config.Partitions, partitions), replicas)
+	return s.makeStreams(ctx, cmp.Or(s.config.Partitions, partitions), replicas)
 }
 
 func tooFewConsumers(consumers, partitions int) error {

@@ -33,10 +33,10 @@ type consumption struct {
 }
 
 // consume passes a consumer's messages to its handler until ctx ends or an error is final.
-func (b *Bus) consume(ctx context.Context, c consumption) error {
-	for working := time.Now(); ctx.Err() == nil && b.alive.Err() == nil; {
-		session, done := b.inSession(ctx)
-		wasMade, err := b.consumeOnce(session, c)
+func (s *streams) consume(ctx context.Context, wanted consumption) error {
+	for working := time.Now(); ctx.Err() == nil && s.alive.Err() == nil; {
+		session, done := s.inSession(ctx)
+		wasMade, err := s.consumeOnce(session, wanted)
 		done()
 		if IsFinal(err) {
 			return err
@@ -45,9 +45,9 @@ func (b *Bus) consume(ctx context.Context, c consumption) error {
 			working = time.Now()
 		}
 		if time.Since(working) > attemptTime && ctx.Err() == nil {
-			b.sayWaiting(ctx, "NATS to make a consumer of "+c.stream, err)
+			s.sayWaiting(ctx, "NATS to make a consumer of "+wanted.stream, err)
 		}
-		b.config.Log.Debug().Err(err).Str("stream", c.stream).Msg("consuming again")
+		s.config.Log.Debug().Err(err).Str("stream", wanted.stream).Msg("consuming again")
 		select {
 		case <-ctx.Done():
 		case <-time.After(100 * time.Millisecond):
@@ -56,16 +56,16 @@ func (b *Bus) consume(ctx context.Context, c consumption) error {
 	return nil
 }
 
-func (b *Bus) consumeOnce(ctx context.Context, c consumption) (wasMade bool, err error) {
-	consumer, err := b.makeConsumer(ctx, c)
+func (s *streams) consumeOnce(ctx context.Context, wanted consumption) (wasMade bool, err error) {
+	consumer, err := s.makeConsumer(ctx, wanted)
 	if err != nil {
 		return false, err
 	}
 	info := consumer.CachedInfo()
-	if info.Config.Durable == "" && b.IsCluster() {
-		defer b.deleteConsumer(c.stream, info.Name)
+	if info.Config.Durable == "" && s.config.IsCluster() {
+		defer s.deleteConsumer(wanted.stream, info.Name)
 	}
-	ahead := c.ahead.within(info.Config.MaxRequestBatch, b.maxData())
+	ahead := wanted.ahead.within(info.Config.MaxRequestBatch, s.maxData())
 	messages, err := consumer.Messages(ahead, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(time.Second))
 	if err != nil {
 		return true, err
@@ -74,7 +74,7 @@ func (b *Bus) consumeOnce(ctx context.Context, c consumption) (wasMade bool, err
 	for {
 		message, err := messages.Next(jetstream.NextContext(ctx)) // Stop does not wake it if the connection has just closed
 		if err == nil {
-			err = c.handle(message)
+			err = wanted.handle(message)
 		}
 		if err != nil {
 			return true, err
@@ -82,35 +82,35 @@ func (b *Bus) consumeOnce(ctx context.Context, c consumption) (wasMade bool, err
 	}
 }
 
-func (b *Bus) makeConsumer(ctx context.Context, c consumption) (jetstream.Consumer, error) {
+func (s *streams) makeConsumer(ctx context.Context, wanted consumption) (jetstream.Consumer, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
-	config, err := c.configure(ctx)
+	config, err := wanted.configure(ctx)
 	if err != nil {
 		return nil, err
 	}
-	create := func() (jetstream.Consumer, error) { return b.js.CreateOrUpdateConsumer(ctx, c.stream, config) }
+	create := func() (jetstream.Consumer, error) { return s.js.CreateOrUpdateConsumer(ctx, wanted.stream, config) }
 	consumer, err := create()
-	b.mend(ctx, err)
-	if c.stream == logStream && codeOf(err) == tooManyConsumers {
-		return b.makeRoom(ctx, create)
+	s.mend(ctx, err)
+	if wanted.stream == logStream && codeOf(err) == tooManyConsumers {
+		return s.makeRoom(ctx, create)
 	}
 	return consumer, err
 }
 
 // deleteConsumer does its best. A consumer that it misses expires, or is cleared by makeRoom.
-func (b *Bus) deleteConsumer(stream, name string) {
-	ctx, cancel := context.WithTimeout(b.alive, time.Second/2)
+func (c *connection) deleteConsumer(stream, name string) {
+	ctx, cancel := context.WithTimeout(c.alive, time.Second/2)
 	defer cancel()
-	_ = b.js.DeleteConsumer(ctx, stream, name)
+	_ = c.js.DeleteConsumer(ctx, stream, name)
 }
 
 // makeRoom answers the refusal of a consumer. It deletes those that killed reducers have left, for the next
 // attempt. It fails for good if the log is refused a consumer while it has fewer than there are partitions.
-func (b *Bus) makeRoom(ctx context.Context, create func() (jetstream.Consumer, error)) (jetstream.Consumer, error) {
-	b.clearing.Lock()
-	defer b.clearing.Unlock()
-	before, err := b.stream(ctx, logStream)
+func (s *streams) makeRoom(ctx context.Context, create func() (jetstream.Consumer, error)) (jetstream.Consumer, error) {
+	s.clearing.Lock()
+	defer s.clearing.Unlock()
+	before, err := s.stream(ctx, logStream)
 	if err != nil {
 		return nil, err
 	}
@@ -128,11 +128,11 @@ func (b *Bus) makeRoom(ctx context.Context, create func() (jetstream.Consumer, e
 			idle = append(idle, info.Name)
 		}
 	}
-	if listing.Err() == nil && listed < b.Partitions() && listed == before.CachedInfo().State.Consumers {
-		return nil, tooFewConsumers(listed, b.Partitions())
+	if listing.Err() == nil && listed < s.layout.partitions && listed == before.CachedInfo().State.Consumers {
+		return nil, tooFewConsumers(listed, s.layout.partitions)
 	}
 	for _, name := range idle {
-		b.deleteConsumer(logStream, name)
+		s.deleteConsumer(logStream, name)
 	}
 	return nil, fmt.Errorf("%w: raise max_consumers", refusal)
 }

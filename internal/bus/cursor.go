@@ -72,7 +72,7 @@ type Cursor struct {
 func (u *UserStream) Read(ctx context.Context, state StreamState, after int64, room int) (*Cursor, error) {
 	c := &Cursor{stream: u, created: state.Created, room: room, taken: after, pause: soonestProbe}
 	c.batch.End, c.isReady, c.hasRoom = after, make(chan struct{}, 1), make(chan struct{}, 1)
-	session, done := u.bus.inSession(context.WithoutCancel(ctx))
+	session, done := u.inSession(context.WithoutCancel(ctx))
 	c.running, c.stop = context.WithCancelCause(session)
 	c.closers = append(c.closers, done)
 	if err := c.start(ctx); err != nil {
@@ -86,7 +86,7 @@ func (c *Cursor) start(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
 	u := c.stream
-	consumer, err := u.bus.js.CreateConsumer(ctx, u.Name, jetstream.ConsumerConfig{
+	consumer, err := u.js.CreateConsumer(ctx, u.Name, jetstream.ConsumerConfig{
 		Description: "Tally", FilterSubject: u.Subject, AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true,
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: uint64(c.taken) + 1,
 	})
@@ -96,11 +96,11 @@ func (c *Cursor) start(ctx context.Context) error {
 		return err
 	}
 	info := consumer.CachedInfo()
-	c.closers = append(c.closers, func() { u.bus.deleteConsumer(u.Name, info.Name) })
+	c.closers = append(c.closers, func() { u.deleteConsumer(u.Name, info.Name) })
 	if _, err := c.state(ctx); err != nil { // the consumer must be of the stream that the caller has checked
 		return err
 	}
-	var ahead jetstream.PullConsumeOpt = jetstream.PullMaxBytes(max(readAhead, 2*int(u.bus.conn.MaxPayload())))
+	var ahead jetstream.PullConsumeOpt = jetstream.PullMaxBytes(max(readAhead, 2*int(u.conn.MaxPayload())))
 	if most := info.Config.MaxRequestBatch; most > 0 { // a pull by bytes asks for a million messages
 		ahead = jetstream.PullMaxMessages(min(most, jetstream.DefaultMaxMessages))
 	}
@@ -121,19 +121,12 @@ func (c *Cursor) Close() {
 }
 
 func (c *Cursor) failure(ctx context.Context, err error) error {
-	if ended := c.stream.bus.ended(ctx); ended != nil {
+	if ended := c.stream.ended(ctx); ended != nil {
 		return ended
 	} else if IsFinal(err) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrInterrupted, textOf(err))
-}
-
-func signal(to chan struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
 }
 
 // receive adds a message to the batch, and waits if that is full.
@@ -257,7 +250,7 @@ func (c *Cursor) probe(ctx context.Context, end int64) error {
 func (c *Cursor) state(ctx context.Context) (StreamState, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
-	stream, err := c.stream.bus.js.Stream(ctx, c.stream.Name)
+	stream, err := c.stream.js.Stream(ctx, c.stream.Name)
 	if err != nil {
 		return StreamState{}, err
 	}

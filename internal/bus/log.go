@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,11 +21,20 @@ import (
 // entryBytes is the most data in one atomic batch. Others' commits, and the reads behind them, wait for no more than that.
 const entryBytes = 2 << 20
 
+// The Log is the ordered stream of commits that every partition applies.
+type Log struct {
+	*streams
+
+	committing   sync.Mutex   // held while a batch is published
+	message      []byte       // of that batch
+	mostMessages atomic.Int64 // in a batch, once the server has refused one
+}
+
 // Commit appends a commit of any size and its parts to the log, where they count whole or not at all.
 // It may append them twice, which the ledger makes harmless.
-func (b *Bus) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
+func (l *Log) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
 	for {
-		if err := b.appendEntries(ctx, b.encode(commit, parts)); !errors.Is(err, errTooSlow) && !errors.Is(err, errTooMany) {
+		if err := l.appendEntries(ctx, l.encode(commit, parts)); !errors.Is(err, errTooSlow) && !errors.Is(err, errTooMany) {
 			return err
 		}
 	}
@@ -31,25 +42,25 @@ func (b *Bus) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Pa
 
 // CommitSections is Commit for what its sender looks for in the ledger, and sends again if it is lost.
 // Embedded, it empties the parts and lets go of each block once it is sent, so that the reducer's copy takes its place.
-func (b *Bus) CommitSections(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
-	if b.IsCluster() {
-		return b.Commit(ctx, commit, parts)
+func (l *Log) CommitSections(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
+	if l.config.IsCluster() {
+		return l.Commit(ctx, commit, parts)
 	}
-	unsent := b.encode(commit, parts)
+	unsent := l.encode(commit, parts)
 	clear(parts)
-	if err := b.appendEntries(ctx, unsent); !errors.Is(err, errTooSlow) {
+	if err := l.appendEntries(ctx, unsent); !errors.Is(err, errTooSlow) {
 		return err
 	}
 	return nil
 }
 
 // encode returns each partition's part, and then the commit.
-func (b *Bus) encode(commit *codec.Commit, parts []codec.Part) []codec.Rope {
-	encoded := make([]codec.Rope, b.Partitions()+1)
+func (l *Log) encode(commit *codec.Commit, parts []codec.Part) []codec.Rope {
+	encoded := make([]codec.Rope, l.layout.partitions+1)
 	for i, part := range parts {
 		encoded[i] = part.Encode()
 	}
-	encoded[b.Partitions()] = codec.Rope{codec.Encode(commit)}
+	encoded[l.layout.partitions] = codec.Rope{codec.Encode(commit)}
 	return encoded
 }
 
@@ -60,48 +71,48 @@ var (
 )
 
 // cutEntry takes from the start of what is unsent as much as one atomic batch holds.
-func (b *Bus) cutEntry(unsent []codec.Rope) []codec.Rope {
+func (l *Log) cutEntry(unsent []codec.Rope) []codec.Rope {
 	const serversDefault = 1000
 	// A log that is half full is trimmed, so there is always room for a quarter in the end.
-	room, messages := min(entryBytes, int(b.layout.logSize/4)), int(cmp.Or(b.mostMessages.Load(), serversDefault))
+	room, messages := min(entryBytes, int(l.layout.logSize/4)), int(cmp.Or(l.mostMessages.Load(), serversDefault))
 	entry, commit := make([]codec.Rope, len(unsent)), len(unsent)-1
 	entry[commit] = codec.Rope{nil} // a batch ends with a message for all partitions
 	for i := range unsent[:commit] {
-		entry[i] = unsent[i].Cut(min(room, (messages-1)*b.maxData()))
+		entry[i] = unsent[i].Cut(min(room, (messages-1)*l.maxData()))
 		if len(unsent[i]) > 0 {
 			return entry
 		}
 		room -= entry[i].Len()
-		messages -= (entry[i].Len() + b.maxData() - 1) / b.maxData()
+		messages -= (entry[i].Len() + l.maxData() - 1) / l.maxData()
 	}
 	if room > 0 {
-		entry[commit] = unsent[commit].Cut(min(room, messages*b.maxData()))
+		entry[commit] = unsent[commit].Cut(min(room, messages*l.maxData()))
 	}
 	return entry
 }
 
 // lowerLimit answers the refusal of a batch of some messages. The least that is of use is one of a part, and the commit's.
-func (b *Bus) lowerLimit(messages int, refusal error) error {
+func (l *Log) lowerLimit(messages int, refusal error) error {
 	const least = 2
 	if messages <= least {
 		return Final(fmt.Errorf("raise max_msgs in the NATS server's limits for batches to %d or more: %w", least, refusal))
 	}
-	b.mostMessages.Store(int64(max(messages*3/4, least)))
+	l.mostMessages.Store(int64(max(messages*3/4, least)))
 	return Final(errTooMany)
 }
 
 // appendEntries sends an encoded commit in as many entries as it needs.
-func (b *Bus) appendEntries(ctx context.Context, unsent []codec.Rope) error {
+func (l *Log) appendEntries(ctx context.Context, unsent []codec.Rope) error {
 	defer func(start time.Time) { metrics.CommitSeconds.Observe(time.Since(start).Seconds()) }(time.Now())
 	fragment, previous := codec.Fragment{Commit: ledger.NewID()}, time.Now().Unix() // the wall clock goes on in a suspended machine
 	for ; !fragment.IsLast; fragment.Index++ {
-		entry := b.cutEntry(unsent)
+		entry := l.cutEntry(unsent)
 		fragment.IsLast = len(unsent[len(unsent)-1]) == 0
 		if fragment.IsLast && fragment.Index == 0 {
-			return b.appendEntry(ctx, entry, codec.Fragment{})
+			return l.appendEntry(ctx, entry, codec.Fragment{})
 		}
 		start := time.Now().Unix()
-		if err := b.appendEntry(ctx, entry, fragment); err != nil {
+		if err := l.appendEntry(ctx, entry, fragment); err != nil {
 			return err
 		}
 		if time.Since(time.Unix(previous, 0)) > codec.FragmentLife/2 {
@@ -120,32 +131,32 @@ type logMessage struct {
 }
 
 // appendEntry sends one atomic batch, in messages that fit the server's limit.
-func (b *Bus) appendEntry(ctx context.Context, entry []codec.Rope, fragment codec.Fragment) error {
+func (l *Log) appendEntry(ctx context.Context, entry []codec.Rope, fragment codec.Fragment) error {
 	const overhead = 256 // of a message, in the stream
 	var messages []logMessage
 	var size int64
 	id, sizes := ledger.NewID(), make([]int, len(entry))
 	for i, data := range entry {
 		subject := commitSubject
-		if i < b.Partitions() {
+		if i < l.layout.partitions {
 			subject = partSubject(i)
 		}
 		sizes[i] = data.Len()
 		size += int64(sizes[i])
 		for len(data) > 0 {
-			messages = append(messages, logMessage{subject, data.Cut(b.maxData()), codec.Piece{Commit: id}})
+			messages = append(messages, logMessage{subject, data.Cut(l.maxData()), codec.Piece{Commit: id}})
 			size += overhead
 		}
 	}
 	last := &messages[len(messages)-1]
 	last.Sizes, last.Messages, last.Fragment = sizes, len(messages), fragment
 
-	b.committing.Lock()
-	defer b.committing.Unlock()
+	l.committing.Lock()
+	defer l.committing.Unlock()
 	var refused bool
-	return b.Retry(ctx, waitingForLog, func(ctx context.Context) error {
+	return l.retry(ctx, waitingForLog, func(ctx context.Context) error {
 		if refused { // asking costs less than sending megabytes again
-			if log, err := b.backlog(ctx, logStream); err != nil {
+			if log, err := l.backlog(ctx, logStream); err != nil {
 				return err
 			} else if log.Bytes+size > log.Size {
 				return errBusy
@@ -153,9 +164,9 @@ func (b *Bus) appendEntry(ctx context.Context, entry []codec.Rope, fragment code
 		}
 		ctx, cancel := context.WithTimeout(ctx, attemptTime+time.Duration(size>>20)*time.Second/4)
 		defer cancel()
-		err := b.publishBatch(ctx, messages)
+		err := l.publishBatch(ctx, messages)
 		if codeOf(err) == batchTooLarge {
-			return b.lowerLimit(len(messages), err)
+			return l.lowerLimit(len(messages), err)
 		}
 		refused = isFull(err)
 		return err
@@ -163,17 +174,17 @@ func (b *Bus) appendEntry(ctx context.Context, entry []codec.Rope, fragment code
 }
 
 // publishBatch is called while committing is held.
-func (b *Bus) publishBatch(ctx context.Context, messages []logMessage) error {
+func (l *Log) publishBatch(ctx context.Context, messages []logMessage) error {
 	encode := func(i int) *nats.Msg {
-		b.message = messages[i].Append(b.message[:0], messages[i].data) // publishing copies it
-		return &nats.Msg{Subject: messages[i].subject, Data: b.message}
+		l.message = messages[i].Append(l.message[:0], messages[i].data) // publishing copies it
+		return &nats.Msg{Subject: messages[i].subject, Data: l.message}
 	}
 	last := len(messages) - 1
 	if last == 0 {
-		_, err := b.js.PublishMsg(ctx, encode(last), jetstream.WithRetryAttempts(0))
+		_, err := l.js.PublishMsg(ctx, encode(last), jetstream.WithRetryAttempts(0))
 		return err
 	}
-	batch, err := jetstreamext.NewBatchPublisher(b.js, jetstreamext.BatchFlowControl{})
+	batch, err := jetstreamext.NewBatchPublisher(l.js, jetstreamext.BatchFlowControl{})
 	for i := 0; i < last && err == nil; i++ {
 		err = batch.AddMsg(encode(i))
 	}
@@ -184,6 +195,21 @@ func (b *Bus) publishBatch(ctx context.Context, messages []logMessage) error {
 }
 
 // Trim deletes the log up to and including a sequence.
-func (b *Bus) Trim(ctx context.Context, sequence uint64) error {
-	return b.purge(ctx, logStream, jetstream.WithPurgeSequence(sequence+1))
+func (l *Log) Trim(ctx context.Context, sequence uint64) error {
+	return l.purge(ctx, logStream, jetstream.WithPurgeSequence(sequence+1))
+}
+
+// Backlog returns the state of the log.
+func (l *Log) Backlog(ctx context.Context) (log Backlog, err error) {
+	err = l.retry(ctx, "the NATS stream "+logStream, func(ctx context.Context) (err error) {
+		log, err = l.backlog(ctx, logStream)
+		return err
+	})
+	return log, err
+}
+
+// End returns the position after which nothing is committed yet, without retrying.
+func (l *Log) End(ctx context.Context) (codec.Position, error) {
+	log, err := l.backlog(ctx, logStream)
+	return log.End(), err
 }

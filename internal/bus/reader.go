@@ -23,7 +23,7 @@ var ErrLost = errors.New("the log does not go on from this partition's position"
 
 // A logReader puts one partition's messages together again. A batch is contiguous, so one is open at a time.
 type logReader struct {
-	bus       *Bus
+	log       *Log
 	partition int
 	at        codec.Position
 	last      ledger.ID // the commit at that position
@@ -33,12 +33,12 @@ type logReader struct {
 	part, commit codec.Rope
 }
 
-// ReadLog passes to apply each entry after a position, in order, until ctx ends or something fails for good.
-func (b *Bus) ReadLog(ctx context.Context, partition int, from codec.Position, last ledger.ID, apply func(*codec.Entry) error) error {
-	r := &logReader{bus: b, partition: partition, at: from, last: last}
+// Read passes to apply each entry after a position, in order, until ctx ends or something fails for good.
+func (l *Log) Read(ctx context.Context, partition int, from codec.Position, last ledger.ID, apply func(*codec.Entry) error) error {
+	r := &logReader{log: l, partition: partition, at: from, last: last}
 	// One reducer may read all partitions, and the server cuts off a connection with 64 MiB pending.
-	ahead := min(max(32<<20/b.Partitions(), 2<<20), 8<<20)
-	return b.consume(ctx, consumption{logStream, r.restart, pull{bytes: ahead}, func(message jetstream.Msg) error {
+	ahead := min(max(32<<20/l.layout.partitions, 2<<20), 8<<20)
+	return l.consume(ctx, consumption{logStream, r.restart, pull{bytes: ahead}, func(message jetstream.Msg) error {
 		entry, err := r.take(ctx, message)
 		if entry == nil {
 			return err
@@ -55,7 +55,7 @@ func (r *logReader) restart(ctx context.Context) (jetstream.ConsumerConfig, erro
 		DeliverPolicy:  jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.at.Sequence + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 30 * time.Second,
 	}
-	if !r.bus.IsCluster() {
+	if !r.log.config.IsCluster() {
 		return config, nil
 	}
 	log, err := r.checkPosition(ctx)
@@ -63,7 +63,7 @@ func (r *logReader) restart(ctx context.Context) (jetstream.ConsumerConfig, erro
 		return config, err
 	}
 	// A server that lost unsynced writes, or was restored from a backup, uses sequences again.
-	piece, _, err := r.bus.pieceAfter(ctx, logSubjects, r.at.Sequence-1)
+	piece, _, err := r.log.pieceAfter(ctx, logSubjects, r.at.Sequence-1)
 	if piece != nil && piece.Commit != r.last {
 		err = Final(ErrLost)
 	}
@@ -71,7 +71,7 @@ func (r *logReader) restart(ctx context.Context) (jetstream.ConsumerConfig, erro
 }
 
 func (r *logReader) checkPosition(ctx context.Context) (Backlog, error) {
-	log, err := r.bus.backlog(ctx, logStream)
+	log, err := r.log.backlog(ctx, logStream)
 	if err == nil && (log.Stream != r.at.Stream || log.First > r.at.Sequence+1 || log.Last < r.at.Sequence) {
 		err = Final(ErrLost)
 	}
@@ -90,12 +90,12 @@ func (r *logReader) take(ctx context.Context, message jetstream.Msg) (*codec.Ent
 	if meta.Sequence.Stream <= r.at.Sequence { // from a replica that is behind this reader
 		return nil, nil
 	}
-	piece, err := r.bus.decodePiece(message.Subject(), message.Headers(), message.Data())
+	piece, err := r.log.decodePiece(message.Subject(), message.Headers(), message.Data())
 	if IsFinal(err) {
 		return nil, err
 	} else if err != nil {
 		metrics.Dropped.WithLabelValues("log").Inc()
-		r.bus.config.Log.Error().Err(err).Uint64("sequence", meta.Sequence.Stream).Msg("passing over a message in " + logStream)
+		r.log.config.Log.Error().Err(err).Uint64("sequence", meta.Sequence.Stream).Msg("passing over a message in " + logStream)
 		return nil, nil
 	}
 	if piece.Commit != r.open {
@@ -128,7 +128,7 @@ func (r *logReader) take(ctx context.Context, message jetstream.Msg) (*codec.Ent
 // checkGap makes sure that no commit came before the next one, since a consumer passes a trimmed gap in silence.
 func (r *logReader) checkGap(ctx context.Context, next ledger.ID) error {
 	// The consumer's replica may have been trimmed a moment before the leader.
-	first, _, err := r.bus.pieceAfter(ctx, commitSubject, r.at.Sequence)
+	first, _, err := r.log.pieceAfter(ctx, commitSubject, r.at.Sequence)
 	if _, err := r.checkPosition(ctx); err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (r *logReader) checkGap(ctx context.Context, next ledger.ID) error {
 }
 
 // decodePiece fails for a foreign message. It goes by the message alone, so all partitions pass over the same ones.
-func (b *Bus) decodePiece(subject string, header nats.Header, data []byte) (*codec.Piece, error) {
+func (l *Log) decodePiece(subject string, header nats.Header, data []byte) (*codec.Piece, error) {
 	piece := &codec.Piece{}
 	err := codec.Decode(data, piece)
 	if v1.Is(data) {
@@ -153,15 +153,15 @@ func (b *Bus) decodePiece(subject string, header nats.Header, data []byte) (*cod
 	case place == "" && piece.Messages != 1, isLast && subject != commitSubject,
 		isLast && piece.Messages > 1 && place != strconv.Itoa(piece.Messages):
 		return nil, errors.New("it is a copy, outside its batch")
-	case isLast && len(piece.Sizes) != b.Partitions()+1:
+	case isLast && len(piece.Sizes) != l.layout.partitions+1:
 		return nil, errors.New("it was made for another number of partitions")
 	}
 	return piece, nil
 }
 
 // pieceAfter asks the log's leader for the first message on a subject after a sequence. The piece is nil if it is foreign.
-func (b *Bus) pieceAfter(ctx context.Context, subject string, after uint64) (piece *codec.Piece, sequence uint64, err error) {
-	stream, err := b.stream(ctx, logStream)
+func (l *Log) pieceAfter(ctx context.Context, subject string, after uint64) (piece *codec.Piece, sequence uint64, err error) {
+	stream, err := l.stream(ctx, logStream)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -169,16 +169,16 @@ func (b *Bus) pieceAfter(ctx context.Context, subject string, after uint64) (pie
 	if err != nil {
 		return nil, 0, err
 	}
-	if piece, err = b.decodePiece(message.Subject, message.Header, message.Data); !IsFinal(err) {
+	if piece, err = l.decodePiece(message.Subject, message.Header, message.Data); !IsFinal(err) {
 		err = nil
 	}
 	return piece, message.Sequence, err
 }
 
 // PassForeign returns the position after the foreign messages that follow another, or as far as it gets before ctx ends.
-func (b *Bus) PassForeign(ctx context.Context, at codec.Position) codec.Position {
+func (l *Log) PassForeign(ctx context.Context, at codec.Position) codec.Position {
 	for {
-		piece, sequence, err := b.pieceAfter(ctx, logSubjects, at.Sequence)
+		piece, sequence, err := l.pieceAfter(ctx, logSubjects, at.Sequence)
 		if err != nil || piece != nil || sequence != at.Sequence+1 {
 			return at
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestForeignMessagesAreToldByThemselves(t *testing.T) {
-	b := &Bus{layout: layout{partitions: 2}}
+	log := &Log{streams: &streams{layout: layout{partitions: 2}}}
 	part, last := codec.Piece{Commit: 1}, codec.Piece{Commit: 1, Sizes: []int{1, 0, 1}, Messages: 2}
 	for _, test := range []struct {
 		name, subject, place string
@@ -26,7 +26,7 @@ func TestForeignMessagesAreToldByThemselves(t *testing.T) {
 		{"a batch's end on a part's subject", partSubject(0), "2", last, false},
 		{"a commit for other partitions", commitSubject, "", codec.Piece{Sizes: []int{0, 1}, Messages: 1}, false},
 	} {
-		_, err := b.decodePiece(test.subject, nats.Header{jetstreamext.BatchSeqHeader: {test.place}}, codec.Encode(&test.piece))
+		_, err := log.decodePiece(test.subject, nats.Header{jetstreamext.BatchSeqHeader: {test.place}}, codec.Encode(&test.piece))
 		if (err == nil) != test.isOurs || IsFinal(err) {
 			t.Errorf("%s: %v", test.name, err)
 		}
@@ -37,7 +37,7 @@ func TestForeignMessagesAreToldByThemselves(t *testing.T) {
 func TestALaterVersionIsNotPassedOver(t *testing.T) {
 	data := codec.Encode(&codec.Piece{})
 	data[2] = codec.Version + 1
-	if _, err := new(Bus).decodePiece(commitSubject, nil, data); !IsFinal(err) {
+	if _, err := new(Log).decodePiece(commitSubject, nil, data); !IsFinal(err) {
 		t.Errorf("got %v", err)
 	}
 }

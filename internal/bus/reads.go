@@ -28,19 +28,22 @@ const (
 	mostReads        = 256                 // at once, for each partition
 )
 
+// Reads carries questions to the reducers, and their answers back.
+type Reads struct{ *connection }
+
 // A ReadHandler answers a read by sending frames. An error that is not Final makes the asker try again.
 type ReadHandler func(ctx context.Context, read *codec.Read, send func(frame []byte) error) error
 
-// ServeReads answers a partition's reads until stop is called, which waits for those under way.
-func (b *Bus) ServeReads(ctx context.Context, partition int, handle ReadHandler) (stop func(), err error) {
+// Serve answers a partition's reads until stop is called, which waits for those under way.
+func (r *Reads) Serve(ctx context.Context, partition int, handle ReadHandler) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	id, slots := ledger.NewID(), make(chan struct{}, mostReads)
-	subscription, err := b.conn.Subscribe(readSubject+strconv.Itoa(partition), func(request *nats.Msg) {
+	subscription, err := r.conn.Subscribe(readSubject+strconv.Itoa(partition), func(request *nats.Msg) {
 		select {
 		case slots <- struct{}{}:
 			go func() {
 				defer func() { <-slots }()
-				(&replier{bus: b, id: id, inbox: request.Reply}).answer(ctx, request.Data, handle)
+				(&replier{connection: r.connection, id: id, inbox: request.Reply}).answer(ctx, request.Data, handle)
 			}()
 		case <-ctx.Done():
 		}
@@ -55,7 +58,7 @@ func (b *Bus) ServeReads(ctx context.Context, partition int, handle ReadHandler)
 }
 
 type replier struct {
-	bus    *Bus
+	*connection
 	id     ledger.ID
 	inbox  string
 	unsent []byte
@@ -68,7 +71,7 @@ func (r *replier) encode(reply codec.Reply) []byte {
 
 // send needs no check: an asker that hears nothing asks again.
 func (r *replier) send(reply codec.Reply) {
-	_ = r.bus.conn.Publish(r.inbox, r.encode(reply))
+	_ = r.conn.Publish(r.inbox, r.encode(reply))
 }
 
 func (r *replier) Write(data []byte) (int, error) {
@@ -77,7 +80,7 @@ func (r *replier) Write(data []byte) (int, error) {
 }
 
 func (r *replier) answer(ctx context.Context, request []byte, handle ReadHandler) {
-	ctx, done := r.bus.inSession(ctx)
+	ctx, done := r.inSession(ctx)
 	defer done()
 	go func() {
 		for tick := time.Tick(lifeSignInterval); ; {
@@ -112,7 +115,7 @@ func (r *replier) answer(ctx context.Context, request []byte, handle ReadHandler
 func (r *replier) isAskerGone(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, lifeSignInterval/2)
 	defer cancel()
-	_, err := r.bus.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.Reply{State: codec.ReplyWorking}))
+	_, err := r.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.Reply{State: codec.ReplyWorking}))
 	return errors.Is(err, nats.ErrNoResponders)
 }
 
@@ -120,7 +123,7 @@ func (r *replier) isAskerGone(ctx context.Context) bool {
 func (r *replier) receive(ctx context.Context, request []byte) (*codec.Read, error) {
 	for last := len(request); last == readPiece; {
 		ctx, cancel := context.WithTimeout(ctx, attemptTime)
-		rest, err := r.bus.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.Reply{State: codec.ReplyRest, Offset: len(request)}))
+		rest, err := r.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.Reply{State: codec.ReplyRest, Offset: len(request)}))
 		cancel()
 		if err != nil {
 			return nil, ErrAskerGone
@@ -136,10 +139,10 @@ func (r *replier) receive(ctx context.Context, request []byte) (*codec.Read, err
 var ErrAskerGone = errors.New("the asker stopped reading")
 
 func (r *replier) sendFull(ctx context.Context) error {
-	size, rest := min(r.bus.maxData(), 256<<10), r.unsent
+	size, rest := min(r.maxData(), 256<<10), r.unsent
 	for ; len(rest) > size; rest = rest[size:] {
 		ctx, cancel := context.WithTimeout(ctx, slowestAsker)
-		taken, err := r.bus.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.Reply{State: codec.ReplyMore, Data: rest[:size]}))
+		taken, err := r.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.Reply{State: codec.ReplyMore, Data: rest[:size]}))
 		if cancel(); err != nil || len(taken.Data) > 0 {
 			return ErrAskerGone
 		}
@@ -162,14 +165,14 @@ type Frames struct {
 }
 
 // Ask sends a read to a partition, once. The caller closes the result.
-func (b *Bus) Ask(ctx context.Context, partition int, read *codec.Read) (*Frames, error) {
-	subscription, err := b.conn.SubscribeSync(b.conn.NewInbox())
+func (r *Reads) Ask(ctx context.Context, partition int, read *codec.Read) (*Frames, error) {
+	subscription, err := r.conn.SubscribeSync(r.conn.NewInbox())
 	if err != nil {
 		return nil, err
 	}
 	frames := &Frames{ctx: ctx, subscription: subscription, request: codec.Encode(read)}
 	frames.reader = bufio.NewReaderSize(readerFunc(frames.read), 16)
-	if err := b.conn.PublishRequest(readSubject+strconv.Itoa(partition), subscription.Subject, frames.requestFrom(0)); err != nil {
+	if err := r.conn.PublishRequest(readSubject+strconv.Itoa(partition), subscription.Subject, frames.requestFrom(0)); err != nil {
 		frames.Close()
 		return nil, err
 	}

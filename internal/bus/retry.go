@@ -47,28 +47,26 @@ func isFull(err error) bool {
 	return codeOf(err) == storeFailed && strings.Contains(err.Error(), "maximum")
 }
 
-// Retry calls attempt until it succeeds, fails for good, or has failed for
-// longer than the bus's patience. What names the thing that is waited for.
-func (b *Bus) Retry(ctx context.Context, what string, attempt func(context.Context) error) error {
+func (c *connection) retry(ctx context.Context, what string, attempt func(context.Context) error) error {
 	start := time.Now()
 	for failing, pause := start, time.Duration(0); ; pause = min(pause+pause/2+250*time.Microsecond, 100*time.Millisecond) {
-		session, done := b.inSession(ctx)
+		session, done := c.inSession(ctx)
 		err := attempt(session)
 		done()
 		switch {
 		case err == nil:
 			return nil
-		case b.ended(ctx) != nil:
-			return b.ended(ctx)
+		case c.ended(ctx) != nil:
+			return c.ended(ctx)
 		case IsFinal(err):
 			return err
 		case errors.Is(err, errBusy) || isFull(err):
 			failing, pause = time.Now(), min(pause, time.Since(start)/4)
-		case b.config.Patience > 0 && b.awakeSince(failing) > b.config.Patience:
-			return b.gaveUp(what, err)
+		case c.config.Patience > 0 && c.awakeSince(failing) > c.config.Patience:
+			return c.gaveUp(what, err)
 		}
 		if time.Since(start) > 3*time.Second {
-			b.sayWaiting(ctx, what, err)
+			c.sayWaiting(ctx, what, err)
 		}
 		select {
 		case <-ctx.Done():
@@ -78,35 +76,35 @@ func (b *Bus) Retry(ctx context.Context, what string, attempt func(context.Conte
 }
 
 // awakeSince returns the time since a moment, or since the process was last continued if that is later.
-func (b *Bus) awakeSince(moment time.Time) time.Duration {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return min(time.Since(moment), time.Since(b.resumed))
+func (c *connection) awakeSince(moment time.Time) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return min(time.Since(moment), time.Since(c.resumed))
 }
 
 // ended returns why the bus, or else a call on it, has ended, or nil.
-func (b *Bus) ended(ctx context.Context) error {
-	return cmp.Or(context.Cause(b.alive), context.Cause(ctx))
+func (c *connection) ended(ctx context.Context) error {
+	return cmp.Or(context.Cause(c.alive), context.Cause(ctx))
 }
 
 // request retries a call that the broker answers at once.
-func (b *Bus) request(ctx context.Context, what string, call func(context.Context) error) error {
-	return b.Retry(ctx, what, func(ctx context.Context) error {
+func (c *connection) request(ctx context.Context, what string, call func(context.Context) error) error {
+	return c.retry(ctx, what, func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, attemptTime)
 		defer cancel()
 		return call(ctx)
 	})
 }
 
-func (b *Bus) gaveUp(what string, err error) error {
+func (c *connection) gaveUp(what string, err error) error {
 	switch {
-	case b.conn.IsConnected():
-	case b.dialer != nil:
-		return b.dialer.lock.Unanswered()
+	case c.conn.IsConnected():
+	case c.dialer != nil:
+		return c.dialer.lock.Unanswered()
 	default:
 		what = "the connection to NATS to come back"
 	}
-	return fmt.Errorf("gave up waiting for %s after %s: %w", what, b.config.Patience, textOf(err))
+	return fmt.Errorf("gave up waiting for %s after %s: %w", what, c.config.Patience, textOf(err))
 }
 
 // What a full stream waits for. A notice says instead which kind of worker is missing, if one is.
@@ -116,33 +114,33 @@ const (
 )
 
 // sayWaiting tells the user why nothing happens, now and then.
-func (b *Bus) sayWaiting(ctx context.Context, what string, err error) {
+func (c *connection) sayWaiting(ctx context.Context, what string, err error) {
 	isBusy := errors.Is(err, errBusy) || isFull(err)
-	if isBusy && !b.IsCluster() || !b.isNoticeDue() { // an embedded host's workers are there, and at work
+	if isBusy && !c.config.IsCluster() || !c.isNoticeDue() { // an embedded host's workers are there, and at work
 		return
 	}
-	notice := b.config.Log.Warn()
+	notice := c.config.Log.Warn()
 	switch isStream := what == waitingForMapper || what == waitingForLog; {
-	case !b.conn.IsConnected():
+	case !c.conn.IsConnected():
 		what = "the broker to come back"
 	case !isBusy:
 		if notice = notice.Err(err); isStream {
 			what = "NATS"
 		}
-	case what == waitingForMapper && !b.HasWorker(ctx, MapperRole):
+	case what == waitingForMapper && !c.hasWorker(ctx, MapperRole):
 		what = "a mapper to take work from the queue: start `mapper`, or give ingest --map local"
-	case isStream && !b.HasWorker(ctx, ReducerRole):
+	case isStream && !c.hasWorker(ctx, ReducerRole):
 		what = "a reducer to make room in the log: start `reducer`"
 	}
 	notice.Msg("waiting for " + what)
 }
 
-func (b *Bus) isNoticeDue() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	isDue := time.Since(b.lastNotice) > 15*time.Second
+func (c *connection) isNoticeDue() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	isDue := time.Since(c.lastNotice) > 15*time.Second
 	if isDue {
-		b.lastNotice = time.Now()
+		c.lastNotice = time.Now()
 	}
 	return isDue
 }

@@ -70,22 +70,25 @@ func parseSnapshot(subject string) (s Snapshot, ok bool) {
 	return s, err == nil
 }
 
-// Snapshots is the object store, as it was when it was listed.
-type Snapshots struct {
+// Snapshots is the object store that holds copies of the partitions, so that the log can be trimmed.
+type Snapshots struct{ *streams }
+
+// A Listing is the object store as it was at one moment.
+type Listing struct {
 	// Newest holds the latest whole snapshot of each partition; At is zero where there is none.
 	Newest []Snapshot
 
-	bus    *Bus
-	stream jetstream.Stream
-	all    map[Snapshot]bool // whole or not
-	listed time.Time         // by the server's clock
+	streams *streams
+	stream  jetstream.Stream
+	all     map[Snapshot]bool // whole or not
+	listed  time.Time         // by the server's clock
 }
 
-// ListSnapshots finds the snapshots of a log.
-func (b *Bus) ListSnapshots(ctx context.Context, log ledger.ID) (*Snapshots, error) {
+// List finds the snapshots of a log.
+func (s *Snapshots) List(ctx context.Context, log ledger.ID) (*Listing, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
-	stream, err := b.stream(ctx, snapshotStream)
+	stream, err := s.stream(ctx, snapshotStream)
 	if err != nil {
 		return nil, err
 	}
@@ -93,29 +96,30 @@ func (b *Bus) ListSnapshots(ctx context.Context, log ledger.ID) (*Snapshots, err
 	if err != nil {
 		return nil, err
 	}
-	list := &Snapshots{Newest: make([]Snapshot, b.Partitions()), bus: b, stream: stream, all: map[Snapshot]bool{}, listed: info.TimeStamp}
+	list := &Listing{Newest: make([]Snapshot, s.layout.partitions), streams: s.streams, stream: stream, all: map[Snapshot]bool{}, listed: info.TimeStamp}
 	for subject := range info.State.Subjects {
-		s, ok := parseSnapshot(subject)
-		if !ok || s.At.Stream != log || s.Partition < 0 || s.Partition >= len(list.Newest) {
+		found, ok := parseSnapshot(subject)
+		if !ok || found.At.Stream != log || found.Partition < 0 || found.Partition >= len(list.Newest) {
 			continue
 		}
-		if list.all[s] = true; subject == s.description() && s.compare(list.Newest[s.Partition]) > 0 {
-			list.Newest[s.Partition] = s
+		list.all[found] = true
+		if subject == found.description() && found.compare(list.Newest[found.Partition]) > 0 {
+			list.Newest[found.Partition] = found
 		}
 	}
 	return list, nil
 }
 
-// PutSnapshot stores what write writes. It is listed only if all of it is stored.
-func (b *Bus) PutSnapshot(ctx context.Context, partition int, at codec.Position, write func(io.Writer) error) error {
-	s := Snapshot{partition, at, ledger.NewID()}
-	info := jetstream.ObjectInfo{ObjectMeta: jetstream.ObjectMeta{Name: s.name()}, Bucket: snapshotBucket, NUID: s.name()}
+// Put stores what write writes. It is listed only if all of it is stored.
+func (s *Snapshots) Put(ctx context.Context, partition int, at codec.Position, write func(io.Writer) error) error {
+	snapshot := Snapshot{partition, at, ledger.NewID()}
+	info := jetstream.ObjectInfo{ObjectMeta: jetstream.ObjectMeta{Name: snapshot.name()}, Bucket: snapshotBucket, NUID: snapshot.name()}
 	var lastChunk uint64
 	publish := func(subject string, data []byte) error {
 		ctx, cancel := context.WithTimeout(ctx, attemptTime)
 		defer cancel()
 		// The expectation stops a writer whose chunks were pruned while it was paused.
-		ack, err := b.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequenceForSubject(lastChunk, s.chunks()))
+		ack, err := s.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequenceForSubject(lastChunk, snapshot.chunks()))
 		if err == nil {
 			lastChunk = ack.Sequence
 		}
@@ -125,16 +129,16 @@ func (b *Bus) PutSnapshot(ctx context.Context, partition int, at codec.Position,
 	send := func() error {
 		info.Chunks, info.Size = info.Chunks+1, info.Size+uint64(len(chunk))
 		defer func() { chunk = chunk[:0] }()
-		return publish(s.chunks(), chunk)
+		return publish(snapshot.chunks(), chunk)
 	}
 	err := write(io.MultiWriter(digest, writerFunc(func(p []byte) (int, error) {
 		for rest := p; len(rest) > 0; {
-			if len(chunk) >= b.maxData() {
+			if len(chunk) >= s.maxData() {
 				if err := send(); err != nil {
 					return 0, err
 				}
 			}
-			n := min(len(rest), b.maxData()-len(chunk))
+			n := min(len(rest), s.maxData()-len(chunk))
 			chunk, rest = append(chunk, rest[:n]...), rest[n:]
 		}
 		return len(p), nil
@@ -143,7 +147,7 @@ func (b *Bus) PutSnapshot(ctx context.Context, partition int, at codec.Position,
 		err = send()
 	}
 	if err != nil {
-		_ = b.purge(context.WithoutCancel(ctx), snapshotStream, jetstream.WithPurgeSubject(s.chunks())) // or else Prune does
+		_ = s.purge(context.WithoutCancel(ctx), snapshotStream, jetstream.WithPurgeSubject(snapshot.chunks())) // or else Prune does
 		return err
 	}
 	info.Digest = jetstream.GetObjectDigestValue(digest)
@@ -151,7 +155,7 @@ func (b *Bus) PutSnapshot(ctx context.Context, partition int, at codec.Position,
 	if err != nil {
 		return err
 	}
-	return publish(s.description(), description) // it may be stored though this fails, so the chunks stay
+	return publish(snapshot.description(), description) // it may be stored though this fails, so the chunks stay
 }
 
 type writerFunc func([]byte) (int, error)
@@ -159,7 +163,7 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 // Open returns a snapshot's bytes. The reader fails at its end unless the digest is right.
-func (l *Snapshots) Open(ctx context.Context, s Snapshot) (io.Reader, error) {
+func (l *Listing) Open(ctx context.Context, s Snapshot) (io.Reader, error) {
 	description, err := nextOn(ctx, l.stream, s.description(), 0)
 	if err != nil {
 		return nil, err
@@ -187,14 +191,14 @@ func (l *Snapshots) Open(ctx context.Context, s Snapshot) (io.Reader, error) {
 }
 
 // Prune deletes the snapshots that newer ones replace, and what dead reducers left half written.
-func (l *Snapshots) Prune(ctx context.Context) error {
+func (l *Listing) Prune(ctx context.Context) error {
 	for s := range l.all {
 		order := s.compare(l.Newest[s.Partition])
 		if order == 0 || order > 0 && !l.isAbandoned(ctx, s) {
 			continue
 		}
 		for _, subject := range []string{s.description(), s.chunks()} {
-			if err := l.bus.purge(ctx, snapshotStream, jetstream.WithPurgeSubject(subject)); err != nil {
+			if err := l.streams.purge(ctx, snapshotStream, jetstream.WithPurgeSubject(subject)); err != nil {
 				return err
 			}
 		}
@@ -202,7 +206,7 @@ func (l *Snapshots) Prune(ctx context.Context) error {
 	return nil
 }
 
-func (l *Snapshots) isAbandoned(ctx context.Context, s Snapshot) bool {
+func (l *Listing) isAbandoned(ctx context.Context, s Snapshot) bool {
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
 	last, err := l.stream.GetLastMsgForSubject(ctx, s.chunks())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -39,6 +40,14 @@ const (
 	DefaultSnapshotSize = 4 << 30
 )
 
+// streams makes Tally's streams, and makes them again if NATS loses them.
+type streams struct {
+	*connection
+	layout layout
+
+	mending, clearing sync.Mutex // held by mend, and by makeRoom
+}
+
 // layout is what was fixed when the streams were made.
 type layout struct {
 	partitions int
@@ -47,110 +56,110 @@ type layout struct {
 }
 
 // streamConfig never discards: a full stream refuses, and the sender waits.
-func (b *Bus) streamConfig(name string, size int64, replicas int, subjects ...string) jetstream.StreamConfig {
+func (s *streams) streamConfig(name string, size int64, replicas int, subjects ...string) jetstream.StreamConfig {
 	config := jetstream.StreamConfig{Name: name, Subjects: subjects, MaxBytes: size, Discard: jetstream.DiscardNew, Replicas: replicas}
-	if !b.IsCluster() {
+	if !s.config.IsCluster() {
 		config.Storage = jetstream.MemoryStorage
 	}
 	return config
 }
 
 // ensure makes a stream if no one has, and lets it grow to a size that the user gave. It returns what the stream is.
-func (b *Bus) ensure(ctx context.Context, config jetstream.StreamConfig, given int64) (_ jetstream.StreamConfig, err error) {
+func (s *streams) ensure(ctx context.Context, config jetstream.StreamConfig, given int64) (_ jetstream.StreamConfig, err error) {
 	var stream jetstream.Stream
-	if b.IsCluster() {
-		stream, err = b.js.Stream(ctx, config.Name)
+	if s.config.IsCluster() {
+		stream, err = s.js.Stream(ctx, config.Name)
 	}
-	if !b.IsCluster() || errors.Is(err, jetstream.ErrStreamNotFound) {
+	if !s.config.IsCluster() || errors.Is(err, jetstream.ErrStreamNotFound) {
 		config.MaxBytes = cmp.Or(given, config.MaxBytes)
-		stream, err = b.js.CreateStream(ctx, config)
+		stream, err = s.js.CreateStream(ctx, config)
 	}
 	if err != nil {
 		return config, err
 	}
 	if config = stream.CachedInfo().Config; 0 < config.MaxBytes && config.MaxBytes < given {
 		config.MaxBytes = given
-		_, err = b.js.UpdateStream(ctx, config)
+		_, err = s.js.UpdateStream(ctx, config)
 	}
 	return config, err
 }
 
 // makeStreams makes the streams that are missing, and takes on their layout.
-func (b *Bus) makeStreams(ctx context.Context, partitions, replicas int) (err error) {
-	b.layout, err = b.ensureStreams(ctx, layout{partitions, replicas, DefaultLogSize})
+func (s *streams) makeStreams(ctx context.Context, partitions, replicas int) (err error) {
+	s.layout, err = s.ensureStreams(ctx, layout{partitions, replicas, DefaultLogSize})
 	return err
 }
 
 // ensureStreams may run in many processes at once. The log decides the layout, and a loser finds it on its next attempt.
-func (b *Bus) ensureStreams(ctx context.Context, wanted layout) (found layout, err error) {
-	config := b.streamConfig(logStream, wanted.logSize, wanted.replicas, commitSubject)
+func (s *streams) ensureStreams(ctx context.Context, wanted layout) (found layout, err error) {
+	config := s.streamConfig(logStream, wanted.logSize, wanted.replicas, commitSubject)
 	for partition := range wanted.partitions { // no wildcard, so nothing is stored that no one reads
 		config.Subjects = append(config.Subjects, partSubject(partition))
 	}
 	config.AllowAtomicPublish = true
 	config.Metadata = map[string]string{idKey: ledger.NewID().String(), versionKey: strconv.Itoa(codec.Version), partitionsKey: strconv.Itoa(wanted.partitions)}
-	if config, err = b.ensure(ctx, config, b.config.LogSize); err != nil {
+	if config, err = s.ensure(ctx, config, s.config.LogSize); err != nil {
 		return found, err
 	}
-	if found, err = b.layoutOf(config); err != nil {
+	if found, err = s.layoutOf(config); err != nil {
 		return found, err
 	}
 	if version := strconv.Itoa(codec.Version); config.Metadata[versionKey] != version { // earlier releases then refuse the log
 		config.Metadata[versionKey] = version
-		if _, err = b.js.UpdateStream(ctx, config); err != nil {
+		if _, err = s.js.UpdateStream(ctx, config); err != nil {
 			return found, err
 		}
 	}
-	config = b.streamConfig(workStream, DefaultQueueSize, found.replicas, workSubject)
+	config = s.streamConfig(workStream, DefaultQueueSize, found.replicas, workSubject)
 	config.Retention = jetstream.WorkQueuePolicy
-	if _, err = b.ensure(ctx, config, b.config.QueueSize); err != nil || !b.IsCluster() {
+	if _, err = s.ensure(ctx, config, s.config.QueueSize); err != nil || !s.config.IsCluster() {
 		return found, err
 	}
-	config = b.streamConfig(snapshotStream, DefaultSnapshotSize, found.replicas, chunkSubject+">", descriptionSubject+">")
+	config = s.streamConfig(snapshotStream, DefaultSnapshotSize, found.replicas, chunkSubject+">", descriptionSubject+">")
 	config.AllowRollup, config.AllowDirect = true, true // as every object store has
-	_, err = b.ensure(ctx, config, b.config.SnapshotSize)
+	_, err = s.ensure(ctx, config, s.config.SnapshotSize)
 	return found, err
 }
 
-func (b *Bus) layoutOf(log jetstream.StreamConfig) (layout, error) {
+func (s *streams) layoutOf(log jetstream.StreamConfig) (layout, error) {
 	partitions, _ := strconv.Atoi(log.Metadata[partitionsKey])
 	switch version, _ := strconv.Atoi(log.Metadata[versionKey]); {
 	case version > codec.Version:
 		return layout{}, &codec.VersionError{What: "the stream " + logStream, Version: version}
 	case partitions < 1 || partitions > MaxPartitions || log.MaxBytes <= 0:
 		return layout{}, Final(fmt.Errorf("the stream %s is not Tally's: use another NATS account", logStream))
-	case b.config.Partitions != 0 && b.config.Partitions != partitions:
-		return layout{}, Final(fmt.Errorf("--partitions is %d, but this cluster was made with %d, which cannot change", b.config.Partitions, partitions))
+	case s.config.Partitions != 0 && s.config.Partitions != partitions:
+		return layout{}, Final(fmt.Errorf("--partitions is %d, but this cluster was made with %d, which cannot change", s.config.Partitions, partitions))
 	}
 	return layout{partitions, log.Replicas, log.MaxBytes}, nil
 }
 
 // stream returns a stream and its present state. If NATS has lost it, it is made again for the next attempt.
-func (b *Bus) stream(ctx context.Context, name string) (jetstream.Stream, error) {
+func (s *streams) stream(ctx context.Context, name string) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
-	stream, err := b.js.Stream(ctx, name)
-	b.mend(ctx, err)
+	stream, err := s.js.Stream(ctx, name)
+	s.mend(ctx, err)
 	return stream, err
 }
 
 // mend makes the streams again if an error says that one is gone, as on servers that were wiped.
-func (b *Bus) mend(ctx context.Context, err error) {
-	if !b.IsCluster() || !errors.Is(err, jetstream.ErrStreamNotFound) || !b.mending.TryLock() {
+func (s *streams) mend(ctx context.Context, err error) {
+	if !s.config.IsCluster() || !errors.Is(err, jetstream.ErrStreamNotFound) || !s.mending.TryLock() {
 		return
 	}
-	defer b.mending.Unlock()
-	if _, err := b.ensureStreams(ctx, b.layout); IsFinal(err) {
-		b.fail(err)
+	defer s.mending.Unlock()
+	if _, err := s.ensureStreams(ctx, s.layout); IsFinal(err) {
+		s.fail(err)
 	} else if err == nil {
-		b.config.Log.Warn().Msg("NATS had lost Tally's streams, which are made again, empty")
+		s.config.Log.Warn().Msg("NATS had lost Tally's streams, which are made again, empty")
 	}
 }
 
-func (b *Bus) purge(ctx context.Context, name string, what jetstream.StreamPurgeOpt) error {
+func (s *streams) purge(ctx context.Context, name string, what jetstream.StreamPurgeOpt) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
-	stream, err := b.stream(ctx, name)
+	stream, err := s.stream(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -173,8 +182,8 @@ type Backlog struct {
 }
 
 // backlog asks the stream's leader, so that nothing it has acknowledged is missing.
-func (b *Bus) backlog(ctx context.Context, name string) (Backlog, error) {
-	stream, err := b.stream(ctx, name)
+func (s *streams) backlog(ctx context.Context, name string) (Backlog, error) {
+	stream, err := s.stream(ctx, name)
 	if err != nil {
 		return Backlog{}, err
 	}
@@ -182,9 +191,9 @@ func (b *Bus) backlog(ctx context.Context, name string) (Backlog, error) {
 	if !hasLeader(info) {
 		return Backlog{}, errors.New(name + " has no leader: most of its NATS servers must be up")
 	}
-	if name == logStream && info.Config.Metadata[partitionsKey] != strconv.Itoa(b.Partitions()) {
-		b.fail(errors.New("the cluster was made again with other partitions: start this command again"))
-		return Backlog{}, context.Cause(b.alive)
+	if name == logStream && info.Config.Metadata[partitionsKey] != strconv.Itoa(s.layout.partitions) {
+		s.fail(errors.New("the cluster was made again with other partitions: start this command again"))
+		return Backlog{}, context.Cause(s.alive)
 	}
 	id, _ := strconv.ParseUint(info.Config.Metadata[idKey], 16, 64)
 	state := info.State
@@ -203,20 +212,5 @@ func (b *Bus) Backlogs(ctx context.Context) (work, log Backlog, err error) {
 	return work, log, err
 }
 
-// LogBacklog returns the state of the log.
-func (b *Bus) LogBacklog(ctx context.Context) (log Backlog, err error) {
-	err = b.Retry(ctx, "the NATS stream "+logStream, func(ctx context.Context) (err error) {
-		log, err = b.backlog(ctx, logStream)
-		return err
-	})
-	return log, err
-}
-
 // End returns the position after which nothing is committed yet.
-func (l Backlog) End() codec.Position { return codec.Position{Stream: l.Stream, Sequence: l.Last} }
-
-// LogEnd returns the position after which nothing is committed yet, without retrying.
-func (b *Bus) LogEnd(ctx context.Context) (codec.Position, error) {
-	log, err := b.backlog(ctx, logStream)
-	return log.End(), err
-}
+func (b Backlog) End() codec.Position { return codec.Position{Stream: b.Stream, Sequence: b.Last} }

@@ -55,28 +55,28 @@ func SubjectsOverlap(a, b string) bool {
 // A UserStream is a stream that Tally reads and never changes. It has a connection of its own, which makes none of Tally's streams.
 type UserStream struct {
 	StreamAddress
-	bus *Bus
+	*connection
 }
 
 // DialStream connects to the server of a stream. Calls wait for it as long as patience, or for ever if that is zero.
 func DialStream(address StreamAddress, patience time.Duration, log zerolog.Logger) (*UserStream, error) {
 	config := address.Server
 	config.Patience, config.Log = patience, log
-	b := newBus(config)
-	err := b.dialExternal(nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+	c := newConnection(config)
+	err := c.dialExternal(nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 		if errors.Is(err, nats.ErrPermissionViolation) {
-			b.fail(fmt.Errorf("the NATS user needs STREAM.INFO, STREAM.MSG.GET and CONSUMER.> of the stream under $JS.API, and _INBOX.>: %w", err))
+			c.fail(fmt.Errorf("the NATS user needs STREAM.INFO, STREAM.MSG.GET and CONSUMER.> of the stream under $JS.API, and _INBOX.>: %w", err))
 		}
 	}))
 	if err != nil {
-		b.Close()
+		c.close()
 		return nil, err
 	}
-	return &UserStream{address, b}, nil
+	return &UserStream{address, c}, nil
 }
 
 // Close disconnects.
-func (u *UserStream) Close() { u.bus.Close() }
+func (u *UserStream) Close() { u.close() }
 
 // ErrNoStream says that the server has no stream of the name.
 var ErrNoStream = errors.New("NATS has no such stream")
@@ -100,13 +100,13 @@ func stateOf(info *jetstream.StreamInfo) StreamState {
 
 // State waits until the stream answers. It refuses one that cannot be read without harm, or that the filter cannot match.
 func (u *UserStream) State(ctx context.Context) (state StreamState, err error) {
-	err = u.bus.request(ctx, "stream "+u.Name, func(ctx context.Context) error {
-		stream, err := u.bus.js.Stream(ctx, u.Name)
+	err = u.request(ctx, "stream "+u.Name, func(ctx context.Context) error {
+		stream, err := u.js.Stream(ctx, u.Name)
 		switch {
 		case errors.Is(err, jetstream.ErrStreamNotFound):
 			return Final(ErrNoStream)
-		case lacksJetStream(err) && u.bus.conn.Stats().Reconnects == 0: // a server that restarts lacks it for a moment
-			return Final(u.bus.noJetStream())
+		case lacksJetStream(err) && u.conn.Stats().Reconnects == 0: // a server that restarts lacks it for a moment
+			return Final(u.noJetStream())
 		case err != nil:
 			return err
 		case !hasLeader(stream.CachedInfo()):
@@ -135,7 +135,7 @@ func (u *UserStream) checkConfig(ctx context.Context, config jetstream.StreamCon
 
 // TimeAt returns when the message of a sequence was stored, or 0 if there is none that matches the filter.
 func (u *UserStream) TimeAt(ctx context.Context, sequence int64) (unixNano int64, err error) {
-	err = u.bus.request(ctx, "stream "+u.Name, func(ctx context.Context) error {
+	err = u.request(ctx, "stream "+u.Name, func(ctx context.Context) error {
 		found, err := u.next(ctx, sequence-1)
 		if err == nil && found.Sequence == sequence {
 			unixNano = found.Time.UnixNano()
@@ -154,7 +154,7 @@ type storedMessage struct {
 // It asks the leader itself: the library would ask any replica, and one that lags has too few.
 func (u *UserStream) next(ctx context.Context, after int64) (storedMessage, error) {
 	prefix := jetstream.DefaultAPIPrefix
-	if options := u.bus.js.Options(); options.Domain != "" {
+	if options := u.js.Options(); options.Domain != "" {
 		prefix = "$JS." + options.Domain + ".API."
 	} else if options.APIPrefix != "" {
 		prefix = strings.TrimSuffix(options.APIPrefix, ".") + "."
@@ -163,7 +163,7 @@ func (u *UserStream) next(ctx context.Context, after int64) (storedMessage, erro
 		Sequence int64  `json:"seq"`
 		Subject  string `json:"next_by_subj"`
 	}{after + 1, cmp.Or(u.Subject, ">")})
-	reply, err := u.bus.conn.RequestWithContext(ctx, prefix+"STREAM.MSG.GET."+u.Name, request)
+	reply, err := u.conn.RequestWithContext(ctx, prefix+"STREAM.MSG.GET."+u.Name, request)
 	if err != nil {
 		return storedMessage{}, err
 	}

@@ -32,7 +32,7 @@ keyed records to the log. Start more and they share the work.`,
 
 func (a *app) runMapper(ctx context.Context) error {
 	self := bus.NewWorker(bus.MapperRole)
-	leave, err := a.bus.Attend(bus.MapperRole, func() codec.Worker { return self })
+	leave, err := a.bus.Workers.Attend(bus.MapperRole, func() codec.Worker { return self })
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ type Reply struct {
 
 // Ask reads from one partition, once. The caller closes the frames.
 func Ask(ctx context.Context, b *bus.Bus, partition int, read *codec.Read) (*Reply, error) {
-	frames, err := b.Ask(ctx, partition, read)
+	frames, err := b.Reads.Ask(ctx, partition, read)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ const waitingForReducer = "a reducer to answer (is `reducer` running?)"
 // askFirst reads from the first few partitions at the log's present end. It
 // returns the replies that came, in order, and an error that names the others.
 func askFirst(ctx context.Context, b *bus.Bus, partitions int, read *codec.Read) (_ []*Reply, err error) {
-	if read.At, err = b.LogEnd(ctx); err != nil {
+	if read.At, err = b.Log.End(ctx); err != nil {
 		return nil, fmt.Errorf("NATS does not say where the log ends: %w", err)
 	}
 	replies, failures := make([]*Reply, partitions), make([]error, partitions)
@@ -140,9 +140,9 @@ func agree(replies []*Reply) error {
 // Commit makes a commit, and returns what a read finds once it has been applied.
 func Commit(ctx context.Context, b *bus.Bus, commit *codec.Commit, read codec.Read, parts ...codec.Part) (*codec.Answer, error) {
 	for {
-		log, err := b.LogBacklog(ctx)
+		log, err := b.Log.Backlog(ctx)
 		if err == nil {
-			err = b.Commit(ctx, commit, parts)
+			err = b.Log.Commit(ctx, commit, parts)
 		}
 		if err != nil {
 			return nil, err

@@ -68,13 +68,13 @@ func (w *Inputs) Replace(byName map[string]Input) {
 // An ingest that does not stay has nil for its Inputs.
 func (w *Inputs) Attend(b *bus.Bus, replaying func() []string) (leave func(), err error) {
 	self := bus.NewWorker(bus.IngestRole)
-	return b.Attend(bus.IngestRole, func() codec.Worker {
+	return b.Workers.Attend(bus.IngestRole, func() codec.Worker {
 		worker := self
 		if replaying != nil {
 			worker.Jobs = replaying()
 		}
 		if w != nil {
-			worker.Following = w.describe(b.MaxChunk() / 4)
+			worker.Following = w.describe(b.Queue.MaxChunk() / 4)
 		}
 		return worker
 	})

@@ -58,9 +58,9 @@ func (p Probe) look(ctx context.Context) (s sight) {
 	case err != nil:
 		s.problems = append(s.problems, fmt.Sprint("the broker does not answer: ", err))
 	case !p.Bus.IsCluster(): // the host has both workers
-	case s.queue.Messages > 0 && !p.Bus.HasWorker(ctx, bus.MapperRole):
+	case s.queue.Messages > 0 && !p.Bus.Workers.Has(ctx, bus.MapperRole):
 		s.problems = append(s.problems, noMapper)
-	case s.log.Messages > 0 && !p.Bus.HasWorker(ctx, bus.ReducerRole):
+	case s.log.Messages > 0 && !p.Bus.Workers.Has(ctx, bus.ReducerRole):
 		s.problems = append(s.problems, "records wait in the log and nothing takes them: start a `reducer`")
 	}
 	return s

@@ -41,7 +41,7 @@ func callRoll(ctx context.Context, b *bus.Bus) (*Status, error) {
 	s := &Status{IsCluster: b.IsCluster(), Partitions: make([]Partition, b.Partitions())}
 	err := b.Retry(ctx, "the NATS streams", func(ctx context.Context) (err error) {
 		if s.Queue, s.Log, err = b.Backlogs(ctx); err == nil {
-			s.Workers, err = b.Workers(ctx, bus.AnyRole)
+			s.Workers, err = b.Workers.List(ctx, bus.AnyRole)
 		}
 		return err
 	})

@@ -26,7 +26,7 @@ func Workers(dir datadir.Dir, store state.Options, mapperMemory int) func(*bus.B
 				b.Fail(err)
 			}
 		})
-		b.Log().Debug().Str("data", string(dir)).Msg("hosting the broker, a mapper and the reducer")
+		b.Logger().Debug().Str("data", string(dir)).Msg("hosting the broker, a mapper and the reducer")
 		return func() { cancel(); stopReducer(); mapping.Wait() }, nil
 	}
 }

@@ -104,7 +104,7 @@ func (s *Session) deliverBodies(ctx context.Context, t *pushTarget, bodies []*Bo
 // ExpireBodies lets old keys and buckets go, though no body comes. What fails is tried again next time.
 func (s *Session) ExpireBodies(ctx context.Context) {
 	s.sender.chooseRoute(ctx)
-	_ = s.bus.Commit(ctx, &codec.Commit{Clock: time.Now().Unix()}, nil)
+	_ = s.bus.Log.Commit(ctx, &codec.Commit{Clock: time.Now().Unix()}, nil)
 	for _, t := range s.pushTargets {
 		_ = t.keepUp(ctx, s.bus)
 	}

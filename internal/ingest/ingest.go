@@ -207,7 +207,7 @@ func (s *Session) finish(ctx context.Context) (*Report, error) {
 }
 
 // Log returns the run's logger.
-func (s *Session) Log() *zerolog.Logger { return s.bus.Log() }
+func (s *Session) Log() *zerolog.Logger { return s.bus.Logger() }
 
 // GoLive says that a follower has counted what existed at its start.
 func (s *Session) GoLive(ctx context.Context) error {

@@ -51,7 +51,7 @@ type worker struct {
 
 func (s *sender) chooseRoute(ctx context.Context) {
 	if s.route = s.options.Route; s.route == "" {
-		if s.route = Local; s.bus.IsCluster() || s.bus.HasWorker(ctx, bus.MapperRole) {
+		if s.route = Local; s.bus.IsCluster() || s.bus.Workers.Has(ctx, bus.MapperRole) {
 			s.route = Queue
 		}
 	}
@@ -59,7 +59,7 @@ func (s *sender) chooseRoute(ctx context.Context) {
 
 func (s *sender) blockSize() int {
 	if s.route == Queue {
-		return cmp.Or(s.options.BlockSize, min(queueBlock, s.bus.MaxChunk()/8*7))
+		return cmp.Or(s.options.BlockSize, min(queueBlock, s.bus.Queue.MaxChunk()/8*7))
 	}
 	return cmp.Or(s.options.BlockSize, localBlock)
 }
@@ -74,7 +74,7 @@ func (s *sender) rest() {
 
 func (s *sender) commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
 	if !s.isFleeting {
-		return s.bus.CommitSections(ctx, commit, parts)
+		return s.bus.Log.CommitSections(ctx, commit, parts)
 	}
 	_, err := gather.Commit(ctx, s.bus, commit, codec.Read{Kind: codec.ReadJobs}, parts...)
 	return err
@@ -113,7 +113,7 @@ func (s *sender) each(ctx context.Context, size int64, work func(context.Context
 	if last == 0 {
 		return nil
 	}
-	return s.bus.AwaitMapped(ctx, last)
+	return s.bus.Queue.AwaitMapped(ctx, last)
 }
 
 // send makes one pass over the gaps of some tasks, or less if stopping ends.
@@ -234,9 +234,9 @@ func (w *worker) read(ctx, stopping context.Context, r *pass, board *board) erro
 // put sends one piece on its way.
 func (w *worker) put(ctx context.Context, piece *chunk.Piece) (err error) {
 	metrics.ReadBytes.Add(float64(len(piece.Data)))
-	if w.route == Queue && !piece.IsVoid && len(piece.Data) < w.bus.MaxChunk() {
-		if w.message = codec.Append(w.message[:0], &piece.Chunk); len(w.message) <= w.bus.MaxChunk() {
-			w.enqueued, err = w.bus.Enqueue(ctx, w.message)
+	if w.route == Queue && !piece.IsVoid && len(piece.Data) < w.bus.Queue.MaxChunk() {
+		if w.message = codec.Append(w.message[:0], &piece.Chunk); len(w.message) <= w.bus.Queue.MaxChunk() {
+			w.enqueued, err = w.bus.Queue.Enqueue(ctx, w.message)
 			return err
 		}
 	}

@@ -102,7 +102,7 @@ func (t *pushTarget) storeUnits(ctx context.Context, b *bus.Bus, units []string)
 	if description.Reading == t.description.Reading {
 		return nil
 	}
-	err := b.Commit(ctx, &codec.Commit{Updates: []codec.Update{{Job: t.ID, Describe: []ledger.Description{description}}}}, nil)
+	err := b.Log.Commit(ctx, &codec.Commit{Updates: []codec.Update{{Job: t.ID, Describe: []ledger.Description{description}}}}, nil)
 	if err == nil {
 		t.description = description
 	}

@@ -37,7 +37,7 @@ type Group struct {
 
 // NewGroup returns a group in which some number of workers, at work at once, stay within some bytes of memory.
 func NewGroup(b *bus.Bus, memory, workers int) *Group {
-	return &Group{Send: b.CommitSections, bus: b, memory: memory, workers: workers, pools: map[poolKey]*pool{}, lease: b.Budget().Lease()}
+	return &Group{Send: b.Log.CommitSections, bus: b, memory: memory, workers: workers, pools: map[poolKey]*pool{}, lease: b.Budget().Lease()}
 }
 
 // NewWorker adds a worker to the group.

@@ -32,7 +32,7 @@ func Serve(ctx context.Context, b *bus.Bus, memory int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(deliveries)
-		return b.PullWork(ctx, deliveries, min(4*workers, 32))
+		return b.Queue.Pull(ctx, deliveries, min(4*workers, 32))
 	})
 	for range workers {
 		group.Go(func() error { return (&puller{bus: b, memory: memory / workers, deliveries: deliveries}).run(ctx) })
@@ -106,7 +106,7 @@ func (p *puller) combine(delivery bus.Delivery) {
 // drop reports work that is not counted. Its sender will find that in the ledger.
 func (p *puller) drop(cause error) {
 	metrics.Dropped.WithLabelValues("work").Inc()
-	p.bus.Log().Error().Err(cause).Msg("dropping a message from the work queue")
+	p.bus.Logger().Error().Err(cause).Msg("dropping a message from the work queue")
 }
 
 // commit acknowledges the held chunks only once their records are in the log.

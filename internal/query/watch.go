@@ -21,7 +21,7 @@ func (c *Client) Watch(ctx context.Context, r Request, refresh func() error) err
 	const safety = 10 * time.Second // a notice can be lost between servers
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	changes, err := c.bus.Changes(ctx, r.Job)
+	changes, err := c.bus.Changes.Watch(ctx, r.Job)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (c *Client) WatchTotals(ctx context.Context, ask Asker, r Request, show fun
 		totals, err := ask(c, ctx, r)
 		if unknown := (*job.UnknownError)(nil); errors.As(err, &unknown) {
 			if totals, err = Nothing(r.Job), nil; shown == nil {
-				c.bus.Log().Warn().Msgf("waiting, since %v", unknown)
+				c.bus.Logger().Warn().Msgf("waiting, since %v", unknown)
 			}
 		}
 		if err != nil {
@@ -97,7 +97,7 @@ func (c *Client) Wait(ctx context.Context, name string) error {
 	// An ingest that is starting or reconnecting does not answer, so an incomplete job is given a moment.
 	const grace = time.Second
 	for heard := time.Now(); ; {
-		ingests, err := c.bus.Workers(ctx, bus.IngestRole)
+		ingests, err := c.bus.Workers.List(ctx, bus.IngestRole)
 		if err != nil || slices.ContainsFunc(ingests, func(w codec.Worker) bool { return slices.Contains(w.Jobs, name) }) {
 			heard = time.Now()
 		} else if isComplete, err := c.awaitQueue(ctx, name); isComplete || err != nil || time.Since(heard) > grace {
@@ -112,7 +112,7 @@ func (c *Client) Wait(ctx context.Context, name string) error {
 }
 
 func (c *Client) awaitQueue(ctx context.Context, name string) (isComplete bool, err error) {
-	if err := c.bus.AwaitQueue(ctx); err != nil {
+	if err := c.bus.Queue.AwaitAll(ctx); err != nil {
 		return false, err
 	}
 	answer, err := gather.Ledger(ctx, c.bus, codec.Read{Kind: codec.ReadJobs, Job: name})

@@ -144,7 +144,7 @@ func (r *recount) stage(ctx context.Context) (release func(), err error) {
 		for tick := time.Tick(codec.Lease / 15); renewing.Err() == nil; {
 			select {
 			case <-tick:
-				_ = r.bus.Commit(renewing, r.renewal(), nil) // the next may get through
+				_ = r.bus.Log.Commit(renewing, r.renewal(), nil) // the next may get through
 			case <-renewing.Done():
 			}
 		}

@@ -66,16 +66,16 @@ func Serve(ctx context.Context, b *bus.Bus, data datadir.Dir, store state.Option
 	}
 	working, stop := b.Bind(context.WithoutCancel(ctx))
 	defer stop()
-	beats, err := b.Heartbeats(working)
+	beats, err := b.Workers.Heartbeats(working)
 	if err != nil {
 		return err
 	}
-	stopAttending, err := b.Attend(bus.ReducerRole, m.describe)
+	stopAttending, err := b.Workers.Attend(bus.ReducerRole, m.describe)
 	if err != nil {
 		return err
 	}
 	defer stopAttending()
-	others, _ := b.Workers(ctx, bus.ReducerRole) // only to take no more than a share from the start
+	others, _ := b.Workers.List(ctx, bus.ReducerRole) // only to take no more than a share from the start
 	for _, other := range others {
 		m.hear(other)
 	}
@@ -93,7 +93,7 @@ func Serve(ctx context.Context, b *bus.Bus, data datadir.Dir, store state.Option
 	}
 	last := m.describe()
 	last.Gone = true
-	b.Beat(last)
+	b.Workers.Beat(last)
 	return nil
 }
 
@@ -114,7 +114,7 @@ func claimDirectory(data datadir.Dir) (*flock.Flock, error) {
 func (m *member) work(ctx, working context.Context, beats <-chan codec.Worker) {
 	leave, tick := ctx.Done(), time.Tick(beatInterval)
 	var tooLong <-chan time.Time
-	for m.bus.Beat(m.describe()); m.balance(working); {
+	for m.bus.Workers.Beat(m.describe()); m.balance(working); {
 		select {
 		case other := <-beats:
 			m.hear(other)
@@ -130,7 +130,7 @@ func (m *member) work(ctx, working context.Context, beats <-chan codec.Worker) {
 		case <-working.Done():
 			return
 		}
-		m.bus.Beat(m.describe())
+		m.bus.Workers.Beat(m.describe())
 	}
 }
 
@@ -210,7 +210,7 @@ func (m *member) take(ctx context.Context, number int) {
 		bus: m.bus, number: number, dir: filepath.Join(m.dir, fmt.Sprintf("partition-%d", number)),
 		options: m.store, done: make(chan struct{}),
 		onReady: func() {
-			m.bus.Log().Info().Int("partition", number).Msg("answering")
+			m.bus.Logger().Info().Int("partition", number).Msg("answering")
 			m.beatSoon()
 		},
 	}

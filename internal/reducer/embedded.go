@@ -9,7 +9,7 @@ import (
 )
 
 func openStore(b *bus.Bus, dir string, options state.Options) (*state.Store, error) {
-	options.Changed, options.Fail = b.SayChanged, b.Fail
+	options.Changed, options.Fail = b.Changes.Say, b.Fail
 	options.Budget, options.KeepsCursor = b.Budget(), b.IsCluster()
 	return state.Open(dir, options)
 }
@@ -38,7 +38,7 @@ func Host(b *bus.Bus, dir string, options state.Options) (stop func(), err error
 	if err := b.AwaitBroker(); err != nil {
 		return stop, err
 	}
-	log, err := b.LogBacklog(ctx)
+	log, err := b.Log.Backlog(ctx)
 	if err != nil {
 		return stop, err
 	}
@@ -48,7 +48,7 @@ func Host(b *bus.Bus, dir string, options state.Options) (stop func(), err error
 		defer close(done)
 		var untrimmed int
 		err := p.follow(ctx, func(entry *codec.Entry) error {
-			if untrimmed += entry.Part.Len() + entry.Commit.Len() + 4<<10; untrimmed > 1<<20 && b.Trim(ctx, entry.At.Sequence) == nil {
+			if untrimmed += entry.Part.Len() + entry.Commit.Len() + 4<<10; untrimmed > 1<<20 && b.Log.Trim(ctx, entry.At.Sequence) == nil {
 				untrimmed = 0
 			}
 			return nil
@@ -62,7 +62,7 @@ func Host(b *bus.Bus, dir string, options state.Options) (stop func(), err error
 		return stop, err
 	}
 	self := bus.NewWorker(bus.HostRole)
-	_, err = b.Attend(bus.HostRole, func() codec.Worker {
+	_, err = b.Workers.Attend(bus.HostRole, func() codec.Worker {
 		host := self
 		host.Partitions = []codec.Holding{p.holding()}
 		return host

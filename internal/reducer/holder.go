@@ -47,7 +47,7 @@ func (h *holder) run(ctx context.Context) error {
 		if !errors.Is(err, bus.ErrLost) {
 			return fmt.Errorf("partition %d: %w", h.number, err)
 		}
-		h.bus.Log().Info().Int("partition", h.number).Msg("the log does not go on from this disk: starting again from NATS")
+		h.bus.Logger().Info().Int("partition", h.number).Msg("the log does not go on from this disk: starting again from NATS")
 		if err := os.RemoveAll(h.dir); err != nil {
 			return err
 		}
@@ -75,12 +75,12 @@ func (h *holder) hold(ctx context.Context) (wasReady bool, err error) {
 			return false, err
 		}
 	}
-	log, err := h.bus.LogBacklog(ctx)
+	log, err := h.bus.Log.Backlog(ctx)
 	if err != nil {
 		return false, err
 	}
 	if store.Head().Cursor.Stream != log.Stream {
-		h.bus.Log().Warn().Int("partition", h.number).Msg("this disk holds totals of another log, as if NATS was wiped: dropping them")
+		h.bus.Logger().Warn().Int("partition", h.number).Msg("this disk holds totals of another log, as if NATS was wiped: dropping them")
 		return false, bus.ErrLost
 	}
 
@@ -114,7 +114,7 @@ func (h *holder) hold(ctx context.Context) (wasReady bool, err error) {
 // restore fills an empty store from the newest snapshot, unless the log is whole.
 func (h *holder) restore(ctx context.Context, store *state.Store) error {
 	return h.bus.Retry(ctx, fmt.Sprintf("a snapshot of partition %d", h.number), func(ctx context.Context) error {
-		log, err := h.bus.LogBacklog(ctx)
+		log, err := h.bus.Log.Backlog(ctx)
 		if err != nil {
 			return err
 		}
@@ -122,7 +122,7 @@ func (h *holder) restore(ctx context.Context, store *state.Store) error {
 			store.Rebase(codec.Position{Stream: log.Stream})
 			return nil
 		}
-		snapshots, err := h.bus.ListSnapshots(ctx, log.Stream)
+		snapshots, err := h.bus.Snapshots.List(ctx, log.Stream)
 		if err != nil {
 			return err
 		}
@@ -161,7 +161,7 @@ func (h *holder) snapshot(ctx context.Context, newest bus.Snapshot, log bus.Back
 	if snapshot.At.Sequence <= newest.At.Sequence {
 		return nil
 	}
-	if err := h.bus.PutSnapshot(ctx, h.number, snapshot.At, snapshot.Write); err != nil {
+	if err := h.bus.Snapshots.Put(ctx, h.number, snapshot.At, snapshot.Write); err != nil {
 		return err
 	}
 	metrics.Snapshots.Inc()

@@ -36,7 +36,7 @@ func newPartition(b *bus.Bus, number int, store *state.Store) *partition {
 // follow applies the log until ctx ends or something fails for good. It first passes each entry to prepare.
 func (p *partition) follow(ctx context.Context, prepare func(*codec.Entry) error) error {
 	head := p.store.Head()
-	return p.bus.ReadLog(ctx, p.number, head.Cursor, head.Last, func(entry *codec.Entry) error {
+	return p.bus.Log.Read(ctx, p.number, head.Cursor, head.Last, func(entry *codec.Entry) error {
 		p.update(func() { p.applying = true })
 		if err := prepare(entry); err != nil {
 			return err
@@ -103,14 +103,14 @@ func (p *partition) await(ctx context.Context, target codec.Position) error {
 func (p *partition) nudge(ctx context.Context) {
 	committing, cancel := context.WithTimeout(ctx, stallTime)
 	defer cancel()
-	if p.bus.Commit(committing, &codec.Commit{}, nil) == nil {
+	if p.bus.Log.Commit(committing, &codec.Commit{}, nil) == nil {
 		return
 	}
 	// Foreign messages may have filled the log, which cannot be trimmed until they are passed.
 	passing, cancel := context.WithTimeout(ctx, stallTime)
 	defer cancel()
 	from := p.position()
-	to := p.bus.PassForeign(passing, from)
+	to := p.bus.Log.PassForeign(passing, from)
 	p.update(func() {
 		if to != from && p.at == from && !p.applying {
 			p.store.Rebase(to)
@@ -121,7 +121,7 @@ func (p *partition) nudge(ctx context.Context) {
 
 // serve answers reads until stop is called.
 func (p *partition) serve(ctx context.Context) (stop func(), err error) {
-	stopReads, err := p.bus.ServeReads(ctx, p.number, func(ctx context.Context, read *codec.Read, send func([]byte) error) error {
+	stopReads, err := p.bus.Reads.Serve(ctx, p.number, func(ctx context.Context, read *codec.Read, send func([]byte) error) error {
 		if err := p.await(ctx, read.At); err != nil {
 			return err
 		}

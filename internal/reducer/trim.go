@@ -25,17 +25,17 @@ func (m *member) keepLogShort(ctx context.Context) {
 		if err := m.shortenLog(ctx); err == nil || ctx.Err() != nil {
 			failures = 0
 		} else if failures++; failures%20 == 3 {
-			m.bus.Log().Warn().Err(err).Msg("cannot snapshot, so the log fills (if the bucket is full, give a larger --snapshot-size)")
+			m.bus.Logger().Warn().Err(err).Msg("cannot snapshot, so the log fills (if the bucket is full, give a larger --snapshot-size)")
 		}
 	}
 }
 
 func (m *member) shortenLog(ctx context.Context) error {
-	log, err := m.bus.LogBacklog(ctx)
+	log, err := m.bus.Log.Backlog(ctx)
 	if err != nil || log.Bytes < log.Size/2 && log.Messages < longLog {
 		return err
 	}
-	snapshots, err := m.bus.ListSnapshots(ctx, log.Stream)
+	snapshots, err := m.bus.Snapshots.List(ctx, log.Stream)
 	if err != nil {
 		return err
 	}
@@ -49,13 +49,13 @@ func (m *member) shortenLog(ctx context.Context) error {
 		}
 	}
 	failed := err // pruning may be the cure
-	if snapshots, err = m.bus.ListSnapshots(ctx, log.Stream); err != nil {
+	if snapshots, err = m.bus.Snapshots.List(ctx, log.Stream); err != nil {
 		return err
 	}
 	pruning := snapshots.Prune(ctx) // first, since once the log is short no one comes back to do it
 	oldest := slices.MinFunc(snapshots.Newest, func(a, b bus.Snapshot) int { return cmp.Compare(a.At.Sequence, b.At.Sequence) })
 	if oldest.At.Sequence >= max(log.First, 1) {
-		err = m.bus.Trim(ctx, oldest.At.Sequence)
+		err = m.bus.Log.Trim(ctx, oldest.At.Sequence)
 	}
 	return cmp.Or(failed, err, pruning)
 }

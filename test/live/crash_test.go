@@ -149,10 +149,10 @@ func (s *story) deliverAgain(b *bus.Bus, text string) {
 		chunk.Data = []byte(strings.Join(some, ""))
 		chunk.IsTail = !bytes.HasSuffix(chunk.Data, []byte("\n"))
 		for range 2 {
-			_, err := b.Enqueue(ctx, codec.Encode(&chunk))
+			_, err := b.Queue.Enqueue(ctx, codec.Encode(&chunk))
 			testbed.Check(s.T, err)
 		}
 		chunk.Offset += int64(len(chunk.Data))
 	}
-	testbed.Check(s.T, b.AwaitQueue(ctx))
+	testbed.Check(s.T, b.Queue.AwaitAll(ctx))
 }

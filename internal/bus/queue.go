@@ -17,13 +17,16 @@ const encodingHeader, packed = "Content-Encoding", "minlz"
 
 var packings = sync.Pool{New: func() any { return new([]byte) }}
 
+// A Queue is the work queue, which takes chunks from ingests to mappers.
+type Queue struct{ *streams }
+
 // MaxChunk returns the most bytes that an encoded chunk can have.
-func (b *Bus) MaxChunk() int { return b.maxData() }
+func (q *Queue) MaxChunk() int { return q.maxData() }
 
 // Enqueue puts an encoded chunk on the work queue, waiting while that is full. It returns the chunk's sequence.
-func (b *Bus) Enqueue(ctx context.Context, chunk []byte) (sequence uint64, err error) {
+func (q *Queue) Enqueue(ctx context.Context, chunk []byte) (sequence uint64, err error) {
 	message := &nats.Msg{Subject: workSubject, Data: chunk}
-	if b.IsCluster() { // replicating and syncing a byte costs ten times as much as compressing it
+	if q.config.IsCluster() { // replicating and syncing a byte costs ten times as much as compressing it
 		buffer := packings.Get().(*[]byte) // the pool's own
 		defer packings.Put(buffer)
 		if *buffer, err = minlz.Encode((*buffer)[:cap(*buffer)], chunk, minlz.LevelFastest); err != nil {
@@ -31,8 +34,8 @@ func (b *Bus) Enqueue(ctx context.Context, chunk []byte) (sequence uint64, err e
 		}
 		message.Data, message.Header = *buffer, nats.Header{encodingHeader: {packed}}
 	}
-	err = b.request(ctx, waitingForMapper, func(ctx context.Context) error {
-		ack, err := b.js.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
+	err = q.request(ctx, waitingForMapper, func(ctx context.Context) error {
+		ack, err := q.js.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))
 		if err == nil {
 			sequence = ack.Sequence
 		}
@@ -43,9 +46,9 @@ func (b *Bus) Enqueue(ctx context.Context, chunk []byte) (sequence uint64, err e
 
 // AwaitMapped waits until the queue holds nothing up to a sequence. Mappers
 // commit before they acknowledge, so what they made of it is then in the log.
-func (b *Bus) AwaitMapped(ctx context.Context, sequence uint64) error {
-	return b.Retry(ctx, waitingForMapper, func(ctx context.Context) error {
-		queue, err := b.backlog(ctx, workStream)
+func (q *Queue) AwaitMapped(ctx context.Context, sequence uint64) error {
+	return q.retry(ctx, waitingForMapper, func(ctx context.Context) error {
+		queue, err := q.backlog(ctx, workStream)
 		if err == nil && queue.Messages > 0 && queue.First <= sequence && sequence <= queue.Last {
 			return errBusy
 		}
@@ -53,17 +56,17 @@ func (b *Bus) AwaitMapped(ctx context.Context, sequence uint64) error {
 	})
 }
 
-// AwaitQueue waits until all that is on the queue now has been mapped.
-func (b *Bus) AwaitQueue(ctx context.Context) error {
+// AwaitAll waits until all that is on the queue now has been mapped.
+func (q *Queue) AwaitAll(ctx context.Context) error {
 	var queue Backlog
-	err := b.Retry(ctx, "the NATS stream "+workStream, func(ctx context.Context) (err error) {
-		queue, err = b.backlog(ctx, workStream)
+	err := q.retry(ctx, "the NATS stream "+workStream, func(ctx context.Context) (err error) {
+		queue, err = q.backlog(ctx, workStream)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return b.AwaitMapped(ctx, queue.Last)
+	return q.AwaitMapped(ctx, queue.Last)
 }
 
 // A Delivery is a chunk that is lent to this process.
@@ -105,13 +108,13 @@ func (l Loan) Return() { _ = l.conn.Publish(l.reply, []byte("-NAK")) }
 // KeepInterval is how often to call Keep.
 const KeepInterval = ackWait / 3
 
-// PullWork passes chunks to deliveries, in competition with all other mappers, until ctx ends.
-func (b *Bus) PullWork(ctx context.Context, deliveries chan<- Delivery, prefetch int) error {
+// Pull passes chunks to deliveries, in competition with all other mappers, until ctx ends.
+func (q *Queue) Pull(ctx context.Context, deliveries chan<- Delivery, prefetch int) error {
 	configure := func(context.Context) (jetstream.ConsumerConfig, error) {
 		return jetstream.ConsumerConfig{Durable: workConsumer, AckWait: ackWait, MaxAckPending: -1}, nil
 	}
-	return b.consume(ctx, consumption{workStream, configure, pull{messages: prefetch}, func(message jetstream.Msg) error {
-		delivery := Delivery{Loan{b.conn, message.Reply()}, message.Data(), message.Headers().Get(encodingHeader) == packed} // a loan does not keep the data alive
+	return q.consume(ctx, consumption{workStream, configure, pull{messages: prefetch}, func(message jetstream.Msg) error {
+		delivery := Delivery{Loan{q.conn, message.Reply()}, message.Data(), message.Headers().Get(encodingHeader) == packed} // a loan does not keep the data alive
 		select {
 		case deliveries <- delivery:
 		case <-ctx.Done():
