@@ -3,7 +3,6 @@
 package combine
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -182,10 +181,8 @@ func RangeOf(chunk *codec.Chunk, newline byte) ledger.Range {
 			Lines: chunk.Sequences, Bytes: int64(len(chunk.Data)), Dropped: chunk.Dropped,
 		}
 	}
-	return ledger.Range{
-		Start: chunk.Offset, End: chunk.End(), Context: chunk.After,
-		CRC: ledger.Checksum(chunk.Data), Lines: int64(bytes.Count(chunk.Data, []byte{newline})),
-	}
+	crc, lines := scan.SumAndCount(chunk.Data, newline)
+	return ledger.Range{Start: chunk.Offset, End: chunk.End(), Context: chunk.After, CRC: crc, Lines: int64(lines)}
 }
 
 func (c *Combiner) count(g *record.Group) {

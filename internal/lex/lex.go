@@ -5,6 +5,8 @@ package lex
 import (
 	"bytes"
 	"unsafe"
+
+	"tally/internal/scan"
 )
 
 // View returns bytes as a string without copying them, for a call that does not keep it.
@@ -80,18 +82,4 @@ func One(condition bool) int {
 }
 
 // AfterLast returns the offset after the last c in data, or 0.
-func AfterLast(data []byte, c byte) int {
-	// Only the forward search uses vectors, so it rules out ever larger blocks first.
-	const short = 128
-	if len(data) <= short {
-		return bytes.LastIndexByte(data, c) + 1
-	}
-	for end, size := len(data), short; end > 0; end, size = end-size, size*2 {
-		start := max(end-size, 0)
-		if i := bytes.IndexByte(data[start:end], c); i >= 0 {
-			start += i + 1
-			return start + AfterLast(data[start:end], c)
-		}
-	}
-	return 0
-}
+func AfterLast(data []byte, c byte) int { return scan.AfterLast(data, c) }

@@ -27,6 +27,10 @@ func checkBitmap(t *testing.T, data []byte, c, skips byte) {
 		t.Fatalf("%q in %q: the set's bitmap differs", c, data)
 	}
 
+	if got, want := AfterLast(data, c), bytes.LastIndexByte(data, c)+1; got != want {
+		t.Fatalf("%q in %q: AfterLast is %d, want %d", c, data, got, want)
+	}
+
 	start, end := min(int(c), len(data)), min(int(c)+int(skips), len(data))
 	cleared, blanked := slices.Clone(got), slices.Clone(data)
 	cleared.Clear(start, end)

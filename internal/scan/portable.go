@@ -15,3 +15,9 @@ func positions(dst []uint32, masks []uint64, base uint32) int {
 func equal(dst []uint64, data []byte, c byte) { portableEqual(dst, data, c) }
 
 func skip(dst, from []uint32, b Bitmap, n int) { portableSkip(dst, from, b, n) }
+
+func trimBlocks(data []byte, _ byte) int { return len(data) }
+
+func canFold() bool { return false }
+
+func fold(*[foldSize]byte, []byte, byte) int { panic("scan: nothing can fold") }

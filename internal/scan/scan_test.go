@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -43,6 +44,17 @@ func TestKernelsMatchALoop(t *testing.T) {
 		_, _ = random.Read(data)
 		_, _ = random.Read(members)
 		checkAgainstLoop(t, data, members)
+	}
+}
+
+func TestSumAndCountMatchTheLibrary(t *testing.T) {
+	data := make([]byte, 70_000)
+	_, _ = rand.NewChaCha8([32]byte{2}).Read(data)
+	for size := 0; size < len(data); size += 1 + size/600*size/10 {
+		part, c := data[size%64:][:min(size, len(data)-64)], byte(size)
+		if crc, count := SumAndCount(part, c); crc != crc32.ChecksumIEEE(part) || count != bytes.Count(part, []byte{c}) {
+			t.Fatalf("%d bytes: got the sum %x and the count %d", len(part), crc, count)
+		}
 	}
 }
 

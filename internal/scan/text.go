@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"encoding/binary"
 	"unicode/utf8"
 )
@@ -21,6 +22,12 @@ func IsASCII(text []byte) bool {
 		}
 	}
 	return all&(utf8.RuneSelf*eachByte) == 0
+}
+
+// AfterLast returns the offset after the last c in data, or 0.
+func AfterLast(data []byte, c byte) int {
+	// Package bytes searches backwards a byte at a time, so a kernel first drops the end that has no c.
+	return bytes.LastIndexByte(data[:trimBlocks(data, c)], c) + 1
 }
 
 // Digits reads one to eight digits with no branch for each. It also fails for text with a capacity below eight.

@@ -102,59 +102,6 @@ done:
 	MOVQ DI, ret+56(FP)
 	RET
 
-DATA zeroTo63<>+0(SB)/8, $0x0706050403020100
-DATA zeroTo63<>+8(SB)/8, $0x0f0e0d0c0b0a0908
-DATA zeroTo63<>+16(SB)/8, $0x1716151413121110
-DATA zeroTo63<>+24(SB)/8, $0x1f1e1d1c1b1a1918
-DATA zeroTo63<>+32(SB)/8, $0x2726252423222120
-DATA zeroTo63<>+40(SB)/8, $0x2f2e2d2c2b2a2928
-DATA zeroTo63<>+48(SB)/8, $0x3736353433323130
-DATA zeroTo63<>+56(SB)/8, $0x3f3e3d3c3b3a3938
-GLOBL zeroTo63<>(SB), RODATA|NOPTR, $64
-
-// func compressPositions(dst []uint32, masks []uint64, base uint32) int
-TEXT ·compressPositions(SB), NOSPLIT, $0-64
-	MOVQ  dst_base+0(FP), DI
-	MOVQ  masks_base+24(FP), SI
-	MOVQ  masks_len+32(FP), CX
-	TESTQ CX, CX
-	JZ    done
-
-	VMOVDQU64    zeroTo63<>(SB), Z0
-	MOVL         base+48(FP), AX
-	VPBROADCASTD AX, Z1
-	MOVL         $64, AX
-	VPBROADCASTD AX, Z2
-
-word:
-	KMOVQ         (SI), K1
-	POPCNTQ       (SI), BX
-	VPXOR         X3, X3, X3 // or some processors wait for its last value
-	VPCOMPRESSB.Z Z0, K1, Z3
-	MOVQ          DI, R8
-	LEAQ          (DI)(BX*4), DI
-
-sixteen:
-	VPMOVZXBD X3, Z4
-	VPADDD    Z1, Z4, Z4
-	VMOVDQU32 Z4, (R8)
-	VALIGND   $4, Z3, Z3, Z3
-	ADDQ      $64, R8
-	CMPQ      R8, DI
-	JB        sixteen
-
-	VPADDD Z2, Z1, Z1
-	ADDQ   $8, SI
-	DECQ   CX
-	JNZ    word
-	VZEROUPPER
-
-done:
-	SUBQ dst_base+0(FP), DI
-	SHRQ $2, DI
-	MOVQ DI, ret+56(FP)
-	RET
-
 // func vectorEqual(dst []uint64, data []byte, c byte)
 TEXT ·vectorEqual(SB), NOSPLIT, $0-49
 	MOVQ  dst_base+0(FP), DI
@@ -261,4 +208,36 @@ item:
 	JNZ        item
 
 done:
+	RET
+
+// func vectorTrimBlocks(data []byte, c byte) int
+TEXT ·vectorTrimBlocks(SB), NOSPLIT, $0-40
+	MOVQ         data_base+0(FP), SI
+	MOVQ         data_len+8(FP), CX
+	MOVBLZX      c+24(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTB X0, Y0
+	PCALIGN      $64
+
+block:
+	CMPQ      CX, $64
+	JLT       done
+	VPCMPEQB  -64(SI)(CX*1), Y0, Y1
+	VPCMPEQB  -32(SI)(CX*1), Y0, Y2
+	VPOR      Y1, Y2, Y3
+	VPMOVMSKB Y3, AX
+	SUBQ      $64, CX
+	TESTL     AX, AX
+	JZ        block
+
+	VPMOVMSKB Y1, AX
+	VPMOVMSKB Y2, BX
+	SHLQ      $32, BX
+	ORQ       BX, AX
+	BSRQ      AX, AX
+	LEAQ      1(CX)(AX*1), CX
+
+done:
+	VZEROUPPER
+	MOVQ CX, ret+32(FP)
 	RET

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"math"
+	"slices"
 
 	"tally/internal/lex"
 )
@@ -76,10 +77,12 @@ func SpanOf(start, end int) Span { return Span{Start: uint32(start), End: uint32
 
 // AppendStarts appends where each line starts.
 func AppendStarts(starts []uint32, lines []Span) []uint32 {
-	for _, line := range lines {
-		starts = append(starts, line.Start)
+	starts = slices.Grow(starts, len(lines))
+	added := starts[len(starts):][:len(lines)]
+	for i := range lines {
+		added[i] = lines[i].Start
 	}
-	return starts
+	return starts[:len(starts)+len(lines)]
 }
 
 // OrUndated returns a time that was read, or Undated.

@@ -99,35 +99,48 @@ func (s *LineFinder) next() []Span {
 		words := s.Breaks[s.word:min(s.word+step, len(s.Breaks))]
 		s.ends = scan.Positions(s.ends[:0], words, uint32(64*s.word))
 		s.word += len(words)
-		s.appendLines()
+		s.lines = slices.Grow(s.lines, len(s.ends))
+		s.appendLines(s.ends)
 	}
 	return s.lines
 }
 
-func (s *LineFinder) appendLines() {
-	data, start, lines := s.data, uint32(s.Start), s.lines
-	for _, end := range s.ends {
-		line := Span{Start: start, End: end}
-		start = end + 1
-		if line.Start == end {
-			continue
+// appendLines appends the lines that have those ends, and can be records.
+func (s *LineFinder) appendLines(ends []uint32) {
+	for {
+		if ends = ends[s.appendUsual(ends):]; len(ends) == 0 {
+			return
 		}
-		if data[end-1] == '\r' {
-			line.End--
+		line, isRecord := s.layout.Tidy(s.data, WithoutReturn(s.data, s.Start, int(ends[0])))
+		s.Start = int(ends[0]) + 1
+		ends = ends[1:]
+		switch isAside := s.layout.Syntax.IsAside; {
+		case !isRecord:
+		case isAside != nil && isAside(s.layout, s.data[line.Start:line.End]):
+			s.skipped++
+		default:
+			s.lines = append(s.lines, line)
 		}
-		if s.suspect[data[line.Start]] {
-			var isRecord bool
-			if line, isRecord = s.layout.Tidy(data, line); !isRecord {
-				continue
-			}
-			if isAside := s.layout.Syntax.IsAside; isAside != nil && isAside(s.layout, data[line.Start:line.End]) {
-				s.skipped++
-				continue
-			}
-		}
-		lines = append(lines, line)
 	}
-	s.Start, s.lines = int(start), lines
+}
+
+// appendUsual is appendLines up to the first line that is empty or suspect. It returns how many it took.
+// It makes no calls, so that its loop stays in registers.
+func (s *LineFinder) appendUsual(ends []uint32) int {
+	data, start := s.data, uint32(s.Start)
+	lines := s.lines[len(s.lines):cap(s.lines)][:len(ends)]
+	n := 0
+	for ; n < len(ends); n++ {
+		end := ends[n]
+		if start >= end || s.suspect[data[start]] {
+			break
+		}
+		lines[n] = Span{Start: start, End: end - uint32(lex.One(data[end-1] == '\r'))}
+		start = end + 1
+	}
+	s.Start = int(start)
+	s.lines = s.lines[:len(s.lines)+n]
+	return n
 }
 
 // Tidy takes marks off the start of a line, and reports whether what is left can be a record.
