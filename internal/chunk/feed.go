@@ -27,6 +27,8 @@ type Feed struct {
 	From   int64 // records before it are passed over
 	Ending Ending
 	Gaps   []ledger.Gap
+	// IsOneOfMany says that the text is new, and comes with others. If one block holds it, its chunks are marked as small.
+	IsOneOfMany bool
 
 	// Reached is the end of the last piece.
 	Reached int64
@@ -107,7 +109,9 @@ func (f *Feed) emit(b *Block, gap *ledger.Gap, kind Piece, data []byte, after in
 	if gap.Start <= f.From {
 		piece.IsVoid, piece.TooLong = true, false
 	}
-	if piece.More = !b.isLast; len(data) > 0 {
+	piece.More = !b.isLast
+	piece.IsSmall = f.IsOneOfMany && b.from == 0 && b.isLast
+	if len(data) > 0 {
 		b.pieces, f.Reached = append(b.pieces, piece), max(f.Reached, gap.Start)
 	}
 }

@@ -34,8 +34,10 @@ type Chunk struct {
 	IsTail  bool   `cbor:"9,keyasint,omitempty"`
 	PushKey string `cbor:"10,keyasint,omitempty"`
 	// More hints that other chunks follow at once, so that combining with them will pay.
-	More bool   `cbor:"11,keyasint,omitempty"`
-	Data []byte `cbor:"-"`
+	More bool `cbor:"11,keyasint,omitempty"`
+	// IsSmall hints that the chunk is all of a small source, or its tail, and that there are others like it.
+	IsSmall bool   `cbor:"15,keyasint,omitempty"`
+	Data    []byte `cbor:"-"`
 
 	// A chunk of a stream stands for some sequences after Offset. Data is the texts of its messages.
 	Sequences int64     `cbor:"12,keyasint,omitempty"`
@@ -80,12 +82,21 @@ type Commit struct {
 	Updates  []Update         `cbor:"3,keyasint,omitempty"`
 	Sections []ledger.Section `cbor:"4,keyasint,omitempty"`
 	Imports  []Import         `cbor:"6,keyasint,omitempty"`
+	Bundles  []Bundle         `cbor:"10,keyasint,omitempty"`
 	Swaps    []Swap           `cbor:"7,keyasint,omitempty"`
 	// Clock is the sender's Unix time, or 0. It is how long-past pushes and leases are let go.
 	Clock int64 `cbor:"5,keyasint,omitempty"`
 	// Hold makes every partition keep all that it has at this commit under an ID, for a backup, until a Release of that ID.
 	Hold    ledger.ID `cbor:"8,keyasint,omitempty"`
 	Release ledger.ID `cbor:"9,keyasint,omitempty"`
+}
+
+// A Bundle is the sections of several sources of one job, whose totals were added up together. They count all or
+// none. Either all are tails or none is, and no source has two.
+type Bundle struct {
+	Sections []ledger.Section `cbor:"1,keyasint,omitempty"`
+	// Measures are the job's, as KIND:FIELD. With them the bundle can be unpacked even where the job does not compile.
+	Measures []string `cbor:"2,keyasint,omitempty"`
 }
 
 // An Update changes one job's sources.
@@ -132,7 +143,9 @@ type Swap struct {
 func (*Commit) kind() (byte, string) { return 'M', "a commit" }
 
 func (m *Commit) isValid() bool {
-	return !slices.ContainsFunc(m.Sections, func(s ledger.Section) bool { return !s.Ranges.IsValid() })
+	isBad := func(s ledger.Section) bool { return !s.Ranges.IsValid() }
+	isBadBundle := func(b Bundle) bool { return len(b.Sections) == 0 || slices.ContainsFunc(b.Sections, isBad) }
+	return !slices.ContainsFunc(m.Sections, isBad) && !slices.ContainsFunc(m.Bundles, isBadBundle)
 }
 
 // A Piece is one message of the log: some bytes of a Part or of a Commit.

@@ -11,7 +11,7 @@ type Blocks = [][]byte
 // A Part is one partition's segments for a commit.
 // It is most of the log's bytes, so it has a plain encoding that copies next to nothing.
 type Part struct {
-	// Sections holds the segments of each of the commit's sections, and then of its imports. It may end early.
+	// Sections holds the segments of each of the commit's sections, then of its imports, and then of its bundles. It may end early.
 	Sections [][]Blocks
 }
 

@@ -18,7 +18,7 @@ func (*Head) kind() (byte, string) { return 'h', "the store" }
 type Segment struct {
 	_  struct{} `cbor:",toarray"`
 	ID uint64   // within its job
-	// Source is the one source that all the records came from, or 0.
+	// Source is the one source whose share may name the segment, or 0.
 	Source ledger.ID
 	Blocks int
 	Size   int64
@@ -32,6 +32,14 @@ type Segment struct {
 type Stack struct {
 	Settled []Segment `cbor:"1,keyasint,omitempty"`
 	Tail    []Segment `cbor:"2,keyasint,omitempty"` // of records that count provisionally
+}
+
+// List returns the list of tails, or else the other.
+func (s *Stack) List(isTail bool) *[]Segment {
+	if isTail {
+		return &s.Tail
+	}
+	return &s.Settled
 }
 
 // A StoredJob is a job and its totals.
@@ -66,14 +74,39 @@ type Record struct {
 // A StoredSource is a source and its share.
 type StoredSource struct {
 	ledger.Source `cbor:"1,keyasint"`
-	Share         Stack `cbor:"2,keyasint,omitempty"`
+	StoredShare
 }
 
 func (*StoredSource) kind() (byte, string) { return 's', "a stored source" }
 
-// A StoredShare reads a StoredSource's share alone, which is several times faster.
+// A StoredShare is what a source has added to the totals. It reads a StoredSource without the source, which is several times faster.
 type StoredShare struct {
 	Share Stack `cbor:"2,keyasint,omitempty"`
+	// The records that are in bundles, and so not in Share.
+	BundledSettled Membership `cbor:"3,keyasint,omitzero"`
+	BundledTail    Membership `cbor:"4,keyasint,omitzero"`
+}
+
+// Bundled returns the membership of the source's tail, or else of its settled records.
+func (s *StoredShare) Bundled(isTail bool) *Membership {
+	if isTail {
+		return &s.BundledTail
+	}
+	return &s.BundledSettled
+}
+
+// A Membership names the keeper of a bundle, which is its first member. Only the keeper's has the bundle.
+type Membership struct {
+	Keeper ledger.ID     `cbor:"1,keyasint,omitempty"`
+	Bundle *StoredBundle `cbor:"2,keyasint,omitempty"`
+}
+
+// A StoredBundle is the totals of several sources, and for each segment of those its breakdown by member.
+type StoredBundle struct {
+	Members    []ledger.ID `cbor:"1,keyasint,omitempty"`
+	Measures   []string    `cbor:"2,keyasint,omitempty"` // see Bundle
+	Totals     []Segment   `cbor:"3,keyasint,omitempty"`
+	Breakdowns []Segment   `cbor:"4,keyasint,omitempty"`
 }
 
 func (*StoredShare) kind() (byte, string) { return new(StoredSource).kind() }

@@ -20,6 +20,8 @@ import (
 // A Result is a section and its totals.
 type Result struct {
 	ledger.Section
+	// Bundle, if it is not nil, takes the section's place.
+	Bundle *codec.Bundle
 	// Segments holds those of each partition.
 	Segments [][]codec.Blocks
 }
@@ -34,7 +36,7 @@ func (r *Result) Size() (size int) {
 	return size
 }
 
-// A Combiner adds up chunks of one source at a time. It is for one goroutine,
+// A Combiner adds up chunks of one source at a time, or the small chunks of many. It is for one goroutine,
 // and allocates nothing per record. The zero Combiner is for one partition and any memory.
 type Combiner struct {
 	Partitions int
@@ -47,9 +49,10 @@ type Combiner struct {
 	selector            *record.Selector
 	newline             byte
 
-	table   *memtable.Table
-	result  Result // whose ranges are in order, but may touch
-	rejects int    // listed in the ranges
+	table    *memtable.Table
+	result   Result             // whose ranges are in order, but may touch
+	rejects  int                // listed in the ranges
+	isMember map[ledger.ID]bool // of the bundle
 
 	fields  [][]parse.Span
 	buckets []int64
@@ -57,6 +60,9 @@ type Combiner struct {
 
 // Accepts reports whether a chunk can join the section that the combiner holds.
 func (c *Combiner) Accepts(chunk *codec.Chunk) bool {
+	if !c.IsEmpty() && (chunk.IsSmall || c.isBundle()) {
+		return c.canBundle(chunk)
+	}
 	return c.canJoin(sectionOf(chunk), chunk.Dialect, ledger.Range{Start: chunk.Offset, End: chunk.End()})
 }
 
@@ -83,7 +89,7 @@ func (c *Combiner) Size() int {
 
 // IsFull reports whether the section should be flushed, since it has outgrown one table.
 func (c *Combiner) IsFull() bool {
-	return !c.IsEmpty() && (c.result.Segments != nil || c.table.IsFull() || c.Memory > 0 && c.table.Size() > c.Memory)
+	return !c.IsEmpty() && (c.result.Segments != nil || c.isBundleFull() || c.table.IsFull() || c.Memory > 0 && c.table.Size() > c.Memory)
 }
 
 // Census returns how many keys are in the table of a combiner that is not empty, and how often they were counted.
@@ -100,7 +106,7 @@ func (c *Combiner) setJob(definition string, plan *job.Plan) {
 	c.table = memtable.New(segment.SchemaOf(plan))
 }
 
-// start readies an empty combiner for the chunk's source.
+// start opens the section of a chunk's source.
 func (c *Combiner) start(chunk *codec.Chunk) error {
 	if c.plan == nil || chunk.Definition != c.definition {
 		plan, err := job.CompileJSON(chunk.Definition)
@@ -129,10 +135,14 @@ func (c *Combiner) start(chunk *codec.Chunk) error {
 
 // Add counts a chunk that the combiner accepts. It fails only for a job or dialect that it cannot read.
 func (c *Combiner) Add(chunk *codec.Chunk) error {
-	if c.IsEmpty() {
+	if c.IsEmpty() || chunk.IsSmall {
 		if err := c.start(chunk); err != nil {
 			return err
 		}
+	}
+	if chunk.IsSmall {
+		c.openMember()
+		defer c.closeMember()
 	}
 	counted := RangeOf(chunk, c.newline)
 	var receipt ledger.Receipt
@@ -190,7 +200,11 @@ func (c *Combiner) count(g *record.Group) {
 	for _, column := range g.Fields {
 		c.fields = append(c.fields, column.Spans)
 	}
-	columns, slots := c.table.Count(g.Text, c.fields, c.bucketsOf(g.Times))
+	buckets := c.bucketsOf(g.Times)
+	if c.isBundle() {
+		buckets = c.table.Tags(c.member(), buckets, len(c.fields[0]))
+	}
+	columns, slots := c.table.Count(g.Text, c.fields, buckets)
 	for m, column := range columns.Each {
 		column.Add(g.Inputs(m, slots))
 	}
@@ -239,7 +253,17 @@ func (c *Combiner) Absorb(other *Combiner) bool {
 
 // spill turns the table into segments of the section.
 func (c *Combiner) spill() {
+	if c.isBundle() {
+		c.spillBundle()
+		return
+	}
 	segments, spelling := c.table.Flush(c.normalizer, max(c.Partitions, 1))
+	c.keep(segments)
+	c.result.Receipt = c.result.Receipt.Plus(correctionFor(spelling))
+}
+
+// keep adds to the result a segment for each partition that has one.
+func (c *Combiner) keep(segments []codec.Blocks) {
 	if c.result.Segments == nil {
 		c.result.Segments = make([][]codec.Blocks, len(segments))
 	}
@@ -248,9 +272,11 @@ func (c *Combiner) spill() {
 			c.result.Segments[partition] = append(c.result.Segments[partition], blocks)
 		}
 	}
-	// Only normalising finds the keys that are empty.
-	moved := ledger.Receipt{Counted: -spelling.Empty, Skipped: spelling.Empty, Dated: -spelling.EmptyDated, NotUTF8: spelling.NotUTF8}
-	c.result.Receipt = c.result.Receipt.Plus(moved)
+}
+
+// correctionFor returns what to add to a receipt, since only normalising finds the keys that are empty.
+func correctionFor(spelling memtable.Spelling) ledger.Receipt {
+	return ledger.Receipt{Counted: -spelling.Empty, Skipped: spelling.Empty, Dated: -spelling.EmptyDated, NotUTF8: spelling.NotUTF8}
 }
 
 // Flush returns all that was added to a combiner that is not empty, and leaves it so.

@@ -128,6 +128,10 @@ func (s *sender) send(ctx, stopping context.Context, tasks []*Task) error {
 	for _, t := range tasks {
 		// Decoding is serial, so with enough archives it is best that each worker has its own.
 		isAlone := len(tasks) > 1 && t.rawBytesMissing() < sharedFrom || !t.Input.IsPlain() && streams >= int64(s.options.Workers)
+		for _, l := range t.lanes {
+			// Expiry would soon take a bundle apart again.
+			l.feed.IsOneOfMany = len(tasks) > 1 && l.source.End() == 0 && l.target.plan.KeepFor == 0
+		}
 		board.passes = append(board.passes, &pass{Task: t, isAlone: isAlone})
 	}
 	return s.each(ctx, size, func(ctx context.Context, w *worker) error {

@@ -229,10 +229,17 @@ func (s *Source) Dropped() (count int64) {
 	return count
 }
 
-// Admit counts a section unless any of it is counted already. It also
-// reports whether the former tail no longer counts.
-func (s *Source) Admit(section Section) (admitted, tailGone bool) {
+// Admits reports whether none of a section is counted already.
+func (s *Source) Admits(section Section) bool {
 	if len(section.Ranges) == 0 {
+		return false
+	}
+	return s.Kind == Pushes || !slices.ContainsFunc(section.Ranges, s.Counted.Overlaps) && (!section.IsTail || section.Ranges[0].End > s.End())
+}
+
+// Admit counts a section if the source admits it. It also reports whether the former tail no longer counts.
+func (s *Source) Admit(section Section) (admitted, tailGone bool) {
+	if !s.Admits(section) {
 		return false, false
 	}
 	if s.Kind == Pushes { // bodies follow each other in the order of the log
@@ -240,16 +247,9 @@ func (s *Source) Admit(section Section) (admitted, tailGone bool) {
 		body.Start, body.End = s.End(), s.End()+body.End-body.Start
 		section.Ranges = Ranges{body}
 	}
-	if slices.ContainsFunc(section.Ranges, s.Counted.Overlaps) {
-		return false, false
-	}
 	if section.IsTail {
-		tail := section.Ranges[0]
-		if tail.End <= s.End() {
-			return false, false
-		}
 		tailGone = s.HasTail()
-		s.Tail, s.TailReceipt = tail, section.Receipt
+		s.Tail, s.TailReceipt = section.Ranges[0], section.Receipt
 		return true, tailGone
 	}
 	if tailGone = s.HasTail() && section.Ranges.Overlaps(s.Tail); tailGone {

@@ -41,7 +41,7 @@ func NewGroup(b *bus.Bus, memory, workers int) *Group {
 }
 
 // NewWorker adds a worker to the group.
-func (g *Group) NewWorker() *Worker { return &Worker{group: g, lanes: map[ledger.ID]*lane{}} }
+func (g *Group) NewWorker() *Worker { return &Worker{group: g, lanes: map[laneKey]*lane{}} }
 
 // Close gives back the memory of a group whose workers may not all have committed. They must have stopped.
 func (g *Group) Close() { g.lease.Release() }
@@ -70,7 +70,7 @@ type poolKey struct{ job, source ledger.ID }
 
 // keyOf is zero for a chunk that must be a section of its own.
 func keyOf(chunk *codec.Chunk) poolKey {
-	if chunk.IsTail || chunk.PushKey != "" {
+	if chunk.IsTail || chunk.IsSmall || chunk.PushKey != "" {
 		return poolKey{}
 	}
 	return poolKey{chunk.Job, chunk.Source}

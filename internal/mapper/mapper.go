@@ -5,10 +5,12 @@ package mapper
 import (
 	"context"
 	"runtime"
+	"slices"
 
 	"tally/internal/codec"
 	"tally/internal/combine"
 	"tally/internal/ledger"
+	"tally/internal/lex"
 	"tally/internal/metrics"
 )
 
@@ -17,18 +19,24 @@ const (
 	commitBytes = 4 << 20
 	// sectionBytes is a rough size of a section besides its totals.
 	sectionBytes = 1 << 10
-	// mostJobs is how many jobs keep their tables between commits.
-	mostJobs = 8
+	// mostLanes is how many lanes keep their tables between commits.
+	mostLanes = 16
 )
 
 // A Worker is one goroutine's share of mapping.
 type Worker struct {
 	group *Group
-	lanes map[ledger.ID]*lane // by job
+	lanes map[laneKey]*lane
 
-	commit codec.Commit
-	parts  []codec.Part
-	size   int // of those
+	finished []combine.Result
+	clock    int64
+	size     int // of what is finished
+}
+
+// A laneKey is a job. The tails of small sources have a lane of their own, since they are bundled apart.
+type laneKey struct {
+	job        ledger.ID
+	isForTails bool
 }
 
 // A lane is a worker's open section of one job.
@@ -39,7 +47,7 @@ type lane struct {
 
 // Map counts a chunk, whose memory is free again on return. It fails only for a chunk that it cannot read.
 func (w *Worker) Map(chunk *codec.Chunk) error {
-	g, l := w.group, w.lane(chunk.Job)
+	g, l := w.group, w.lane(laneKey{chunk.Job, chunk.IsSmall && chunk.IsTail})
 	if !l.Accepts(chunk) || l.pool != nil && l.pool.key != keyOf(chunk) {
 		w.close(l)
 	}
@@ -49,7 +57,7 @@ func (w *Worker) Map(chunk *codec.Chunk) error {
 	}
 	metrics.MappedBytes.Add(float64(len(chunk.Data)))
 	if chunk.PushKey != "" {
-		w.commit.Clock = max(w.commit.Clock, chunk.Arrival)
+		w.clock = max(w.clock, chunk.Arrival)
 	}
 	if l.pool == nil && keyOf(chunk) != (poolKey{}) {
 		l.pool = g.join(keyOf(chunk))
@@ -64,16 +72,16 @@ func (w *Worker) Map(chunk *codec.Chunk) error {
 	return nil
 }
 
-func (w *Worker) lane(job ledger.ID) *lane {
-	l := w.lanes[job]
+func (w *Worker) lane(key laneKey) *lane {
+	l := w.lanes[key]
 	if l == nil {
-		if len(w.lanes) == mostJobs {
+		if len(w.lanes) == mostLanes {
 			w.closeAll()
 			clear(w.lanes)
 		}
 		l = &lane{}
 		l.Partitions = w.group.bus.Partitions()
-		w.lanes[job] = l
+		w.lanes[key] = l
 	}
 	return l
 }
@@ -121,22 +129,19 @@ func (w *Worker) closeAll() {
 	}
 }
 
-// Add puts a finished section into the next commit.
+// Add puts a finished section or bundle into the next commit.
 func (w *Worker) Add(result combine.Result) {
-	if w.parts == nil {
-		w.parts = make([]codec.Part, w.group.bus.Partitions())
+	sections := []ledger.Section{result.Section}
+	if result.Bundle != nil {
+		sections = result.Bundle.Sections
 	}
-	for i, segments := range result.Segments {
-		if part := &w.parts[i]; len(segments) > 0 {
-			part.Sections = append(part.Sections, make([][]codec.Blocks, len(w.commit.Sections)-len(part.Sections))...)
-			part.Sections = append(part.Sections, segments)
-		}
+	for _, section := range sections {
+		counted.Add(float64(section.Receipt.Counted))
+		skipped.Add(float64(section.Receipt.Skipped))
+		rejected.Add(float64(section.Receipt.Rejected))
 	}
-	w.commit.Sections = append(w.commit.Sections, result.Section)
-	w.size += sectionBytes + result.Size()
-	counted.Add(float64(result.Receipt.Counted))
-	skipped.Add(float64(result.Receipt.Skipped))
-	rejected.Add(float64(result.Receipt.Rejected))
+	w.finished = append(w.finished, result)
+	w.size += sectionBytes*len(sections) + result.Size()
 }
 
 var counted, skipped, rejected = metrics.Records.WithLabelValues("counted"), metrics.Records.WithLabelValues("skipped"), metrics.Records.WithLabelValues("rejected")
@@ -152,14 +157,35 @@ func (w *Worker) Commit(ctx context.Context) error {
 
 // CommitFinished puts only the finished sections into the log. Open ones go on growing, and the worker keeps its place in their pools.
 func (w *Worker) CommitFinished(ctx context.Context) error {
-	if len(w.commit.Sections) == 0 {
+	if len(w.finished) == 0 {
 		return nil
 	}
-	commit, parts := w.commit, w.parts
+	commit, parts := commitOf(w.finished, w.group.bus.Partitions())
+	commit.Clock = w.clock
 	if w.size > 2*commitBytes {
 		// A large table has just become garbage. The copies that sending makes are far quicker in its pages than in new ones.
 		runtime.GC()
 	}
-	w.commit, w.parts, w.size = codec.Commit{}, nil, 0
-	return w.group.Send(ctx, &commit, parts)
+	w.finished, w.clock, w.size = nil, 0, 0
+	return w.group.Send(ctx, commit, parts)
+}
+
+// commitOf returns the commit of some results, and each partition's part of it.
+func commitOf(results []combine.Result, partitions int) (*codec.Commit, []codec.Part) {
+	slices.SortStableFunc(results, func(a, b combine.Result) int { return lex.One(a.Bundle != nil) - lex.One(b.Bundle != nil) })
+	commit, parts := &codec.Commit{}, make([]codec.Part, partitions)
+	for i, result := range results {
+		if result.Bundle != nil {
+			commit.Bundles = append(commit.Bundles, *result.Bundle)
+		} else {
+			commit.Sections = append(commit.Sections, result.Section)
+		}
+		for partition, segments := range result.Segments {
+			if part := &parts[partition]; len(segments) > 0 {
+				part.Sections = append(part.Sections, make([][]codec.Blocks, i-len(part.Sections))...)
+				part.Sections = append(part.Sections, segments)
+			}
+		}
+	}
+	return commit, parts
 }

@@ -30,16 +30,22 @@ func (t *Table) Flush(normalizer *job.Normalizer, partitions int) ([][][]byte, S
 	if t.Len() == 0 {
 		return segments, Spelling{}
 	}
-	f := &flush{Table: t}
-	f.normalize(normalizer)
-	f.foldTimeline()
-	f.sort()
-	f.dropEmptyKey()
+	f := t.prepare(normalizer)
 	stretches := t.timeline.stretches()
 	for i, order := range f.partition(partitions) {
 		segments[i] = f.write(order, stretches)
 	}
 	return segments, f.spelling
+}
+
+// prepare returns the flush of a table that is not empty, with its keys normalised and in order.
+func (t *Table) prepare(normalizer *job.Normalizer) *flush {
+	f := &flush{Table: t}
+	f.normalize(normalizer)
+	f.foldTimeline()
+	f.sort()
+	f.dropEmptyKey()
+	return f
 }
 
 // partition returns the part of f.order that belongs to each partition.

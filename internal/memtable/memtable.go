@@ -36,7 +36,11 @@ type Table struct {
 	tuples lex.Text
 	spans  []lex.Span
 	same   []uint32
-	drafts parallel.Pool[drafter]
+	tags   []int64
+	// key and keyFields hold the one key that Add or AddDated was given.
+	key       lex.Text
+	keyFields [][]lex.Span
+	drafts    parallel.Pool[drafter]
 }
 
 // New returns an empty table.
@@ -167,17 +171,18 @@ func (t *Table) AddDated(bucket int64, key []byte, count int64, state []byte) er
 
 func (t *Table) identifyKey(key []byte) uint32 {
 	t.isAllDated = false
-	var text lex.Text
-	fields := make([][]lex.Span, len(t.fields))
-	for field := range fields {
+	t.key.Data = t.key.Data[:0]
+	t.keyFields = scan.Resize(t.keyFields, len(t.fields))
+	for field := range t.fields {
 		value := key
-		if field < len(fields)-1 {
+		if field < len(t.fields)-1 {
 			value, key = job.CutLeadingField(key)
 		}
-		fields[field] = []lex.Span{{Start: uint32(len(text.Data)), End: uint32(len(text.Data) + len(value))}}
-		text.Data = append(text.Data, value...)
+		start := len(t.key.Data)
+		t.key.Data = append(t.key.Data, value...)
+		t.keyFields[field] = append(t.keyFields[field][:0], lex.Span{Start: uint32(start), End: uint32(len(t.key.Data))})
 	}
-	return t.identify(&text, fields)[0]
+	return t.identify(&t.key, t.keyFields)[0]
 }
 
 // Absorb moves all that another table of the same schema holds into this one.

@@ -31,7 +31,8 @@ type Spelling struct {
 type flush struct {
 	*Table
 	spelling    Spelling
-	isRespelled bool // so two ids may have one value
+	isNotUTF8   map[uint32]bool // by key
+	isRespelled bool            // so two ids may have one value
 
 	// With tuples, each field's distinct values in order, as ids. A tuple is rewritten to hold its positions there, in so many bytes each.
 	values [][]uint32
@@ -82,12 +83,14 @@ func unusual(values *dict.Table, lowers bool) []uint32 {
 }
 
 func (f *flush) countInvalid(invalid []map[uint32]bool) {
+	f.isNotUTF8 = map[uint32]bool{}
 	for id := uint32(1); id <= uint32(f.Len()); id++ {
 		isInvalid := !f.hasTuples() && invalid[0][id]
 		for field := 0; field < len(invalid) && f.hasTuples(); field++ {
 			isInvalid = isInvalid || invalid[field][idIn(f.keys.Value(id), field)]
 		}
 		if isInvalid {
+			f.isNotUTF8[id] = true
 			f.spelling.NotUTF8 += f.keys.Count(id)
 		}
 	}

@@ -247,13 +247,8 @@ type stretch struct {
 func (t *timeline) stretches() []stretch {
 	t.close()
 	var n int
-	least, most := int64(math.MaxInt64), int64(math.MinInt64)
 	for _, s := range t.closed {
 		n += len(s.runs)
-		for _, r := range s.runs {
-			least = min(least, r.bucket)
-			most = max(most, r.bucket)
-		}
 	}
 	all := make([]stretch, 0, n)
 	for _, s := range t.closed {
@@ -265,15 +260,17 @@ func (t *timeline) stretches() []stretch {
 			all = append(all, stretch{r.bucket, s, r.start, end})
 		}
 	}
-	if slices.IsSortedFunc(all, func(a, b stretch) int { return cmp.Compare(a.bucket, b.bucket) }) {
-		return all
-	}
-	return sortByBucket(all, least, most)
+	return sortByBucket(all)
 }
 
 // sortByBucket is a radix sort from the lowest digit up, since records in no order make a run each.
-func sortByBucket(all []stretch, least, most int64) []stretch {
+func sortByBucket(all []stretch) []stretch {
 	const digitBits = 11
+	byBucket := func(a, b stretch) int { return cmp.Compare(a.bucket, b.bucket) }
+	if slices.IsSortedFunc(all, byBucket) {
+		return all
+	}
+	least, most := slices.MinFunc(all, byBucket).bucket, slices.MaxFunc(all, byBucket).bucket
 	sorted := make([]stretch, len(all))
 	for shift := 0; (most-least)>>shift > 0; shift += digitBits {
 		digit := func(s stretch) int64 { return (s.bucket - least) >> shift & (1<<digitBits - 1) }

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"errors"
+
 	"tally/internal/codec"
 	"tally/internal/ledger"
 )
@@ -132,12 +134,11 @@ func (j *jobChange) forget(id ledger.ID) error {
 	if source == nil {
 		return err
 	}
+	err = errors.Join(j.lose(source, false), j.lose(source, true))
 	j.touch(source)
 	j.account(source, -1)
 	source.isForgotten, j.hasForgotten = true, true
-	j.lose(&source.Share.Settled, &j.Totals.Settled)
-	j.lose(&source.Share.Tail, &j.Totals.Tail)
-	return nil
+	return err
 }
 
 func (j *jobChange) describe(description ledger.Description) error {
@@ -174,10 +175,10 @@ func (j *jobChange) count(section ledger.Section, segments []codec.Blocks, clock
 	var admitted, tailGone bool
 	j.edit(source, func() { admitted, tailGone = source.Admit(section) })
 	if tailGone {
-		j.lose(&source.Share.Tail, &j.Totals.Tail)
+		err = j.lose(source, true)
 	}
-	if !admitted {
-		return nil
+	if !admitted || err != nil {
+		return err
 	}
 	j.isVisible = true
 	return j.gain(source, segments, section.IsTail)

@@ -96,6 +96,9 @@ func (j *jobChange) compact() error {
 			return err
 		}
 	}
+	if err := j.unpackExpired(); err != nil {
+		return err
+	}
 	schema := segment.SchemaOf(plan)
 	for _, source := range j.touched {
 		if err := j.compactStack(schema, &source.Share); err != nil {

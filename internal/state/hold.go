@@ -75,6 +75,7 @@ type export struct {
 	at                    codec.Head
 	jobs, entries, blocks *pebble.Iterator
 	send                  func([]byte) error
+	buffer                []byte
 }
 
 func (all *holds) open(id ledger.ID, e *export) (err error) {
@@ -155,31 +156,52 @@ func (e *export) sendLedger(j *codec.StoredJob) error {
 	})
 }
 
+// sendShare sends a source's share, and the share of each member of the bundles that it keeps.
 func (e *export) sendShare(job ledger.ID, source *codec.StoredSource) error {
-	for i, segments := range [][]codec.Segment{source.Share.Settled, source.Share.Tail} {
-		for _, named := range segments {
-			if err := e.record(codec.Saved{Of: job, From: source.ID, IsTail: i == 1, Blocks: named.Blocks}); err != nil {
+	for _, isTail := range []bool{false, true} {
+		for _, named := range *source.Share.List(isTail) {
+			saved := codec.Saved{Of: job, From: source.ID, IsTail: isTail, Blocks: named.Blocks}
+			if err := e.sendSegment(saved, e.handle(job, named).read); err != nil {
 				return err
 			}
-			if err := e.sendBlocks(job, named); err != nil {
-				return err
-			}
+		}
+		bundle := source.Bundled(isTail).Bundle
+		if bundle == nil {
+			continue
+		}
+		handleOf := func(named codec.Segment) *handle { return e.handle(job, named) }
+		err := eachBundledShare(bundle, handleOf, func(member ledger.ID, blocks codec.Blocks) error {
+			saved := codec.Saved{Of: job, From: member, IsTail: isTail, Blocks: len(blocks)}
+			return e.sendSegment(saved, func(i int, _ *[]byte) ([]byte, error) { return blocks[i], nil })
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (e *export) sendBlocks(job ledger.ID, named codec.Segment) error {
-	for i := range named.Blocks {
-		k := blockKey(job, named, i)
-		if !e.blocks.SeekGE(k) || !bytes.Equal(e.blocks.Key(), k) {
-			return fmt.Errorf("reading stored totals: %w", cmp.Or(e.blocks.Error(), segment.ErrCorrupt))
-		}
-		if err := e.send(e.blocks.Value()); err != nil {
-			return err
+func (e *export) sendSegment(saved codec.Saved, read segment.ReadBlock) error {
+	err := e.record(saved)
+	for i := 0; i < saved.Blocks && err == nil; i++ {
+		var block []byte
+		if block, err = read(i, &e.buffer); err == nil {
+			err = e.send(block)
 		}
 	}
-	return nil
+	return err
+}
+
+// handle reads a segment from the hold, for one goroutine.
+func (e *export) handle(job ledger.ID, named codec.Segment) *handle {
+	return &handle{Segment: named, read: func(i int, buffer *[]byte) ([]byte, error) {
+		k := blockKey(job, named, i)
+		if !e.blocks.SeekGE(k) || !bytes.Equal(e.blocks.Key(), k) {
+			return nil, fmt.Errorf("reading stored totals: %w", cmp.Or(e.blocks.Error(), segment.ErrCorrupt))
+		}
+		*buffer = append((*buffer)[:0], e.blocks.Value()...)
+		return *buffer, nil
+	}}
 }
 
 // eachHeld decodes the value of every key with a prefix.

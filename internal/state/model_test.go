@@ -12,6 +12,7 @@ import (
 	"tally/internal/decimal"
 	"tally/internal/job"
 	"tally/internal/ledger"
+	"tally/internal/lex"
 	"tally/internal/measure"
 	"tally/internal/memtable"
 	"tally/internal/segment"
@@ -114,7 +115,7 @@ func (m *model) newID() ledger.ID {
 
 func (m *model) now() int64 { return int64(len(m.steps)) }
 
-// history makes a log of jobs, generations, sources, appends, tails, duplicates, expiry and forgetting.
+// history makes a log of jobs, generations, sources, appends, tails, bundles, duplicates, expiry and forgetting.
 // Some of its commits come in fragments, and its segments have all sizes.
 func history(random *rand.Rand, length int) []step {
 	m := &model{random: random, jobs: map[string]*modelJob{}, staged: map[string]*modelJob{}}
@@ -164,6 +165,8 @@ func (m *model) change(name string) {
 		m.define(m.staged, codec.Job{Name: name, IsStaged: true})
 	case choice == 13 && name != "j":
 		m.commit(codec.Commit{Drop: []ledger.ID{m.jobs[name].ID}}, nil, func() { m.jobs[name], m.staged[name] = nil, nil })
+	case choice < 20:
+		m.bundle(j, choice%2 == 0)
 	default:
 		m.count(j, j.sources[m.random.IntN(len(j.sources))], choice > 32)
 	}
@@ -184,22 +187,58 @@ func (m *model) update(j *modelJob, update codec.Update, effect func()) {
 }
 
 func (m *model) count(j *modelJob, from *modelSource, isTail bool) {
+	events := m.events()
+	if choice := m.random.IntN(16); choice < 6 {
+		events = longEvents(m.random, []int{5 << 20, 600 << 10}[min(choice, 1)], m.now())
+	}
+	segments := []codec.Blocks{segmentOf(events[:len(events)/2]), segmentOf(events[len(events)/2:])}
+	m.commit(codec.Commit{Sections: []ledger.Section{from.next(j, isTail)}}, segments, func() { from.gain(events, isTail) })
+}
+
+// bundle counts some events of each of a few sources together.
+func (m *model) bundle(j *modelJob, isTail bool) {
+	bundle := codec.Bundle{Measures: definition.Measure}
+	table := memtable.New(segment.SchemaOf(plan))
+	gains := map[*modelSource][]event{}
+	for member, i := range m.random.Perm(len(j.sources))[:min(len(j.sources), 3)] {
+		from := j.sources[i]
+		gains[from] = m.events()
+		bundle.Sections = append(bundle.Sections, from.next(j, isTail))
+		for _, e := range gains[from] {
+			key := [][]lex.Span{{{End: uint32(len(e.key))}}}
+			columns, slots := table.Count(&lex.Text{Data: []byte(e.key)}, key, table.Tags(member, []int64{e.bucket}, 1))
+			for _, column := range columns.Each {
+				column.Add([]measure.Input{{Slot: slots[0], Number: decimal.Int(e.value)}})
+			}
+		}
+	}
+	totals, breakdowns, _ := table.FlushBundle(plan.NewNormalizer(), 1, len(gains))
+	m.commit(codec.Commit{Bundles: []codec.Bundle{bundle}}, append(totals, breakdowns...), func() {
+		for from, events := range gains {
+			from.gain(events, isTail)
+		}
+	})
+}
+
+func (m *model) events() []event {
 	events := make([]event, 2+m.random.IntN(1<<m.random.IntN(11)))
 	for i := range events {
 		events[i] = event{fmt.Sprint(m.random.IntN(3000)), m.random.Int64N(200) - 120, m.now() - m.random.Int64N(20)}
 	}
-	if choice := m.random.IntN(16); choice < 6 {
-		events = longEvents(m.random, []int{5 << 20, 600 << 10}[min(choice, 1)], m.now())
+	return events
+}
+
+// next returns the section that takes the place of a source's tail.
+func (s *modelSource) next(j *modelJob, isTail bool) ledger.Section {
+	return ledger.Section{Job: j.ID, Source: s.id, IsTail: isTail, Ranges: ledger.Ranges{{Start: s.end, End: s.tailEnd + 1}}}
+}
+
+func (s *modelSource) gain(events []event, isTail bool) {
+	s.tail = events
+	s.tailEnd++
+	if !isTail {
+		s.settled, s.tail, s.end = append(s.settled, events...), nil, s.tailEnd
 	}
-	section := ledger.Section{Job: j.ID, Source: from.id, IsTail: isTail, Ranges: ledger.Ranges{{Start: from.end, End: from.tailEnd + 1}}}
-	segments := []codec.Blocks{segmentOf(events[:len(events)/2]), segmentOf(events[len(events)/2:])}
-	m.commit(codec.Commit{Sections: []ledger.Section{section}}, segments, func() {
-		from.tail = events
-		from.tailEnd++
-		if !isTail {
-			from.settled, from.tail, from.end = append(from.settled, events...), nil, from.tailEnd
-		}
-	})
 }
 
 func (m *model) commit(commit codec.Commit, segments []codec.Blocks, effect func()) {

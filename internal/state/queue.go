@@ -176,6 +176,10 @@ func (s *Store) enqueue(commit *codec.Commit, part codec.Part) {
 		segments := part.Of(len(commit.Sections) + i)
 		s.addFor(imported.Job, sizeOf(segments), func(j *jobChange) error { return j.load(imported, segments) })
 	}
+	for i, bundle := range commit.Bundles {
+		segments := part.Of(len(commit.Sections) + len(commit.Imports) + i)
+		s.addFor(bundle.Sections[0].Job, sizeOf(segments)+changeBytes*len(bundle.Sections), func(j *jobChange) error { return j.countBundle(bundle, segments) })
+	}
 	for _, swap := range commit.Swaps {
 		s.addFor(swap.Job, 0, func(j *jobChange) error { return j.swap(swap) })
 	}

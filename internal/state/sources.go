@@ -56,7 +56,7 @@ func pointersTo(job ledger.ID, source *sourceState) (pointers [][]byte) {
 		pointers = append(pointers, binary.BigEndian.AppendUint64(append(key(indexKey, job), name...), uint64(source.ID)))
 	}
 	oldest := int64(segment.EndBucket)
-	for _, named := range segmentsOf(source.Share) {
+	for _, named := range segmentsOf(stackOf(&source.StoredShare)) {
 		oldest = min(oldest, named.Oldest)
 	}
 	if oldest < segment.EndBucket {
@@ -79,14 +79,14 @@ func (j *jobChange) touchExpired() error {
 	})
 }
 
-// eachShare passes on the present share of every source.
+// eachShare passes on what every source now stands for in the totals.
 func (j *jobChange) eachShare(use func(codec.Stack)) error {
 	for _, source := range j.sources {
-		use(source.Share)
+		use(stackOf(&source.StoredShare))
 	}
 	return each(j.store.db, key(sourceKey, j.ID), func(k []byte, stored *codec.StoredShare) error {
 		if j.sources[lastID(k)] == nil {
-			use(stored.Share)
+			use(stackOf(stored))
 		}
 		return nil
 	})

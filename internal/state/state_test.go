@@ -160,8 +160,8 @@ func expectNoWaste(t *testing.T, s *Store) {
 	named := map[string]bool{}
 	check(t, each(s.db, []byte{jobKey}, func(_ []byte, j *codec.StoredJob) error {
 		jobs = append(jobs, j.ID)
-		note := func(stack codec.Stack) {
-			for _, stored := range segmentsOf(stack) {
+		note := func(segments []codec.Segment) {
+			for _, stored := range segments {
 				if stored.Oldest < j.Horizon {
 					t.Errorf("a segment has bucket %d, and the horizon is %d", stored.Oldest, j.Horizon)
 				}
@@ -170,8 +170,8 @@ func expectNoWaste(t *testing.T, s *Store) {
 				}
 			}
 		}
-		note(j.Totals)
-		return each(s.db, key(sourceKey, j.ID), func(_ []byte, source *codec.StoredShare) error { note(source.Share); return nil })
+		note(segmentsOf(j.Totals))
+		return each(s.db, key(sourceKey, j.ID), func(_ []byte, source *codec.StoredShare) error { note(namedBy(source)); return nil })
 	}))
 	if blocks := keysOf(t, s, smallBlockKey, largeBlockKey); !slices.Equal(blocks, slices.Sorted(maps.Keys(named))) {
 		t.Errorf("%d blocks are stored, and %d named", len(blocks), len(named))

@@ -106,31 +106,45 @@ func (j *jobChange) save() error {
 
 // gain adds segments to a source's share, and to the totals.
 func (j *jobChange) gain(source *sourceState, segments []codec.Blocks, isTail bool) error {
-	share, totals := &source.Share.Settled, &j.Totals.Settled
-	if isTail {
-		share, totals = &source.Share.Tail, &j.Totals.Tail
-	}
+	share := source.Share.List(isTail)
 	for _, blocks := range segments {
 		if len(blocks) == 0 {
 			continue
 		}
-		h, err := inMemory(j.lastSegment.Add(1), source.ID, blocks)
+		h, err := j.newSegment(source.ID, blocks)
 		if err != nil {
 			return err
 		}
-		j.fresh[h.ID] = h
-		j.gained = append(j.gained, h)
 		*share = append(*share, h.Segment)
-		*totals = append(*totals, h.Segment)
-		if h.Size >= smallSegment {
-			j.lastGrowth = time.Now()
-		}
+		j.addToTotals(h, isTail)
 	}
 	return nil
 }
 
+// newSegment makes a fresh segment, which is stored if a list names it.
+func (j *jobChange) newSegment(source ledger.ID, blocks codec.Blocks) (*handle, error) {
+	h, err := inMemory(j.lastSegment.Add(1), source, blocks)
+	if err == nil {
+		j.fresh[h.ID] = h
+	}
+	return h, err
+}
+
+func (j *jobChange) addToTotals(h *handle, isTail bool) {
+	totals := j.Totals.List(isTail)
+	*totals = append(*totals, h.Segment)
+	j.gained = append(j.gained, h)
+	if h.Size >= smallSegment {
+		j.lastGrowth = time.Now()
+	}
+}
+
 // lose empties a list of a source's share, and takes its records out of the totals.
-func (j *jobChange) lose(share, totals *[]codec.Segment) {
+func (j *jobChange) lose(source *sourceState, isTail bool) error {
+	if err := j.unpack(source, isTail); err != nil {
+		return err
+	}
+	share, totals := source.Share.List(isTail), j.Totals.List(isTail)
 	for _, named := range *share {
 		j.lost = append(j.lost, j.handleOf(named))
 	}
@@ -139,6 +153,7 @@ func (j *jobChange) lose(share, totals *[]codec.Segment) {
 	}
 	j.released = append(j.released, *share...)
 	*share = nil
+	return nil
 }
 
 // refold makes the stale lists of the totals anew from the shares. So no measure ever has to subtract.
@@ -193,12 +208,12 @@ func (j *jobChange) handleOf(named codec.Segment) *handle {
 // saveSegments stores the fresh segments that a list names, and discards the stored ones that none does.
 func (j *jobChange) saveSegments() error {
 	isNamed, looked := map[uint64]bool{}, map[ledger.ID]bool{0: true}
-	note := func(stack codec.Stack) {
-		for _, named := range segmentsOf(stack) {
+	note := func(segments []codec.Segment) {
+		for _, named := range segments {
 			isNamed[named.ID] = true
 		}
 	}
-	note(j.Totals)
+	note(segmentsOf(j.Totals))
 	for _, h := range j.fresh {
 		j.released = append(j.released, h.Segment)
 	}
@@ -210,7 +225,7 @@ func (j *jobChange) saveSegments() error {
 		if source, err := j.source(named.Source); err != nil {
 			return err
 		} else if source != nil {
-			note(source.Share)
+			note(namedBy(&source.StoredShare))
 		}
 	}
 
