@@ -45,6 +45,7 @@ func openWorkbook(f File, r Request) (*Table, error) {
 
 func sheetTable(book *xlsx.Workbook, sheet xlsx.Sheet, r Request) *Table {
 	t := &Table{Note: "read as a workbook, from the sheet " + lex.Quote(sheet.Name) + " (--sheet)", Extension: ".csv", Format: r.Format, NeedsEnd: true}
+	t.Format.IsDecoded = true
 	t.Format.Delimiter, t.Format.Decimal = ',', cmp.Or(r.Format.Decimal, '.')
 	t.decode = func(out *bufio.Writer, _ func(int64)) error { return book.Decode(out, sheet, t.Format.Decimal) }
 	return t

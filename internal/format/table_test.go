@@ -51,6 +51,10 @@ func TestStrayAndEscapedQuotes(t *testing.T) {
 		{name: "strays among short rows", job: tsv, input: "n\tt\tk\n1\t\"Low\ta\n2\n3\n4\t7\"\tb\n", want: `"Low|a; |; |; 7"|b`},
 		{name: "strays in a row", job: tsv, input: "t\tk\n\"Low\t7\"\na\tb\n", want: `"Low|7"; a|b`},
 		{name: "strays between commas", job: csv, input: "n,t,k\n1,\"Low,a\n2,x,b\n3,y,b\n4,7\",c\n", want: `"Low|a; x|b; y|b; 7"|c`},
+		{name: "strays on adjacent lines", job: csv, input: "n,t,k\n1,\"Low,a\n2,Tall\",b\n", want: `"Low|a; Tall"|b`},
+		{name: "strays among spaces", job: csv, input: "n, t, k\n1, \"Low, a\n2, Tall 7\", b\n", want: ` "Low| a;  Tall 7"| b`},
+		{name: "strays in one column", job: "format: tsv, key: t", input: "t\n\"Low\nMid\nTall 7\"\n\"two\nlines\"\n", want: "\"Low; Mid; Tall 7\"; two\nlines"},
+		{name: "pairs of numbers", job: csv, input: "n,t,k\n1,\"2,3\n4,5\",6\n", want: "2,3\n4,5|6"},
 		{name: "a quoted tab", job: tsv, input: "t\tk\n\"a\tb\"\tc\nd\te\n", want: "a\tb|c; d|e"},
 		{name: "indented lines", job: tsv, input: "k\tt\na\t\"if x:\n\ty\n\tz\"\n", want: "if x:\n\ty\n\tz|a"},
 		{name: "an address", job: csv, input: "n,t,k\n1,\"1 Elm,B\nTown,CA\",a\n", want: "1 Elm,B\nTown,CA|a"},
@@ -66,7 +70,8 @@ func TestStraysAndEscapesDoNotDependOnCuts(t *testing.T) {
 	for i := range 3000 {
 		d := threeColumns
 		d.Delimiter, d.Width, d.Escapes = ",\t"[i%2], 2+i/2%2, i%5 == 0
-		text := randomText(random, 40, `"`, `,"`, `",`, ",", "\n", "\n", "a", `\`, "a,b\n", "a,b,c\n", "# ")
+		d.IsEven = i%3 > 0
+		text := randomText(random, 40, `"`, `,"`, `",`, ",", "\n", "\n", "a", "1", `\`, "\\\n", "'", ", ", "a,b\n", "a,b,c\n", "# ")
 		parseAnyCut(t, plan, d, []byte(strings.ReplaceAll(text, ",", string(d.Delimiter))))
 	}
 }
@@ -74,7 +79,7 @@ func TestStraysAndEscapesDoNotDependOnCuts(t *testing.T) {
 func TestRowsOfTotals(t *testing.T) {
 	const k = "format: csv, key: k"
 	run(t, []example{
-		{name: "at the foot", job: k, input: "k,n,mean\na,1,5\nb,2,7\nTOTAL:,3,6\n\nSource: us\n", want: "a; b; Source: us; skipped 1", note: "TOTAL:,3,6"},
+		{name: "at the foot", job: k, input: "k,n,mean\na,1,5\nb,2,7\nTOTAL:,3,6\n\nSource: us\n", want: "a; b; skipped 2", note: "TOTAL:,3,6"},
 		{name: "at the top", job: k, input: "k,n\nTotal,30\na,10\nb,20\n", want: "a; b; skipped 1"},
 		{name: "subtotals", job: k, input: "k,n\na,1\nb,2\nEast Total,3\nc,4\nWest Total,4\nGrand Total,7\n", want: "a; b; c; skipped 3"},
 		{name: "rounded, in German", job: k, input: "k;n\na;1.000,33 €\nb;2,33 €\nSumme;1.002,67 €\n", want: "a; b; skipped 1"},
@@ -83,6 +88,15 @@ func TestRowsOfTotals(t *testing.T) {
 		{name: "a title", job: k, input: "k,n\na,5\nTotal Eclipse,5\n", want: "a; Total Eclipse", note: "none"},
 		{name: "a company", job: k, input: "k,n\na,1\nb,2\nTotal,4\n", want: "a; b; Total", note: "not the sum"},
 		{name: "third in rank", job: k, input: "rank,k,n\n1,a,9\n2,b,8\n3,Total,7\n", want: "a; b; Total", note: "none"},
+		{name: "with a remark", job: k, input: "k,n,note\na,3,x\nb,4,y\nTotal,7,2 items\n", want: "a; b; skipped 1"},
+		{name: "in French", job: k, input: "k;n\na;1\nb;2\nTotal Nord;3\nc;4\nd;5\nTotal Sud;9\nTotal général;12\n", want: "a; b; c; d; skipped 3"},
+		{name: "in other words", job: k, input: "k;n\na;1\nb;2\nNord Ergebnis;3\nc;4\nYHTEENSÄ;4\nОбщий итог;7\n**I alt**;7\n", want: "a; b; c; skipped 4"},
+		{name: "two levels", job: k, input: "k,c,n\nE,a,1\nE,a,2\nE,a Total,3\nE,b,4\nE,b Total,4\nE Total,,7\nW,c,5\nW,c Total,5\nW Total,,5\nGrand Total,,12\n",
+			want: "E; E; E; W; skipped 6"},
+		{name: "a pivot table", job: k, input: "k,c,n\nE,a,1\nE,b,2\nE,Total,3\nW,a,4\nW,b,5\nW,Total,9\nTotal,,12\n", want: "E; E; W; W; skipped 3"},
+		{name: "a category would count twice", job: k + ", measure: ['sum:n']", input: "k,sex,n\nE,f,1\nE,m,2\nE,Total,3\nW,f,4\nW,m,5\nW,Total,9\n",
+			refusal: "--where '`sex`!=\"Total\"'"},
+		{name: "more than a dialect holds", job: k, input: "k,n\n" + strings.Repeat("a,1\nb,2\nc Total,3\n", 300) + "d,5\nd Total,5\n", want: "…b; d; skipped 301"},
 		{name: "with other text", job: k, input: "k,n,trade\na,3,x\nTotal,3,oil\n", want: "a; Total"},
 	})
 }
@@ -118,6 +132,52 @@ func TestTotalsPastTheSample(t *testing.T) {
 		{name: "at the top", job: job, input: "a,b\nTotal,60000\n" + rows, want: "…some shop; skipped 1"},
 		{name: "a sum", job: job, input: "a,b\n" + rows + "Total,60000\n", want: "…some shop; skipped 1"},
 		{name: "a company", job: job, input: "a,b\n" + rows + "Total,900\n", want: "…some shop; Total"},
+		{name: "a first subtotal", job: job, input: "a,b\n" + rows + "\"East Total\",60000\n", want: "…some shop; skipped 1"},
+		{name: "a later subtotal", job: job, input: "a,b\n" + rows + "West Total,20\n", want: "…give the plain file, or delete the row"},
+		{name: "subtotals from the start", job: job, input: "a,b\nx,1\nx Total,1\n" + rows + "y Total,60000\nz,2\nz Total,2\n", want: "…some shop; z; skipped 3"},
+		{name: "a brand", job: job, input: "a,b\nx,1\nPaste Total,4\n" + rows + "Paste Total,2\n", want: "…some shop; Paste Total"},
 		{name: "among negative numbers", job: job, input: "a,b\nrefund,-59000\n" + rows + "\"Summe\",1000\n", want: "…give the plain file, or delete the row"},
+	})
+}
+
+func TestRowsOfAnotherWidth(t *testing.T) {
+	const job = "format: csv, key: [t, k]"
+	first := "n,t,k\n" + strings.Repeat("1,a,b\n", 12_000)
+	run(t, []example{
+		{name: "a late escaped break", job: job, input: first + "2,x\\\ny\\, z,c\n3,w,d\\\ne\n", want: "…a|b; x\ny, z|c; w|d\ne"},
+		{name: "late paths", job: job, input: first + "2,x,C:\\\n3,y,D:\\\n", want: `…a|b; x|C:\; y|D:\`},
+		{name: "a late escaped delimiter", job: job, input: first + `2,x\,y,c` + "\n", want: "…a|b; x,y|c"},
+		{name: "late apostrophes", job: job, input: first + "2,'x,y''s',c\n", want: "…a|b; x,y's|c"},
+		{name: "punctuation", job: job, input: "n,t,k\n1,Lee, Bo,a\n2,Li, Al,b\n", want: "Lee, Bo|a; Li, Al|b"},
+		{name: "a bare comma", job: job, input: first + "2,1,200,c\n", want: "…4 columns under a header of 3: put quotes around a field that has a ',' in it, or count such rows as they are with --min-columns 1"},
+		{name: "as advised", job: job + ", min-columns: 1", input: first + "2,1,200,c\n", want: "…a|b; 1|200"},
+		{name: "only the first column", job: "format: csv, key: n", input: first + "2,1,200,c\n", want: "…1; 2"},
+		{name: "an empty surplus", job: job, input: first + "2,x,c,,\"\"\n", want: "…a|b; x|c"},
+		{name: "decimal commas", job: "format: csv, key: k, measure: ['sum:n']", input: "k,n\na,1,5\n", want: "…--min-columns 1"},
+		{name: "a second header", job: job, input: "t,k\na,b\nk,t\nb,a\n", refusal: "line 3 is a second header"},
+		{name: "the header in quotes", job: job, input: "t,k\na,b\n\"t\",\"K\"\nc,d\n", want: "a|b; c|d"},
+	})
+}
+
+func TestWhatStandsAroundATable(t *testing.T) {
+	const k = "key: k"
+	run(t, []example{
+		{name: "psql", job: k, input: "k|n\n-+--\na|1\n(1 row)\n", want: "a; skipped 1"},
+		{name: "sqlcmd", job: k, input: "k,n\r\n--,-\r\na,1\r\n\r\n(1 rows affected)\r\n\x1a", want: "a; skipped 2"},
+		{name: "sqlite", job: k, input: "k   n\n--  -\na   1\n", want: "a"},
+		{name: "tail", job: k, input: "==> a.csv <==\nk,n\na,1\n\n==> b.csv <==\nk,n\nb,2\n", want: "a; b; skipped 1"},
+		{name: "footnotes", job: k, input: "k,n,m\na,1,2\n,,\n\"Note: one, two\",,\nLast changed today,,\n", want: "a; skipped 2", note: "notes under"},
+		{name: "a last name alone", job: k, input: "k,n\na,1\n\nAnn Lee,\n", want: "a; Ann Lee"},
+		{name: "a survey's questions", job: k, input: "k,n\nWho?,Age?\n" + `"{""ImportId"":""Q1""}","{""ImportId"":""Q2""}"` + "\na,1\n", want: "a"},
+	})
+}
+
+func TestColumnsUnderTheirNames(t *testing.T) {
+	const pods = "NAME   RESTARTS     NODE IP   AGE\nweb    0            10.1      5d\ndb     3 (2d ago)   10.2      6d\n"
+	run(t, []example{
+		{name: "spaces in cells", job: "format: fields, key: [age, restarts]", input: pods, want: "5d|0; 6d|3 (2d ago)", note: "two or more spaces"},
+		{name: "spaces in a name", job: "format: fields, key: node ip", input: pods, want: "10.1; 10.2"},
+		{name: "an empty cell", job: "format: fields, key: ports", input: "ID   PORTS   NAME\n1    80      web\n2            db\n", refusal: "under their names"},
+		{name: "a command with arguments", job: "format: fields, key: user", input: "  PID USER  COMMAND\n    1 root  init splash\n   22 www   nginx -g\n", want: "root; www"},
 	})
 }

@@ -24,12 +24,15 @@ type Dialect struct {
 	Escapes     bool   `json:"escapes,omitempty"`     // a backslash escapes a quote, a delimiter or a line break
 	Apostrophes bool   `json:"apostrophes,omitempty"` // fields are quoted with ' and not "
 	Comment     string `json:"comment,omitempty"`     // the mark of the comments above a table
-	// Totals are a sheet's rows of totals, which are skipped.
+	IsEven      bool   `json:"even,omitempty"`        // rows are checked against Width
+	HasGaps     bool   `json:"gaps,omitempty"`        // it takes two spaces to separate columns
+	// Totals are a sheet's rows of totals and its footnotes, which are skipped.
 	Totals []Fingerprint `json:"totals,omitempty"`
 	// Floors are the sums of a table's first rows by column, or -1 for one with negative numbers, under the
 	// decimal mark FloorsMark. They are kept where the foot was not at hand, to tell totals there by.
 	Floors     []float64 `json:"floors,omitempty"`
 	FloorsMark byte      `json:"floors-mark,omitempty"`
+	Subtotals  Subtotals `json:"subtotals,omitempty"`
 	// Headings are the lines before Body, which recur where files were joined.
 	Headings []Fingerprint `json:"headings,omitempty"`
 
@@ -69,6 +72,10 @@ func (d Dialect) JSON() string {
 func (d Dialect) Continues(earlier Dialect) bool {
 	if earlier.Width == 0 {
 		d.Width = 0
+		d.IsEven = false
+	}
+	if d.Subtotals != SubtotalsSkipped && earlier.Subtotals != SubtotalsSkipped {
+		d.Subtotals = earlier.Subtotals
 	}
 	d.Floors, d.FloorsMark = earlier.Floors, earlier.FloorsMark
 	return d.JSON() == earlier.JSON()
@@ -118,6 +125,16 @@ func (l *Layout) Picked(field int) bool { return slices.Contains(l.Picks, field)
 
 // IsDelimiter reports whether a byte can separate columns.
 func IsDelimiter(c byte) bool { return c != 0 && c < 0x80 && c != '"' && c != '\n' && c != '\r' }
+
+// Subtotals says what becomes of rows such as "East Total" that are not among a dialect's Totals.
+// It is empty if the first rows have none.
+type Subtotals string
+
+// What the first rows show such rows to be.
+const (
+	SubtotalsSkipped Subtotals = "skipped" // each was a sum
+	SubtotalsCounted Subtotals = "counted" // one was a record
+)
 
 // Dating says where a chat's messages get their date. It is empty if they have none.
 type Dating string

@@ -48,8 +48,9 @@ type Format struct {
 	Accepts func(*job.Plan, *Dialect) bool
 
 	// IsAside reports whether a line is skipped, as a comment is. It is asked only of lines
-	// that start with #, or as the dialect's Comment or one of its Totals does.
-	IsAside func(l *Layout, line []byte) bool
+	// that start with one of AsideMarks, or as the dialect's Comment or one of its Totals does.
+	IsAside    func(l *Layout, line []byte) bool
+	AsideMarks string
 
 	NewReader func(*Layout) Reader
 	// Cut is Cutter.Cut, for a format in which not every line's end is a boundary.

@@ -49,7 +49,9 @@ func newLineFinder(l *Layout) LineFinder {
 	for _, known := range slices.Concat(l.Headings, l.Totals) {
 		s.suspect[known.First] = true
 	}
-	s.suspect['#'] = true
+	for _, c := range []byte(l.Syntax.AsideMarks) {
+		s.suspect[c] = true
+	}
 	if l.Comment != "" {
 		s.suspect[l.Comment[0]] = true
 	}

@@ -20,6 +20,8 @@ type Options struct {
 	Header    bool `json:"header,omitempty"`
 	NoHeader  bool `json:"no-header,omitempty"`
 	Decimal   byte `json:"decimal,omitempty"`
+	// IsDecoded says that the text was made from a workbook's cells, so that each delimiter is one.
+	IsDecoded bool `json:"-"`
 }
 
 // Check refuses options that no source can be read with.

@@ -21,6 +21,9 @@ type columns struct {
 
 	ends     scan.Bitmap // where the chunk's fields end
 	from, to []uint32
+	// After Read, each row's cursor is at the start of the column next.
+	cursors []uint32
+	next    int
 }
 
 func placesEveryField(plan *job.Plan, d *parse.Dialect) bool {
@@ -37,6 +40,9 @@ func newColumns(l *parse.Layout) columns {
 }
 
 func (t *columns) Read(b *parse.Batch, rows []parse.Span) {
+	if len(rows) == 0 {
+		return
+	}
 	b.Starts = parse.AppendStarts(b.Starts, rows)
 	t.from, t.to = scan.Resize(t.from, len(rows)), scan.Resize(t.to, len(rows))
 	// No search need go further than the last row.
@@ -73,6 +79,24 @@ func (t *columns) Read(b *parse.Batch, rows []parse.Span) {
 		cursors, next = to, column+1
 		from, to = to, from
 	}
+	t.cursors, t.next = cursors, next
+}
+
+// anyIsWider reports whether one of the rows just read, none of which was rejected, has more than so many columns.
+func (t *columns) anyIsWider(rows []parse.Span, width int) bool {
+	if len(rows) == 0 || t.next == 0 || t.next > width {
+		return len(rows) > 0
+	}
+	cursors := t.cursors[:len(rows)]
+	if t.next < width {
+		t.ends[:min(len(t.ends), int(rows[len(rows)-1].End/64+2))].Skip(cursors, cursors, width-t.next)
+	}
+	for i, row := range rows {
+		if cursors[i] <= row.End {
+			return true
+		}
+	}
+	return false
 }
 
 // clip sets each field to what lies between two cursors, as far as it is in its row.

@@ -17,6 +17,7 @@ var CSV = &parse.Format{
 	FirstCells: firstCells,
 	Accepts:    acceptsDelimited,
 	IsAside:    isAside,
+	AsideMarks: asideMarks,
 	NewReader:  newDelimitedReader,
 	Cut:        cutDelimited,
 }
@@ -30,21 +31,25 @@ var TSV = &parse.Format{
 	FirstCells: firstCells,
 	Accepts:    acceptsDelimited,
 	IsAside:    isAside,
+	AsideMarks: asideMarks,
 	NewReader:  newDelimitedReader,
 	Cut:        cutDelimited,
 }
 
 func cutDelimited(l *parse.Layout, data []byte) int { return quotingOf(&l.Dialect).cut(data) }
 
+const asideMarks = "#(=+\x1a"
+
 func isAside(l *parse.Layout, line []byte) bool {
-	return parse.IsAmong(line, l.Totals) || isComment(&l.Dialect, line)
+	return parse.IsAmong(line, l.Totals) || isComment(&l.Dialect, line) || isToolsLine(&l.Dialect, line)
 }
 
 type delimitedReader struct {
 	columns  columns
 	splitter splitter
 	quoted   []uint32    // rows
-	late     *lateTotals // nil if the table's totals are all known
+	late     *lateTotals // may be nil
+	widths   *widthCheck // may be nil
 }
 
 func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
@@ -52,26 +57,28 @@ func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
 }
 
 func newDelimitedReader(l *parse.Layout) parse.Reader {
-	r := &delimitedReader{columns: newColumns(l), splitter: splitter{quoting: quotingOf(&l.Dialect)}}
-	if len(l.Floors) > 0 {
-		r.late = newLateTotals(l)
-	}
-	return r
+	return &delimitedReader{columns: newColumns(l), splitter: splitter{quoting: quotingOf(&l.Dialect)}, late: newLateTotals(l), widths: newWidthCheck(l)}
 }
 
 func (r *delimitedReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
 	r.splitter.split(chunk.Data, s.Start, s.Breaks)
 	r.columns.ends = r.splitter.ends
+	if r.late != nil {
+		r.late.begin(chunk.Data, r.splitter.ends)
+	}
 }
 
 func (r *delimitedReader) Read(b *parse.Batch, rows []parse.Span) {
 	if r.late != nil {
-		if rows = r.late.sift(b, rows, &r.splitter); len(rows) == 0 {
-			return
-		}
+		rows = r.late.sift(b, rows, &r.splitter)
 	}
 	r.columns.Read(b, rows)
-	if r.splitter.isPlain {
+	// Wide rows are rare, and cheapest to find from where the columns end. So their batch is read twice.
+	if r.widths != nil && r.columns.anyIsWider(rows, r.splitter.width) {
+		b.Starts = b.Starts[:0]
+		r.columns.Read(b, r.widths.sift(b, rows, &r.splitter))
+	}
+	if r.splitter.isPlain && !r.splitter.isMended {
 		return
 	}
 	for _, column := range b.Columns {
@@ -83,7 +90,7 @@ func (r *delimitedReader) unquote(t *parse.Text, fields []parse.Span) {
 	data, q := t.Data, r.splitter.quoting
 	// Which fields may have quotes cannot be predicted, so they are listed without a branch.
 	r.quoted = scan.Resize(r.quoted, len(fields))
-	quoted, n, escapes := r.quoted, 0, lex.One(q.escapes)
+	quoted, n, escapes := r.quoted, 0, lex.One(q.escapes || r.splitter.isMended)
 	for i, field := range fields {
 		quoted[n] = uint32(i)
 		first := data[min(int(field.Start), len(data)-1)]
@@ -91,7 +98,7 @@ func (r *delimitedReader) unquote(t *parse.Text, fields []parse.Span) {
 	}
 	for _, i := range quoted[:n] {
 		field := fields[i]
-		if r.splitter.isRegular && field.End > field.Start && data[field.Start] == q.quote && data[field.End-1] == q.quote {
+		if r.splitter.isRegular && !r.splitter.isMended && field.End > field.Start && data[field.Start] == q.quote && data[field.End-1] == q.quote {
 			fields[i] = q.unescape(t, parse.Span{Start: field.Start + 1, End: field.End - 1}, true, false)
 		} else {
 			fields[i] = q.unquote(t, field)

@@ -27,9 +27,13 @@ func sniffDelimited(s *sniffer, usual byte) error {
 	if s.Delimiter = cmp.Or(s.Options.Delimiter, declared); s.Delimiter == 0 {
 		s.Delimiter = s.chooseDelimiter(usual)
 	}
+	if s.mark != "" {
+		s.rows = nil // they have the comments between them
+	}
 	if s.Delimiter != usual && s.Options.Delimiter == 0 {
 		s.Note("columns are separated by %s (--delimiter)", strconv.QuoteRune(rune(s.Delimiter)))
 	}
+	s.Comment = s.mark
 	if s.Apostrophes = s.hasApostrophes(); s.Apostrophes {
 		s.Note("fields are quoted with '")
 	}
@@ -37,10 +41,9 @@ func sniffDelimited(s *sniffer, usual byte) error {
 		s.Note("a backslash escapes a quote, a delimiter or a line break")
 	}
 	s.Body = int64(s.start)
-	s.Comment = s.mark
 	s.Width, _ = commonest(s.delimitedRows(s.Delimiter), func(r row) int { return len(r.cells) })
 	q := quotingOf(&s.Dialect)
-	rows := s.withCommentedHeader(q, s.rowsOf(q, s.Data, s.start))
+	rows := s.withCommentedHeader(q, s.firstRows(q))
 	if err := s.sniffHeader(rows, true); err != nil {
 		return err
 	}
@@ -48,8 +51,13 @@ func sniffDelimited(s *sniffer, usual byte) error {
 		return parse.OtherKind(fmt.Errorf("this is not the job's table: it has no header, more than its %d columns, %s between them and numbers for the key. If it is, give --delimiter",
 			len(s.Plan.Columns), strconv.QuoteRune(rune(s.Delimiter))))
 	}
-	s.findTotals()
-	return nil
+	s.settleEvenness(rows)
+	if err := s.findOtherHeaders(); err != nil {
+		return err
+	}
+	err := s.findTotals()
+	s.findFootnotes()
+	return err
 }
 
 // quotingWith returns the quoting so far under a delimiter, while the table's width is not known.
@@ -69,8 +77,8 @@ func (s *sniffer) evenness(q quoting) int {
 // hasApostrophes reports whether ' quotes the sample's fields: it makes a better table, or encloses a field in most rows.
 // A few titles in such quotes are text.
 func (s *sniffer) hasApostrophes() bool {
-	double, single := s.quotingWith(s.Delimiter), s.quotingWith(s.Delimiter)
-	single.quote = '\''
+	double := s.quotingWith(s.Delimiter)
+	single := double.withApostrophes()
 	lines, lastLine := 0, -1 // that have such a field
 	for open, closer := range single.pairs(s.Data, s.start, true) {
 		if line := lex.AfterLast(s.Data[:open], s.Newline); line > lastLine && closer > open {
@@ -136,7 +144,19 @@ func (s *sniffer) separatorLine() (delimiter byte, end int) {
 
 // delimitedRows returns the sample's first rows under a delimiter, after any comments.
 func (s *sniffer) delimitedRows(delimiter byte) []row {
-	return s.rowsOf(s.quotingWith(delimiter), s.Data, s.start)
+	return s.firstRows(s.quotingWith(delimiter))
+}
+
+// firstRows is rowsOf for the sample after any comments. Most questions are asked under one quoting, so it keeps the last answer.
+func (s *sniffer) firstRows(q quoting) []row {
+	key := q
+	if bytes.IndexByte(s.Data, q.quote) < 0 && bytes.IndexByte(s.Data, '#') < 0 && s.mark == "" {
+		key.width = 0 // it matters only to stray quotes and comments
+	}
+	if s.rows == nil || key != s.rowsQuoting {
+		s.rows, s.rowsQuoting = s.rowsOf(q, s.Data, s.start), key
+	}
+	return s.rows
 }
 
 // rowsOf returns enough rows from data[start] on to tell a table by, without the comments between them.

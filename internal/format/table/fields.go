@@ -25,20 +25,28 @@ var Fields = &parse.Format{
 		if s.mark != "" && s.NeedsHeader(lex.MaxColumns) && !s.Options.NoHeader {
 			s.Comment = s.mark
 		}
-		return s.sniffHeader(s.spacedRows(), false)
+		return s.settleAlignment()
 	},
 	IsAside:   isSpacedComment,
 	Accepts:   placesEveryField,
-	NewReader: func(l *parse.Layout) parse.Reader { return &fieldsReader{newColumns(l)} },
+	NewReader: func(l *parse.Layout) parse.Reader { return &fieldsReader{newColumns(l), l.HasGaps} },
 }
 
 // A fieldsReader reads a table whose delimiter is the first of a run of white space.
-type fieldsReader struct{ columns }
+type fieldsReader struct {
+	columns
+	hasGaps bool // as in the dialect
+}
 
-func (r *fieldsReader) Begin(chunk parse.Chunk, _ *parse.LineFinder) {
+func (r *fieldsReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
 	r.ends = scan.Space.Bitmap(r.ends, chunk.Data)
 	var previous uint64
 	ends := r.ends
+	if r.hasGaps {
+		for w := range ends[:len(ends)-1] {
+			ends[w] &= ends[w]>>1 | ends[w+1]<<63 | s.Breaks[w]
+		}
+	}
 	for w, spaces := range ends {
 		ends[w], previous = spaces&^(spaces<<1|previous), spaces>>63
 	}
@@ -75,19 +83,29 @@ func (s *sniffer) spacedRows() []row {
 	start := s.start * lex.One(s.NeedsHeader(lex.MaxColumns))
 	for line := range s.Lines(start) {
 		first := len(cells)
-		for i := line.Start; i < line.End; i++ {
-			start := i
-			for i < line.End && !lex.IsSpace(s.Data[i]) {
-				i++
-			}
-			if i > start {
-				cells = append(cells, parse.Span{Start: start, End: i})
-			}
-		}
+		cells = s.spacedCells(cells, line)
 		rows = append(rows, s.newRow(line, cells[first:]))
 		if areEnough(len(rows), len(cells)) {
 			break
 		}
 	}
 	return rows
+}
+
+// spacedCells appends the cells of a line.
+func (s *sniffer) spacedCells(cells []parse.Span, line parse.Span) []parse.Span {
+	endsCell := func(i uint32) bool {
+		return lex.IsSpace(s.Data[i]) && (!s.HasGaps || i+1 == line.End || lex.IsSpace(s.Data[i+1]))
+	}
+	for i := line.Start; i < line.End; i++ {
+		if lex.IsSpace(s.Data[i]) {
+			continue
+		}
+		start := i
+		for i < line.End && !endsCell(i) {
+			i++
+		}
+		cells = append(cells, parse.Span{Start: start, End: i})
+	}
+	return cells
 }

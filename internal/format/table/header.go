@@ -26,6 +26,12 @@ type sniffer struct {
 	start       int
 	mark        string
 	lastComment parse.Span
+
+	rows        []row // see firstRows
+	rowsQuoting quoting
+
+	header      row // empty if there is none
+	hasRowNames bool
 }
 
 func newSniffer(core *parse.Sniffer) *sniffer {
@@ -133,7 +139,8 @@ func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
 		return s.placeFields(nil, rows, firstFull)
 	}
 
-	names := s.names(rows[header])
+	s.header = rows[header]
+	names := s.names(s.header)
 	if header > 0 {
 		s.Note("the header is line %d, and what is above it is left out", 1+bytes.Count(s.Data[:rows[header].line.Start], []byte{s.Newline}))
 	}
@@ -141,8 +148,11 @@ func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
 		s.Note("%s is taken as the header (--no-header counts it)", lex.Quote(s.Text(rows[header].line)))
 	}
 	last := header
-	if s.Delimiter == '|' && last+1 < len(rows) && len(bytes.Trim(s.Text(rows[last+1].line), "|-: +")) == 0 {
-		last++ // the rule under a Markdown table's header
+	if last+1 < len(rows) && isRule(s.Text(rows[last+1].line), s.Delimiter) {
+		last++
+	}
+	if last+2 < len(rows) && lex.ContainsAny(s.Text(rows[last+2].line), `{""ImportId"":`) {
+		last += 2 // Qualtrics has its questions and their ids under the names
 	}
 	s.leaveOut(rows[:last+1])
 	names, doubt := s.alignNames(names, rows[header], rows[last+1:])

@@ -1,14 +1,14 @@
 package table
 
 import (
-	"bytes"
-	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"tally/internal/format/parse"
 	"tally/internal/lex"
 	"tally/internal/number"
+	"tally/internal/scan"
 )
 
 // The foot of a pipe or a compressed file is not at hand when it is sniffed, so totals there are judged
@@ -17,90 +17,118 @@ import (
 
 const uncheckedTotals = "it looks like a row of totals, which cannot be added up this far into a pipe or a compressed file: give the plain file, or delete the row"
 
-// floors returns a Dialect's Floors. They leave out a first summary, which may be the sum of all that follows.
-func (t *tally) floors(columns int, summaries []*summary) []float64 {
-	floors := slices.Clone(t.sums[:columns])
-	if len(summaries) > 0 && !summaries[0].isSum {
-		for _, a := range summaries[0].amounts {
-			floors[a.column] -= a.value
+// expectLateTotals puts in the dialect what the first rows show of the totals that may follow.
+func (s *sniffer) expectLateTotals(a *audit, sums int) {
+	floors := slices.Clone(a.all.sums[:min(s.Width, summedColumns)])
+	if len(a.summaries) > 0 && !a.summaries[0].isSum { // it may be the sum of all that follows
+		for _, amount := range a.summaries[0].amounts {
+			floors[amount.column] -= amount.value
 		}
 	}
 	for column := range floors {
-		if t.hasNegative[column] || math.IsInf(floors[column], 0) {
+		if a.hasNegative[column] || math.IsInf(floors[column], 0) {
 			floors[column] = -1
 		}
 	}
-	if !slices.ContainsFunc(floors, func(floor float64) bool { return floor != 0 }) {
-		return nil
+	if slices.ContainsFunc(floors, func(floor float64) bool { return floor != 0 }) {
+		s.Floors = floors
 	}
-	return floors
+	switch {
+	case sums > 0 && sums == len(a.summaries):
+		s.Subtotals = parse.SubtotalsSkipped
+	case a.count(func(row *summary) bool { return !row.isSum && row.isPlain && !row.isBare }) > 0:
+		s.Subtotals = parse.SubtotalsCounted
+	}
 }
-
-// labelStarts are how a label for all of a table starts, in lower case.
-var labelStarts = []string{"tot", "gra", "sub", "sum", "all", "ove", "ges", "ins", "raz", "cel", "top", "ито", "Ито", "ИТО", "все", "Все", "ВСЕ", "合", "总", "総", "합"}
 
 // A lateTotals takes the rows of totals out of a batch.
 type lateTotals struct {
 	layout   *parse.Layout
-	starts   [256]uint32 // a hash table of labelStarts, as keys
+	words    *wordList
 	notation number.Notation
+
+	capitals scan.Bitmap
+	labels   []int // the offsets in the chunk of "Total" at the end of a cell, from the batch at hand on
 }
 
-// startKey returns the first three bytes in one case, and their place in a table.
-func startKey(text []byte) (key uint32, place uint8) {
-	key = (uint32(binary.LittleEndian.Uint16(text)) | uint32(text[2])<<16) | 0x202020
-	return key, uint8(key * 0x9e3779b1 >> 24)
-}
-
+// newLateTotals returns nil if a table's totals are all known.
 func newLateTotals(l *parse.Layout) *lateTotals {
-	t := &lateTotals{layout: l, notation: number.Notation{Mark: l.FloorsMark}}
-	for _, start := range labelStarts {
-		key, place := startKey([]byte(start))
-		for t.starts[place] != 0 && t.starts[place] != key {
-			place++
-		}
-		t.starts[place] = key
+	if len(l.Floors) == 0 && l.Subtotals != parse.SubtotalsSkipped {
+		return nil
 	}
-	return t
+	return &lateTotals{layout: l, words: labelWords(), notation: number.Notation{Mark: l.FloorsMark}}
 }
 
-// startsWithLabel reports whether the first cell that has text may be a label.
-func (t *lateTotals) startsWithLabel(row []byte) bool {
-	for len(row) > 0 && (row[0] == t.layout.Delimiter || row[0] <= '\'') {
-		row = row[1:]
+// begin finds the chunk's labels such as "East Total", without a look at each cell.
+func (t *lateTotals) begin(data []byte, ends scan.Bitmap) {
+	const size = len("Total")
+	t.labels = t.labels[:0]
+	t.capitals = scan.Equal(t.capitals, data, 'T')
+	for w, word := range t.capitals[:len(t.capitals)-1] {
+		if word == 0 {
+			continue
+		}
+		after := ends[w]>>size | ends[w+1]<<(64-size)
+		afterQuote := ends[w]>>(size+1) | ends[w+1]<<(64-size-1)
+		for word &= after | afterQuote; word != 0; word &= word - 1 {
+			if at := 64*w + bits.TrailingZeros64(word); t.words.at(data[at:]) != nil {
+				t.labels = append(t.labels, at)
+			}
+		}
 	}
-	if len(row) < 3 {
-		return false
+}
+
+// hasLabel reports whether a row may have a label. It must be asked of the rows in order.
+func (t *lateTotals) hasLabel(data []byte, row parse.Span) bool {
+	found := false
+	for len(t.labels) > 0 && t.labels[0] < int(row.End) {
+		found = true
+		t.labels = t.labels[1:]
 	}
-	key, place := startKey(row)
-	for t.starts[place] != 0 && t.starts[place] != key {
-		place++
+	line := data[row.Start:row.End]
+	if found || t.layout.Subtotals == parse.SubtotalsSkipped {
+		return found || MayHaveTotals(line)
 	}
-	return t.starts[place] == key
+	for len(line) > 0 && (line[0] == t.layout.Delimiter || line[0] <= '*') {
+		line = line[1:]
+	}
+	return len(line) >= 3 && t.words.isStart[startHash(line)] && t.words.at(line) != nil
 }
 
 // sift returns the rows that are records.
 func (t *lateTotals) sift(b *parse.Batch, rows []parse.Span, fields *splitter) []parse.Span {
-	hasSubtotals := len(t.layout.Totals) > 0
 	return slices.DeleteFunc(rows, func(row parse.Span) bool {
-		line := b.Data[row.Start:row.End]
-		if !t.startsWithLabel(line) && (!hasSubtotals || !bytes.Contains(line, []byte("otal"))) {
+		if !t.hasLabel(b.Data, row) {
 			return false
 		}
 		cells := fields.cells(&b.Text, row)
-		found := summaryOf(&b.Text, cells[:min(len(cells), len(t.layout.Floors))], t.notation)
-		if found == nil || found.isNumbered || !found.isPlain() {
+		found := summaryOf(&b.Text, cells[:min(len(cells), t.layout.Width, summedColumns)], t.notation)
+		if found == nil {
 			return false
 		}
-		isSum := found.isGrand() || slices.ContainsFunc(found.amounts, func(a amount) bool {
-			floor := t.layout.Floors[a.column]
-			return floor > 0 && a.value >= floor-floor/1000 // each row's number may have been rounded
-		})
-		isOpen := hasSubtotals || slices.ContainsFunc(found.amounts, func(a amount) bool { return t.layout.Floors[a.column] < 0 })
+		isSum, isOpen := t.judge(found)
 		b.Skipped += lex.One(isSum)
 		if !isSum && isOpen {
 			b.Reject(row, uncheckedTotals)
 		}
 		return isSum || isOpen
 	})
+}
+
+// judge reports whether a summary is surely a sum, or else whether it could be one.
+func (t *lateTotals) judge(row *summary) (isSum, isOpen bool) {
+	l := t.layout
+	switch {
+	case row.isGrand() || l.Subtotals == parse.SubtotalsSkipped && !row.isCommon:
+		return true, false
+	case row.isQualified || !row.isPlain || len(l.Floors) == 0:
+		return false, false
+	}
+	for _, a := range row.amounts {
+		floor := l.Floors[a.column]
+		isSum = isSum || floor > 0 && a.value >= floor-floor/1000 // each row's number may have been rounded
+		isOpen = isOpen || floor < 0
+	}
+	isSubtotal := !row.isBare && !row.isCommon && l.Subtotals != parse.SubtotalsCounted
+	return isSum, isOpen || isSubtotal
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,10 +83,17 @@ func (s *sniffer) alignNames(names []string, header row, rows []row) ([]string, 
 	if len(rows) == 0 || len(rows) == 1 && !isQuoted || len(names) < len(header.cells) {
 		return names, nil
 	}
+	// Between spaces, the surplus may be a value of two words. It is not if it is a number, or the header leaves room for names.
+	if first := rows[0]; s.Delimiter == 0 && !isQuoted && !isQuantity(s.cell(first, len(names))) {
+		isIndented := header.cells[0].Start > header.line.Start
+		if !isIndented || header.cells[0].End-header.line.Start <= first.cells[0].End-first.line.Start {
+			return names, nil
+		}
+	}
 	seen, hasLast := map[string]bool{}, false
 	for _, r := range rows {
 		name := string(s.cell(r, 0))
-		if len(r.cells) != len(names)+1 || name == "" || seen[name] {
+		if len(r.cells) != len(names)+1 || name == "" || seen[name] || s.hasPunctuation(r, len(names)) {
 			return names, nil
 		}
 		seen[name] = true
@@ -102,6 +110,52 @@ func (s *sniffer) alignNames(names []string, header row, rows []row) ([]string, 
 		return names, parse.TooFewLines(fmt.Errorf("the header has %d names and the rows have %d columns, so the first or the last has no name: give the columns' numbers",
 			len(names), len(names)+1))
 	}
+	s.hasRowNames = true
 	s.Note("the header is one name short, so the first column is taken as the rows' names")
 	return slices.Insert(names, 0, ""), nil
+}
+
+// findOtherHeaders looks in the sample for the header of a second file that was joined to the first.
+// It is left out if it has the job's columns in the same places. Otherwise the rows under it would be misread.
+func (s *sniffer) findOtherHeaders() error {
+	column := slices.IndexFunc(s.Columns, func(column int) bool { return 0 <= column && column < s.header.filled })
+	if s.header.filled < 2 || column < 0 || s.hasRowNames {
+		return nil
+	}
+	const tries = 16
+	name, at := s.cell(s.header, s.Columns[column]), int(s.Body)
+	for try := 0; try < tries && len(name) > 0; try++ {
+		n := bytes.Index(s.Data[at:], name)
+		if n < 0 {
+			break
+		}
+		start := lex.AfterLast(s.Data[:at+n], s.Newline)
+		at = s.AfterLine(at + n)
+		rows := s.rowsOf(quotingOf(&s.Dialect), s.Data[:at], start)
+		if len(rows) != 1 || parse.IsAmong(s.Text(rows[0].line), s.Headings) || !s.isLikeHeader(rows[0]) {
+			continue
+		}
+		for _, column := range s.Columns {
+			if column >= 0 && !bytes.EqualFold(s.cell(rows[0], column), s.cell(s.header, column)) {
+				return fmt.Errorf("line %d is a second header, with its columns in other places: give the files one by one, instead of joined",
+					1+bytes.Count(s.Data[:start], []byte{s.Newline}))
+			}
+		}
+		s.AddHeading(rows[0].line)
+	}
+	return nil
+}
+
+// isLikeHeader reports whether most of a row's cells are different names of the header, and none is a number.
+func (s *sniffer) isLikeHeader(r row) bool {
+	unseen, known := s.names(s.header), 0
+	for column := range r.filled {
+		if i := lex.IndexOfName(unseen, string(s.cell(r, column))); i >= 0 && unseen[i] != "" {
+			unseen = slices.Delete(unseen, i, i+1)
+			known++
+		} else if isQuantity(s.cell(r, column)) {
+			return false
+		}
+	}
+	return known >= 2 && 2*known > r.filled
 }

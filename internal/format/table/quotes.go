@@ -17,13 +17,19 @@ type quoting struct {
 	delimiter, newline, quote byte
 	width                     int  // of a row, or 0 if that is not known
 	escapes                   bool // backslashes escape from the first, and also outside quotes
+	isEven                    bool // as in the dialect
 }
 
 func quotingOf(d *parse.Dialect) quoting {
-	q := quoting{d.Delimiter, d.Newline, '"', d.Width, d.Escapes}
+	q := quoting{d.Delimiter, d.Newline, '"', d.Width, d.Escapes, d.IsEven}
 	if d.Apostrophes {
-		q.quote = '\''
+		return q.withApostrophes()
 	}
+	return q
+}
+
+func (q quoting) withApostrophes() quoting {
+	q.quote = '\''
 	return q
 }
 
@@ -92,25 +98,66 @@ func (q quoting) partner(data []byte, open int, whole, escapes bool) int {
 //
 // Tabs are rare in text, and many programs write them with no quoting, so there it is enough that
 // most lines, or the outer two, look like rows.
-// With any other delimiter the field would be valid CSV, so all of several lines must.
+// With any other delimiter the field would be valid CSV, so all of its lines must, and a few of them must also be alike.
 func (q quoting) areStrays(data []byte, open, closer int) bool {
-	if q.width < 2 || bytes.IndexByte(data[open:closer], q.delimiter) < 0 {
+	field := data[open+1 : closer]
+	if q.width == 1 && q.delimiter == '\t' { // any line is a row
+		const longestCell = 100
+		lines := 1 + bytes.Count(field, []byte{q.newline})
+		return lines > longestCell || lines > 1 && endsInInches(field)
+	}
+	if q.width < 2 || bytes.IndexByte(field, q.delimiter) < 0 {
 		return false
 	}
-	if bytes.IndexByte(data[open:closer], q.newline) < 0 {
+	if bytes.IndexByte(field, q.newline) < 0 {
 		return q.delimiter == '\t' && q.isInShortRow(data, open)
 	}
 	text := data[lex.AfterLast(data[:open], q.newline):lex.FindFar(data, closer, q.newline)]
+	first, last := text[:bytes.IndexByte(text, q.newline)], text[lex.AfterLast(text, q.newline):]
+	isSpaced := open > 0 && data[open-1] == ' ' // so a space after a delimiter is no sign of prose
 	lines, rows := 0, 0
 	for line := range bytes.SplitSeq(text, []byte{q.newline}) {
 		lines += lex.One(!parse.IsBlank(line, 0))
-		rows += lex.One(q.isRow(line))
+		rows += lex.One(q.isRow(line) || isSpaced && q.countFields(line) == q.width)
 	}
-	if q.delimiter != '\t' {
-		return rows == lines && (lines-2)*(q.width-1) >= 4
+	if q.delimiter == '\t' {
+		return 2*rows > lines || q.isRow(first) && q.isRow(last)
 	}
-	first, last := text[:bytes.IndexByte(text, q.newline)], text[lex.AfterLast(text, q.newline):]
-	return 2*rows > lines || q.isRow(first) && q.isRow(last)
+	return rows == lines && ((lines-2)*(q.width-1) >= 4 || q.areAlike(first, last, endsInInches(field)))
+}
+
+// endsInInches reports whether a quote after some text would follow a small number, as in Remix 12".
+func endsInInches(text []byte) bool {
+	rest := bytes.TrimRight(text, "0123456789")
+	digits := len(text) - len(rest)
+	return (digits == 1 || digits == 2) && len(rest) > 0 && lex.IsSpace(rest[len(rest)-1])
+}
+
+// areAlike reports whether the lines that a quote opens and closes in are rows of one table. The quotes must be in the same column,
+// and the other columns must agree in whether they have digits first. One must have digits or the same text in both, unless the closer stands for inches.
+func (q quoting) areAlike(first, last []byte, isInches bool) bool {
+	opening, closing := bytes.Split(bytes.TrimSpace(first), []byte{q.delimiter}), bytes.Split(bytes.TrimSpace(last), []byte{q.delimiter})
+	if len(opening) != len(closing) {
+		return false
+	}
+	hasSign := isInches
+	for i := range opening {
+		a, b := bytes.TrimSpace(opening[i]), bytes.TrimSpace(closing[i])
+		switch opens, closes := bytes.Count(a, []byte{q.quote}), bytes.Count(b, []byte{q.quote}); {
+		case opens != closes || opens > 1:
+			return false
+		case opens == 1:
+			if len(a) < 2 || !isInWord(a[1]) {
+				return false
+			}
+		case len(a) == 0 || len(b) == 0:
+		case lex.IsDigit(a[0]) != lex.IsDigit(b[0]):
+			return false
+		default:
+			hasSign = hasSign || lex.IsDigit(a[0]) || bytes.Equal(a, b)
+		}
+	}
+	return hasSign
 }
 
 // isInShortRow reports whether data[i] is in a line with just a row's delimiters. Looking only so far keeps the work linear.
@@ -166,9 +213,15 @@ func (q quoting) pairs(data []byte, start int, whole bool) iter.Seq2[int, int] {
 
 // cut returns the offset after the last line break that certainly ends a row.
 func (q quoting) cut(data []byte) int {
+	isEscapedBreak := func(cut int) bool {
+		return cut > 0 && (q.escapes && endsInEscape(data, cut-1) || q.mayJoinAt(data, cut-1))
+	}
 	cut := q.cutOutsideQuotes(data)
-	for q.escapes && cut > 0 && isEscaped(data, int(parse.WithoutReturn(data, 0, cut-1).End)) {
-		cut = q.cutOutsideQuotes(data[:cut-1])
+	for isEscapedBreak(cut) {
+		for isEscapedBreak(cut) {
+			cut = lex.AfterLast(data[:cut-1], q.newline)
+		}
+		cut = q.cutOutsideQuotes(data[:cut])
 	}
 	return cut
 }

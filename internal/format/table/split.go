@@ -17,10 +17,19 @@ type splitter struct {
 	quotes    scan.Bitmap
 	isPlain   bool // no field needs unquoting
 	isRegular bool // quotes open and close in turn, as RFC 4180 has it
+	isMended  bool // a field without quotes has a delimiter or a line break in it
 }
 
 // split reads whole records from data[start] on. It clears those of the line breaks that lie within quotes.
 func (s *splitter) split(data []byte, start int, breaks scan.Bitmap) {
+	s.splitAtQuotes(data, start, breaks)
+	s.isMended = false
+	if s.isEven && !s.escapes {
+		s.joinEscapedLines(data, start, breaks)
+	}
+}
+
+func (s *splitter) splitAtQuotes(data []byte, start int, breaks scan.Bitmap) {
 	ends := s.markEnds(data, breaks)
 	hasEscapes := s.escapes && s.clearEscaped(data, start, breaks)
 	s.isPlain = !hasEscapes && bytes.IndexByte(data[start:], s.quote) < 0
@@ -91,7 +100,7 @@ func (s *splitter) clearInside(data []byte, breaks scan.Bitmap) bool {
 	}
 	for w, inside := range quoted {
 		for word := inside & breaks[w]; word != 0; word &= word - 1 {
-			if end := 64*w + bits.TrailingZeros64(word); s.isRow(data[lex.AfterLast(data[:end], s.newline):end]) {
+			if end := 64*w + bits.TrailingZeros64(word); s.countFields(data[lex.AfterLast(data[:end], s.newline):end]) == s.width {
 				return false
 			}
 		}
@@ -145,7 +154,12 @@ func (q quoting) unquote(t *parse.Text, field parse.Span) parse.Span {
 			return q.unescape(t, parse.SpanOf(open+1, open+closer), true, escapes)
 		}
 	}
-	if q.escapes {
+	text := data[field.Start:]
+	isMended := q.isEven && (bytes.IndexByte(text, q.delimiter) >= 0 || bytes.IndexByte(text, q.newline) >= 0)
+	if isMended && q.quote != '\'' && text[0] == '\'' && text[len(text)-1] == '\'' {
+		return q.withApostrophes().unquote(t, field)
+	}
+	if q.escapes || isMended {
 		return q.unescape(t, field, false, true)
 	}
 	return field

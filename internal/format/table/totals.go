@@ -3,11 +3,9 @@ package table
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"sync"
-	"unicode/utf8"
 
 	"tally/internal/format/parse"
 	"tally/internal/job"
@@ -15,61 +13,24 @@ import (
 	"tally/internal/number"
 )
 
-// A sheet's row of totals would double every sum, but Total is also a company. So a row is
-// one only if it has a label, nothing but numbers after that, and one of them adds up.
+// A sheet's row of totals would double every sum, but Total is also a company.
+// So a row is one only if it has a label, and one of the numbers after that adds up.
 
 const (
 	maxTotals     = 256 // bounds a dialect's size
 	summedColumns = 64
 )
 
-var totalsLabel = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|[ (])((sub-?)?totals?|all|overall|totale|totaal|totalt|sum|summe|summa|suma|gesamt\pL*|insgesamt|razem|celkem|toplam|итого|всего)($|[ :)])|合計|合计|总计|総計|합계`)
-})
-
-// labelStems has a part of each totalsLabel, in the usual cases.
-var labelStems = []string{"ota", "OTA", "All", "ALL", "verall", "Sum", "SUM", "sum", "esamt", "ESAMT", "zem", "kem", "plam", "того", "ТОГО", "сего", "計", "计", "합계"}
-
-// MayHaveTotals reports whether text has a word that labels totals. It is far quicker than the expression.
-func MayHaveTotals(text []byte) bool {
-	for _, stem := range labelStems {
-		for rest := text; ; {
-			at := bytes.Index(rest, []byte(stem))
-			if at < 0 {
-				break
-			}
-			start := bytes.LastIndexFunc(rest[:at], isNoLetter) + 1
-			end := len(rest)
-			if n := bytes.IndexFunc(rest[at:], isNoLetter); n >= 0 {
-				end = at + n
-			}
-			if totalsLabel().Match(rest[start:end]) {
-				return true
-			}
-			rest = rest[end:]
-		}
-	}
-	return false
-}
-
-func isNoLetter(r rune) bool { return r < utf8.RuneSelf && !lex.IsLetter(byte(r)) }
-
 // A summary is a row that looks like totals.
 type summary struct {
-	line       string
-	label      []byte
-	isNumbered bool // a number stands before the label, such as the row's or a year
-	amounts    []amount
-	isSum      bool
-}
-
-// isPlain reports whether the label ends in the word for a total, unlike "Total Recall".
-func (s *summary) isPlain() bool {
-	return totalsLabel().Match(s.label[lex.AfterLast(s.label, ' '):])
-}
-
-func (s *summary) isGrand() bool {
-	return bytes.EqualFold(bytes.TrimRight(s.label, ":"), []byte("grand total"))
+	label
+	line    string
+	column  int // of the label
+	amounts []amount
+	// isQualified says that it has other text than labels, or a number before its label, such as a year.
+	isQualified bool
+	hasText     bool
+	isSum       bool
 }
 
 type amount struct {
@@ -78,74 +39,154 @@ type amount struct {
 	lastDigit float64 // the worth of one
 }
 
-// A tally holds each column's sum over some rows.
-type tally struct {
-	sums        [summedColumns]float64
-	hasNegative [summedColumns]bool
-	rows        int
+// summaryOf returns a row that has numbers after a label, or nil.
+func summaryOf(t *parse.Text, cells []parse.Span, notation number.Notation) *summary {
+	var found summary
+	for column, span := range cells {
+		cell := bytes.TrimSpace(t.Bytes(span))
+		switch n, present, err := notation.Read(cell); {
+		case present && found.text == nil:
+			found.isQualified = true
+		case present:
+			_, scale, _ := n.Unscaled()
+			found.amounts = append(found.amounts, amount{column, n.Over(1), math.Pow10(-int(scale))})
+		case err == nil:
+		case labelOf(cell).text == nil:
+			found.hasText = true
+			found.isQualified = true
+		case found.text == nil:
+			found.label, found.column = labelOf(cell), column
+		}
+	}
+	if len(found.amounts) == 0 || found.hasText && (!found.isPlain || found.isCommon) {
+		return nil
+	}
+	return &found
 }
 
-// addsUpTo reports whether a summary has one of the sums, times a factor. Each row's number may have been rounded.
-func (t *tally) addsUpTo(s *summary, factor float64) bool {
-	return (t.rows > 1 || s.isPlain()) && slices.ContainsFunc(s.amounts, func(a amount) bool {
-		slack := min(a.lastDigit*float64(t.rows)/2, math.Abs(a.value)/1000)
-		return a.value != 0 && math.Abs(t.sums[a.column]-factor*a.value) <= slack
+// A tally holds each column's sum over some rows.
+type tally struct {
+	sums [summedColumns]float64
+	rows int
+}
+
+// addsUpTo reports whether a summary, times a factor, has a column's sum over
+// the rows that were added since an earlier tally. Each row's number may have been rounded.
+func (t *tally) addsUpTo(s *summary, since *tally, factor float64) bool {
+	rows := t.rows - since.rows
+	// That it repeats the only row above it proves little.
+	return (rows > 1 || since.rows > 0 || s.isPlain && !(s.hasText && s.isBare)) && slices.ContainsFunc(s.amounts, func(a amount) bool {
+		slack := min(a.lastDigit*float64(rows)/2, math.Abs(a.value)/1000)
+		return a.value != 0 && math.Abs(t.sums[a.column]-since.sums[a.column]-factor*a.value) <= slack
 	})
 }
 
+// An audit is what comes of adding up a table.
+type audit struct {
+	summaries   []*summary
+	all         tally // of the rows that are no sums
+	hasNegative [summedColumns]bool
+}
+
+func (a *audit) count(test func(*summary) bool) (n int) {
+	for _, row := range a.summaries {
+		n += lex.One(test(row))
+	}
+	return n
+}
+
 // findTotals has a table's rows of totals and subtotals skipped.
-func (s *sniffer) findTotals() {
+func (s *sniffer) findTotals() error {
 	if s.Width < 2 {
-		return
+		return nil
 	}
 	// Totals stand at a table's top or foot, and so does the last of its subtotals.
 	const topSize = 1 << 10
-	top, foot := s.Data[s.Body:], s.Sample.End
-	if s.Sample.Whole {
-		foot = top[max(len(top)-parse.EndSize, 0):]
-	}
-	if len(foot) > 0 && len(top) > topSize {
+	top, foot := s.Data[s.Body:], s.foot()
+	isFootUnseen := len(s.Sample.End) == 0 && !s.Sample.Whole
+	if !isFootUnseen && len(top) > topSize {
 		top = top[:lex.FindFar(top, topSize, s.Newline)]
 	}
-	isAtFoot := s.hasSummary(foot[lex.FindFar(foot, 0, s.Newline):])
-	isFootUnseen := len(foot) == 0 && !s.Sample.Whole
-	if !isAtFoot && !isFootUnseen && !s.hasSummary(top) && len(s.Sample.Before.Totals) == 0 {
-		return
+	isAtFoot := s.hasSummary(foot)
+	if !isAtFoot && !isFootUnseen && len(s.Sample.Before.Totals) == 0 && (len(foot) == len(s.Data[s.Body:]) || !s.hasSummary(top)) {
+		return nil
 	}
-	summaries, all := s.addUp(isAtFoot)
-	// Where many rows, or each year's, are totals, they are one of the table's categories, which a job may ask for.
-	if len(summaries) > maxTotals || len(summaries) > 1 && summaries[0].isNumbered {
-		if slices.ContainsFunc(summaries, func(row *summary) bool { return row.isSum }) {
-			s.Note("rows such as %s are counted, though they may be totals (--where leaves them out)", lex.Quote(summaries[0].line))
-		}
-		return
+	a := s.addUp(isAtFoot)
+	isCutShort := len(a.summaries) > maxTotals
+	sums := a.count(func(row *summary) bool { return row.isSum })
+	switch {
+	case a.isCategory():
+		return s.checkCategory(a, sums)
+	case isCutShort && sums < len(a.summaries):
+		return nil
+	case isCutShort:
+		s.Subtotals = parse.SubtotalsSkipped
+	case isFootUnseen && (s.Sample.IsPiped || a.all.rows <= bytes.Count(s.Data, []byte{s.Newline})):
+		s.expectLateTotals(a, sums)
 	}
-	hasAllRows := !s.Sample.IsPiped && all.rows > bytes.Count(s.Data, []byte{s.Newline})
-	if isFootUnseen && !hasAllRows {
-		s.Floors = all.floors(min(s.Width, summedColumns), summaries)
-	}
-	if s.Floors != nil {
+	if s.Floors != nil || s.Subtotals != "" {
 		s.FloorsMark = s.notation().Mark
 	}
-	for i, row := range summaries {
+	for i, row := range a.summaries {
 		switch {
 		case row.isSum || row.isGrand():
-			if s.Totals = append(s.Totals, parse.FingerprintOf([]byte(row.line))); len(s.Totals) == 1 {
+			if len(s.Totals) == 0 {
 				s.Note("rows of totals are skipped, such as %s", lex.Quote(row.line))
 			}
-		case i == len(summaries)-1 && !row.isNumbered && row.isPlain() && s.isLastRow(row.line):
+			if len(s.Totals) == 0 || !isCutShort {
+				s.Totals = append(s.Totals, parse.FingerprintOf([]byte(row.line)))
+			}
+		case i == len(a.summaries)-1 && !row.isQualified && row.isPlain && s.isLastRow(row.line):
 			s.Note("the last row, %s, is counted, since it is not the sum of the others (--where leaves it out)", lex.Quote(row.line))
 		}
 	}
+	return nil
+}
+
+// isCategory reports whether "Total" is one of a column's values, as in statistics that
+// have one for each year or place. A grand total would show such rows to be a sheet's subtotals.
+func (a *audit) isCategory() bool {
+	return a.count(func(row *summary) bool { return row.isQualified && row.isBare }) > 1 &&
+		a.count(func(row *summary) bool { return row.isSum && !row.isQualified }) == 0
+}
+
+// checkCategory refuses a job that would add a category of totals to the rows that they sum.
+func (s *sniffer) checkCategory(a *audit, sums int) error {
+	if sums == 0 {
+		return nil
+	}
+	row := a.summaries[slices.IndexFunc(a.summaries, func(row *summary) bool { return row.isSum })]
+	addsAmounts := slices.ContainsFunc(row.amounts, func(a amount) bool {
+		field := slices.Index(s.Columns, a.column)
+		return field >= 0 && s.Plan.IsNumeric(field)
+	})
+	if 2*sums <= len(a.summaries) || !addsAmounts || slices.Contains(s.Columns, row.column) {
+		s.Note("rows such as %s are counted, though they may be totals (--where leaves them out)", lex.Quote(row.line))
+		return nil
+	}
+	name := fmt.Sprint(row.column + 1)
+	if names := s.Names(); row.column < len(names) && names[row.column] != "" {
+		name = names[row.column]
+	}
+	return fmt.Errorf("rows such as %s are the sums of other rows, so each amount would count twice: add --where '`%s`!=%q', or put that column in the key",
+		lex.Quote(row.line), name, row.text)
+}
+
+// foot returns the last whole lines of the table, if they are at hand.
+func (s *sniffer) foot() []byte {
+	end := s.Sample.End
+	if s.Sample.Whole {
+		if end = s.Data[s.Body:]; len(end) <= parse.EndSize {
+			return end
+		}
+		end = end[len(end)-parse.EndSize:]
+	}
+	return end[lex.FindFar(end, 0, s.Newline):]
 }
 
 func (s *sniffer) isLastRow(line string) bool {
-	end := s.Sample.End
-	if s.Sample.Whole {
-		end = s.Data
-	}
 	padding := " \r\n" + string(s.Delimiter)
-	return bytes.HasSuffix(bytes.TrimRight(end, padding), bytes.TrimRight([]byte(line), padding))
+	return bytes.HasSuffix(bytes.TrimRight(s.foot(), padding), bytes.TrimRight([]byte(line), padding))
 }
 
 // firstColumns returns the layout under which each of the table's first columns is a field.
@@ -179,40 +220,41 @@ func (s *sniffer) notation() number.Notation {
 	return number.Notation{Mark: cmp.Or(s.Decimal, s.MarkOfTable(), '.')}
 }
 
-// addUp returns the table's summaries, and the tally of the rows that are no sums.
-// It reads past the sample only if there is a sign of totals.
-func (s *sniffer) addUp(isAtFoot bool) (summaries []*summary, all tally) {
+// addUp checks each summary against the rows since the table's start, and since each
+// earlier sum, so that subtotals may nest. It reads past the sample only if there is a sign of totals.
+func (s *sniffer) addUp(isAtFoot bool) *audit {
+	var a audit
 	matters := isAtFoot
-	var group tally // of the rows since the last sum
+	groupStarts := []tally{{}}
 	notation := s.notation()
 	s.Survey(s.firstColumns(), func(b *parse.Batch) bool {
 		for row := range b.Starts {
 			if found := s.summaryIn(b, row, notation); found != nil {
-				summaries = append(summaries, found)
-				found.isSum = group.addsUpTo(found, 1) || all.addsUpTo(found, 1)
-				matters = matters || found.isSum || all.rows == 0 && found.isPlain()
+				a.summaries = append(a.summaries, found)
+				for i := 0; i < len(groupStarts) && !found.isSum; i++ {
+					found.isSum = a.all.addsUpTo(found, &groupStarts[i], 1)
+				}
+				matters = matters || found.isSum || a.all.rows == 0 && found.isPlain
 				if found.isSum {
-					group = tally{}
+					groupStarts = append(groupStarts, a.all)
 					continue
 				}
 			}
-			all.rows++
-			group.rows++
+			a.all.rows++
 			for column, cells := range b.Columns {
 				if n, present, _ := notation.Read(b.Bytes(cells[row])); present {
-					all.sums[column] += n.Over(1)
-					group.sums[column] += n.Over(1)
-					all.hasNegative[column] = all.hasNegative[column] || n.Sign() < 0
+					a.all.sums[column] += n.Over(1)
+					a.hasNegative[column] = a.hasNegative[column] || n.Sign() < 0
 				}
 			}
 		}
-		return len(summaries) > maxTotals
+		return len(a.summaries) > maxTotals
 	}, func() bool { return matters })
 	// Totals may also stand above their rows, and are then half of the sum so far.
-	if len(summaries) > 0 && !summaries[0].isSum && summaries[0].isPlain() && (matters || s.Sample.Whole) {
-		summaries[0].isSum = all.addsUpTo(summaries[0], 2)
+	if len(a.summaries) > 0 && !a.summaries[0].isSum && a.summaries[0].isPlain && !a.summaries[0].hasText && (matters || s.Sample.Whole) {
+		a.summaries[0].isSum = a.all.addsUpTo(a.summaries[0], &tally{}, 2)
 	}
-	return summaries, all
+	return &a
 }
 
 // summaryIn is summaryOf for a row of firstColumns.
@@ -231,29 +273,4 @@ func (s *sniffer) summaryIn(b *parse.Batch, row int, notation number.Notation) *
 		found.line = string(line)
 	}
 	return found
-}
-
-// summaryOf returns a row that has only labels and numbers, with some of the numbers after a label, or nil.
-func summaryOf(t *parse.Text, cells []parse.Span, notation number.Notation) *summary {
-	const longestLabel = 64
-	var found summary
-	for column, span := range cells {
-		cell := bytes.TrimSpace(t.Bytes(span))
-		switch n, present, err := notation.Read(cell); {
-		case present && found.label == nil:
-			found.isNumbered = true
-		case present:
-			_, scale, _ := n.Unscaled()
-			found.amounts = append(found.amounts, amount{column, n.Over(1), math.Pow10(-int(scale))})
-		case err == nil:
-		case len(cell) > longestLabel || !totalsLabel().Match(cell):
-			return nil
-		case found.label == nil:
-			found.label = bytes.Clone(cell)
-		}
-	}
-	if len(found.amounts) == 0 {
-		return nil
-	}
-	return &found
 }

@@ -1,0 +1,115 @@
+package table
+
+import (
+	"bytes"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"tally/internal/lex"
+)
+
+const (
+	// totalsWords mean a total wherever they stand. Those that end in a star may start a longer word. The first that fits counts.
+	totalsWords = "total général,total general,total geral,totale complessivo,suma końcowa," +
+		"total,totals,subtotal,subtotals,totale,totali,totales,totaux,totais,subtotale,totaal,eindtotaal,subtotaal,totalt,totalsumma,delsumma," +
+		"summe,zwischensumme,endsumme,gesamt*,insgesamt,ergebnis,i alt,yhteensä,razem,ogółem,celkem,součet,spolu,összesen,végösszeg,ukupno,skupaj," +
+		"toplam,jumlah,σύνολο,итог,итого,всего,разом,всього,المجموع,الإجمالي,合計,合计,总计,總計,総計,小計,小计,集計,汇总,합계,총합계,소계"
+	// commonWords may mean a total, but are also in many titles and names.
+	commonWords = "all,overall,sum,summa,suma"
+)
+
+// A wordList finds its words in text, in any letter case.
+type wordList struct {
+	isStart [1 << 12]bool // by startHash, which rules out most words at once
+	words   []string
+}
+
+var labelWords = sync.OnceValue(func() *wordList {
+	l := &wordList{words: strings.Split(totalsWords+","+commonWords, ",")}
+	for _, word := range l.words {
+		first, size := utf8.DecodeRuneInString(word)
+		for _, form := range []string{word, strings.ToUpper(word), string(unicode.ToUpper(first)) + word[size:]} {
+			l.isStart[startHash([]byte(form))] = true
+		}
+	}
+	return l
+})
+
+// startHash hashes the first three bytes, with ASCII letters in one case.
+func startHash(text []byte) uint32 {
+	return (uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | 0x202020) * 0x9e3779b1 >> 20
+}
+
+// at returns the word that text starts with, or nothing.
+func (l *wordList) at(text []byte) []byte {
+	if len(text) < 3 || !l.isStart[startHash(text)] {
+		return nil
+	}
+	end := func(i int) int {
+		for i < len(text) && isInWord(text[i]) {
+			i++
+		}
+		return i
+	}
+	for _, word := range l.words {
+		stem, isStem := strings.CutSuffix(word, "*")
+		if n := len(stem); n <= len(text) && strings.EqualFold(lex.View(text[:n]), stem) && (isStem || end(n) == n) {
+			return text[:end(n)]
+		}
+	}
+	return nil
+}
+
+func isInWord(c byte) bool { return lex.IsLetter(c) || c >= utf8.RuneSelf }
+
+// last returns the last of the words in text, and what follows it.
+func (l *wordList) last(text []byte) (word, rest []byte) {
+	for i := 0; i < len(text); i++ {
+		if !isInWord(text[i]) {
+			continue
+		}
+		if found := l.at(text[i:]); found != nil {
+			word, rest = found, text[i+len(found):]
+		}
+		for i < len(text) && isInWord(text[i]) {
+			i++
+		}
+	}
+	return word, rest
+}
+
+// MayHaveTotals reports whether text has a word that labels totals.
+func MayHaveTotals(text []byte) bool {
+	word, _ := labelWords().last(text)
+	return word != nil
+}
+
+// A label is a cell with a word for a total.
+type label struct {
+	text     []byte
+	isPlain  bool // it ends in that word, unlike "Total Recall"
+	isBare   bool // it has no other word
+	isCommon bool // the word is one of commonWords
+}
+
+// labelOf reads a trimmed cell. The text of the result is nil if it is no label.
+func labelOf(cell []byte) label {
+	const longest, marks = 64, " :*()."
+	if len(cell) > longest {
+		return label{}
+	}
+	word, rest := labelWords().last(cell)
+	if word == nil {
+		return label{}
+	}
+	return label{
+		text: bytes.Clone(cell), isPlain: len(bytes.Trim(rest, marks)) == 0, isBare: len(bytes.Trim(cell, marks)) == len(word),
+		isCommon: strings.Contains(","+commonWords+",", ","+strings.ToLower(string(word))+","),
+	}
+}
+
+func (l label) isGrand() bool {
+	return bytes.EqualFold(bytes.TrimRight(l.text, ":"), []byte("grand total"))
+}

@@ -1,0 +1,166 @@
+package table
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"tally/internal/format/parse"
+	"tally/internal/lex"
+	"tally/internal/scan"
+)
+
+// In a table whose first rows all have one width, a row of another width shows a delimiter or
+// a line break that belongs to a field. Read as it stands, its columns would be out of place.
+
+// settleEvenness checks the rows from here on against the table's width, unless many of the first ones exceed it.
+func (s *sniffer) settleEvenness(rows []row) {
+	if s.Width < 2 || s.Plan.MinColumns > 0 || s.Options.IsDecoded {
+		return
+	}
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return int64(r.line.Start) < s.Body })
+	wide := 0
+	for _, r := range rows {
+		wide += lex.One(len(r.cells) > s.Width && !s.hasPunctuation(r, s.Width) && !s.hasSplitNumber(r))
+	}
+	s.IsEven = wide == 0 || 2*wide < len(rows)
+}
+
+// hasPunctuation reports whether a row has so many columns if its delimiters that a space follows are text.
+func (s *sniffer) hasPunctuation(r row, width int) bool {
+	spaced := 0
+	for _, cell := range r.cells[1:] {
+		spaced += lex.One(isPunctuation(s.Delimiter) && lex.HasPrefix(s.cells.Bytes(cell), " "))
+	}
+	return spaced > 0 && len(r.cells)-spaced == width
+}
+
+func isPunctuation(delimiter byte) bool { return delimiter == ',' || delimiter == ';' }
+
+// hasSplitNumber reports whether the job adds up the last column, and digits follow it as the only surplus: 10,5 or 1,200.
+func (s *sniffer) hasSplitNumber(r row) bool {
+	field, rest := slices.Index(s.Columns, s.Width-1), s.cell(r, s.Width)
+	return s.Delimiter == ',' && field >= 0 && s.Plan.IsNumeric(field) && r.filled == s.Width+1 && isQuantity(rest)
+}
+
+// A widthCheck deals with the rows of an even table that have too many columns.
+type widthCheck struct {
+	// isStrict says that such a row is rejected unless it can be mended. Otherwise its surplus is passed over.
+	isStrict bool
+	ends     []int // of the row at hand
+}
+
+// newWidthCheck returns nil if the job's columns cannot be out of place.
+func newWidthCheck(l *parse.Layout) *widthCheck {
+	hasHeader := len(l.Headings) > 0
+	readsLater := slices.ContainsFunc(l.Columns, func(column int) bool { return column > 0 })
+	if !l.IsEven || !hasHeader && !readsLater {
+		return nil
+	}
+	return &widthCheck{isStrict: hasHeader && readsLater}
+}
+
+// sift mends the wide rows, and returns those that are not rejected.
+func (w *widthCheck) sift(b *parse.Batch, rows []parse.Span, s *splitter) []parse.Span {
+	return slices.DeleteFunc(rows, func(row parse.Span) bool {
+		w.ends = w.ends[:0]
+		for at := s.ends.Next(int(row.Start)); at < int(row.End); at = s.ends.Next(at + 1) {
+			w.ends = append(w.ends, at)
+		}
+		data := b.Data[:row.End]
+		if len(w.ends) < s.width || w.mend(data, int(row.Start), s) || !w.isStrict {
+			return false
+		}
+		if surplus := data[w.ends[s.width-1]:]; len(bytes.Trim(surplus, " "+string(s.delimiter)+string(s.quote))) == 0 {
+			return false
+		}
+		b.Reject(row, fmt.Sprintf("%d columns under a header of %d: put quotes around a field that has a %q in it, or count such rows as they are with --min-columns 1",
+			len(w.ends)+1, s.width, s.delimiter))
+		return true
+	})
+}
+
+// mend looks for one kind of delimiter that accounts for all of a row's surplus: those
+// after a backslash, between apostrophes, or before a space. It makes them part of their fields.
+func (w *widthCheck) mend(data []byte, start int, s *splitter) bool {
+	var enclosed scan.Bitmap // by apostrophes, from start on
+	if bytes.IndexByte(data[start:], '\'') >= 0 {
+		enclosed = make(scan.Bitmap, (len(data)-start)/64+2)
+		for open, closer := range s.withApostrophes().pairs(data[start:], 0, true) {
+			for i := open; i < closer; i++ {
+				enclosed.Set(i)
+			}
+		}
+	}
+	for _, isText := range []func(at int) bool{
+		func(at int) bool { return isEscaped(data, at) },
+		func(at int) bool { return enclosed != nil && enclosed.From(at-start)&1 != 0 },
+		func(at int) bool { return isPunctuation(s.delimiter) && lex.HasPrefix(data[at+1:], " ") },
+	} {
+		texts := 0
+		for _, at := range w.ends {
+			texts += lex.One(isText(at))
+		}
+		if len(w.ends)+1-texts != s.width {
+			continue
+		}
+		for _, at := range w.ends {
+			if isText(at) {
+				s.ends.Clear(at, at+1)
+			}
+		}
+		s.isMended = true
+		return true
+	}
+	return false
+}
+
+// joinEscapedLines clears the line breaks after a backslash where that makes one row of
+// several short lines, as MySQL writes them. Where each line is a row, the backslash ends a path.
+func (s *splitter) joinEscapedLines(data []byte, start int, breaks scan.Bitmap) {
+	for at := lex.FindFar(data, start, '\\'); at < len(data); at = lex.FindFar(data, at, '\\') {
+		first := lex.AfterLast(data[:at], s.newline)
+		firstEnd := lex.FindFar(data, at, s.newline)
+		end, columns := firstEnd, s.countUnescaped(data[first:firstEnd])
+		for end+1 < len(data) && endsInEscape(data, end) && breaks.From(end)&1 != 0 && columns <= s.width {
+			next := lex.FindFar(data, end+1, s.newline)
+			columns += s.countUnescaped(data[end+1:next]) - 1
+			end = next
+		}
+		if columns != s.width || endsInEscape(data, end) {
+			at = max(firstEnd, lex.AfterLast(data[:end], s.newline)) // the last line may start such a row
+			continue
+		}
+		for at = firstEnd; at < end; at = lex.FindFar(data, at+1, s.newline) {
+			s.ends.Clear(at, at+1)
+			breaks.Clear(at, at+1)
+		}
+		if end > firstEnd {
+			s.clearEscaped(data[:end], first, breaks)
+			s.isMended = true
+		}
+	}
+}
+
+// mayJoinAt reports whether joinEscapedLines could clear the break at data[end], once it has seen the next line.
+func (q quoting) mayJoinAt(data []byte, end int) bool {
+	if !q.isEven || !endsInEscape(data, end) {
+		return false
+	}
+	next := lex.FindFar(data, end+1, q.newline)
+	return next == len(data) || q.countUnescaped(data[lex.AfterLast(data[:end], q.newline):next]) <= q.width
+}
+
+// endsInEscape reports whether a backslash escapes the line break at data[end].
+func endsInEscape(data []byte, end int) bool {
+	return isEscaped(data, int(parse.WithoutReturn(data, 0, end).End))
+}
+
+// countUnescaped is countFields without the delimiters that follow a backslash.
+func (q quoting) countUnescaped(text []byte) int {
+	count := 1
+	for at := lex.FindUnescaped(text, 0, q.delimiter); at < len(text); at = lex.FindUnescaped(text, at+1, q.delimiter) {
+		count++
+	}
+	return count
+}
