@@ -30,12 +30,19 @@ func (s *sniffer) settleEvenness(rows []row) {
 func (s *sniffer) hasPunctuation(r row, width int) bool {
 	spaced := 0
 	for _, cell := range r.cells[1:] {
-		spaced += lex.One(isPunctuation(s.Delimiter) && lex.HasPrefix(s.cells.Bytes(cell), " "))
+		spaced += lex.One(isPunctuation(s.Data[:r.line.End], int(cell.Start)-1))
 	}
 	return spaced > 0 && len(r.cells)-spaced == width
 }
 
-func isPunctuation(delimiter byte) bool { return delimiter == ',' || delimiter == ';' }
+// isPunctuation reports whether the delimiter at line[at] stands as a comma does in prose.
+func isPunctuation(line []byte, at int) bool {
+	if at < 1 || at+2 >= len(line) {
+		return false
+	}
+	mark := line[at]
+	return (mark == ',' || mark == ';') && line[at-1] != mark && line[at+1] == ' ' && line[at+2] != mark
+}
 
 // hasSplitNumber reports whether the job adds up the last column, and digits follow it as the only surplus: 10,5 or 1,200.
 func (s *sniffer) hasSplitNumber(r row) bool {
@@ -95,7 +102,7 @@ func (w *widthCheck) mend(data []byte, start int, s *splitter) bool {
 	for _, isText := range []func(at int) bool{
 		func(at int) bool { return isEscaped(data, at) },
 		func(at int) bool { return enclosed != nil && enclosed.From(at-start)&1 != 0 },
-		func(at int) bool { return isPunctuation(s.delimiter) && lex.HasPrefix(data[at+1:], " ") },
+		func(at int) bool { return isPunctuation(data, at) },
 	} {
 		texts := 0
 		for _, at := range w.ends {
