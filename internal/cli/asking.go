@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"tally/internal/job"
 	"tally/internal/join"
@@ -83,37 +84,13 @@ func (t tables) Set(text string) error {
 	return nil
 }
 
-// addSteps adds the flags of a question's steps, in the order in which they apply. Ingest has a --where of its own.
-func (f *answerFlags) addSteps(command *cobra.Command) {
-	flags := command.Flags()
+// add gives a command the flags of a kind of question, except one that it has: the --where of ingest belongs to the job.
+func (f *answerFlags) add(command *cobra.Command, kind query.Kind) {
+	flags := pflag.NewFlagSet(kind.Name, pflag.ContinueOnError)
 	flags.Var((*joins)(&f.Join), "join", "give each key the columns of its row in a table: `FILE:COLUMN[=FIELD]`, or a MaxMind .mmdb (repeats)")
-	flags.BoolVar(&f.All, "all", false, "add the joined table's other rows, with count 0")
-	if flags.Lookup("where") == nil {
-		flags.StringArrayVar(&f.Where, "where", nil, "keep the keys that meet a `condition` such as 'status>=500' (repeats)")
-	}
-	flags.StringArrayVar(&f.Group, "group", nil, "roll up to these `fields` or expressions, merging every measure")
-	flags.BoolVar(&f.Total, "total", false, "roll up to one row with no key")
-	flags.BoolVar(&f.Counts, "counts", false, "leave the measures out, which makes a roll-up quicker")
-	flags.StringArrayVar(&f.Show, "show", nil, "add these `columns` or expressions, such as 'count/total(count) as share'")
-	flags.StringArrayVar(&f.Having, "having", nil, "keep the rows that meet a `condition` such as 'count>=50' (repeats)")
-	flags.StringVar(&f.Since, "since", "", "count only from this `time` on: 10m, 7d, 2026-03-01, 2026-03-01T10:00:00Z")
-	flags.StringVar(&f.Until, "until", "", "count only before this `time`")
 	flags.BoolVar(&f.failIfAny, "fail-if-any", false, "exit 3 if the answer has a row")
-}
-
-func (f *answerFlags) addOrder(command *cobra.Command, usual string) {
-	command.Flags().StringArrayVar(&f.By, "by", nil, "rank by these `columns` or expressions, largest first, or by key (default: "+usual+")")
-	command.Flags().BoolVar(&f.Asc, "asc", false, "smallest first")
-}
-
-const usualOrder = "the first measure, else count"
-
-func (f *answerFlags) addRanking(command *cobra.Command, usual string) {
-	f.addOrder(command, usual)
-	flags := command.Flags()
-	flags.StringVar(&f.Per, "per", "", "rank within each value of this key `field`")
-	flags.StringVar(&f.Match, "match", "", "only keys whose last field matches this `regex`")
-	flags.StringVar(&f.Exclude, "exclude", "", "only keys whose last field does not match this `regex`")
+	kind.Bind(&f.Request, flags)
+	command.Flags().AddFlagSet(flags)
 }
 
 // question makes a command connect, and then answer. It returns where the command's flags go.
@@ -138,34 +115,36 @@ func (a *app) question(command *cobra.Command, answer func(context.Context, *ask
 		}
 		return answer(ctx, q)
 	}
-	command.Flags().SortFlags = false
 	addOutput(command, &q.output, outputs...)
 	return q
 }
 
 // aboutKeys is question for the commands whose answer is totals.
-func (a *app) aboutKeys(command *cobra.Command, answer func(context.Context, *asking) error) *asking {
+func (a *app) aboutKeys(command *cobra.Command, kind query.Kind, answer func(context.Context, *asking) error) *asking {
 	q := a.question(command, answer, string(render.Prometheus))
 	addJob(command, &q.Job)
-	q.addSteps(command)
+	q.add(command, kind)
+	if kind.IsRanking {
+		command.Flags().IntVarP(&q.N, "top", "n", 10, "how many keys")
+	}
 	command.Flags().BoolVar(&q.wait, "wait", false, "answer once running replays and the queue are done")
 	return q
 }
 
 // watchable is aboutKeys for the commands whose answer is printed whole, or kept up to date.
-func (a *app) watchable(command *cobra.Command, ask query.Asker) *asking {
-	q := a.aboutKeys(command, func(ctx context.Context, q *asking) error {
+func (a *app) watchable(kind query.Kind, command *cobra.Command) *cobra.Command {
+	q := a.aboutKeys(command, kind, func(ctx context.Context, q *asking) error {
 		if q.watch {
-			return a.watch(ctx, ask, q)
+			return a.watch(ctx, kind.Ask, q)
 		}
-		totals, err := ask(q.Client, ctx, q.request())
+		totals, err := kind.Ask(q.Client, ctx, q.request())
 		if err != nil {
 			return err
 		}
-		return q.verdict(len(totals.Rows) > 0, a.print(q.style(), totals))
+		return q.verdict(totals.Any, a.print(q.style(), totals))
 	})
 	command.Flags().BoolVar(&q.watch, "watch", false, "keep the answer up to date: on the whole screen, or as JSON lines in a pipe")
-	return q
+	return command
 }
 
 func (a *app) print(style render.Style, totals *query.Totals) error {

@@ -23,15 +23,14 @@ func dumpCommand(a *app) *cobra.Command {
 		Example: "  query dump --job wordcount > counts.tsv\n  query dump --job wordcount --out results   # results/part-r-00000 and _SUCCESS",
 	}
 	var dir string
-	q := a.aboutKeys(command, func(ctx context.Context, q *asking) error {
+	a.aboutKeys(command, query.Dump, func(ctx context.Context, q *asking) error {
 		if dir != "" {
 			return a.dumpInto(ctx, q, dir)
 		}
 		totals, err := a.dump(ctx, q, os.Stdout, q.style())
-		return q.verdict(totals != nil && totals.Keys > 0, err)
+		return q.verdict(totals != nil && totals.Any, err)
 	})
 	command.Flags().StringVar(&dir, "out", "", "write Hadoop's part-r-00000 and _SUCCESS into this new `directory`")
-	q.addOrder(command, "the keys' bytes")
 	return command
 }
 
@@ -67,5 +66,5 @@ func (a *app) dumpInto(ctx context.Context, q *asking, dir string) error {
 	if !totals.Complete {
 		return fmt.Errorf("%s has no _SUCCESS, since the totals are not complete: --wait waits for a running replay", dir)
 	}
-	return q.verdict(totals.Keys > 0, os.WriteFile(filepath.Join(dir, "_SUCCESS"), nil, 0o666))
+	return q.verdict(totals.Any, os.WriteFile(filepath.Join(dir, "_SUCCESS"), nil, 0o666))
 }

@@ -66,8 +66,7 @@ Built-in jobs: ` + job.BuiltinNames() + ".",
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show how the first records are read, and store nothing")
 	flags.BoolVar(&f.strict, "strict", false, "exit 1 if any record or value is rejected")
 	flags.IntVarP(&f.answer.N, "top", "n", 0, "print the top `N` at the end")
-	f.answer.addSteps(command)
-	f.answer.addRanking(command, usualOrder)
+	f.answer.add(command, query.Top)
 	addOutput(command, &f.answer.output, string(render.Prometheus))
 	a.addMetrics(command)
 	command.AddCommand(recountCommand(a), forgetCommand(a), dropCommand(a), restoreCommand(a), ingestServeCommand(a))
@@ -173,7 +172,7 @@ func (a *app) printTops(ctx context.Context, f *ingestFlags, report *ingest.Repo
 		if len(report.Jobs) > 1 && style.Format != render.JSON {
 			a.say("Job " + j.Name + ":")
 		}
-		hasRows = hasRows || len(totals.Rows) > 0
+		hasRows = hasRows || totals.Any
 		if err := a.print(style, totals); err != nil {
 			return f.answer.verdict(hasRows, err)
 		}

@@ -33,7 +33,7 @@ func queryCommand(a *app) *cobra.Command {
 }
 
 func topCommand(a *app) *cobra.Command {
-	command := &cobra.Command{
+	return a.watchable(query.Top, &cobra.Command{
 		Use:   "top --job JOB",
 		Short: "Rank a job's keys",
 		Example: `  query top --job hobbies -n 10
@@ -43,49 +43,36 @@ func topCommand(a *app) *cobra.Command {
   query top --job visits --join pages.csv:id --show name
   query top --job web --since 5m --where 'status>=500' --total --having 'count>100' --fail-if-any
   query top --job chat --since 10m --watch`,
-	}
-	q := a.watchable(command, (*query.Client).Top)
-	command.Flags().IntVarP(&q.N, "top", "n", 10, "how many keys")
-	q.addRanking(command, usualOrder)
-	return command
+	})
 }
 
 func getCommand(a *app) *cobra.Command {
-	command := &cobra.Command{
+	return a.watchable(query.Get, &cobra.Command{
 		Use:     "get --job JOB KEY...",
 		Short:   "Show some keys' totals",
 		Long:    "Get shows the totals of keys, and 0 for one that was never seen. A key of several fields has a comma or a tab between them.",
 		Example: "  query get --job hobbies Music Chess\n  query get --job sales 'France,2026' --since 7d",
 		Args:    cobra.MinimumNArgs(1),
-	}
-	a.watchable(command, (*query.Client).Get)
-	return command
+	})
 }
 
 func seriesCommand(a *app) *cobra.Command {
-	command := &cobra.Command{
+	return a.watchable(query.Series, &cobra.Command{
 		Use:     "series --job JOB [KEY...]",
 		Short:   "Show totals over time",
 		Long:    "Series shows some keys' totals step by step, or without keys those of each --group, or of all keys together.",
 		Example: "  query series --job chat --step 1h\n  query series --job chat ann bo --since 7d --step 1d",
 		Args:    cobra.ArbitraryArgs,
-	}
-	q := a.watchable(command, (*query.Client).Series)
-	command.Flags().StringVar(&q.Step, "step", "", "the `period` of each point, such as 5m, 1h, 1d, 1mo or 1y (default: one that gives up to 100)")
-	return command
+	})
 }
 
 func trendingCommand(a *app) *cobra.Command {
-	command := &cobra.Command{
+	return a.watchable(query.Trending, &cobra.Command{
 		Use:     "trending --job JOB",
 		Short:   "Show the biggest changes against the period before",
 		Long:    "Trending ranks keys by how much their count, or the measure in --by, rose or fell against the period of the same length before. The default is the last hour.",
 		Example: "  query trending --job chat --since 1h\n  query trending --job paths --since 2026-03-02 --until 2026-03-03",
-	}
-	q := a.watchable(command, (*query.Client).Trending)
-	command.Flags().IntVarP(&q.N, "top", "n", 10, "how many keys")
-	q.addRanking(command, "count; a measure or count ranks by its change")
-	return command
+	})
 }
 
 func jobsCommand(a *app) *cobra.Command {

@@ -54,6 +54,8 @@ func (c *checker) convert(n *node, kind Kind) *node {
 		return c.convertBranches(n, kind)
 	case n.kind == kind:
 		return n
+	case kind == Duration && n.isDifference():
+		return c.timeBetween(n)
 	case n.op == opConstant && (kind == Text || n.kind == Text):
 		return c.convertConstant(n, kind)
 	case n.kind == Number && kind == Time && n.op != opConstant:
@@ -70,6 +72,20 @@ func (c *checker) convertAll(nodes []*node, kind Kind) []*node {
 		converted[i] = c.convert(n, kind)
 	}
 	return converted
+}
+
+// isDifference reports whether the node subtracts one text from another, both read as numbers.
+func (n *node) isDifference() bool {
+	isRead := func(n *node) bool { return n.op == opConvert && n.args[0].kind == Text }
+	return n.op == opArithmetic && n.sign == '-' && isRead(n.args[0]) && isRead(n.args[1])
+}
+
+// timeBetween returns a difference that reads its texts as times, as end - start>1h needs.
+func (c *checker) timeBetween(n *node) *node {
+	between := *n
+	between.kind = Duration
+	between.args = []*node{c.convert(n.args[0].args[0], Time), c.convert(n.args[1].args[0], Time)}
+	return &between
 }
 
 // branches returns the arguments of an if or a coalesce that may be its value.
@@ -155,6 +171,7 @@ func (c *checker) compare(o outcomes, left *node, others ...*node) *node {
 	}
 	if o == onlyEqual {
 		c.checkPossible(left, others)
+		lowerLike(left, others)
 	} else if left.function != nil && left.function.values != nil && !slices.IsSorted(left.function.values) {
 		c.fail(left.start, "what %s gives has no order here: write in (a, b)", left.function.Name)
 	}
@@ -192,12 +209,47 @@ func kindToCompare(operands []*node) Kind {
 
 // checkPossible refuses to look for a value that a function never gives, such as Saturday for Sat.
 func (c *checker) checkPossible(left *node, others []*node) {
-	if left.function == nil || left.function.values == nil {
-		return
-	}
+	f := left.function
 	for _, n := range others {
-		if n.op == opConstant && len(n.text) > 0 && !slices.Contains(left.function.values, string(n.text)) {
-			c.fail(n.start, "%s gives one of %s", left.function.Name, strings.Join(left.function.values, ", "))
+		switch {
+		case f == nil || n.op != opConstant || len(n.text) == 0:
+		case f.values != nil && !slices.Contains(f.values, string(n.text)):
+			c.fail(n.start, "%s gives one of %s", f.Name, strings.Join(f.values, ", "))
+		case f.isIdempotent && (f.kind == Text || n.kind == f.kind):
+			c.checkUnchanged(left, n)
+		}
+	}
+}
+
+// checkUnchanged refuses a constant that an idempotent call would change, since the call then never gives it.
+func (c *checker) checkUnchanged(n, constant *node) {
+	again := &call{}
+	for _, arg := range append([]*node{constant}, n.args[1:]...) {
+		if arg.op != opConstant {
+			return
+		}
+		again.args = append(again.args, value{text: arg.text, number: arg.number})
+	}
+	hasValue := n.function.apply(again)
+	result, wanted := string(again.out), string(constant.text)
+	if n.kind == Number {
+		result, wanted = again.number.String(), constant.number.String()
+	}
+	switch {
+	case hasValue && result != wanted:
+		c.fail(constant.start, "%s never gives this: did you mean %q?", c.written(n), result)
+	case !hasValue && n.function.Name != "host": // which takes a name without a dot only from a whole URL
+		c.fail(constant.start, "%s never gives this, but values such as %s", c.written(n), n.function.Summary)
+	}
+}
+
+// lowerLike puts texts in lower case if the field that they are to equal is.
+func lowerLike(left *node, others []*node) {
+	for _, n := range others {
+		if left.isLower && n.isText() {
+			c := call{args: []value{{text: n.text}}}
+			lower(&c)
+			n.text = c.out
 		}
 	}
 }

@@ -2,6 +2,8 @@ package expr
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -41,6 +43,11 @@ func printable(text string) string {
 // Advice returns what was probably meant by a name that is none of the fields, or "".
 // An open scope takes a call of an unknown function, or a-b, for a name.
 func Advice(name string, fields []string) string {
+	for _, habit := range habits {
+		if habit.pattern().MatchString(name) {
+			return habit.advice
+		}
+	}
 	if near := nearest(name, fields); near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
@@ -57,21 +64,23 @@ func Advice(name string, fields []string) string {
 	if left, _, hasMinus := strings.Cut(name, "-"); hasMinus && containsFold(fields, left) {
 		return "a minus needs spaces around it"
 	}
-	if otherOperators().MatchString(name) {
-		return `the comparisons are = != < <= > >=, ~ and !~ for a regex, and in (a, b); no value is ""`
-	}
 	return ""
 }
 
-var otherOperators = lazyRegexp(`(?i) (?:is|like|contains|between|matches|startswith|endswith|eq|ne|gt|lt) `)
+// habits are what people bring from SQL and other tools.
+var habits = []struct {
+	pattern func() *regexp.Regexp
+	advice  string
+}{
+	{lazyRegexp(`(?i) (?:is|like|contains|between|matches|startswith|endswith|eq|ne|gt|lt) `),
+		`the comparisons are = != < <= > >=, ~ and !~ for a regex, and in (a, b); no value is ""`},
+	{lazyRegexp(`(?i)^(?:sum|min|max|mean|count|distinct) ?\(`), "a measure is written as sum:FIELD, and total(x) adds up a column of the answer"},
+	{lazyRegexp(`(?i). (?:asc|desc)$`), "the largest comes first, unless you give --asc"},
+	{lazyRegexp(`(?i)^[\d.]+ ?[kmgt]i?b?$`), "write a number without its unit, such as 1e6"},
+}
 
 func containsFold(names []string, name string) bool {
-	for _, other := range names {
-		if strings.EqualFold(other, name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 // nearest returns the name that is the fewest slips of the hand away, or "" if none is near.

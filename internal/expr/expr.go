@@ -40,6 +40,8 @@ func (k Kind) String() string {
 type Field struct {
 	Name string
 	Kind Kind
+	// IsLower says that the field was put in lower case. Text that is to equal it then is too.
+	IsLower bool
 }
 
 // A Scope is what the names in some expressions mean. They all number their fields by its Fields.
@@ -57,6 +59,7 @@ type Scope struct {
 	Zone      *time.Location // of dates and time functions; nil is UTC
 	Now       time.Time      // what "90d ago" counts back from; the zero time refuses it
 	HasTotals bool           // whether total and avg are allowed
+	Elsewhere string         // ends the refusal of an unknown field, and says where else to find it
 }
 
 // Parse reads and checks an expression. A failure is an *Error, and leaves the scope as it was.
@@ -101,7 +104,8 @@ func (s *Scope) Index(name string) int {
 	return i
 }
 
-func (s *Scope) fieldNames() []string {
+// FieldNames returns the name of each of Fields.
+func (s *Scope) FieldNames() []string {
 	names := make([]string, len(s.Fields))
 	for i, field := range s.Fields {
 		names[i] = field.Name
@@ -153,6 +157,18 @@ func (e *Expr) Reads(field int, kind Kind) bool {
 	return e.root.has(func(n *node) bool {
 		return (n.op == opConvert && n.kind == kind || n.op == opCompareAny) && slices.ContainsFunc(n.args, isField)
 	})
+}
+
+// GivesNumbers reports whether each value is a number, or that of a field which passes a test. An if or a coalesce may be so.
+func (e *Expr) GivesNumbers(isNumber func(field int) bool) bool {
+	var gives func(*node) bool
+	gives = func(n *node) bool {
+		if n.op == opIf || n.op == opCoalesce {
+			return !slices.ContainsFunc(n.branches(), func(branch *node) bool { return !gives(branch) })
+		}
+		return n.kind == Number || n.op == opField && isNumber(n.field) || n.isText() && len(n.text) == 0
+	}
+	return gives(e.parsed)
 }
 
 // HasTotals reports whether the expression calls total or avg, and so needs Evaluator.Accumulate.

@@ -94,15 +94,19 @@ func (ev *Evaluator) checkReading(n, parent *node) *Error {
 	advice, isEquality := "", false
 	if parent != nil && parent.op == opCompare {
 		advice, isEquality = textAdvice, parent.outcomes == onlyEqual
+	} else if parent != nil && parent.kind == Number && parent.isDifference() {
+		advice = ". For the time between two stamps, write (a - b)/1s"
 	}
 	r := ev.newReader(arg)
 	return ev.checkValues(n, arg, n.kind.String(), advice, func(row uint32) bool {
 		if result.Known[row] || !isEquality {
 			return result.Known[row]
 		}
-		// Plain text is surely unequal, as most titles are to 1917. But 500ms may or may not be 500.
-		_, kind := r.readAny(row, ev.textOf(arg, row))
-		return kind == Text
+		// Plain text is surely unequal, as most titles are to 1917. But 500ms may or may not be 500, and true may be 1.
+		text := ev.textOf(arg, row)
+		_, kind := r.readAny(row, text)
+		_, isTruth := readTruth(text)
+		return kind == Text && !isTruth
 	})
 }
 

@@ -14,15 +14,15 @@ var Functions = []*Function{
 	{Name: "weekday", Summary: "Mon to Sun", params: []param{aTime}, apply: weekday, values: Weekdays},
 	{Name: "hour", Summary: "0 to 23, also of a time with no date", params: []param{{name: "time", kind: Time, orClock: true}}, kind: Number, apply: hour},
 
-	{Name: "round", Summary: "to so many digits after the point, or none; halves go away from zero", params: []param{aNumber, whole("digits", -decimal.MaxDigits, decimal.MaxDigits)}, optional: 1, kind: Number, apply: round},
-	{Name: "floor", Summary: "the whole number at or below", params: []param{aNumber}, kind: Number, apply: floor},
-	{Name: "abs", Summary: "without the sign", params: []param{aNumber}, kind: Number, apply: abs},
-	{Name: "bin", Summary: "the multiple of the width at or below", params: []param{aNumber, aWidth}, kind: Number, apply: bin},
+	{Name: "round", Summary: "to so many digits after the point, or none; halves go away from zero", params: []param{aNumber, whole("digits", -decimal.MaxDigits, decimal.MaxDigits)}, optional: 1, kind: Number, apply: round, isIdempotent: true},
+	{Name: "floor", Summary: "the whole number at or below", params: []param{aNumber}, kind: Number, apply: floor, isIdempotent: true},
+	{Name: "abs", Summary: "without the sign", params: []param{aNumber}, kind: Number, apply: abs, isIdempotent: true},
+	{Name: "bin", Summary: "the multiple of the width at or below", params: []param{aNumber, aWidth}, kind: Number, apply: bin, isIdempotent: true},
 
-	{Name: "lower", Summary: "in lower case", params: []param{aText}, apply: lower},
-	{Name: "upper", Summary: "in upper case", params: []param{aText}, apply: upper},
+	{Name: "lower", Summary: "in lower case", params: []param{aText}, apply: lower, isIdempotent: true},
+	{Name: "upper", Summary: "in upper case", params: []param{aText}, apply: upper, isIdempotent: true},
 	{Name: "length", Summary: "how many characters, as a reader sees them", params: []param{aText}, kind: Number, apply: length, takesEmpty: true},
-	{Name: "left", Summary: "the first n characters", params: []param{aText, whole("n", 0, maxCount)}, apply: left},
+	{Name: "left", Summary: "the first n characters", params: []param{aText, whole("n", 0, maxCount)}, apply: left, isIdempotent: true},
 	{Name: "part", Summary: "the nth piece between separators, from 1, or from -1 for the last", params: []param{aText, aSeparator, aPosition}, apply: part},
 	{Name: "extract", Summary: "the first match, or its first group if the regex has one", params: []param{aText, aRegex}, apply: extract},
 	{Name: "replace", Summary: "with each match replaced; $1 or \\1 is its first group", params: []param{aText, aRegex, {name: "with"}}, apply: replace},
@@ -30,15 +30,15 @@ var Functions = []*Function{
 	{Name: "if", Summary: "a where the condition holds, else b", params: []param{{name: "condition"}, {name: "a"}, {name: "b"}}, op: opIf},
 	{Name: "coalesce", Summary: "the first that has a value", params: []param{{name: "a"}, {name: "b"}, {name: "..."}}, optional: 1, op: opCoalesce},
 
-	{Name: "host", Summary: "www.example.co.uk", params: []param{aURL}, apply: host, needs: "a URL"},
-	{Name: "domain", Summary: "example.co.uk, by the public suffix list", params: []param{aURL}, apply: domain, needs: "a URL", fits: hasHost},
+	{Name: "host", Summary: "www.example.co.uk", params: []param{aURL}, apply: host, needs: "a URL", isIdempotent: true},
+	{Name: "domain", Summary: "example.co.uk, by the public suffix list", params: []param{aURL}, apply: domain, needs: "a URL", fits: hasHost, isIdempotent: true},
 	{Name: "param", Summary: "the value of a query parameter, decoded", params: []param{aURL, {name: "name"}}, apply: queryParam},
-	{Name: "route", Summary: "/user/*/cart: each segment that is a number, UUID or hash masked, and no query", params: []param{{name: "path"}}, apply: route, needs: "a path"},
+	{Name: "route", Summary: "/user/*/cart: each segment that is a number, UUID or hash masked, and no query", params: []param{{name: "path"}}, apply: route, needs: "a path", isIdempotent: true},
 	{Name: "class", Summary: "1xx to 5xx", params: []param{{name: "status", kind: Number}}, apply: class, needs: "an HTTP status", values: classes},
-	{Name: "browser", Summary: "Chrome, Firefox, Safari and so on, or Bot", params: []param{anAgent}, apply: browser, needs: "a user agent", fits: isAgent},
-	{Name: "os", Summary: "Windows, MacOS, Linux, Android, iOS and so on", params: []param{anAgent}, apply: system, needs: "a user agent", fits: isAgent},
+	{Name: "browser", Summary: "Chrome, Firefox, Safari and so on, or Bot", params: []param{anAgent}, apply: browser, values: browsers, needs: "a user agent", fits: isAgent},
+	{Name: "os", Summary: "Windows, MacOS, Linux, Android, iOS and so on", params: []param{anAgent}, apply: system, values: systems, needs: "a user agent", fits: isAgent},
 	{Name: "bot", Summary: "whether it is a crawler or a script", params: []param{anAgent}, kind: Condition, apply: bot, needs: "a user agent", fits: isAgent},
-	{Name: "net", Summary: "192.0.2.0/24", params: []param{{name: "ip"}, whole("bits", 0, 128)}, apply: network, needs: "an IP address"},
+	{Name: "net", Summary: "192.0.2.0/24", params: []param{{name: "ip"}, whole("bits", 0, 128)}, apply: network, needs: "an IP address", isIdempotent: true},
 
 	{Name: "template", Summary: "with numbers, addresses, ids, stamps and quoted text masked", params: []param{{name: "message"}}, apply: template},
 
@@ -60,6 +60,8 @@ type Function struct {
 	apply      func(*call) bool
 	takesEmpty bool
 	isMean     bool
+	// isIdempotent says that the function leaves its own results as they are.
+	isIdempotent bool
 
 	// needs describes a first argument that fits: one that gives a value or, if there is such a test, passes fits.
 	needs  string

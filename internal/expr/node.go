@@ -47,8 +47,10 @@ type node struct {
 	start, end int // in the expression's text
 	depth      int
 
-	name  string // of a field
-	field int    // its position in the scope
+	// A field's name, its position in the scope, and its IsLower.
+	name    string
+	field   int
+	isLower bool
 
 	// A constant has its spelling in text, whatever its kind. One of kind Time
 	// stands for all the seconds from number up to until, such as a whole day.

@@ -25,7 +25,7 @@ type parser struct {
 func newParser(scope *Scope, text string) *parser {
 	p := &parser{cursor: cursor{text: text}, checker: checker{source: text, zone: scope.zone()}, scope: scope, names: scope.Names}
 	if !scope.IsOpen {
-		p.names = scope.fieldNames()
+		p.names = scope.FieldNames()
 	}
 	return p
 }
@@ -275,11 +275,11 @@ func (p *parser) field(name string, start, end int) *node {
 	case n.name == "":
 		return p.fail(start, "a field's name is empty")
 	case i >= 0:
-		n.kind = p.scope.Fields[i].Kind
+		n.kind, n.isLower = p.scope.Fields[i].Kind, p.scope.Fields[i].IsLower
 	case !p.scope.IsOpen:
 		advice := Advice(n.name, p.names)
 		if advice == "" {
-			advice = "the fields are " + strings.Join(p.names, ", ")
+			advice = "the fields are " + strings.Join(p.names, ", ") + p.scope.Elsewhere
 		}
 		return p.fail(start, "there is no field %.60q: %s", n.name, advice)
 	}

@@ -177,7 +177,7 @@ func (g generator) condition(depth int) conditionTerm {
 		{"m != 3", func(r record) bool { return rat(r["m"]) == nil || rat(r["m"]).Cmp(rat("3")) != 0 }},
 		{s.text + "=" + word, func(r record) bool { return s.eval(r) == word }},
 		{s.text + sign + QuoteText(word), func(r record) bool { return holds(sign, strings.Compare(s.eval(r), word)) }},
-		{s.text + " not in (ab, b, k1, k2, Ab)", func(r record) bool { return !slices.Contains([]string{"ab", "b", "k1", "k2", "Ab"}, s.eval(r)) }},
+		{s.text + " not in (ab, b, k1, k2, k3)", func(r record) bool { return !slices.Contains([]string{"ab", "b", "k1", "k2", "k3"}, s.eval(r)) }},
 		{s.text + `~\d+`, func(r record) bool { return digits.MatchString(s.eval(r)) }},
 		{"at" + sign + "2024-06", func(r record) bool {
 			at, isTime := g.time(r)

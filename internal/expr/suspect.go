@@ -103,7 +103,7 @@ func (ev *Evaluator) suspectBareText(n *node, names []string) *Error {
 		}
 		if advice := ev.adviseOn(left, bare.text, names); advice != "" {
 			has := &node{op: opCompare, kind: Condition, outcomes: onlyEqual, args: []*node{left, bare}}
-			return ev.unless(has, bare, fmt.Sprintf("%.60q is read as text, which no record has. %s; if just this text is meant, put it in quotes", bare.text, advice))
+			return ev.unless(has, bare, fmt.Sprintf("%.60q is read as text, which no record has. %s. If just this text is meant, put it in quotes", bare.text, advice))
 		}
 	}
 	return nil
@@ -135,10 +135,31 @@ func (ev *Evaluator) adviseOn(left *node, text []byte, names []string) string {
 		return `For no value, write ""`
 	case (hasDigit(text) || left.function != nil) && ev.givesQuantities(left):
 		return fmt.Sprintf("%s holds numbers or times: compare it with < and >, and write a date as 2026-03-14", ev.written(left))
-	case left.function != nil && ev.anyValue(left, func(value []byte) bool { return bytes.EqualFold(value, text) }):
-		return left.function.Name + " gives it in another case"
+	}
+	if other := ev.otherSpelling(left, text); other != nil && !ev.expr.hasConstant(other) {
+		return fmt.Sprintf("Did you mean %.60q? For any letter case, use ~(?i)", other)
 	}
 	return ""
+}
+
+// otherSpelling returns a node's value that is some text in another letter case, or in other words for true or false. It returns nil for none.
+func (ev *Evaluator) otherSpelling(n *node, text []byte) []byte {
+	wanted, isTruth := readTruth(text)
+	areTruths := isTruth && !ev.anyValue(n, func(value []byte) bool {
+		_, isTruth := readTruth(value)
+		return !isTruth && len(value) > 0
+	})
+	for _, row := range ev.trace[n].rows {
+		value := ev.textOf(n, row)
+		if truth, isTruth := readTruth(value); bytes.EqualFold(value, text) || areTruths && isTruth && truth == wanted {
+			return value
+		}
+	}
+	return nil
+}
+
+func (e *Expr) hasConstant(text []byte) bool {
+	return e.root.has(func(n *node) bool { return n.op == opConstant && bytes.Equal(n.text, text) })
 }
 
 func isNetwork(text []byte) bool {

@@ -109,23 +109,37 @@ func class(c *call) bool {
 	return c.args[0].isWhole(100, 599) && give(c, classes[c.args[0].int()/100-1])
 }
 
-// network takes an address with or without a port. More bits than it has are all of them.
+// network takes an address, or a network that is no wider than the one asked for. More bits than an address has are all of them.
 func network(c *call) bool {
-	address, err := netip.ParseAddr(string(c.text()))
+	inner, isNetwork := ParseNetwork(c.text())
+	bits := min(c.args[1].int(), inner.Addr().BitLen())
+	c.out = netip.PrefixFrom(inner.Addr(), bits).Masked().AppendTo(c.out)
+	return isNetwork && bits <= inner.Bits()
+}
+
+// ParseNetwork reads a network such as 192.0.2.0/24, or an address with or without a port, which is a network of one.
+func ParseNetwork(text []byte) (network netip.Prefix, isNetwork bool) {
+	if bytes.IndexByte(text, '/') >= 0 {
+		network, err := netip.ParsePrefix(string(text))
+		return network, err == nil
+	}
+	address, err := netip.ParseAddr(string(text))
 	if err != nil {
-		withPort, err := netip.ParseAddrPort(string(c.text()))
-		if err != nil {
-			return false
-		}
+		withPort, _ := netip.ParseAddrPort(string(text)) // whose address is not valid after an error
 		address = withPort.Addr()
 	}
 	address = address.Unmap()
-	prefix, err := address.Prefix(min(c.args[1].int(), address.BitLen()))
-	c.out = prefix.AppendTo(c.out)
-	return err == nil
+	return netip.PrefixFrom(address, address.BitLen()), address.IsValid()
 }
 
 func isAgent(text []byte) bool { return lex.IsLetter(text[0]) || bytes.IndexByte(text, ' ') > 0 }
+
+// What browser and os can give.
+var (
+	browsers = []string{"Bot", "Chrome", "Firefox", "Safari", "Edge", "IE", "Opera", "Opera Mini", "Vivaldi", "Falkon",
+		"Amazon Silk", "Android Browser", "Huawei Browser", "Nintendo Browser", "Samsung Browser", "Yandex Browser"}
+	systems = []string{"Windows", "MacOS", "Linux", "Android", "iOS", "ChromeOS", "FreeBSD", "OpenBSD"}
+)
 
 // agent loads the library's table on first use.
 func agent(c *call) useragent.UserAgent { return useragent.NewParser().Parse(string(c.text())) }

@@ -3,14 +3,24 @@ package job
 import (
 	"bytes"
 
+	"tally/internal/expr"
 	"tally/internal/lex"
 )
 
 // Rekeyed returns the plan of the same totals under other key fields, as a roll-up has them. It serves to read and print them, and not to count.
 func (p *Plan) Rekeyed(fields []string) *Plan {
 	rekeyed := *p
-	rekeyed.Key = fields
+	rekeyed.Key, rekeyed.Lower = fields, false
 	return &rekeyed
+}
+
+// KeyColumns returns the key's fields, as the expressions of a question see them.
+func (p *Plan) KeyColumns() (columns []expr.Field) {
+	normalizer := p.NewNormalizer()
+	for i, name := range p.Key {
+		columns = append(columns, expr.Field{Name: name, IsLower: normalizer.Lowers(i)})
+	}
+	return columns
 }
 
 // WithoutMeasures returns the plan of the same counts alone. Like a rekeyed one, it serves to read and print them.

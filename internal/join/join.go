@@ -3,6 +3,7 @@
 package join
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"tally/internal/lex"
 	"tally/internal/number"
 	"tally/internal/source"
 	"tally/internal/stamp"
@@ -21,24 +23,28 @@ type Table interface {
 	Columns() []string
 	// Finder returns what looks up a key's field. With lower, the key is in lower case and the table may not be.
 	Finder(lower bool) (Finder, error)
-	// AppendCell appends the text of a cell.
-	AppendCell(dst []byte, row, column int) []byte
+	// Cells sets the span of each row's cell in a column, which it adds to text.
+	Cells(cells []lex.Span, text *lex.Text, column int, rows []uint32)
 	// Notation returns how a column writes numbers.
 	Notation(column int) number.Notation
 	// DateOrder returns the order of day and month, if some date in a column shows it.
 	DateOrder(column int) stamp.Order
 }
 
-// A Finder finds rows by a value.
+// NoRow is the row of a value that a table lacks. Its cells are empty.
+const NoRow = 0
+
+// A Finder finds rows by their values.
 type Finder interface {
-	Find(value []byte) (row int, found bool)
+	// Find sets the row of each value.
+	Find(rows []uint32, text *lex.Text, values []lex.Span)
 }
 
-// A Lister is a Finder whose rows are numbered from 0, and are each found by one value.
+// A Lister is a Finder whose rows are numbered from 1 to Len, and are each found by one value.
 type Lister interface {
 	Finder
 	Len() int
-	Value(row int) string
+	Value(row uint32) []byte
 }
 
 // A File is a table on disk. It is read when it is first needed, and again when it has changed.
@@ -110,7 +116,7 @@ func (f *File) Load(memory int) (Table, error) {
 	f.table = nil
 	var table Table
 	if f.IsDatabase() {
-		table, err = openDatabase(f.Path, memory)
+		table, err = openDatabase(file, memory)
 	} else {
 		table, err = readTable(file, f.Column, memory)
 	}
@@ -121,13 +127,14 @@ func (f *File) Load(memory int) (Table, error) {
 	return table, nil
 }
 
-// readAll reads text that must fit some bytes of memory.
-func readAll(r io.Reader, memory int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, int64(memory)+1))
-	if len(data) > memory {
+// readAll reads a file's text, which must fit some bytes of memory.
+func readAll(text io.Reader, file source.File, memory int) ([]byte, error) {
+	data := bytes.NewBuffer(make([]byte, 0, min(file.Info.Size(), int64(memory))+2*bytes.MinRead))
+	_, err := data.ReadFrom(io.LimitReader(text, int64(memory)+1))
+	if data.Len() > memory {
 		return nil, errTooLarge
 	}
-	return data, err
+	return data.Bytes(), err
 }
 
 var errTooLarge = errors.New("a table must fit a quarter of --memory: raise that, or leave columns or rows out of the file")

@@ -2,10 +2,13 @@ package join
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"tally/internal/lex"
 )
 
 func write(t *testing.T, path, text string) string {
@@ -27,11 +30,13 @@ func cell(t *testing.T, j Join, lower bool, value, column string) string {
 	if err != nil || !slices.Contains(table.Columns(), column) {
 		t.Fatalf("the columns are %q (%v)", table.Columns(), err)
 	}
-	row, found := finder.Find([]byte(value))
-	if !found {
+	var text lex.Text
+	rows, spans := make([]uint32, 1), []lex.Span{text.Append(value)}
+	if finder.Find(rows, &text, spans); rows[0] == NoRow {
 		return "no row"
 	}
-	return string(table.AppendCell(nil, row, slices.Index(table.Columns(), column)))
+	table.Cells(spans, &text, slices.Index(table.Columns(), column), rows)
+	return string(text.Bytes(spans[0]))
 }
 
 func TestATableIsReadAsSavedAndAgainWhenItChanges(t *testing.T) {
@@ -55,6 +60,30 @@ func TestATableIsReadAsSavedAndAgainWhenItChanges(t *testing.T) {
 	write(t, path, "Name,dc:id\nz,Ann\ny,Bo\n")
 	if _, err := j.Load(100); !errors.Is(err, errTooLarge) {
 		t.Errorf("past its memory: %v", err)
+	}
+}
+
+func TestEveryRowOfALargeTableIsFound(t *testing.T) {
+	const rows = 3000
+	id := func(row int) string { return fmt.Sprintf("%0*d", 1+row%40, row) } // short and long ones
+	file := []byte("id,row")
+	var text lex.Text
+	var values []lex.Span
+	for row := 1; row <= rows; row++ {
+		file = fmt.Appendf(file, "\n%s,%d", id(row), row)
+		values = append(values, text.Append(id(row)), text.Append(id(row)+"x"))
+	}
+	table, err := (&File{Path: write(t, filepath.Join(t.TempDir(), "large.csv"), string(file)), Column: "id"}).Load(1 << 20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	finder, _ := table.Finder(false)
+	found := make([]uint32, len(values))
+	finder.Find(found, &text, values)
+	for row := 1; row <= rows; row++ {
+		if got := found[2*row-2 : 2*row]; int(got[0]) != row || got[1] != NoRow {
+			t.Fatalf("%s and a value like it found the rows %v", id(row), got)
+		}
 	}
 }
 

@@ -1,10 +1,10 @@
 package join
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"net/netip"
 	"os"
 	"slices"
@@ -13,25 +13,27 @@ import (
 
 	"github.com/oschwald/maxminddb-golang/v2"
 
+	"tally/internal/expr"
 	"tally/internal/lex"
 	"tally/internal/number"
+	"tally/internal/source"
 	"tally/internal/stamp"
 )
 
-// A database is a MaxMind DB. A row is the offset of a record, and a column is a path in it, such as country.iso_code.
+// A database is a MaxMind DB. A row is one more than the offset of a record, and a column is a path in it, such as country.iso_code.
 type database struct {
 	reader  *maxminddb.Reader
 	columns []string
 	paths   [][]any // as the reader takes them: names of members, and positions in lists
 }
 
-func openDatabase(path string, memory int) (*database, error) {
-	file, err := os.Open(path)
+func openDatabase(file source.File, memory int) (*database, error) {
+	opened, err := os.Open(file.Name)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	data, err := readAll(file, memory) // and not mapped, since an update in place would then crash the process
+	defer opened.Close()
+	data, err := readAll(opened, file, min(memory, math.MaxInt32)) // and not mapped, since an update in place would then crash the process
 	if err != nil {
 		return nil, err
 	}
@@ -98,24 +100,28 @@ func (d *database) DateOrder(int) stamp.Order    { return "" }
 func (d *database) Notation(int) number.Notation { return number.Notation{Mark: '.'} }
 
 // Find takes an address, also with a port, or a network such as the function net gives.
-func (d *database) Find(value []byte) (row int, found bool) {
-	value, _, _ = bytes.Cut(value, []byte("/"))
-	address, err := netip.ParseAddr(lex.View(value))
-	if err != nil {
-		withPort, err := netip.ParseAddrPort(lex.View(value))
-		if err != nil {
-			return 0, false
+func (d *database) Find(rows []uint32, text *lex.Text, values []lex.Span) {
+	for i, value := range values {
+		rows[i] = NoRow
+		network, isNetwork := expr.ParseNetwork(text.Bytes(value))
+		if result := d.reader.Lookup(network.Addr()); isNetwork && result.Found() {
+			rows[i] = uint32(result.Offset()) + 1
 		}
-		address = withPort.Addr()
 	}
-	result := d.reader.Lookup(address.Unmap())
-	return int(result.Offset()), result.Found()
 }
 
-func (d *database) AppendCell(dst []byte, row, column int) []byte {
+func (d *database) Cells(cells []lex.Span, text *lex.Text, column int, rows []uint32) {
+	for i, row := range rows {
+		start := len(text.Extra)
+		text.Extra = d.appendCell(text.Extra, row, column)
+		cells[i] = text.Since(start)
+	}
+}
+
+func (d *database) appendCell(dst []byte, row uint32, column int) []byte {
 	var value any
-	if d.reader.LookupOffset(uintptr(row)).DecodePath(&value, d.paths[column]...) != nil {
-		return dst // this record has another shape
+	if row == NoRow || d.reader.LookupOffset(uintptr(row-1)).DecodePath(&value, d.paths[column]...) != nil {
+		return dst // a record may have another shape
 	}
 	switch value := value.(type) {
 	case nil, map[string]any, []any:

@@ -12,12 +12,14 @@ import (
 	"strconv"
 	"sync"
 
+	"tally/internal/dict"
 	"tally/internal/expr"
 	"tally/internal/format"
 	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
 	"tally/internal/number"
+	"tally/internal/scan"
 	"tally/internal/source"
 	"tally/internal/stamp"
 )
@@ -26,15 +28,17 @@ import (
 type fileTable struct {
 	columns []string
 	text    lex.Text
-	cells   [][]lex.Span // by column, and then by row
+	cells   [][]lex.Span // trimmed; by column, and then by row from NoRow on
 	// pointMayGroup is as in number.Notation.
 	pointMayGroup bool
 
 	exact, lowered func() (*index, error)
 }
 
+// The bytes that a table takes besides its text.
+const spanSize, indexEntrySize = 8, 64
+
 func readTable(file source.File, column string, memory int) (*fileTable, error) {
-	const spanSize, indexEntrySize = 8, 64
 	memory = min(memory, math.MaxInt32) // what spans can address, with room for unquoted cells
 	data, sample, err := readText(file, column, memory)
 	if err != nil {
@@ -44,10 +48,11 @@ func readTable(file source.File, column string, memory int) (*fileTable, error) 
 	if t.columns, err = columnsOf(sample, column); err != nil {
 		return nil, err
 	}
-	if len(data)+bytes.Count(data, []byte{'\n'})*(indexEntrySize+spanSize*len(t.columns)) > memory {
+	lines := bytes.Count(data, []byte{'\n'}) + 1
+	if len(data)+lines*(indexEntrySize+spanSize*len(t.columns)) > memory || lines > dict.MaxLen {
 		return nil, errTooLarge
 	}
-	if err := t.parse(sample); err != nil {
+	if err := t.parse(sample, lines); err != nil {
 		return nil, err
 	}
 	t.exact = sync.OnceValues(func() (*index, error) { return t.newIndex(false) })
@@ -75,7 +80,7 @@ func readText(file source.File, column string, memory int) (data []byte, sample 
 		defer pipe.Close()
 		text = source.NewPipe(pipe, "")
 	}
-	data, err = readAll(text, memory)
+	data, err = readAll(text, file, memory)
 	sample.Data = data[:min(len(data), parse.SampleSize)]
 	return data, sample, err
 }
@@ -152,7 +157,7 @@ func columnsOf(sample source.Sample, first string) ([]string, error) {
 }
 
 // parse finds the cells. It leaves out the rows that have nothing to be found by.
-func (t *fileTable) parse(sample source.Sample) error {
+func (t *fileTable) parse(sample source.Sample, lines int) error {
 	plan, dialect, err := sniff(sample, t.columns...)
 	if err != nil {
 		return err
@@ -162,7 +167,9 @@ func (t *fileTable) parse(sample source.Sample) error {
 		return err
 	}
 	t.pointMayGroup = parser.Notation(0).PointMayGroup
-	t.cells = make([][]lex.Span, len(t.columns))
+	for range t.columns {
+		t.cells = append(t.cells, scan.Large[lex.Span](1 + lines)[:1])
+	}
 	parser.Parse(parse.Chunk{Data: t.text.Data}, func(b *parse.Batch) {
 		if len(b.Rejects) > 0 && err == nil {
 			line := 1 + bytes.Count(b.Data[:b.Rejects[0].Offset], []byte{dialect.Newline})
@@ -180,9 +187,9 @@ func (t *fileTable) parse(sample source.Sample) error {
 	return err
 }
 
-// keep returns a span that outlasts its batch.
+// keep returns a trimmed span that outlasts its batch.
 func (t *fileTable) keep(b *parse.Batch, cell lex.Span) lex.Span {
-	if int(cell.End) <= len(b.Data) {
+	if cell = lex.Trimmed(b.Bytes(cell), cell.Start); int(cell.End) <= len(b.Data) {
 		return cell
 	}
 	start := len(t.text.Extra)
@@ -192,16 +199,23 @@ func (t *fileTable) keep(b *parse.Batch, cell lex.Span) lex.Span {
 
 func (t *fileTable) Columns() []string { return t.columns }
 
-func (t *fileTable) AppendCell(dst []byte, row, column int) []byte {
-	return append(dst, bytes.TrimSpace(t.text.Bytes(t.cells[column][row]))...)
+func (t *fileTable) Cells(cells []lex.Span, text *lex.Text, column int, rows []uint32) {
+	for i, row := range rows { // a loop of its own, so that its cache misses overlap
+		cells[i] = t.cells[column][row]
+	}
+	for i, cell := range cells {
+		start := len(text.Extra)
+		text.Extra = scan.Append(text.Extra, t.text.Bytes(cell))
+		cells[i] = text.Since(start)
+	}
 }
 
 // firstCells yields as much of a column as tells how it is written.
 func (t *fileTable) firstCells(column int) iter.Seq[[]byte] {
 	const polled = 10_000
 	return func(yield func([]byte) bool) {
-		for _, cell := range t.cells[column][:min(len(t.cells[column]), polled)] {
-			if !yield(bytes.TrimSpace(t.text.Bytes(cell))) {
+		for _, cell := range t.cells[column][1:min(len(t.cells[column]), polled)] {
+			if !yield(t.text.Bytes(cell)) {
 				return
 			}
 		}
@@ -231,61 +245,3 @@ func (t *fileTable) DateOrder(column int) stamp.Order {
 	}
 	return ""
 }
-
-func (t *fileTable) Finder(lower bool) (Finder, error) {
-	if lower {
-		return t.lowered()
-	}
-	return t.exact()
-}
-
-// An index holds the first column, spelled as keys are.
-type index struct {
-	values []string
-	rows   map[string]int
-}
-
-func (t *fileTable) newIndex(lower bool) (*index, error) {
-	plan, err := job.Definition{Name: "table", Lower: lower}.Compile()
-	if err != nil {
-		return nil, err
-	}
-	x := &index{values: make([]string, len(t.cells[0])), rows: make(map[string]int, len(t.cells[0]))}
-	normalizer := plan.NewNormalizer()
-	hasPoints := !slices.ContainsFunc(t.cells[0], func(cell lex.Span) bool { return withoutPoint(t.text.Bytes(cell)) == nil })
-	var normal []byte
-	for row, span := range t.cells[0] {
-		cell := t.text.Bytes(span)
-		if hasPoints {
-			cell = withoutPoint(cell)
-		}
-		value := lex.View(cell)
-		if normal = normalizer.Append(normal[:0], cell); !bytes.Equal(normal, cell) {
-			value = string(normal)
-		}
-		x.values[row] = value
-		if x.rows[value] = row; len(x.rows) == row {
-			return nil, fmt.Errorf("the column %s has %s twice, so a key would have two rows: remove one, or join by another column", lex.Quote(t.columns[0]), lex.Quote(value))
-		}
-	}
-	return x, nil
-}
-
-func (x *index) Find(value []byte) (row int, found bool) {
-	if row, found = x.rows[string(value)]; !found {
-		row, found = x.rows[string(withoutPoint(value))]
-	}
-	return row, found
-}
-
-// withoutPoint returns 7 for 7.0, which is how data frames save a column of whole numbers that has a gap. For other text it returns nil.
-func withoutPoint(text []byte) []byte {
-	whole, found := bytes.CutSuffix(bytes.TrimSpace(text), []byte(".0"))
-	if !found || len(whole) == 0 || len(bytes.TrimLeft(whole, "0123456789")) > 0 {
-		return nil
-	}
-	return whole
-}
-
-func (x *index) Len() int             { return len(x.values) }
-func (x *index) Value(row int) string { return x.values[row] }

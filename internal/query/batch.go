@@ -1,9 +1,13 @@
 package query
 
 import (
+	"errors"
+	"slices"
+
 	"tally/internal/decimal"
 	"tally/internal/expr"
 	"tally/internal/job"
+	"tally/internal/join"
 	"tally/internal/lex"
 	"tally/internal/measure"
 	"tally/internal/rank"
@@ -17,13 +21,11 @@ const (
 	batchBytes = 1 << 20
 )
 
-// noRow is a key that a table does not have.
-const noRow = -1
-
 // A batch holds copies of some rows, and their columns in a scope.
 type batch struct {
 	expr.Batch
 	scope *scope
+	need  need
 	// fields has, for each field of the rows' keys, its column.
 	fields []int
 
@@ -31,7 +33,7 @@ type batch struct {
 	// kept lists the rows that no condition has dropped.
 	kept []uint32
 	// found holds, for each of the scope's joins, the table's row for each row.
-	found [][]int
+	found [][]uint32
 
 	keys   []lex.Span
 	states []byte
@@ -40,8 +42,8 @@ type batch struct {
 }
 
 // newBatch returns a batch for keys that have some of a plan's key fields, by position.
-func newBatch(s *scope, positions []int) *batch {
-	b := &batch{Batch: expr.Batch{Text: &lex.Text{}, Columns: make([]expr.Column, len(s.Fields))}, scope: s, found: make([][]int, len(s.joins))}
+func newBatch(s *scope, positions []int, n need) *batch {
+	b := &batch{Batch: expr.Batch{Text: &lex.Text{}, Columns: make([]expr.Column, len(s.Fields))}, scope: s, need: n, found: make([][]uint32, len(s.joins))}
 	for _, position := range positions {
 		for field, from := range s.origins {
 			if from.kind == fromKey && from.position == position {
@@ -99,26 +101,26 @@ func appendCopy[T any](all, some []T) (grown, copied []T) {
 	return all, all[len(all)-len(some) : len(all) : len(all)]
 }
 
-// fill sets the columns that are in use, and keeps all rows.
+// fill sets the columns that are needed, and keeps all rows.
 func (b *batch) fill() error {
 	b.kept = b.kept[:0]
 	for i := range b.rows {
 		b.kept = append(b.kept, uint32(i))
 	}
 	for field, from := range b.scope.origins {
-		if from.isUsed || from.kind == fromKey {
+		if b.need.columns[field] || from.kind == fromKey {
 			b.Columns[field].Resize(b.scope.Fields[field].Kind, len(b.rows))
 		}
-		if from.isUsed && (from.kind == fromCount || from.kind == fromValue) {
+		if b.need.columns[field] && (from.kind == fromCount || from.kind == fromValue) {
 			b.fillValues(field, from)
 		}
 	}
 	b.fillKeys()
-	for i, j := range b.scope.joins {
-		if !j.isUsed {
+	for i, isNeeded := range b.need.joins {
+		if !isNeeded {
 			continue
 		}
-		if err := b.fillJoin(i, j); err != nil {
+		if err := b.fillJoin(i); err != nil {
 			return err
 		}
 	}
@@ -156,36 +158,34 @@ func (b *batch) fillValues(field int, from origin) {
 	}
 }
 
-func (b *batch) fillJoin(i int, j *joining) error {
-	values, err := b.eval(b.bys[i])
+func (b *batch) fillJoin(i int) error {
+	j := b.scope.joins[i]
+	values, err := b.evalText(j.by, b.bys[i])
 	if err != nil {
 		return err
 	}
 	b.found[i] = scan.Resize(b.found[i], len(b.rows))
-	for row := range b.rows {
-		found, isFound := j.Find(b.Text.Bytes(values.Spans[row]))
-		if b.found[i][row] = found; !isFound {
-			b.found[i][row] = noRow
-		}
-	}
+	j.Find(b.found[i], b.Text, values.Spans)
 	for field, from := range b.scope.origins {
-		if from.join != j || !from.isUsed {
-			continue
-		}
-		for row, found := range b.found[i] {
-			start := len(b.Text.Extra)
-			if found != noRow {
-				b.Text.Extra = j.AppendCell(b.Text.Extra, found, from.position)
-			}
-			b.Columns[field].Spans[row] = b.Text.Since(start)
+		if from.kind == fromTable && from.join == i && b.need.columns[field] {
+			j.Cells(b.Columns[field].Spans, b.Text, from.position, b.found[i])
 		}
 	}
 	return nil
 }
 
+// evalText is eval for an expression of text, which may be a column as it stands.
+func (b *batch) evalText(e *expr.Expr, ev *expr.Evaluator) (*expr.Column, error) {
+	if e.IsField() && b.scope.Fields[e.Fields()[0]].Kind == expr.Text {
+		return &b.Columns[e.Fields()[0]], nil
+	}
+	return b.eval(ev)
+}
+
 // eval returns an expression's values for the rows that are kept.
 func (b *batch) eval(ev *expr.Evaluator) (*expr.Column, error) {
-	return ev.Eval(b.Batch, b.kept), rollup.Doubt(ev)
+	values := ev.Eval(b.Batch, b.kept)
+	return values, rollup.Doubt(ev)
 }
 
 // filter drops the rows for which a condition does not hold.
@@ -194,10 +194,22 @@ func (b *batch) filter(condition *expr.Evaluator) error {
 	return rollup.Doubt(condition)
 }
 
-// check refuses an expression that makes no sense of the rows that are kept.
-func (b *batch) check(flag string, e *expr.Expr) error {
-	if err := e.Check(b.scope.reading(e), b.Batch, b.kept, b.scope.names()); err != nil {
-		return job.Mistakef("%s: %w", flag, err)
+// check refuses an expression that makes no sense of the rows that are kept. If another row could
+// still prove it right, it returns the condition that such a row meets.
+func (b *batch) check(flag string, e *expr.Expr) (unless *expr.Expr, refusal error) {
+	var mistake *expr.Error
+	if !errors.As(e.Check(b.scope.reading(e), b.Batch, b.kept, b.scope.FieldNames()), &mistake) {
+		return nil, nil
 	}
-	return nil
+	return mistake.Unless, job.Mistakef("%s: %w", flag, mistake)
+}
+
+// anyMeets reports whether a condition holds for one of the rows that are kept.
+func (b *batch) anyMeets(condition *expr.Evaluator) bool {
+	return len(condition.Filter(b.Batch, slices.Clone(b.kept))) > 0
+}
+
+// hasMatch reports whether the table of a join has one of the rows.
+func (b *batch) hasMatch(j int) bool {
+	return slices.ContainsFunc(b.found[j], func(row uint32) bool { return row != join.NoRow })
 }

@@ -39,6 +39,7 @@ func (c *Client) Dump(ctx context.Context, r Request, to Dumper) (*Totals, error
 				}
 			}
 			q.totals.Keys++
+			q.totals.Any = q.totals.Any || q.isFinding(row)
 			return to.Row(row)
 		})
 		if hasStarted { // what was passed on cannot be asked for again

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+
 	"tally/internal/codec"
 	"tally/internal/job"
 	"tally/internal/measure"
@@ -102,12 +105,6 @@ func emptyRows(key []byte, steps int) []*rank.Row {
 // lookUp makes a read whose answer has a record for each step and key. It returns those of the keys
 // that pass --where, by key and then step. Without keys, the records are of all keys together.
 func (q *question) lookUp(ctx context.Context, read codec.Read, asked [][]byte, steps int) (rows []*rank.Row, err error) {
-	for _, condition := range q.where {
-		q.keyScope.use(condition)
-	}
-	if err := q.checkKeySteps(ctx); err != nil {
-		return nil, err
-	}
 	read.Keys = wanted(asked)
 	var answers []*codec.Answer
 	if q.totals, answers, err = q.read(ctx, read, q.window); err != nil {
@@ -140,7 +137,7 @@ func (q *question) lookUp(ctx context.Context, read codec.Read, asked [][]byte, 
 	if len(q.where) == 0 {
 		return rows, nil
 	}
-	return q.keep(streamOf(rows), &keySteps{positions: allFields(q.job), where: q.where}, false).collect()
+	return q.keep(streamOf(rows), &keySteps{positions: allFields(q.job), where: q.where, need: q.keyScope.need(q.where...)}, false).collect()
 }
 
 // askedKeys returns the keys that the request names, as the result spells them.
@@ -157,6 +154,11 @@ func (p *plan) askedKeys() (keys [][]byte, err error) {
 		fields := strings.SplitN(name, separator, len(p.result.Key))
 		if len(fields) < len(p.result.Key) {
 			return nil, job.Mistakef("the key %q needs the fields %s, with a comma or a tab between them", name, strings.Join(p.result.Key, ", "))
+		}
+		for i, field := range p.resultKey {
+			if field.IsLower {
+				fields[i] = cases.Lower(language.Und).String(fields[i])
+			}
 		}
 		keys = append(keys, []byte(p.result.JoinKey(fields)))
 		size += len(keys[len(keys)-1])

@@ -32,7 +32,8 @@ type plan struct {
 	// groupTexts are the items of --group.
 	groupTexts []string
 	// result is the job as the answer has it: with the key of the groups, and the values of the rows.
-	result *job.Plan
+	result    *job.Plan
+	resultKey []expr.Field
 
 	rowScope *scope
 	// added are the columns of --show, and then those that only --by needs.
@@ -40,6 +41,8 @@ type plan struct {
 	shown   int
 	having  []*expr.Expr
 	ranking *rank.Ranking
+	// ranksByAdded says that the ranking reads a value which partitions do not have.
+	ranksByAdded bool
 }
 
 // A column is a value that a question adds to each row.
@@ -47,7 +50,15 @@ type column struct {
 	*expr.Expr
 	flag, name string
 	field      int // in the scope of rows
+	// givesNumbers says that its text is a number, unless it is a time.
+	givesNumbers bool
 }
+
+// What to do about a field that a step does not have.
+const (
+	notStored = ". A job keeps only its key and measures: for times use --since or a series, and for other fields `ingest recount`"
+	rolledUp  = ". A roll-up keeps only the fields in --group, so choose by others with --where"
+)
 
 // isGrouped reports whether the request rolls keys up.
 func (r *Request) isGrouped() bool { return r.Total || len(r.Group) > 0 }
@@ -62,11 +73,12 @@ func newPlan(j *job.Plan, r Request, now time.Time, memory int) (p *plan, err er
 	case r.All && len(r.Join) == 0:
 		return nil, job.Mistakef("--all adds the rows of a table, so it needs --join")
 	}
-	p = &plan{Request: r, job: j, now: now, result: j, keyScope: &scope{Scope: expr.Scope{Zone: j.Calendar.Zone, Now: now}}}
+	p = &plan{Request: r, job: j, now: now, result: j, resultKey: j.KeyColumns()}
+	p.keyScope = &scope{Scope: expr.Scope{Zone: j.Calendar.Zone, Now: now, Elsewhere: notStored}}
 	if p.tables, err = loadTables(j, r.Join, memory); err != nil {
 		return nil, err
 	}
-	p.keyScope.addKey(j)
+	p.keyScope.addKey(p.resultKey)
 	for _, t := range p.tables {
 		if err := p.keyScope.addTable(t, r.text()); err != nil {
 			return nil, job.Mistakef("--join %s: %w", t.name, err)
@@ -116,7 +128,7 @@ func (p *plan) checkAll() error {
 
 // adviseHaving adds the way out to the refusal of a condition that is about totals.
 func (p *plan) adviseHaving(condition string, refusal error) error {
-	if _, err := p.newRowScope(p.job).Parse(condition); err != nil {
+	if _, err := p.newRowScope(p.job, p.job.KeyColumns()).Parse(condition); err != nil {
 		return refusal
 	}
 	return job.Mistakef("--where keeps keys by their fields. For a condition on the count or a measure, write --having %s", lex.Quote(condition))
@@ -124,6 +136,7 @@ func (p *plan) adviseHaving(condition string, refusal error) error {
 
 func (p *plan) compileGroup() error {
 	names := []string{}
+	p.resultKey = nil
 	if p.groupTexts = p.keyScope.list(p.Group); len(p.groupTexts) == 0 && !p.Total {
 		return job.Mistakef("--group is empty: name a field, or give --total for one row of all keys")
 	}
@@ -139,15 +152,18 @@ func (p *plan) compileGroup() error {
 			return job.Mistakef("--group has %s twice", lex.Quote(name))
 		}
 		p.group, names = append(p.group, e), append(names, name)
+		p.resultKey = append(p.resultKey, expr.Field{Name: name, IsLower: e.IsField() && p.keyScope.Fields[e.Fields()[0]].IsLower})
 	}
 	p.result = p.job.Rekeyed(names)
-	p.result.Lower = p.job.Lower && !slices.ContainsFunc(p.group, p.isComputed)
 	return nil
 }
 
 // newRowScope returns a scope of the count, the values and the key of rows. A table stays joined if they still have its field.
-func (p *plan) newRowScope(rows *job.Plan, values ...string) *scope {
+func (p *plan) newRowScope(rows *job.Plan, key []expr.Field, values ...string) *scope {
 	s := &scope{Scope: expr.Scope{Zone: p.job.Calendar.Zone, Now: p.now, HasTotals: true}}
+	if p.isGrouped() {
+		s.Elsewhere = rolledUp
+	}
 	s.add("count", expr.Number, origin{kind: fromCount})
 	for i, m := range rows.Measures {
 		kind := expr.Number
@@ -159,7 +175,7 @@ func (p *plan) newRowScope(rows *job.Plan, values ...string) *scope {
 	for i, name := range values {
 		s.add(name, expr.Number, origin{kind: fromValue, position: len(rows.Measures) + i})
 	}
-	s.addKey(rows)
+	s.addKey(key)
 	for _, t := range p.tables {
 		_ = s.addTable(t, p.text()) // if its field was rolled up, its columns are unknown names
 	}
@@ -168,7 +184,7 @@ func (p *plan) newRowScope(rows *job.Plan, values ...string) *scope {
 
 // compileRows checks the steps that work on rows, which have some more values after the result's measures.
 func (p *plan) compileRows(values ...string) error {
-	s := p.newRowScope(p.result, values...)
+	s := p.newRowScope(p.result, p.resultKey, values...)
 	p.rowScope = s
 	for _, item := range s.list(p.Show) {
 		if err := p.addColumn("--show", item); err != nil {
@@ -181,19 +197,22 @@ func (p *plan) compileRows(values ...string) error {
 		if err != nil {
 			return err
 		}
-		s.use(condition)
 		p.having = append(p.having, condition)
 	}
 	p.By = s.list(p.By)
 	names := func() []string {
 		names := slices.Clone(values)
 		for _, c := range p.added {
+			if c.IsField() && s.origins[c.Fields()[0]].kind == fromKey && c.name == s.Fields[c.Fields()[0]].Name {
+				c.name = "" // a key field ranks alike whether or not it is shown again
+			}
 			names = append(names, c.name)
 		}
 		return names
 	}
 	for i, item := range p.By {
-		if _, found := rank.Find(p.result, item, names()...); found {
+		by, found := rank.Find(p.result, item, names()...)
+		if p.ranksByAdded = p.ranksByAdded || !found || by >= len(p.result.Measures); found {
 			continue
 		}
 		if err := p.addColumn("--by", item); err != nil {
@@ -221,16 +240,27 @@ func (p *plan) addColumn(flag, item string) error {
 	isItself := e.IsField() && e.Fields()[0] == known && (s.origins[known].kind == fromTable || s.origins[known].kind == fromKey)
 	switch {
 	case flag == "--by" && len(e.Fields()) == 0:
-		return job.Mistakef("--by %s names no column: the columns are %s", lex.Quote(item), strings.Join(s.names(), ", "))
+		return job.Mistakef("--by %s names no column: the columns are %s", lex.Quote(item), strings.Join(s.FieldNames(), ", "))
 	case known >= 0 && !isItself || slices.ContainsFunc(p.added, func(c column) bool { return c.name == name }):
 		return job.Mistakef("%s: there is a column %s already, so give this one another name with as", flag, lex.Quote(name))
 	case flag == "--show" && (name == "key" || name == "time" && p.isSeries):
 		return job.Mistakef("--show: answers have a %s of their own, so give this column another name with as", name)
 	}
-	s.use(e)
-	p.added = append(p.added, column{e, flag, name, len(s.Fields)})
+	p.added = append(p.added, column{e, flag, name, len(s.Fields), e.GivesNumbers(p.holdsNumbers)})
 	s.add(name, kind, origin{kind: fromShown})
 	return nil
+}
+
+// holdsNumbers reports whether a column of the scope of rows holds numbers. A min or a max is text, since it may be a time.
+func (p *plan) holdsNumbers(field int) bool {
+	if from := p.rowScope.origins[field]; from.kind != fromShown {
+		return from.kind == fromValue
+	}
+	return p.addedAs(field).givesNumbers
+}
+
+func (p *plan) addedAs(field int) column {
+	return p.added[slices.IndexFunc(p.added, func(c column) bool { return c.field == field })]
 }
 
 // hasTotals reports whether some row's values depend on all rows.
@@ -244,8 +274,7 @@ func (p *plan) isApproximate(field int, values []bool) bool {
 	case fromValue:
 		return values[from.position]
 	case fromShown:
-		c := p.added[slices.IndexFunc(p.added, func(c column) bool { return c.field == field })]
-		return slices.ContainsFunc(c.Fields(), func(field int) bool { return p.isApproximate(field, values) })
+		return slices.ContainsFunc(p.addedAs(field).Fields(), func(field int) bool { return p.isApproximate(field, values) })
 	}
 	return false
 }

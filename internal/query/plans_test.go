@@ -179,6 +179,7 @@ func TestRandomPlansMatchTheReference(t *testing.T) {
 			if r.random.IntN(4) == 0 {
 				request, since, until = query.Request{Job: "j"}, time.Time{}, time.Time{}
 			}
+			r.client.SpillAt([]int{1, 1 << 20}[r.random.IntN(2)])
 			p := r.randomPlan(request, table)
 			all := p.groups(within(r.events, since, until))
 			r.checkDump(p, all)

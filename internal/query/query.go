@@ -5,6 +5,7 @@ package query
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,27 +16,9 @@ import (
 	"tally/internal/codec"
 	"tally/internal/gather"
 	"tally/internal/job"
-	"tally/internal/join"
 	"tally/internal/ledger"
 	"tally/internal/rank"
 )
-
-// A Request is a question in the user's words. Each kind of answer reads the fields that apply to it.
-type Request struct {
-	Job string
-	rank.Question
-	Since, Until, Step string
-	// Keys holds whole keys, with a tab or a comma between fields.
-	Keys []string
-
-	// These have the names of their flags. An item of Group, Show or By may be a list, with commas.
-	Join                       []join.Join
-	All, Total, Counts         bool
-	Where, Group, Show, Having []string
-
-	// Shares asks for Totals.Shares, which may take a second read.
-	Shares bool
-}
 
 // Totals is an answer about keys.
 type Totals struct {
@@ -48,6 +31,10 @@ type Totals struct {
 	// Sum is the counts of all that pass --where, or 0 where the answer does not need it.
 	Sum    int64
 	Window *Window // nil for all time
+	// Any says that there is a row. One that only stands for keys with no record counts if --having has chosen it.
+	Any bool
+	// Unmatched names the joined tables that have none of the job's keys.
+	Unmatched []string
 
 	// Columns names each row's first values: the measures, those of a trend, and what --show adds. Approximate marks the estimates among them.
 	Columns     []string
@@ -78,6 +65,8 @@ type Client struct {
 	Now func() time.Time
 	// sideBySide bounds the questions that have several scans open.
 	sideBySide *semaphore.Weighted
+	// largestTable is the size at which groups are spilled whatever the budget, well before a table is full.
+	largestTable int
 
 	mu   sync.Mutex
 	jobs map[string]*knownJob // as last seen; every answer confirms it
@@ -90,7 +79,7 @@ type knownJob struct {
 
 // New returns a client.
 func New(b *bus.Bus) *Client {
-	return &Client{bus: b, Now: time.Now, sideBySide: semaphore.NewWeighted(2), jobs: map[string]*knownJob{}}
+	return &Client{bus: b, Now: time.Now, sideBySide: semaphore.NewWeighted(2), largestTable: 256 << 20, jobs: map[string]*knownJob{}}
 }
 
 // errStale is an answer about another job than the one that the question was made for.
@@ -134,31 +123,49 @@ type question struct {
 	// totals is the answer, from the partitions' first reply on.
 	totals *Totals
 
-	lease *budget.Lease
-	held  int // bytes, in all allocations
-	// isHeld says that the keys are in the asker's memory, and in order.
-	isHeld bool
+	// unmatched names the tables that have none of the keys.
+	unmatched []string
+
+	lease     *budget.Lease
+	allocated int // bytes, in all allocations
+	// held is the keys or groups, once the asker has read them all.
+	held *groups
+}
+
+// release gives back the question's memory and files.
+func (q *question) release() {
+	q.lease.Release()
+	if q.held != nil {
+		q.held.spilled.close()
+	}
 }
 
 // ask plans a request, and has answer fill in the question's totals.
 func (c *Client) ask(ctx context.Context, r Request, answer func(*question) error) (totals *Totals, err error) {
 	err = c.about(ctx, r.Job, func(j *knownJob) (err error) {
 		q := &question{client: c, known: j, lease: c.bus.Budget().Lease()}
-		defer q.lease.Release()
+		defer q.release()
 		if q.plan, err = newPlan(j.plan, r, c.Now(), c.bus.Budget().Limit()); err != nil {
 			return err
 		}
 		if q.window, err = j.window(r, q.now); err != nil {
 			return err
 		}
+		if err := q.checkKeySteps(ctx); err != nil {
+			return err
+		}
 		if err := answer(q); err != nil {
 			return err
 		}
 		totals = q.totals
+		totals.Any = totals.Any || slices.ContainsFunc(totals.Rows, q.isFinding)
 		return nil
 	})
 	return totals, err
 }
+
+// isFinding reports whether a row counts for Totals.Any. A trend's row has changed, even if its count is 0.
+func (p *plan) isFinding(row *rank.Row) bool { return row.Count > 0 || len(p.having) > 0 }
 
 // Check refuses a ranking that a job cannot give. A table may take some bytes of memory.
 func Check(j *job.Plan, r Request, memory int) error {
@@ -185,9 +192,9 @@ func (a *allocation) resize(ctx context.Context, size int, refusal error) error 
 		return nil
 	}
 	q := a.question
-	q.held += size + unit - a.size
+	q.allocated += size + unit - a.size
 	a.size = size + unit
-	err := q.lease.Grow(ctx, q.held)
+	err := q.lease.Grow(ctx, q.allocated)
 	if errors.Is(err, budget.ErrExceeded) {
 		return refusal
 	}

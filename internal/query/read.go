@@ -44,6 +44,16 @@ func (q *question) read(ctx context.Context, read codec.Read, window *Window) (*
 	return totals, answers, err
 }
 
+// rowsOf returns the records of all the partitions' replies.
+func rowsOf(answers []*codec.Answer) (rows []*rank.Row) {
+	for _, answer := range answers {
+		for _, record := range answer.Records {
+			rows = append(rows, &rank.Row{Record: record})
+		}
+	}
+	return rows
+}
+
 // scan merges the partitions' dumps, and starts the answer if nothing has. If one breaks off, all go on from the last key.
 func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) stream {
 	return func(each func(*rank.Row) error) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"tally/internal/decimal"
 	"tally/internal/expr"
 	"tally/internal/job"
 	"tally/internal/measure"
@@ -37,6 +38,9 @@ type rowStep struct {
 	column
 	*expr.Evaluator
 	isCondition, isChecked bool
+	// refusal stands unless a later row meets proof.
+	refusal error
+	proof   *expr.Evaluator
 }
 
 // finish adds the columns to rows, and drops those that fail --having. Total
@@ -53,7 +57,11 @@ func (p *plan) finish(rows, all stream) stream {
 		for _, e := range p.having {
 			steps = append(steps, &rowStep{column: column{Expr: e, flag: "--having"}, Evaluator: p.rowScope.evaluator(e), isCondition: true})
 		}
-		b := newBatch(p.rowScope, allFields(p.result))
+		n := p.rowScope.need()
+		for _, step := range steps {
+			p.rowScope.addNeed(n, step.Expr)
+		}
+		b := newBatch(p.rowScope, allFields(p.result), n)
 		for i, step := range steps {
 			if !step.HasTotals() {
 				continue
@@ -68,7 +76,7 @@ func (p *plan) finish(rows, all stream) stream {
 			}
 		}
 		var values []measure.Value
-		return b.run(rows, func() error {
+		err := b.run(rows, func() error {
 			if err := b.apply(steps); err != nil {
 				return err
 			}
@@ -85,17 +93,35 @@ func (p *plan) finish(rows, all stream) stream {
 			}
 			return nil
 		})
+		for _, step := range steps {
+			err = cmp.Or(err, step.refusal)
+		}
+		return err
 	}
 }
 
-// apply takes some steps. Each is checked against the first rows that it gets.
+// check tries a step on the first rows that it gets, and on later ones while it is in doubt.
+func (step *rowStep) check(b *batch) error {
+	if step.refusal != nil && b.anyMeets(step.proof) {
+		step.refusal = nil
+	}
+	if step.isChecked || len(b.kept) == 0 {
+		return nil
+	}
+	step.isChecked = true
+	unless, refusal := b.check(step.flag, step.Expr)
+	if unless == nil {
+		return refusal
+	}
+	step.refusal, step.proof = refusal, b.scope.evaluator(unless)
+	return nil
+}
+
+// apply takes some steps.
 func (b *batch) apply(steps []*rowStep) error {
 	for _, step := range steps {
-		if !step.isChecked && len(b.kept) > 0 {
-			step.isChecked = true
-			if err := b.check(step.flag, step.Expr); err != nil {
-				return err
-			}
+		if err := step.check(b); err != nil {
+			return err
 		}
 		if step.isCondition {
 			if err := b.filter(step.Evaluator); err != nil {
@@ -115,7 +141,13 @@ func (b *batch) apply(steps []*rowStep) error {
 func (b *batch) value(c column, row uint32) measure.Value {
 	switch values := &b.Columns[c.field]; {
 	case c.Kind() == expr.Text:
-		return measure.Text(string(b.Text.Bytes(values.Spans[row])))
+		text := b.Text.Bytes(values.Spans[row])
+		if c.givesNumbers {
+			if number, err := decimal.Parse(text); err == nil {
+				return measure.Exact(number)
+			}
+		}
+		return measure.Text(string(text))
 	case values.Known[row]:
 		return measure.Exact(values.Numbers[row])
 	}
@@ -138,6 +170,7 @@ func (q *question) best(ctx context.Context, rows stream) (best []*rank.Row, cou
 // describe names the answer's columns. The rows' own values are the result's measures and then some more, which may be estimates.
 func (q *question) describe(t *Totals, areEstimates bool, values ...string) {
 	t.Plan, t.Columns, t.Approximate = q.result, q.result.MeasureNames(), nil
+	t.Unmatched = q.unmatched
 	for _, m := range q.result.Measures {
 		t.Approximate = append(t.Approximate, m.Approximate)
 	}

@@ -17,15 +17,14 @@ import (
 type scope struct {
 	expr.Scope
 	origins []origin // of each of Fields
-	joins   []*joining
+	joins   []joining
 }
 
 // An origin says where a column's values come from.
 type origin struct {
 	kind     originKind
-	position int      // in a row's key or Values, or among the table's columns
-	join     *joining // of a table's column
-	isUsed   bool
+	position int // in a row's key or Values, or among the table's columns
+	join     int // of a table's column
 	// choices names the columns that a name could mean, if several tables have it.
 	choices []string
 }
@@ -43,15 +42,16 @@ const (
 // A joining is a table, as one scope's keys find their rows in it.
 type joining struct {
 	*table
-	by     *expr.Expr
-	isUsed bool
+	join.Finder
+	by *expr.Expr
 }
 
 // A table is one --join, loaded.
 type table struct {
 	join.Table
-	join.Finder
 	name, field string
+	// isFieldImplied says that the request names no field.
+	isFieldImplied bool
 }
 
 func (s *scope) add(name string, kind expr.Kind, from origin) {
@@ -59,21 +59,38 @@ func (s *scope) add(name string, kind expr.Kind, from origin) {
 	s.origins = append(s.origins, from)
 }
 
-func (s *scope) addKey(plan *job.Plan) {
-	for i, name := range plan.Key {
-		s.add(name, expr.Text, origin{kind: fromKey, position: i})
+func (s *scope) addKey(key []expr.Field) {
+	for i, field := range key {
+		s.Fields = append(s.Fields, field)
+		s.origins = append(s.origins, origin{kind: fromKey, position: i})
 	}
+}
+
+// joinBy returns how keys find their rows by an expression. Letter case does not matter if the job has taken it from the field.
+func (s *scope) joinBy(t *table, field string) (j joining, err error) {
+	if j.by, err = s.ParseAs(field, expr.Text); err != nil {
+		return j, err
+	}
+	isLower := slices.ContainsFunc(j.by.Fields(), func(field int) bool { return s.Fields[field].IsLower })
+	if isLower && !j.by.IsField() {
+		if j.by, err = s.ParseAs("lower("+field+")", expr.Text); err != nil {
+			return j, err
+		}
+	}
+	j.table = t
+	j.Finder, err = t.Finder(isLower)
+	return j, err
 }
 
 // addTable adds a table's columns, unless the job has their names. They are also
 // TABLE.COLUMN and FIELD.COLUMN where the question's text has that, which keeps lists in messages short.
 func (s *scope) addTable(t *table, question string) error {
-	by, err := s.ParseAs(t.field, expr.Text)
+	joined, err := s.joinBy(t, t.field)
 	if err != nil {
 		return err
 	}
-	j := &joining{table: t, by: by}
-	s.joins = append(s.joins, j)
+	j := len(s.joins)
+	s.joins = append(s.joins, joined)
 	for i, column := range t.Columns() {
 		for _, name := range []string{column, t.name + "." + column, t.field + "." + column} {
 			if name != column && !strings.Contains(question, strings.ToLower(name)) {
@@ -82,7 +99,8 @@ func (s *scope) addTable(t *table, question string) error {
 			if known := s.Index(name); known < 0 {
 				s.add(name, expr.Text, origin{kind: fromTable, position: i, join: j})
 			} else if other := &s.origins[known]; other.kind == fromTable && other.join != j {
-				other.choices = []string{other.join.qualify(column, t), t.qualify(column, other.join.table)}
+				earlier := s.joins[other.join].table
+				other.choices = []string{earlier.qualify(column, t), t.qualify(column, earlier)}
 			}
 		}
 	}
@@ -111,19 +129,30 @@ func (s *scope) parse(flag, text string, kind expr.Kind) (*expr.Expr, error) {
 	return e, nil
 }
 
-// use makes batches fill the columns that an expression reads.
-func (s *scope) use(e *expr.Expr) {
+// A need marks the columns of a scope that some steps read, and the joins that give them.
+type need struct{ columns, joins []bool }
+
+// need returns what some expressions read.
+func (s *scope) need(all ...*expr.Expr) need {
+	n := need{make([]bool, len(s.Fields)), make([]bool, len(s.joins))}
+	for _, e := range all {
+		s.addNeed(n, e)
+	}
+	return n
+}
+
+func (s *scope) addNeed(n need, e *expr.Expr) {
 	for _, field := range e.Fields() {
-		from := &s.origins[field]
-		if from.isUsed = true; from.kind == fromTable {
-			s.useJoin(from.join)
+		n.columns[field] = true
+		if from := s.origins[field]; from.kind == fromTable {
+			s.addJoinNeed(n, from.join)
 		}
 	}
 }
 
-func (s *scope) useJoin(j *joining) {
-	j.isUsed = true
-	s.use(j.by)
+func (s *scope) addJoinNeed(n need, join int) {
+	n.joins[join] = true
+	s.addNeed(n, s.joins[join].by)
 }
 
 // readsOnlyKey reports whether a partition, which has no tables, can evaluate an expression.
@@ -135,14 +164,14 @@ func (s *scope) readsOnlyKey(e *expr.Expr) bool {
 func (s *scope) reading(e *expr.Expr) expr.Reading {
 	notation := func(field int) number.Notation {
 		if from := s.origins[field]; from.kind == fromTable {
-			return from.join.Notation(from.position)
+			return s.joins[from.join].Notation(from.position)
 		}
 		return number.Notation{}
 	}
 	var orders []stamp.Order
 	for _, field := range e.Fields() {
 		if from := s.origins[field]; from.kind == fromTable && e.Reads(field, expr.Time) {
-			orders = append(orders, from.join.DateOrder(from.position))
+			orders = append(orders, s.joins[from.join].DateOrder(from.position))
 		} else if from.kind == fromKey && e.Reads(field, expr.Time) {
 			orders = append(orders, "")
 		}
@@ -161,13 +190,6 @@ func (s *scope) evaluators(all []*expr.Expr) (evaluators []*expr.Evaluator) {
 		evaluators = append(evaluators, s.evaluator(e))
 	}
 	return evaluators
-}
-
-func (s *scope) names() (names []string) {
-	for _, field := range s.Fields {
-		names = append(names, field.Name)
-	}
-	return names
 }
 
 // list cuts the values of a flag at their commas, except one that is a column's name.
@@ -199,14 +221,11 @@ func (s *scope) cutName(column string) (expression, name string) {
 // loadTables reads a request's tables, each of which may take some bytes of memory.
 func loadTables(plan *job.Plan, joins []join.Join, memory int) (tables []*table, err error) {
 	for _, j := range joins {
-		t := &table{name: j.Name, field: cmp.Or(j.Field, plan.Key[0])}
+		t := &table{name: j.Name, field: cmp.Or(j.Field, plan.Key[0]), isFieldImplied: j.Field == ""}
 		if j.Field == "" && j.IsDatabase() && lex.IndexOfName(plan.Key, j.Column) >= 0 {
 			t.field = j.Column // it can mean nothing else, since a database has no column to join by
 		}
-		if t.Table, err = j.Load(memory); err == nil {
-			t.Finder, err = t.Table.Finder(plan.Lower)
-		}
-		if err != nil {
+		if t.Table, err = j.Load(memory); err != nil {
 			return nil, job.Mistakef("--join %s: %s", j.Name, strings.Replace(err.Error(), "give --sheet with", "write FILE/SHEET:COLUMN, with", 1))
 		}
 		tables = append(tables, t)

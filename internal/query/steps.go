@@ -34,9 +34,22 @@ func (m months) Start(period int64) time.Time {
 
 var monthsOrYears = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([1-9]\d{0,2})(mo|y)$`) })
 
+// parseMonths returns the months in a length such as 3mo or 1y, or 0 for other text.
+func parseMonths(text string) int {
+	parts := monthsOrYears().FindStringSubmatch(text)
+	if parts == nil {
+		return 0
+	}
+	n, _ := strconv.Atoi(parts[1]) // the pattern has checked it
+	if parts[2] == "y" {
+		return 12 * n
+	}
+	return n
+}
+
 func (j *knownJob) parseStep(step string) (periods, error) {
-	unit, inMonths := step, monthsOrYears().FindStringSubmatch(step)
-	if inMonths != nil {
+	unit, inMonths := step, parseMonths(step)
+	if inMonths > 0 {
 		unit = "1d"
 	}
 	calendar, err := job.NewCalendar(unit, j.plan.Timezone)
@@ -46,14 +59,10 @@ func (j *knownJob) parseStep(step string) (periods, error) {
 	if calendar.Seconds%j.plan.Calendar.Seconds != 0 {
 		return nil, job.Mistakef("--step %s must be a whole number of the job's buckets, which are %s long", step, j.plan.Bucket)
 	}
-	if inMonths == nil {
+	if inMonths == 0 {
 		return calendar, nil
 	}
-	length, _ := strconv.ParseInt(inMonths[1], 10, 64) // the pattern has checked it
-	if inMonths[2] == "y" {
-		length *= 12
-	}
-	return months{calendar, length}, nil
+	return months{calendar, int64(inMonths)}, nil
 }
 
 // steps cuts a window where a calendar of longer buckets would, so that days start at midnight.

@@ -42,26 +42,16 @@ func (q *question) top(ctx context.Context) error {
 // partitionsCanRank reports whether the best of the partitions' rankings are the best of all. A
 // key lives in one partition, but a group in many, and only the asker has the added columns.
 func (q *question) partitionsCanRank() bool {
-	_, err := rank.Compile(q.result, q.Question)
-	return err == nil && len(q.having) == 0 && !q.hasTotals() && !q.Total && (!q.isGrouped() || q.client.bus.Partitions() == 1)
+	return !q.ranksByAdded && len(q.having) == 0 && !q.hasTotals() && !q.Total && (!q.isGrouped() || q.client.bus.Partitions() == 1)
 }
 
 func (q *question) rankInPartitions(ctx context.Context, spec rollup.Spec) (err error) {
-	if err := q.checkKeySteps(ctx); err != nil {
-		return err
-	}
 	var answers []*codec.Answer
 	if q.totals, answers, err = q.read(ctx, codec.Read{Kind: codec.ReadTop, Rollup: spec, Question: q.Question}, q.window); err != nil {
 		return err
 	}
-	var candidates []*rank.Row
-	for _, answer := range answers {
-		for _, record := range answer.Records {
-			candidates = append(candidates, &rank.Row{Record: record})
-		}
-	}
 	selection := q.ranking.NewSelection(rank.Unbounded) // each partition has kept to its own budget
-	if err := q.withValues(streamOf(candidates))(selection.OfferRow); err != nil {
+	if err := q.withValues(streamOf(rowsOf(answers)))(selection.OfferRow); err != nil {
 		return job.AsMistake(err)
 	}
 	if q.totals.Rows = selection.Rows(); len(q.added) > 0 {
@@ -92,7 +82,7 @@ func (q *question) rankHere(ctx context.Context) error {
 // allRows returns the rows of the window, before --show and --having. It can be read many times if the plan has totals.
 func (q *question) allRows(ctx context.Context, needsOrder bool) (stream, error) {
 	keys, err := q.keys(ctx, q.window.edges(), false, nil)
-	if err == nil && !q.isHeld && (q.hasTotals() || needsOrder && q.All) {
+	if err == nil && (q.hasTotals() || needsOrder && q.All) {
 		keys, err = q.hold(ctx, keys, false)
 	}
 	return q.withValues(keys), err
@@ -139,12 +129,13 @@ func (q *question) wholes(ctx context.Context) ([]*rank.Row, error) {
 			keys = append(keys, []byte(q.result.SplitKey(string(row.Key))[per]))
 		}
 	}
-	q.lease.Release() // only the best rows are left
+	q.release() // only the best rows are left
 	p, err := newPlan(q.job, r, q.now, q.client.bus.Budget().Limit())
 	if err != nil {
 		return nil, err
 	}
 	whole := &question{plan: p, client: q.client, known: q.known, window: q.window, lease: q.lease}
+	defer whole.release()
 	groups, err := whole.keys(ctx, q.window.edges(), false, wanted(keys))
 	if err != nil {
 		return nil, err

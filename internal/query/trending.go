@@ -44,7 +44,7 @@ func (c *Client) Trending(ctx context.Context, r Request) (*Totals, error) {
 			return err
 		}
 		keys, err := q.keys(ctx, periods.edges, true, nil)
-		if err == nil && !q.isHeld && q.hasTotals() {
+		if err == nil && q.hasTotals() {
 			keys, err = q.hold(ctx, keys, true)
 		}
 		if err != nil {
@@ -70,7 +70,7 @@ func (p *plan) compileTrend() (compared int, err error) {
 	compared = rank.ByCount
 	result := *p.result
 	result.Measures = nil
-	p.By = p.newRowScope(p.result).list(p.By)
+	p.By = p.newRowScope(p.result, p.resultKey).list(p.By)
 	if len(p.By) == 0 {
 		p.By = []string{"count"}
 	}
@@ -88,7 +88,6 @@ func (p *plan) compileTrend() (compared int, err error) {
 	if err != nil {
 		return compared, err
 	}
-	p.rowScope.use(hasChanged)
 	p.having = slices.Insert(p.having, 0, hasChanged)
 	return compared, nil
 }

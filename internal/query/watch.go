@@ -53,9 +53,6 @@ func (j *knownJob) slides(r Request, now, later time.Time) bool {
 	return before != nil && after != nil && before.Window != after.Window
 }
 
-// An Asker is one of the client's methods that answer with totals.
-type Asker func(*Client, context.Context, Request) (*Totals, error)
-
 // WatchTotals shows an answer at once, and again whenever it changes. A job that does not exist yet has an empty one.
 func (c *Client) WatchTotals(ctx context.Context, ask Asker, r Request, show func(totals *Totals, rowsChanged bool) error) error {
 	var shown *Totals

@@ -1,9 +1,11 @@
 package query
 
 import (
+	"strings"
 	"time"
 
 	"tally/internal/job"
+	"tally/internal/lex"
 	"tally/internal/segment"
 	"tally/internal/stamp"
 )
@@ -38,16 +40,36 @@ func (w *Window) edges() []int64 {
 
 // parseTime reads a date, or a length of time before now.
 func (j *knownJob) parseTime(flag, text string, now time.Time) (at time.Time, isRelative bool, err error) {
-	if text == "now" {
-		return now, true, nil
-	}
-	if ago, err := job.ParseDuration(text); err == nil {
+	zone, length := j.plan.Calendar.Zone, strings.TrimSuffix(text, " ago")
+	if ago, err := job.ParseDuration(length); err == nil {
 		return now.Add(-ago), true, nil
 	}
-	if at, err = stamp.ParseInstant(text, j.plan.Calendar.Zone); err != nil {
-		return at, false, job.Mistakef("%s %q is not a time such as 10m, 2h, 7d, 2026-03-01 or 2026-03-01T10:00:00Z", flag, text)
+	if months := parseMonths(length); months > 0 {
+		return monthsBefore(now.In(zone), months), true, nil
 	}
-	return at, false, nil
+	instant := text
+	switch year, month, day := now.In(zone).Date(); {
+	case text == "now":
+		return now, true, nil
+	case text == "today" || text == "yesterday":
+		isRelative = true
+		instant = time.Date(year, month, day-lex.One(text == "yesterday"), 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+	case len(text) == len("2006-01") && text[4] == '-':
+		instant += "-01"
+	}
+	if at, err = stamp.ParseInstant(instant, zone); err != nil {
+		return at, false, job.Mistakef("%s %q is not a time such as 10m, 7d, 3mo, yesterday, 2026-03-01 or 2026-03-01T10:00:00Z", flag, text)
+	}
+	return at, isRelative, nil
+}
+
+// monthsBefore keeps the day of the month, or takes the last of a month that is too short for it.
+func monthsBefore(now time.Time, months int) time.Time {
+	at := now.AddDate(0, -months, 0)
+	if at.Day() != now.Day() {
+		return at.AddDate(0, 0, -at.Day())
+	}
+	return at
 }
 
 // window returns the request's window, or nil for all time. "The last ten

@@ -172,12 +172,18 @@ func Remarks(t *query.Totals) (lines []string) {
 			line += fmt.Sprintf(". Earlier buckets have expired (--keep %s)", t.Plan.Keep)
 		}
 		lines = append(lines, line+".")
+		if t.Window.From == t.Window.To && !t.Window.IsCut && t.Times == nil {
+			lines = append(lines, "That is no time at all, since a window ends before its --until.")
+		}
 		if t.Previous != nil && t.Previous.IsCut {
 			lines = append(lines, fmt.Sprintf("The period before has partly expired (--keep %s), so what is left of it is scaled up.", t.Plan.Keep))
 		}
 		if t.Records.Counted > t.Records.Dated {
 			lines = append(lines, fmt.Sprintf("It leaves out %s with no date.", Count(t.Records.Counted-t.Records.Dated, "record")))
 		}
+	}
+	for _, table := range t.Unmatched {
+		lines = append(lines, fmt.Sprintf("No key has a row in the table %s, so its columns have no value. Values must be spelled alike, in letter case too.", Safe(table)))
 	}
 	if !t.Complete {
 		lines = append(lines, "Not complete: a replay is running or was left unfinished (`query sources` shows which).")

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"tally/internal/ledger"
 	"tally/internal/measure"
@@ -91,6 +93,7 @@ type header struct {
 	Fields      []string `json:"fields"`
 	Measures    []string `json:"measures"`
 	Approximate []string `json:"approximate,omitempty"`
+	Unmatched   []string `json:"unmatched,omitempty"`
 	Window      *window  `json:"window,omitempty"`
 	Previous    *window  `json:"previous,omitempty"`
 }
@@ -115,7 +118,7 @@ func (r *Rows) Start(t *query.Totals) error {
 	switch r.totals = t; r.style.Format {
 	case JSON:
 		h := header{
-			Job: t.Plan.Name, Complete: t.Complete, Records: recordsOf(t.Records), Fields: t.Plan.Key, Measures: t.Columns,
+			Job: t.Plan.Name, Complete: t.Complete, Records: recordsOf(t.Records), Fields: t.Plan.Key, Measures: t.Columns, Unmatched: t.Unmatched,
 			Window: windowOf(t.Window, new(t.Records.Counted-t.Records.Dated)), Previous: windowOf(t.Previous, nil),
 		}
 		for i, name := range t.Columns {
@@ -203,6 +206,13 @@ func (r *Rows) appendJSON(row *rank.Row) {
 		line = append(line, ',')
 	}
 	line = append(bytes.TrimSuffix(r.appendKey(append(line, `{"key":[`...), row), []byte(",")), ']')
+	if !utf8.Valid(row.Key) { // \xe9 in key may be one byte or four
+		line = append(line, `,"encoded_key":[`...)
+		for _, field := range fieldsOf(r.totals, row) {
+			line = append(r.style.appendText(line, []byte(url.PathEscape(field))), ',')
+		}
+		line[len(line)-1] = ']'
+	}
 	if r.totals.Times != nil {
 		line = append(r.totals.Times[row.Step].AppendFormat(append(line, `,"time":"`...), time.RFC3339), '"')
 	}

@@ -52,10 +52,7 @@ func (s Spec) Tests(plan *job.Plan) (tests []Test, err error) {
 	if len(s.Names) != len(s.Group) || slices.ContainsFunc(s.Group, func(field int) bool { return field < 0 || field >= len(plan.Key) }) {
 		return nil, job.Mistakef("the groups are not of this job's key")
 	}
-	scope := expr.Scope{Zone: plan.Calendar.Zone, Now: time.Unix(s.Now, 0)}
-	for _, name := range plan.Key {
-		scope.Fields = append(scope.Fields, expr.Field{Name: name})
-	}
+	scope := expr.Scope{Fields: plan.KeyColumns(), Zone: plan.Calendar.Zone, Now: time.Unix(s.Now, 0)}
 	for _, text := range s.Where {
 		whole, err := scope.ParseAs(text, expr.Condition)
 		if err != nil {

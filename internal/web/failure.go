@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"tally/internal/budget"
@@ -62,16 +63,24 @@ func isUnknownJob(err error) bool {
 
 // inAPIWords names parameters and paths where an error names flags and commands.
 // Flags that define a job stay, since that is done on the command line.
-var inAPIWords = strings.NewReplacer(
-	"--since", "since", "--until", "until", "--step", "step", "--by", "by", "--per", "per", "--match", "match", "--exclude", "exclude",
-	"--join", "join", "--all", "all", "--where", "where", "--group", "group", "--total", "total", "--show", "show", "--having", "having", "--asc", "asc",
-	"`query dump`", "/v1/jobs/{job}/dump", "name at least one key", "name at least one key, as in ?key=KEY",
-	"add --key or --format", "start `ingest serve` with --job, and --key or --format", "; --dry-run", "; `ingest --dry-run FILE`",
-)
+var inAPIWords = sync.OnceValue(func() *strings.Replacer {
+	words := []string{
+		"`query dump`", "/v1/jobs/{job}/dump", "name at least one key", "name at least one key, as in ?key=KEY",
+		"add --key or --format", "start `ingest serve` with --job, and --key or --format", "; --dry-run", "; `ingest --dry-run FILE`",
+	}
+	for _, e := range endpoints() {
+		for _, name := range e.parameterNames() {
+			if name != "key" && name != "n" { // which have no flags of those names
+				words = append(words, "--"+name, name)
+			}
+		}
+	}
+	return strings.NewReplacer(words...)
+})
 
 // errorDocument returns an error as one line of JSON.
 func errorDocument(err error) []byte {
-	document, _ := json.Marshal(map[string]string{"error": inAPIWords.Replace(err.Error())}) // strings cannot fail
+	document, _ := json.Marshal(map[string]string{"error": inAPIWords().Replace(err.Error())}) // strings cannot fail
 	return append(document, '\n')
 }
 

@@ -379,6 +379,7 @@ components:
         fields: {$ref: "#/components/schemas/Names"}
         measures: {$ref: "#/components/schemas/Names"}
         approximate: {$ref: "#/components/schemas/Names"}
+        unmatched: {$ref: "#/components/schemas/Names", description: The joined tables that have none of the keys.}
         window: {$ref: "#/components/schemas/Window"}
         previous: {$ref: "#/components/schemas/Window"}
         keys: {type: integer}
@@ -390,6 +391,7 @@ components:
             required: [key, count]
             properties:
               key: {$ref: "#/components/schemas/Names"}
+              encoded_key: {$ref: "#/components/schemas/Names", description: "The key percent-encoded, if it has a byte that is not UTF-8."}
               time: {type: string, format: date-time}
               count: {type: integer}
             additionalProperties: {type: [number, string, "null"]}

@@ -71,15 +71,15 @@ func TestOpenAPIHasEveryRouteAndParameter(t *testing.T) {
 	if slices.Sort(routes); !slices.Equal(routes, slices.Sorted(maps.Keys(operations))) {
 		t.Fatalf("the routes are %q, and described are %q", routes, slices.Sorted(maps.Keys(operations)))
 	}
-	for _, e := range append(slices.Clone(endpoints), dumpEndpoint) {
+	for _, e := range endpoints() {
 		var names []string
 		for _, p := range operations["GET "+e.path].Parameters {
 			if p = d.Components.Parameters[path.Base(p.Ref)]; p.In == "query" {
 				names = append(names, p.Name)
 			}
 		}
-		if got := strings.Join(names, " "); got != e.parameters {
-			t.Errorf("%s takes %q, and described are %q", e.path, e.parameters, got)
+		if takes := slices.Sorted(slices.Values(e.parameterNames())); !slices.Equal(takes, slices.Sorted(slices.Values(names))) {
+			t.Errorf("%s takes %q, and described are %q", e.path, takes, names)
 		}
 	}
 	if d.Components.Parameters["n"].Schema.Maximum != mostRows || operations[pushRoute].Parameters[1].Schema.MaxLength != push.MaxKey {
@@ -101,12 +101,12 @@ func TestAnswersFitTheirSchemas(t *testing.T) {
 		}
 	}
 	check(s.push("sales", salesLines).expect(http.StatusOK), operations[pushRoute].Responses["200"])
-	for _, e := range append(slices.Clone(endpoints), dumpEndpoint) {
+	for _, e := range endpoints() {
 		url, responses := strings.Replace(e.path, "{job}", "sales", 1)+"?", operations["GET "+e.path].Responses
-		if strings.Contains(e.parameters, "since") {
+		if slices.Contains(e.parameterNames(), "since") {
 			url += "since=2026-03-02&"
 		}
-		if strings.Contains(e.parameters, "key") {
+		if slices.Contains(e.parameterNames(), "key") {
 			url += "key=Peru,tea&key=No,thing"
 		}
 		check(s.get(url).expect(http.StatusOK), responses["200"])

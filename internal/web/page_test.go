@@ -93,11 +93,11 @@ func pageFollowsALog(t *testing.T, b *browser.Browser) {
 
 func pageFiltersAndSearches(t *testing.T, b *browser.Browser) {
 	s := newSite(t, testConfig(), sales)
-	s.push("sales", salesLines+"2026-03-02,Fiji,steam,9007199254740993\n2026-03-02,caf\xe9,a\tb,7\n2026-03-02,\"x\ty\",\"\"\"q\"\"\",6\n").expect(http.StatusOK)
+	s.push("sales", salesLines+"2026-03-02,Fiji,steam,9007199254740993\n2026-03-02,caf\xe9,a\tb,7\n2026-03-02,\"x\ty\",\"\"\"q\"\"\",6\n2026-03-02,caf\\xe9,spelled out,0\n").expect(http.StatusOK)
 	page := b.Open(t, s.queries+"/?job=sales&by=max:gone&n=2")
 	page.AwaitShown(ranking, "Fiji · steam", "9,007,199,254,740,993", `caf\xe9 · a`+"\tb", "7")
 	page.AwaitPart("#remark", "no measure “max:gone”, so it is ranked by sum:amount")
-	page.AwaitShown("#ranking [data-more]", "4 more")
+	page.AwaitShown("#ranking [data-more]", "5 more")
 
 	page.Do(chromedp.Navigate(s.queries + "/?job=sales&by=count"))
 	page.Await(busyPanels, "0")
@@ -112,7 +112,7 @@ func pageFiltersAndSearches(t *testing.T, b *browser.Browser) {
 	page.Type("#chart", kb.End)
 	page.AwaitShown(".reading .value", "1")
 	page.Click("#filters button")
-	page.AwaitShown("#filters button, #figures div:first-child dd", "item is not tea", "4")
+	page.AwaitShown("#filters button, #figures div:first-child dd", "item is not tea", "5")
 
 	// A search covers every field, and an exact match comes before a larger one.
 	page.Do(chromedp.Navigate(s.queries + "/?job=sales"))
@@ -133,7 +133,7 @@ func pageFiltersAndSearches(t *testing.T, b *browser.Browser) {
 	page.AwaitShown(".reading .value", "7", "6")
 	page.Click("[data-field=country] li:nth-child(2) .row")
 	page.AwaitShown(items, "a\tb", "7")
-	page.AwaitPart(command, `--where $'country in ("caf\\xe9", "caf\xe9")'`)
+	page.AwaitPart(command, `--where $'country="caf\xe9"'`)
 }
 
 func pageShowsPeriods(t *testing.T, b *browser.Browser) {

@@ -50,10 +50,9 @@ func (s *Server) ServeQueries(ctx context.Context, b *bus.Bus, tables ...join.Jo
 func newQueries(ctx context.Context, config Config, client *query.Client) *queries {
 	s := &queries{service: newService(config, client), stopping: ctx, watchers: semaphore.NewWeighted(mostWatchers), dumps: semaphore.NewWeighted(mostDumps)}
 	s.rounds, s.feeds = rounds{compute: s.compute, next: map[string]*round{}}, feeds{follow: s.follow, byID: map[string]*feed{}}
-	for i := range endpoints {
-		s.addEndpoint(&endpoints[i], s.answer)
+	for _, e := range endpoints() {
+		s.addEndpoint(&e)
 	}
-	s.addEndpoint(&dumpEndpoint, s.dump)
 	s.addPage()
 	probe := client.Probe()
 	probe.IsObserver = true
@@ -61,7 +60,7 @@ func newQueries(ctx context.Context, config Config, client *query.Client) *queri
 	return s
 }
 
-func (s *queries) addEndpoint(e *endpoint, answer func(context.Context, http.ResponseWriter, *question) error) {
+func (s *queries) addEndpoint(e *endpoint) {
 	s.route("GET "+e.path, func(w http.ResponseWriter, r *http.Request) error {
 		q, err := e.parse(r, s.tables)
 		if err != nil {
@@ -75,7 +74,10 @@ func (s *queries) addEndpoint(e *endpoint, answer func(context.Context, http.Res
 		if q.watch && r.Method != http.MethodHead {
 			return s.linger(r.Context(), func(ctx context.Context) error { return s.watch(ctx, w, q) })
 		}
-		return answer(r.Context(), w, q)
+		if e.write == nil {
+			return s.dump(r.Context(), w, q)
+		}
+		return s.answer(r.Context(), w, q)
 	})
 }
 

@@ -58,7 +58,7 @@ func TestWrongQuestionsAreToldInTheWordsOfTheAPI(t *testing.T) {
 		"top?n=10001":               "n is a number from 1 to 10000",
 		"top?n=0":                   "/v1/jobs/{job}/dump has every key",
 		"top?n=1&n=2":               "n is given 2 times",
-		"top?sinse=1h":              "only n, by, asc",
+		"top?sinse=1h":              "only n, join, all",
 		"top?since=soon":            `"since \"soon\" is not a time`,
 		"top?since=soon&watch":      "is not a time",
 		"top?by=price":              "the fields are count, sum:amount",

@@ -9,7 +9,7 @@ type Value = number | string | null;
 
 interface Records { read: number; counted: number; skipped: number; rejected: number }
 
-/** Each measure is a member too, under its own name. */
+/** Each measure is a member too, under its own name. In key, a lone surrogate stands for a byte that is not UTF-8. */
 interface Row { key: string[]; count: number; time?: string; [measure: string]: Value | string[] | undefined }
 
 interface Period { since: string | null; until: string | null; undated?: number; expired?: boolean }

@@ -39,6 +39,21 @@ export function encode(text) {
 }
 
 /**
+ * The reverse of encode.
+ * @param {string} text
+ */
+export function decode(text) {
+  const asSurrogates = (/** @type {string} */ bytes) => bytes.replace(/%(..)/g, (_, byte) => String.fromCharCode(0xdc00 + parseInt(byte, 16)));
+  return text.replace(/%[c-f][\da-f](?:%[89ab][\da-f])+|%[\da-f]{2}/gi, (character) => {
+    try {
+      return decodeURIComponent(character);
+    } catch {
+      return asSurrogates(character);
+    }
+  });
+}
+
+/**
  * Lists each value with its name. A lone empty one is left out.
  * @param {Arguments} parameters
  * @returns {[string, string][]}
@@ -94,6 +109,7 @@ function parseExactly(text) {
 export async function askNow(path, signal, patience) {
   const { body } = await request(path, { signal: AbortSignal.any([signal, AbortSignal.timeout(patience)]) });
   const answer = parseExactly(await body.text());
+  for (const row of answer.rows ?? []) row.key = row.encoded_key?.map(decode) ?? row.key;
   await handsOff();
   signal.throwIfAborted();
   return answer;

@@ -23,17 +23,6 @@ export function parseComparison(condition) {
 }
 
 /**
- * Answers write a byte that is not UTF-8 as \xe9, and some logs have those four characters themselves. This makes a comparison mean both.
- * @param {string} condition
- */
-export function withBytes(condition) {
-  const parsed = parseComparison(condition);
-  const raw = parsed?.value.replace(/\\x([89a-f][\da-f])/g, (_, byte) => String.fromCharCode(0xdc00 + parseInt(byte, 16)));
-  if (!parsed || !raw || raw === parsed.value) return condition;
-  return `${quoteName(parsed.field)} ${parsed.isEqual ? "in" : "not in"} (${quoteText(parsed.value)}, ${quoteText(raw)})`;
-}
-
-/**
  * The condition that one of some fields contains a text, or is that text, in any letter case.
  * @param {string[]} fields
  * @param {string} text

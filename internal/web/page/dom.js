@@ -108,15 +108,21 @@ export function offer(select, options, chosen, label = chosen) {
 export const quiet = (...children) => html("p", { class: "quiet" }, ...children);
 
 /**
+ * Writes each byte that is not UTF-8 as the commands do, such as \xe9.
+ * @param {string} text
+ */
+export const legible = (text) => text.replace(/[\udc80-\udcff]/gu, (byte) => `\\x${byte.charCodeAt(0).toString(16).slice(2)}`);
+
+/**
  * One value of a key's field, kept from turning its neighbours' direction.
  * @param {string} value
  */
-export const fieldLabel = (value) => (value ? html("bdi", {}, value) : html("i", {}, "(none)"));
+export const fieldLabel = (value) => (value ? html("bdi", {}, legible(value)) : html("i", {}, "(none)"));
 
 /** @param {(string | null)[]} key with null for a field that may be anything */
 export function keyLabel(key) {
   const fields = key.filter((field) => field !== null);
-  return html("span", { class: "key", title: fields.join(" · ") }, ...fields.flatMap((field, i) => [i ? html("i", {}, " · ") : "", fieldLabel(field)]));
+  return html("span", { class: "key", title: legible(fields.join(" · ")) }, ...fields.flatMap((field, i) => [i ? html("i", {}, " · ") : "", fieldLabel(field)]));
 }
 
 /**

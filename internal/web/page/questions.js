@@ -1,6 +1,6 @@
 // The questions that a view asks of its job.
 
-import { comparison, matching, quoteName, withBytes } from "./conditions.js";
+import { comparison, matching, quoteName } from "./conditions.js";
 import { brief, day, hour, lengthOf, minute, stampOf, wall } from "./time.js";
 
 /** @typedef {import("./view.js").View} View */
@@ -25,7 +25,7 @@ export class Questions {
     this.isAdditive = this.measure === "count" || /^sum:/i.test(job.measure?.[shape.measures.indexOf(this.measure)] ?? "");
     this.bucket = lengthOf(job.bucket ?? "1m");
     this.search = view.q.trim();
-    this.filter = { where: view.where.map(withBytes), since: view.since, until: view.until };
+    this.filter = { where: view.where, since: view.since, until: view.until };
     /** Counts alone are quicker to roll up. */
     this.counts = this.measure === "count" && shape.measures.length ? "true" : "";
     /** The field whose trends are shown, or none for whole keys. */
@@ -73,7 +73,7 @@ export class Questions {
    * @param {(string | null)[]} key with null for each field that may be anything
    */
   series({ since, until }, key) {
-    const conditions = this.fields.flatMap((field, i) => (key[i] == null ? [] : withBytes(comparison(field, "=", key[i]))));
+    const conditions = this.fields.flatMap((field, i) => (key[i] == null ? [] : comparison(field, "=", key[i])));
     return this.filtered("series", { where: [...this.filter.where, ...conditions], since: since ?? "", until: until ?? "", step: this.view.step, counts: this.counts });
   }
 

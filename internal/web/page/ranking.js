@@ -2,7 +2,7 @@
 // A key keeps its element from answer to answer, so that it slides to its place and keeps the focus.
 
 import { comparison } from "./conditions.js";
-import { html, keyLabel, put, quiet } from "./dom.js";
+import { html, keyLabel, legible, put, quiet } from "./dom.js";
 import { briefValue, count, percent, sizeOf, valueOf, whole } from "./numbers.js";
 import { Panel } from "./panel.js";
 import { keyId } from "./view.js";
@@ -48,8 +48,7 @@ export class Ranking extends Panel {
     const tops = new Map(sliding.map((item) => [item, item.offsetTop]));
     this.#items = new Map();
     totals.rows.forEach((row, i) => {
-      // Bytes that are not UTF-8 can make two keys read alike.
-      const id = JSON.stringify(row.key) + (this.#items.has(JSON.stringify(row.key)) ? i : "");
+      const id = JSON.stringify(row.key);
       const item = earlier.get(id) ?? html("li");
       const size = sizes[i] ?? 0;
       item.style.setProperty("--size", `${(100 * Math.abs(size)) / longest}%`);
@@ -79,7 +78,7 @@ export class Ranking extends Panel {
     const only = comparison(this.field, "=", value);
     return [
       html("button", { class: "row", type: "button", "data-where": only, "aria-pressed": String(view.where.includes(only)) }, keyLabel(key), ...numbers),
-      html("button", { class: "without", type: "button", "data-where": comparison(this.field, "!=", value), title: "Leave out", "aria-label": `Leave out ${value}` }, "−"),
+      html("button", { class: "without", type: "button", "data-where": comparison(this.field, "!=", value), title: "Leave out", "aria-label": `Leave out ${legible(value)}` }, "−"),
     ];
   }
 

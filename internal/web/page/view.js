@@ -1,6 +1,6 @@
 // What is being looked at. It lives in the URL, so a view can be shared and gone back to.
 
-import { searchOf } from "./api.js";
+import { decode, searchOf } from "./api.js";
 
 /**
  * An empty member has its default.
@@ -23,9 +23,10 @@ const mostCharted = 6;
 
 /** @returns {View} */
 export function currentView() {
-  const search = new URLSearchParams(location.search);
-  const one = (/** @type {string} */ name) => search.get(name) ?? "";
-  const all = (/** @type {string} */ name) => [...new Set(search.getAll(name))];
+  // Values stay encoded for decode, since URLSearchParams would lose the bytes that are not UTF-8.
+  const search = new URLSearchParams(location.search.replaceAll("%", "%25"));
+  const all = (/** @type {string} */ name) => [...new Set(search.getAll(name).map(decode))];
+  const one = (/** @type {string} */ name) => all(name)[0] ?? "";
   return {
     job: one("job"), where: all("where"), q: one("q"), by: one("by"), since: one("since"), until: one("until"), step: one("step"),
     n: one("n"), more: all("more"), trend: one("trend"), key: all("key").slice(-mostCharted),

@@ -1,0 +1,105 @@
+package query
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"tally/internal/measure"
+	"tally/internal/rollup"
+	"tally/internal/segment"
+)
+
+// A spill is sorted runs of groups, in a temporary file that is made for the first.
+type spill struct {
+	measures []measure.Measure
+	file     *os.File
+	size     int64
+	runs     [][]page
+	largest  int // of all pages
+}
+
+// A page is where some records are in the file.
+type page struct {
+	offset int64
+	length int
+}
+
+// write adds a table's groups as a run.
+func (s *spill) write(table *rollup.Table) error {
+	var run []page
+	var w segment.PageWriter
+	flush := func() error {
+		data := w.Page()
+		if data == nil {
+			return nil
+		}
+		run = append(run, page{s.size, len(data)})
+		s.largest = max(s.largest, len(data))
+		return s.append(data)
+	}
+	err := table.Each(func(group *record) error {
+		if w.Add(group.Key, group.Count, group.State); w.IsFull() {
+			return flush()
+		}
+		return nil
+	})
+	if err == nil {
+		err = flush()
+	}
+	if err != nil {
+		return fmt.Errorf("the question's rows outgrow --memory, and cannot be kept in TMPDIR: %w", err)
+	}
+	if run != nil {
+		s.runs = append(s.runs, run)
+	}
+	return nil
+}
+
+func (s *spill) append(data []byte) (err error) {
+	if s.file == nil {
+		if s.file, err = os.CreateTemp("", "tally-groups-"); err != nil {
+			return err
+		}
+		_ = os.Remove(s.file.Name()) // so that a killed process leaves nothing. Where that fails, close does it
+	}
+	s.size += int64(len(data))
+	_, err = s.file.Write(data)
+	return err
+}
+
+// mergeMemory estimates the bytes that merge holds: a page of each run, as it is written and unpacked.
+func (s *spill) mergeMemory() int { return len(s.runs) * max(3*s.largest, 128<<10) }
+
+// merge passes on each key once, in order, with its totals of all runs.
+func (s *spill) merge(each func(*record) error) error {
+	var streams []func() ([]byte, error)
+	for _, run := range s.runs {
+		streams = append(streams, func() ([]byte, error) {
+			if len(run) == 0 {
+				return nil, io.EOF
+			}
+			data := make([]byte, run[0].length)
+			_, err := io.ReadFull(io.NewSectionReader(s.file, run[0].offset, int64(len(data))), data)
+			run = run[1:]
+			if err != nil {
+				return nil, fmt.Errorf("reading spilled groups: %w", err)
+			}
+			return data, nil
+		})
+	}
+	merger := segment.MergePages(streams, s.measures)
+	for merger.Next() {
+		if err := each(&merger.Record); err != nil {
+			return err
+		}
+	}
+	return merger.Err()
+}
+
+func (s *spill) close() {
+	if s.file != nil {
+		_ = s.file.Close() // nothing in it is needed
+		_ = os.Remove(s.file.Name())
+	}
+}
