@@ -11,17 +11,20 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/atomicfs"
 
 	"tally/internal/codec"
 	"tally/internal/segment"
 )
 
+const pebbleFormat = pebble.FormatTableFormatV6
+
 // PebbleOptions returns the settings of a store's database.
 func PebbleOptions(options Options) *pebble.Options {
 	fail := func(err error) { options.Fail(fmt.Errorf("the store failed: %w", err)) }
 	settings := &pebble.Options{
-		FS:                 orderedFS{cmp.Or(options.FS, vfs.Default)},
-		FormatMajorVersion: pebble.FormatTableFormatV6,
+		FS:                 storeFS{cmp.Or(options.FS, vfs.Default)},
+		FormatMajorVersion: pebbleFormat,
 		CacheSize:          int64(min(options.Memory/32, 16<<20)),
 		MemTableSize:       uint64(max(min(options.Memory/32, 4<<20), 1<<20)),
 		// Each command leaves a tiny table that spans the ledger. They are merged into a small level, and not into all sources.
@@ -70,11 +73,26 @@ func (fail failLogger) Fatalf(format string, args ...any) {
 	select {} // Pebble must not go on
 }
 
-// orderedFS makes the marker of a manifest durable after that manifest, and before the old marker goes. Pebble
-// syncs the directory once for all three, so a power cut could leave a store that names no manifest, or a missing one.
-type orderedFS struct{ vfs.FS }
+// A storeFS is the file system as Pebble sees it.
+type storeFS struct{ vfs.FS }
 
-func (fs orderedFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+// MkdirAll marks a new database with its format. Pebble would start it at the oldest, and step
+// through the later ones with a new file and a sync for each, which is much of a short command.
+func (fs storeFS) MkdirAll(dir string, mode os.FileMode) error {
+	_, missing := fs.Stat(dir)
+	if err := fs.FS.MkdirAll(dir, mode); err != nil || missing == nil {
+		return err
+	}
+	marker, _, err := atomicfs.LocateMarker(fs, dir, "format-version")
+	if err != nil {
+		return err
+	}
+	return errors.Join(marker.Move(pebbleFormat.String()), marker.Close())
+}
+
+// Create makes the marker of a manifest durable after that manifest, and before the old marker goes. Pebble
+// syncs the directory once for all three, so a power cut could leave a store that names no manifest, or a missing one.
+func (fs storeFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	if !strings.HasPrefix(fs.PathBase(path), "marker.manifest.") {
 		return fs.FS.Create(path, category)
 	}
