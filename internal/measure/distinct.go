@@ -2,9 +2,8 @@ package measure
 
 import (
 	"encoding/binary"
-	"slices"
+	"math/bits"
 
-	"github.com/axiomhq/hyperloglog"
 	"github.com/zeebo/xxh3"
 
 	"tally/internal/decimal"
@@ -15,117 +14,166 @@ var distinctKind = kind{name: "distinct", readsText: true, approximate: true,
 	open: named("distinct", func() Column { return &distinctColumn{} })}
 
 const (
-	// A key lists its hashes until it has this many. Most keys have few, and a
+	// A key lists its hashes until it has more than this many. Most keys have few, and a
 	// list is exact and far cheaper to make and merge than a sketch.
 	listedHashes = 4096
-	// sketchBytes is 2^16 registers: a standard error of 0.4%, so 2% is five of them.
-	sketchBytes = 1 << 16
 
 	listTag, sketchTag = 0, 1
 )
 
+// A distinctState is a set of hashes while they are few, and then a sketch.
 type distinctState struct {
-	hashes []uint64 // unsorted, with repeats, until tidy
-	sketch *hyperloglog.Sketch
+	// words is a sketch's registers, or a hash table in which 0 is a free place. A hash's highest
+	// bits give its place there, so the table is nearly in order.
+	words    []uint64
+	count    int32 // of the hashes in the table
+	isSketch bool
+}
+
+func (s *distinctState) registers() *registers { return (*registers)(s.words) }
+
+// put adds a hash to a table that has room for it.
+func (s *distinctState) put(hash uint64) {
+	words := s.words
+	for at, _ := bits.Mul64(hash, uint64(len(words))); ; at++ {
+		place := &words[at&uint64(len(words)-1)]
+		if *place == hash {
+			return
+		}
+		if *place == 0 {
+			*place = hash
+			s.count++
+			return
+		}
+	}
 }
 
 type distinctColumn struct {
 	states []distinctState
-	size   int
+	arena  arena[uint64]
+	hashes []uint64 // for hashesOf
 }
 
 func (c *distinctColumn) Resize(n int) {
 	clear(c.states[min(n, len(c.states)):])
-	if c.states = resize(c.states, n); n == 0 {
-		c.size = 0
+	c.states = resize(c.states, n)
+	if n == 0 {
+		c.arena.reset()
 	}
 }
 
-func (c *distinctColumn) Size() int { return c.size }
+func (c *distinctColumn) Size() int { return c.arena.size }
 
 func (c *distinctColumn) Prefetch(slots []uint32) { scan.Prefetch(c.states, slots) }
 
 func (c *distinctColumn) Add(inputs []Input) {
 	for i := range inputs {
-		c.insert(&c.states[inputs[i].Slot], xxh3.Hash(inputs[i].Text))
+		s := &c.states[inputs[i].Slot]
+		c.reserve(s, 1)
+		c.insert(s, xxh3.Hash(inputs[i].Text))
 	}
 }
 
-func (c *distinctColumn) insert(s *distinctState, hash uint64) {
-	if s.sketch == nil && len(s.hashes) == cap(s.hashes) {
-		before := cap(s.hashes)
-		if c.tidy(s); s.sketch == nil {
-			s.hashes = slices.Grow(s.hashes, len(s.hashes)+1)
+// reserve makes room for some more hashes, or for as many as it takes to become a sketch.
+func (c *distinctColumn) reserve(s *distinctState, more int) {
+	if need := min(int(s.count)+more, listedHashes+1); !s.isSketch && need+need/3 > len(s.words) {
+		c.grow(s, need+need/3)
+	}
+}
+
+func (c *distinctColumn) grow(s *distinctState, size int) {
+	old := s.words
+	*s = distinctState{words: c.arena.take(1 << bits.Len(uint(size-1)))}
+	for _, hash := range old {
+		if hash != 0 {
+			s.put(hash)
 		}
-		c.size += 8 * (cap(s.hashes) - before)
 	}
-	if s.sketch != nil {
-		s.sketch.InsertHash(hash)
-		return
-	}
-	s.hashes = append(s.hashes, hash)
+	c.arena.give(old)
 }
 
-// tidy gives a state the one form that its set of hashes has.
-func (c *distinctColumn) tidy(s *distinctState) {
-	slices.Sort(s.hashes)
-	if s.hashes = slices.Compact(s.hashes); len(s.hashes) > listedHashes {
-		c.toSketch(s)
+// insert adds a hash for which room was reserved.
+func (c *distinctColumn) insert(s *distinctState, hash uint64) {
+	if s.isSketch {
+		s.registers().add(hash)
+		return
+	}
+	s.put(max(hash, 1))
+	if s.count > listedHashes {
+		c.sketch(s)
 	}
 }
 
-func (c *distinctColumn) toSketch(s *distinctState) {
-	if s.sketch != nil {
-		return
+// sketch returns a state's sketch, which it first makes of the table.
+func (c *distinctColumn) sketch(s *distinctState) *registers {
+	if !s.isSketch {
+		old := s.words
+		*s = distinctState{words: c.arena.take(len(registers{})), isSketch: true}
+		for _, hash := range old {
+			if hash != 0 {
+				s.registers().add(hash)
+			}
+		}
+		c.arena.give(old)
 	}
-	s.sketch = hyperloglog.New16NoSparse()
-	for _, hash := range s.hashes {
-		s.sketch.InsertHash(hash)
-	}
-	s.hashes = nil
-	c.size += sketchBytes
+	return s.registers()
 }
 
 func (c *distinctColumn) Merge(slot int, state []byte) error {
 	s, tag, body := &c.states[slot], state[0], state[1:]
-	switch {
-	case tag == listTag && len(body)%8 == 0:
-		for ; len(body) > 0; body = body[8:] {
-			c.insert(s, binary.LittleEndian.Uint64(body))
-		}
-		return nil
-	case tag == sketchTag:
-		var other hyperloglog.Sketch
-		if err := other.UnmarshalBinary(body); err != nil {
-			return err
-		}
-		c.toSketch(s)
-		return s.sketch.Merge(&other)
+	if tag == sketchTag {
+		return c.sketch(s).merge(body)
 	}
-	return errCorrupt
+	if tag != listTag || len(body)%8 != 0 {
+		return errCorrupt
+	}
+	c.reserve(s, len(body)/8)
+	for ; len(body) > 0; body = body[8:] {
+		c.insert(s, binary.LittleEndian.Uint64(body))
+	}
+	return nil
 }
 
 func (c *distinctColumn) Fold(slot int, other Column, otherSlot int) {
 	s, from := &c.states[slot], &other.(*distinctColumn).states[otherSlot]
-	for _, hash := range from.hashes {
+	if from.isSketch {
+		c.sketch(s).fold(from.registers())
+		return
+	}
+	c.reserve(s, int(from.count))
+	for _, hash := range c.hashesOf(from) {
 		c.insert(s, hash)
 	}
-	if from.sketch != nil {
-		c.toSketch(s)
-		_ = s.sketch.Merge(from.sketch) // fails only for another precision
+}
+
+// hashesOf returns those in a table, until it is called again. Which places are free cannot be predicted, so there is no branch on that.
+func (c *distinctColumn) hashesOf(s *distinctState) []uint64 {
+	hashes, n := scan.Resize(c.hashes, int(s.count)+1), uint64(0)
+	for _, hash := range s.words {
+		hashes[n] = hash
+		n += (hash | -hash) >> 63
 	}
+	c.hashes = hashes
+	return hashes[:n]
 }
 
 func (c *distinctColumn) Append(dst []byte, slot int) []byte {
 	s := &c.states[slot]
-	if c.tidy(s); s.sketch != nil {
-		dst, _ = s.sketch.AppendBinary(append(dst, sketchTag)) // fails only for a sparse sketch
+	if s.isSketch {
+		return s.registers().appendTo(append(dst, sketchTag))
+	}
+	if s.count == 0 {
 		return dst
 	}
-	if len(s.hashes) > 0 {
-		dst = append(dst, listTag)
+	hashes := c.hashesOf(s)
+	for i, hash := range hashes { // an insertion sort, since few are far from their place
+		for ; i > 0 && hashes[i-1] > hash; i-- {
+			hashes[i] = hashes[i-1]
+		}
+		hashes[i] = hash
 	}
-	for _, hash := range s.hashes {
+	dst = append(dst, listTag)
+	for _, hash := range hashes {
 		dst = binary.LittleEndian.AppendUint64(dst, hash)
 	}
 	return dst
@@ -133,11 +181,11 @@ func (c *distinctColumn) Append(dst []byte, slot int) []byte {
 
 func (c *distinctColumn) Value(slot int) Value {
 	s := &c.states[slot]
-	if c.tidy(s); s.sketch != nil {
-		return Exact(decimal.Int(int64(s.sketch.Estimate())))
+	if s.isSketch {
+		return Exact(decimal.Int(s.registers().estimate()))
 	}
-	if len(s.hashes) == 0 {
+	if s.count == 0 {
 		return Value{}
 	}
-	return Exact(decimal.Int(int64(len(s.hashes))))
+	return Exact(decimal.Int(int64(s.count)))
 }

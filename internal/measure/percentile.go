@@ -3,14 +3,8 @@ package measure
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
-
-	"github.com/DataDog/sketches-go/ddsketch"
-	"github.com/DataDog/sketches-go/ddsketch/mapping"
-	"github.com/DataDog/sketches-go/ddsketch/store"
 
 	"tally/internal/decimal"
 	"tally/internal/scan"
@@ -25,137 +19,223 @@ var percentileKind = kind{name: "p50, p99, p99.9 and the like", approximate: tru
 	return func() Column { return &percentileColumn{quantile: percent / 100} }
 }}
 
-const (
-	// A key lists its numbers until it has more than this many, and so its percentiles are exact.
-	listedNumbers = 1000
-	// binsBytes is about what a sketch takes in memory.
-	binsBytes = 8 << 10
-)
+// A key lists its numbers until it has more than this many, and so its percentiles are exact.
+const listedNumbers = 1000
 
-// bins is part of the stored format. Its 0.5% leaves room to round to 4 digits within the promised 1%.
-var bins, _ = mapping.NewLogarithmicMapping(0.005)
-
+// A percentileState is a list of numbers while they are few, and then a histogram.
 type percentileState struct {
-	numbers []decimal.Number
-	sketch  *ddsketch.DDSketch
+	list      []byte // as it is stored, so that lists are merged by copying
+	count     int32  // of the numbers in the list
+	histogram int32  // its position among the column's plus one, or 0
 }
 
 type percentileColumn struct {
-	quantile float64
-	states   []percentileState
-	size     int
+	quantile   float64
+	states     []percentileState
+	arena      arena[byte]
+	histograms []*histogram
+	size       int // of the histograms
+
+	encoded []byte
+	decoded []decimal.Number
 }
 
 func (c *percentileColumn) Resize(n int) {
 	clear(c.states[min(n, len(c.states)):])
 	c.states = resize(c.states, n)
 	if n == 0 {
+		c.arena.reset()
+		c.histograms = nil
 		c.size = 0
 	}
 }
 
-func (c *percentileColumn) Size() int { return c.size }
+func (c *percentileColumn) Size() int { return c.arena.size + c.size }
 
 func (c *percentileColumn) Prefetch(slots []uint32) { scan.Prefetch(c.states, slots) }
 
 func (c *percentileColumn) Add(inputs []Input) {
 	for i := range inputs {
-		c.insert(&c.states[inputs[i].Slot], inputs[i].Number)
-	}
-}
-
-func (c *percentileColumn) insert(s *percentileState, number decimal.Number) {
-	if s.sketch == nil && len(s.numbers) < listedNumbers {
-		before := cap(s.numbers)
-		s.numbers = append(s.numbers, number)
-		c.size += (cap(s.numbers) - before) * int(unsafe.Sizeof(number))
-		return
-	}
-	limit := bins.MaxIndexableValue()
-	_ = c.sketch(s).Add(max(-limit, min(number.Over(1), limit))) // fails only past the limit
-}
-
-// sketch returns a state's sketch, which it first makes of the list.
-func (c *percentileColumn) sketch(s *percentileState) *ddsketch.DDSketch {
-	if s.sketch == nil {
-		s.sketch = ddsketch.NewDDSketchFromStoreProvider(bins, store.BufferedPaginatedStoreConstructor)
-		for _, number := range s.numbers {
-			c.insert(s, number)
+		s := &c.states[inputs[i].Slot]
+		if s.canList(1) {
+			c.encoded = setLength(inputs[i].Number.Append(append(c.encoded[:0], 0)), 0)
+			c.extend(s, c.encoded, 1)
+			continue
 		}
-		c.size += binsBytes - cap(s.numbers)*int(unsafe.Sizeof(decimal.Number{}))
-		s.numbers = nil
+		h := c.histogramOf(s)
+		h.add(inputs[i].Number)
+		c.account(h)
 	}
-	return s.sketch
 }
 
-// Merge tells a list from a sketch by its tag, with which no sketch starts.
+func (s *percentileState) canList(more int) bool {
+	return s.histogram == 0 && int(s.count)+more <= listedNumbers
+}
+
+// extend appends some stored numbers to a list.
+func (c *percentileColumn) extend(s *percentileState, list []byte, count int) {
+	if need := len(s.list) + len(list); need > cap(s.list) {
+		grown := append(c.arena.take(need)[:0], s.list...)
+		c.arena.give(s.list)
+		s.list = grown
+	}
+	s.list = append(s.list, list...)
+	s.count += int32(count)
+}
+
+// histogramOf returns a state's histogram, which it first makes of the list. The caller accounts for it.
+func (c *percentileColumn) histogramOf(s *percentileState) *histogram {
+	if s.histogram == 0 {
+		h := newHistogram()
+		for list := s.list; len(list) > 0; {
+			var number decimal.Number
+			number, list, _ = cutNumber(list) // the list was checked as it grew
+			h.add(number)
+		}
+		c.arena.give(s.list)
+		c.histograms = append(c.histograms, h)
+		*s = percentileState{histogram: int32(len(c.histograms))}
+	}
+	return c.histograms[s.histogram-1]
+}
+
+func (c *percentileColumn) account(h *histogram) {
+	size := h.size()
+	c.size += size - h.accounted
+	h.accounted = size
+}
+
+// cutNumber returns the first number of a stored list, and the rest.
+func cutNumber(list []byte) (number decimal.Number, rest []byte, err error) {
+	// Most numbers are a length, a scale and a varint within one word. Its length cannot be predicted, so there is no branch on that.
+	if length := uint(list[0]); length-2 < 6 && length < uint(len(list)) && cap(list) >= 8 {
+		word := binary.LittleEndian.Uint64(list[:8])
+		mask := uint64(1)<<(8*(length-1)&63) - 1
+		if digits := word >> 16 & mask; word&0x8100 == 0 && digits&highBits == mask>>8&highBits {
+			zigzag := digits&0x7f007f007f | digits&0x7f007f007f00>>1
+			zigzag = zigzag&0x3fff | zigzag>>16&0x3fff<<14 | zigzag>>32<<28
+			return decimal.Scaled(int64(zigzag>>1)^-int64(zigzag&1), int32(byte(word>>8)>>1)), list[1+length:], nil
+		}
+	}
+	length, n := binary.Uvarint(list)
+	if n <= 0 || length > uint64(len(list)-n) {
+		return number, nil, errCorrupt
+	}
+	number, err = decimal.Decode(list[n:][:length])
+	return number, list[n:][length:], err
+}
+
+// decode returns the numbers of a stored list, until it is called again.
+func (c *percentileColumn) decode(list []byte) (numbers []decimal.Number, err error) {
+	numbers = c.decoded[:0]
+	for len(list) > 0 && err == nil {
+		var number decimal.Number
+		number, list, err = cutNumber(list)
+		numbers = append(numbers, number)
+	}
+	if cap(numbers) != cap(c.decoded) {
+		c.decoded = numbers
+	}
+	return numbers, err
+}
+
+// Merge tells a list from a histogram by its tag, with which no histogram starts.
 func (c *percentileColumn) Merge(slot int, state []byte) error {
 	s := &c.states[slot]
-	if state[0] != listTag {
-		return c.sketch(s).DecodeAndMergeWith(state)
+	if state[0] == listTag {
+		return c.mergeList(s, state[1:])
 	}
-	for state = state[1:]; len(state) > 0; {
-		length, n := binary.Uvarint(state)
-		if n <= 0 || length > uint64(len(state)-n) {
-			return errCorrupt
-		}
-		number, err := decimal.Decode(state[n:][:length])
-		if err != nil {
-			return err
-		}
-		c.insert(s, number)
-		state = state[n:][length:]
+	h := c.histogramOf(s)
+	defer c.account(h)
+	return h.DecodeAndMergeWith(state)
+}
+
+func (c *percentileColumn) mergeList(s *percentileState, list []byte) error {
+	numbers, err := c.decode(list)
+	if err != nil {
+		return err
 	}
+	if s.canList(len(numbers)) {
+		c.extend(s, list, len(numbers))
+		return nil
+	}
+	h := c.histogramOf(s)
+	for _, number := range numbers {
+		h.add(number)
+	}
+	c.account(h)
 	return nil
 }
 
 func (c *percentileColumn) Fold(slot int, other Column, otherSlot int) {
-	s, from := &c.states[slot], &other.(*percentileColumn).states[otherSlot]
-	for _, number := range from.numbers {
-		c.insert(s, number)
-	}
-	if from.sketch != nil {
-		_ = c.sketch(s).MergeWith(from.sketch) // fails only for other bins
+	column := other.(*percentileColumn)
+	switch s, from := &c.states[slot], &column.states[otherSlot]; {
+	case from.histogram != 0:
+		h := c.histogramOf(s)
+		_ = h.MergeWith(column.histogramOf(from).DDSketch) // fails only for other bins
+		c.account(h)
+	case s.canList(int(from.count)):
+		c.extend(s, from.list, int(from.count))
+	default:
+		_ = c.mergeList(s, from.list) // it was checked as it grew
 	}
 }
 
 func (c *percentileColumn) Append(dst []byte, slot int) []byte {
 	s := &c.states[slot]
-	if s.sketch != nil {
-		s.sketch.Encode(&dst, true)
+	if s.histogram != 0 {
+		encoded := dst // or dst would move to the heap in every call
+		c.histogramOf(s).Encode(&encoded, true)
+		return encoded
+	}
+	if s.count == 0 {
 		return dst
 	}
-	if len(s.numbers) > 0 {
-		dst = append(dst, listTag)
-	}
-	for _, number := range s.numbers {
-		dst = setLength(number.Append(append(dst, 0)), len(dst))
-	}
-	return dst
+	return append(append(dst, listTag), s.list...)
 }
 
-func (c *percentileColumn) Value(slot int) Value { return c.states[slot].value(c.quantile) }
+func (c *percentileColumn) Value(slot int) Value { return c.valueAt(slot, c.quantile) }
 
-// value is the input of nearest rank: the least with that share of all at or below it.
-func (s *percentileState) value(quantile float64) Value {
+// valueAt is the input of nearest rank: the least with that share of all at or below it.
+func (c *percentileColumn) valueAt(slot int, quantile float64) Value {
 	rankAmong := func(count float64) float64 { return max(math.Ceil(quantile*count-1e-9)-1, 0) }
-	if s.sketch == nil {
-		if len(s.numbers) == 0 {
-			return Value{}
+	s := &c.states[slot]
+	if s.histogram != 0 {
+		h := c.histogramOf(s)
+		return Exact(h.nth(rankAmong(h.GetCount())))
+	}
+	if s.count == 0 {
+		return Value{}
+	}
+	numbers, _ := c.decode(s.list) // it was checked as it grew
+	return Exact(nth(numbers, int(rankAmong(float64(len(numbers))))))
+}
+
+// nth returns the number that would be at a position if all were sorted. It is Hoare's quickselect, and reorders them.
+func nth(numbers []decimal.Number, n int) decimal.Number {
+	for low, high := 0, len(numbers)-1; low < high; {
+		pivot, i, j := numbers[n], low, high
+		for i <= j {
+			for numbers[i].Compare(pivot) < 0 {
+				i++
+			}
+			for numbers[j].Compare(pivot) > 0 {
+				j--
+			}
+			if i <= j {
+				numbers[i], numbers[j] = numbers[j], numbers[i]
+				i++
+				j--
+			}
 		}
-		slices.SortFunc(s.numbers, decimal.Number.Compare)
-		return Exact(s.numbers[int(rankAmong(float64(len(s.numbers))))])
+		if j < n {
+			low = i
+		}
+		if n < i {
+			high = j
+		}
 	}
-	// The sketch's own quantile rounds a rank differently on each side of zero.
-	rank, negatives := rankAmong(s.sketch.GetCount()), s.sketch.GetNegativeValueStore().TotalCount()
-	var value float64
-	if above := rank - negatives - s.sketch.GetZeroCount(); above >= 0 {
-		value = bins.Value(s.sketch.GetPositiveValueStore().KeyAtRank(above))
-	} else if rank < negatives {
-		value = -bins.Value(s.sketch.GetNegativeValueStore().KeyAtRank(negatives - 1 - rank))
-	}
-	rounded, _ := decimal.Parse(strconv.AppendFloat(nil, value, 'g', 4, 64)) // any finite float is a decimal
-	return Exact(rounded)
+	return numbers[n]
 }
 
 // sharePercentiles makes each further percentile of a field read the states of the first.
@@ -187,4 +267,4 @@ func (*furtherPercentile) Add([]Input)                     {}
 func (*furtherPercentile) Merge(int, []byte) error         { return nil }
 func (*furtherPercentile) Fold(int, Column, int)           {}
 func (*furtherPercentile) Append(dst []byte, _ int) []byte { return dst }
-func (c *furtherPercentile) Value(slot int) Value          { return c.first.states[slot].value(c.quantile) }
+func (c *furtherPercentile) Value(slot int) Value          { return c.first.valueAt(slot, c.quantile) }

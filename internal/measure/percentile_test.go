@@ -2,6 +2,8 @@ package measure
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"tally/internal/decimal"
@@ -41,5 +43,28 @@ func TestPercentilesOfOneFieldShareTheirState(t *testing.T) {
 	values, err := NewColumns(measures).Values(nil, columns.Append(nil, 0))
 	if got := fmt.Sprint(values); err != nil || got != "[5 500 9]" {
 		t.Errorf("got %s and %v", got, err)
+	}
+}
+
+func TestListsHoldNumbersOfEverySize(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for range 300 {
+		var list []byte
+		want := make([]decimal.Number, 1+random.IntN(40))
+		for i := range want {
+			want[i] = decimal.Scaled(int64(random.Uint64())>>random.IntN(64), int32(random.IntN(3)*random.IntN(40)))
+			list = setLength(want[i].Append(append(list, 0)), len(list))
+		}
+		got, err := new(percentileColumn).decode(list)
+		if err != nil || !slices.Equal(got, want) {
+			t.Fatalf("got %v and %v, want %v", got, err, want)
+		}
+		slices.SortFunc(want, decimal.Number.Compare)
+		if n := random.IntN(len(want)); nth(got, n).Compare(want[n]) != 0 {
+			t.Fatalf("number %d of %v is not %v", n, want, nth(got, n))
+		}
+		if _, err := new(percentileColumn).decode(list[:len(list)-1]); err == nil {
+			t.Fatalf("%x was accepted without its last byte", list)
+		}
 	}
 }
