@@ -112,9 +112,11 @@ func (t Totals) extent() segment.Window {
 }
 
 func (t Totals) find(ctx context.Context, lease *budget.Lease, view segment.View, keys [][]byte, answer *codec.Answer) (err error) {
+	counts := view
+	counts.Measures = nil
 	if t.Summary != nil && view.Window == nil {
 		answer.Census = t.Summary.Census
-	} else if _, answer.Census, err = rankAll(ctx, lease, view, rank.Default(t.Plan, 1)); err != nil {
+	} else if _, answer.Census, err = rankAll(ctx, lease, counts, rank.Default(t.Plan.WithoutMeasures(), 1)); err != nil {
 		return err
 	}
 	answer.Records, err = view.Find(ctx, keys)

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"tally/internal/budget"
 	"tally/internal/codec"
+	"tally/internal/decimal"
 	"tally/internal/exec"
 	"tally/internal/job"
+	"tally/internal/measure"
 	"tally/internal/memtable"
 	"tally/internal/rank"
 	"tally/internal/segment"
@@ -76,6 +79,36 @@ func TestARankingMatchesSortingEverything(t *testing.T) {
 			if err := ask(budget.New(1<<20, 1<<20)); errors.Is(err, rank.ErrTooManyRows) != (len(expected) > 1000) {
 				t.Fatalf("%+v within 1 MiB: got %v", q, err)
 			}
+		}
+	}
+}
+
+// A short ranking of a window adds up only the measures of its order for all keys, and a long one all of them.
+func TestAShortRankingOfAWindowIsTheStartOfALongOne(t *testing.T) {
+	definition := job.Definition{Name: "j", Format: "csv", Key: job.List{"a", "b"}, Measure: job.List{"p50:x", "distinct:x", "p90:x", "sum:x"}}
+	plan, err := definition.Compile()
+	testbed.Check(t, err)
+	random, table, columns := testbed.Random(1), memtable.New(segment.SchemaOf(plan)), measure.NewColumns(plan.Measures)
+	for i := range int64(10_000) {
+		columns.Single()
+		x := random.Int64N(5000)
+		for _, column := range columns.Each {
+			column.Add([]measure.Input{{Number: decimal.Int(x), Text: fmt.Append(nil, x)}})
+		}
+		key, state := keyOf(random.IntN(1000)), columns.Append(nil, 0)
+		testbed.Check(t, errors.Join(table.Add(key, 1, state), table.AddDated(i/1000, key, 1, state)))
+	}
+	s, err := segment.FromBlocks(table.Segment())
+	testbed.Check(t, err)
+	totals := exec.Totals{Plan: plan, Segments: []*segment.Segment{s}, Horizon: segment.FirstBucket, Memory: budget.Unbounded()}
+	for _, by := range [][]string{nil, {"count"}, {"p90:x"}, {"distinct:x", "sum:x"}, {"key"}} {
+		top := func(n int) (answer codec.Answer) {
+			read := &codec.Read{Kind: codec.ReadTop, Edges: []int64{2, 8}, Question: rank.Question{N: n, By: by}}
+			testbed.Check(t, totals.Answer(t.Context(), read, &answer, func([]byte) error { return nil }))
+			return answer
+		}
+		if short, long := top(5), top(1000); short.Census != long.Census || !reflect.DeepEqual(short.Records, long.Records[:5]) {
+			t.Errorf("by %v: got %v, want %v", by, short.Records, long.Records[:5])
 		}
 	}
 }

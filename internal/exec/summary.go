@@ -70,7 +70,7 @@ func (t Totals) Revise(ctx context.Context, gained, lost []*segment.Segment) (*S
 	if t.Summary == nil || len(changed.Segments) == 0 {
 		return t.Summary, nil
 	}
-	if t.Summary.Keys == 0 || changed.len() > few && lookupCost*changed.len() > t.len() {
+	if rows := rowsIn(changed.Segments); t.Summary.Keys == 0 || rows > few && lookupCost*rows > rowsIn(t.Segments) {
 		return nil, nil
 	}
 	r := newRevision(t.Plan, t.Summary)
@@ -100,9 +100,9 @@ func (t Totals) with(segments []*segment.Segment) Totals {
 	return t
 }
 
-// len counts a key once for each segment that has it.
-func (t Totals) len() (keys int) {
-	for _, s := range t.Segments {
+// rowsIn counts a key once for each segment that has it.
+func rowsIn(segments []*segment.Segment) (keys int) {
+	for _, s := range segments {
 		keys += s.Len()
 	}
 	return keys

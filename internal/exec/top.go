@@ -6,6 +6,7 @@ import (
 
 	"tally/internal/budget"
 	"tally/internal/codec"
+	"tally/internal/measure"
 	"tally/internal/rank"
 	"tally/internal/segment"
 )
@@ -21,11 +22,41 @@ func (t Totals) top(ctx context.Context, lease *budget.Lease, view segment.View,
 		rows, isProven = ranking.FromBest(t.Summary.rows, t.Summary.hasEveryKey())
 		answer.Census = t.Summary.Census
 	}
-	if !isProven {
+	switch {
+	case isProven:
+	case isWorthTwoPasses(view, ranking, question.N):
+		answer.Records, answer.Census, err = rankThenFind(ctx, lease, view, ranking)
+		return err
+	default:
 		rows, answer.Census, err = rankAll(ctx, lease, view, ranking)
 	}
 	answer.Records = records(rows)
 	return err
+}
+
+// isWorthTwoPasses reports whether a window has measures that only a few of its keys will show.
+func isWorthTwoPasses(view segment.View, ranking *rank.Ranking, n int) bool {
+	const keysPerRow = 64
+	return view.Window != nil && ranking.Per() < 0 && len(ranking.Values()) < len(view.Measures) && keysPerRow*n <= rowsIn(view.Segments)
+}
+
+// rankThenFind ranks with only the measures that the order needs, and then adds up all of them for the best keys.
+func rankThenFind(ctx context.Context, lease *budget.Lease, view segment.View, ranking *rank.Ranking) ([]segment.Record, segment.Census, error) {
+	narrow := view
+	narrow.Measures = nil
+	if needed := ranking.Values(); len(needed) > 0 {
+		narrow.Measures = measure.Only(view.Measures, needed)
+	}
+	rows, census, err := rankAll(ctx, lease, narrow, ranking)
+	if err != nil {
+		return nil, census, err
+	}
+	keys := make([][]byte, len(rows))
+	for i, row := range rows {
+		keys[i] = row.Key
+	}
+	found, err := view.Find(ctx, keys)
+	return found, census, err
 }
 
 func records(rows []*rank.Row) []segment.Record {

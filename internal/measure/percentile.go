@@ -238,6 +238,8 @@ func nth(numbers []decimal.Number, n int) decimal.Number {
 	return numbers[n]
 }
 
+func (m Measure) isPercentile() bool { return percentileKind.open(m.Kind) != nil }
+
 // sharePercentiles makes each further percentile of a field read the states of the first.
 func sharePercentiles(measures []Measure, columns []Column) {
 	firsts := map[string]*percentileColumn{}
@@ -247,7 +249,7 @@ func sharePercentiles(measures []Measure, columns []Column) {
 			continue
 		}
 		if first := firsts[measures[i].Field]; first != nil {
-			columns[i] = &furtherPercentile{first, own.quantile}
+			columns[i] = &furtherPercentile{first: first, quantile: own.quantile}
 		} else {
 			firsts[measures[i].Field] = own
 		}
@@ -256,15 +258,9 @@ func sharePercentiles(measures []Measure, columns []Column) {
 
 // A furtherPercentile has no states of its own.
 type furtherPercentile struct {
+	nullColumn
 	first    *percentileColumn
 	quantile float64
 }
 
-func (*furtherPercentile) Resize(int)                      {}
-func (*furtherPercentile) Size() int                       { return 0 }
-func (*furtherPercentile) Prefetch([]uint32)               {}
-func (*furtherPercentile) Add([]Input)                     {}
-func (*furtherPercentile) Merge(int, []byte) error         { return nil }
-func (*furtherPercentile) Fold(int, Column, int)           {}
-func (*furtherPercentile) Append(dst []byte, _ int) []byte { return dst }
-func (c *furtherPercentile) Value(slot int) Value          { return c.first.valueAt(slot, c.quantile) }
+func (c *furtherPercentile) Value(slot int) Value { return c.first.valueAt(slot, c.quantile) }

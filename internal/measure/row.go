@@ -21,6 +21,33 @@ func NewColumns(measures []Measure) *Columns {
 	return c
 }
 
+// Only returns measures that read the same stored states, but pass over those that the measures at some positions do not need.
+func Only(measures []Measure, positions []int) []Measure {
+	only := slices.Clone(measures)
+	for i, m := range measures {
+		isNeeded := slices.ContainsFunc(positions, func(j int) bool {
+			return j == i || m.isPercentile() && measures[j].isPercentile() && measures[j].Field == m.Field
+		})
+		if !isNeeded {
+			only[i].Approximate = false
+			only[i].NewColumn = func() Column { return nullColumn{} }
+		}
+	}
+	return only
+}
+
+// A nullColumn keeps nothing.
+type nullColumn struct{}
+
+func (nullColumn) Resize(int)                      {}
+func (nullColumn) Size() int                       { return 0 }
+func (nullColumn) Prefetch([]uint32)               {}
+func (nullColumn) Add([]Input)                     {}
+func (nullColumn) Merge(int, []byte) error         { return nil }
+func (nullColumn) Fold(int, Column, int)           {}
+func (nullColumn) Append(dst []byte, _ int) []byte { return dst }
+func (nullColumn) Value(int) Value                 { return Value{} }
+
 // Resize keeps the first n slots, or adds empty ones.
 func (c *Columns) Resize(n int) {
 	for _, column := range c.Each {

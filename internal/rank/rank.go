@@ -136,6 +136,11 @@ func (r *Ranking) By() int {
 	return defaultOrder(r.plan)[0]
 }
 
+// Values returns the positions of the values that the ranking goes by.
+func (r *Ranking) Values() []int {
+	return slices.DeleteFunc(slices.Clone(r.by), func(by int) bool { return by < 0 })
+}
+
 // Per returns the key field that groups the ranking, or -1.
 func (r *Ranking) Per() int { return r.per }
 

@@ -11,9 +11,10 @@ import (
 // A cursor is the source of a range of one segment's rows. It narrows each batch down by its numbers before it reads any text.
 type cursor struct {
 	*keyReader
-	ctx      context.Context
-	row, end int // the rows that are left
-	step     int // how many make a batch
+	ctx       context.Context
+	row, end  int // the rows that are left
+	step      int // how many make a batch
+	hasStates bool
 
 	window     *windowTotals // nil for all time
 	windowRows int           // how many rows are added up at once
@@ -116,7 +117,7 @@ func compact[T any](items []T, kept []uint32) []T {
 }
 
 func (c *cursor) readStates(b *batch) {
-	if c.states.len == 0 {
+	if !c.hasStates {
 		return
 	}
 	if c.window == nil {
@@ -126,7 +127,9 @@ func (c *cursor) readStates(b *batch) {
 	b.states.reset()
 	for _, place := range c.places {
 		start := len(b.states.Text)
-		b.states.Text = c.window.states.Append(b.states.Text, c.window.slotOf(int(place)))
+		text, err := c.window.states.append(b.states.Text, c.window.slotOf(int(place)))
+		c.fail(err)
+		b.states.Text = text
 		b.states.end(start)
 	}
 }

@@ -42,17 +42,27 @@ func (c *column) add(p page, items int) {
 	c.size += int64(p.size)
 }
 
-// appendDirectory appends what Open needs to find the pages, and then the length of that.
+// The flags of a directory.
+const (
+	allDatedFlag = 1 << iota
+	subtotalsFlag
+)
+
+// appendDirectory appends what Open needs to find the pages, and then the length of that. The subtotals' directory comes before.
 func (s *Segment) appendDirectory(dst []byte) []byte {
+	flags := 0
+	if s.isAllDated {
+		flags |= allDatedFlag
+	}
+	if s.subtotals != nil {
+		flags |= subtotalsFlag
+		dst = s.subtotals.appendDirectory(dst)
+	}
 	start := len(dst)
 	put := func(numbers ...int) {
 		for _, n := range numbers {
 			dst = binary.AppendUvarint(dst, uint64(n))
 		}
-	}
-	flags := 0
-	if s.isAllDated {
-		flags = 1
 	}
 	put(len(s.dictionaries), flags)
 	dst = binary.AppendVarint(binary.AppendVarint(dst, s.extent.From), s.extent.To)
@@ -74,13 +84,34 @@ func (s *Segment) appendDirectory(dst []byte) []byte {
 }
 
 func (s *Segment) decodeDirectory() error {
-	end := len(s.last) - 4
-	if end < 0 || int64(binary.LittleEndian.Uint32(s.last[end:])) > int64(end) {
+	before, flags, isSound := s.decodeColumns(s.last)
+	if !isSound || !s.isConsistent() {
 		return ErrCorrupt
 	}
-	d := decoder{rest: s.last[end-int(binary.LittleEndian.Uint32(s.last[end:])) : end]}
+	s.isAllDated = flags&allDatedFlag != 0
+	if flags&subtotalsFlag == 0 {
+		return nil
+	}
+	t := &Segment{read: s.read, lastIndex: s.lastIndex, last: s.last}
+	_, _, isSound = t.decodeColumns(before)
+	t.dictionaries, t.numbers, t.counts, t.states = s.dictionaries, s.numbers, s.counts, s.states
+	if !isSound || !t.isConsistent() {
+		return ErrCorrupt
+	}
+	s.subtotals = t
+	return nil
+}
+
+// decodeColumns reads the directory with which some data ends, and returns the data before it.
+func (s *Segment) decodeColumns(data []byte) (before []byte, flags int, isSound bool) {
+	end := len(data) - 4
+	if end < 0 || int64(binary.LittleEndian.Uint32(data[end:])) > int64(end) {
+		return nil, 0, false
+	}
+	before = data[:end-int(binary.LittleEndian.Uint32(data[end:]))]
+	d := decoder{rest: data[len(before):end]}
 	s.layout = newLayout[column](max(d.number(len(d.rest)), 1))
-	s.isAllDated = d.number(1) == 1
+	flags = d.number(allDatedFlag | subtotalsFlag)
 	s.extent = Window{d.signed(), d.signed()}
 	for _, c := range s.texts() {
 		c.pages = make([]page, 0, d.number(len(d.rest)))
@@ -103,10 +134,7 @@ func (s *Segment) decodeDirectory() error {
 			c.add(p, items)
 		}
 	}
-	if d.failed || len(d.rest) > 0 || !s.isConsistent() {
-		return ErrCorrupt
-	}
-	return nil
+	return before, flags, !d.failed && len(d.rest) == 0
 }
 
 func (s *Segment) decodePlace(d *decoder) (items int, p page) {

@@ -3,6 +3,8 @@ package segment
 import (
 	"context"
 	"slices"
+
+	"tally/internal/measure"
 )
 
 // Find returns the totals of some keys, which are best in order. An unseen key has count 0.
@@ -36,7 +38,7 @@ func (v View) addUp(ctx context.Context, keys [][]byte, windows []*Window) ([]Re
 		}
 		finders = append(finders, &finder{reader: s.newReader(), probe: probe})
 	}
-	totals, scratch := newTally(v.Measures), newTally(v.Measures)
+	totals, scratch := newKeyTotals(v.Measures), newKeyTotals(v.Measures)
 	records := make([]Record, 0, len(windows)*max(len(keys), 1))
 	for _, w := range windows {
 		totals.reset(max(len(keys), 1))
@@ -57,6 +59,22 @@ func (v View) addUp(ctx context.Context, keys [][]byte, windows []*Window) ([]Re
 	return records, nil
 }
 
+// keyTotals is the counts and the measures of some slots.
+type keyTotals struct {
+	tally
+	states *measure.Columns
+}
+
+func newKeyTotals(measures []measure.Measure) *keyTotals {
+	return &keyTotals{states: measure.NewColumns(measures)}
+}
+
+func (t *keyTotals) reset(n int) {
+	t.tally.reset(n)
+	t.states.Resize(0)
+	t.states.Resize(n)
+}
+
 // A finder adds up what one segment has of a probe's keys.
 type finder struct {
 	*reader
@@ -68,7 +86,7 @@ type finder struct {
 }
 
 // add adds each key's totals in a window to its slot of totals.
-func (f *finder) add(ctx context.Context, totals, scratch *tally, w *Window) {
+func (f *finder) add(ctx context.Context, totals, scratch *keyTotals, w *Window) {
 	isForAllKeys := len(f.probe.orders[0]) == 0
 	if !isForAllKeys && f.segment.isWithin(w) {
 		f.addRows(totals)
@@ -76,14 +94,14 @@ func (f *finder) add(ctx context.Context, totals, scratch *tally, w *Window) {
 	}
 	from, to := f.entriesIn(*w)
 	if isForAllKeys {
-		totals.addEntries(ctx, f.reader, from, to, func(rows []uint32) { clear(rows) })
+		totals.addEntries(ctx, f.reader, from, to, func(rows []uint32) { clear(rows) }, totals.states.Merge)
 		return
 	}
 	if from == to || !f.numberRows() {
 		return
 	}
 	scratch.reset(f.found)
-	scratch.addEntries(ctx, f.reader, from, to, f.set.toSlots)
+	scratch.addEntries(ctx, f.reader, from, to, f.set.toSlots, scratch.states.Merge)
 	for key, slot := range f.slots {
 		if slot != NoSlot {
 			totals.counts[key] += scratch.counts[slot]
@@ -99,7 +117,7 @@ func (f *finder) locateKeys() []place {
 	return f.places
 }
 
-func (f *finder) addRows(totals *tally) {
+func (f *finder) addRows(totals *keyTotals) {
 	for key, p := range f.locateKeys() {
 		if !p.isFound {
 			continue

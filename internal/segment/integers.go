@@ -12,7 +12,8 @@ import (
 type reader struct {
 	segment *Segment
 	layout[columnReader]
-	err error
+	subtotals *reader // once it is needed
+	err       error
 }
 
 // A columnReader is one column of a reader.

@@ -38,10 +38,18 @@ type model struct {
 func emptyModel(t *testing.T, random *rand.Rand) *model {
 	m := &model{T: t, random: random, schema: segment.Schema{Fields: 1 + random.IntN(3)}}
 	if random.IntN(2) == 0 {
-		sum, _ := measure.Parse("sum:v")
-		m.schema.Measures = []measure.Measure{sum}
+		m.measure("sum:v")
 	}
 	return m
+}
+
+func (m *model) measure(specs ...string) {
+	m.schema.Measures = nil
+	for _, spec := range specs {
+		parsed, err := measure.Parse(spec)
+		m.check(err)
+		m.schema.Measures = append(m.schema.Measures, parsed)
+	}
 }
 
 // newModel has, for one seed in a few, enough keys and entries for several pages of each column.
@@ -60,7 +68,7 @@ func newModel(t *testing.T, random *rand.Rand) *model {
 
 func (m *model) value(kinds int) string {
 	stem := []string{"", "v", "\x00", "a\x01", "shared-by-many-values/and-longer-than-a-block/"}[m.random.IntN(5)]
-	if m.random.IntN(2000) == 0 {
+	if kinds > 2 && m.random.IntN(2000) == 0 {
 		stem = strings.Repeat("x", 40_000)
 	}
 	return stem + strings.Repeat(fmt.Sprint(m.random.IntN(kinds)), m.random.IntN(3))
@@ -69,6 +77,9 @@ func (m *model) value(kinds int) string {
 func (m *model) addSegment(records, kinds int, isAllDated bool) {
 	table, other := memtable.New(m.schema), memtable.New(m.schema)
 	bucket, jumps := int64(m.random.IntN(40)-20), 1<<m.random.IntN(9)
+	if kinds == 0 { // so few keys make many entries only in many buckets
+		jumps = 2
+	}
 	for records > 0 {
 		var text lex.Text
 		var buckets []int64
@@ -90,7 +101,7 @@ func (m *model) addSegment(records, kinds int, isAllDated bool) {
 			}
 			f.key = join(f.fields)
 			m.facts = append(m.facts, f)
-			inputs = append(inputs, measure.Input{Number: decimal.Int(f.value)})
+			inputs = append(inputs, measure.Input{Number: decimal.Int(f.value), Text: []byte{byte(f.value % 4)}})
 		}
 		columns, slots := []*memtable.Table{table, other}[m.random.IntN(2)].Count(&text, fields, buckets)
 		for i := range inputs {
@@ -137,7 +148,7 @@ func (m *model) want(w *segment.Window, keep func(fact) bool) map[string]total {
 	totals := map[string]total{}
 	for _, f := range m.facts {
 		if (w == nil || f.isDated && w.From <= f.bucket && f.bucket < w.To) && (keep == nil || keep(f)) {
-			totals[f.key] = total{totals[f.key].count + 1, totals[f.key].sum + f.value*int64(len(m.schema.Measures))}
+			totals[f.key] = total{totals[f.key].count + 1, totals[f.key].sum + f.value*int64(min(len(m.schema.Measures), 1))}
 		}
 	}
 	return totals

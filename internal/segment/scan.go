@@ -130,28 +130,32 @@ func (s *Scan) loadKeys() ([][][]byte, error) {
 func (s *Scan) Read(ctx context.Context, from, to int, each func(*Batch) error) error {
 	r := s.segment.newReader()
 	b := &Batch{Numbers: make([][]uint32, len(r.dictionaries))}
-	read, states := s.readRows, &r.states
-	if s.Window != nil {
-		read, states = s.readEntries, &r.entryStates
-	}
-	step := batchItems
-	if s.States {
-		step = itemsWithin(stateBatchSize, states.longest)
-	}
-	for from, to = s.from+from, s.from+to; from < to; from += step {
-		read(r, b, from, min(from+step, to))
-		if s.States && states.len > 0 {
-			b.column, b.first = states, from
+	readRun := func(r *reader, from, to int) {
+		read, states := s.readRows, &r.states
+		if s.Window != nil {
+			read, states = s.readEntries, &r.entryStates
 		}
-		r.fail(ctx.Err())
-		if r.err != nil {
-			return r.err
+		step := batchItems
+		if s.States {
+			step = itemsWithin(stateBatchSize, states.longest)
 		}
-		if err := each(b); err != nil {
-			return err
+		for ; from < to && r.err == nil; from += step {
+			read(r, b, from, min(from+step, to))
+			if s.States && states.len > 0 {
+				b.column, b.first = states, from
+			}
+			r.fail(ctx.Err())
+			if r.err == nil {
+				r.fail(each(b))
+			}
 		}
 	}
-	return nil
+	if s.Window != nil && !s.Buckets {
+		r.cover(s.from+from, s.from+to, readRun)
+	} else {
+		readRun(r, s.from+from, s.from+to)
+	}
+	return r.err
 }
 
 // stateBatchSize bounds the states in a batch, of which each may be a large sketch.

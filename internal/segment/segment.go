@@ -103,6 +103,8 @@ type Segment struct {
 	isAllDated bool
 	// hasGaps says that rows with a count of 0 are no keys; see Projection.
 	hasGaps bool
+	// subtotals has the same rows and a shorter timeline, or is nil; see subtotals.go.
+	subtotals *Segment
 
 	read      ReadBlock
 	lastIndex int

@@ -33,6 +33,37 @@ func TestReadsMatchTheRecords(t *testing.T) {
 	})
 }
 
+// Few keys with sketches make a timeline that is far larger than the rows.
+func TestSubtotalsStandInForEntries(t *testing.T) {
+	testbed.Seeds(t, 2, func(t *testing.T, random *rand.Rand) {
+		m := emptyModel(t, random)
+		m.schema.Fields = min(m.schema.Fields, 2)
+		m.measure("sum:v", "distinct:v")
+		for range 2 {
+			m.addSegment(40_000, 0, true)
+		}
+		if !m.segments[0].HasSubtotals() {
+			t.Fatal("there are no subtotals")
+		}
+		for _, w := range m.windows()[1:] {
+			want := m.want(w, nil)
+			m.checkMerge(w, want)
+			m.checkScan(w, want)
+		}
+		m.checkSeries()
+		m.checkCompaction()
+	})
+}
+
+// A long window of many keys with sketches is merged in groups of keys.
+func TestAWindowOfManySketches(t *testing.T) {
+	m := &model{T: t, random: testbed.Random(1), schema: segment.Schema{Fields: 1}}
+	m.measure("sum:v", "distinct:v")
+	m.addSegment(60_000, 3000, false)
+	w := m.windows()[1]
+	m.same("a window", m.drain(segment.View{Schema: m.schema, Segments: m.segments, Window: w}.Merge(t.Context())), m.want(w, nil))
+}
+
 // checkMerge reads the view from some key on, through the pages of a dump.
 func (m *model) checkMerge(w *segment.Window, want map[string]total) {
 	v := m.view(w)

@@ -127,7 +127,7 @@ func (d *textDecoder) seek(position int) bool {
 		d.next = restart * restartEvery
 	}
 	// Most texts are short: two numbers of one byte each, and a suffix that is copied as one block.
-	const block = 16
+	const block = scan.Short
 	text, rest := d.text, d.rest
 	for ; d.next <= position; d.next++ {
 		if len(rest) >= 2+block {

@@ -12,6 +12,7 @@ import (
 
 // A View is the merge of some segments, for all time or in a window.
 type View struct {
+	// Schema may leave out all measures, and their states are then not read.
 	Schema
 	Segments []*Segment
 	Window   *Window
@@ -49,9 +50,13 @@ func (p *part) work() int {
 	return p.Len()
 }
 
+func (v View) canShow(s *Segment) bool {
+	return len(s.dictionaries) == v.Fields && (s.states.len > 0 || len(v.Measures) == 0)
+}
+
 func (v View) parts() (parts []*part, err error) {
 	for i, s := range v.Segments {
-		if !s.fits(v.Schema) {
+		if !v.canShow(s) {
 			return nil, ErrCorrupt
 		}
 		p := &part{Segment: s, position: i, isWindowed: !s.isWithin(v.Window)}
@@ -114,7 +119,7 @@ func (v View) divideWindows(parts []*part, merges, memory int) (used int) {
 // Size estimates the bytes that Scan or Merge holds.
 func (v View) Size() (int, error) {
 	parts, err := v.parts()
-	return v.divideMemory(parts, min(slicesFor(parts), runtime.GOMAXPROCS(0))), err
+	return v.divideMemory(parts, min(v.slicesFor(parts), runtime.GOMAXPROCS(0))), err
 }
 
 // Merge returns a merger of the whole view.
@@ -137,7 +142,7 @@ func (v View) Scan(ctx context.Context, work func(*Merger) error) error {
 	if err != nil {
 		return err
 	}
-	count := slicesFor(parts)
+	count := v.slicesFor(parts)
 	v.divideMemory(parts, min(count, runtime.GOMAXPROCS(0)))
 	cuts, err := cutsOf(parts, count)
 	if err != nil {
@@ -163,17 +168,19 @@ func (v View) Scan(ctx context.Context, work func(*Merger) error) error {
 }
 
 // slicesFor returns how many slices are worth making of some parts.
-func slicesFor(parts []*part) int {
+func (v View) slicesFor(parts []*part) int {
 	const rowsWorthASlice, stateBytesWorthARow, slicesPerCore = 1 << 14, 64, 4
 	rows, most := 0, slicesPerCore*runtime.GOMAXPROCS(0)
 	for _, p := range parts {
 		rows += min(p.work(), p.Len())
 		if p.isWindowed { // each slice reads all the entries, but merges only the states of its own rows
 			most = runtime.GOMAXPROCS(0)
+		}
+		if p.isWindowed && len(v.Measures) > 0 {
 			rows += windowStates(p.Segment, p.work()) / stateBytesWorthARow
 		}
 	}
-	if len(parts) == 1 && parts[0].states.len == 0 { // there is nothing to merge or decode
+	if len(parts) == 1 && len(v.Measures) == 0 { // there is nothing to merge or decode
 		rows /= 32
 		most = runtime.GOMAXPROCS(0)
 	}
@@ -243,9 +250,9 @@ func (v View) mergeSlice(ctx context.Context, parts []*part, edges [][]int, slic
 		if from >= to {
 			continue
 		}
-		c = &cursor{keyReader: newKeyReader(p.Segment, p.caches), ctx: ctx, row: from, end: to, step: p.step, filter: v.Filter, position: p.position}
+		c = &cursor{keyReader: newKeyReader(p.Segment, p.caches), ctx: ctx, row: from, end: to, step: p.step, filter: v.Filter, position: p.position, hasStates: len(v.Measures) > 0}
 		if p.isWindowed {
-			c.window = &windowTotals{tally: newTally(v.Measures), from: p.from, to: p.to}
+			c.window = &windowTotals{states: regrouping{measures: v.Measures}, from: p.from, to: p.to}
 			c.windowRows = p.windowRows
 		}
 		sources = append(sources, c.fill)

@@ -56,37 +56,37 @@ func (s *rowSet) toSlots(rows []uint32) {
 	}
 }
 
-// A tally is the totals of some slots.
+// A mergeState adds a stored state to a slot.
+type mergeState func(slot int, state []byte) error
+
+// A tally is the counts of some slots.
 type tally struct {
 	counts []int64
-	states *measure.Columns
 	batch  Batch
 }
-
-func newTally(measures []measure.Measure) *tally { return &tally{states: measure.NewColumns(measures)} }
 
 // reset leaves n empty slots.
 func (t *tally) reset(n int) {
 	t.counts = scan.Resize(t.counts, n)
 	clear(t.counts)
-	t.states.Resize(0)
-	t.states.Resize(n)
 }
 
-// addEntries adds the entries [from, to) to the slots that toSlots puts in place of their rows.
-func (t *tally) addEntries(ctx context.Context, r *reader, from, to int, toSlots func(rows []uint32)) {
-	b, step := &t.batch, itemsWithin(stateBatchSize, r.entryStates.longest)
-	for ; from < to && r.err == nil; from += step {
-		r.readEntries(b, from, min(from+step, to))
-		toSlots(b.rows)
-		addCounts(t.counts, b.rows, b.Counts)
-		for i := 0; i < len(b.rows) && len(t.states.Each) > 0; i++ {
-			if slot := b.rows[i]; uint64(slot) < uint64(len(t.counts)) {
-				r.fail(t.states.Merge(int(slot), r.entryStates.text(from+i)))
+// addEntries adds the entries [from, to) to the slots that toSlots puts in place of their rows, and passes
+// their states to merge, unless that is nil. It ignores the slots that t does not have.
+func (t *tally) addEntries(ctx context.Context, r *reader, from, to int, toSlots func(rows []uint32), merge mergeState) {
+	r.cover(from, to, func(r *reader, from, to int) {
+		for b := &t.batch; from < to && r.err == nil; from += batchItems {
+			r.readEntries(b, from, min(from+batchItems, to))
+			toSlots(b.rows)
+			addCounts(t.counts, b.rows, b.Counts)
+			for i := 0; i < len(b.rows) && r.entryStates.len > 0 && merge != nil; i++ {
+				if slot := b.rows[i]; uint64(slot) < uint64(len(t.counts)) {
+					r.fail(merge(int(slot), r.entryStates.text(from+i)))
+				}
 			}
+			r.fail(ctx.Err())
 		}
-		r.fail(ctx.Err())
-	}
+	})
 }
 
 // addCounts ignores the slots that totals does not have.
@@ -101,7 +101,8 @@ func addCounts(totals []int64, slots []uint32, counts []int64) {
 
 // A windowTotals is what a range of a segment's rows counted in a window.
 type windowTotals struct {
-	*tally
+	tally
+	states   regrouping
 	from, to int // the window's entries
 
 	rows []uint32 // those that counted anything, in order
@@ -136,14 +137,22 @@ func (w *windowTotals) add(ctx context.Context, r *reader, from, to int) {
 		w.set.add(w.batch.rows, to)
 	}
 	w.rows = w.set.number(w.rows)
-	w.reset(len(w.rows))
-	w.addEntries(ctx, r, w.from, w.to, w.set.toSlots)
+	w.addUp(ctx, r, len(w.rows), w.set.toSlots)
+}
+
+func (w *windowTotals) addUp(ctx context.Context, r *reader, slots int, toSlots func(rows []uint32)) {
+	w.reset(slots)
+	var merge mergeState
+	if len(w.states.measures) > 0 {
+		w.states.reset(slots, windowStates(r.segment, w.to-w.from))
+		merge = w.states.merge
+	}
+	w.addEntries(ctx, r, w.from, w.to, toSlots, merge)
 }
 
 func (w *windowTotals) addDense(ctx context.Context, r *reader, rows int) {
 	first := w.first
-	w.reset(rows)
-	w.addEntries(ctx, r, w.from, w.to, func(rows []uint32) {
+	w.addUp(ctx, r, rows, func(rows []uint32) {
 		for i := 0; i < len(rows) && first > 0; i++ {
 			rows[i] -= first
 		}
@@ -158,12 +167,13 @@ func (w *windowTotals) addDense(ctx context.Context, r *reader, rows int) {
 
 // windowSize estimates the bytes that a window of some entries takes when all of a segment's rows are added up at once.
 func windowSize(s *Segment, entries, measures int) int {
-	const expansion = 6 // of a list of numbers, from its stored form
+	const expansion = 3 // of a list, from its stored form to a hash table, or to its place among those that wait
 	slots := entries
 	if isDenseIn(s, entries) {
 		slots = s.Len()
 	}
-	stored := min(s.states.total, windowStates(s, entries))
+	stored := min(measures, 1) * windowStates(s, entries)
+	stored = min(stored, s.states.total+min(s.Len(), mostGroups)*mostWaiting*waitingPiece/expansion)
 	return s.Len()/5 + slots*(12+measures*measure.SlotSize) + expansion*max(0, stored-min(slots, entries)*measures*measure.StoredSlotSize)
 }
 

@@ -14,9 +14,11 @@ const usualDirectory = 256
 
 // A Writer joins drafts into the blocks of a segment.
 type Writer struct {
-	segment Segment
-	emit    func(block []byte) error
-	err     error
+	schema     Schema
+	segment    Segment
+	subtotaler *subtotaler // once there are subtotals
+	emit       func(block []byte) error
+	err        error
 
 	blocks  int
 	shared  []byte
@@ -30,13 +32,22 @@ type pagePlace struct {
 
 // NewWriter returns a writer that passes each block to emit, which may keep it.
 func NewWriter(schema Schema, emit func(block []byte) error) *Writer {
-	return &Writer{segment: Segment{layout: newLayout[column](schema.Fields)}, emit: emit}
+	return &Writer{schema: schema, segment: Segment{layout: newLayout[column](schema.Fields)}, emit: emit}
 }
 
 // Write appends a draft to the segment, and leaves it empty.
 func (w *Writer) Write(d *Draft) error {
 	d.Finish()
-	s := &w.segment
+	if err := w.subtotal(d); err != nil {
+		return err
+	}
+	w.placeAll(&w.segment, d)
+	return w.err
+}
+
+// placeAll moves the pages of a draft to the columns of a segment.
+func (w *Writer) placeAll(s *Segment, d *Draft) {
+	d.Finish()
 	if d.entryRows.len > 0 {
 		if s.entryRows.len == 0 {
 			s.extent.From = d.extent.From
@@ -53,7 +64,6 @@ func (w *Writer) Write(d *Draft) error {
 	for i, part := range append(d.texts(), d.integers()...) {
 		w.place(columns[i], part)
 	}
-	return w.err
 }
 
 func (w *Writer) place(c *column, part *columnDraft) {
@@ -103,6 +113,7 @@ func (w *Writer) endShared() {
 func (w *Writer) Close(isAllDated bool) error {
 	if w.segment.Len() > 0 {
 		w.segment.isAllDated = isAllDated
+		w.closeSubtotals()
 		w.numberSharers()
 		w.endBlock(w.segment.appendDirectory(w.shared))
 	}

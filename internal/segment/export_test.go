@@ -1,0 +1,3 @@
+package segment
+
+func (s *Segment) HasSubtotals() bool { return s.subtotals != nil }
