@@ -29,6 +29,8 @@ type Feed struct {
 	Gaps   []ledger.Gap
 	// IsOneOfMany says that the text is new, and comes with others. If one block holds it, its chunks are marked as small.
 	IsOneOfMany bool
+	// IsFromBoundary says that a record is known to start at From.
+	IsFromBoundary bool
 
 	// Reached is the end of the last piece.
 	Reached int64
@@ -73,7 +75,8 @@ func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 		var n int
 		after := gap.Context &^ withinLongRecord
 		if gap.Context&withinLongRecord == 0 {
-			if n = len(data); !closes || gap.AtEnd {
+			n = len(data)
+			if endsAtBoundary := closes && !gap.AtEnd || f.IsFromBoundary && gap.Start+int64(n) == f.From; !endsAtBoundary {
 				n = f.Cutter.Cut(data, gap.Start)
 			}
 			piece.TooLong = n == 0 && len(data) > undecidable

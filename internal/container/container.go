@@ -60,7 +60,7 @@ type Table struct {
 	// Part names the table, if the file has others that the job may count too.
 	Part string
 	// NeedsEnd says that only the text's last lines may show how to read it, as a sheet's totals do,
-	// or whether to, as the time of a chat's last message does.
+	// or whether to, as a chat's last message does.
 	NeedsEnd bool
 	// Extension is that of a file with the decoded text, if that has one.
 	Extension string
@@ -178,11 +178,20 @@ func needsColumns(kind string) error {
 	return parse.OtherKind(fmt.Errorf("this is %s, which has columns and no lines: give --key, and no --format, --pattern or --regex", kind))
 }
 
-// openChat reads a chat for a job that asks for one, or for nothing but a chat's fields. JSON of any other kind is left alone.
-func openChat(f File, r Request) (*Table, error) {
-	isAsked := r.Plan.Format == "chat"
+// wantsChat reports whether a job asks for a chat, or for nothing but a chat's fields.
+func (r Request) wantsChat() bool {
 	hasOtherField := slices.ContainsFunc(r.Plan.Fields, func(field string) bool { return !chatexport.HasField(field) })
-	if !isAsked && (r.Plan.Format != "" || hasOtherField || r.Records != "") || !jsondoc.StartsObjects(f.Head) {
+	return r.Plan.Format == "chat" || r.Plan.Format == "" && !format.ReadsAnyText(r.Plan) && !hasOtherField && r.Records == ""
+}
+
+// MayHoldChats reports whether a job reads a file with that start as an archive of chats, if chatexport.Chats finds any.
+func MayHoldChats(head []byte, r Request) bool {
+	return r.wantsChat() && jsondoc.StartsObjects(head) && !jsondoc.IsLines(head) && chatexport.IsAccount(head)
+}
+
+// openChat leaves JSON of any other kind alone, unless the job asks for a chat.
+func openChat(f File, r Request) (*Table, error) {
+	if !r.wantsChat() || !jsondoc.StartsObjects(f.Head) {
 		return nil, nil
 	}
 	users, err := f.SlackUsers()
@@ -193,9 +202,9 @@ func openChat(f File, r Request) (*Table, error) {
 	t.decode = f.fromText(func(out *bufio.Writer, text io.Reader) error {
 		return chatexport.Decode(out, text, users, r.Plan.Fields)
 	})
-	t.NeedsEnd = f.Head[lex.SkipSpace(f.Head, 0)] == '{' // Slack's days are arrays, and cannot overlap
+	t.NeedsEnd = f.Head[lex.SkipSpace(f.Head, 0)] == '{' // Slack's days are arrays, and short
 	if _, err = t.start(1); errors.Is(err, chatexport.ErrNoChat) {
-		if isAsked {
+		if r.Plan.Format == "chat" {
 			return nil, parse.OtherKind(err)
 		}
 		return nil, nil

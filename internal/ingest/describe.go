@@ -31,6 +31,8 @@ type verdict struct {
 	alias       string // what --source calls it
 	// former is the source as another generation has it, if a recount reads it again.
 	former *formerSource
+	// isNewExport says that its Export has just been described.
+	isNewExport bool
 	// overlapped holds the other exports of its chat that --replace takes out.
 	overlapped []ledger.ID
 
@@ -84,6 +86,10 @@ func (v *survey) describe(t *target, d *verdict) {
 		v.settlePlace(d)
 		if d.err = v.settleReading(t, d); d.err == nil {
 			d.cutter, d.err = format.NewCutter(t.plan, d.reading.Dialect)
+		}
+		// A replay takes a new source out again if it finds it damaged. Any other must prove whole before it gains anything.
+		if d.err == nil && !isUnchanged && d.IsAllOrNothing() && (v.Follow || d.Source != nil && d.Source.Length > 0) {
+			d.err = d.Measure()
 		}
 		if d.err == nil && (!isUnchanged || d.isNew()) {
 			v.settleExtent(d)
@@ -154,11 +160,17 @@ func (d *verdict) addAlias(alias string) {
 	d.Names = append(slices.Clone(d.Names[:max(1, len(d.Names)-1)]), alias, d.Names[len(d.Names)-1])
 }
 
-// CloseSources ends the replay of the sources that were opened without a length.
+// CloseSources ends the replay of the sources that were opened without a length, and takes out those that proved damaged.
 func (s *Session) CloseSources(ctx context.Context, tasks []*Task) error {
 	updates := map[*target]*codec.Update{}
 	for _, task := range tasks {
 		for _, l := range task.lanes {
+			if task.isDamaged() && l.source.Length == 0 && !l.isForgotten {
+				updates[l.target] = cmp.Or(updates[l.target], &codec.Update{})
+				updates[l.target].Forget = append(updates[l.target].Forget, l.source.ID)
+				l.target.report.add(&l.source, &ledger.Source{Description: l.source.Description})
+				continue
+			}
 			// A follower that meets rotation finds the rest under another name, or there is none.
 			if !l.source.Open || l.isForgotten || task.isCutShort || task.Err != nil && (!s.Follow || !IsOutdated(task.Err)) {
 				continue
@@ -177,4 +189,9 @@ func (s *Session) CloseSources(ctx context.Context, tasks []*Task) error {
 		}
 	}
 	return nil
+}
+
+// isDamaged reports whether a text that counts whole or not at all could not be read to its end.
+func (t *Task) isDamaged() bool {
+	return t.Err != nil && !IsOutdated(t.Err) && t.Input.IsAllOrNothing()
 }

@@ -92,10 +92,11 @@ func (d *disk) probe(file source.File) opened {
 }
 
 func (d *disk) open(in *source.Input, part string, options source.Options) opened {
-	if members, err := in.Members(part); members != nil || err != nil {
+	use := source.Use{Plan: d.catalog.target.plan, Options: options, IsLive: d.Follow, Part: part}
+	if members, err := in.Members(use); members != nil || err != nil {
 		return opened{members: members, err: err}
 	}
-	decoded, err := d.look.Decode(in, source.Use{Plan: d.catalog.target.plan, Options: options, IsLive: d.Follow, Part: part})
+	decoded, err := d.look.Decode(in, use)
 	if err != nil {
 		return opened{in: in, err: err}
 	}

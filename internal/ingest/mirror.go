@@ -156,7 +156,7 @@ func (m *Mirror) revise(ctx context.Context, formers map[ledger.ID]*ledger.Sourc
 		}
 		moved := formers[id].Description
 		moved.ID, moved.Head, moved.Copy, moved.Open, moved.Length = own.ID, own.Head, own.Copy, own.Open, own.Length
-		moved.Reading, moved.Notes, moved.HasUnits = own.Reading, own.Notes, own.HasUnits
+		moved.Reading, moved.Notes, moved.HasUnits, moved.Export = own.Reading, own.Notes, own.HasUnits, own.Export
 		moved.Vouches = own.Vouches && own.Stamp == moved.Stamp
 		if !reflect.DeepEqual(&moved, &own.Description) {
 			own.Description = moved

@@ -57,17 +57,9 @@ const previewedMembers = 10
 
 // Preview returns a preview for each job, up to the first that would refuse the input.
 // For an archive it returns those of the first members that the job can read.
-func (p Previewer) Preview(in *source.Input, part string) (previews []Preview, _ error) {
-	members, err := in.Members(part)
-	if err != nil {
-		return nil, err
-	}
+func (p Previewer) Preview(in *source.Input, part string) (previews []Preview, err error) {
 	for _, t := range p.session.targets {
-		if members == nil {
-			previews, err = p.add(previews, t, in, part)
-		} else {
-			previews, err = p.addMembers(previews, t, members)
-		}
+		previews, err = p.add(previews, t, in, part)
 		if err != nil {
 			break
 		}
@@ -90,7 +82,7 @@ func (p Previewer) addMembers(previews []Preview, t *target, members []source.Fi
 		if previews = append(previews, more...); err != nil {
 			return previews, &source.Failure{Name: member.Name, Err: err}
 		}
-		if len(previews)-before == previewedMembers {
+		if len(previews)-before >= previewedMembers {
 			break
 		}
 	}
@@ -101,7 +93,14 @@ func (p Previewer) addMembers(previews []Preview, t *target, members []source.Fi
 }
 
 func (p Previewer) add(previews []Preview, t *target, in *source.Input, part string) ([]Preview, error) {
-	in, err := p.look.Decode(in, source.Use{Plan: t.plan, Options: p.session.ReadAs, Part: part})
+	use := source.Use{Plan: t.plan, Options: p.session.ReadAs, Part: part}
+	members, err := in.Members(use)
+	if members != nil {
+		return p.addMembers(previews, t, members)
+	}
+	if err == nil {
+		in, err = p.look.Decode(in, use)
+	}
 	if err != nil {
 		return previews, err
 	}

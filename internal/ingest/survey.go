@@ -107,7 +107,7 @@ func (v *survey) describeAll(c *catalog, verdicts []*verdict) error {
 			return &source.Failure{Name: d.Input.Name, Err: d.err}
 		}
 	}
-	v.refuseOverlaps(c, verdicts)
+	v.settleOverlaps(c, verdicts)
 	return cmp.Or(c.err, refuseOtherUnits(c, verdicts))
 }
 
@@ -193,7 +193,7 @@ func (v *survey) addLane(t *target, d *verdict) {
 	t.recalled.note(&l.source)
 	if !l.isForgotten {
 		t.isFed = true
-		l.feed = chunk.Feed{Cutter: d.cutter, From: d.reading.From}
+		l.feed = chunk.Feed{Cutter: d.cutter, From: d.reading.From, IsFromBoundary: d.Export.Skipped > 0}
 		l.feed.Chunk = codec.Chunk{Job: t.ID, Source: d.ID, Definition: t.Definition, Dialect: d.reading.Dialect.JSON()}
 	}
 	task := v.byInput[d.Input]

@@ -37,14 +37,14 @@ func (d *Description) IndexKeys() []string {
 	if d.Kind == Stream {
 		keys = append(keys, StreamKey(d.Stream.Name))
 	}
-	if d.Export.Chat != "" {
-		keys = append(keys, ChatKey(d.Export.Chat))
+	if d.Export.Group != "" {
+		keys = append(keys, ChatKey(d.Export.Group))
 	}
 	return keys
 }
 
-// ChatKey finds the exports of a chat.
-func ChatKey(chat string) string { return indexKey(chatKind, xxh3.HashString(chat)) }
+// ChatKey finds the exports of a group.
+func ChatKey(group string) string { return indexKey(chatKind, xxh3.HashString(group)) }
 
 // StreamKey finds the sources of all streams that have had a name.
 func StreamKey(name string) string { return indexKey(streamKind, xxh3.HashString(name)) }

@@ -103,20 +103,32 @@ type Description struct {
 	Log string `cbor:"17,keyasint,omitempty"`
 	// Stream says which messages a source of that kind has.
 	Stream Selection `cbor:"21,keyasint,omitempty"`
-	// Export is set for the export of a chat that says which one it is.
+	// Export is set for the export of a chat.
 	Export Export `cbor:"22,keyasint,omitempty"`
 }
 
-// An Export is a chat's messages from the first to the last, in Unix times.
+// An Export tells which messages of a chat a source counts; see package overlap.
 type Export struct {
-	Chat  string `cbor:"1,keyasint,omitempty"`
-	First int64  `cbor:"2,keyasint,omitempty"`
-	Last  int64  `cbor:"3,keyasint,omitempty"`
+	// Group is shared by all exports that may be of one chat. Name is what this one calls its chat, if anything.
+	Group string `cbor:"1,keyasint,omitempty"`
+	Name  string `cbor:"4,keyasint,omitempty"`
+	// First and Last are the earliest and the latest message's Unix time.
+	First int64 `cbor:"2,keyasint,omitempty"`
+	Last  int64 `cbor:"3,keyasint,omitempty"`
+	// Marks has the first message and the last. Of those between it has all, or if IsSampled, evenly spaced ones.
+	Marks     []Mark `cbor:"5,keyasint,omitempty"`
+	IsSampled bool   `cbor:"6,keyasint,omitempty"`
+	// Length is that of the text which this describes.
+	Length int64 `cbor:"7,keyasint,omitempty"`
+	// Skipped is how many messages at the text's start are left out, since other sources count them.
+	Skipped int64 `cbor:"8,keyasint,omitempty"`
 }
 
-// Overlaps reports whether two exports may share a message.
-func (e Export) Overlaps(other Export) bool {
-	return e.Chat != "" && e.Chat == other.Chat && e.First <= other.Last && other.First <= e.Last
+// A Mark stands for a message: its Unix time, and hashes of its author and text.
+type Mark struct {
+	Time   int64  `cbor:"1,keyasint,omitempty"`
+	Author uint32 `cbor:"2,keyasint,omitempty"`
+	Text   uint32 `cbor:"3,keyasint,omitempty"`
 }
 
 // A Selection is the messages of a stream that match a filter of subjects, or all if Subject is empty.

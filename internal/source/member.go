@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
+	"tally/internal/container"
 	"tally/internal/container/archive"
 	"tally/internal/container/chatexport"
 	"tally/internal/container/xlsx"
@@ -82,6 +84,10 @@ func (c *contents) list() (*listing, error) {
 	if err != nil || !isArchive {
 		return nil, err
 	}
+	return c.listingOf(members), nil
+}
+
+func (c *contents) listingOf(members []archive.Member) *listing {
 	l := &listing{byPath: make(map[string]File, len(members))}
 	for _, m := range members {
 		name := string(filepath.Separator) + filepath.FromSlash(m.Name)
@@ -91,7 +97,7 @@ func (c *contents) list() (*listing, error) {
 			l.files = append(l.files, file)
 		}
 	}
-	return l, nil
+	return l
 }
 
 func (c *contents) readMembers() (_ []archive.Member, isArchive bool, err error) {
@@ -128,12 +134,32 @@ func (c *contents) readMembers() (_ []archive.Member, isArchive bool, err error)
 	return archive.ZipMembers(files), true, nil
 }
 
-// Members returns the members of an archive, or nil if the input is none. With a part, it returns that member or those below it.
-func (in *Input) Members(part string) ([]File, error) {
-	if in.contents == nil {
-		return nil, nil
+// listChats returns nil if the input is no Telegram account.
+func (c *contents) listChats() (*listing, error) {
+	raw, err := c.bytes()
+	if err != nil {
+		return nil, err
 	}
-	l, err := in.contents.members()
+	chats, err := chatexport.Chats(raw)
+	if err != nil || chats == nil {
+		return nil, err
+	}
+	for i := range chats {
+		chats[i].Modified = time.Unix(0, c.in.Stamp.Modified)
+	}
+	return c.listingOf(chats), nil
+}
+
+// Members returns the members of an archive or the chats of an account, or nil if the input is neither.
+// If the use has a part, it returns that member or those below it.
+func (in *Input) Members(use Use) (_ []File, err error) {
+	var l *listing
+	if in.contents != nil {
+		l, err = in.contents.members()
+	} else if container.MayHoldChats(in.head, use.request()) {
+		l, err = newContents(in, new(archive.Scratch)).listChats()
+	}
+	part := use.Part
 	if l == nil {
 		return nil, bare(err)
 	}

@@ -27,6 +27,10 @@ type Use struct {
 	Part string
 }
 
+func (u Use) request() container.Request {
+	return container.Request{Plan: u.Plan, Options: u.Options.Table, Format: u.Options.Options, IsLive: u.IsLive}
+}
+
 // A table is the records that one job reads from a container.
 type table struct {
 	*container.Table
@@ -43,7 +47,8 @@ func Open(file File, use Use) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch members, err := in.Members(file.Part); {
+	use.Part = file.Part
+	switch members, err := in.Members(use); {
 	case err != nil:
 		return nil, err
 	case len(members) == 1:
@@ -51,7 +56,6 @@ func Open(file File, use Use) (*Input, error) {
 	case len(members) > 1:
 		return nil, fmt.Errorf("the archive has %d members: give the path of one, such as %s", len(members), members[0].Name)
 	}
-	use.Part = file.Part
 	return look.Decode(in, use)
 }
 
@@ -68,7 +72,7 @@ func (l *Look) Decode(in *Input, use Use) (*Input, error) {
 	if in.contents != nil {
 		file.Bytes = in.contents.bytes
 	}
-	request := container.Request{Plan: use.Plan, Options: use.Options.Table, Format: use.Options.Options, IsLive: use.IsLive}
+	request := use.request()
 	request.Sheet = cmp.Or(use.Part, request.Sheet)
 	found, err := container.Open(file, request)
 	if found == nil {
@@ -104,7 +108,7 @@ func (l *Look) Decode(in *Input, use Use) (*Input, error) {
 
 // MustKeep reports whether a pipe with that start holds a container, which has to be kept whole before it can be read.
 func MustKeep(head []byte, use Use) bool {
-	return container.MustBeWhole(head, container.Request{Plan: use.Plan, Options: use.Options.Table})
+	return container.MustBeWhole(head, use.request())
 }
 
 // Reread returns the input as other options have it, and whether that may be another text.
@@ -144,6 +148,9 @@ func (in *Input) Sheet() string {
 
 // LeavesOutColumns reports whether the input's text has only the columns of the job that it was opened for.
 func (in *Input) LeavesOutColumns() bool { return in.table != nil && in.table.IsProjected }
+
+// IsAllOrNothing reports whether the input is a member or a table. Damage in one may show only at its end, and casts doubt on all before.
+func (in *Input) IsAllOrNothing() bool { return in.within != nil }
 
 // IsChat reports whether the input is a chat's export, whose first lines tell which chat it is wherever the file lies.
 func (in *Input) IsChat() bool {

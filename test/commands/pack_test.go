@@ -31,6 +31,9 @@ func pack(ts *testscript.TestScript, _ bool, args []string) {
 	switch filepath.Ext(args[0]) {
 	case ".zip":
 		writeZip(ts, &out, files)
+	case ".damaged": // a zip whose last member has a wrong checksum
+		writeZip(ts, &out, files)
+		out.Bytes()[bytes.LastIndex(out.Bytes(), []byte("PK\x01\x02"))+16]++
 	case ".xlsx":
 		writeZip(ts, &out, workbookParts(files))
 	case ".tgz":

@@ -45,8 +45,8 @@ func (m Member) IsHidden() bool {
 	return strings.HasPrefix(path.Base(m.Name), ".") || strings.HasPrefix(m.Name, "__MACOSX/")
 }
 
-// nameApart cleans the members' names, and numbers those that are then alike.
-func nameApart(members []Member) []Member {
+// NameApart cleans the members' names, and numbers those that are then alike.
+func NameApart(members []Member) []Member {
 	uses := make(map[string]int, len(members))
 	for i := range members {
 		name := strings.ToValidUTF8(CleanName(members[i].Name), "\uFFFD")

@@ -35,7 +35,7 @@ func TarMembers(stream io.Reader, packed int64, scratch *Scratch) ([]Member, err
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, io.LimitReader(stream, room)) // a compressed stream has its checksum at the end
-			return nameApart(members), tarDamage(last, "in or before", err)
+			return NameApart(members), tarDamage(last, "in or before", err)
 		}
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return nil, tarDamage(last, "after", err)

@@ -100,5 +100,5 @@ func ZipMembers(files []*zip.File) []Member {
 		members[i] = Member{Name: f.Name, Size: int64(f.UncompressedSize64), Modified: f.Modified}
 		members[i].Open = func() (io.ReadCloser, error) { return OpenEntry(f) }
 	}
-	return nameApart(members)
+	return NameApart(members)
 }

@@ -11,12 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -79,7 +75,7 @@ func (w *writer) writeAll(s *jsondoc.Scanner, blank func() message) error {
 			return err
 		}
 		m := blank()
-		err = json.Unmarshal(record, m, w.lenient)
+		err = json.Unmarshal(withUnicodeEscapes(record), m, w.lenient)
 		w.count++
 		switch {
 		case w.count == 1 && (err != nil || !m.isGenuine()):
@@ -113,7 +109,7 @@ func (w *writer) appendRow(row []byte, m message) []byte {
 }
 
 // Decode writes the messages of an export: an array is one day of a Slack channel, and an
-// object is Discord's channel, Telegram's chat, or all the chats of a Telegram account.
+// object is Discord's channel or Telegram's chat.
 func Decode(out *bufio.Writer, export io.Reader, users SlackUsers, fields []string) (err error) {
 	d := document{writer: newWriter(out, fields), Scanner: jsondoc.NewScanner(export)}
 	if first, _ := d.Peek(); first == '[' {
@@ -128,7 +124,11 @@ func Decode(out *bufio.Writer, export io.Reader, users SlackUsers, fields []stri
 	if !d.hasMessages {
 		return ErrNoChat
 	}
-	if _, err := d.Peek(); !errors.Is(err, io.EOF) {
+	return checkEnd(d.Scanner)
+}
+
+func checkEnd(s *jsondoc.Scanner) error {
+	if _, err := s.Peek(); !errors.Is(err, io.EOF) {
 		return errors.Join(errors.New("something follows the end of the export: give each export as a file of its own"), err)
 	}
 	return nil
@@ -140,7 +140,7 @@ type document struct {
 	isDiscord, hasMessages bool
 }
 
-// chat reads an object that may be a chat, or lead to some.
+// chat reads an object that may be a chat, or describe Discord's channel.
 func (d *document) chat() error {
 	return d.Object(func(name string) error {
 		switch first, _ := d.Peek(); {
@@ -152,10 +152,6 @@ func (d *document) chat() error {
 		case first == '{' && name == "channel":
 			d.isDiscord = true
 			return d.chat()
-		case first == '{' && (name == "chats" || name == "left_chats"):
-			return d.chat()
-		case first == '[' && name == "list":
-			return d.Array(d.chat)
 		case first == '[' && name == "messages":
 			d.hasMessages = true
 			return d.writeAll(d.Scanner, d.blank)
@@ -170,24 +166,3 @@ func (d *document) blank() message {
 	}
 	return new(telegramMessage)
 }
-
-// IsWhatsApp reports whether the member of a zip has the name that WhatsApp gives to a chat's text, on iOS or on Android.
-func IsWhatsApp(member string) bool {
-	name := path.Base(member)
-	return name == "_chat.txt" || strings.Contains(name, "WhatsApp") && path.Ext(name) == ".txt"
-}
-
-// WhatsAppName returns what WhatsApp has called a chat in the path of its text, or "". That is the name of
-// the file, or on iOS of the zip or folder around it, but for the number that a second download gets.
-func WhatsAppName(file string) string {
-	name := filepath.Base(file)
-	if name == "_chat.txt" {
-		name = filepath.Base(filepath.Dir(file))
-	}
-	if !strings.Contains(name, "WhatsApp") {
-		return ""
-	}
-	return nameSuffix().ReplaceAllString(name, "")
-}
-
-var nameSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`( ?\(\d+\))?(\.txt|\.zip)?$`) })

@@ -24,8 +24,7 @@ func TestMessages(t *testing.T) {
 		  {"id":1,"type":"message","date":"2026-03-14T11:00:00","date_unixtime":"1773482400","from":"Ann","from_id":"user1","text":["see ",{"type":"bold","text":"this"}]},
 		  {"id":2,"type":"service","date":"2026-03-14T11:01:00","actor":"Bo","text":""},
 		  {"id":3,"type":"message","date":"2026-03-14T11:02:00","from":null,"from_id":42,"photo":"a.jpg","text":""}]}`: "2026-03-14T10:00:00Z|Ann|see this|\nnotice\n2026-03-14T11:02:00|42||\n",
-		`{"about":"","contacts":{"list":[{}]},"chats":{"list":[{"id":1,"messages":[{"type":"message","date":"2026-03-14T11:00:00","from":"Ann","text":"a"}]},
-		  {"id":2,"messages":[{"type":"message","date":"2026-03-13T11:00:00","from":"Bo","text":"b"}]}]}}`: "2026-03-14T11:00:00|Ann|a|\n2026-03-13T11:00:00|Bo|b|\n",
+		`{"id":7,"messages":[{"id":1,"type":"unsupported"},{"type":"message","date":"2026-03-14T11:00:00","from":"Ann","text":"a\x07 c:\\x"}]}`: "notice\n2026-03-14T11:00:00|Ann|a\a c:\\x|\n",
 		`{"guild":{"id":"1"},"channel":{"id":"2","type":"GuildTextChat"},"exportedAt":"now","messages":[
 		  {"id":"3","type":"Reply","timestamp":"2026-03-14T12:00:00.12+02:00","content":"hi","author":{"name":"ann","nickname":"Annie"}},
 		  {"id":"4","type":"GuildMemberJoin","timestamp":"2026-03-14T12:00:01+02:00","content":"Joined the server.","author":{"name":"bo"}}],"messageCount":2}`: "2026-03-14T10:00:00Z|ann|hi|\nnotice\n",

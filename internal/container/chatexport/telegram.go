@@ -1,6 +1,7 @@
 package chatexport
 
 import (
+	"bytes"
 	"cmp"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ type telegramMessage struct {
 }
 
 func (m *telegramMessage) isGenuine() bool {
-	return m.Date != "" && (m.Type == "message" || m.Type == "service" || m.Type == "unsupported")
+	return m.Date != "" && (m.Type == "message" || m.Type == "service") || m.Type == "unsupported" // which has no date
 }
 
 func (m *telegramMessage) stamp() string  { return cmp.Or(stampOf(m.Unix), m.Date) }
@@ -56,6 +57,14 @@ func plainText(value jsontext.Value) string {
 		return text.String()
 	}
 	return ""
+}
+
+// withUnicodeEscapes mends Telegram's way of writing a control character, such as \x07, which is no JSON.
+func withUnicodeEscapes(record []byte) []byte {
+	if !bytes.Contains(record, []byte(`\x`)) {
+		return record
+	}
+	return []byte(strings.NewReplacer(`\\`, `\\`, `\x`, `\u00`).Replace(string(record)))
 }
 
 // stampOf writes seconds since 1970 in RFC 3339, or returns "".

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"tally/internal/lex"
 )
@@ -79,9 +80,9 @@ func refuseIndented(head []byte) error {
 	return fmt.Errorf("the JSON document is damaged in line %d: %w", 1+bytes.Count(head[:syntax.Offset], []byte{'\n'}), syntax)
 }
 
-// strict replaces the numbers that Python writes and JSON does not have, with others of the same length.
+// strict replaces what JSON does not have, with text of the same length: Python's special numbers, and Telegram's escape \x.
 func strict(text []byte) []byte {
-	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("NaN"), []byte("111")), []byte("Infinity"), []byte("11111111"))
+	return []byte(strings.NewReplacer("NaN", "111", "Infinity", "11111111", `\\`, `\\`, `\x`, `\\`).Replace(string(text)))
 }
 
 // IsLines reports whether a text starts with an object on one line, and goes on after that.

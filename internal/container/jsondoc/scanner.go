@@ -55,7 +55,7 @@ func (s *Scanner) slide() error {
 	case s.isLast:
 		return ErrCutShort
 	case len(kept) >= job.MaxRecord:
-		return fmt.Errorf("the JSON value at byte %d is over %d MiB long, or is never closed", s.start+int64(s.at), job.MaxRecord>>20)
+		return fmt.Errorf("the JSON value at byte %d is over %d MiB long, or is never closed", s.Offset(), job.MaxRecord>>20)
 	}
 	size := max(2*len(kept), min(2*len(s.window), usualWindow), firstWindow)
 	s.window = slices.Grow(append(s.window[:0], kept...), size-len(kept))
@@ -101,6 +101,9 @@ func (s *Scanner) index() {
 	}
 }
 
+// Offset returns how many bytes of the source the scanner has moved past.
+func (s *Scanner) Offset() int64 { return s.start + int64(s.at) }
+
 // Peek returns the next byte that is not white space, or io.EOF.
 func (s *Scanner) Peek() (byte, error) {
 	for {
@@ -142,7 +145,7 @@ func (s *Scanner) take(one, other byte) (byte, error) {
 }
 
 func (s *Scanner) unexpected() error {
-	return fmt.Errorf("the JSON document is damaged at byte %d, by %s", s.start+int64(s.at), lex.Quote(s.window[s.at:min(s.at+20, len(s.window))]))
+	return fmt.Errorf("the JSON document is damaged at byte %d, by %s", s.Offset(), lex.Quote(s.window[s.at:min(s.at+20, len(s.window))]))
 }
 
 // valueEnd returns where the value at hand ends, or -1 if that is past the window.

@@ -2,7 +2,6 @@ package parse
 
 import (
 	"io"
-	"math"
 	"slices"
 	"sync"
 )
@@ -66,24 +65,17 @@ func (s *Sniffer) Survey(l Layout, visit func(*Batch) (settled bool), matters fu
 	})
 }
 
-// Period reads all of a source, and returns its earliest and latest times. First is after last if it has none.
-func (p *Parser) Period(source io.Reader) (first, last int64, err error) {
-	first, last = math.MaxInt64, math.MinInt64
+// ParseAll is Parse for all of a source. Each is also told the offset of the batch's Data.
+func (p *Parser) ParseAll(source io.Reader, each func(b *Batch, offset int64)) error {
 	cutter, chunk := p.NewCutter(), Chunk{}
 	chunks := chunksOf(source, cutter, 0)
 	for chunks.Scan() {
 		chunk.Data = chunks.Bytes()
-		p.Parse(chunk, func(b *Batch) {
-			for _, at := range b.Times {
-				if at > BadTime {
-					first, last = min(first, at), max(last, at)
-				}
-			}
-		})
+		p.Parse(chunk, func(b *Batch) { each(b, chunk.Offset) })
 		chunk.Context = cutter.Advance(chunk.Context, chunk.Data)
 		chunk.Offset += int64(len(chunk.Data))
 	}
-	return first, last, chunks.Err()
+	return chunks.Err()
 }
 
 // Finds reports whether any of the source's rows has a value in one of the plan's fields.

@@ -35,13 +35,13 @@ func FormatOf(text []byte) *parse.Format {
 	return Table
 }
 
-// ChatID returns that of a text's header, or "" if it has no header.
-func ChatID(text []byte) string {
-	if FormatOf(text) != Chat {
-		return ""
+// ChatID returns that of a text's header, and whether the text is a chat's rows at all.
+func ChatID(text []byte) (id string, isChat bool) {
+	if !lex.HasPrefix(text, magic) {
+		return "", false
 	}
-	header, _ := readHeader(text) // FormatOf has
-	return header.ChatID
+	header, _ := readHeader(text) // sniffing tells of a damaged one
+	return header.ChatID, header.IsChat
 }
 
 func readHeader(text []byte) (header Header, err error) {
