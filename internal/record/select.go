@@ -91,8 +91,11 @@ func (s *Selector) rejectLongRecords() {
 
 // setUndatedAside leaves the rows that have a time, and returns those that count without one.
 func (s *Selector) setUndatedAside() []uint32 {
-	kept := s.rows[:0]
 	s.aside = s.aside[:0]
+	if slices.Min(s.batch.Times) > parse.BadTime {
+		return s.aside
+	}
+	kept := s.rows[:0]
 	for _, row := range s.rows {
 		switch at := &s.batch.Times[row]; {
 		case *at == parse.BadTime:

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unsafe"
 )
 
 // A Bitmap has a bit for each byte of some data, and then one word of zeros, so
@@ -29,6 +30,14 @@ func (s *Set) Bitmap(dst Bitmap, data []byte) Bitmap {
 	return append(s.Masks(slices.Grow(dst[:0], len(data)/64+2), data), 0)
 }
 
+// Stops is Bitmap for searches by Next, which may start up to one byte past the end of data. They stop there at the latest.
+func (s *Set) Stops(dst Bitmap, data []byte) Bitmap {
+	dst = append(s.Bitmap(dst, data), 0, 0)
+	dst.Set(len(data))
+	dst.Set(len(data) + 1)
+	return dst
+}
+
 // Set sets bit i.
 func (b Bitmap) Set(i int) { b[i>>6] |= 1 << (i & 63) }
 
@@ -50,9 +59,10 @@ func (b Bitmap) From(i int) uint64 { return b[i>>6]>>(i&63) | b[i>>6+1]<<1<<(^i&
 
 // Next returns the first set bit from i on. There must be one, before the last word.
 func (b Bitmap) Next(i int) int {
-	// Looking at 64 bits from i, not at what is left of its word, keeps the branch predictable.
-	for ; ; i += 64 {
-		if ahead := b[i>>6]>>(i&63) | b[i>>6+1]<<1<<(^i&63); ahead != 0 {
+	// Loading from the byte that holds bit i, and not from its word, sees at least 56 bits. That keeps the branch predictable.
+	for ; ; i += 56 {
+		_ = b[i>>6+1]
+		if ahead := *(*uint64)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i>>3)) >> (i & 7); ahead != 0 {
 			return i + bits.TrailingZeros64(ahead)
 		}
 	}

@@ -39,14 +39,11 @@ func NewReader(zone *time.Location, order Order, strftime string) *Reader {
 
 // Read returns the Unix time of a text that is one stamp.
 func (r *Reader) Read(text []byte) (int64, error) {
-	if n := len(r.head); n > 0 && len(text) >= n && string(text[:n]) == string(r.head) {
-		if !r.hasSeconds && len(text) == n {
+	if n := len(r.head); r.isRemembered(text) {
+		if !r.hasSeconds {
 			return r.base, nil
 		}
-		if r.hasSeconds && len(text) >= n+2 && text[n]-'0' < 6 && lex.IsDigit(text[n+1]) &&
-			string(text[skipFraction(text, n+2):]) == string(r.tail) {
-			return r.base + int64(text[n]-'0')*10 + int64(text[n+1]-'0'), nil
-		}
+		return r.base + int64(text[n]-'0')*10 + int64(text[n+1]-'0'), nil
 	}
 	text = bytes.TrimSpace(text)
 	var s Stamp
@@ -76,6 +73,18 @@ func (r *Reader) Read(text []byte) (int64, error) {
 		r.remember(text[:s.secondsStart], text[s.secondsEnd:], true, unix-int64(min(s.second, 59)))
 	}
 	return unix, nil
+}
+
+// isRemembered reports whether text differs from the last stamp only in its seconds.
+func (r *Reader) isRemembered(text []byte) bool {
+	n := len(r.head)
+	switch {
+	case n == 0 || !bytes.HasPrefix(text, r.head):
+		return false
+	case !r.hasSeconds:
+		return len(text) == n
+	}
+	return len(text) >= n+2 && text[n]-'0' < 6 && lex.IsDigit(text[n+1]) && bytes.Equal(text[skipFraction(text, n+2):], r.tail)
 }
 
 func (r *Reader) remember(head, tail []byte, hasSeconds bool, base int64) {

@@ -2,7 +2,6 @@
 package access
 
 import (
-	"bytes"
 	"slices"
 
 	"tally/internal/format/parse"
@@ -41,9 +40,7 @@ var Format = &parse.Format{
 		return s.NeedsHeader(lex.MaxColumns) && !s.WantsLines() && s.FirstLines(IsLine)
 	},
 	NewReader: func(l *parse.Layout) parse.Reader {
-		r := &reader{picks: l.Picks, readsBytes: l.Picked(bytesField), readsTail: l.Picked(refererField) || l.Picked(agentField)}
-		r.readsHead = l.Picked(clientField) || l.Picked(userField) || l.Picked(vhostField)
-		r.readsRequest = slices.ContainsFunc(l.Picks, func(field int) bool { return methodField <= field && field <= protocolField })
+		r := &reader{picks: l.Picks}
 		if l.UsesOwnStamps() {
 			r.stamps = l.NewStampReader()
 		}
@@ -51,124 +48,110 @@ var Format = &parse.Format{
 	},
 }
 
+// A reader takes lines of the form: client identity user [time] "request" status bytes "referer" "agent".
+// One loop finds the stamp, the request and the status of every line. Each other part has a loop of its own, which runs only if the job needs it.
 type reader struct {
-	picks                                          []int
-	readsHead, readsRequest, readsBytes, readsTail bool
-	stamps                                         *stamp.Reader // nil where --time dates the rows
-	fields                                         [fieldCount]parse.Span
-	words                                          []parse.Span // of a line's head
+	picks  []int
+	stamps *stamp.Reader // nil where --time dates the rows
+	marks
 
-	// Where the chunk has spaces, and the marks that give a line its shape. Both also have the ends of lines.
-	spaces, marks scan.Bitmap
+	requests []parse.Span // without their quotes
+	ends     []uint32     // of the rows
+	columns  [fieldCount][]parse.Span
+	words    []parse.Span // of a line's head
 }
 
-var marks = scan.NewSet('[', ']', '"', '\\', '?')
-
-func (r *reader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
-	r.spaces, r.marks = scan.Equal(r.spaces, chunk.Data, ' '), marks.Bitmap(r.marks, chunk.Data)
-	// The end of the data may be a bit of the last word, which a search reads past.
-	r.spaces, r.marks = append(r.spaces, 0), append(r.marks, 0)
-	for w, breaks := range s.Breaks {
-		r.spaces[w] |= breaks
-		r.marks[w] |= breaks
-	}
-}
-
-// space returns the offset of the first space from i on, or len(data).
-func (r *reader) space(data []byte, i int) int { return min(r.spaces.Next(i), len(data)) }
-
-// mark returns the offset of the first mark c from i on, or len(data).
-func (r *reader) mark(data []byte, i int, c byte) int {
-	for ; i < len(data); i++ {
-		if i = r.marks.Next(i); i < len(data) && data[i] == c {
-			return i
-		}
-	}
-	return len(data)
-}
+func (r *reader) Begin(chunk parse.Chunk, _ *parse.LineFinder) { r.marks.find(chunk.Data) }
 
 func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
+	for field, column := range r.columns {
+		r.columns[field] = scan.Resize(column, len(lines))
+	}
+	r.frame(b, lines)
+	if r.picksAny(clientField, userField, vhostField) {
+		r.readHeads(b)
+	}
+	if r.picksAny(methodField, urlField, pathField, protocolField) {
+		r.readRequests(b)
+	}
+	if r.picksAny(bytesField, refererField, agentField) {
+		r.readSizes(b)
+	}
+	if r.picksAny(refererField, agentField) {
+		r.readTails(b)
+	}
+	if r.picksAny(bytesField) {
+		r.spellZeros(b)
+	}
+	for i, pick := range r.picks {
+		copy(b.Columns[i], r.columns[pick])
+	}
+	if r.stamps != nil {
+		b.Times = r.stamps.ReadAll(b.Times, &b.Text, r.columns[timeField][:len(b.Starts)], parse.Undated)
+	}
+}
+
+func (r *reader) picksAny(fields ...int) bool {
+	return slices.ContainsFunc(r.picks, func(pick int) bool { return slices.Contains(fields, pick) })
+}
+
+// frame makes a row of each line that has a stamp, a request and a status, and rejects the others.
+func (r *reader) frame(b *parse.Batch, lines []parse.Span) {
+	n := len(lines)
+	r.requests, r.ends, b.Starts = scan.Resize(r.requests, n), scan.Resize(r.ends, n), scan.Resize(b.Starts, n)
+	row := 0
 	for _, line := range lines {
-		if !r.split(&b.Text, line) {
+		if !r.frameLine(b.Data[:line.End], int(line.Start), row) {
 			b.Reject(line, "not an access log line")
 			continue
 		}
-		b.Add(line.Start, r.fields[:], r.picks)
-		if r.stamps != nil {
-			b.Times = append(b.Times, parse.OrUndated(r.stamps.Read(b.Bytes(r.fields[timeField]))))
-		}
+		b.Starts[row], r.ends[row] = line.Start, line.End
+		row++
 	}
+	b.Starts = b.Starts[:row]
 }
 
-// split reads: client identity user [time] "request" status bytes "referer" "agent". See splitHead for what may come first.
-func (r *reader) split(t *parse.Text, line parse.Span) bool {
-	data, start, f := t.Data[:line.End], int(line.Start), &r.fields
+// frameLine sets a row's stamp, request and status from the line data[start:], and reports whether that has them.
+func (r *reader) frameLine(data []byte, start, row int) bool {
 	// Nearly always the first marks are the stamp's brackets, and then the request's quotes.
-	open := r.marks.Next(start + 1)
-	shut := r.marks.Next(min(open+1, len(data)))
+	open := r.Next(start + 1)
+	shut := r.Next(min(open+1, len(data)))
 	request := shut + len(`] "`)
-	if request > len(data) || data[open-1] != ' ' || data[open] != '[' || string(data[shut:request]) != `] "` {
+	if request > len(data) || string(data[open-1:open+1]) != " [" || string(data[shut:request]) != `] "` {
 		if open, shut, request = r.findStamp(data, start); request == 0 {
 			return false
 		}
 	}
-	f[timeField] = parse.SpanOf(open+1, shut)
-	if r.readsHead {
-		// Nearly always one address comes first, and then no identity and no user.
-		if end := r.space(data, start); end+len(" - - ") == open && data[end+1] == '-' && data[end+2] == ' ' && data[start] != '"' && lex.Find(data[:end], start, ',') == end {
-			f[clientField], f[userField], f[vhostField] = parse.SpanOf(start, end), parse.SpanOf(open-2, open-1), parse.Span{}
-		} else {
-			r.splitHead(data[:open], start)
-		}
+	end := r.Next(request)
+	if end >= len(data) || data[end] != '"' {
+		end = r.closingQuote(data, end)
 	}
-
-	requestEnd, isPlain := r.marks.Next(request), true
-	if requestEnd >= len(data) || data[requestEnd] != '"' {
-		requestEnd, isPlain = lex.ClosingQuote(data, request), false
-	}
-	status := requestEnd + 2
-	if status+3 > len(data) || data[status-1] != ' ' {
-		return false
-	}
-	statusEnd := status + 3
-	if !lex.IsDigit(data[status]) || !lex.IsDigit(data[status+1]) || !lex.IsDigit(data[status+2]) {
-		if statusEnd = status + 1; data[status] != '-' {
-			return false
-		}
-	}
-	if statusEnd+1 >= len(data) || data[statusEnd] != ' ' {
-		return false
-	}
-	f[statusField] = parse.SpanOf(status, statusEnd)
-	if r.readsRequest {
-		r.splitRequest(t, request, requestEnd, isPlain)
-	}
-	if r.readsBytes || r.readsTail {
-		r.splitTail(t, data, statusEnd+1)
-	}
-	return true
+	status := end + len(`" `)
+	length := statusLength(data[min(end+1, len(data)):])
+	r.columns[timeField][row] = parse.SpanOf(open+1, shut)
+	r.requests[row] = parse.SpanOf(request, end)
+	r.columns[statusField][row] = parse.SpanOf(status, status+length)
+	return length > 0
 }
 
-// splitTail reads: bytes "referer" "agent".
-func (r *reader) splitTail(t *parse.Text, data []byte, start int) {
-	f, end := &r.fields, r.space(data, start)
-	f[bytesField] = parse.SpanOf(start, end)
-	if r.readsBytes && end == start+1 && data[start] == '-' { // Apache's way to write 0
-		f[bytesField] = t.Append("0")
+// statusLength returns the length of the status that text starts with, between spaces and with more after it, or 0.
+func statusLength(text []byte) int {
+	switch {
+	case len(text) > 5 && text[0] == ' ' && text[4] == ' ' && max(text[1]-'0', text[2]-'0', text[3]-'0') <= 9:
+		return 3
+	case len(text) > 3 && string(text[:3]) == " - ":
+		return 1
 	}
-	if r.readsTail {
-		f[refererField], end = r.quotedAfter(t, data, end)
-		f[agentField], _ = r.quotedAfter(t, data, end)
-	}
+	return 0
 }
 
 // findStamp returns the offsets of the first brackets that a quote follows, and of the text after that quote, or zeros.
 func (r *reader) findStamp(data []byte, start int) (open, shut, request int) {
-	for open = r.mark(data, start+1, '['); open < len(data); open = r.mark(data, max(open+1, shut), '[') {
+	for open = r.next(data, start+1, '['); open < len(data); open = r.next(data, max(open+1, shut), '[') {
 		if data[open-1] != ' ' { // as in nginx[12], or a colour's code
 			continue
 		}
-		shut = r.mark(data, open+1, ']')
+		shut = r.next(data, open+1, ']')
 		quote := shut + 1
 		for quote < len(data) && data[quote] == ' ' {
 			quote++
@@ -180,52 +163,59 @@ func (r *reader) findStamp(data []byte, start int) (open, shut, request int) {
 	return 0, 0, 0
 }
 
-// splitRequest reads "GET /path?query HTTP/1.1". One word alone, such as "-", is none of these.
-func (r *reader) splitRequest(t *parse.Text, start, end int, isPlain bool) {
-	data, f := t.Data[:end], &r.fields
-	methodEnd := r.space(data, start)
-	if methodEnd == end {
-		clear(f[methodField : protocolField+1])
-		return
-	}
-	url, urlEnd, protocol := methodEnd+1, end, end
-	if usual := end - len(" HTTP/1.1"); usual >= url && string(data[usual:end]) == " HTTP/1.1" {
-		urlEnd, protocol = usual, usual+1
-	} else if last := bytes.LastIndexByte(data[url:], ' '); last >= 0 && lex.HasPrefix(data[url+last:], " HTTP/") {
-		urlEnd, protocol = url+last, url+last+1
-	}
-	f[methodField], f[protocolField] = parse.SpanOf(start, methodEnd), parse.SpanOf(protocol, end)
-	f[urlField], f[pathField] = parse.SpanOf(url, urlEnd), parse.SpanOf(url, urlEnd)
-	if !isPlain {
-		f[urlField], f[pathField] = unescapeQuotes(t, f[urlField]), unescapeQuotes(t, parse.SpanOf(url, r.mark(data[:urlEnd], url, '?')))
-	}
-}
-
-// quotedAfter reads the quoted field after the space at data[i], which the line's end may cut short.
-func (r *reader) quotedAfter(t *parse.Text, data []byte, i int) (field parse.Span, next int) {
-	if i+1 >= len(data) || data[i+1] != '"' {
-		return parse.Span{}, len(data)
-	}
-	end := r.marks.Next(i + 2)
-	if end < len(data) && data[end] == '"' {
-		return parse.SpanOf(i+2, end), end + 1
-	}
-	end = lex.ClosingQuote(data, i+2)
-	return unescapeQuotes(t, parse.SpanOf(i+2, end)), end + 1
-}
-
-// unescapeQuotes resolves \" and \\. Other escapes stand for bytes that read better escaped.
-func unescapeQuotes(t *parse.Text, field parse.Span) parse.Span {
-	text := t.Data[field.Start:field.End]
-	if bytes.IndexByte(text, '\\') < 0 {
-		return field
-	}
-	mark := len(t.Extra)
-	for i := 0; i < len(text); i++ {
-		if text[i] == '\\' && i+1 < len(text) && (text[i+1] == '"' || text[i+1] == '\\') {
-			i++
+func (r *reader) readHeads(b *parse.Batch) {
+	n := len(b.Starts)
+	stamps, clients, users, hosts := r.columns[timeField][:n], r.columns[clientField][:n], r.columns[userField][:n], r.columns[vhostField][:n]
+	clear(hosts)
+	for row, start := range b.Starts {
+		// Nearly always one address comes first, and then no identity and no user.
+		open := int(stamps[row].Start) - 1
+		if end := endOfPlain(b.Data, int(start)); end+len(" - - ") == open && end > int(start) && string(b.Data[end:open]) == " - - " {
+			clients[row], users[row] = parse.SpanOf(int(start), end), parse.SpanOf(open-2, open-1)
+		} else {
+			hosts[row], clients[row], users[row] = r.splitHead(b.Data[:open], int(start))
 		}
-		t.Extra = append(t.Extra, text[i])
 	}
-	return t.Since(mark)
+}
+
+func (r *reader) readRequests(b *parse.Batch) {
+	n := len(b.Starts)
+	methods, urls, paths, protocols := r.columns[methodField][:n], r.columns[urlField][:n], r.columns[pathField][:n], r.columns[protocolField][:n]
+	for row, request := range r.requests[:n] {
+		methods[row], urls[row], paths[row], protocols[row] = r.splitRequest(&b.Text, request)
+	}
+}
+
+func (r *reader) readSizes(b *parse.Batch) {
+	n := len(b.Starts)
+	statuses, sizes := r.columns[statusField][:n], r.columns[bytesField][:n]
+	for row, end := range r.ends[:n] {
+		start := int(statuses[row].End) + 1
+		sizes[row] = parse.SpanOf(start, endOfWord(b.Data[:end], start))
+	}
+}
+
+// readTails reads the referer and the agent, which follow the size.
+func (r *reader) readTails(b *parse.Batch) {
+	n := len(b.Starts)
+	sizes, referers, agents := r.columns[bytesField][:n], r.columns[refererField][:n], r.columns[agentField][:n]
+	for row, end := range r.ends[:n] {
+		var next int
+		referers[row], next = r.quotedAfter(&b.Text, b.Data[:end], int(sizes[row].End))
+		agents[row], _ = r.quotedAfter(&b.Text, b.Data[:end], next)
+	}
+}
+
+// spellZeros replaces each size that is "-", which is Apache's way to write 0.
+func (r *reader) spellZeros(b *parse.Batch) {
+	var zero parse.Span
+	sizes := r.columns[bytesField][:len(b.Starts)]
+	for row, size := range sizes {
+		if size.End == size.Start+1 && b.Data[size.Start] == '-' {
+			if zero.End == 0 {
+				zero = b.Append("0")
+			}
+			sizes[row] = zero
+		}
+	}
 }

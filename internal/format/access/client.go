@@ -10,10 +10,10 @@ import (
 
 // splitHead reads what stands before a line's stamp, which ends in "client identity user ". Before that
 // may be a virtual host, and before that anything that syslog or a container has put there.
-func (r *reader) splitHead(data []byte, start int) {
+func (r *reader) splitHead(data []byte, start int) (vhost, client, user parse.Span) {
 	r.words = r.words[:0]
 	for start < len(data) {
-		end := r.space(data, start)
+		end := lex.Find(data, start, ' ')
 		if end > start {
 			r.words = append(r.words, parse.SpanOf(start, end))
 		}
@@ -22,22 +22,21 @@ func (r *reader) splitHead(data []byte, start int) {
 	words := r.words
 	word := func(i int) []byte { return data[words[i].Start:words[i].End] }
 	last := lastClient(len(words), word)
-	f := &r.fields
-	f[clientField], f[userField], f[vhostField] = parse.Span{}, parse.Span{}, parse.Span{}
 	if len(words) == 0 {
-		return
+		return vhost, client, user
 	}
 	first := last
 	for first > 0 && bytes.HasSuffix(word(first-1), []byte(",")) {
 		first--
 	}
-	f[clientField] = firstOfList(data, words[first])
-	if user := min(last+2, len(words)-1); user > last {
-		f[userField] = parse.Span{Start: words[user].Start, End: words[len(words)-1].End}
+	client = firstOfList(data, words[first])
+	if name := min(last+2, len(words)-1); name > last {
+		user = parse.Span{Start: words[name].Start, End: words[len(words)-1].End}
 	}
 	if first > 0 && isHost(word(first-1)) && (first == 1 || lex.ContainsAny(word(first-1), ".", ":")) {
-		f[vhostField] = words[first-1]
+		vhost = words[first-1]
 	}
+	return vhost, client, user
 }
 
 // lastClient returns the word that is the client, or ends its list of addresses.

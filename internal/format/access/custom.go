@@ -111,6 +111,7 @@ func (c *custom) checkReadable(plan *job.Plan) error {
 
 type customReader struct {
 	matcher
+	stamps *stamp.Reader // nil where --time dates the rows
 	picked []field
 	row    []parse.Span // for each of the plan's fields
 	all    []int        // picks all of row
@@ -129,6 +130,8 @@ func newCustomReader(l *parse.Layout) *customReader {
 	return r
 }
 
+func (r *customReader) Begin(chunk parse.Chunk, _ *parse.LineFinder) { r.begin(chunk.Data) }
+
 func (r *customReader) Read(b *parse.Batch, lines []parse.Span) {
 	for _, line := range lines {
 		if failed := r.match(b.Data[:line.End], int(line.Start)); failed >= 0 {
@@ -141,8 +144,11 @@ func (r *customReader) Read(b *parse.Batch, lines []parse.Span) {
 		b.Add(line.Start, r.row, r.all)
 		if r.stamps != nil {
 			v := &r.values[r.stamp]
-			b.Times = append(b.Times, parse.OrUndated(r.stamps.Read(b.Data[v.start:v.end])))
+			b.Stamps = append(b.Stamps, parse.SpanOf(v.start, v.end))
 		}
+	}
+	if r.stamps != nil {
+		b.Times = r.stamps.ReadAll(b.Times, &b.Text, b.Stamps, parse.Undated)
 	}
 }
 
@@ -154,14 +160,15 @@ func (r *customReader) content(t *parse.Text, f field) parse.Span {
 	case v.start == v.end:
 		return span
 	case f.part >= 0 && s.isRequest:
-		r.splitRequest(t, v.start, v.end, v.isPlain)
-		return r.reader.fields[f.part]
+		var parts [protocolField + 1]parse.Span
+		parts[methodField], parts[urlField], parts[pathField], parts[protocolField] = r.splitRequest(t, span)
+		return parts[f.part]
 	case f.part == clientField && s.kind == logformat.List:
 		return firstOfList(t.Data, span)
 	case f.part == bytesField && t.Data[v.start] == '-':
 		return t.Append("0")
 	case f.part == pathField:
-		span.End = uint32(r.mark(t.Data[:v.end], v.start, '?'))
+		span.End = uint32(r.next(t.Data[:v.end], v.start, '?'))
 	case f.part == urlField && s.hasQuery:
 		span.End = uint32(r.values[s.lastOfURL].end)
 	}
@@ -178,7 +185,7 @@ func sniffCustom(s *parse.Sniffer) error {
 	records := 0
 	for _, line := range s.Head {
 		text := s.Text(line)
-		r.beginAlone(text)
+		r.begin(text)
 		if r.match(text, 0) >= 0 {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 
 	"tally/internal/format/logformat"
 	"tally/internal/lex"
+	"tally/internal/scan"
 )
 
 // A step reads one variable of a --log-format, and the text after it.
@@ -82,11 +83,20 @@ func (s *step) fits(value []byte) bool {
 	return true
 }
 
-// A matcher finds the values of a --log-format in a line, with the bitmaps of the usual reader.
+// A matcher finds the values of a --log-format in a line.
 type matcher struct {
-	reader
 	*custom
+	marks
+	spaces scan.Bitmap
 	values []value
+}
+
+var spaceSet = scan.NewSet(' ', '\n', '\r')
+
+// begin starts on a chunk.
+func (m *matcher) begin(data []byte) {
+	m.marks.find(data)
+	m.spaces = spaceSet.Stops(m.spaces, data)
 }
 
 type value struct {

@@ -7,7 +7,6 @@ import (
 
 	"tally/internal/format/parse"
 	"tally/internal/lex"
-	"tally/internal/scan"
 )
 
 // A proof is a test that most of the first records must pass, or else their fields are not where they are taken to be.
@@ -49,15 +48,15 @@ func sniff(s *parse.Sniffer) error {
 
 // try reports whether most of the sample's first records fail, and gives one such value.
 func (p proof) try(s *parse.Sniffer) (example []byte, failed bool) {
-	r := reader{readsHead: true, readsTail: true}
+	r := reader{picks: []int{p.field}}
 	records, failures := 0, 0
 	for _, line := range s.Head {
-		text := parse.Text{Data: s.Text(line)}
-		if !r.splitAlone(&text) {
+		b := r.readAlone(s.Text(line))
+		if len(b.Starts) == 0 {
 			continue
 		}
 		records++
-		if value := text.Bytes(r.fields[p.field]); !p.passes(value) {
+		if value := b.Bytes(b.Columns[0][0]); !p.passes(value) {
 			example = value
 			failures++
 		}
@@ -69,16 +68,15 @@ func (p proof) try(s *parse.Sniffer) (example []byte, failed bool) {
 }
 
 // IsLine reports whether a line has the shape of an access log's.
-func IsLine(line []byte) bool { return new(reader).splitAlone(&parse.Text{Data: line}) }
+func IsLine(line []byte) bool { return len(new(reader).readAlone(line).Starts) > 0 }
 
-// splitAlone is split for a text that is one line.
-func (r *reader) splitAlone(t *parse.Text) bool {
-	r.beginAlone(t.Data)
-	return r.split(t, parse.SpanOf(0, len(t.Data)))
-}
-
-func (r *reader) beginAlone(line []byte) {
-	breaks := make(scan.Bitmap, len(line)/64+1)
-	breaks.Set(len(line))
-	r.Begin(parse.Chunk{Data: line}, &parse.LineFinder{Breaks: breaks})
+// readAlone returns the batch of a text that is one line.
+func (r *reader) readAlone(line []byte) *parse.Batch {
+	b := &parse.Batch{Text: parse.Text{Data: line}}
+	for range r.picks {
+		b.Columns = append(b.Columns, make([]parse.Span, 1))
+	}
+	r.marks.find(line)
+	r.Read(b, []parse.Span{parse.SpanOf(0, len(line))})
+	return b
 }

@@ -144,18 +144,11 @@ func (p *Parser) parseFrom(chunk Chunk, start int, each func(*Batch)) {
 }
 
 func (p *Parser) date(b *Batch) {
-	b.Times = scan.Resize(b.Times, len(b.Starts))
 	unreadable := int64(BadTime)
 	if p.UsesOwnStamps() {
 		unreadable = Undated
 	}
-	for i, field := range p.stampColumn(b) {
-		unix, err := p.stamps.Read(b.Bytes(field))
-		if err != nil {
-			unix = unreadable
-		}
-		b.Times[i] = unix
-	}
+	b.Times = p.stamps.ReadAll(b.Times, &b.Text, p.stampColumn(b), unreadable)
 }
 
 // TimeError says why a field came out as BadTime.
