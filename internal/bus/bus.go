@@ -78,7 +78,7 @@ func newBus(config Config) *Bus {
 	}
 	c := newConnection(config)
 	s := &streams{connection: c}
-	return &Bus{Queue: Queue{s}, Log: Log{streams: s}, Snapshots: Snapshots{s}, Reads: Reads{c}, Workers: Workers{c}, Changes: Changes{c}, streams: s}
+	return &Bus{Queue: Queue{s}, Log: Log{streams: s, loans: &loans{}}, Snapshots: Snapshots{s}, Reads: Reads{c}, Workers: Workers{c}, Changes: Changes{c}, streams: s}
 }
 
 // Retry calls attempt until it succeeds, fails for good, or has failed for

@@ -102,6 +102,7 @@ func (d *dialer) tryHosting() error {
 // newHosting makes a bus for the workers. Until the hosting ends, its failure is that of the process's bus.
 func newHosting(outer *Bus) *hosting {
 	h := &hosting{workers: newBus(outer.config)}
+	h.workers.Log.loans = outer.Log.loans
 	h.workers.alive, h.end = context.WithCancelCause(outer.alive)
 	h.workers.fail = func(err error) {
 		if h.workers.alive.Err() == nil {

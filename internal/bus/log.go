@@ -24,6 +24,7 @@ const entryBytes = 2 << 20
 // The Log is the ordered stream of commits that every partition applies.
 type Log struct {
 	*streams
+	loans *loans // shared with the bus of the host's workers
 
 	committing   sync.Mutex   // held while a batch is published
 	message      []byte       // of that batch
@@ -48,6 +49,9 @@ func (l *Log) CommitSections(ctx context.Context, commit *codec.Commit, parts []
 	}
 	unsent := l.encode(commit, parts)
 	clear(parts)
+	if reader := l.loans.reader(); reader != nil && unsent[0].Len() >= leastLoan {
+		return l.lend(ctx, reader, unsent[0], unsent[1])
+	}
 	if err := l.appendEntries(ctx, unsent); !errors.Is(err, errTooSlow) {
 		return err
 	}
@@ -109,10 +113,10 @@ func (l *Log) appendEntries(ctx context.Context, unsent []codec.Rope) error {
 		entry := l.cutEntry(unsent)
 		fragment.IsLast = len(unsent[len(unsent)-1]) == 0
 		if fragment.IsLast && fragment.Index == 0 {
-			return l.appendEntry(ctx, entry, codec.Fragment{})
+			return l.appendEntry(ctx, ledger.NewID(), entry, codec.Fragment{})
 		}
 		start := time.Now().Unix()
-		if err := l.appendEntry(ctx, entry, fragment); err != nil {
+		if err := l.appendEntry(ctx, ledger.NewID(), entry, fragment); err != nil {
 			return err
 		}
 		if time.Since(time.Unix(previous, 0)) > codec.FragmentLife/2 {
@@ -131,11 +135,11 @@ type logMessage struct {
 }
 
 // appendEntry sends one atomic batch, in messages that fit the server's limit.
-func (l *Log) appendEntry(ctx context.Context, entry []codec.Rope, fragment codec.Fragment) error {
+func (l *Log) appendEntry(ctx context.Context, id ledger.ID, entry []codec.Rope, fragment codec.Fragment) error {
 	const overhead = 256 // of a message, in the stream
 	var messages []logMessage
 	var size int64
-	id, sizes := ledger.NewID(), make([]int, len(entry))
+	sizes := make([]int, len(entry))
 	for i, data := range entry {
 		subject := commitSubject
 		if i < l.layout.partitions {

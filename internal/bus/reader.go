@@ -35,6 +35,9 @@ type logReader struct {
 
 // Read passes to apply each entry after a position, in order, until ctx ends or something fails for good.
 func (l *Log) Read(ctx context.Context, partition int, from codec.Position, last ledger.ID, apply func(*codec.Entry) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	l.loans.reading.Store(&ctx)
 	r := &logReader{log: l, partition: partition, at: from, last: last}
 	// One reducer may read all partitions, and the server cuts off a connection with 64 MiB pending.
 	ahead := min(max(32<<20/l.layout.partitions, 2<<20), 8<<20)
@@ -44,6 +47,7 @@ func (l *Log) Read(ctx context.Context, partition int, from codec.Position, last
 			return err
 		}
 		r.at, r.last = entry.At, entry.ID
+		l.loans.redeem(entry)
 		return Final(apply(entry))
 	}})
 }

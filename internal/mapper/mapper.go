@@ -4,7 +4,6 @@ package mapper
 
 import (
 	"context"
-	"runtime"
 	"slices"
 
 	"tally/internal/codec"
@@ -162,10 +161,6 @@ func (w *Worker) CommitFinished(ctx context.Context) error {
 	}
 	commit, parts := commitOf(w.finished, w.group.bus.Partitions())
 	commit.Clock = w.clock
-	if w.size > 2*commitBytes {
-		// A large table has just become garbage. The copies that sending makes are far quicker in its pages than in new ones.
-		runtime.GC()
-	}
 	w.finished, w.clock, w.size = nil, 0, 0
 	return w.group.Send(ctx, commit, parts)
 }
