@@ -5,6 +5,7 @@ package combine
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 
 	"tally/internal/codec"
@@ -214,15 +215,31 @@ func (c *Combiner) count(g *record.Group) {
 }
 
 func (c *Combiner) bucketsOf(times []int64) []int64 {
+	const minute = 60
 	c.buckets = scan.Resize(c.buckets, len(times))
-	last, bucket := int64(parse.Undated), int64(0)
-	for i, second := range times {
-		if second != last {
-			last, bucket = second, c.plan.Calendar.Bucket(second)
+	calendar, last := c.plan.Calendar, int64(math.MinInt64)
+	for i := 0; i < len(times); {
+		from, to, bucket := times[i], times[i], calendar.Bucket(times[i])
+		// A bucket is one stretch of time, so it has the whole minute if it has both its ends. Times in no order are not worth asking.
+		if start := from - from%minute; bucket == last && start > 0 && calendar.Bucket(start) == bucket && calendar.Bucket(start+minute-1) == bucket {
+			from, to = start, start+minute-1
 		}
-		c.buckets[i] = bucket
+		i += fillWithin(c.buckets[i:], times[i:], from, to, bucket)
+		last = bucket
 	}
 	return c.buckets
+}
+
+// fillWithin sets the buckets of the first times that lie in [from, to], and returns how many those are.
+func fillWithin(buckets, times []int64, from, to, bucket int64) int {
+	buckets = buckets[:len(times)]
+	for i, second := range times {
+		if uint64(second-from) > uint64(to-from) {
+			return i
+		}
+		buckets[i] = bucket
+	}
+	return len(times)
 }
 
 // Absorb moves the section of another combiner, which is not empty, into this one's, and reports whether the two could be joined.

@@ -92,7 +92,7 @@ func (s *Selector) rejectLongRecords() {
 // setUndatedAside leaves the rows that have a time, and returns those that count without one.
 func (s *Selector) setUndatedAside() []uint32 {
 	s.aside = s.aside[:0]
-	if slices.Min(s.batch.Times) > parse.BadTime {
+	if !slices.ContainsFunc(s.batch.Times, func(at int64) bool { return at <= parse.BadTime }) {
 		return s.aside
 	}
 	kept := s.rows[:0]

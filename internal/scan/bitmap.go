@@ -57,12 +57,17 @@ func (b Bitmap) Clear(start, end int) {
 // From returns the 64 bits from i on, for an i within the data.
 func (b Bitmap) From(i int) uint64 { return b[i>>6]>>(i&63) | b[i>>6+1]<<1<<(^i&63) }
 
+// Ahead is a quicker From that may have only 57 of the bits, with zeros after them.
+func (b Bitmap) Ahead(i int) uint64 {
+	_ = b[i>>6+1]
+	return *(*uint64)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i>>3)) >> (i & 7)
+}
+
 // Next returns the first set bit from i on. There must be one, before the last word.
 func (b Bitmap) Next(i int) int {
-	// Loading from the byte that holds bit i, and not from its word, sees at least 56 bits. That keeps the branch predictable.
+	// Looking ahead from i, not at what is left of its word, keeps the branch predictable.
 	for ; ; i += 56 {
-		_ = b[i>>6+1]
-		if ahead := *(*uint64)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i>>3)) >> (i & 7); ahead != 0 {
+		if ahead := b.Ahead(i); ahead != 0 {
 			return i + bits.TrailingZeros64(ahead)
 		}
 	}

@@ -2,30 +2,27 @@ package scan
 
 import "unsafe"
 
-// Large returns n zeros. If they take megabytes it asks the system for huge pages, with
+const hugePage = 2 << 20
+
+// Large returns n zeros. If they take a megabyte or more it asks the system for huge pages, with
 // which memory is far quicker to touch for the first time, and to read all over.
 func Large[T any](n int) []T {
 	s := make([]T, n)
-	if memory := wholePages(s); len(memory) > 0 {
-		adviseHugePages(memory)
+	if start, size := extent(s); size >= hugePage/2 {
+		adviseHugePages(hugePagesOf(start, size))
 	}
 	return s
 }
 
 // Populate asks the system for the pages of a part of what Large returned, so that whoever fills it need not wait for them. It changes no content.
-func Populate[T any](s []T) {
-	if memory := wholePages(s); len(memory) > 0 {
-		populate(memory)
-	}
+func Populate[T any](s []T) { populate(hugePagesOf(extent(s))) }
+
+func extent[T any](s []T) (start, size uintptr) {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s)) * unsafe.Sizeof(*new(T))
 }
 
-// wholePages returns the huge pages that lie within s, if that takes two or more.
-func wholePages[T any](s []T) []byte {
-	const hugePage = 2 << 20
-	memory := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(*new(T)))
-	if len(memory) < 2*hugePage {
-		return nil
-	}
-	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%hugePage:]
-	return memory[:len(memory)/hugePage*hugePage]
+// hugePagesOf widens some memory to whole huge pages. Advice changes no content, so it does no harm to the neighbours.
+func hugePagesOf(start, size uintptr) (first, length uintptr) {
+	first = start &^ (hugePage - 1)
+	return first, (start + size - first + hugePage - 1) &^ (hugePage - 1)
 }

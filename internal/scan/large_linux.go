@@ -2,10 +2,10 @@ package scan
 
 import "golang.org/x/sys/unix"
 
-func adviseHugePages(memory []byte) {
-	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // without them it is only slower
-}
+func adviseHugePages(start, size uintptr) { advise(start, size, unix.MADV_HUGEPAGE) }
 
-func populate(memory []byte) {
-	_ = unix.Madvise(memory, unix.MADV_POPULATE_WRITE) // the same
+func populate(start, size uintptr) { advise(start, size, unix.MADV_POPULATE_WRITE) }
+
+func advise(start, size, advice uintptr) {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, size, advice) // if it is not taken, memory is only slower
 }

@@ -2,6 +2,6 @@
 
 package scan
 
-func adviseHugePages([]byte) {}
+func adviseHugePages(_, _ uintptr) {}
 
-func populate([]byte) {}
+func populate(_, _ uintptr) {}

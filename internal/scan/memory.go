@@ -41,5 +41,5 @@ func Reserve[T any](s []T, n int) []T {
 	if len(s)+n <= cap(s) {
 		return s
 	}
-	return append(make([]T, 0, max(len(s)+n, 2*cap(s))), s...)
+	return append(Large[T](max(len(s)+n, 2*cap(s)))[:0], s...)
 }

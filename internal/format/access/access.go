@@ -2,6 +2,7 @@
 package access
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"tally/internal/format/parse"
@@ -54,6 +55,7 @@ type reader struct {
 	picks  []int
 	stamps *stamp.Reader // nil where --time dates the rows
 	marks
+	stampWidth int // from one bracket to the other, in the last line
 
 	requests []parse.Span // without their quotes
 	ends     []uint32     // of the rows
@@ -100,38 +102,76 @@ func (r *reader) frame(b *parse.Batch, lines []parse.Span) {
 	n := len(lines)
 	r.requests, r.ends, b.Starts = scan.Resize(r.requests, n), scan.Resize(r.ends, n), scan.Resize(b.Starts, n)
 	row := 0
-	for _, line := range lines {
-		if !r.frameLine(b.Data[:line.End], int(line.Start), row) {
-			b.Reject(line, "not an access log line")
+	for len(lines) > 0 {
+		if usual := r.frameUsual(b, lines, row); usual > 0 {
+			lines, row = lines[usual:], row+usual
 			continue
 		}
-		b.Starts[row], r.ends[row] = line.Start, line.End
-		row++
+		if r.frameAny(b, lines[0], row) {
+			row++
+		} else {
+			b.Reject(lines[0], "not an access log line")
+		}
+		lines = lines[1:]
 	}
 	b.Starts = b.Starts[:row]
 }
 
-// frameLine sets a row's stamp, request and status from the line data[start:], and reports whether that has them.
-func (r *reader) frameLine(data []byte, start, row int) bool {
-	// Nearly always the first marks are the stamp's brackets, and then the request's quotes.
-	open := r.Next(start + 1)
-	shut := r.Next(min(open+1, len(data)))
-	request := shut + len(`] "`)
-	if request > len(data) || string(data[open-1:open+1]) != " [" || string(data[shut:request]) != `] "` {
-		if open, shut, request = r.findStamp(data, start); request == 0 {
-			return false
-		}
+// frameAny fills in a row from a line, and reports whether that is an access log's.
+func (r *reader) frameAny(b *parse.Batch, line parse.Span, row int) bool {
+	data := b.Data[:line.End]
+	open, shut, request := r.findStamp(data, int(line.Start))
+	if request == 0 {
+		return false
 	}
-	end := r.Next(request)
-	if end >= len(data) || data[end] != '"' {
-		end = r.closingQuote(data, end)
-	}
-	status := end + len(`" `)
-	length := statusLength(data[min(end+1, len(data)):])
+	end := r.closingQuote(data, request)
+	status, length := end+len(`" `), statusLength(data[min(end+1, len(data)):])
+	b.Starts[row], r.ends[row] = line.Start, line.End
 	r.columns[timeField][row] = parse.SpanOf(open+1, shut)
 	r.requests[row] = parse.SpanOf(request, end)
 	r.columns[statusField][row] = parse.SpanOf(status, status+length)
+	r.stampWidth = shut - open
 	return length > 0
+}
+
+// frameUsual is frameAny for as many lines as are usual, from some row on. It returns their number. In a usual line the first
+// marks are those of a stamp as wide as the last, the request has none but question marks, and the status has three digits.
+func (r *reader) frameUsual(b *parse.Batch, lines []parse.Span, row int) int {
+	const (
+		// The bytes from a request's closing quote on, XORed with these, have none of the wrong bits even after adding the excess.
+		same, excess, wrong = 0x20_303030_2022, 0x00_060606_0000, 0xff_f0f0f0_ffff
+		widest              = 54 // so that Ahead sees the stamp and its quote
+	)
+	data, marks, width, n := b.Data, r.Bitmap, r.stampWidth, len(lines)
+	if width == 0 || width > widest {
+		return 0
+	}
+	stampMarks, stampBits := uint64(1|5<<width), uint64(1<<(width+3)-1)
+	starts, ends := b.Starts[row:][:n], r.ends[row:][:n]
+	stamps, requests, statuses := r.columns[timeField][row:][:n], r.requests[row:][:n], r.columns[statusField][row:][:n]
+	for i, line := range lines {
+		open := marks.Next(int(line.Start) + 1)
+		request := open + width + len(`] "`)
+		if request > int(line.End) || marks.Ahead(open)&stampBits != stampMarks ||
+			string(data[open-1:open+1]) != " [" || binary.LittleEndian.Uint32(data[request-4:request])>>8 != ']'|' '<<8|'"'<<16 {
+			return i
+		}
+		end := marks.Next(request)
+		for end < int(line.End) && data[end] == '?' {
+			end = marks.Next(end + 1)
+		}
+		if end+len(`" 200 5`) > int(line.End) || end+8 > len(data) {
+			return i
+		}
+		if differing := binary.LittleEndian.Uint64(data[end:end+8]) ^ same; (differing|(differing+excess))&wrong != 0 {
+			return i
+		}
+		starts[i], ends[i] = line.Start, line.End
+		stamps[i] = parse.SpanOf(open+1, request-len(`] "`))
+		requests[i] = parse.SpanOf(request, end)
+		statuses[i] = parse.SpanOf(end+2, end+5)
+	}
+	return n
 }
 
 // statusLength returns the length of the status that text starts with, between spaces and with more after it, or 0.
