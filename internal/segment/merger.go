@@ -48,7 +48,9 @@ type Merger struct {
 	tree    []contender // tree[0] is the winner
 	members []uint32    // the inputs that had the Record's key
 	columns *measure.Columns
-	lone    *cursor // if that is the only source
+	// narrow carries out KeepLargest, and returns where the keys are then counted. It is nil if nothing can be left out.
+	narrow  func(n int) *Census
+	counted *Census
 }
 
 type contender struct {
@@ -73,28 +75,29 @@ func code(key []byte, shared int) uint64 {
 }
 
 func newMerger(sources []source, measures []measure.Measure) *Merger {
-	m := &Merger{inputs: make([]input, len(sources)), columns: measure.NewColumns(measures)}
-	for i, fill := range sources {
-		m.inputs[i].fill = fill
-	}
+	m := &Merger{columns: measure.NewColumns(measures)}
+	m.counted = &m.census
+	m.setSources(sources...)
 	return m
 }
 
+func (m *Merger) setSources(sources ...source) {
+	m.inputs = make([]input, len(sources))
+	for i, fill := range sources {
+		m.inputs[i].fill = fill
+	}
+}
+
 // KeepLargest lets the merger leave out keys that cannot have one of the n largest counts, where ties go to the
-// first key. Its census still counts them. It saves reading their text, and is called before Next.
+// first key. Its census still counts them. It saves reading their text, or sorting it, and is called before Next.
 func (m *Merger) KeepLargest(n int) {
-	if m.lone != nil {
-		m.lone.keepLargest(n)
+	if m.narrow != nil {
+		m.counted = m.narrow(n)
 	}
 }
 
 // Census counts the keys so far.
-func (m *Merger) Census() Census {
-	if m.lone != nil {
-		return m.lone.census
-	}
-	return m.census
-}
+func (m *Merger) Census() Census { return *m.counted }
 
 // Err returns what stopped the merge, if it was not the end.
 func (m *Merger) Err() error { return m.err }

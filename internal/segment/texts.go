@@ -132,7 +132,7 @@ func (d *textDecoder) seek(position int) bool {
 	for ; d.next <= position; d.next++ {
 		if len(rest) >= 2+block {
 			if shared, length := int(rest[0]), int(rest[1]); length <= block && shared < 0x80 && shared <= len(text) && shared+block <= cap(text) {
-				*(*[block]byte)(text[shared : shared+block]) = [block]byte(rest[2:])
+				scan.CopyShort(text[shared:], rest[2:])
 				text, rest = text[:shared+length], rest[2+length:]
 				continue
 			}

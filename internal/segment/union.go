@@ -2,6 +2,7 @@ package segment
 
 import (
 	"bytes"
+	"slices"
 	"sort"
 
 	"tally/internal/dict"
@@ -29,6 +30,10 @@ type union struct {
 	numbers   renumbering // nil unless that is asked for
 	given     uint32      // keys so far
 	positions []uint32    // of each id of the table, among all keys
+
+	largest *largest // nil unless the other keys may be left out
+	census  Census   // kept only with largest
+	kept    []uint32
 }
 
 // A member is an input of a union, and its place among the sources.
@@ -48,38 +53,52 @@ type link struct {
 	next  uint32
 }
 
+// newUnion returns a union that appends to numbers, unless that is nil, where each record goes.
+func newUnion(sources []source, measures []measure.Measure, numbers renumbering) *union {
+	u := &union{columns: measure.NewColumns(measures), numbers: numbers}
+	for i, fill := range sources {
+		u.inputs = append(u.inputs, &member{input{fill: fill}, i})
+	}
+	return u
+}
+
 // united returns sources that have the same merge as some others, and are quicker to merge.
 // If they are not the same sources, it appends to numbers, unless that is nil, where each record goes.
 func united(sources []source, measures []measure.Measure, numbers renumbering) []source {
 	if len(sources) < manySources {
 		return sources
 	}
-	u := &union{columns: measure.NewColumns(measures), numbers: numbers}
-	for i, fill := range sources {
-		u.inputs = append(u.inputs, &member{input{fill: fill}, i})
-	}
-	return []source{u.fill}
+	return []source{newUnion(sources, measures, numbers).fill}
 }
 
 func (u *union) fill(b *batch) error {
-	if err := u.refill(); err != nil || len(u.inputs) == 0 {
-		return err
-	}
-	u.take()
 	b.counts = b.counts[:0]
 	b.states.reset()
-	if len(u.taken) == 1 {
-		u.copyTo(b, u.taken[0])
-		return nil
+	for len(b.keys.Spans) == 0 {
+		if err := u.refill(); err != nil || len(u.inputs) == 0 {
+			return err
+		}
+		u.take()
+		if len(u.taken) == 1 && u.largest == nil {
+			u.copyTo(b, u.taken[0])
+			return nil
+		}
+		u.addUp()
+		if u.largest != nil {
+			u.orderLargest()
+		} else {
+			u.order = u.keys.Sorted(u.order)
+		}
+		if u.numbers != nil {
+			u.renumber()
+		}
+		for _, id := range u.order {
+			b.keys.add(u.keys.Value(id))
+			b.counts = append(b.counts, u.keys.Count(id))
+		}
 	}
-	u.addUp()
-	u.order = u.keys.Sorted(u.order)
-	if u.numbers != nil {
-		u.renumber()
-	}
-	for _, id := range u.order {
-		b.keys.add(u.keys.Value(id))
-		b.counts = append(b.counts, u.keys.Count(id))
+	if u.largest != nil {
+		u.kept = u.largest.sift(u.kept[:0], b.counts) // only to raise the bar for the next range
 	}
 	for i := 0; i < len(u.order) && u.isMeasured(); i++ {
 		if err := u.addState(&b.states, u.order[i]); err != nil {
@@ -87,6 +106,24 @@ func (u *union) fill(b *batch) error {
 		}
 	}
 	return nil
+}
+
+// orderLargest counts the keys of the table, and sorts only those whose counts may be among the largest.
+func (u *union) orderLargest() {
+	least := u.largest.least()
+	u.order = u.order[:0]
+	u.census.Keys += int64(u.keys.Len())
+	for id := uint32(1); id <= uint32(u.keys.Len()); id++ {
+		u.census.Sum += u.keys.Count(id)
+		if u.keys.Count(id) > least {
+			u.order = append(u.order, id)
+		}
+	}
+	if len(u.order) > u.keys.Len()/4 {
+		u.order = u.keys.Sorted(u.order)
+		return
+	}
+	slices.SortFunc(u.order, func(a, b uint32) int { return bytes.Compare(u.keys.Value(a), u.keys.Value(b)) })
 }
 
 func (u *union) isMeasured() bool { return len(u.columns.Each) > 0 }

@@ -258,8 +258,15 @@ func (v View) mergeSlice(ctx context.Context, parts []*part, edges [][]int, slic
 		sources = append(sources, c.fill)
 	}
 	m := newMerger(united(sources, v.Measures, nil), v.Measures)
-	if len(sources) == 1 {
-		m.lone = c
+	m.narrow = func(n int) *Census {
+		if len(sources) == 1 {
+			c.keepLargest(n)
+			return &c.census
+		}
+		u := newUnion(sources, v.Measures, nil)
+		u.largest = &largest{n: n}
+		m.setSources(u.fill)
+		return &u.census
 	}
 	return m
 }
