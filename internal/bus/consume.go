@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -8,20 +9,17 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// A pull says how far a consumer reads ahead: by messages, or else by bytes.
+// A pull says how far a consumer reads ahead: some messages, and about some bytes unless that is 0.
+// By bytes alone, the client library would allocate room for a million messages, which every garbage collection scans.
 type pull struct{ messages, bytes int }
 
 // within returns the pull as an option, within the server's max_request_batch, which is 0 if there is none.
-func (p pull) within(mostMessages, largestMessage int) jetstream.PullMessagesOpt {
-	switch {
-	case mostMessages == 0 && p.messages == 0:
-		return jetstream.PullMaxBytes(p.bytes)
-	case mostMessages == 0:
-		return jetstream.PullMaxMessages(p.messages)
-	case p.messages == 0: // the library asks for a million messages in a pull by bytes
-		return jetstream.PullMaxMessages(min(max(p.bytes/largestMessage, 2), mostMessages))
+func (p pull) within(mostMessages int) jetstream.PullMessagesOpt {
+	messages := min(p.messages, cmp.Or(mostMessages, p.messages))
+	if p.bytes == 0 {
+		return jetstream.PullMaxMessages(messages)
 	}
-	return jetstream.PullMaxMessages(min(p.messages, mostMessages))
+	return jetstream.PullMaxMessagesWithBytesLimit(messages, p.bytes)
 }
 
 // A consumption is a consumer that is made again after every fault.
@@ -65,7 +63,7 @@ func (s *streams) consumeOnce(ctx context.Context, wanted consumption) (wasMade 
 	if info.Config.Durable == "" && s.config.IsCluster() {
 		defer s.deleteConsumer(wanted.stream, info.Name)
 	}
-	ahead := wanted.ahead.within(info.Config.MaxRequestBatch, s.maxData())
+	ahead := wanted.ahead.within(info.Config.MaxRequestBatch)
 	messages, err := consumer.Messages(ahead, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(time.Second))
 	if err != nil {
 		return true, err
