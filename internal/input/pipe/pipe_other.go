@@ -4,4 +4,4 @@ package pipe
 
 import "io"
 
-func widenPipe(io.Reader) {}
+func quicken(input io.Reader) io.ReadCloser { return io.NopCloser(input) }

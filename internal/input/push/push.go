@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -44,6 +45,10 @@ type Pusher struct {
 	// Patience is how long a push waits to be counted, once its body is read.
 	Patience time.Duration
 
+	// Bodies without a key are numbered. Keys that follow each other are the cheapest to store and to look up.
+	id      ledger.ID
+	unnamed atomic.Int64
+
 	waiting   chan *push
 	room      *semaphore.Weighted // bytes of the bodies in flight
 	unpacking *semaphore.Weighted // bodies whose unpacked size is not known yet
@@ -68,7 +73,7 @@ func NewPusher(ctx context.Context, b *bus.Bus, options ingest.Options) (*Pusher
 	if err != nil {
 		return nil, err
 	}
-	p := &Pusher{session: session, Patience: time.Minute, waiting: make(chan *push, mostPushes)}
+	p := &Pusher{session: session, Patience: time.Minute, id: ledger.NewID(), waiting: make(chan *push, mostPushes)}
 	p.room, p.unpacking = semaphore.NewWeighted(int64(max(room, MaxBody))), semaphore.NewWeighted(int64(session.Workers))
 	return p, nil
 }
@@ -83,7 +88,7 @@ func (p *Pusher) Push(ctx context.Context, sent Push) (ingest.BodyReceipt, error
 	// Every body needs a name, since we may send it twice ourselves.
 	one := &push{job: sent.Job, sent: ingest.Body{Key: "k" + sent.Key}, body: body{room: p.room}, settled: make(chan struct{})}
 	if sent.Key == "" {
-		one.sent.Key = "r" + ledger.NewID().String() + ledger.NewID().String()
+		one.sent.Key = fmt.Sprintf("r%s%016x", p.id, p.unnamed.Add(1))
 	}
 	if err := p.admit(ctx, one, sent); err != nil {
 		one.release()
