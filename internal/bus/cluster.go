@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -61,7 +62,12 @@ func (c *connection) dialURL(options []nats.Option) error {
 	if err != nil {
 		return err
 	}
-	if c.conn, err = nats.Connect(c.config.URL, options...); err != nil {
+	for range 3 { // a busy server may miss the two seconds that an attempt has
+		if c.conn, err = nats.Connect(c.config.URL, options...); !errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("cannot connect to NATS at %s: %w%s", servers, textOf(err), remedy(err))
 	}
 	return c.useJetStream(c.config.Domain, "")
