@@ -24,7 +24,7 @@ func New(t testing.TB) *Bed {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	Check(t, err)
-	return &Bed{T: t, Dir: dir, Data: t.TempDir()}
+	return &Bed{T: t, Dir: dir, Data: StoreDir(t)}
 }
 
 // Path returns the absolute path of a name in the working directory.

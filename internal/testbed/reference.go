@@ -16,7 +16,7 @@ type Counts map[string]int64
 func CountWords(texts ...string) Counts {
 	counts := Counts{}
 	for _, text := range texts {
-		for _, word := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n\v\f\r", r) }) {
+		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ' ' || '\t' <= r && r <= '\r' }) {
 			counts[word]++
 		}
 	}
@@ -56,6 +56,9 @@ func ParseDump(t testing.TB, tsv string) Counts {
 
 // Diff describes the first differences from what is wanted, or is empty if there are none.
 func (c Counts) Diff(want Counts) string {
+	if maps.Equal(c, want) {
+		return ""
+	}
 	const listed = 8
 	both := Counts{}
 	maps.Copy(both, c)
@@ -66,9 +69,6 @@ func (c Counts) Diff(want Counts) string {
 		if wanted, isWanted := want[key]; got != wanted || isThere != isWanted {
 			wrong = append(wrong, fmt.Sprintf("%.60q is %d, want %d", key, got, wanted))
 		}
-	}
-	if len(wrong) == 0 {
-		return ""
 	}
 	return fmt.Sprintf("%d of %d keys differ: %s", len(wrong), len(both), strings.Join(wrong[:min(len(wrong), listed)], "; "))
 }

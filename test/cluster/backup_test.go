@@ -83,7 +83,7 @@ func TestABackupUnderLoadRestoresExactly(t *testing.T) {
 			t.Parallel()
 			bed := withPartitions(t, move.from)
 			bed.Write("sales.csv", "at,city,item,n\n"+salesRows(0, 5000))
-			words := testbed.Words(testbed.Random(1), 3<<20, 30_000)
+			words := bulkyWords(testbed.Random(1), 3<<20, 30_000)
 			unended := bed.Write("unended", "a tail")
 			bed.Must("ingest", "--job", "wordcount", unended)
 			from, pushes := openSite(bed, bed.Dir), 0

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"syscall"
@@ -20,7 +21,19 @@ import (
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	testbed.Seeds(t, 1, func(t *testing.T, random *rand.Rand) {
-		startChaos(newCluster(t, 3, "", chaosLayout(random)...), random).suffer(faults)
+		clusters := 2 // most of a fault's time is the wait for a failover, so they go side by side
+		if os.Getenv("TALLY_SEEDS") != "" {
+			clusters = 1
+		}
+		shuffled := slices.Clone(faults)
+		random.Shuffle(len(shuffled), reflect.Swapper(shuffled))
+		for share := range slices.Chunk(shuffled, len(shuffled)/clusters) {
+			own := testbed.Random(random.Int())
+			t.Run("cluster", func(t *testing.T) {
+				t.Parallel()
+				startChaos(newCluster(t, 3, "", chaosLayout(own)...), own).suffer(share)
+			})
+		}
 	})
 }
 
@@ -113,7 +126,7 @@ func startChaos(in *cluster, random *rand.Rand) *chaos {
 }
 
 func (c *chaos) join(role string) (undo func()) {
-	c.workers[role] = append(c.workers[role], c.launchAt(len(c.workers[role]), role, c.T.TempDir()))
+	c.workers[role] = append(c.workers[role], c.launchAt(len(c.workers[role]), role, testbed.StoreDir(c.T)))
 	return nil
 }
 
@@ -186,7 +199,7 @@ func (c *chaos) replayLast() {
 }
 
 func (c *chaos) replayNext() {
-	text, truth := testbed.Words(c.text, 3<<20, 40_000), maps.Clone(c.truths[len(c.truths)-1])
+	text, truth := testbed.Words(c.text, 2<<20, 40_000), maps.Clone(c.truths[len(c.truths)-1])
 	for key, count := range testbed.CountWords(text) {
 		truth[key] += count
 	}

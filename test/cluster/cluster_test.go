@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strconv"
@@ -19,7 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "5") // these tests mostly wait for a failover
+	_ = flag.Set("test.parallel", "10") // these tests mostly wait for a failover
 	testbed.Main(m)
 }
 
@@ -92,7 +93,7 @@ func (c *cluster) launchAt(place int, role, data string, args ...string) *worker
 // add starts a worker with an empty disk, and returns once it is connected.
 func (c *cluster) add(role string, args ...string) *worker {
 	c.T.Helper()
-	return c.launch(role, c.T.TempDir(), args...).connected()
+	return c.launch(role, testbed.StoreDir(c.T), args...).connected()
 }
 
 func (w *worker) connected() *worker {
@@ -173,12 +174,24 @@ func (c *cluster) newFeed() *feed { return &feed{cluster: c, truth: testbed.Coun
 // next writes a file, and returns its name. Its records take about as many bytes as it does.
 func (f *feed) next(size int) string {
 	f.files++
-	name, text := fmt.Sprint("words-", f.files), testbed.Words(testbed.Random(f.files), size, 200_000)
+	name, text := fmt.Sprint("words-", f.files), bulkyWords(testbed.Random(f.files), size, 200_000)
 	for key, count := range testbed.CountWords(text) {
 		f.truth[key] += count
 	}
 	f.Write(name, text)
 	return name
+}
+
+// bulkyWords is a quarter of words that recur, and then long random ones, which fill a log with less counting.
+func bulkyWords(random *rand.Rand, size, keys int) string {
+	text := []byte(testbed.Words(random, size/4, keys))
+	for len(text) < size {
+		for range 25 {
+			text = strconv.AppendUint(text, random.Uint64(), 36)
+		}
+		text = append(text, '\n')
+	}
+	return string(text)
 }
 
 func (f *feed) ingest(size int, args ...string) {

@@ -89,7 +89,7 @@ func newServers(bed *testbed.Bed, count int, settings string) (servers []*server
 	testbed.Check(bed.T, os.CopyFS(bed.Path("nats"), os.DirFS(filepath.Join(testbed.Root(), "deploy", "nats"))))
 	config := bed.Append("nats/"+file, settings+"\n")
 	for i := range count {
-		s := &server{bed: bed, name: fmt.Sprint("nats-", i+1), config: config, store: bed.T.TempDir(), dial: dialLoopback}
+		s := &server{bed: bed, name: fmt.Sprint("nats-", i+1), config: config, store: testbed.StoreDir(bed.T), dial: dialLoopback}
 		s.address, s.monitor, s.hub = freeAddress(), freeAddress(), freeAddress()
 		servers = append(servers, s)
 	}
@@ -100,6 +100,9 @@ func (s *server) start() {
 	s.Process = s.bed.Command(natsServer(s.bed.T), "--config", s.config)
 	s.Cmd.Env = append(s.Cmd.Env, "NATS_NAME="+s.name, "NATS_PASSWORD="+password, fmt.Sprintf("NATS_STORE=%q", s.store),
 		"NATS_LISTEN="+s.address, "NATS_MONITOR="+s.monitor, "NATS_CLUSTER_LISTEN="+s.hub, "NATS_ROUTES="+s.routes)
+	if _, isTest := s.bed.T.(*testing.T); isTest { // with a second thread, a server spends much of its time on waking it
+		s.Cmd.Env = append(s.Cmd.Env, "GOMAXPROCS=1")
+	}
 	s.Start().AwaitOutput("Server is ready")
 }
 

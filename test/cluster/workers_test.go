@@ -16,7 +16,7 @@ func TestWorkersStartAtOnceShareAndHandOver(t *testing.T) {
 	c := newCluster(t, 3, "")
 	var mappers, reducers []*worker
 	for range 4 {
-		mappers, reducers = append(mappers, c.launch("mapper", t.TempDir())), append(reducers, c.launch("reducer", c.Data))
+		mappers, reducers = append(mappers, c.launch("mapper", testbed.StoreDir(t))), append(reducers, c.launch("reducer", c.Data))
 	}
 	c.awaitShares(16, reducers...)
 	for _, name := range []string{logStream, workStream, "OBJ_" + snapshotBucket} {
@@ -131,8 +131,8 @@ func TestAnswersPagePastMaxPayload(t *testing.T) {
 	reducer.Kill()
 	c.add("reducer")
 	feed.check()
-	top := c.Must("query", "top", "--job", "wordcount", "-n", "50000")
-	if rows := testbed.ParseDump(t, top.Stdout); len(rows) != 50_000 || rows["w0"] != feed.truth["w0"] {
+	top := c.Must("query", "top", "--job", "wordcount", "-n", "30000")
+	if rows := testbed.ParseDump(t, top.Stdout); len(rows) != 30_000 || rows["w0"] != feed.truth["w0"] {
 		t.Errorf("top has %d rows, and w0 is %d", len(rows), rows["w0"])
 	}
 

@@ -4,15 +4,20 @@
 package faults
 
 import (
+	"flag"
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"tally/internal/testbed"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "6") // some tests wait for a command to give up
+	testbed.Main(m)
+}
 
 func onBothRoutes(t *testing.T, test func(t *testing.T, route string)) {
 	t.Helper()
@@ -55,10 +60,10 @@ func expectPart(t *testing.T, bed *testbed.Bed, whole testbed.Counts) {
 }
 
 // manyKeys is text whose totals take some megabytes.
-func manyKeys() string {
+var manyKeys = sync.OnceValue(func() string {
 	var text []byte
 	for random := testbed.Random(1); len(text) < 5<<20; {
 		text = fmt.Appendf(text, "%016x%016x%016x\n", random.Uint64(), random.Uint64(), random.Uint64())
 	}
 	return string(text)
-}
+})

@@ -136,12 +136,12 @@ func TestNestingLimit(t *testing.T) {
 func TestWordCountHasNoLineLimit(t *testing.T) {
 	t.Parallel()
 	onBothRoutes(t, func(t *testing.T, route string) {
-		const times = 700
+		times := map[string]int{"local": 700, "queue": 40}[route] // MiB: past the process's memory, and past the longest record
 		bed, words := testbed.New(t), strings.Repeat(xs(1020)+" ab ", 1024)
 		p := capped(bed, route, "--split", "space")
 		p.Cmd.Stdin = io.MultiReader(repeated(words, times), strings.NewReader(xs(job.MaxKey+1)+" c "+xs(2*job.MaxRecord)+" c\nc\n"))
 		p.Start().Succeed()
-		bed.Expect("j", testbed.Counts{xs(1020): times * 1024, "ab": times * 1024, "c": 3})
+		bed.Expect("j", testbed.Counts{xs(1020): int64(times) * 1024, "ab": int64(times) * 1024, "c": 3})
 		expectRejects(t, bed, "iB", "1", "1")
 	})
 }

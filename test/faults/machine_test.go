@@ -23,7 +23,7 @@ func TestRootLeavesNothingThatTheOwnerCannotUse(t *testing.T) {
 	}
 	const owner = 54321
 	bed := testbed.New(t)
-	for _, dir := range []string{testbed.BinDir(t), filepath.Dir(bed.Data)} {
+	for _, dir := range []string{testbed.BinDir(t), filepath.Dir(bed.Dir), filepath.Dir(bed.Data)} {
 		testbed.Check(t, os.Chmod(dir, 0o755))
 	}
 	testbed.Check(t, os.Chown(bed.Data, owner, owner))

@@ -32,6 +32,7 @@ func dawdle(random *rand.Rand, longest time.Duration) {
 func seeded(t *testing.T, few int, plot func(s *story, route string)) {
 	for _, route := range []string{"local", "queue"} {
 		t.Run(route, func(t *testing.T) {
+			t.Parallel()
 			testbed.Seeds(t, few, func(t *testing.T, random *rand.Rand) {
 				t.Parallel()
 				plot(&story{Bed: testbed.New(t), random: random}, route)
@@ -50,12 +51,13 @@ func (s *story) writeInputs(size int) testbed.Counts {
 }
 
 func TestKillAnyProcess(t *testing.T) {
+	t.Parallel()
 	seeded(t, 2, func(s *story, route string) {
 		want := s.writeInputs(8 << 20)
 		// The least memory makes for many commits. Whichever process comes first is the host.
 		commands := [][]string{{"ingest", "--job", "wordcount", "--map", route, "--memory", "64MiB", "in"}, {"reducer"}, {"mapper"}}
 		commands = commands[:1+s.random.IntN(3)]
-		trial := s.Start("ingest", append(slices.Clone(commands[0][1:]), "--data", s.T.TempDir())...)
+		trial := s.Start("ingest", append(slices.Clone(commands[0][1:]), "--data", testbed.StoreDir(s.T))...)
 		start := time.Now()
 		trial.Succeed()
 		oneRun := time.Since(start)
@@ -83,6 +85,7 @@ func TestKillAnyProcess(t *testing.T) {
 }
 
 func TestTwoIngestsAtOnce(t *testing.T) {
+	t.Parallel()
 	seeded(t, 2, func(s *story, route string) {
 		want := s.writeInputs(3 << 20)
 		first := s.Start("ingest", "--job", "wordcount", "--map", route, "in")
@@ -95,6 +98,7 @@ func TestTwoIngestsAtOnce(t *testing.T) {
 }
 
 func TestTwoFollowersAtOnce(t *testing.T) {
+	t.Parallel()
 	seeded(t, 1, func(s *story, route string) {
 		texts := []string{""}
 		s.Write("log", "")
@@ -114,6 +118,7 @@ func TestTwoFollowersAtOnce(t *testing.T) {
 
 // Runs that overlap cut a file at different places, and so send the same lines more than once.
 func TestAnyBlockSizeWorkersAndDuplicates(t *testing.T) {
+	t.Parallel()
 	seeded(t, 3, func(s *story, route string) {
 		b := testbed.Pipeline(s.T, s.Data, state.Options{})
 		blockSize := pick(s.random, 1, 7, 64, 1000, 4096, 100_000)

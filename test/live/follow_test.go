@@ -24,6 +24,7 @@ var rotations = map[string]struct {
 }
 
 func TestFollowThroughRotation(t *testing.T) {
+	t.Parallel()
 	for how, r := range rotations {
 		for when, pattern := range map[string]string{"watching": "log*", "paused": "log", "down": "log", "down, with a glob": "log*"} {
 			tellBoth(t, how+"/"+when, func(s *story) {
@@ -53,6 +54,7 @@ func TestFollowThroughRotation(t *testing.T) {
 }
 
 func TestFollowTruncation(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "and the writer goes on at its offset", func(s *story) {
 		old := s.text("a\n")
 		file, err := os.OpenFile(s.Write("log", old), os.O_WRONLY, 0)
@@ -92,6 +94,7 @@ func TestFollowTruncation(t *testing.T) {
 }
 
 func TestFollowALogThatRepeatsItself(t *testing.T) {
+	t.Parallel()
 	for _, how := range []string{"renamed", "compressed"} {
 		for size, text := range map[string]string{"short": "a\n", "long": strings.Repeat("a\n", 40_000)} {
 			tell(t, how+"/"+size, func(s *story) {
@@ -113,6 +116,7 @@ func TestFollowALogThatRepeatsItself(t *testing.T) {
 }
 
 func TestFollowGrowth(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "waits for a line's end, also across a restart", func(s *story) {
 		text := s.text("a\n")
 		follower := s.follow(s.Write("log", text+"ha"))
@@ -173,6 +177,7 @@ func TestFollowGrowth(t *testing.T) {
 }
 
 func TestFollowSettlesTheDialectLate(t *testing.T) {
+	t.Parallel()
 	tell(t, "a file that starts empty", func(s *story) {
 		follower := following(s.Command("ingest", "--job", "j", "--key", "k", "--follow", s.Write("in.csv", "")))
 		s.Append("in.csv", "v;")
@@ -211,6 +216,7 @@ func TestFollowSettlesTheDialectLate(t *testing.T) {
 }
 
 func TestFollowFilesThatAppear(t *testing.T) {
+	t.Parallel()
 	s := newStory(t)
 	s.Write("logs/.keep", "")
 	follower := s.follow("logs/**/*.log*", "named")
@@ -230,6 +236,7 @@ func TestFollowFilesThatAppear(t *testing.T) {
 }
 
 func TestFromEnd(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "skips history, and only that", func(s *story) {
 		s.Write("log.1.gz", s.encode(".gz", s.text("older\n")))
 		s.Write("log", s.text("old\nha"))
@@ -249,6 +256,7 @@ func TestFromEnd(t *testing.T) {
 }
 
 func TestFollowAPipe(t *testing.T) {
+	t.Parallel()
 	start := func(s *story, args ...string) (*testbed.Process, func(string)) {
 		follower := s.command(append(args, "--follow")...)
 		pipe := follower.Pipe()
@@ -284,6 +292,7 @@ func TestFollowAPipe(t *testing.T) {
 }
 
 func TestSignalsFinishWhatWasWritten(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		tellBoth(t, signal.String(), func(s *story) {
 			text := s.text("a\n")
@@ -296,6 +305,7 @@ func TestSignalsFinishWhatWasWritten(t *testing.T) {
 }
 
 func TestChangesToAFollowedJob(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "a forgotten source stays out through rotation", func(s *story) {
 		s.Write("log", s.text("a\n"))
 		s.Write("other", "")

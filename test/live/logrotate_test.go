@@ -59,6 +59,7 @@ func (d *daemon) run(log, reopen string) error {
 }
 
 func TestLogrotate(t *testing.T) {
+	t.Parallel()
 	logrotate := findLogrotate(t)
 	for _, directives := range []string{"create", "create compress", "create compress delaycompress", "copytruncate", "copytruncate compress"} {
 		for _, pattern := range []string{"log", "log*"} {
@@ -99,6 +100,7 @@ func TestLogrotate(t *testing.T) {
 // TestManyRotations keeps three generations, so the follower must also get by without the older ones.
 // It makes 10 rotations for each seed, and the writer rests during each, so that copytruncate loses nothing.
 func TestManyRotations(t *testing.T) {
+	t.Parallel()
 	logrotate := findLogrotate(t)
 	testbed.Seeds(t, 2, func(t *testing.T, random *rand.Rand) {
 		t.Parallel()

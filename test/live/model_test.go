@@ -37,6 +37,7 @@ func (m *model) name(age int) string {
 }
 
 func TestModel(t *testing.T) {
+	t.Parallel()
 	testbed.Seeds(t, 4, func(t *testing.T, random *rand.Rand) {
 		t.Parallel()
 		m := &model{story: &story{Bed: testbed.New(t), random: random}, generations: []*generation{{}}}

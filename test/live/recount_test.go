@@ -23,6 +23,7 @@ func (s *story) recount(args ...string) *testbed.Process {
 
 // The two definitions differ in case, so a job with keys in both is a mixture of generations.
 func TestKillARecountOfAFollowedLog(t *testing.T) {
+	t.Parallel()
 	seeded(t, 1, func(s *story, route string) {
 		text := strings.ToUpper(testbed.Lines(s.random, 2<<20, 2000))
 		s.Write("log", text)
@@ -74,6 +75,7 @@ func (s *story) awaitEitherCase(text string) {
 
 // With no other process the recount is the host, and takes all that is not durable with it.
 func TestKillARecountThatIsTheHost(t *testing.T) {
+	t.Parallel()
 	seeded(t, 1, func(s *story, route string) {
 		text := strings.ToUpper(testbed.Lines(s.random, 2<<20, 2000))
 		start := time.Now()
@@ -94,6 +96,7 @@ func TestKillARecountThatIsTheHost(t *testing.T) {
 }
 
 func TestFeedersCarryOn(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "a follower keeps to its own start, and to what was forgotten", func(s *story) {
 		s.Write("log", s.text("OLD\n"))
 		s.Write("wrong", "")

@@ -9,6 +9,7 @@ import (
 )
 
 func TestRepeatAndGrowthInEveryForm(t *testing.T) {
+	t.Parallel()
 	for _, form := range forms {
 		tellBoth(t, form, func(s *story) {
 			name, text := "in"+form, s.text("a\nb")
@@ -28,6 +29,7 @@ func TestRepeatAndGrowthInEveryForm(t *testing.T) {
 }
 
 func TestHalfWrittenCharacter(t *testing.T) {
+	t.Parallel()
 	s := newStory(t)
 	whole := s.encode(".utf16", "a\nb😀\n")
 	for _, missing := range []int{5, 4, 3, 1, 0} {
@@ -38,6 +40,7 @@ func TestHalfWrittenCharacter(t *testing.T) {
 }
 
 func TestCompressedIsTheSameSource(t *testing.T) {
+	t.Parallel()
 	for _, form := range []string{".gz", ".zst", ".bz2"} {
 		tellBoth(t, form, func(s *story) {
 			text := s.text("a\n")
@@ -52,6 +55,7 @@ func TestCompressedIsTheSameSource(t *testing.T) {
 }
 
 func TestRotationBetweenRuns(t *testing.T) {
+	t.Parallel()
 	rotations := map[string]func(*story){
 		"renamed":    func(s *story) { s.move("app.log", "app.log.1") },
 		"dated":      func(s *story) { s.move("app.log", "app.log-20260301") },
@@ -77,6 +81,7 @@ func TestRotationBetweenRuns(t *testing.T) {
 }
 
 func TestGenerationsThatNoRunSaw(t *testing.T) {
+	t.Parallel()
 	for name, first := range map[string]string{"empty": "", "header": "k\n", "lines": "k\na\n"} {
 		tellBoth(t, name, func(s *story) {
 			s.Write("log.1", "never named\n")
@@ -94,6 +99,7 @@ func TestGenerationsThatNoRunSaw(t *testing.T) {
 }
 
 func TestLateLinesInARotatedFile(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "only the live name is given", func(s *story) {
 		old := s.text("a\n")
 		s.ingest(s.Write("log", old))
@@ -114,6 +120,7 @@ func TestLateLinesInARotatedFile(t *testing.T) {
 }
 
 func TestAlikeFilesAreTwoSources(t *testing.T) {
+	t.Parallel()
 	tell(t, "same header", func(s *story) {
 		for name, text := range map[string]string{"one.csv": "k\na\n", "two.csv": "k\nb\nb\n"} {
 			s.Must("ingest", "--job", "j", "--key", "k", s.Write(name, text))
@@ -165,6 +172,7 @@ func TestAlikeFilesAreTwoSources(t *testing.T) {
 }
 
 func TestDoubtIsRefused(t *testing.T) {
+	t.Parallel()
 	tell(t, "a short copy, or a generation with the same lines", func(s *story) {
 		s.ingest(s.Write("log", "a\n"))
 		s.Write("log.1", "a\n")
@@ -192,6 +200,7 @@ func TestDoubtIsRefused(t *testing.T) {
 }
 
 func TestLaterExport(t *testing.T) {
+	t.Parallel()
 	for _, way := range []string{"--add", "--source=old.txt"} {
 		tell(t, way, func(s *story) {
 			old := s.filler()
@@ -213,6 +222,7 @@ func TestLaterExport(t *testing.T) {
 }
 
 func TestOtherContentAtAPath(t *testing.T) {
+	t.Parallel()
 	for _, way := range []string{"--add", "--replace"} {
 		tellBoth(t, way, func(s *story) {
 			start := s.text("")
@@ -233,6 +243,7 @@ func TestOtherContentAtAPath(t *testing.T) {
 }
 
 func TestSourceNamesAFile(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "exports", func(s *story) {
 		text := s.text("a\n")
 		for i := range 10 {
@@ -247,6 +258,7 @@ func TestSourceNamesAFile(t *testing.T) {
 }
 
 func TestStandardInput(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "is new each time", func(s *story) {
 		text := s.text("a\n")
 		for _, form := range []string{".txt", ".txt", ".gz", ".utf16"} {
@@ -291,6 +303,7 @@ func TestStandardInput(t *testing.T) {
 }
 
 func TestSeveralJobsFromOneRead(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "at different offsets", func(s *story) {
 		text := s.text("a b\n")
 		s.ingest(s.Write("log", text))
@@ -304,6 +317,7 @@ func TestSeveralJobsFromOneRead(t *testing.T) {
 }
 
 func TestForgetIsExactForEveryMeasure(t *testing.T) {
+	t.Parallel()
 	s := newStory(t)
 	rows := func(scale int) string {
 		var csv strings.Builder
@@ -333,6 +347,7 @@ func TestForgetIsExactForEveryMeasure(t *testing.T) {
 }
 
 func TestACutArchiveIsNoCopyOfAFileThatDoesNotCount(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "beside its original", func(s *story) {
 		text := s.text("a\n") + s.filler()
 		s.Write("log", text)

@@ -18,6 +18,7 @@ func (s *story) link(target, name string) {
 }
 
 func TestLinksLeadToTheRotations(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "while down, and while following", func(s *story) {
 		first := s.text("a\n")
 		s.Write("pods/0.log", first)
@@ -52,6 +53,7 @@ func TestLinksLeadToTheRotations(t *testing.T) {
 }
 
 func TestAllGenerationsHaveOneFileName(t *testing.T) {
+	t.Parallel()
 	s := newStory(t)
 	count := func() { s.Must("ingest", "--job", "j", "--format", "lines", "--key", "@file", "links/app.log") }
 	s.Write("pods/0.log", "a\n")
@@ -67,6 +69,7 @@ func TestAllGenerationsHaveOneFileName(t *testing.T) {
 }
 
 func TestFollowAFileThatIsWrittenAnew(t *testing.T) {
+	t.Parallel()
 	tell(t, "beside it, and renamed", func(s *story) {
 		text := s.filler()
 		s.Write("logs/a", text)
@@ -101,6 +104,7 @@ func TestFollowAFileThatIsWrittenAnew(t *testing.T) {
 }
 
 func TestFollowAnEmptyLogThatIsRenamedWithItsFirstLines(t *testing.T) {
+	t.Parallel()
 	s := newStory(t)
 	follower := s.follow(s.Write("log", "") + "*")
 	follower.Pause()
@@ -116,6 +120,7 @@ func TestFollowAnEmptyLogThatIsRenamedWithItsFirstLines(t *testing.T) {
 }
 
 func TestFollowAnArchiveThatGainsMembers(t *testing.T) {
+	t.Parallel()
 	tellBoth(t, "gzip", func(s *story) {
 		first, second := s.text("a\n"), s.text("b\n")
 		follower := s.follow(s.Write("log.gz", s.encode(".gz", first)), s.Write("other", ""))
@@ -131,6 +136,7 @@ func TestFollowAnArchiveThatGainsMembers(t *testing.T) {
 }
 
 func TestFollowNamesWhatIsNotThere(t *testing.T) {
+	t.Parallel()
 	s := newStory(t)
 	follower := s.follow("lgos/a.log")
 	s.mentions(follower.Stderr(), "lgos/a.log: nothing is there yet")
@@ -139,6 +145,7 @@ func TestFollowNamesWhatIsNotThere(t *testing.T) {
 }
 
 func TestFollowMoreFilesThanMayBeOpen(t *testing.T) {
+	t.Parallel()
 	s, want := newStory(t), ""
 	for i := range 200 {
 		s.Write(fmt.Sprint("logs/", i), fmt.Sprintln("a", i))

@@ -2,6 +2,7 @@ package live
 
 import (
 	"bytes"
+	"flag"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -16,10 +17,16 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 
+	"tally/internal/query"
+	"tally/internal/render"
+	"tally/internal/state"
 	"tally/internal/testbed"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // many stories wait for a follower's timers
+	testbed.Main(m)
+}
 
 // A story is things that happen to files, and to the job "j", which counts their lines.
 type story struct {
@@ -95,8 +102,33 @@ func following(p *testbed.Process) *testbed.Process {
 func stop(p *testbed.Process) { p.Signal(syscall.SIGTERM).Succeed() }
 
 // expect checks that the job has counted these texts, each on its own.
-func (s *story) expect(texts ...string) { s.T.Helper(); s.Expect("j", testbed.CountLines(texts...)) }
-func (s *story) await(texts ...string)  { s.T.Helper(); s.Await("j", testbed.CountLines(texts...)) }
+func (s *story) expect(texts ...string) {
+	s.T.Helper()
+	if diff := s.differsFrom(testbed.CountLines(texts...)); diff != "" {
+		s.T.Fatal(diff)
+	}
+}
+
+// await waits until the job, which need not exist yet, has counted these texts.
+func (s *story) await(texts ...string) {
+	s.T.Helper()
+	want := testbed.CountLines(texts...)
+	testbed.Eventually(s.T, func() string { return s.differsFrom(want) })
+}
+
+// differsFrom does what `query dump` does, but in this process: starting commands is most of these tests' time.
+func (s *story) differsFrom(want testbed.Counts) string {
+	s.T.Helper()
+	b := testbed.Pipeline(s.T, s.Data, state.Options{})
+	defer b.Close()
+	var dump strings.Builder
+	rows := render.NewRows(&dump, render.Style{Format: render.TSV})
+	if _, err := query.New(b).Dump(s.T.Context(), query.Request{Job: "j"}, rows); err != nil {
+		return err.Error()
+	}
+	testbed.Check(s.T, rows.Close())
+	return testbed.ParseDump(s.T, dump.String()).Diff(want)
+}
 
 // finish waits for a follower to count these texts, stops it, and checks that it counted no more.
 func (s *story) finish(follower *testbed.Process, texts ...string) {

@@ -44,6 +44,7 @@ func (s *story) shows(watch *testbed.Process, text string) {
 }
 
 func TestWatchOutlivesEveryOtherProcess(t *testing.T) {
+	t.Parallel()
 	for _, host := range []string{"watch", "reducer"} {
 		tell(t, host+" hosts", func(s *story) {
 			var others []*testbed.Process
@@ -72,6 +73,7 @@ func TestWatchOutlivesEveryOtherProcess(t *testing.T) {
 }
 
 func TestWaitGivesTheBatchAnswer(t *testing.T) {
+	t.Parallel()
 	tell(t, "after a running replay", func(s *story) {
 		replay := s.command()
 		pipe := replay.Pipe()
