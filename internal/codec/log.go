@@ -115,6 +115,8 @@ type Update struct {
 	Definition string `cbor:"8,keyasint,omitempty"`
 	// Renew starts a staged generation's Lease anew.
 	Renew bool `cbor:"9,keyasint,omitempty"`
+	// Follower, unless it is zero, has started on the job.
+	Follower Process `cbor:"10,keyasint,omitzero"`
 }
 
 // Lease is how long a staged generation stays after it was last renewed, by the clocks in the log.

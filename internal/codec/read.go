@@ -56,6 +56,14 @@ type Status struct {
 	Sources    int            `cbor:"2,keyasint,omitempty"`
 	Unfinished int            `cbor:"3,keyasint,omitempty"`
 	Receipt    ledger.Receipt `cbor:"4,keyasint,omitempty"`
+	// Follower is the last one that started on the job, whether it still runs or not.
+	Follower Process `cbor:"5,keyasint,omitzero"`
+}
+
+// A Process is one on some host.
+type Process struct {
+	Host string `cbor:"1,keyasint,omitempty"`
+	PID  int    `cbor:"2,keyasint,omitempty"`
 }
 
 // A Push is the receipt of a pushed body.

@@ -49,7 +49,7 @@ func (p Probe) look(ctx context.Context) (s sight) {
 	var err error
 	if s.queue, s.log, err = p.Bus.Backlogs(ctx); err == nil && p.IsObserver {
 		var status *Status
-		if status, err = Check(ctx, p.Bus); err == nil {
+		if status, err = checkWorkers(ctx, p.Bus); err == nil {
 			return sight{status.Queue, status.Log, status.Workers, status.Problems()}
 		}
 	}

@@ -7,9 +7,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"tally/internal/bus"
 	"tally/internal/codec"
+	"tally/internal/gather"
 )
 
 // Status is the state of the pipeline, as its broker and its workers tell it.
@@ -18,6 +20,8 @@ type Status struct {
 	Workers    []codec.Worker
 	Partitions []Partition
 	Queue, Log bus.Backlog
+	// Unfollowed holds the jobs that have had a follower, and have none now.
+	Unfollowed []codec.Status
 }
 
 // A Partition says who answers for one, and how far behind the log they are.
@@ -26,8 +30,30 @@ type Partition struct {
 	Behind  uint64        // messages
 }
 
-// Check calls the roll of the workers. It needs no reducer.
-func Check(ctx context.Context, b *bus.Bus) (s *Status, err error) {
+// Check returns the status. It needs no reducer, but without one it cannot tell of followers that have ended.
+func Check(ctx context.Context, b *bus.Bus) (*Status, error) {
+	jobs := storedJobs(ctx, b) // first, or a follower that starts in between would seem to have ended
+	s, err := checkWorkers(ctx, b)
+	s.Unfollowed = slices.DeleteFunc(jobs, func(j codec.Status) bool { return j.Follower.PID == 0 || s.isFollowed(j.Name) })
+	return s, err
+}
+
+// storedJobs returns the jobs, or none if no reducer answers soon.
+func storedJobs(ctx context.Context, b *bus.Bus) []codec.Status {
+	ctx, cancel := context.WithTimeout(ctx, time.Second/2)
+	defer cancel()
+	answer, err := gather.Ledger(ctx, b, codec.Read{Kind: codec.ReadJobs})
+	if err != nil {
+		return nil
+	}
+	return answer.Jobs
+}
+
+func (s *Status) isFollowed(job string) bool {
+	return slices.ContainsFunc(s.Workers, func(w codec.Worker) bool { return w.Following != nil && slices.Contains(w.Following.Jobs, job) })
+}
+
+func checkWorkers(ctx context.Context, b *bus.Bus) (s *Status, err error) {
 	const calls = 4 // a busy worker may be late for one
 	for range calls {
 		if s, err = callRoll(ctx, b); err != nil || len(s.Vacancies()) == 0 {

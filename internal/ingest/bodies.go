@@ -269,7 +269,7 @@ func sampleOfBody(text []byte) source.Sample {
 // sniffBody reads a body as a file of its own, except that few lines prove nothing:
 // a shipper's line may well lack the key or be no message, and is then skipped or rejected.
 func sniffBody(t *target, sample source.Sample, options source.Options) (source.Reading, []string, error) {
-	sample.IsJobProven = true
+	sample.IsJobProven = t.isProven
 	reading, notes, err := source.Sniff(t.plan, sample, options)
 	if errors.Is(err, parse.ErrTooFewLines) {
 		notes = append(notes, err.Error())

@@ -218,8 +218,21 @@ func (s *Session) GoLive(ctx context.Context) error {
 	if err := s.KeepUp(ctx); err != nil {
 		return err
 	}
+	if err := s.signJobs(ctx); err != nil {
+		return err
+	}
 	s.CaughtUp()
 	return nil
+}
+
+// signJobs stores this process as the jobs' follower, so that `query status` can tell when it has ended.
+func (s *Session) signJobs(ctx context.Context) error {
+	commit := &codec.Commit{}
+	for _, t := range s.targets {
+		commit.Updates = append(commit.Updates, codec.Update{Job: t.ID, Follower: codec.Process{Host: s.host, PID: os.Getpid()}})
+	}
+	_, err := gather.Commit(ctx, s.bus, commit, codec.Read{Kind: codec.ReadJobs})
+	return err
 }
 
 // IsLive reports whether GoLive has been called.

@@ -89,7 +89,7 @@ func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
 	options.Header, options.NoHeader = false, true
 	options.Decimal = cmp.Or(options.Decimal, before.Decimal)
 	sample := sampleOfBody(lines)
-	sample.File, sample.Host, sample.IsJobProven = t.name, l.description.Host, !l.target.isNew
+	sample.File, sample.Host, sample.IsJobProven = t.name, l.description.Host, l.isProven
 	reading, notes, err := source.Sniff(l.plan, sample, options)
 	isLenient := t.session.Follow || !l.isNew
 	if isLenient && errors.Is(err, parse.ErrTooFewLines) {

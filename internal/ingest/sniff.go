@@ -94,7 +94,7 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 	sample.File, sample.Host = d.File(), d.Host
 	isFollowed := d.former != nil && wasFollowed(d.former.Source)
 	sample.IsLive = (v.Follow || isFollowed) && !isRotated(d.Input, sample.Name)
-	sample.IsJobProven = !t.isNew || t.isProven
+	sample.IsJobProven = t.isProven
 	// A live log must not be refused for what its next lines may put right.
 	lenient := v.Follow && (old != nil || len(sample.Data) < parse.SampleSize)
 	lenient = lenient || isFollowed && len(sample.Data) < parse.SampleSize && (sample.IsJobProven || d.former.Total().Counted == 0)
@@ -107,7 +107,7 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 		if len(sample.Lines()) > 0 {
 			d.notes = append(d.notes, "so far, "+err.Error())
 		}
-	case err != nil && lenient && old != nil && options == d.reading.Options:
+	case err != nil && lenient && old != nil && options == d.reading.Options && !errors.As(err, new(*parse.UnseenError)):
 		reading, notes = d.reading, old.Notes
 		reading.Sampled = len(sample.Lines())
 	case err != nil:

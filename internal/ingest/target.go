@@ -27,7 +27,7 @@ type target struct {
 	codec.Job   // as stored, or as it will be if isNew
 	plan        *job.Plan
 	isNew       bool
-	isProven    bool      // an input has shown that the new job's fields exist
+	isProven    bool      // records of some input have passed the checks of a new job
 	replaces    ledger.ID // the stored job that --fresh drops
 	isFed       bool      // whether the run has sources in it
 	isDropped   bool      // and the run goes on with its other jobs
@@ -55,7 +55,7 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 			err = fmt.Errorf("%w. To define it, add --key or --format", gather.Unknown(ctx, b, t.given.Name))
 		}
 	} else {
-		t.Job, t.sourceCount = answer.Jobs[0].Job, answer.Jobs[0].Sources
+		t.take(answer.Jobs[0])
 		definition, err = agreeWithStored(t.Definition, t.given)
 	}
 	if err != nil {
@@ -65,7 +65,7 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 		t.replaces, t.isNew = t.ID, true
 	}
 	if t.isNew {
-		t.sourceCount = 0
+		t.sourceCount, t.isProven = 0, false
 		definition.Timezone = cmp.Or(definition.Timezone, job.MachineZone())
 		t.Job = codec.Job{ID: ledger.NewID(), Name: definition.Name, Definition: definition.JSON(), Horizon: segment.FirstBucket}
 	}
@@ -73,6 +73,12 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 		err = format.Check(t.plan)
 	}
 	return job.AsMistake(err)
+}
+
+// take notes how the stored job stands.
+func (t *target) take(stored codec.Status) {
+	t.Job, t.sourceCount = stored.Job, stored.Sources
+	t.isProven = t.isProven || stored.Receipt.Read() > 0
 }
 
 // read returns a read of the job, or of the generation that the run has staged.
@@ -98,7 +104,7 @@ func (t *target) update(answer *codec.Answer) error {
 		}
 		t.plan = plan
 	}
-	t.Job, t.sourceCount = now.Job, now.Sources
+	t.take(now)
 	if t.ID != before.ID {
 		t.isRecounted = true
 		return fmt.Errorf("job %s %w", t.Name, errRecounted)

@@ -20,6 +20,7 @@ type statusDocument struct {
 	Problems   []string         `json:"problems"`
 	Workers    []workerEntry    `json:"workers"`
 	Followers  []followerEntry  `json:"followers"`
+	Ended      []endedEntry     `json:"ended_followers"`
 	Partitions []partitionEntry `json:"partitions"`
 	Queue      backlogEntry     `json:"queue"`
 	Log        backlogEntry     `json:"log"`
@@ -41,6 +42,12 @@ type followerEntry struct {
 	Refused int             `json:"refused"`
 	Behind  int64           `json:"behind"`
 	Sources []followedEntry `json:"sources"`
+}
+
+type endedEntry struct {
+	Host string `json:"host"`
+	PID  int    `json:"pid"`
+	Job  string `json:"job"`
 }
 
 type followedEntry struct {
@@ -86,6 +93,11 @@ func Status(w io.Writer, s Style, status *health.Status) error {
 			}
 			document.Followers = append(document.Followers, follower)
 		}
+	}
+	document.Ended = []endedEntry{}
+	for _, job := range status.Unfollowed {
+		document.Ended = append(document.Ended, endedEntry{job.Follower.Host, job.Follower.PID, job.Name})
+		g.add(bus.IngestRole, placeOf(&codec.Worker{Host: job.Follower.Host, PID: job.Follower.PID}), "ENDED: nothing follows into "+job.Name+" now")
 	}
 	for i, p := range status.Partitions {
 		entry, state := partitionEntry{Partition: i, Behind: p.Behind}, "MISSING"

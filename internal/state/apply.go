@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 
 	"tally/internal/codec"
@@ -60,6 +61,7 @@ func (j *jobChange) swap(swap codec.Swap) error {
 		if old.ID != swap.Replaces || old.Version != swap.Version {
 			return nil
 		}
+		j.Follower = old.Follower
 		j.change(old).remove()
 	}
 	j.IsStaged, j.isVisible = false, true
@@ -80,6 +82,7 @@ func (j *jobChange) update(u codec.Update, clock int64) error {
 	if (len(u.Add) > 0 || u.Definition != "") && !isCurrent {
 		return nil
 	}
+	j.Follower = cmp.Or(u.Follower, j.Follower)
 	if u.Renew {
 		j.LeaseEnd = clock + int64(codec.Lease.Seconds())
 	}

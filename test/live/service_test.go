@@ -4,6 +4,7 @@ package live
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -119,4 +120,55 @@ func TestHangUpReadsTheJobsAgain(t *testing.T) {
 	server.Signal(syscall.SIGHUP).AwaitOutput("again")
 	fetch(t, http.MethodPost, url+"/v1/jobs/third/lines", "p q\n")
 	bed.Expect("third", testbed.Counts{"q": 1})
+}
+
+func TestStatusListsAFollowerThatHasEnded(t *testing.T) {
+	t.Parallel()
+	s := newStory(t)
+	expectEnded := func(follower *testbed.Process) {
+		t.Helper()
+		want := `"ended_followers":\[\]`
+		if follower != nil {
+			want = fmt.Sprintf(`"ended_followers":\[{"host":".*","pid":%d,"job":"j"}\]`, follower.Cmd.Process.Pid)
+		}
+		testbed.Eventually(t, func() string {
+			if status := s.Must("query", "status", "--output", "json").Stdout; !regexp.MustCompile(want).MatchString(status) {
+				return status
+			}
+			return ""
+		})
+	}
+	s.ingest(s.Write("log", "a\n"))
+	expectEnded(nil)
+	killed := s.follow("log")
+	expectEnded(nil)
+	killed.Kill()
+	s.recount("--lower").Start().Succeed()
+	expectEnded(killed)
+	s.follow("log")
+	expectEnded(nil)
+}
+
+func TestFirstLinesThatAConditionDoesNotFit(t *testing.T) {
+	t.Parallel()
+	const lines = `{"path":"/a","status":500}` + "\n"
+	job := []string{"--job", "j", "--format", "jsonl", "--key", "path"}
+	tell(t, "appended to an empty file", func(s *story) {
+		follower := following(s.Command("ingest", append(job, "--where", "status=5xx", "--follow", s.Write("log", ""))...))
+		s.Append("log", lines)
+		follower.AwaitOutput("5xx")
+		testbed.WaitFor(s.T, "the status to fail", func() bool { return s.Run("query", "status").Code == 1 })
+		stop := follower.Signal(syscall.SIGTERM).Wait()
+		if again := s.Run("ingest", "--job", "j", "log"); stop.Code != 1 || again.Code != 1 {
+			s.T.Errorf("the follower exits %d and a replay %d, want 1", stop.Code, again.Code)
+		}
+	})
+	for condition, want := range map[string]int{"status=5xx": http.StatusBadRequest, "status='5xx'": http.StatusOK, "rare>0": http.StatusOK} {
+		t.Run("pushed/"+condition, func(t *testing.T) {
+			server := testbed.New(t).Start("ingest", append(job, "serve", "--where", condition, "--listen", "127.0.0.1:0")...)
+			if got, text := fetch(t, http.MethodPost, listening(server, "pushes")+"/v1/jobs/j/lines", lines); got != want {
+				t.Errorf("got %d, want %d: %s", got, want, text)
+			}
+		})
+	}
 }

@@ -11,8 +11,8 @@ import (
 // and that may be misspelled. Another of the job's sources can lift the refusal by having it.
 type UnseenError struct{ Err error }
 
-func (e *UnseenError) Error() string   { return e.Err.Error() }
-func (e *UnseenError) Unwrap() []error { return []error{e.Err, ErrTooFewLines} }
+func (e *UnseenError) Error() string { return e.Err.Error() }
+func (e *UnseenError) Unwrap() error { return e.Err }
 
 // fewRows are too few to prove that an expression does not fit the rest.
 const fewRows = 10

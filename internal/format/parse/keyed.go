@@ -82,7 +82,7 @@ func (s *Sniffer) RequireKeys(namesIn func(line []byte, add func(name string))) 
 		case isRequired(field) && s.Plan.IsKey(field):
 			return TooFewLines(refusal)
 		case isRequired(field):
-			return &UnseenError{Err: refusal}
+			return &UnseenError{Err: TooFewLines(refusal)}
 		case lex.IndexOfName(s.Names(), name) < 0:
 			s.Note("the first records have no field %s, only %s", lex.Quote(name), lex.List(s.Names()))
 		}
