@@ -193,3 +193,20 @@ func TestAQuoteSpansAtMostARecord(t *testing.T) {
 		}
 	}
 }
+
+// Rows of one width are read in another way, which a few odd ones among them must not mislead.
+func TestEvenTablesMatchReferences(t *testing.T) {
+	plan, random := compile(t, "format: csv, key: [1, 2, 3]"), rand.New(rand.NewPCG(3, 3))
+	for range 400 {
+		var text strings.Builder
+		width := 2 + random.IntN(3)
+		for range 1 + random.IntN(8) {
+			cells := make([]string, width+random.IntN(3)*random.IntN(2)*random.IntN(2)-random.IntN(2)*random.IntN(2)*random.IntN(2))
+			for i := range cells {
+				cells[i] = randomText(random, 1, "a", "bc", `"d,"`, `"e""f"`, `""`)
+			}
+			text.WriteString(strings.Join(cells, ",") + randomText(random, 1, "\r", "\n") + "\n")
+		}
+		checkCSV(t, plan, text.String())
+	}
+}

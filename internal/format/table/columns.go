@@ -11,8 +11,7 @@ import (
 	"tally/internal/scan"
 )
 
-// A columns reads columns by position, a whole column at a time. A cursor per
-// row skips from one wanted field to the next, so the others cost nothing.
+// A columns reads columns by position, a whole column at a time.
 type columns struct {
 	places     []int // as in the dialect
 	order      []int // the plan's fields, by rising column
@@ -21,7 +20,9 @@ type columns struct {
 
 	ends     scan.Bitmap // where the chunk's fields end
 	from, to []uint32
-	// After Read, each row's cursor is at the start of the column next.
+	grid     grid
+	// After Read, all rows have this width. If that is 0, each row's cursor is at the start of the column next.
+	width   int
 	cursors []uint32
 	next    int
 }
@@ -44,6 +45,19 @@ func (t *columns) Read(b *parse.Batch, rows []parse.Span) {
 		return
 	}
 	b.Starts = parse.AppendStarts(b.Starts, rows)
+	t.width = 0
+	if t.grid.find(t.ends, rows, len(t.places)) && t.grid.width >= t.minColumns && t.grid.width > slices.Max(t.places) {
+		t.width = t.grid.width
+		for field, column := range t.places {
+			t.grid.pick(b.Columns[field], rows, column)
+		}
+		return
+	}
+	t.readBySkipping(b, rows)
+}
+
+// readBySkipping reads any rows. A cursor for each skips from one wanted field to the next, so the others cost nothing.
+func (t *columns) readBySkipping(b *parse.Batch, rows []parse.Span) {
 	t.from, t.to = scan.Resize(t.from, len(rows)), scan.Resize(t.to, len(rows))
 	// No search need go further than the last row.
 	ends := t.ends[:min(len(t.ends), int(rows[len(rows)-1].End/64+2))]
@@ -84,6 +98,9 @@ func (t *columns) Read(b *parse.Batch, rows []parse.Span) {
 
 // anyIsWider reports whether one of the rows just read, none of which was rejected, has more than so many columns.
 func (t *columns) anyIsWider(rows []parse.Span, width int) bool {
+	if t.width > 0 {
+		return len(rows) > 0 && t.width > width
+	}
 	if len(rows) == 0 || t.next == 0 || t.next > width {
 		return len(rows) > 0
 	}

@@ -2,6 +2,8 @@
 package table
 
 import (
+	"math/bits"
+
 	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
@@ -87,21 +89,36 @@ func (r *delimitedReader) Read(b *parse.Batch, rows []parse.Span) {
 }
 
 func (r *delimitedReader) unquote(t *parse.Text, fields []parse.Span) {
-	data, q := t.Data, r.splitter.quoting
-	// Which fields may have quotes cannot be predicted, so they are listed without a branch.
-	r.quoted = scan.Resize(r.quoted, len(fields))
-	quoted, n, escapes := r.quoted, 0, lex.One(q.escapes || r.splitter.isMended)
-	for i, field := range fields {
-		quoted[n] = uint32(i)
-		first := data[min(int(field.Start), len(data)-1)]
-		n += lex.One(first&^(q.quote^' ') == ' ') | escapes // a quote or a space
+	s := &r.splitter
+	if s.escapes || s.isMended {
+		for i, field := range fields {
+			fields[i] = s.unquote(t, field)
+		}
+		return
 	}
-	for _, i := range quoted[:n] {
-		field := fields[i]
-		if r.splitter.isRegular && !r.splitter.isMended && field.End > field.Start && data[field.Start] == q.quote && data[field.End-1] == q.quote {
-			fields[i] = q.unescape(t, parse.Span{Start: field.Start + 1, End: field.End - 1}, true, false)
-		} else {
-			fields[i] = q.unquote(t, field)
+	r.quoted = listQuoted(scan.Resize(r.quoted, len(fields)), fields, t.Data, s.quote)
+	for _, i := range r.quoted {
+		switch field := fields[i]; {
+		case !s.isRegular || field.End-field.Start < 2 || t.Data[field.Start] != s.quote || t.Data[field.End-1] != s.quote:
+			fields[i] = s.unquote(t, field)
+		case uint32(bits.TrailingZeros64(^s.quotes.Ahead(int(field.Start)))) == field.End-1-field.Start: // no quote is doubled
+			fields[i] = parse.Span{Start: field.Start + 1, End: field.End - 1}
+		default:
+			fields[i] = s.unescape(t, parse.Span{Start: field.Start + 1, End: field.End - 1}, true, false)
 		}
 	}
+}
+
+// listQuoted lists the fields that may start with a quote or a space. Which do cannot be predicted, so there is no branch on that.
+//
+//go:noinline
+func listQuoted(dst []uint32, fields []parse.Span, data []byte, quote byte) []uint32 {
+	n, kept := 0, ^(quote ^ ' ') // the bits in which the two agree
+	for i := range fields {
+		if start := int(fields[i].Start); start < len(data) {
+			dst[n] = uint32(i)
+			n += lex.One(data[start]&kept == ' ')
+		}
+	}
+	return dst[:n]
 }

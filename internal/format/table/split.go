@@ -18,6 +18,9 @@ type splitter struct {
 	isPlain   bool // no field needs unquoting
 	isRegular bool // quotes open and close in turn, as RFC 4180 has it
 	isMended  bool // a field without quotes has a delimiter or a line break in it
+
+	suspects scan.Bitmap // the bytes that need a closer look
+	offsets  []uint32    // of some of them
 }
 
 // split reads whole records from data[start] on. It clears those of the line breaks that lie within quotes.
@@ -30,20 +33,22 @@ func (s *splitter) split(data []byte, start int, breaks scan.Bitmap) {
 }
 
 func (s *splitter) splitAtQuotes(data []byte, start int, breaks scan.Bitmap) {
-	ends := s.markEnds(data, breaks)
+	ends := s.markEnds(data, breaks)[:len(breaks)]
 	hasEscapes := s.escapes && s.clearEscaped(data, start, breaks)
-	s.isPlain = !hasEscapes && bytes.IndexByte(data[start:], s.quote) < 0
+	s.isPlain = !hasEscapes && lex.AfterLast(data[start:], s.quote) == 0
 	if s.isPlain {
 		return
 	}
 	s.quotes = scan.Equal(s.quotes, data, s.quote)
 	s.quotes.Clear(0, start)
-	s.isRegular = !hasEscapes && len(data) <= job.MaxRecord && s.markInside(data, s.quotes, ends)
+	s.isRegular = !hasEscapes && len(data) <= job.MaxRecord && s.markInside(data, ends) && !s.mayHaveStrays(data, breaks)
 	if s.isRegular {
-		if s.isRegular = s.clearInside(data, breaks); s.isRegular {
-			return
+		quoted := s.quotes[:len(breaks)]
+		for w := range breaks {
+			ends[w] &^= quoted[w]
+			breaks[w] &^= quoted[w]
 		}
-		ends = s.markEnds(data, breaks)
+		return
 	}
 	for open, closer := range s.pairs(data, start, true) {
 		ends.Clear(open, closer)
@@ -85,61 +90,87 @@ func (s *splitter) clearEscaped(data []byte, start int, breaks scan.Bitmap) (fou
 	return found
 }
 
-// clearInside clears the ends and breaks among the quoted bytes that markInside found. It gives up,
-// with the breaks as they were, if some quotes could be strays: they hold a tab, or the end of what looks like a row.
-func (s *splitter) clearInside(data []byte, breaks scan.Bitmap) bool {
-	ends, quoted := s.ends[:len(breaks)], s.quotes[:len(breaks)]
-	var quotedEnds, quotedBreaks uint64
-	for w, inside := range quoted {
-		quotedEnds |= inside & ends[w]
-		quotedBreaks |= inside & breaks[w]
-		ends[w] &^= inside
-	}
-	if s.delimiter == '\t' || quotedBreaks == 0 {
-		return s.delimiter != '\t' || quotedEnds == 0
-	}
-	for w, inside := range quoted {
-		for word := inside & breaks[w]; word != 0; word &= word - 1 {
-			if end := 64*w + bits.TrailingZeros64(word); s.countFields(data[lex.AfterLast(data[:end], s.newline):end]) == s.width {
+// all reports whether every one of the suspects passes a test.
+func (s *splitter) all(passes func(i int) bool) bool {
+	const step = 64 // words
+	for w := 0; w < len(s.suspects); w += step {
+		s.offsets = scan.Positions(s.offsets[:0], s.suspects[w:min(w+step, len(s.suspects))], uint32(64*w))
+		for _, i := range s.offsets {
+			if !passes(int(i)) {
 				return false
 			}
 		}
-	}
-	for w, inside := range quoted {
-		breaks[w] &^= inside
 	}
 	return true
 }
 
 // markInside turns the bitmap of data's quotes into that of the quoted bytes, on
 // the assumption that quotes alternately open and close. It reports whether they do.
-func (q quoting) markInside(data []byte, quotes, ends scan.Bitmap) bool {
-	var inside uint64     // all ones after an odd number of quotes
-	previous := uint64(1) // whether the byte before this word ends a field or is a quote
-	edge := quotes[0] | ends[0]
-	for w, word := range quotes[:len(quotes)-1] {
-		next := quotes[w+1] | ends[w+1]
-		if word == 0 {
-			quotes[w], previous, edge = inside, edge>>63, next
-			continue
+func (s *splitter) markInside(data []byte, ends scan.Bitmap) bool {
+	s.suspects = scan.Resize(s.suspects, len(ends)-1)
+	isOpen, hasSuspects := pairQuotes(s.quotes, s.suspects, ends)
+	return !isOpen && (!hasSuspects || s.all(func(i int) bool {
+		if s.quotes.From(i)&1 == 1 {
+			return s.opensField(data, i)
 		}
+		return s.fieldEnd(data, i+1) != ordinary
+	}))
+}
+
+// pairQuotes sets the bits from each odd quote up to the next one, and reports whether the last has no partner.
+// Most quotes touch a field's end or their double on their outer side. The others become suspects.
+func pairQuotes(quotes, suspects, ends scan.Bitmap) (isOpen, hasSuspects bool) {
+	var inside uint64 // all ones after an odd number of quotes
+	var found uint64
+	before := uint64(1) // whether the byte before this word ends a field or is a quote
+	word, edges := quotes[0], quotes[0]|ends[0]
+	quotes, nextQuotes, nextEnds := quotes[:len(suspects)], quotes[1:][:len(suspects)], ends[1:][:len(suspects)]
+	for w := range suspects {
 		parity := word ^ word<<1
 		parity ^= parity << 2
 		parity ^= parity << 4
 		parity ^= parity << 8
 		parity ^= parity << 16
 		parity ^= parity<<32 ^ inside
-		// Most quotes touch a field's end or their double. The others get a closer look.
-		for odd := word & (parity&^(edge<<1|previous) | ^parity&^(edge>>1|next<<63)); odd != 0; odd &= odd - 1 {
-			i := 64*w + bits.TrailingZeros64(odd)
-			if opens := parity&odd&-odd != 0; opens && !q.opensField(data, i) || !opens && q.fieldEnd(data, i+1) == ordinary {
-				return false
-			}
-		}
-		quotes[w], inside = parity, uint64(int64(parity)>>63)
-		previous, edge = edge>>63, next
+		nextEdges := nextQuotes[w] | nextEnds[w]
+		left, right := edges<<1|before, edges>>1|nextEdges<<63
+		odd := word &^ (right ^ parity&(left^right))
+		quotes[w], suspects[w] = parity, odd
+		found |= odd
+		inside = uint64(int64(parity) >> 63)
+		before = edges >> 63
+		word, edges = nextQuotes[w], nextEdges
 	}
-	return inside == 0
+	return inside != 0, found != 0
+}
+
+// mayHaveStrays reports whether the quoted bytes that markInside found hold a tab, or the end of what looks like a row.
+func (s *splitter) mayHaveStrays(data []byte, breaks scan.Bitmap) bool {
+	marks := breaks
+	if s.delimiter == '\t' {
+		marks = s.ends
+	}
+	var found uint64
+	suspects := s.suspects
+	quoted, marks := s.quotes[:len(suspects)], marks[:len(suspects)]
+	for w := range suspects {
+		suspects[w] = quoted[w] & marks[w]
+		found |= quoted[w] & marks[w]
+	}
+	return found != 0 && (s.delimiter == '\t' || !s.all(func(end int) bool { return s.countLine(data, breaks, end) != s.width }))
+}
+
+// countLine is countFields for the line that has some end, by the bitmaps as they are before quoted bytes are cleared.
+func (s *splitter) countLine(data []byte, breaks scan.Bitmap, end int) int {
+	fields, below := 1, uint64(1)<<(end&63)-1
+	for w := end >> 6; w >= 0; w-- {
+		if earlier := breaks[w] & below; earlier != 0 {
+			return fields + bits.OnesCount64(s.ends[w]&below>>bits.Len64(earlier))
+		}
+		fields += bits.OnesCount64(s.ends[w] & below)
+		below = ^uint64(0)
+	}
+	return s.countFields(data[lex.AfterLast(data[:end], s.newline):end]) // the first line may follow a header
 }
 
 // unquote returns a field's content, which may have to go to Extra.
