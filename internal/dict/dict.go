@@ -152,10 +152,30 @@ func (t *Table) Add(text *lex.Text, spans []lex.Span) []uint32 {
 	for done := 0; done < len(spans); done += groupSize {
 		group := spans[done:min(len(spans), done+groupSize)]
 		t.reserve()
-		t.load(t.probes[:len(group)], text, group)
-		t.insert(t.ids[done:][:len(group)], func(i int) []byte { return text.Bytes(group[i]) })
+		t.addGroup(t.ids[done:][:len(group)], text, group)
 	}
 	return t.ids
+}
+
+// addGroup first looks values up one by one, if the table fits the cache. That stops at a new or a long one, so it goes on only while those are rare.
+func (t *Table) addGroup(ids []uint32, text *lex.Text, spans []lex.Span) {
+	const nearCells, rare = 1 << 13, 8
+	for len(spans) > 0 {
+		var known int
+		if len(t.cells) <= nearCells {
+			known = findKnown(ids, t.index, t.cells, text, spans)
+		}
+		if known == len(spans) {
+			return
+		}
+		others := spans[known:]
+		if known >= rare {
+			others = others[:1]
+		}
+		t.load(t.probes[:len(others)], text, others)
+		t.insert(ids[known:][:len(others)], func(i int) []byte { return text.Bytes(others[i]) })
+		ids, spans = ids[known+len(others):], spans[known+len(others):]
+	}
 }
 
 // Absorb adds the values of another table, and their counts. It returns, for

@@ -23,7 +23,11 @@ func fill(t *Table, want map[string]int64, prefixes []string, n int, random *ran
 		all = append(all, value...)
 	}
 	cut := spans[random.IntN(n)].Start
-	t.Increment(t.Add(&lex.Text{Data: all[:cut:cut], Extra: all[cut:]}, spans))
+	text := &lex.Text{Data: all[:cut:cut], Extra: all[cut:]}
+	if random.IntN(2) == 0 {
+		t.Add(text, spans[:n-n/20]) // known values are found in another way
+	}
+	t.Increment(t.Add(text, spans))
 }
 
 func TestTablesMatchAMap(t *testing.T) {

@@ -45,3 +45,14 @@ func hashCells(probes []probe, index []uint32, cells []cell) {
 	}
 	portableHashCells(probes, cells)
 }
+
+//go:noescape
+func vectorFindKnown(ids, index []uint32, cells []cell, data, extra []byte, spans []lex.Span) int
+
+// findKnown sets the id of each value until one is new, long, or too near the end of its text. It may stop sooner.
+func findKnown(ids, index []uint32, cells []cell, text *lex.Text, spans []lex.Span) int {
+	if hasVectors {
+		return vectorFindKnown(ids[:len(spans)], index, cells, text.Data, text.Extra[:cap(text.Extra)], spans)
+	}
+	return 0
+}

@@ -3,17 +3,20 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// STORE_PROBE writes the words in Y0 and their hash to the probe at DI, and prefetches its entries
-// of the index at R8, whose mask is R9. Two rounds of AES spread each byte over all sixteen.
+// HASH leaves in AX the hash of the words in Y0, which it spoils. X2 and X3 hold the seeds. Two rounds of AES spread each byte over all sixteen.
+#define HASH \
+	VEXTRACTI128 $1, Y0, X1 \
+	VPXOR        X2, X0, X0 \
+	VAESENC      X3, X0, X0 \
+	VAESENC      X1, X0, X0 \
+	VAESENC      X2, X0, X0 \
+	VAESENC      X3, X0, X0 \
+	VMOVD        X0, AX
+
+// STORE_PROBE writes the words in Y0 and their hash to the probe at DI, and prefetches its entries of the index at R8, whose mask is R9.
 #define STORE_PROBE \
 	VMOVDQU      Y0, (DI)           \
-	VEXTRACTI128 $1, Y0, X1         \
-	VPXOR        X2, X0, X0         \
-	VAESENC      X3, X0, X0         \
-	VAESENC      X1, X0, X0         \
-	VAESENC      X2, X0, X0         \
-	VAESENC      X3, X0, X0         \
-	VMOVD        X0, AX             \
+	HASH                            \
 	MOVL         AX, probe_hash(DI) \
 	ANDL         R9, AX             \
 	PREFETCHT0   (R8)(AX*4)         \
@@ -135,3 +138,77 @@ probe:
 
 done:
 	RET
+
+// func vectorFindKnown(ids, index []uint32, cells []cell, data, extra []byte, spans []Span) int
+TEXT ·vectorFindKnown(SB), NOSPLIT, $0-152
+	MOVQ     ids_base+0(FP), DI
+	MOVQ     index_base+24(FP), R8
+	MOVQ     index_len+32(FP), R9
+	DECQ     R9
+	MOVQ     cells_base+48(FP), R11
+	MOVQ     data_base+72(FP), SI
+	MOVQ     data_len+80(FP), R10
+	SUBQ     $const_cellSize, R10 // the last start that can be read
+	MOVQ     spans_base+120(FP), R12
+	MOVQ     spans_len+128(FP), R13
+	LEAQ     ·valueMasks(SB), DX
+	VMOVDQU  ·seeds+0(SB), X2
+	VMOVDQU  ·seeds+16(SB), X3
+	VPCMPEQB Y5, Y5, Y5
+	VPXOR    Y4, Y4, Y4
+	VPBLENDD $0x3f, Y5, Y4, Y5 // all of a cell but its count
+	XORQ     CX, CX
+	TESTQ    R13, R13
+	JZ       done
+	PCALIGN  $64
+
+value:
+	MOVL    (R12)(CX*8), AX
+	MOVL    4(R12)(CX*8), BX
+	SUBL    AX, BX
+	CMPL    BX, $const_inlineValue
+	JHI     done
+	CMPQ    AX, R10
+	JGT     inExtra
+	VMOVDQU (SI)(AX*1), Y0
+
+loaded:
+	SHLQ    $6, BX
+	VPAND   (DX)(BX*1), Y0, Y0
+	VPOR    32(DX)(BX*1), Y0, Y0
+	VMOVDQA Y0, Y4
+	HASH
+
+entry:
+	ANDL   R9, AX
+	MOVL   (R8)(AX*4), BX
+	ANDL   $const_idMask, BX
+	MOVL   BX, (DI)(CX*4)
+	SHLL   $5, BX
+	VPXOR  (R11)(BX*1), Y4, Y0
+	VPTEST Y5, Y0
+	JNZ    differs
+	INCQ   CX
+	CMPQ   CX, R13
+	JLT    value
+
+done:
+	VZEROUPPER
+	MOVQ CX, ret+144(FP)
+	RET
+
+differs:
+	INCL  AX
+	TESTL BX, BX
+	JNZ   entry
+	JMP   done
+
+inExtra:
+	SUBQ    data_len+80(FP), AX
+	JLT     done
+	ADDQ    $const_cellSize, AX
+	CMPQ    AX, extra_len+104(FP)
+	JGT     done
+	ADDQ    extra_base+96(FP), AX
+	VMOVDQU -const_cellSize(AX), Y0
+	JMP     loaded

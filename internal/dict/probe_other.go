@@ -18,3 +18,5 @@ func loadShort(probes []probe, _ []uint32, data []byte, base int, spans []lex.Sp
 func guess(ids []uint32, probes []probe, index []uint32, _ []cell) { portableGuess(ids, probes, index) }
 
 func hashCells(probes []probe, _ []uint32, cells []cell) { portableHashCells(probes, cells) }
+
+func findKnown(_, _ []uint32, _ []cell, _ *lex.Text, _ []lex.Span) int { return 0 }
