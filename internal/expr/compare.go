@@ -10,11 +10,21 @@ import (
 	"tally/internal/scan"
 )
 
+// A shortcut decides most rows of a comparison cheaply, given truths that are all false. It returns the rows that are left.
+type shortcut func(truths []bool, rows []uint32) []uint32
+
 func (ev *Evaluator) compareLoop(n *node, args []step) loop {
-	narrow := ev.narrowing(n)
+	var narrow shortcut
+	if ev.trace == nil {
+		if narrow = ev.decidingWholes(n); narrow == nil {
+			narrow = ev.rulingOutTexts(n)
+		}
+	}
 	return func(out *Column, rows []uint32) {
 		clear(out.Truths)
-		rows = narrow(rows)
+		if narrow != nil {
+			rows = narrow(out.Truths, rows)
+		}
 		a := args[0](rows)
 		for i, arg := range args[1:] {
 			b := arg(rows)
@@ -54,14 +64,14 @@ func compareNumbers(truths []bool, rows []uint32, a, b *Column, o outcomes) {
 	}
 }
 
-// narrowing returns what leaves out the rows that surely fail a comparison. Where a field is to
-// equal some text, its first byte rules out most rows before they are trimmed and normalised.
-func (ev *Evaluator) narrowing(n *node) func(rows []uint32) []uint32 {
+// rulingOutTexts returns the shortcut of a field that is to equal some text, or nil. Its
+// first byte rules out most rows before they are trimmed and normalised.
+func (ev *Evaluator) rulingOutTexts(n *node) shortcut {
 	left, constants := n.args[0], n.args[1:]
 	isLookup := n.outcomes == onlyEqual && left.op == opConvert && left.isField() && left.args[0].kind == Text &&
 		!slices.ContainsFunc(constants, func(c *node) bool { return !c.isText() || len(c.text) == 0 || c.text[0] >= utf8.RuneSelf })
-	if !isLookup || ev.trace != nil {
-		return func(rows []uint32) []uint32 { return rows }
+	if !isLookup {
+		return nil
 	}
 	var mayStart [256]uint8
 	for c := range mayStart {
@@ -71,7 +81,7 @@ func (ev *Evaluator) narrowing(n *node) func(rows []uint32) []uint32 {
 		mayStart[constant.text[0]] = 1
 	}
 	var buffer []uint32
-	return func(rows []uint32) []uint32 {
+	return func(_ []bool, rows []uint32) []uint32 {
 		buffer = scan.Resize(buffer, len(rows))
 		kept, count := buffer, 0
 		spans, data := ev.columns[left.args[0].field].Spans, ev.text.Data

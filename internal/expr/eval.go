@@ -113,6 +113,8 @@ func (ev *Evaluator) add(text []byte) lex.Span {
 }
 
 // Keep puts into dst the rows whose flag is as wanted. It has no branch to mispredict.
+//
+//go:noinline
 func Keep(dst, rows []uint32, flags []bool, wanted bool) []uint32 {
 	dst = scan.Resize(dst, len(rows))
 	n := 0
