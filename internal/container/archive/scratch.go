@@ -5,15 +5,16 @@ import (
 	"io"
 	"os"
 	"sync"
+
+	"tally/internal/parallel"
 )
 
 // A Scratch is a temporary file, made on first use. The system deletes it once nothing
 // refers to any part of it, or when the process ends, even if that is killed.
 type Scratch struct {
-	mu     sync.Mutex
-	file   *os.File
-	size   int64
-	buffer []byte
+	mu   sync.Mutex
+	file *os.File
+	size int64
 }
 
 func scratchError(err error) error {
@@ -28,11 +29,10 @@ func (s *Scratch) Add(stream io.Reader) (_ *io.SectionReader, err error) {
 		if s.file, err = createFleeting(); err != nil {
 			return nil, scratchError(err)
 		}
-		s.buffer = make([]byte, 256<<10)
 	}
 	start := s.size
-	size, err := io.CopyBuffer(scratchWriter{s}, stream, s.buffer)
-	return io.NewSectionReader(s.file, start, size), err
+	err = parallel.Copy(scratchWriter{s}, stream)
+	return io.NewSectionReader(s.file, start, s.size-start), err
 }
 
 type scratchWriter struct{ *Scratch }

@@ -1,6 +1,8 @@
 package archive
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -16,21 +18,50 @@ const maxDictionary = 256 << 20
 
 // NewXZ unpacks an xz stream. It fails with ErrRatio once that has given more than the Limit of the bytes taken so far.
 func NewXZ(packed io.Reader) (io.Reader, error) {
-	r := &xzReader{packed: counter{Reader: packed}}
-	var err error
-	r.unpacked, err = xz.NewReader(&r.packed, maxDictionary)
-	return r, xzError(err)
+	r := &xzReader{raw: counter{Reader: packed}}
+	r.packed = bufio.NewReaderSize(&r.raw, 16<<10)
+	return r, xzError(r.startStream())
 }
 
 type xzReader struct {
-	packed   counter
-	unpacked io.Reader
+	raw      counter
+	packed   *bufio.Reader
+	unpacked io.Reader // one stream of the file, or all that are left
 	given    int64
+}
+
+func (r *xzReader) startStream() (err error) {
+	if _, size := blockSizes(r.packed, xzHeaderSize); size == 0 {
+		r.unpacked, err = xz.NewReader(r.packed, maxDictionary)
+		return err
+	}
+	blocks := &blockReader{packed: r.packed, header: make([]byte, xzHeaderSize), text: new(bytes.Buffer)}
+	r.unpacked = blocks
+	_, err = io.ReadFull(r.packed, blocks.header)
+	return err
+}
+
+// nextStream moves past the zeros that may follow a stream. It returns io.EOF if nothing else does.
+func (r *xzReader) nextStream() error {
+	r.unpacked = new(bytes.Buffer)
+	for {
+		next, err := r.packed.Peek(1)
+		if err != nil {
+			return err
+		}
+		if next[0] != 0 {
+			return r.startStream()
+		}
+		_, _ = r.packed.Discard(1) // which was there
+	}
 }
 
 func (r *xzReader) Read(p []byte) (int, error) {
 	n, err := r.unpacked.Read(p)
-	if r.given += int64(n); r.given > Limit(r.packed.taken) {
+	if errors.Is(err, io.EOF) {
+		err = r.nextStream()
+	}
+	if r.given += int64(n); r.given > Limit(r.raw.taken) {
 		return 0, ErrRatio
 	}
 	return n, xzError(err)
