@@ -205,9 +205,12 @@ func (c *Combiner) count(g *record.Group) {
 	if c.isBundle() {
 		buckets = c.table.Tags(c.member(), buckets, len(c.fields[0]))
 	}
-	columns, slots := c.table.Count(g.Text, c.fields, buckets)
+	columns, slots := c.table.Count(g.Text, c.fields, buckets, g.Weight)
 	for m, column := range columns.Each {
-		column.Add(g.Inputs(m, slots))
+		inputs := g.Inputs(m, slots)
+		for i := int64(0); i < g.Weight && len(inputs) > 0; i++ {
+			column.Add(inputs)
+		}
 	}
 	if c.table.IsFull() || c.Memory > 0 && c.table.Size() > c.Memory {
 		c.spill()

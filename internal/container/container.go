@@ -3,7 +3,7 @@
 // gzip file does, and that text is what the ledger counts and the formats parse.
 //
 // So a decoder must give the same bytes for the same file and Request, in every
-// release, and a longer export must give a longer text with the same start.
+// release, and a longer export should give a longer text with the same start.
 package container
 
 import (
@@ -20,10 +20,12 @@ import (
 	"tally/internal/container/chatexport"
 	"tally/internal/container/jsondoc"
 	"tally/internal/container/parquet"
+	"tally/internal/expr"
 	"tally/internal/format"
 	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
+	"tally/internal/parallel"
 )
 
 // Options say which of a file's tables to read.
@@ -39,6 +41,8 @@ type Request struct {
 	Format parse.Options
 	// IsLive says that the file may be a log of which only the first line is there so far.
 	IsLive bool
+	// NeedsEachRow says that the text is not for counting, so equal rows may not be folded into one.
+	NeedsEachRow bool
 }
 
 // A File is something that may be a container, after any decompression.
@@ -112,37 +116,20 @@ func Open(f File, r Request) (*Table, error) {
 
 var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 128<<10) }}
 
-// Text starts to decode, until it is closed. It tells read, unless that is nil, of its progress in the file's bytes.
+// Text decodes as it is read, until it is closed. It tells read, unless that is nil, of its progress in the file's bytes.
 func (t *Table) Text(read func(int64)) io.ReadCloser {
 	if read == nil {
 		read = func(int64) {}
 	}
-	text, pipe := io.Pipe()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	return parallel.Pull(func(text io.Writer) error {
 		out := writers.Get().(*bufio.Writer) // the pool's own
 		defer writers.Put(out)
-		out.Reset(pipe)
-		err := t.decode(out, read)
-		if err == nil {
-			err = out.Flush()
+		out.Reset(text)
+		if err := t.decode(out, read); err != nil {
+			return err
 		}
-		pipe.CloseWithError(err)
-	}()
-	return decoding{text, done}
-}
-
-type decoding struct {
-	*io.PipeReader
-	done <-chan struct{}
-}
-
-// Close returns once the decoder has let go of the file.
-func (d decoding) Close() error {
-	err := d.PipeReader.Close()
-	<-d.done
-	return err
+		return out.Flush()
+	})
 }
 
 // fromText returns a decoder that reads the file from its start.
@@ -165,13 +152,35 @@ func openParquet(f File, r Request) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := parquet.Open(raw, raw.Size(), slices.Concat(r.Plan.Fields, r.Plan.Phrases))
+	file, err := parquet.Open(raw, raw.Size(), slices.Concat(r.Plan.Fields, r.Plan.Phrases), r.folding())
 	if err != nil {
 		return nil, err
 	}
 	t := &Table{Note: "read as Parquet", Extension: ".jsonl", Format: r.Format, IsProjected: true}
 	t.decode = func(out *bufio.Writer, read func(int64)) error { return file.Decode(out, read) }
 	return t, nil
+}
+
+// folding allows none for a job that splits its keys, whose counts could then outgrow a table's in one step.
+func (r Request) folding() parquet.Folding {
+	plan := r.Plan
+	others := slices.Concat(plan.Keys, plan.Conditions)
+	var summed []int
+	for m, input := range plan.Inputs {
+		if plan.Measures[m].Kind == "sum" && input.IsField() {
+			summed = append(summed, job.FieldsOf(input)...)
+		} else {
+			others = append(others, input)
+		}
+	}
+	folding := parquet.Folding{IsAllowed: plan.Split == "" && !r.NeedsEachRow}
+	for _, field := range summed {
+		isRead := slices.ContainsFunc(others, func(e *expr.Expr) bool { return slices.Contains(job.FieldsOf(e), field) })
+		if name := plan.Fields[field]; !isRead && field != plan.TimeField && !slices.Contains(plan.Phrases, name) {
+			folding.Summed = append(folding.Summed, name)
+		}
+	}
+	return folding
 }
 
 func needsColumns(kind string) error {
@@ -220,7 +229,7 @@ func (t *Table) start(size int64) ([]byte, error) {
 }
 
 func openDocument(f File, r Request) (*Table, error) {
-	path := r.Records
+	path, decode := r.Records, jsondoc.Decode
 	if path != "" && !jsondoc.StartsObjects(f.Head) {
 		return nil, nil
 	}
@@ -229,6 +238,7 @@ func openDocument(f File, r Request) (*Table, error) {
 		search.Text = func() (io.ReadCloser, error) { return f.Text(nil) }
 		extension := strings.ToLower(filepath.Ext(f.Name))
 		search.ExpectsLines = r.IsLive || r.Plan.Format == "jsonl" || extension == ".jsonl" || extension == ".ndjson"
+		decode = jsondoc.DecodeOnly
 		var err error
 		if path, err = search.Find(); path == "" {
 			return nil, err
@@ -238,7 +248,7 @@ func openDocument(f File, r Request) (*Table, error) {
 	if path != jsondoc.Top && r.Records == "" {
 		t.Note += ", with its records in " + lex.Quote(path) + " (--records)"
 	}
-	t.decode = f.fromText(func(out *bufio.Writer, text io.Reader) error { return jsondoc.Decode(out, text, path) })
+	t.decode = f.fromText(func(out *bufio.Writer, text io.Reader) error { return decode(out, text, path) })
 	return t, nil
 }
 

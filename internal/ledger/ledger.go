@@ -50,6 +50,11 @@ func (r Receipt) Minus(s Receipt) Receipt {
 	return r.Plus(Receipt{-s.Counted, -s.Skipped, -s.Rejected, -s.Dated, -s.NotUTF8, -s.BadValues})
 }
 
+// Times returns the receipt of some number of copies of the records.
+func (r Receipt) Times(n int64) Receipt {
+	return Receipt{n * r.Counted, n * r.Skipped, n * r.Rejected, n * r.Dated, n * r.NotUTF8, n * r.BadValues}
+}
+
 // A Kind says how a source's bytes come.
 type Kind uint8
 

@@ -97,14 +97,19 @@ func (t *Table) IsNew() bool { return t.keys.Size() == 0 }
 
 func (t *Table) hasTuples() bool { return len(t.fields) > 1 }
 
-// Count counts a record of each key, given as a column of spans for each field. Buckets is empty, or dates each key.
+// Count counts weight records of each key, given as a column of spans for each field. Buckets is empty, or dates each key.
 // It returns where to add their measures: some columns, and a slot for each key. Those are valid until the next call.
-func (t *Table) Count(text *lex.Text, fields [][]lex.Span, buckets []int64) (*measure.Columns, []uint32) {
+func (t *Table) Count(text *lex.Text, fields [][]lex.Span, buckets []int64, weight int64) (*measure.Columns, []uint32) {
 	ids := t.identify(text, fields)
 	t.keys.Increment(ids)
-	t.records += int64(len(ids))
+	if weight > 1 {
+		for _, id := range ids {
+			t.keys.Increase(id, weight-1)
+		}
+	}
+	t.records += weight * int64(len(ids))
 	if len(buckets) > 0 {
-		return t.timeline.count(ids, buckets, t.Len()), ids
+		return t.timeline.enter(ids, buckets, t.Len()).count(ids, uint32(weight)), ids
 	}
 	t.isAllDated = false
 	t.states.Resize(t.Len() + 1)

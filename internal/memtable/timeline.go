@@ -122,10 +122,10 @@ func (s *slab) enter(bucket int64) uint32 {
 	return s.runs[len(s.runs)-1].start
 }
 
-// count counts a record of each key in the bucket beside it. It replaces each id with a slot of the columns that it returns.
-func (t *timeline) count(ids []uint32, buckets []int64, lastID int) *measure.Columns {
+// enter finds each key's entry in the bucket beside it. It replaces each id with that entry in the slab that it returns.
+func (t *timeline) enter(ids []uint32, buckets []int64, lastID int) *slab {
 	if isScattered(buckets) {
-		return t.countScattered(ids, buckets)
+		return t.enterScattered(ids, buckets)
 	}
 	more := lastID + 1 - len(t.latest)
 	t.latest = append(scan.Reserve(t.latest, more), make([]uint32, more)...)
@@ -137,14 +137,14 @@ func (t *timeline) count(ids []uint32, buckets []int64, lastID int) *measure.Col
 		}
 		s.keys = enterKeys(s.keys, ids[from:to], t.latest, t.before+1, s.enter(buckets[from]))
 	}
-	return s.count(ids)
+	return s
 }
 
-// count adds one to each of some entries, of which the last few may be new, and returns their measures.
-func (s *slab) count(entries []uint32) *measure.Columns {
+// count adds weight to each of some entries, of which the last few may be new, and returns their measures.
+func (s *slab) count(entries []uint32, weight uint32) *measure.Columns {
 	s.counts = append(s.counts, make([]uint32, len(s.keys)-len(s.counts))...)
 	for _, entry := range entries {
-		s.counts[entry]++
+		s.counts[entry] += weight
 	}
 	s.states.Resize(len(s.keys))
 	return s.states
@@ -164,7 +164,7 @@ func isScattered(buckets []int64) bool {
 	return min(ups, downs) >= many
 }
 
-func (t *timeline) countScattered(ids []uint32, buckets []int64) *measure.Columns {
+func (t *timeline) enterScattered(ids []uint32, buckets []int64) *slab {
 	const pairSize = 8 + idSize
 	pairs := t.text.Data[:0]
 	t.spans = t.spans[:0]
@@ -184,7 +184,7 @@ func (t *timeline) countScattered(ids []uint32, buckets []int64) *measure.Column
 		}
 		ids[i] = pair - 1
 	}
-	return s.count(ids)
+	return s
 }
 
 // enterKeys appends the ids that have no entry in the run from start on, and replaces each id with its entry.

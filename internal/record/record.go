@@ -24,6 +24,8 @@ type Group struct {
 	Fields []Column
 	// Times holds each key's Unix time, or is empty if none has one.
 	Times []int64
+	// Weight is how many times each key counts.
+	Weight int64
 
 	selector *Selector
 	rows     []uint32 // of the batch, for each key
@@ -72,7 +74,7 @@ func NewSelector(plan *job.Plan, dialect parse.Dialect) (*Selector, error) {
 	}
 	s := &Selector{plan: parser.Plan, parser: parser, newline: []byte{dialect.Newline}, computer: newComputer(parser)}
 	s.stopwords = stopword.NewSet(plan.Stopwords)
-	s.group = Group{selector: s, Fields: make([]Column, len(plan.Key))}
+	s.group = Group{Weight: 1, selector: s, Fields: make([]Column, len(plan.Key))}
 	return s, nil
 }
 
@@ -93,7 +95,7 @@ func (s *Selector) selectChunk(chunk parse.Chunk, arrival int64, each func(*Grou
 	if s.plan.SplitsLinesAtSpace() {
 		s.selectWords(chunk)
 	} else {
-		s.parser.Parse(chunk, s.selectBatch)
+		s.parser.Parse(chunk, s.selectWeighted)
 	}
 	slices.SortStableFunc(s.found, func(a, b parse.Reject) int { return cmp.Compare(a.Offset, b.Offset) })
 }

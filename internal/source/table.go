@@ -25,10 +25,12 @@ type Use struct {
 	IsLive bool
 	// Part is the sheet that the input's path went on to, if any.
 	Part string
+	// needsEachRow is set for a text that is not to be counted.
+	needsEachRow bool
 }
 
 func (u Use) request() container.Request {
-	return container.Request{Plan: u.Plan, Options: u.Options.Table, Format: u.Options.Options, IsLive: u.IsLive}
+	return container.Request{Plan: u.Plan, Options: u.Options.Table, Format: u.Options.Options, IsLive: u.IsLive, NeedsEachRow: u.needsEachRow}
 }
 
 // A table is the records that one job reads from a container.
@@ -47,7 +49,7 @@ func Open(file File, use Use) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	use.Part = file.Part
+	use.Part, use.needsEachRow = file.Part, true
 	switch members, err := in.Members(use); {
 	case err != nil:
 		return nil, err

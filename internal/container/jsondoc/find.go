@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"tally/internal/job"
 	"tally/internal/lex"
 )
 
@@ -23,8 +24,9 @@ type Search struct {
 	ExpectsLines bool
 }
 
-// Find returns the path of a document's records, or "" if the text is no document, as JSON lines are not.
-// Unless that is plain from the head, or the document is an array, it reads all of the first value.
+// Find returns the path of a document's records, or "" if the text is no document, as JSON lines are not. Unless that is plain
+// from the head, it reads the first value: all of it, or until that is too long to be a record and has shown an array with the keys.
+// So the path is to be decoded with DecodeOnly.
 func (q Search) Find() (path string, err error) {
 	head := bytes.TrimSpace(q.Head)
 	first, isMore := firstValue(head)
@@ -49,7 +51,11 @@ func (q Search) Find() (path string, err error) {
 	defer text.Close()
 	s := NewScanner(text)
 	top := newOutline(q.Keys)
+	top.mayStop = true
 	err = top.read(s, "")
+	if errors.Is(err, errSeenEnough) {
+		return top.arrays[0].path, nil
+	}
 	if err == nil {
 		_, end := s.Peek()
 		isMore = end == nil
@@ -122,7 +128,10 @@ type outline struct {
 	missing []string // the keys that it has not shown so far
 	arrays  []array  // the first ones that start with an object
 	empty   string   // the path of an array without elements
+	mayStop bool     // with errSeenEnough
 }
+
+var errSeenEnough = errors.New("the records have been found")
 
 type array struct {
 	path    string
@@ -137,22 +146,23 @@ func (o *outline) hasKeys() bool { return len(o.missing) == 0 }
 
 // read moves past an object, whose members' paths start with a prefix.
 func (o *outline) read(s *Scanner, prefix string) error {
-	return s.Object(func(name string) error {
-		path := prefix + name
-		first, err := s.next()
-		o.missing = slices.DeleteFunc(o.missing, func(key string) bool {
-			return lex.SameName(key, path) || first == '[' && lex.HasAnyPrefix([]byte(key), path+".", path+"[")
-		})
-		switch {
-		case err != nil:
-			return err
-		case first == '{':
-			return o.read(s, path+".")
-		case first == '[':
-			return o.readArray(s, path)
-		}
-		return s.Skip()
+	return s.Object(func(name string) error { return o.readMember(s, prefix+name) })
+}
+
+func (o *outline) readMember(s *Scanner, path string) error {
+	first, err := s.next()
+	o.missing = slices.DeleteFunc(o.missing, func(key string) bool {
+		return lex.SameName(key, path) || first == '[' && lex.HasAnyPrefix([]byte(key), path+".", path+"[")
 	})
+	switch {
+	case err != nil:
+		return err
+	case first == '{':
+		return o.read(s, path+".")
+	case first == '[':
+		return o.readArray(s, path)
+	}
+	return s.Skip()
 }
 
 func (o *outline) readArray(s *Scanner, path string) error {
@@ -160,6 +170,9 @@ func (o *outline) readArray(s *Scanner, path string) error {
 	err := s.Array(func() error {
 		isFirst := isEmpty
 		isEmpty = false
+		if o.mayStop && s.Offset() > job.MaxRecord && len(o.arrays) == 1 && o.arrays[0].hasKeys {
+			return errSeenEnough
+		}
 		if first, _ := s.next(); !isFirst || first != '{' || len(o.arrays) == listedArrays {
 			return s.Skip()
 		}

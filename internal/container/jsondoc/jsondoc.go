@@ -3,7 +3,6 @@ package jsondoc
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +19,17 @@ const Top = "."
 //
 // A line depends on its record alone, so a longer export decodes to a longer text with the same start.
 func Decode(lines *bufio.Writer, document io.Reader, path string) error {
-	d := decoder{Scanner: NewScanner(document), lines: lines}
+	return (&decoder{Scanner: NewScanner(document), lines: lines}).decode(path)
+}
+
+// DecodeOnly is Decode for a path that Find has returned. It fails if the first document has other arrays of objects.
+func DecodeOnly(lines *bufio.Writer, document io.Reader, path string) error {
+	d := decoder{Scanner: NewScanner(document), lines: lines, outline: newOutline(nil)}
+	d.outline.arrays = []array{{path: path}}
+	return d.decode(path)
+}
+
+func (d *decoder) decode(path string) error {
 	steps := strings.TrimPrefix(strings.ReplaceAll(path, "[]", ""), ".") // jq's spelling will do
 	for {
 		first, err := d.Peek()
@@ -36,7 +45,11 @@ func Decode(lines *bufio.Writer, document io.Reader, path string) error {
 			d.hasArrived = true
 			err = d.record()
 		default:
-			err = d.follow(steps)
+			err = d.follow("", steps)
+		}
+		if err == nil && d.outline != nil {
+			_, err = d.outline.onlyArray()
+			d.outline = nil
 		}
 		if err != nil {
 			return err
@@ -47,53 +60,75 @@ func Decode(lines *bufio.Writer, document io.Reader, path string) error {
 type decoder struct {
 	*Scanner
 	lines      *bufio.Writer
-	hasArrived bool // at the path's end
+	hasArrived bool     // at the path's end
+	outline    *outline // of what lies off the path, if that matters
 }
 
-// follow moves past a value, and writes the records that the rest of the path leads to.
-func (d *decoder) follow(path string) error {
+// follow moves past a value, and writes the records that the rest of the path leads to. Behind is the way to the value, with its dot.
+func (d *decoder) follow(behind, path string) error {
 	first, err := d.next()
 	switch {
 	case err != nil:
 		return err
 	case first == '[' && path == "":
 		d.hasArrived = true
-		return d.Array(d.record)
+		return d.Array(d.records)
 	case first == '[':
-		return d.Array(func() error { return d.follow(path) })
+		return d.Array(func() error { return d.follow(behind, path) })
 	case first != '{' || path == "":
 		return d.Skip()
 	}
 	return d.Object(func(name string) error {
 		if path == name {
-			return d.follow("")
+			return d.follow("", "")
 		}
 		if rest, isOnPath := strings.CutPrefix(path, name+"."); isOnPath {
-			return d.follow(rest)
+			return d.follow(behind+name+".", rest)
+		}
+		if d.outline != nil {
+			return d.outline.readMember(d.Scanner, behind+name)
 		}
 		return d.Skip()
 	})
 }
 
+// records writes an array's next element, and before it the objects that the window has whole with their commas.
+func (d *decoder) records() error {
+	lines := d.lines.AvailableBuffer()
+	for {
+		d.at = lex.SkipSpace(d.window, d.at)
+		if d.at == len(d.window) || d.window[d.at] != '{' {
+			break
+		}
+		end := d.closingBracket()
+		if end < 0 || end == len(d.window) || d.window[end] != ',' || end-d.at >= cap(lines)-len(lines) {
+			break
+		}
+		lines = d.appendLine(lines, d.at, end)
+		d.at = end + 1
+	}
+	_, _ = d.lines.Write(lines) // the writer keeps its error
+	return d.record()
+}
+
 // record writes a value on one line. Whoever parses that checks it.
 func (d *decoder) record() error {
 	value, err := d.Value()
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = d.lines.Write(d.appendLine(d.lines.AvailableBuffer(), d.at-len(value), d.at))
 	}
-	breaks := "\n" // one byte is much faster to find
-	if d.hasReturns {
-		breaks = "\r\n"
-	}
+	return err
+}
+
+// appendLine appends a part of the window, with one space for each line break and the white space after it.
+func (d *decoder) appendLine(lines []byte, start, end int) []byte {
 	for {
-		end := bytes.IndexAny(value, breaks)
-		if end < 0 {
-			break
+		next := d.nextBreak(start, end)
+		lines = append(lines, d.window[start:next]...)
+		if next == end {
+			return append(lines, '\n')
 		}
-		_, _ = d.lines.Write(value[:end]) // the writer keeps its error
-		_ = d.lines.WriteByte(' ')
-		value = value[lex.SkipSpace(value, end):]
+		lines = append(lines, ' ')
+		start = lex.SkipSpace(d.window[:end], next)
 	}
-	_, _ = d.lines.Write(value)
-	return d.lines.WriteByte('\n')
 }

@@ -35,17 +35,15 @@ type Scanner struct {
 	start  int64 // the window's offset in the source
 	isLast bool  // no bytes follow the window
 	depth  int
-	// hasReturns says that the window has a CR, which few have.
-	hasReturns bool
 
-	brackets            scan.Bitmap // those outside strings
-	quotes, backslashes scan.Bitmap
-	bracketSet          *scan.Set
+	brackets                    scan.Bitmap // those outside strings
+	quotes, backslashes, breaks scan.Bitmap
+	bracketSet, breakSet        *scan.Set
 }
 
 // NewScanner returns a scanner at the start of some JSON.
 func NewScanner(source io.Reader) *Scanner {
-	return &Scanner{source: source, window: make([]byte, 0, firstWindow), bracketSet: scan.NewSet('{', '}', '[', ']')}
+	return &Scanner{source: source, window: make([]byte, 0, firstWindow), bracketSet: scan.NewSet('{', '}', '[', ']'), breakSet: scan.NewSet('\r', '\n')}
 }
 
 // slide drops what has been read, and fills the window again.
@@ -74,7 +72,7 @@ func (s *Scanner) slide() error {
 }
 
 func (s *Scanner) index() {
-	s.hasReturns = bytes.IndexByte(s.window, '\r') >= 0
+	s.breaks = s.breakSet.Bitmap(s.breaks, s.window)
 	s.brackets = s.bracketSet.Bitmap(s.brackets, s.window)
 	s.quotes = scan.Equal(s.quotes, s.window, '"')
 	s.backslashes = scan.Equal(s.backslashes, s.window, '\\')
@@ -182,6 +180,18 @@ func (s *Scanner) closingBracket() int {
 		wanted = ^uint64(0)
 	}
 	return -1
+}
+
+// nextBreak returns where the first line break is in a part of the window, or that part's end.
+func (s *Scanner) nextBreak(start, end int) int {
+	wanted := ^uint64(0) << (start & 63)
+	for w := start >> 6; 64*w < end; w++ {
+		if word := s.breaks[w] & wanted; word != 0 {
+			return min(64*w+bits.TrailingZeros64(word), end)
+		}
+		wanted = ^uint64(0)
+	}
+	return end
 }
 
 // Value returns the next value as it is written. It is valid until the scanner's next call.

@@ -11,55 +11,54 @@ import (
 	"tally/internal/scan"
 )
 
-// A cursor reads one leaf in one row group. It turns a page at a time into
-// text, or the dictionary once. An entry is a value, or a null at some level.
+// A cursor is a place among the entries of one leaf in one row group.
+// It turns a page at a time into text when that is asked for, and the dictionary once.
 type cursor struct {
-	leaf  *node
+	pageReader
 	style style
-	pages pq.Pages
-	page  pq.Page
 
-	definitions, repetitions []byte // of the page's entries; empty where the leaf has none
-	entry, entries           int
-	isAtEnd                  bool
+	entry, value int // at hand, in the page
+	isAtEnd      bool
 
-	data []byte
-	// spans has one for each of the page's values, from the entry at hand on. The data starts with the null.
-	spans []lex.Span
-	null  lex.Span
+	// data starts with the null, and spans has one for each of the page's values.
+	hasTexts bool
+	data     []byte
+	spans    []lex.Span
+	null     lex.Span
 
-	plain, dictionary texts
-	lookedUp          []lex.Span
+	pageTexts, dictionaryTexts texts
+	lookedUp                   []lex.Span
 }
 
-func (c *cursor) open(leaf *node, group pq.RowGroup, s style) {
-	c.leaf, c.style = leaf, s
+var errNotInDictionary = errors.New("a value is not in its dictionary")
+
+func (f *File) openCursor(c *cursor, leaf *node, group int, s style) {
+	c.open(f.raw, leaf, &f.Metadata().RowGroups[group].Columns[leaf.Index()].MetaData)
+	c.style = s
 	c.null = lex.Span{End: uint32(len(s.null()))}
-	c.pages = group.ColumnChunks()[leaf.Index()].Pages()
-	c.entry, c.entries, c.isAtEnd = 0, 0, false
-	c.dictionary.data = c.dictionary.data[:0]
+	c.entry, c.isAtEnd = 0, false
+	c.dictionaryTexts.data = c.dictionaryTexts.data[:0]
 }
 
-func (c *cursor) close() {
-	pq.Release(c.page)
-	c.page = nil
-	_ = c.pages.Close() // it was only read
+func (c *cursor) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the column %s cannot be read: %w", lex.Quote(c.leaf.Name()), err)
 }
 
 // load makes sure that there is an entry at hand, unless the column has ended.
-func (c *cursor) load() (err error) {
+func (c *cursor) load() error {
 	for c.entry == c.entries && !c.isAtEnd {
-		pq.Release(c.page)
-		c.page, err = c.pages.ReadPage()
-		if c.isAtEnd = errors.Is(err, io.EOF); c.isAtEnd {
+		err := c.pageReader.next()
+		if err == io.EOF { //nolint:errorlint // one that is wrapped is damage
+			c.isAtEnd = true
 			return nil
 		}
-		if err == nil {
-			err = c.decodePage()
-		}
 		if err != nil {
-			return fmt.Errorf("the column %s cannot be read: %w", lex.Quote(c.leaf.Name()), err)
+			return c.explain(err)
 		}
+		c.entry, c.value, c.hasTexts = 0, 0, false
 	}
 	return nil
 }
@@ -69,53 +68,58 @@ func (c *cursor) need() error {
 	if err := c.load(); err != nil || !c.isAtEnd {
 		return err
 	}
-	return fmt.Errorf("the column %s is damaged: it has too few values", lex.Quote(c.leaf.Name()))
+	return c.explain(errors.New("it has too few values"))
 }
 
-func (c *cursor) decodePage() error {
-	c.definitions, c.repetitions = c.page.DefinitionLevels(), c.page.RepetitionLevels()
-	c.entry, c.entries = 0, int(c.page.NumValues())
-	dictionary := c.page.Dictionary()
-	if dictionary == nil {
-		err := c.plain.write(c.page, c.style)
-		c.data, c.spans = c.plain.data, c.plain.spans
+// writeTexts makes sure that the page at hand has its data and spans.
+func (c *cursor) writeTexts() error {
+	if c.hasTexts {
+		return nil
+	}
+	c.hasTexts = true
+	if !c.isIndexed {
+		err := c.pageTexts.write(&c.values, c.leaf, c.style)
+		c.data, c.spans = c.pageTexts.data, c.pageTexts.spans
+		return c.explain(err)
+	}
+	if err := c.writeDictionary(); err != nil {
 		return err
 	}
-	if len(c.dictionary.data) == 0 {
-		if err := c.dictionary.write(dictionary.Page(), c.style); err != nil {
-			return err
+	known := c.dictionaryTexts.spans
+	c.lookedUp = scan.Resize(c.lookedUp, len(c.indexes))
+	for i, index := range c.indexes {
+		if uint(index) >= uint(len(known)) {
+			return c.explain(errNotInDictionary)
 		}
+		c.lookedUp[i] = known[index]
 	}
-	values := c.page.Data()
-	indexes := values.Int32()
-	c.lookedUp = scan.Resize(c.lookedUp, len(indexes))
-	for i, index := range indexes {
-		if uint(index) >= uint(len(c.dictionary.spans)) {
-			return errors.New("a value is not in its dictionary")
-		}
-		c.lookedUp[i] = c.dictionary.spans[index]
-	}
-	c.data, c.spans = c.dictionary.data, c.lookedUp
+	c.data, c.spans = c.dictionaryTexts.data, c.lookedUp
 	return nil
 }
 
-// take returns the spans of the next n entries of a flat leaf's page. It may use room.
-func (c *cursor) take(n int, room []lex.Span) []lex.Span {
-	first := c.entry
-	c.entry += n
-	if len(c.spans) == c.entries-first { // no null is left
-		room, c.spans = c.spans[:n], c.spans[n:]
-		return room
+func (c *cursor) writeDictionary() error {
+	if len(c.dictionaryTexts.data) > 0 {
+		return nil
 	}
-	value := 0
+	return c.explain(c.dictionaryTexts.write(&c.dictionary, c.leaf, c.style))
+}
+
+// take moves past the next n entries of a flat leaf's page, given something for each of the page's values.
+// It returns that for each entry, with null for those that have none. It may use room.
+func take[T any](c *cursor, n int, ofValues []T, null T, room []T) []T {
+	first, rest := c.entry, ofValues[c.value:]
+	c.entry += n
+	if len(rest) == c.entries-first { // no null is left
+		c.value += n
+		return rest[:n]
+	}
 	for i, level := range c.definitions[first:c.entry] {
-		room[i] = c.null
+		room[i] = null
 		if level == c.leaf.definition {
-			room[i] = c.spans[value]
-			value++
+			room[i] = ofValues[c.value]
+			c.value++
 		}
 	}
-	c.spans = c.spans[value:]
 	return room[:n]
 }
 
@@ -127,11 +131,26 @@ func (c *cursor) definition() byte {
 	return c.definitions[c.entry]
 }
 
+// firstBytes returns the page's first value as it is stored, or nothing if it is damaged.
+func (c *cursor) firstBytes() []byte {
+	from, index := &c.values, 0
+	if c.isIndexed {
+		from, index = &c.dictionary, int(c.indexes[0])
+	}
+	if index < 0 || index >= from.count {
+		return nil
+	}
+	upTo := make([]pq.Value, index+1)
+	_, _ = from.each(c.leaf).ReadValues(upTo) // which ends only after them
+	return upTo[index].Bytes()
+}
+
 // next moves past the entry at hand, and returns its text.
 func (c *cursor) next() []byte {
 	span := c.null
 	if c.definition() == c.leaf.definition {
-		span, c.spans = c.spans[0], c.spans[1:]
+		span = c.spans[c.value]
+		c.value++
 	}
 	c.entry++
 	return c.data[span.Start:span.End]

@@ -1,72 +1,102 @@
 package parquet
 
 import (
-	"fmt"
-
-	pq "github.com/parquet-go/parquet-go"
+	"errors"
 
 	"tally/internal/lex"
 	"tally/internal/parallel"
 	"tally/internal/scan"
 )
 
-var idleCursors parallel.Pool[cursor]
+const (
+	// batchRows is how many rows go through one loop.
+	batchRows = 1024
+	// plainRows is how many of a file's first rows are never folded. So a small file has a line for each row,
+	// and grows as a text does. And the start of a large one, which tells how to read it, comes quickly.
+	plainRows = 100_000
+)
 
-func (f *File) decodeGroup(part *parallel.Part, group pq.RowGroup) error {
+var (
+	idleCursors parallel.Pool[cursor]
+	idleFolders parallel.Pool[folder]
+)
+
+// decodeGroup writes a row group, given how many rows come before it.
+func (f *File) decodeGroup(part *parallel.Part, group int, before int64) (err error) {
 	var cursors []*cursor
 	for _, column := range f.kept {
 		for _, leaf := range f.nodes[column].leaves {
 			c := idleCursors.Get()
-			c.open(leaf, group, f.styles[len(cursors)])
+			defer idleCursors.Put(c)
+			f.openCursor(c, leaf, group, f.styles[len(cursors)])
 			cursors = append(cursors, c)
 		}
 	}
-	defer func() {
-		for _, c := range cursors {
-			c.close()
-			idleCursors.Put(c)
-		}
-	}()
-	write := f.writeRecords
-	if f.isFlat {
-		write = writeRows
-	}
-	if err := write(part, cursors, group.NumRows()); err != nil {
-		return err
+	if count := f.Metadata().RowGroups[group].NumRows; f.isFlat {
+		err = f.writeRows(part, cursors, before, before+count)
+	} else {
+		err = f.writeRecords(part, cursors, count)
 	}
 	for _, c := range cursors {
-		if err := c.load(); err != nil {
-			return err
+		if err == nil {
+			err = c.load()
 		}
-		if !c.isAtEnd {
-			return fmt.Errorf("the column %s is damaged: it has too many values", lex.Quote(c.leaf.Name()))
+		if err == nil && !c.isAtEnd {
+			err = c.explain(errors.New("it has too many values"))
 		}
 	}
-	return nil
+	return err
 }
 
-func writeRows(part *parallel.Part, cursors []*cursor, count int64) error {
-	const batchRows = 512
-	room := make([]lex.Span, batchRows*len(cursors))
-	columns := make([]cells, len(cursors))
-	for count > 0 {
-		n := int(min(count, batchRows))
+// writeRows writes the file's rows from one number up to another.
+func (f *File) writeRows(part *parallel.Part, cursors []*cursor, row, end int64) error {
+	folder := idleFolders.Get()
+	defer idleFolders.Put(folder)
+	folder.start(cursors, f.isSummed)
+	plain := plainWriter{room: make([]lex.Span, batchRows*len(cursors)), columns: make([]cells, len(cursors))}
+	for row < end {
+		n := int(min(end-row, batchRows))
 		for _, c := range cursors {
 			if err := c.need(); err != nil {
 				return err
 			}
 			n = min(n, c.entries-c.entry)
 		}
-		for i, c := range cursors {
-			columns[i] = cells{c.data, c.take(n, room[i*batchRows:])}
+		var err error
+		if f.mayFold && row >= plainRows && folder.accepts(end-row) {
+			err = folder.add(n)
+		} else {
+			err = plain.write(part, cursors, n)
 		}
-		for row := 0; row < n; {
-			part.Text, row = appendRows(part.Text, columns, row)
-			if err := part.FlushIfFull(); err != nil {
-				return err
-			}
+		if err == nil && folder.isFull() {
+			err = folder.flush(part)
 		}
-		count -= int64(n)
+		if err != nil {
+			return err
+		}
+		row += int64(n)
+	}
+	return folder.flush(part)
+}
+
+// A plainWriter writes a line for each row.
+type plainWriter struct {
+	room    []lex.Span
+	columns []cells
+}
+
+func (w plainWriter) write(part *parallel.Part, cursors []*cursor, n int) error {
+	for i, c := range cursors {
+		if err := c.writeTexts(); err != nil {
+			return err
+		}
+		w.columns[i] = cells{c.data, take(c, n, c.spans, c.null, w.room[i*batchRows:])}
+	}
+	for row := 0; row < n; {
+		part.Text, row = appendRows(part.Text, w.columns, row)
+		if err := part.FlushIfFull(); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -39,6 +39,9 @@ func (a *assembler) isPresent(n *node, cursors []*cursor) bool {
 		if a.err == nil && c.entry == c.entries {
 			a.err = c.need()
 		}
+		if a.err == nil && !c.hasTexts {
+			a.err = c.writeTexts()
+		}
 	}
 	if a.err == nil && len(a.text)-a.start > job.MaxRecord {
 		a.err = errors.New("the job's columns hold over 16 MiB in one row")

@@ -28,6 +28,7 @@ func isControl(r rune) bool { return r < '\t' }
 // A File is a Parquet file and what is wanted of it. It is immutable.
 type File struct {
 	*pq.File
+	raw  io.ReaderAt
 	root *node
 	table
 	kept    []int    // columns
@@ -35,10 +36,20 @@ type File struct {
 	isFlat  bool
 	styles  []style // for each leaf of the kept columns
 	start   []byte  // the header of rows, or the opening of JSON lines
+
+	mayFold  bool
+	isSummed []bool // for each kept column, if they are flat
+}
+
+// Folding says how a job's rows may be folded; see folder.
+type Folding struct {
+	IsAllowed bool
+	// Summed lists the fields of which the job needs only the sums.
+	Summed []string
 }
 
 // Open keeps the columns that some fields name. It leaves it to the text's reader to refuse a field that names none.
-func Open(raw io.ReaderAt, size int64, fields []string) (_ *File, err error) {
+func Open(raw io.ReaderAt, size int64, fields []string, folding Folding) (_ *File, err error) {
 	defer recoverDamage(&err)
 	f, err := readFooter(raw, size)
 	if err != nil {
@@ -46,12 +57,16 @@ func Open(raw io.ReaderAt, size int64, fields []string) (_ *File, err error) {
 	}
 	f.keep(fields)
 	hasPoints, err := f.chooseStyles()
+	if err != nil {
+		return nil, err
+	}
 	if f.isFlat {
+		f.chooseSums(folding)
 		f.start = rows.Header{Origin: f.firstRow(), Names: f.names, Kept: f.kept, HasPoints: hasPoints}.Line()
 	} else {
 		f.start = f.opening(f.firstRow())
 	}
-	return f, err
+	return f, nil
 }
 
 // Decode writes the kept columns, with row groups decoded on all cores. As each is done, it tells read of its share of the file's bytes.
@@ -62,10 +77,14 @@ func (f *File) Decode(out io.Writer, read func(int64)) error {
 		return err
 	}
 	groups := f.RowGroups()
+	before := make([]int64, len(groups)+1) // rows
+	for i, group := range groups {
+		before[i+1] = before[i] + group.NumRows()
+	}
 	return parallel.Concat(out, len(groups), func(i int, part *parallel.Part) (err error) {
 		defer recoverDamage(&err)
 		defer read(f.Size() / int64(len(groups)))
-		return f.decodeGroup(part, groups[i])
+		return f.decodeGroup(part, i, before[i])
 	})
 }
 
@@ -88,12 +107,12 @@ func readFooter(raw io.ReaderAt, size int64) (*File, error) {
 	case first != last:
 		return nil, lex.CutShort("the Parquet file is cut short, or is still being written")
 	}
-	opened, err := pq.OpenFile(raw, size, pq.SkipPageIndex(true), pq.SkipBloomFilters(true), pq.ReadBufferSize(16<<10))
+	opened, err := pq.OpenFile(raw, size, pq.SkipPageIndex(true), pq.SkipBloomFilters(true))
 	if err != nil {
 		return nil, fmt.Errorf("the Parquet file is damaged: %w", err)
 	}
 	elements := []format.SchemaElement(opened.Metadata().Schema)
-	f := &File{File: opened, root: newNode(opened.Root(), &elements, 0, 0)}
+	f := &File{File: opened, raw: raw, root: newNode(opened.Root(), &elements, 0, 0)}
 	f.add(f.root, "")
 	return f, nil
 }
@@ -125,6 +144,15 @@ func (f *File) chooseStyles() (hasPoints bool, err error) {
 	return hasPoints, nil
 }
 
+// chooseSums leaves out a column that the job also reads under another name.
+func (f *File) chooseSums(folding Folding) {
+	f.mayFold = folding.IsAllowed
+	for i, column := range f.kept {
+		isKeptOnce := slices.Index(f.kept, column) == i && !slices.Contains(f.kept[i+1:], column)
+		f.isSummed = append(f.isSummed, isKeptOnce && f.styles[i].isAdditive && slices.Contains(folding.Summed, f.members[i]))
+	}
+}
+
 // firstRow returns the first values of the first columns, whether the job reads them or not. Two files
 // may well agree in a column such as the country. This tells them apart, and stays the same in a longer export.
 func (f *File) firstRow() (row []byte) {
@@ -133,16 +161,14 @@ func (f *File) firstRow() (row []byte) {
 	if i < 0 {
 		return nil
 	}
-	chunks := f.RowGroups()[i].ColumnChunks()
-	for _, chunk := range chunks[:min(len(chunks), mostColumns)] {
-		pages := chunk.Pages()
-		if page, err := pages.ReadPage(); err == nil { // a column that the job does not read may be of any kind
-			var first [1]pq.Value
-			_, _ = page.Values().ReadValues(first[:])
-			row = append(first[0].AppendBytes(row), 0)
-			pq.Release(page)
+	c := idleCursors.Get()
+	defer idleCursors.Put(c)
+	for _, leaf := range f.root.leaves[:min(len(f.root.leaves), mostColumns)] {
+		f.openCursor(c, leaf, i, style{})
+		if c.need() == nil && c.definition() == leaf.definition { // damage matters only in a column that the job reads
+			row = append(row, c.firstBytes()...)
 		}
-		_ = pages.Close() // it was only read
+		row = append(row, 0)
 	}
 	return row
 }

@@ -4,17 +4,20 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 func decode(raw []byte, fields ...string) (string, error) {
-	f, err := Open(bytes.NewReader(raw), int64(len(raw)), fields)
+	f, err := Open(bytes.NewReader(raw), int64(len(raw)), fields, Folding{})
 	if err != nil {
 		return "", err
 	}
@@ -150,5 +153,81 @@ func TestDamageIsAnErrorAndNoPanic(t *testing.T) {
 	}
 	if refused == 0 {
 		t.Error("no damage was noticed")
+	}
+}
+
+func TestFoldedRowsHaveTheSameCountsAndSums(t *testing.T) {
+	type sale struct {
+		Shop  *string `parquet:"shop,optional,dict"`
+		Day   int32   `parquet:"day,dict"`
+		Cents *int64  `parquet:"cents,optional"`
+		Items int32   `parquet:"items,dict"`
+	}
+	type totals struct{ count, cents, items int64 }
+	random, sales, want := rand.New(rand.NewPCG(3, 4)), make([]sale, 2*plainRows), map[string]totals{}
+	for i := range sales {
+		s, shop := sale{Day: random.Int32N(9), Items: random.Int32N(7) - 2}, ""
+		if random.IntN(4) > 0 {
+			shop = fmt.Sprint("shop", random.IntN(20))
+			s.Shop = &shop
+		}
+		var cents int64
+		if random.IntN(4) > 0 {
+			cents = random.Int64N(2000) - 500
+			s.Cents = &cents
+		}
+		if i == len(sales)-9 { // too large to be added up in the folder
+			cents, s.Cents = 1<<61, &cents
+		}
+		key := fmt.Sprint(shop, "|", s.Day)
+		sales[i], want[key] = s, totals{want[key].count + 1, want[key].cents + cents, want[key].items + int64(s.Items)}
+	}
+	var raw bytes.Buffer
+	if err := pq.Write(&raw, sales, pq.MaxRowsPerRowGroup(70_000), pq.PageBufferSize(9000)); err != nil {
+		t.Fatal(err)
+	}
+	f, err := Open(bytes.NewReader(raw.Bytes()), int64(raw.Len()), []string{"shop", "day", "cents", "items"}, Folding{true, []string{"cents", "items"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	if err := f.Decode(&text, func(int64) {}); err != nil {
+		t.Fatal(err)
+	}
+	got, lines := map[string]totals{}, strings.Split(strings.TrimSpace(text.String()), "\n")[1:]
+	for _, line := range lines {
+		weight := int64(1)
+		if line[0] == '\x1d' {
+			weight, line = 1<<(line[1]-'A'), line[2:]
+		}
+		cells := strings.Split(line, "\x1f")
+		cents, _ := strconv.ParseInt(cells[2], 10, 64)
+		items, _ := strconv.ParseInt(cells[3], 10, 64)
+		key := cells[0] + "|" + cells[1]
+		got[key] = totals{got[key].count + weight, got[key].cents + weight*cents, got[key].items + weight*items}
+	}
+	if !maps.Equal(got, want) || len(lines) > plainRows*5/4 {
+		t.Errorf("%d lines give\n%v, want\n%v", len(lines), got, want)
+	}
+}
+
+func TestLZ4(t *testing.T) {
+	const one, other = "\x30abc", "\x20de" // blocks of literals
+	for packed, isGood := range map[string]bool{
+		"\x00\x00\x00\x05\x00\x00\x00\x04" + one + "\x00\x00\x00\x03" + other:                 true,
+		"\x00\x00\x00\x03\x00\x00\x00\x04" + one + "\x00\x00\x00\x02\x00\x00\x00\x03" + other: true,
+		"\x50abcde":                              true,
+		"\x00\x00\x00\x05\x00\x00\x00\x04" + one: false,
+		"\xf0abcde":                              false,
+	} {
+		if text, err := decompress(format.Lz4, make([]byte, 5), []byte(packed)); isGood != (err == nil && string(text) == "abcde") {
+			t.Errorf("%q: %q, %v", packed, text, err)
+		}
+	}
+}
+
+func TestDuckDBsLargeUnsignedDeltas(t *testing.T) {
+	if got, want := body(t, sample(t, "unsigned-v2.parquet"), "u32"), "4294967295|\n0|\n3000000000|\n"; got != want {
+		t.Errorf("%q, want %q", got, want)
 	}
 }

@@ -41,17 +41,17 @@ const maxPageText = 1 << 31
 var errLongPage = errors.New("one page holds over 2 GiB")
 
 // write sets t to the text of a page's values.
-func (t *texts) write(page pq.Page, s style) (err error) {
+func (t *texts) write(v *values, leaf *node, s style) (err error) {
 	t.data, t.spans = append(t.data[:0], s.null()...), t.spans[:0]
-	values, count := page.Data(), int(page.NumValues()-page.NumNulls())
-	switch kind := values.Kind(); {
+	switch kind := v.Kind(); {
+	case v.count == 0:
 	case s.isCell && s.isInteger && kind == encoding.Int32:
-		writeIntegers(t, values.Int32()[:count])
+		writeIntegers(t, v.Int32()[:v.count])
 	case s.isCell && s.isInteger && kind == encoding.Int64:
-		writeIntegers(t, values.Int64()[:count])
-	case s.isCell && s.isBytes && kind == encoding.ByteArray && count > 0 && t.writePlainBytes(values, count):
+		writeIntegers(t, v.Int64()[:v.count])
+	case s.isCell && s.isBytes && t.writePlainBytes(v.Values, v.count):
 	default:
-		err = t.writeEach(page.Values(), s)
+		err = t.writeEach(v.each(leaf), s)
 	}
 	if len(t.data) >= maxPageText {
 		return errLongPage
@@ -67,8 +67,6 @@ func (t *texts) writeEach(values pq.ValueReader, s style) error {
 		for _, v := range t.values[:n] {
 			start := len(t.data)
 			switch {
-			case v.IsNull():
-				continue
 			case s.isCell && s.isText:
 				t.data = rows.EndCell(s.append(t.data, v), start)
 			case s.isCell:

@@ -21,6 +21,8 @@ type notation struct {
 	append   func(text []byte, v pq.Value) []byte
 	isText   bool // JSON needs quotes around it
 	hasPoint bool
+	// isAdditive says that the sum of some physical values stands for the sum of what they stand for.
+	isAdditive bool
 	// isInteger and isBytes say that append writes no more than the physical value, so that a whole page can do without it.
 	isInteger, isBytes bool
 }
@@ -41,7 +43,9 @@ func notationOf(leaf *node) (notation, error) {
 		if t.Scale < 0 || t.Scale > maxScale {
 			return notation{}, fmt.Errorf("the column %s is a decimal with %d places, and at most %d can be read", lex.Quote(leaf.Name()), t.Scale, maxScale)
 		}
-		return notation{hasPoint: true, append: func(text []byte, v pq.Value) []byte { return appendDecimal(text, v, int(t.Scale)) }}, nil
+		n := notation{hasPoint: true, append: func(text []byte, v pq.Value) []byte { return appendDecimal(text, v, int(t.Scale)) }}
+		n.isAdditive = leaf.element.Type.V == format.Int32 || leaf.element.Type.V == format.Int64
+		return n, nil
 	case *format.DateType:
 		return timeNotation(time.DateOnly, func(v pq.Value) time.Time { return time.Unix(integer(v)*secondsPerDay, 0) }), nil
 	case *format.TimeType:
@@ -77,7 +81,7 @@ func physicalNotation(kind format.Type) notation {
 	case format.Boolean:
 		return notation{append: func(text []byte, v pq.Value) []byte { return strconv.AppendBool(text, v.Boolean()) }}
 	case format.Int32, format.Int64:
-		return notation{isInteger: true, append: func(text []byte, v pq.Value) []byte { return strconv.AppendInt(text, integer(v), 10) }}
+		return notation{isInteger: true, isAdditive: true, append: func(text []byte, v pq.Value) []byte { return strconv.AppendInt(text, integer(v), 10) }}
 	case format.Int96:
 		return timeNotation(time.RFC3339Nano, julianTime)
 	case format.Float:

@@ -36,6 +36,8 @@ type Batch struct {
 	Stamps []Span
 	// Arrays lists, by rising row, the rows whose last key field is a JSON array.
 	Arrays []Array
+	// Weights holds how many records each row stands for, or is empty if each is one.
+	Weights []int64
 
 	// Records that are not rows: expected ones, and unreadable ones.
 	Skipped int

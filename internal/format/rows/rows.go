@@ -1,6 +1,6 @@
 // Package rows is the text to which Parquet files and chat exports are decoded.
 // Their columns are known, so unlike CSV it leaves nothing to infer: each line
-// after the header is one record, whatever its cells hold.
+// after the header is one row, whatever its cells hold.
 package rows
 
 import (
@@ -91,14 +91,18 @@ func accepts(plan *job.Plan, d *parse.Dialect) bool {
 
 type reader struct {
 	*parse.Layout
-	stamps     *stamp.Reader // nil unless the rows date themselves
-	ends       scan.Bitmap   // of cells
-	hasEscapes bool          // in this chunk
-	cells      []parse.Span
+	stamps *stamp.Reader // nil unless the rows date themselves
+	// These are of the chunk at hand.
+	ends                   scan.Bitmap // of cells
+	hasEscapes, hasWeights bool
+
+	rests   []parse.Span // of each row, from the cell at hand to the end of its last
+	cells   []parse.Span // one of each row
+	weights []int64
 }
 
 func newReader(l *parse.Layout) parse.Reader {
-	r := &reader{Layout: l, cells: make([]parse.Span, l.Width)}
+	r := &reader{Layout: l}
 	if l.UsesOwnStamps() {
 		r.stamps = stamp.NewReader(l.Plan.Calendar.Zone, "", "")
 	}
@@ -107,28 +111,31 @@ func newReader(l *parse.Layout) parse.Reader {
 
 func (r *reader) Begin(chunk parse.Chunk, _ *parse.LineFinder) {
 	r.hasEscapes = bytes.IndexByte(chunk.Data, escape) >= 0
+	r.hasWeights = bytes.IndexByte(chunk.Data, weightMark) >= 0
 	if r.Width > 1 {
 		r.ends = append(scan.Equal(r.ends, chunk.Data, CellEnd), 0)
 		r.ends.Set(len(chunk.Data))
 	}
 }
 
+// Read goes through the rows once for each cell, so that no step has to wait for the one before.
 func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
-	for _, line := range lines {
-		if b.Data[line.End-1] != CellEnd {
-			b.Skipped++
-			continue
+	r.findRows(b, lines)
+	if r.hasWeights {
+		r.cutWeights(b)
+	}
+	for cell := range r.Width {
+		cells := r.rests
+		if cell < r.Width-1 {
+			cells = r.cutCells()
 		}
-		start, last := line.Start, len(r.cells)-1
-		for i := range last {
-			end := min(uint32(r.ends.Next(int(start))), line.End-1)
-			r.cells[i] = parse.Span{Start: start, End: end}
-			start = min(end+1, line.End-1)
+		for field, pick := range r.Columns {
+			if pick == cell {
+				copy(b.Columns[field], cells)
+			}
 		}
-		r.cells[last] = parse.Span{Start: start, End: line.End - 1}
-		b.Add(line.Start, r.cells, r.Columns)
-		if r.stamps != nil {
-			b.Times = append(b.Times, parse.OrUndated(r.stamps.Read(b.Bytes(r.cells[0]))))
+		for i := 0; cell == 0 && r.stamps != nil && i < len(cells); i++ {
+			b.Times = append(b.Times, parse.OrUndated(r.stamps.Read(b.Bytes(cells[i]))))
 		}
 	}
 	if r.hasEscapes {
@@ -138,6 +145,43 @@ func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
 			}
 		}
 	}
+}
+
+func (r *reader) findRows(b *parse.Batch, lines []parse.Span) {
+	data, starts, rests := b.Data, b.Starts[:len(lines)], scan.Resize(r.rests, len(lines))
+	n := 0
+	for _, line := range lines {
+		starts[n] = line.Start
+		rests[n] = parse.Span{Start: line.Start, End: line.End - 1}
+		n += lex.One(data[line.End-1] == CellEnd) // any other is a notice
+	}
+	b.Starts, r.rests = starts[:n], rests[:n]
+	b.Skipped += len(lines) - n
+}
+
+func (r *reader) cutWeights(b *parse.Batch) {
+	r.weights = scan.Resize(r.weights, len(r.rests))
+	for i := range r.rests {
+		r.weights[i] = 1
+		if rest := &r.rests[i]; rest.End-rest.Start >= 2 && b.Data[rest.Start] == weightMark {
+			r.weights[i] <<= min(b.Data[rest.Start+1]-weightZero, MaxExponent)
+			rest.Start += 2
+		}
+	}
+	b.Weights = r.weights
+}
+
+// cutCells takes the first cell off each row.
+func (r *reader) cutCells() []parse.Span {
+	r.cells = scan.Resize(r.cells, len(r.rests))
+	cells, ends := r.cells, r.ends
+	for i := range r.rests {
+		rest := &r.rests[i]
+		end := min(uint32(ends.Next(int(rest.Start))), rest.End)
+		cells[i] = parse.Span{Start: rest.Start, End: end}
+		rest.Start = min(end+1, rest.End)
+	}
+	return cells
 }
 
 func unescape(t *parse.Text, cell parse.Span) parse.Span {

@@ -16,6 +16,8 @@ const (
 	CellEnd = '\x1f'
 	// Notice is the line of a record that is skipped, such as a chat's word that someone joined.
 	Notice = "\x1e\n"
+	// weightMark, followed by a digit from weightZero on, starts a row that counts 2 to the power of that digit times.
+	weightMark, weightZero = '\x1d', 'A'
 	// escape, followed by a byte with its flipped bit, stands for a byte that a cell cannot hold.
 	escape  = '\x1b'
 	flipped = 0x40
@@ -45,7 +47,7 @@ func (h Header) Line() []byte {
 }
 
 func needsEscape(c byte) bool {
-	const marks = 1<<0 | 1<<'\n' | 1<<'\r' | 1<<escape | 1<<0x1e | 1<<CellEnd
+	const marks = 1<<0 | 1<<'\n' | 1<<'\r' | 1<<escape | 1<<weightMark | 1<<0x1e | 1<<CellEnd
 	return c < ' ' && uint32(marks)>>c&1 != 0
 }
 
@@ -59,6 +61,17 @@ func NeedsEscapes(text []byte) bool {
 		}
 	}
 	return slices.ContainsFunc(text, needsEscape)
+}
+
+// MaxExponent bounds a row's weight, so that no count overflows within one batch.
+const MaxExponent = 20
+
+// AppendWeight starts a row that stands for 2^exponent records.
+func AppendWeight(text []byte, exponent int) []byte {
+	if exponent == 0 {
+		return text
+	}
+	return append(text, weightMark, weightZero+byte(exponent))
 }
 
 // AppendCell appends a cell with any text.

@@ -12,3 +12,4 @@ create table t as select * from (values
 ) v(flag, tiny, u32, u64, single, double, d4, d18, d38, day, clock, local, instant, nanos, id, text, tags, grid, place, prices);
 copy t to 'snappy.parquet' (compression snappy);
 copy t to 'zstd-v2.parquet' (compression zstd, parquet_version v2);
+copy (select unnest([4294967295, 0, 3000000000])::uinteger u32) to 'unsigned-v2.parquet' (parquet_version v2);
