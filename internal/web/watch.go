@@ -13,6 +13,8 @@ import (
 const (
 	// eventInterval is the least time between two events.
 	eventInterval = 100 * time.Millisecond
+	// watchersAtOnce is how many get an event in the same millisecond.
+	watchersAtOnce = 16
 	// pollInterval is for the questions about no one job, which get no notice of a change.
 	pollInterval = time.Second
 	// silence is the longest that a stream says nothing, so that proxies keep it and a dead one is found.
@@ -50,13 +52,15 @@ type feeds struct {
 	byID map[string]*feed
 }
 
-func (f *feeds) join(q *question) (joined *feed, leave func(), err error) {
+// join also returns how long after each event it is this watcher's turn. Were a thousand
+// served at the same moment, other requests would wait behind all their writes.
+func (f *feeds) join(q *question) (joined *feed, turn time.Duration, leave func(), err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	one := f.byID[q.id]
 	if one == nil {
 		if len(f.byID) == mostWatched {
-			return nil, nil, tooMany("different watched questions", mostWatched)
+			return nil, 0, nil, tooMany("different watched questions", mostWatched)
 		}
 		ctx, stop := context.WithCancel(context.Background()) // the last to leave stops it
 		one = &feed{stop: stop}
@@ -64,8 +68,9 @@ func (f *feeds) join(q *question) (joined *feed, leave func(), err error) {
 		one.latest.Store(&event{outdated: make(chan struct{})})
 		go f.follow(ctx, q, func(e *event) { close(one.latest.Swap(e).outdated) })
 	}
+	turn = time.Duration(one.watchers/watchersAtOnce) * time.Millisecond % eventInterval
 	one.watchers++
-	return one, func() {
+	return one, turn, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if one.watchers--; one.watchers == 0 {
@@ -106,7 +111,7 @@ func pause(ctx context.Context, length time.Duration) {
 
 // watch sends an answer at once, and then each later one that differs.
 func (s *queries) watch(ctx context.Context, w http.ResponseWriter, q *question) error {
-	feed, leave, err := s.feeds.join(q)
+	feed, turn, leave, err := s.feeds.join(q)
 	if err != nil {
 		return err
 	}
@@ -127,6 +132,7 @@ func (s *queries) watch(ctx context.Context, w http.ResponseWriter, q *question)
 		}
 		select {
 		case <-latest.outdated:
+			time.Sleep(turn)
 		case <-tick:
 			err = send(w, []byte(":\n\n"))
 		case <-ctx.Done():
