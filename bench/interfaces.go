@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -62,9 +63,10 @@ func body(response *http.Response, err error) []byte {
 
 // timeInterfaces feeds one job the same lines in each way there is.
 func timeInterfaces() {
-	heading("chat lines", "route", "file", "pipe", "appended under --follow", "pushed in 1 MB bodies")
+	heading("chat lines", "route", "file", "pipe", "appended under --follow", "pushed in 1 MB bodies", "cat into wc -c", "appended alone")
 	for _, size := range []int{1e3, 1e6, large()} {
 		file := warm(input("chat", size))
+		piping, appending := fastest(func() result { return pipedAlone(file) }).took, fastest(func() result { return appendedAlone(file) }).took
 		for _, route := range []string{"local", "queue"} {
 			job := []string{"--job", "chat", "--map", route}
 			cells := []string{humanize.Bytes(uint64(size)), route}
@@ -77,7 +79,7 @@ func timeInterfaces() {
 				agree(file, 2, want, r.lines)
 				cells = append(cells, duration(r.took))
 			}
-			row(cells...)
+			row(append(cells, duration(piping), duration(appending))...)
 		}
 	}
 }
@@ -92,6 +94,25 @@ func fromPipe(job []string, file string) result {
 	r := run(command)
 	check(cat.Wait())
 	return r
+}
+
+// pipedAlone and appendedAlone are what the writers take without Tally.
+func pipedAlone(file string) result { return run(exec.Command("sh", "-c", `cat "$0" | wc -c`, file)) }
+
+func appendedAlone(file string) result {
+	text, live := must(os.ReadFile(file)), must(os.Create(filepath.Join(scratch, "live.log")))
+	defer os.Remove(live.Name())
+	defer live.Close()
+	began := time.Now()
+	appendTo(live, text)
+	return result{took: time.Since(began)}
+}
+
+// appendTo writes a megabyte at a time. The system tells a follower of a write only when that has ended.
+func appendTo(live *os.File, text []byte) {
+	for piece := range slices.Chunk(text, 1<<20) {
+		must(live.Write(piece))
+	}
 }
 
 func top() []string { return run(tally("query", "top", "--job", "chat")).lines }
@@ -116,7 +137,7 @@ func followed(job []string, file string) result {
 
 	lines, began := bytes.Count(text, []byte("\n")), time.Now()
 	var writing sync.WaitGroup
-	writing.Go(func() { must(live.Write(text)) })
+	writing.Go(func() { appendTo(live, text) })
 	for answer.Records.Read < lines {
 		check(answers.Decode(&answer))
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -110,6 +111,7 @@ func reportMilliseconds(b *testing.B, d time.Duration, name string) {
 func BenchmarkWriteToWatch(b *testing.B) {
 	for _, rate := range []int{100_000, 2_000_000} {
 		b.Run(fmt.Sprint(rate, "_lines_a_second"), func(b *testing.B) {
+			syscall.Sync() // or the kernel may write out what other programs have left, and the store's syncs wait behind that
 			f := newFeed(b, rate)
 			f.start()
 			delaysOf := f.watch()
