@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sort"
 	"sync"
 	"time"
 
@@ -27,6 +28,13 @@ type StreamBatch struct {
 	Trimmed int64
 	// Size is about the bytes that the batch takes.
 	Size int
+}
+
+// UpTo returns the batch without the sequences after one.
+func (b StreamBatch) UpTo(end int64) StreamBatch {
+	b.End = max(b.After, min(b.End, end))
+	b.Messages = b.Messages[:sort.Search(len(b.Messages), func(i int) bool { return b.Messages[i].Sequence > b.End })]
+	return b
 }
 
 // ErrInterrupted ends a cursor that may have missed something. A new one can go on, once the stream's state has been checked again.

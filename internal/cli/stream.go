@@ -17,15 +17,7 @@ func (f *ingestFlags) settleStream(broker bus.Config) error {
 		}
 		return nil
 	}
-	switch url := cmp.Or(stream.Server.URL, os.Getenv("TALLY_STREAM_NATS")); {
-	case url == "":
-		stream.Server = broker
-	case broker.IsCluster(): // its credentials are not for another server
-		stream.Server = bus.Config{URL: url}
-	default:
-		stream.Server = broker
-		stream.Server.URL = url
-	}
+	stream.Server = streamServer(stream.Server.URL, broker)
 	if stream.Subject == ">" {
 		stream.Subject = ""
 	}
@@ -36,8 +28,18 @@ func (f *ingestFlags) settleStream(broker bus.Config) error {
 		return job.Mistakef("--stream is the only input of its run: run another ingest for the files")
 	case f.Source != "":
 		return job.Mistakef("--source does not go with --stream, which is known by its name")
-	case f.dryRun:
-		return job.Mistakef("--dry-run does not read streams: leave out --job instead, and nothing is stored")
 	}
 	return job.AsMistake(stream.Check())
+}
+
+// streamServer returns how to reach the user's streams, given --stream-nats. The flags for credentials are the broker's, if it is a cluster.
+func streamServer(url string, broker bus.Config) bus.Config {
+	switch url = cmp.Or(url, os.Getenv("TALLY_STREAM_NATS")); {
+	case url == "":
+	case broker.IsCluster():
+		return bus.Config{URL: url}
+	default:
+		broker.URL = url
+	}
+	return broker
 }

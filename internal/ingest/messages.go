@@ -198,45 +198,71 @@ func (t *StreamTask) missingParts(batch bus.StreamBatch) (parts []streamPart) {
 	return parts
 }
 
+// A readMessage is a message's text and its dialect, or why it cannot be read.
+type readMessage struct {
+	text    []byte
+	dialect *parse.Dialect // the lane's lines', or else the message's own; nil if it has no text
+	refusal error
+}
+
+func (l *streamLane) read(m *bus.StreamMessage, lines *lineDialect) readMessage {
+	text, isLine, err := l.textOf(m)
+	switch {
+	case err != nil || len(text) == 0:
+		return readMessage{refusal: err}
+	case isLine && l.sharesDialect(text):
+		lines.dateUpTo(m.Time)
+		return readMessage{text: text, dialect: &lines.Dialect}
+	}
+	own, err := l.sniffBody(text, m)
+	if err != nil {
+		return readMessage{refusal: err}
+	}
+	return readMessage{text: text, dialect: &own}
+}
+
+// appendTo adds a message to a chunk, with its subject if that is wanted.
+func (r readMessage) appendTo(chunk *codec.Chunk, m *bus.StreamMessage, keepsSubject bool) {
+	entry := codec.Message{Place: m.Sequence - 1 - chunk.Offset, Arrival: m.Time / int64(time.Second)}
+	if r.refusal != nil {
+		entry.Refusal = r.refusal.Error()
+	}
+	if len(r.text) > 0 {
+		chunk.Data = append(chunk.Data, r.text...)
+		if newline := r.dialect.Newline; r.text[len(r.text)-1] != newline {
+			chunk.Data = append(chunk.Data, newline)
+		}
+	}
+	if keepsSubject {
+		entry.Subject = m.Subject
+	}
+	entry.End = len(chunk.Data)
+	chunk.Messages = append(chunk.Messages, entry)
+}
+
 // send sends the part as one chunk for each row of messages that have the same dialect.
 func (p *streamPart) send(ctx context.Context, w *worker, isMore bool) error {
 	piece := &w.piece
 	piece.Chunk = codec.Chunk{Job: p.ID, Source: p.source, Definition: p.Definition, Offset: p.after, Data: piece.Data[:0], Messages: piece.Messages[:0]}
-	readsSubject, lines := p.plan.ReadsColumn(job.SubjectColumn), lineDialect{Dialect: p.reading.Dialect, zone: p.plan.Calendar.Zone}
+	readsSubject, lines := p.plan.ReadsColumn(job.SubjectColumn), p.lineDialect()
 	for i := range p.messages {
 		m := &p.messages[i]
-		text, isLine, refusal := p.textOf(m)
-		dialect, newline := piece.Dialect, byte('\n')
-		switch {
-		case refusal != nil || len(text) == 0:
-		case isLine && p.sharesDialect(text):
-			dialect = lines.at(m.Time)
-		default:
-			var own parse.Dialect
-			if own, refusal = p.sniffBody(text, m); refusal != nil {
-				break
-			}
-			if err := p.storeUnits(ctx, w.bus, own.Units); err != nil {
+		read, dialect := p.read(m, &lines), piece.Dialect
+		if read.dialect == &lines.Dialect {
+			dialect = lines.json
+		} else if read.dialect != nil {
+			if err := p.storeUnits(ctx, w.bus, read.dialect.Units); err != nil {
 				return err
 			}
-			dialect, newline = own.JSON(), own.Newline
+			dialect = read.dialect.JSON()
 		}
 		if len(piece.Data) > 0 && (dialect != piece.Dialect || len(piece.Data) > w.blockSize()) {
 			if err := p.flush(ctx, w, m.Sequence-1, true); err != nil {
 				return err
 			}
 		}
-		entry := codec.Message{Place: m.Sequence - 1 - piece.Offset, Arrival: m.Time / int64(time.Second)}
-		if refusal != nil {
-			entry.Refusal = refusal.Error()
-		} else if len(text) > 0 {
-			piece.Data = append(append(piece.Data, bytes.TrimSuffix(text, []byte{newline})...), newline)
-		}
-		if readsSubject {
-			entry.Subject = m.Subject
-		}
-		entry.End = len(piece.Data)
-		piece.Messages, piece.Dialect, piece.After = append(piece.Messages, entry), dialect, m.Time
+		read.appendTo(&piece.Chunk, m, readsSubject)
+		piece.Dialect, piece.After = dialect, m.Time
 	}
 	return p.flush(ctx, w, p.end, isMore)
 }
@@ -262,9 +288,13 @@ type lineDialect struct {
 	json string
 }
 
-func (d *lineDialect) at(unixNano int64) string {
-	if d.LastMonth == 0 && d.Wrapper == nil && d.json != "" {
-		return d.json
+func (l *streamLane) lineDialect() lineDialect {
+	return lineDialect{Dialect: l.reading.Dialect, zone: l.plan.Calendar.Zone, json: l.reading.Dialect.JSON()}
+}
+
+func (d *lineDialect) dateUpTo(unixNano int64) {
+	if d.LastMonth == 0 && d.Wrapper == nil {
+		return
 	}
 	month, isChanged := stamp.MonthOf(time.Unix(0, unixNano).Add(24*time.Hour).In(d.zone)), false // the writer's zone may be ahead
 	if d.Wrapper != nil && d.Wrapper.LastMonth != 0 && (d.Wrapper.LastMonth != month || d.Wrapper.FirstMonth != 0) {
@@ -275,8 +305,7 @@ func (d *lineDialect) at(unixNano int64) string {
 	if d.LastMonth != 0 && (d.LastMonth != month || d.FirstMonth != 0) {
 		d.FirstMonth, d.LastMonth, isChanged = 0, month, true
 	}
-	if isChanged || d.json == "" {
+	if isChanged {
 		d.json = d.JSON()
 	}
-	return d.json
 }

@@ -127,20 +127,30 @@ func (t *StreamTask) resume(ctx context.Context, l *streamLane, own ledger.Sourc
 	if t.session.ReadAs.Over(l.reading.Options) != l.reading.Options {
 		return refuseStream("job %s has read it with other options: leave them out, or give --replace to count afresh what the stream still has", l.Name)
 	}
-	isRolledBack := state.Last < own.End()
-	if n := len(own.Counted); n > 0 && !isRolledBack {
-		stored, err := t.stream.TimeAt(ctx, own.End())
-		if err != nil {
-			return err
-		}
-		isRolledBack = stored != 0 && own.Counted[n-1].Context != 0 && stored != own.Counted[n-1].Context
-	}
-	if isRolledBack {
-		return refuseStream("it has lost messages that job %s has counted and uses their sequences again, as after a restore or a power failure: "+
-			"give --replace to count afresh what the stream has now", l.Name)
+	if err := t.checkSequences(ctx, &own, state); errors.Is(err, ErrRolledBack) {
+		return refuseStream("%w: give --replace to count afresh in job %s what the stream has now", err, l.Name)
+	} else if err != nil {
+		return err
 	}
 	l.ledger, l.isNew = own, false
 	return nil
+}
+
+// ErrRolledBack is a stream whose sequences no longer stand for the messages that were counted.
+var ErrRolledBack = errors.New("it has lost messages that were counted and uses their sequences again, as after a restore or a power failure")
+
+func (t *StreamTask) checkSequences(ctx context.Context, s *ledger.Source, state bus.StreamState) error {
+	if state.Last < s.End() {
+		return ErrRolledBack
+	}
+	if len(s.Counted) == 0 {
+		return nil
+	}
+	stored, err := t.stream.TimeAt(ctx, s.End())
+	if counted := s.Counted[len(s.Counted)-1].Context; stored != 0 && counted != 0 && stored != counted {
+		return ErrRolledBack
+	}
+	return err
 }
 
 // makeWay settles what a new source means for others whose streams have its name, and whose filters overlap its own.

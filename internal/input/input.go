@@ -53,6 +53,16 @@ func DryRun(ctx context.Context, b *bus.Bus, options ingest.Options) (previews [
 	if err != nil {
 		return nil, nil, err
 	}
+	if options.Stream.Name != "" {
+		start, err := stream.Start(ctx, &options, *b.Logger())
+		if err == nil {
+			previews, err = previewer.PreviewStream(start)
+		}
+		if err != nil {
+			refused = append(refused, &source.Failure{Name: "stream:" + options.Stream.Name, Err: err})
+		}
+		return previews, refused, nil
+	}
 	found := source.Find(options.Inputs, options.DataDir)
 	refused = found.Failures
 	show := func(name, part string, in *source.Input, err error) {

@@ -3,12 +3,15 @@ package record
 import (
 	"tally/internal/expr"
 	"tally/internal/format/parse"
+	"tally/internal/job"
 )
 
 // An Explainer shows how a job's conditions come out for single records.
 type Explainer struct {
 	// Parts are the conditions as they are written, each after the values that it computes.
 	Parts []string
+	// Subject is that of the stream's message which is being explained, if any.
+	Subject string
 
 	parser     *parse.Parser
 	evaluators []*expr.Evaluator
@@ -34,6 +37,11 @@ func (x *Explainer) Explain(chunk parse.Chunk) []string {
 			return
 		}
 		operands.Load(b)
+		if spans := operands.Columns[job.SubjectColumn].Spans; x.Subject != "" && len(spans) > 0 {
+			start := len(b.Extra)
+			b.Extra = append(b.Extra, x.Subject...)
+			spans[0] = b.Since(start)
+		}
 		for i, evaluator := range x.evaluators {
 			values[i] = string(b.Bytes(evaluator.Eval(operands.Batch, []uint32{0}).Spans[0]))
 		}

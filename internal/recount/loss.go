@@ -9,6 +9,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/gather"
 	"tally/internal/ingest"
+	"tally/internal/input/stream"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -27,13 +28,38 @@ func (e *MissingError) Error() string {
 	return fmt.Sprintf("not all of job %s can be read again, so nothing was changed. %s", e.Job, advice)
 }
 
-// lostStreams returns those of the job's sources that are no files, and have something to lose.
-func (r *recount) lostStreams(sources []ledger.Source, isFirst bool) (losses []ingest.Loss) {
+// recountStreams brings the mirror up to the job's streams, and returns what is missing of them.
+func (r *recount) recountStreams(ctx context.Context, mirror *ingest.Mirror, sources []ledger.Source) (losses []ingest.Loss, _ error) {
+	forgotten := slices.DeleteFunc(slices.Clone(r.streams), func(copied ledger.Selection) bool {
+		return slices.ContainsFunc(sources, func(s ledger.Source) bool { return s.Stream == copied })
+	})
+	if err := mirror.ForgetStreams(ctx, forgotten); err != nil {
+		return nil, err
+	}
+	for i := range sources {
+		s := &sources[i]
+		if s.Kind != ledger.Stream || s.IsBlank() {
+			continue
+		}
+		if !slices.Contains(r.streams, s.Stream) {
+			r.streams = append(r.streams, s.Stream)
+		}
+		loss, err := stream.Recount(ctx, mirror, s)
+		if err != nil {
+			return nil, err
+		}
+		if loss != "" {
+			losses = append(losses, ingest.Loss{Source: s, Reason: loss})
+		}
+	}
+	return losses, nil
+}
+
+// lostPipes returns the job's pipes and pushes that have something to lose.
+func (r *recount) lostPipes(sources []ledger.Source, isFirst bool) (losses []ingest.Loss) {
 	for i := range sources {
 		switch s := &sources[i]; {
-		case s.Kind == ledger.File || s.IsBlank():
-		case s.Kind == ledger.Stream:
-			losses = append(losses, ingest.Loss{Source: s, Reason: "a recount reads no stream, but `ingest --stream` then counts what it still has"})
+		case s.Kind == ledger.File || s.Kind == ledger.Stream || s.IsBlank():
 		case s.Kind != ledger.Pushes:
 			losses = append(losses, ingest.Loss{Source: s, Reason: "it was a " + s.Kind.String()})
 		case isFirst:

@@ -76,6 +76,8 @@ type recount struct {
 	staged             codec.Job
 	// unshared is the job's source for pushes as it was when pushers began to feed the staged generation too, if it had one.
 	unshared *ledger.Source
+	// streams holds those of which the staged generation may have a source.
+	streams []ledger.Selection
 	// maySwap says that a swap was sent, and is not known to have been refused.
 	maySwap        bool
 	hasLookedTwice bool // for what is missing
@@ -120,8 +122,12 @@ func (r *recount) pass(ctx context.Context, mirror *ingest.Mirror, isFirst bool)
 		return false, r.overtaken()
 	}
 	r.Before = stored.Jobs[0]
-	streams := r.lostStreams(stored.Sources, isFirst)
-	err = mirror.Update(ctx, stored, func(files []ingest.Loss) error { return r.accept(ctx, append(streams, files...)) })
+	losses, err := r.recountStreams(ctx, mirror, stored.Sources)
+	if err != nil {
+		return false, err
+	}
+	losses = append(losses, r.lostPipes(stored.Sources, isFirst)...)
+	err = mirror.Update(ctx, stored, func(files []ingest.Loss) error { return r.accept(ctx, append(losses, files...)) })
 	if err != nil || isFirst {
 		return false, err
 	}

@@ -209,6 +209,33 @@ func TestStreamIdentity(t *testing.T) {
 	}
 }
 
+func TestStreamIsPreviewedAndRecounted(t *testing.T) {
+	t.Parallel()
+	u := newUserStream(t)
+	u.publish("ev.a", "who=ann n=1", "\x00\x01", "who=bob n=2")
+	u.publish("ev.b", "who=ann n=3")
+	if got := u.Must("ingest", u.flags("j", "--key", "who", "--where", "@subject='ev.a'", "--dry-run")...).Stdout; !strings.Contains(got, "bob") {
+		t.Errorf("the dry run shows\n%s", got)
+	}
+	u.ingest(0, "4 records read", "j", "--key", "who")
+	recount := func(code int, words string, more ...string) {
+		t.Helper()
+		if got := u.Run("ingest", append([]string{"recount", "--job", "j"}, more...)...); got.Code != code || !strings.Contains(got.Stderr, words) {
+			t.Fatalf("recount %q: exit %d with %s", more, got.Code, got.Stderr)
+		}
+	}
+	recount(1, "--stream-nats", "--key", "@subject,who")
+	u.publish("ev.b", "who=cy n=4")
+	recount(0, "", "--key", "@subject,who", "--stream-nats", u.url)
+	u.Expect("j", testbed.Counts{"ev.a\tann": 1, "ev.a\tbob": 1, "ev.b\tann": 1})
+	u.ingest(0, "1 record read", "j")
+
+	testbed.Check(t, u.stream.DeleteMsg(t.Context(), 3))
+	recount(1, "has dropped 1 of its messages", "--key", "who", "--stream-nats", u.url)
+	recount(0, "", "--key", "who", "--stream-nats", u.url, "--drop-missing")
+	u.Expect("j", testbed.Counts{"ann": 2, "cy": 1})
+}
+
 func TestStreamThatWasRolledBackIsRefused(t *testing.T) {
 	t.Parallel()
 	u := newUserStream(t)

@@ -85,7 +85,7 @@ func (f *feeder) read(ctx context.Context) error {
 	f.report("")
 	start := f.task.FirstUncounted()
 	batch := bus.StreamBatch{After: start, End: start}
-	cursor, err := f.stream.Read(f.Stopping, state, start, min(f.Memory/8, 2*replayBatch))
+	cursor, err := f.stream.Read(f.Stopping, state, start, batchRoom(f.Session))
 	if err != nil {
 		return refusalIfFinal(err)
 	}
@@ -113,6 +113,8 @@ func (f *feeder) read(ctx context.Context) error {
 		}
 	}
 }
+
+func batchRoom(s *ingest.Session) int { return min(s.Memory/8, 2*replayBatch) }
 
 func refusalIfFinal(err error) error {
 	if bus.IsFinal(err) {
