@@ -2,9 +2,23 @@ package dict
 
 import (
 	"bytes"
+	"math/bits"
 
 	"tally/internal/lex"
+	"tally/internal/scan"
 )
+
+// NewTable returns a table that takes some values without growing.
+func NewTable(values int) *Table {
+	expected := values + groupSize + 2
+	size := 1 << bits.Len(uint(max(smallestIndex, 2*expected)-1))
+	t := &Table{cells: scan.Large[cell](expected)[:1], index: scan.Large[uint32](size + guessed)[:size], populated: expected}
+	if expected > cachedCells {
+		go scan.Populate(t.cells[:expected])
+	}
+	clear(t.index) // as in reserve
+	return t
+}
 
 // Find sets the id of each span's value, or 0 for one that the table lacks. It only reads the table.
 func (t *Table) Find(ids []uint32, text *lex.Text, spans []lex.Span) {

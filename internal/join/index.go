@@ -11,7 +11,7 @@ import (
 )
 
 // An index holds a table's first column, spelled as keys are. No value comes twice, so each one's id is its row.
-type index struct{ dict.Table }
+type index struct{ *dict.Table }
 
 func (t *fileTable) Finder(lower bool) (Finder, error) {
 	if lower {
@@ -27,18 +27,17 @@ func (t *fileTable) newIndex(lower bool) (*index, error) {
 		return nil, err
 	}
 	cells, normalizer := t.cells[0][1:], plan.NewNormalizer()
-	x := &index{dict.Table{Room: len(cells) * indexEntrySize}}
-	hasPoints := !slices.ContainsFunc(cells, func(cell lex.Span) bool { return !hasPoint(t.text.Bytes(cell)) })
+	x := &index{dict.NewTable(len(cells))}
+	hasPoints := !slices.ContainsFunc(cells, func(cell lex.Span) bool { return !hasPoint(t.cell(cell)) })
 	var text lex.Text
 	var values []lex.Span
 	for some := range slices.Chunk(cells, together) {
 		text.Extra, values = text.Extra[:0], values[:0]
 		for _, cell := range some {
-			if hasPoints {
-				cell = withoutPoint(cell)
-			}
 			start := len(text.Extra)
-			text.Extra = normalizer.AppendField(text.Extra, 0, t.text.Bytes(cell))
+			if text.Extra = normalizer.AppendField(text.Extra, 0, t.text.Bytes(cell)); hasPoints {
+				text.Extra = text.Extra[:len(text.Extra)-len(point)]
+			}
 			values = append(values, text.Since(start))
 		}
 		first := x.Len() + 1
@@ -55,17 +54,15 @@ func (x *index) Find(rows []uint32, text *lex.Text, values []lex.Span) {
 	x.Table.Find(rows, text, values)
 	for i, value := range values {
 		if rows[i] == NoRow && hasPoint(text.Bytes(value)) {
-			x.Table.Find(rows[i:][:1], text, []lex.Span{withoutPoint(value)})
+			x.Table.Find(rows[i:][:1], text, []lex.Span{{Start: value.Start, End: value.End - uint32(len(point))}})
 		}
 	}
 }
 
+const point = ".0"
+
 // hasPoint reports whether text is such as 7.0, which is how data frames save a column of whole numbers that has a gap.
 func hasPoint(text []byte) bool {
-	whole, found := bytes.CutSuffix(text, []byte(".0"))
+	whole, found := bytes.CutSuffix(text, []byte(point))
 	return found && len(whole) > 0 && len(bytes.TrimLeft(whole, "0123456789")) == 0
-}
-
-func withoutPoint(value lex.Span) lex.Span {
-	return lex.Span{Start: value.Start, End: value.End - uint32(len(".0"))}
 }

@@ -14,6 +14,7 @@ import (
 
 	"tally/internal/lex"
 	"tally/internal/number"
+	"tally/internal/scan"
 	"tally/internal/source"
 	"tally/internal/stamp"
 )
@@ -129,7 +130,7 @@ func (f *File) Load(memory int) (Table, error) {
 
 // readAll reads a file's text, which must fit some bytes of memory.
 func readAll(text io.Reader, file source.File, memory int) ([]byte, error) {
-	data := bytes.NewBuffer(make([]byte, 0, min(file.Info.Size(), int64(memory))+2*bytes.MinRead))
+	data := bytes.NewBuffer(scan.Large[byte](int(min(file.Info.Size(), int64(memory))) + 2*bytes.MinRead)[:0])
 	_, err := data.ReadFrom(io.LimitReader(text, int64(memory)+1))
 	if data.Len() > memory {
 		return nil, errTooLarge

@@ -28,17 +28,15 @@ import (
 type fileTable struct {
 	columns []string
 	text    lex.Text
-	cells   [][]lex.Span // trimmed; by column, and then by row from NoRow on
+	cells   [][]lex.Span // by column, and then by row from NoRow on
 	// pointMayGroup is as in number.Notation.
 	pointMayGroup bool
 
 	exact, lowered func() (*index, error)
 }
 
-// The bytes that a table takes besides its text.
-const spanSize, indexEntrySize = 8, 64
-
 func readTable(file source.File, column string, memory int) (*fileTable, error) {
+	const spanSize, indexEntrySize = 8, 64
 	memory = min(memory, math.MaxInt32) // what spans can address, with room for unquoted cells
 	data, sample, err := readText(file, column, memory)
 	if err != nil {
@@ -170,32 +168,39 @@ func (t *fileTable) parse(sample source.Sample, lines int) error {
 	for range t.columns {
 		t.cells = append(t.cells, scan.Large[lex.Span](1 + lines)[:1])
 	}
+	var rows []int
 	parser.Parse(parse.Chunk{Data: t.text.Data}, func(b *parse.Batch) {
 		if len(b.Rejects) > 0 && err == nil {
 			line := 1 + bytes.Count(b.Data[:b.Rejects[0].Offset], []byte{dialect.Newline})
 			err = fmt.Errorf("line %d cannot be read: %s", line, b.Rejects[0].Reason)
 		}
+		rows = rows[:0]
 		for row := range b.Starts {
-			if len(bytes.TrimSpace(b.Bytes(b.Columns[0][row]))) == 0 {
-				continue
+			if len(bytes.TrimSpace(b.Bytes(b.Columns[0][row]))) > 0 {
+				rows = append(rows, row)
 			}
-			for column := range t.cells {
-				t.cells[column] = append(t.cells[column], t.keep(b, b.Columns[column][row]))
+		}
+		for column, cells := range t.cells {
+			for _, row := range rows {
+				cells = append(cells, t.keep(b, b.Columns[column][row]))
 			}
+			t.cells[column] = cells
 		}
 	})
 	return err
 }
 
-// keep returns a trimmed span that outlasts its batch.
+// keep returns a span that outlasts its batch.
 func (t *fileTable) keep(b *parse.Batch, cell lex.Span) lex.Span {
-	if cell = lex.Trimmed(b.Bytes(cell), cell.Start); int(cell.End) <= len(b.Data) {
+	if int(cell.End) <= len(b.Data) {
 		return cell
 	}
 	start := len(t.text.Extra)
 	t.text.Extra = append(t.text.Extra, b.Bytes(cell)...)
 	return t.text.Since(start)
 }
+
+func (t *fileTable) cell(span lex.Span) []byte { return bytes.TrimSpace(t.text.Bytes(span)) }
 
 func (t *fileTable) Columns() []string { return t.columns }
 
@@ -205,7 +210,7 @@ func (t *fileTable) Cells(cells []lex.Span, text *lex.Text, column int, rows []u
 	}
 	for i, cell := range cells {
 		start := len(text.Extra)
-		text.Extra = scan.Append(text.Extra, t.text.Bytes(cell))
+		text.Extra = scan.Append(text.Extra, t.cell(cell))
 		cells[i] = text.Since(start)
 	}
 }
@@ -215,7 +220,7 @@ func (t *fileTable) firstCells(column int) iter.Seq[[]byte] {
 	const polled = 10_000
 	return func(yield func([]byte) bool) {
 		for _, cell := range t.cells[column][1:min(len(t.cells[column]), polled)] {
-			if !yield(t.text.Bytes(cell)) {
+			if !yield(t.cell(cell)) {
 				return
 			}
 		}

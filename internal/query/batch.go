@@ -35,7 +35,7 @@ type batch struct {
 	// found holds, for each of the scope's joins, the table's row for each row.
 	found [][]uint32
 
-	keys   []lex.Span
+	keys   []lex.Span // what is left of each, once fields are cut off
 	states []byte
 	values []measure.Value
 	bys    []*expr.Evaluator
@@ -86,14 +86,18 @@ func (b *batch) reset() {
 	b.Text.Data, b.Text.Extra = b.Text.Data[:0], b.Text.Extra[:0]
 }
 
+// add copies a row field by field, since a whole one is slow to read just after it was written.
 func (b *batch) add(row *rank.Row) {
-	copied := *row
-	start := len(b.Text.Data)
-	b.Text.Data, copied.Key = appendCopy(b.Text.Data, row.Key)
-	b.states, copied.State = appendCopy(b.states, row.State)
-	b.values, copied.Values = appendCopy(b.values, row.Values)
+	b.rows = slices.Grow(b.rows, 1)[:len(b.rows)+1]
+	copied, start := &b.rows[len(b.rows)-1], len(b.Text.Data)
+	copied.Count, copied.Step = row.Count, row.Step
+	b.Text.Data = scan.Append(b.Text.Data, row.Key)
+	copied.Key = slices.Clip(b.Text.Data[start:])
 	b.keys = append(b.keys, lex.Span{Start: uint32(start), End: uint32(len(b.Text.Data))})
-	b.rows = append(b.rows, copied)
+	if len(row.State)+len(row.Values)+len(copied.State)+len(copied.Values) > 0 {
+		b.states, copied.State = appendCopy(b.states, row.State)
+		b.values, copied.Values = appendCopy(b.values, row.Values)
+	}
 }
 
 func appendCopy[T any](all, some []T) (grown, copied []T) {
@@ -128,13 +132,14 @@ func (b *batch) fill() error {
 }
 
 func (b *batch) fillKeys() {
-	for row, rest := range b.keys {
-		for i, field := range b.fields {
-			span := rest
-			if i < len(b.fields)-1 {
-				span, rest = job.CutField(b.Text, rest)
-			}
-			b.Columns[field].Spans[row] = span
+	for i, field := range b.fields {
+		spans := b.Columns[field].Spans
+		if i == len(b.fields)-1 {
+			copy(spans, b.keys)
+			return
+		}
+		for row, rest := range b.keys {
+			spans[row], b.keys[row] = job.CutField(b.Text, rest)
 		}
 	}
 }

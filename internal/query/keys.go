@@ -187,7 +187,8 @@ func asRows(byStep bool, fields int, each func(*rank.Row) error) func(*record) e
 	var row rank.Row
 	var key []byte
 	return func(r *record) error {
-		if row.Record = *r; byStep {
+		row.Key, row.Count, row.State = r.Key, r.Count, r.State
+		if byStep {
 			key, row.Step = rollup.CutStep(key[:0], r.Key, fields)
 			row.Key = key
 		}

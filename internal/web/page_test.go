@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -35,18 +36,19 @@ const (
 )
 
 func TestPage(t *testing.T) {
+	t.Parallel()
 	b := browser.New(t)
+	var running sync.WaitGroup // all at once, since they mostly wait
+	defer running.Wait()
 	for name, test := range map[string]func(*testing.T, *browser.Browser){
 		"follows a log":               pageFollowsALog,
 		"filters and searches":        pageFiltersAndSearches,
 		"shows periods in their zone": pageShowsPeriods,
 		"works behind a proxy":        pageWorksBehindAProxy,
+		"works beside five others":    pageWorksBesideOthers,
 		"lists every source":          pageListsEverySource,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, b)
-		})
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, b) }) })
 	}
 }
 
@@ -166,7 +168,7 @@ func pageShowsPeriods(t *testing.T, b *browser.Browser) {
 	page.AwaitPart("#remark", "This job counts in buckets of 1d, so the totals are of ")
 }
 
-// pageWorksBehindAProxy has HTTPS over HTTP/1.1, a sub-path and a token between six pages and the server.
+// pageWorksBehindAProxy has HTTPS over HTTP/1.1, a sub-path and a token between the page and the server.
 func pageWorksBehindAProxy(t *testing.T, b *browser.Browser) {
 	config, downloads := testConfig(), t.TempDir()
 	config.Token = "sésame-ouvre-toi"
@@ -210,22 +212,29 @@ func pageWorksBehindAProxy(t *testing.T, b *browser.Browser) {
 	silenced.Store("/top")
 	page.Type("#measure", kb.ArrowDown)
 	page.Await(dimming, "0.35")
+	page.Await(`(window.timeout = AbortSignal.timeout, AbortSignal.timeout = (ms) => timeout.call(AbortSignal, ms / 10), "hurried")`, "hurried")
 	silenced.Store("/")
 	page.AwaitShown("#live, #health", "Not live", "Unknown")
 	silenced.Store("nothing")
+	page.Await(`(AbortSignal.timeout = timeout, "patient")`, "patient")
 	page.AwaitShown("#live,"+ranking, "Live", "Peru · =jam", "5")
 	page.Await(dimming, "1")
+}
 
-	pages := []*browser.Tab{page}
-	for range 5 {
-		other := b.Open(t, link)
-		other.AwaitShown("h1", "This server needs its token")
-		other.Type("#token", config.Token+kb.Enter)
-		pages = append(pages, other)
+// pageWorksBesideOthers has six pages share the six connections that a browser allows a host over HTTP/1.1.
+func pageWorksBesideOthers(t *testing.T, b *browser.Browser) {
+	s := newSite(t, testConfig())
+	s.push("wordcount", "tea\n").expect(http.StatusOK)
+	var pages []*browser.Tab
+	for range 6 {
+		pages = append(pages, b.Open(t, s.queries))
 	}
-	s.push("sales", strings.Repeat("2026-03-03,Chad,tea,3\n", 3), bearer).expect(http.StatusOK)
-	for _, each := range pages {
-		each.AwaitShown("#ranking .key", "Chad · tea")
+	for _, page := range pages {
+		page.AwaitShown(ranking, "tea", "1")
+	}
+	s.push("wordcount", "jam jam\n").expect(http.StatusOK)
+	for _, page := range pages {
+		page.AwaitShown(ranking, "jam", "2", "tea", "1")
 	}
 }
 

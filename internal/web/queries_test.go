@@ -113,6 +113,7 @@ func TestLongDumpIsWhole(t *testing.T) {
 }
 
 func TestMissingPartitionIsNamed(t *testing.T) {
+	t.Parallel()
 	dir, err := datadir.Claim(t.TempDir())
 	testbed.Check(t, err)
 	noWorkers := func(*bus.Bus) (func(), error) { return func() {}, nil }

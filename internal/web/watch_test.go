@@ -45,6 +45,7 @@ func TestRequestsShareTheNextRoundAndNeverARunningOne(t *testing.T) {
 }
 
 func TestWatchFollowsAJobFromBeforeItsStartToItsEnd(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, testConfig())
 	top, jobs := s.watch("/v1/jobs/wordcount/top?watch"), s.watch("/v1/jobs/wordcount?watch")
 	top.await(`"rows":[]`)
