@@ -52,7 +52,7 @@ func (t Totals) Answer(ctx context.Context, read *codec.Read, answer *codec.Answ
 		t.Plan = t.Plan.Rekeyed(read.Rollup.Names)
 	}
 	if read.Rollup.CountsOnly {
-		t.Plan = t.Plan.WithoutMeasures()
+		t.Plan = t.Plan.WithMeasures(nil)
 	}
 	switch read.Kind {
 	case codec.ReadTop:
@@ -116,7 +116,7 @@ func (t Totals) find(ctx context.Context, lease *budget.Lease, view segment.View
 	counts.Measures = nil
 	if t.Summary != nil && view.Window == nil {
 		answer.Census = t.Summary.Census
-	} else if _, answer.Census, err = rankAll(ctx, lease, counts, rank.Default(t.Plan.WithoutMeasures(), 1)); err != nil {
+	} else if _, answer.Census, err = rankAll(ctx, lease, counts, rank.Default(t.Plan.WithMeasures(nil), 1)); err != nil {
 		return err
 	}
 	answer.Records, err = view.Find(ctx, keys)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"sort"
 	"strconv"
+	"sync"
 	"time"
 
 	"tally/internal/zone"
@@ -85,13 +86,13 @@ func (c Calendar) Start(bucket int64) time.Time {
 	return time.Unix(start, 0).In(c.Zone)
 }
 
-var longUnits = regexp.MustCompile(`^(\d{1,4})([dw])(.*)$`)
+var longUnits = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,4})([dw])(.*)$`) })
 
 // ParseDuration reads a length of time above zero: 90s, 10m, 1h30m, 30d or 2w.
 func ParseDuration(text string) (time.Duration, error) {
 	var days int
 	rest := text
-	if parts := longUnits.FindStringSubmatch(text); parts != nil {
+	if parts := longUnits().FindStringSubmatch(text); parts != nil {
 		if days, _ = strconv.Atoi(parts[1]); parts[2] == "w" {
 			days *= 7
 		}

@@ -130,7 +130,7 @@ func (c *compiler) addMeasure(text string) error {
 	switch i := lex.IndexOfName(c.MeasureNames(), m.Name); {
 	case i >= 0 && c.Measures[i].Kind == m.Kind && strings.EqualFold(c.nameOf(c.Inputs[i]), c.nameOf(e)):
 		return nil
-	case i >= 0 || name != "" && (strings.EqualFold(name, "count") || lex.IndexOfName(c.Key, name) >= 0):
+	case i >= 0 || name != "" && (lex.IndexOfName(c.Key, name) >= 0 || lex.IndexOfName([]string{"count", "key"}, name) >= 0):
 		return fmt.Errorf("two columns are named %q", m.Name)
 	}
 	c.Measures = append(c.Measures, m.In(c.Calendar.Zone))
@@ -207,11 +207,6 @@ func (p *Plan) IsNumeric(field int) bool { return p.Reads(field, expr.Number) }
 // IsKey reports whether one of the Fields is part of the key as it stands.
 func (p *Plan) IsKey(field int) bool {
 	return slices.ContainsFunc(p.Keys, func(e *expr.Expr) bool { return e.IsField() && e.Fields()[0] == FirstField+field })
-}
-
-// IsTested reports whether a condition reads one of the Fields.
-func (p *Plan) IsTested(field int) bool {
-	return slices.ContainsFunc(p.Conditions, func(e *expr.Expr) bool { return slices.Contains(e.Fields(), FirstField+field) })
 }
 
 // ArrayField returns the one of the Fields whose JSON arrays give a key for each element, or -1.

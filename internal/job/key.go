@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
 
+	"tally/internal/lex"
 	"tally/internal/scan"
 )
 
@@ -57,6 +58,36 @@ func AppendLeadingField(key, field []byte) []byte {
 	return append(key, FieldEnd)
 }
 
+// AppendField appends one of a key's fields, which must come in order.
+func AppendField(key, field []byte, isLast bool) []byte {
+	if isLast {
+		return append(key, field...)
+	}
+	return AppendLeadingField(key, field)
+}
+
+// AppendUnescaped appends the text of a key field that is not the last.
+func AppendUnescaped(dst, field []byte) []byte {
+	for i := bytes.IndexByte(field, escape); i >= 0 && i+1 < len(field); i = bytes.IndexByte(field, escape) {
+		dst = append(append(dst, field[:i]...), field[i+1]-1)
+		field = field[i+2:]
+	}
+	return append(dst, field...)
+}
+
+// CutField returns the first field of a key in text.Data, and the rest of the key. It is not for the last field.
+func CutField(text *lex.Text, key lex.Span) (field, rest lex.Span) {
+	stored, _, _ := bytes.Cut(text.Bytes(key), []byte{FieldEnd})
+	end := key.Start + uint32(len(stored))
+	rest = lex.Span{Start: min(end+1, key.End), End: key.End}
+	if bytes.IndexByte(stored, escape) < 0 {
+		return lex.Span{Start: key.Start, End: end}, rest
+	}
+	start := len(text.Extra)
+	text.Extra = AppendUnescaped(text.Extra, stored)
+	return text.Since(start), rest
+}
+
 // KeyField returns one field of a key as it is stored, escapes and all.
 func (p *Plan) KeyField(key []byte, field int) []byte {
 	for range field {
@@ -68,13 +99,13 @@ func (p *Plan) KeyField(key []byte, field int) []byte {
 	return key
 }
 
-var unescape = strings.NewReplacer("\x01\x01", "\x00", "\x01\x02", "\x01")
-
 // SplitKey returns a key's fields.
 func (p *Plan) SplitKey(key string) []string {
 	fields := strings.SplitN(key, "\x00", len(p.Key))
 	for i := range fields[:len(fields)-1] {
-		fields[i] = unescape.Replace(fields[i])
+		if strings.IndexByte(fields[i], escape) >= 0 {
+			fields[i] = string(AppendUnescaped(nil, []byte(fields[i])))
+		}
 	}
 	return fields
 }
@@ -144,6 +175,3 @@ func (n *Normalizer) appendField(dst, field []byte, lower bool) []byte {
 	}
 	return dst
 }
-
-// IsEmptyKey reports whether every field of a normalised key is empty.
-func (p *Plan) IsEmptyKey(key []byte) bool { return len(key) < len(p.Key) }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"tally/internal/expr"
@@ -42,11 +43,11 @@ type Plan struct {
 }
 
 // A name is safe in a NATS subject, a URL path and a metric label.
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
+var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`) })
 
 // CheckName refuses a name that no job can have.
 func CheckName(name string) error {
-	if !validName.MatchString(name) || len([]rune(name)) > 64 {
+	if !validName().MatchString(name) || len([]rune(name)) > 64 {
 		return fmt.Errorf("job name %q must be 1 to 64 letters, digits, '_', '.' or '-', and start with none of the last two", name)
 	}
 	return nil

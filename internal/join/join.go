@@ -13,10 +13,8 @@ import (
 	"sync"
 
 	"tally/internal/lex"
-	"tally/internal/number"
 	"tally/internal/scan"
 	"tally/internal/source"
-	"tally/internal/stamp"
 )
 
 // A Table is rows of named columns, in which a value finds at most one row. It is safe for concurrent use.
@@ -26,10 +24,8 @@ type Table interface {
 	Finder(lower bool) (Finder, error)
 	// Cells sets the span of each row's cell in a column, which it adds to text.
 	Cells(cells []lex.Span, text *lex.Text, column int, rows []uint32)
-	// Notation returns how a column writes numbers.
-	Notation(column int) number.Notation
-	// DateOrder returns the order of day and month, if some date in a column shows it.
-	DateOrder(column int) stamp.Order
+	// Spelling returns how a column writes its values.
+	Spelling(column int) Spelling
 }
 
 // NoRow is the row of a value that a table lacks. Its cells are empty.

@@ -17,7 +17,6 @@ import (
 	"tally/internal/lex"
 	"tally/internal/number"
 	"tally/internal/source"
-	"tally/internal/stamp"
 )
 
 // A database is a MaxMind DB. A row is one more than the offset of a record, and a column is a path in it, such as country.iso_code.
@@ -94,10 +93,9 @@ func addPaths(paths map[string][]any, name string, path []any, value any) {
 	}
 }
 
-func (d *database) Columns() []string            { return d.columns }
-func (d *database) Finder(bool) (Finder, error)  { return d, nil }
-func (d *database) DateOrder(int) stamp.Order    { return "" }
-func (d *database) Notation(int) number.Notation { return number.Notation{Mark: '.'} }
+func (d *database) Columns() []string           { return d.columns }
+func (d *database) Finder(bool) (Finder, error) { return d, nil }
+func (d *database) Spelling(int) Spelling       { return Spelling{Notation: number.Notation{Mark: '.'}} }
 
 // Find takes an address, also with a port, or a network such as the function net gives.
 func (d *database) Find(rows []uint32, text *lex.Text, values []lex.Span) {

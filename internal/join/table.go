@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"math"
 	"os"
 	"slices"
@@ -18,10 +17,8 @@ import (
 	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
-	"tally/internal/number"
 	"tally/internal/scan"
 	"tally/internal/source"
-	"tally/internal/stamp"
 )
 
 // A fileTable is a file's text, with a span for each cell. Rows are found by the first column.
@@ -215,38 +212,15 @@ func (t *fileTable) Cells(cells []lex.Span, text *lex.Text, column int, rows []u
 	}
 }
 
-// firstCells yields as much of a column as tells how it is written.
-func (t *fileTable) firstCells(column int) iter.Seq[[]byte] {
+func (t *fileTable) Spelling(column int) Spelling {
 	const polled = 10_000
-	return func(yield func([]byte) bool) {
+	s := SpellingOf(func(yield func([]byte) bool) {
 		for _, cell := range t.cells[column][1:min(len(t.cells[column]), polled)] {
 			if !yield(t.cell(cell)) {
 				return
 			}
 		}
-	}
-}
-
-func (t *fileTable) Notation(column int) number.Notation {
-	notation := number.Notation{PointMayGroup: t.pointMayGroup}
-	var poll number.Poll
-	for cell := range t.firstCells(column) {
-		poll.Add(cell)
-		if unit := number.Unit(cell); unit != nil && !notation.OneUnit {
-			notation.OneUnit, notation.Unit = true, string(unit)
-		}
-	}
-	notation.Mark = poll.Mark()
-	return notation
-}
-
-func (t *fileTable) DateOrder(column int) stamp.Order {
-	for cell := range t.firstCells(column) {
-		var date stamp.Stamp
-		date.Scan(cell)
-		if order, _ := date.Order(); order != "" {
-			return order
-		}
-	}
-	return ""
+	})
+	s.Notation.PointMayGroup = s.Notation.PointMayGroup || t.pointMayGroup
+	return s
 }

@@ -1,13 +1,16 @@
 package query
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"tally/internal/codec"
 	"tally/internal/expr"
 	"tally/internal/job"
+	"tally/internal/join"
 	"tally/internal/rank"
 	"tally/internal/rollup"
 )
@@ -15,7 +18,7 @@ import (
 // checkKeySteps tries --join, --where and --group on the job's first keys. What those leave in doubt, all keys decide.
 func (q *question) checkKeySteps(ctx context.Context) error {
 	const sampled = 100
-	if len(q.tables)+len(q.where) == 0 && !slices.ContainsFunc(q.group, q.isComputed) {
+	if !q.computesWithKeys() {
 		return nil
 	}
 	_, answers, err := q.read(ctx, codec.Read{Kind: codec.ReadTop, Question: rank.Question{N: sampled}}, nil)
@@ -23,6 +26,7 @@ func (q *question) checkKeySteps(ctx context.Context) error {
 		return err
 	}
 	s, sample := q.keyScope, rowsOf(answers)
+	q.learnSpellings(sample)
 	n := s.need(slices.Concat(q.where, q.group)...)
 	for j := range s.joins {
 		s.addJoinNeed(n, j)
@@ -49,6 +53,28 @@ func (q *question) checkKeySteps(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// computesWithKeys reports whether the request may do more with the key's fields than to group by them.
+func (p *plan) computesWithKeys() bool {
+	rowSteps := strings.ToLower(strings.Join(slices.Concat(p.Show, p.Having, p.By), "\n"))
+	isInRowSteps := func(field keyField) bool { return strings.Contains(rowSteps, strings.ToLower(field.Name)) }
+	return len(p.tables)+len(p.where) > 0 || slices.ContainsFunc(p.group, p.isComputed) || slices.ContainsFunc(p.resultKey, isInRowSteps)
+}
+
+// learnSpellings keeps what some keys show of how to read the others. A field with no comma and no order of dates needs nothing.
+func (p *plan) learnSpellings(sample []*rank.Row) {
+	for field := range p.spellings {
+		var values [][]byte
+		for _, row := range sample {
+			values = append(values, p.job.KeyField(row.Key, field))
+		}
+		spelling := join.SpellingOf(slices.Values(values))
+		hasComma := slices.ContainsFunc(values, func(value []byte) bool { return bytes.IndexByte(value, ',') >= 0 })
+		if spelling.Order != "" || spelling.Notation.PointMayGroup || spelling.Notation.Mark != 0 && hasComma {
+			p.spellings[field] = spelling
+		}
+	}
 }
 
 func (q *question) checkExpression(ctx context.Context, sample *batch, flag string, e *expr.Expr) error {

@@ -52,7 +52,7 @@ func allFields(plan *job.Plan) (positions []int) {
 func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 	s, spec, rest := p.keyScope, rollup.Spec{Now: p.now.Unix()}, &keySteps{positions: allFields(p.job)}
 	for i, condition := range p.where {
-		if p.All || !s.readsOnlyKey(condition) { // --all must see the keys that a condition drops
+		if p.All || !s.suitsPartitions(condition) { // --all must see the keys that a condition drops
 			rest.where = append(rest.where, condition)
 			continue
 		}
@@ -92,7 +92,7 @@ func (p *plan) cutDown(spec *rollup.Spec, fields []int) {
 }
 
 // isComputed reports whether a group's field is other than one of the key's own.
-func (p *plan) isComputed(e *expr.Expr) bool { return !e.IsField() || !p.keyScope.readsOnlyKey(e) }
+func (p *plan) isComputed(e *expr.Expr) bool { return !e.IsField() || !p.keyScope.suitsPartitions(e) }
 
 // keys returns the keys that pass --where, or their groups. They come in order, except that those which --all adds may
 // come last. With byStep, each two edges in a row are a step, and a key has a row for each step in which it occurs.

@@ -26,6 +26,10 @@ type plan struct {
 	// isSeries says that each row has a time.
 	isSeries bool
 
+	// jobKey is the job's key. Spellings holds what a sample has shown of each of its fields.
+	jobKey    []keyField
+	spellings []join.Spelling
+
 	keyScope *scope
 	where    []*expr.Expr
 	group    []*expr.Expr
@@ -33,7 +37,7 @@ type plan struct {
 	groupTexts []string
 	// result is the job as the answer has it: with the key of the groups, and the values of the rows.
 	result    *job.Plan
-	resultKey []expr.Field
+	resultKey []keyField
 
 	rowScope *scope
 	// added are the columns of --show, and then those that only --by needs.
@@ -73,12 +77,16 @@ func newPlan(j *job.Plan, r Request, now time.Time, memory int) (p *plan, err er
 	case r.All && len(r.Join) == 0:
 		return nil, job.Mistakef("--all adds the rows of a table, so it needs --join")
 	}
-	p = &plan{Request: r, job: j, now: now, result: j, resultKey: j.KeyColumns()}
+	p = &plan{Request: r, job: j, now: now, result: j, spellings: make([]join.Spelling, len(j.Key))}
+	for i, field := range j.KeyColumns() {
+		p.jobKey = append(p.jobKey, keyField{field, func() join.Spelling { return p.spellings[i] }})
+	}
+	p.resultKey = p.jobKey
 	p.keyScope = &scope{Scope: expr.Scope{Zone: j.Calendar.Zone, Now: now, Elsewhere: notStored}}
 	if p.tables, err = loadTables(j, r.Join, memory); err != nil {
 		return nil, err
 	}
-	p.keyScope.addKey(p.resultKey)
+	p.keyScope.addKey(p.jobKey)
 	for _, t := range p.tables {
 		if err := p.keyScope.addTable(t, r.text()); err != nil {
 			return nil, job.Mistakef("--join %s: %w", t.name, err)
@@ -98,7 +106,7 @@ func newPlan(j *job.Plan, r Request, now time.Time, memory int) (p *plan, err er
 		err = p.compileGroup()
 	}
 	if r.Counts {
-		p.result = p.result.WithoutMeasures()
+		p.result = p.result.WithMeasures(nil)
 	}
 	if r.Counts && len(r.By) == 0 {
 		p.By = []string{"count"} // a partition would rank by the job's first measure
@@ -128,7 +136,7 @@ func (p *plan) checkAll() error {
 
 // adviseHaving adds the way out to the refusal of a condition that is about totals.
 func (p *plan) adviseHaving(condition string, refusal error) error {
-	if _, err := p.newRowScope(p.job, p.job.KeyColumns()).Parse(condition); err != nil {
+	if _, err := p.newRowScope(p.job, p.jobKey).Parse(condition); err != nil {
 		return refusal
 	}
 	return job.Mistakef("--where keeps keys by their fields. For a condition on the count or a measure, write --having %s", lex.Quote(condition))
@@ -150,16 +158,22 @@ func (p *plan) compileGroup() error {
 			return job.Mistakef("--group %s names no field. For one row of all keys, give --total", lex.Quote(item))
 		case lex.IndexOfName(names, name) >= 0:
 			return job.Mistakef("--group has %s twice", lex.Quote(name))
+		case p.keyScope.Index(name) < 0 && (lex.SameName(name, "count") || p.job.MeasureIndex(name) >= 0):
+			return job.Mistakef("--group: there is a column %s already, so give this one another name", lex.Quote(name))
 		}
 		p.group, names = append(p.group, e), append(names, name)
-		p.resultKey = append(p.resultKey, expr.Field{Name: name, IsLower: e.IsField() && p.keyScope.Fields[e.Fields()[0]].IsLower})
+		field := keyField{Field: expr.Field{Name: name}}
+		if from := e.Fields()[0]; e.IsField() {
+			field.IsLower, field.spelling = p.keyScope.Fields[from].IsLower, p.keyScope.origins[from].spelling
+		}
+		p.resultKey = append(p.resultKey, field)
 	}
 	p.result = p.job.Rekeyed(names)
 	return nil
 }
 
 // newRowScope returns a scope of the count, the values and the key of rows. A table stays joined if they still have its field.
-func (p *plan) newRowScope(rows *job.Plan, key []expr.Field, values ...string) *scope {
+func (p *plan) newRowScope(rows *job.Plan, key []keyField, values ...string) *scope {
 	s := &scope{Scope: expr.Scope{Zone: p.job.Calendar.Zone, Now: p.now, HasTotals: true}}
 	if p.isGrouped() {
 		s.Elsewhere = rolledUp
@@ -184,6 +198,10 @@ func (p *plan) newRowScope(rows *job.Plan, key []expr.Field, values ...string) *
 
 // compileRows checks the steps that work on rows, which have some more values after the result's measures.
 func (p *plan) compileRows(values ...string) error {
+	p.renameMeasures(values...)
+	if p.isSeries {
+		p.renameMeasures("time")
+	}
 	s := p.newRowScope(p.result, p.resultKey, values...)
 	p.rowScope = s
 	for _, item := range s.list(p.Show) {
@@ -223,6 +241,16 @@ func (p *plan) compileRows(values ...string) error {
 	var err error
 	p.ranking, err = rank.Compile(p.result, p.Question, names()...)
 	return job.AsMistake(err)
+}
+
+// renameMeasures names a measure by what it computes, if the answer has a column of its own under that name.
+func (p *plan) renameMeasures(taken ...string) {
+	for i, m := range p.result.Measures {
+		if lex.IndexOfName(taken, m.Name) >= 0 {
+			p.result = p.result.WithMeasures(slices.Clone(p.result.Measures))
+			p.result.Measures[i].Name = m.Kind + ":" + m.Field
+		}
+	}
 }
 
 func (p *plan) addColumn(flag, item string) error {

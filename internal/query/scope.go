@@ -2,8 +2,10 @@ package query
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"tally/internal/expr"
 	"tally/internal/job"
@@ -25,6 +27,8 @@ type origin struct {
 	kind     originKind
 	position int // in a row's key or Values, or among the table's columns
 	join     int // of a table's column
+	// spelling says how a key field or a table's column writes its values. It may be nil.
+	spelling func() join.Spelling
 	// choices names the columns that a name could mean, if several tables have it.
 	choices []string
 }
@@ -59,10 +63,16 @@ func (s *scope) add(name string, kind expr.Kind, from origin) {
 	s.origins = append(s.origins, from)
 }
 
-func (s *scope) addKey(key []expr.Field) {
+// A keyField is one field of a key or a group.
+type keyField struct {
+	expr.Field
+	spelling func() join.Spelling // may be nil
+}
+
+func (s *scope) addKey(key []keyField) {
 	for i, field := range key {
-		s.Fields = append(s.Fields, field)
-		s.origins = append(s.origins, origin{kind: fromKey, position: i})
+		s.Fields = append(s.Fields, field.Field)
+		s.origins = append(s.origins, origin{kind: fromKey, position: i, spelling: field.spelling})
 	}
 }
 
@@ -92,12 +102,13 @@ func (s *scope) addTable(t *table, question string) error {
 	j := len(s.joins)
 	s.joins = append(s.joins, joined)
 	for i, column := range t.Columns() {
+		spelling := sync.OnceValue(func() join.Spelling { return t.Spelling(i) })
 		for _, name := range []string{column, t.name + "." + column, t.field + "." + column} {
 			if name != column && !strings.Contains(question, strings.ToLower(name)) {
 				continue
 			}
 			if known := s.Index(name); known < 0 {
-				s.add(name, expr.Text, origin{kind: fromTable, position: i, join: j})
+				s.add(name, expr.Text, origin{kind: fromTable, position: i, join: j, spelling: spelling})
 			} else if other := &s.origins[known]; other.kind == fromTable && other.join != j {
 				earlier := s.joins[other.join].table
 				other.choices = []string{earlier.qualify(column, t), t.qualify(column, earlier)}
@@ -155,33 +166,51 @@ func (s *scope) addJoinNeed(n need, join int) {
 	s.addNeed(n, s.joins[join].by)
 }
 
-// readsOnlyKey reports whether a partition, which has no tables, can evaluate an expression.
-func (s *scope) readsOnlyKey(e *expr.Expr) bool {
-	return !slices.ContainsFunc(e.Fields(), func(field int) bool { return s.origins[field].kind != fromKey })
+func (s *scope) spelling(field int) join.Spelling {
+	if spelling := s.origins[field].spelling; spelling != nil {
+		return spelling()
+	}
+	return join.Spelling{}
 }
 
-// reading returns how the columns of an expression write their values. Only a table's can show that.
+// suitsPartitions reports whether a partition can evaluate an expression. It has no tables, and knows no spellings.
+func (s *scope) suitsPartitions(e *expr.Expr) bool {
+	return !slices.ContainsFunc(e.Fields(), func(field int) bool {
+		return s.origins[field].kind != fromKey || s.spelling(field) != join.Spelling{} && (e.Reads(field, expr.Number) || e.Reads(field, expr.Time))
+	})
+}
+
+// reading returns how the columns of an expression write their values.
 func (s *scope) reading(e *expr.Expr) expr.Reading {
-	notation := func(field int) number.Notation {
-		if from := s.origins[field]; from.kind == fromTable {
-			return s.joins[from.join].Notation(from.position)
-		}
-		return number.Notation{}
-	}
 	var orders []stamp.Order
 	for _, field := range e.Fields() {
-		if from := s.origins[field]; from.kind == fromTable && e.Reads(field, expr.Time) {
-			orders = append(orders, s.joins[from.join].DateOrder(from.position))
-		} else if from.kind == fromKey && e.Reads(field, expr.Time) {
-			orders = append(orders, "")
+		if s.origins[field].spelling != nil && e.Reads(field, expr.Time) {
+			orders = append(orders, s.spelling(field).Order)
 		}
 	}
-	var order stamp.Order
-	if len(slices.Compact(orders)) == 1 {
-		order = orders[0]
+	reading := expr.Reading{Notation: func(field int) number.Notation { return s.spelling(field).Notation }}
+	if len(slices.Compact(orders)) == 1 && orders[0] != "" {
+		reading.NewStamps = func() expr.StampReader {
+			return orderedStamps{stamp.NewReader(s.Zone, orders[0], ""), stamp.NewReader(s.Zone, "", "")}
+		}
 	}
-	return expr.Reading{Notation: notation, NewStamps: func() expr.StampReader { return stamp.NewReader(s.Zone, order, "") }}
+	return reading
 }
+
+// orderedStamps reads dates in the order that a sample has shown. A date in the other order puts all of them in doubt.
+type orderedStamps struct{ ordered, unordered expr.StampReader }
+
+func (r orderedStamps) Read(text []byte) (unix int64, err error) {
+	if unix, err = r.ordered.Read(text); err == nil {
+		return unix, nil
+	}
+	if _, otherErr := r.unordered.Read(text); otherErr == nil {
+		return 0, errOtherOrder
+	}
+	return 0, err
+}
+
+var errOtherOrder = fmt.Errorf("is in another order than the other dates, so each of those %w", stamp.ErrAmbiguous)
 
 func (s *scope) evaluator(e *expr.Expr) *expr.Evaluator { return e.NewEvaluator(s.reading(e)) }
 

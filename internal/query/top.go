@@ -134,6 +134,7 @@ func (q *question) wholes(ctx context.Context) ([]*rank.Row, error) {
 	if err != nil {
 		return nil, err
 	}
+	copy(p.spellings, q.spellings)
 	whole := &question{plan: p, client: q.client, known: q.known, window: q.window, lease: q.lease}
 	defer whole.release()
 	groups, err := whole.keys(ctx, q.window.edges(), false, wanted(keys))

@@ -68,8 +68,7 @@ func (c *Client) Trending(ctx context.Context, r Request) (*Totals, error) {
 // They rank by the size of the change, unless --by starts with another column.
 func (p *plan) compileTrend() (compared int, err error) {
 	compared = rank.ByCount
-	result := *p.result
-	result.Measures = nil
+	var measures []measure.Measure
 	p.By = p.newRowScope(p.result, p.resultKey).list(p.By)
 	if len(p.By) == 0 {
 		p.By = []string{"count"}
@@ -78,9 +77,9 @@ func (p *plan) compileTrend() (compared int, err error) {
 		compared, p.By[0] = by, "abs(change) as `size of change`"
 	}
 	if compared != rank.ByCount {
-		result.Measures = p.job.Measures[compared:][:1]
+		measures = p.job.Measures[compared:][:1]
 	}
-	p.result = &result
+	p.result = p.result.WithMeasures(measures)
 	if err := p.compileRows("previous", "change"); err != nil || p.Total {
 		return compared, err
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/mattn/go-runewidth"
 )
@@ -18,11 +19,12 @@ type grid struct {
 type column struct {
 	heading  string
 	isNumber bool
-	// isOurs is a drawing, which needs no escaping and may hold colours.
-	isOurs bool
-	width  int
+	// isDrawing marks a bar or an arrow, which needs no escaping and may hold colours.
+	isDrawing bool
+	width     int
 }
 
+// newGrid takes the headings of its columns. One of numbers starts with #.
 func newGrid(headings ...string) *grid {
 	g := &grid{}
 	for _, heading := range headings {
@@ -34,11 +36,11 @@ func newGrid(headings ...string) *grid {
 
 func (g *grid) add(cells ...string) { g.rows = append(g.rows, cells) }
 
-var ansi = regexp.MustCompile("\x1b\\[[0-9]*m")
+var ansi = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9]*m") })
 
 func (c column) measure(cell string) int {
-	if c.isOurs {
-		cell = ansi.ReplaceAllString(cell, "")
+	if c.isDrawing {
+		cell = ansi().ReplaceAllString(cell, "")
 	}
 	return runewidth.StringWidth(cell)
 }
@@ -55,7 +57,7 @@ func (g *grid) lines(s Style, limit int) []string {
 		for i, cell := range row {
 			if cells[i] = cell; g.columns[i].isNumber {
 				cells[i] = grouped(cell)
-			} else if !g.columns[i].isOurs {
+			} else if !g.columns[i].isDrawing {
 				cells[i] = Safe(cell)
 			}
 		}
@@ -65,7 +67,7 @@ func (g *grid) lines(s Style, limit int) []string {
 	lines := make([]string, len(table))
 	for n, cells := range table {
 		for i, c := range g.columns {
-			if !c.isOurs {
+			if !c.isDrawing {
 				cells[i] = runewidth.Truncate(cells[i], c.width, "…")
 			}
 			if padding := strings.Repeat(" ", c.width-c.measure(cells[i])); c.isNumber {
@@ -94,7 +96,7 @@ func (g *grid) fit(table [][]string, limit int) {
 	for ; limit > 0 && total > limit; total-- {
 		var widest *column
 		for i := range g.columns {
-			if c := &g.columns[i]; !c.isNumber && !c.isOurs && c.width > narrowest && (widest == nil || c.width > widest.width) {
+			if c := &g.columns[i]; !c.isNumber && !c.isDrawing && c.width > narrowest && (widest == nil || c.width > widest.width) {
 				widest = c
 			}
 		}

@@ -19,8 +19,8 @@ const (
 	LeaveScreen = "\x1b[?7h\x1b[?25h\x1b[?1049l"
 )
 
-// memory is how far back rates and changes of rank look.
-const memory = 10 * time.Second
+// lookBack is how far back rates and changes of rank look.
+const lookBack = 10 * time.Second
 
 // narrow is the width below which rates and shares do not both fit.
 const narrow = 60
@@ -41,7 +41,7 @@ func (l *Live) Frame(s Style, height int, t *query.Totals, now time.Time) string
 	if len(l.past) == 0 || now.Sub(l.past[len(l.past)-1].at) >= time.Second/2 {
 		l.past = append(l.past, moment{now, t})
 	}
-	l.past = slices.DeleteFunc(l.past, func(m moment) bool { return now.Sub(m.at) > memory })
+	l.past = slices.DeleteFunc(l.past, func(m moment) bool { return now.Sub(m.at) > lookBack })
 	then := l.past[0]
 	seconds := max(now.Sub(then.at).Seconds(), 1)
 	remarks := Remarks(t)
@@ -56,7 +56,7 @@ func (l *Live) Frame(s Style, height int, t *query.Totals, now time.Time) string
 	}
 	drawn := &grid{}
 	table := tableLines(s, &visible, func(g *grid) {
-		g.columns = slices.Concat([]column{{heading: "#", isNumber: true}, {isOurs: true, width: 3}}, g.columns, []column{{heading: "per s", isNumber: true, width: 7}})
+		g.columns = slices.Concat([]column{{heading: "#", isNumber: true}, {isDrawing: true, width: 3}}, g.columns, []column{{heading: "per s", isNumber: true, width: 7}})
 		for i, row := range visible.Rows {
 			move, rate := movement(s, then.totals, i, row, seconds)
 			g.rows[i] = slices.Concat([]string{fmt.Sprint(i + 1), move}, g.rows[i], []string{rate})
@@ -71,7 +71,7 @@ func (l *Live) Frame(s Style, height int, t *query.Totals, now time.Time) string
 	}
 	l.widths = map[string]int{}
 	for _, c := range drawn.columns {
-		if !c.isOurs {
+		if !c.isDrawing {
 			l.widths[c.heading] = c.width
 		}
 	}

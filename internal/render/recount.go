@@ -29,8 +29,8 @@ func Recount(r *recount.Result, took time.Duration) []string {
 	for _, line := range Losses(r.Dropped) {
 		lines = append(lines, "  dropped: "+line)
 	}
-	if r.After.Receipt.Counted > 0 && r.After.Receipt.Dated == 0 && r.Before.Receipt.Dated > 0 {
-		lines = append(lines, "  These records have no time now, and are only in the all-time totals. A time of arrival cannot be read again.")
+	if before, after := r.Before.Receipt, r.After.Receipt; after.Dated < before.Dated && (after.Counted-after.Dated > before.Counted-before.Dated || after.Dated == 0 && after.Counted > 0) {
+		lines = append(lines, fmt.Sprintf("  With no time now, and only in the all-time totals: %s. A time of arrival cannot be read again.", Count(after.Counted-after.Dated, "record")))
 	}
 	return lines
 }

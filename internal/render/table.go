@@ -89,7 +89,7 @@ func tableLines(s Style, t *query.Totals, decorate func(*grid)) []string {
 	}
 	width := cmp.Or(s.Width, 80)
 	barWidth := min(30, width/4)
-	g.columns = append(g.columns, column{isOurs: true})
+	g.columns = append(g.columns, column{isDrawing: true})
 	for i, row := range t.Rows {
 		value, colour := t.Quantity(row), cyan
 		if value < 0 {
@@ -110,7 +110,7 @@ func bar(value, longest float64, width int) string {
 
 // seriesLines draws each key's steps, and then a sparkline for each key.
 func seriesLines(s Style, t *query.Totals) (lines []string) {
-	steps, sparks := keyGrid(t), &grid{columns: []column{{heading: "key"}, {heading: "count", isNumber: true}, {isOurs: true}}}
+	steps, sparks := keyGrid(t), &grid{columns: []column{{heading: "key"}, {heading: "count", isNumber: true}, {isDrawing: true}}}
 	steps.columns = slices.Insert(steps.columns, 0, column{heading: "time"})
 	if len(t.Times) == 0 {
 		return steps.lines(s, s.Width)
