@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -113,7 +114,6 @@ func TestLongDumpIsWhole(t *testing.T) {
 }
 
 func TestMissingPartitionIsNamed(t *testing.T) {
-	t.Parallel()
 	dir, err := datadir.Claim(t.TempDir())
 	testbed.Check(t, err)
 	noWorkers := func(*bus.Bus) (func(), error) { return func() {}, nil }
@@ -123,7 +123,14 @@ func TestMissingPartitionIsNamed(t *testing.T) {
 	config := testConfig()
 	config.Timeout = 50 * time.Millisecond
 	s := siteOn(t, b, config)
-	for _, r := range []response{s.get("/v1/jobs/chat/top"), s.get("/v1/jobs/chat/top?watch"), s.get("/v1/jobs/chat/dump"), s.push("chat", "x")} {
+	responses := make([]response, 4)
+	var asking sync.WaitGroup // at once, since each waits for the workers to answer a roll call
+	for i, kind := range []string{"top", "top?watch", "dump"} {
+		asking.Go(func() { responses[i] = s.get("/v1/jobs/chat/" + kind) })
+	}
+	responses[3] = s.push("chat", "x")
+	asking.Wait()
+	for _, r := range responses {
 		if r.expect(http.StatusServiceUnavailable, "partitions [0] are missing").header.Get("Retry-After") == "" {
 			t.Errorf("%s has no Retry-After", r.what)
 		}
