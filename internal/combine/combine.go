@@ -55,7 +55,6 @@ type Combiner struct {
 	rejects  int                // listed in the ranges
 	isMember map[ledger.ID]bool // of the bundle
 
-	fields  [][]parse.Span
 	buckets []int64
 }
 
@@ -131,6 +130,7 @@ func (c *Combiner) start(chunk *codec.Chunk) error {
 	}
 	c.result.Section = sectionOf(chunk)
 	c.table.Expect(c.Memory)
+	c.selector.RememberKeys(c.Memory / 4)
 	return nil
 }
 
@@ -197,15 +197,11 @@ func RangeOf(chunk *codec.Chunk, newline byte) ledger.Range {
 }
 
 func (c *Combiner) count(g *record.Group) {
-	c.fields = c.fields[:0]
-	for _, column := range g.Fields {
-		c.fields = append(c.fields, column.Spans)
-	}
 	buckets := c.bucketsOf(g.Times)
 	if c.isBundle() {
-		buckets = c.table.Tags(c.member(), buckets, len(c.fields[0]))
+		buckets = c.table.Tags(c.member(), buckets, g.Fields[0].Len())
 	}
-	columns, slots := c.table.Count(g.Text, c.fields, buckets, g.Weight)
+	columns, slots := c.table.Count(g.Text, g.Fields, buckets, g.Weight)
 	for m, column := range columns.Each {
 		inputs := g.Inputs(m, slots)
 		for i := int64(0); i < g.Weight && len(inputs) > 0; i++ {

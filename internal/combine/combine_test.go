@@ -150,6 +150,9 @@ func TestAFullJobMatchesTheObviousLoop(t *testing.T) {
 		seen             map[int]bool
 	}
 	for seed := range uint64(8) {
+		if seed == 4 { // a computed field comes as codes
+			d.Key = job.List{"a", `replace(b, "k$", "K")`}
+		}
 		random := rand.New(rand.NewPCG(seed, 0))
 		text, want := []byte("a,b,n,v\n"), map[string]*totals{}
 		var accounts ledger.Receipt

@@ -66,15 +66,18 @@ type Table struct {
 
 	populated int // cells
 
-	probes *[groupSize]probe
-	ids    []uint32
+	probes  *[groupSize]probe
+	ids     []uint32
+	decoder decoder
 }
 
 // Len returns how many values there are.
 func (t *Table) Len() int { return max(len(t.cells)-1, 0) }
 
 // Size returns the bytes in use.
-func (t *Table) Size() int { return len(t.cells)*cellSize + 4*len(t.index) + len(t.arena) }
+func (t *Table) Size() int {
+	return len(t.cells)*cellSize + 4*len(t.index) + len(t.arena) + 4*len(t.decoder.ids)
+}
 
 // LongSize returns the part of Size that holds long values.
 func (t *Table) LongSize() int { return len(t.arena) }
@@ -144,6 +147,7 @@ func (t *Table) Reset() {
 	t.index = t.index[:min(len(t.index), max(smallestIndex, 1<<bits.Len(uint(need))))]
 	t.cells = t.cells[:0]
 	t.arena = t.arena[:0]
+	t.decoder.book, t.decoder.ids = nil, t.decoder.ids[:0]
 }
 
 // Add returns the id of each span's value, and adds those that are new. The ids are valid until the next call.

@@ -42,7 +42,9 @@ type Evaluator struct {
 	zone    *time.Location
 	root    step
 	totals  []*total
-	memos   int
+
+	memos, memory int
+	rootMemo      *memo // nil unless the whole expression is remembered
 
 	// The batch at hand.
 	text    *lex.Text
@@ -105,10 +107,20 @@ func (ev *Evaluator) written(n *node) string { return printable(ev.expr.text[n.s
 
 func (ev *Evaluator) bytes(c *Column, row uint32) []byte { return ev.text.Bytes(c.Spans[row]) }
 
+// spansOf returns some rows of a field, one after another. Unless they are all, they are in the memory of buffer.
+func (ev *Evaluator) spansOf(field int, rows []uint32, buffer *[]lex.Span) []lex.Span {
+	spans := ev.columns[field].Spans
+	if len(rows) == ev.size {
+		return spans[:ev.size]
+	}
+	*buffer = scan.Pick(*buffer, spans, rows)
+	return *buffer
+}
+
 // add returns the span of a copy of text.
 func (ev *Evaluator) add(text []byte) lex.Span {
 	start := len(ev.text.Extra)
-	ev.text.Extra = append(ev.text.Extra, text...)
+	ev.text.Extra = scan.Append(ev.text.Extra, text)
 	return ev.text.Since(start)
 }
 

@@ -8,8 +8,36 @@ import (
 	"tally/internal/scan"
 )
 
-// memoBytes is the size of all an evaluator's memos. Each is emptied when it has its share.
+// memoBytes is the least size of all an evaluator's memos. Each is emptied when it has its share.
 const memoBytes = 8 << 20
+
+// Remember gives the evaluator's memos so many bytes, if that is more than they always have.
+func (ev *Evaluator) Remember(size int) { ev.memory = size }
+
+// Encode is Eval for an expression of Text. It returns a code for each row, which spares whoever counts
+// the values from hashing them again. If it cannot, the column has no Book. There are no faults.
+func (ev *Evaluator) Encode(batch Batch, rows []uint32) dict.Column {
+	m := ev.rootMemo
+	if m == nil || len(rows) == 0 {
+		return dict.Column{}
+	}
+	ev.begin(batch, rows)
+	if !m.isUseful() || len(m.faults) > 0 {
+		return dict.Column{}
+	}
+	codes := m.learn(rows)
+	if len(m.faults) > 0 {
+		return dict.Column{}
+	}
+	if len(rows) < ev.size {
+		m.codes = scan.Resize(m.codes, ev.size)
+		for i, row := range rows {
+			m.codes[row] = codes[i]
+		}
+		codes = m.codes
+	}
+	return dict.Column{Codes: codes, Book: m.book}
+}
 
 // worthRemembering reports whether the node depends only on the text of one
 // field, and costs more than looking that text up.
@@ -39,8 +67,8 @@ type memo struct {
 	compute step
 
 	texts   dict.Table
-	results Column   // by the id of the field's text
-	text    lex.Text // of the results
+	results Column         // by the id of the field's text
+	book    *dict.Codebook // the same, if they are Text
 	faults  map[uint32][]Fault
 
 	lookups int // since the memo was emptied
@@ -48,26 +76,34 @@ type memo struct {
 
 	spans            []lex.Span
 	freshRows, fresh []uint32 // the first row of each new text, and its id
-	starts           []uint32
+	starts, codes    []uint32
 	out              Column
 }
 
 func (ev *Evaluator) remember(n *node, field int, compute step) step {
-	m := &memo{ev: ev, kind: n.kind, field: field, compute: compute, faults: map[uint32][]Fault{}}
+	m := &memo{ev: ev, kind: n.kind, field: field, compute: compute, book: &dict.Codebook{}, faults: map[uint32][]Fault{}}
 	ev.memos++
+	if n == ev.expr.root {
+		ev.rootMemo = m
+	}
 	return m.run
 }
 
-func (m *memo) run(rows []uint32) *Column {
-	if m.size() >= memoBytes/m.ev.memos {
+// isUseful empties a memo that is full, and reports whether the next rows should be looked up.
+func (m *memo) isUseful() bool {
+	m.texts.Room = max(m.ev.memory, memoBytes) / m.ev.memos
+	if m.size() >= m.texts.Room {
 		m.empty()
 	}
-	if m.bypass > 0 {
+	return m.bypass <= 0
+}
+
+func (m *memo) run(rows []uint32) *Column {
+	if !m.isUseful() {
 		m.bypass -= len(rows)
 		return m.compute(rows)
 	}
-	ids := m.lookUp(rows)
-	m.computeFresh()
+	ids := m.learn(rows)
 	m.out.Resize(m.kind, m.ev.size)
 	m.out.copyRows(m.kind, rows, &m.results, ids)
 	if m.kind == Text {
@@ -81,7 +117,7 @@ func (m *memo) run(rows []uint32) *Column {
 
 // copyTexts moves the results of some rows to the batch's text. They lie all over the memo's, so they are first fetched together.
 func (m *memo) copyTexts(rows []uint32) {
-	spans, results := m.out.Spans, m.text.Extra
+	spans, results := m.out.Spans, m.book.Text.Extra
 	m.starts = scan.Resize(m.starts, len(rows))
 	for i, row := range rows {
 		m.starts[i] = spans[row].Start
@@ -100,7 +136,7 @@ func (m *memo) copyTexts(rows []uint32) {
 
 func (m *memo) size() int {
 	const perResult, perFault = 16, 256
-	return m.texts.Size() + m.texts.Len()*perResult + len(m.text.Extra) + len(m.faults)*perFault
+	return m.texts.Size() + m.texts.Len()*perResult + len(m.book.Text.Extra) + len(m.faults)*perFault
 }
 
 func (m *memo) empty() {
@@ -108,44 +144,50 @@ func (m *memo) empty() {
 		m.bypass = 32 * m.lookups
 	}
 	m.texts.Reset()
-	m.text.Extra = m.text.Extra[:0]
+	m.book = &dict.Codebook{Text: lex.Text{Extra: m.book.Text.Extra[:0]}} // codes now mean other values
 	clear(m.faults)
 	m.lookups = 0
 }
 
-// lookUp returns the id of each row's text, and lists those that are new.
-func (m *memo) lookUp(rows []uint32) (ids []uint32) {
+// learn returns the id of each row's text, once it has the results of those that are new.
+func (m *memo) learn(rows []uint32) (ids []uint32) {
 	m.lookups += len(rows)
-	m.spans = scan.Resize(m.spans, len(rows))
-	column := m.ev.columns[m.field].Spans
-	for i, row := range rows {
-		m.spans[i] = column[row]
-	}
-	last := uint32(m.texts.Len())
-	ids = m.texts.Add(m.ev.text, m.spans)
-	m.freshRows, m.fresh = m.freshRows[:0], m.fresh[:0]
-	for i := 0; int(last) < m.texts.Len(); i++ {
-		if ids[i] > last {
-			last = ids[i]
-			m.freshRows = append(m.freshRows, rows[i])
-			m.fresh = append(m.fresh, last)
+	known := m.texts.Len()
+	ids = m.texts.Add(m.ev.text, m.ev.spansOf(m.field, rows, &m.spans))
+	if m.texts.Len() > known {
+		m.freshRows = firstRows(scan.Resize(m.freshRows, m.texts.Len()-known), rows, ids, uint32(known+1))
+		m.fresh = m.fresh[:0]
+		for id := known + 1; id <= m.texts.Len(); id++ {
+			m.fresh = append(m.fresh, uint32(id))
 		}
+		m.computeFresh()
 	}
 	return ids
 }
 
-func (m *memo) computeFresh() {
-	if len(m.fresh) == 0 {
-		return
+// firstRows fills dst with the row at which each id first occurs, from the given one up. Ids first occur in their order.
+//
+//go:noinline
+func firstRows(dst, rows, ids []uint32, first uint32) []uint32 {
+	rows = rows[:len(ids)]
+	for i, n := 0, 0; i < len(ids) && n < len(dst); i++ {
+		dst[n] = rows[i]
+		n += lex.One(ids[i] == first+uint32(n))
 	}
+	return dst
+}
+
+func (m *memo) computeFresh() {
 	earlier := len(m.ev.faults)
 	m.results.Resize(m.kind, m.texts.Len()+1)
 	m.results.copyRows(m.kind, m.fresh, m.compute(m.freshRows), m.freshRows)
-	if m.kind == Text {
+	if book := m.book; m.kind == Text {
+		book.Spans = m.results.Spans
 		for _, id := range m.fresh {
-			start := len(m.text.Extra)
-			m.text.Extra = append(m.text.Extra, m.ev.text.Bytes(m.results.Spans[id])...)
-			m.results.Spans[id] = m.text.Since(start)
+			start, text := len(book.Text.Extra), m.ev.text.Bytes(book.Spans[id])
+			book.Text.Extra = scan.Append(book.Text.Extra, text)
+			book.Spans[id] = book.Text.Since(start)
+			book.Longest = max(book.Longest, uint32(len(text)))
 		}
 	}
 	for _, fault := range m.ev.faults[earlier:] {

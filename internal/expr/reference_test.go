@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"tally/internal/dict"
 	"tally/internal/lex"
 )
 
@@ -41,7 +42,7 @@ func oneOf[T any](g generator, options ...T) T { return options[g.IntN(len(optio
 func (g generator) record() record {
 	number := func() string {
 		return oneOf(g, "", "-", "oops", "0", fmt.Sprint(g.IntN(12)), fmt.Sprint(g.IntN(2e9)), fmt.Sprintf(" %d ", -g.IntN(50)),
-			fmt.Sprintf("%d.%02d", g.IntN(30), g.IntN(100)), "9223372036854775807", "0.000000000000000000007")
+			fmt.Sprintf("%d.%02d", g.IntN(30), g.IntN(100)), "94906267", "94906265", "9223372036854775807", "0.000000000000000000007")
 	}
 	text := func() string {
 		return oneOf(g, "", "ab", " ab ", "Ab", "a/b/c", "b", "caf\u00e9", "cafe\u0301", "\u00a0ab", "x1/y22", fmt.Sprint("k", g.IntN(300)))
@@ -80,7 +81,7 @@ func (g generator) number(depth int) numberTerm {
 		if name := oneOf(g, "m", "n", ""); name != "" {
 			return numberTerm{name, func(r record) *big.Rat { return rat(r[name]) }}
 		}
-		constant := oneOf(g, "0.5", "3.0", "10.25", "1e3")
+		constant := oneOf(g, "0.5", "3.0", "10.25", "1e3", "0.0", "9007199515875289.0")
 		return numberTerm{constant, func(record) *big.Rat { return rat(constant) }}
 	}
 	a, b := g.number(depth-1), g.number(g.IntN(depth))
@@ -250,9 +251,15 @@ func TestRandomExpressionsMatchTheReference(t *testing.T) {
 				}
 			}
 			batch := batchOf(scope.Fields, records)
-			column := evaluator.Eval(batch, rows)
+			var column dict.Column
+			if g.IntN(2) == 0 {
+				column = evaluator.Encode(batch, rows)
+			}
+			if column.Book == nil {
+				column.Spans = evaluator.Eval(batch, rows).Spans
+			}
 			for _, row := range rows {
-				if got := string(batch.Text.Bytes(column.Spans[row])); got != want.eval(records[row]) {
+				if got := string(column.Value(batch.Text, int(row))); got != want.eval(records[row]) {
 					t.Fatalf("seed %d: %s of %q is %q, want %q", seed, want.text, records[row], got, want.eval(records[row]))
 				}
 			}

@@ -89,16 +89,18 @@ func replace(c *call) bool {
 	limit := max(len(text), maxGrowth)
 	copied := 0
 	for match := range c.regex.Matches(text, &c.groups) {
-		give(c, text[copied:match[0]])
+		out := scan.Append(c.out, text[copied:match[0]])
 		copied = match[1]
-		for i := 0; i < len(with) && len(c.out) <= limit; i++ {
+		for i := 0; i < len(with) && len(out) <= limit; i++ {
 			if (with[i] == '$' || with[i] == '\\') && i+1 < len(with) && lex.IsDigit(with[i+1]) && 2*int(with[i+1]-'0') < len(match) {
 				i++
-				give(c, group(text, match, int(with[i]-'0')))
+				out = append(out, group(text, match, int(with[i]-'0'))...)
 			} else {
-				c.out = append(c.out, with[i])
+				out = append(out, with[i])
 			}
 		}
+		c.out = out
 	}
-	return give(c, text[copied:]) && len(c.out) <= limit
+	c.out = scan.Append(c.out, text[copied:])
+	return len(c.out) <= limit
 }

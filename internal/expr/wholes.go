@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"encoding/binary"
 	"math"
 
 	"tally/internal/lex"
@@ -53,9 +52,9 @@ func (ev *Evaluator) wholeStep(n *node) wholeStep {
 			return out[:len(rows)]
 		}
 	case n.op == opConvert && n.args[0].op == opField && n.args[0].kind == Text:
+		var picked []lex.Span
 		return func(rows []uint32) []float64 {
-			out = scan.Resize(out, len(rows))
-			readWholes(out, rows, ev.columns[n.args[0].field].Spans, ev.text.Data)
+			out = scan.Wholes(out, ev.text.Data, ev.spansOf(n.args[0].field, rows, &picked))
 			return out
 		}
 	case n.op == opArithmetic && n.sign != '/':
@@ -68,20 +67,6 @@ func (ev *Evaluator) wholeStep(n *node) wholeStep {
 		}
 	}
 	return nil
-}
-
-func readWholes(out []float64, rows []uint32, spans []lex.Span, data []byte) {
-	const word = 8
-	out, data = out[:len(rows)], data[:len(data):len(data)]
-	for i, row := range rows {
-		if start := int(spans[row].Start); start+word <= len(data) {
-			if whole, isWhole := scan.DigitsIn(binary.LittleEndian.Uint64(data[start:start+word]), int(spans[row].End)-start); isWhole {
-				out[i] = float64(whole)
-				continue
-			}
-		}
-		out[i] = math.NaN()
-	}
 }
 
 func computeWholes(out, xs, ys []float64, sign byte) {

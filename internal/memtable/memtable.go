@@ -8,6 +8,7 @@ package memtable
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"tally/internal/dict"
 	"tally/internal/job"
@@ -39,7 +40,7 @@ type Table struct {
 	tags   []int64
 	// key and keyFields hold the one key that Add or AddDated was given.
 	key       lex.Text
-	keyFields [][]lex.Span
+	keyFields []dict.Column
 	drafts    parallel.Pool[drafter]
 }
 
@@ -97,9 +98,9 @@ func (t *Table) IsNew() bool { return t.keys.Size() == 0 }
 
 func (t *Table) hasTuples() bool { return len(t.fields) > 1 }
 
-// Count counts weight records of each key, given as a column of spans for each field. Buckets is empty, or dates each key.
+// Count counts weight records of each key, given as a column for each field. Buckets is empty, or dates each key.
 // It returns where to add their measures: some columns, and a slot for each key. Those are valid until the next call.
-func (t *Table) Count(text *lex.Text, fields [][]lex.Span, buckets []int64, weight int64) (*measure.Columns, []uint32) {
+func (t *Table) Count(text *lex.Text, fields []dict.Column, buckets []int64, weight int64) (*measure.Columns, []uint32) {
 	ids := t.identify(text, fields)
 	t.keys.Increment(ids)
 	if weight > 1 {
@@ -117,23 +118,23 @@ func (t *Table) Count(text *lex.Text, fields [][]lex.Span, buckets []int64, weig
 }
 
 // identify returns the id of each key.
-func (t *Table) identify(text *lex.Text, fields [][]lex.Span) []uint32 {
+func (t *Table) identify(text *lex.Text, fields []dict.Column) []uint32 {
 	if !t.hasTuples() {
-		return t.keys.Add(text, fields[0])
+		return t.keys.AddColumn(text, fields[0])
 	}
-	t.startTuples(len(fields[0]))
-	for field, spans := range fields {
-		t.setField(field, t.identifyValues(field, text, spans))
+	n := fields[0].Len()
+	t.startTuples(n)
+	for field, column := range fields {
+		t.setField(field, t.identifyValues(field, text, column))
 	}
-	return t.keys.Add(&t.tuples, t.spans[:len(fields[0])])
+	return t.keys.Add(&t.tuples, t.spans[:n])
 }
 
 // identifyValues hashes a value only once if all spans are the same, as they are beside the many pieces of one long record.
-func (t *Table) identifyValues(field int, text *lex.Text, spans []lex.Span) []uint32 {
-	for _, span := range spans {
-		if span != spans[0] {
-			return t.fields[field].Add(text, spans)
-		}
+func (t *Table) identifyValues(field int, text *lex.Text, column dict.Column) []uint32 {
+	spans := column.Spans
+	if column.Book != nil || slices.ContainsFunc(spans, func(span lex.Span) bool { return span != spans[0] }) {
+		return t.fields[field].AddColumn(text, column)
 	}
 	id := t.fields[field].Add(text, spans[:1])[0]
 	t.same = scan.Resize(t.same, len(spans))
@@ -185,7 +186,7 @@ func (t *Table) identifyKey(key []byte) uint32 {
 		}
 		start := len(t.key.Data)
 		t.key.Data = append(t.key.Data, value...)
-		t.keyFields[field] = append(t.keyFields[field][:0], lex.Span{Start: uint32(start), End: uint32(len(t.key.Data))})
+		t.keyFields[field].Spans = append(t.keyFields[field].Spans[:0], lex.Span{Start: uint32(start), End: uint32(len(t.key.Data))})
 	}
 	return t.identify(&t.key, t.keyFields)[0]
 }

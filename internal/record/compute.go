@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"tally/internal/dict"
 	"tally/internal/expr"
 	"tally/internal/format/parse"
 	"tally/internal/job"
@@ -20,7 +21,7 @@ type computer struct {
 	inputs     []*expr.Evaluator // nil for a measure with the input of an earlier one
 	sameAs     []int             // the first measure with each one's input
 
-	keys   [][]parse.Span // by key field, then row
+	keys   []dict.Column  // by key field, then row
 	values []*expr.Column // by measure
 
 	// elements computes the key's last field for the elements of JSON arrays.
@@ -32,7 +33,7 @@ func newComputer(parser *parse.Parser) computer {
 	plan, reading := parser.Plan, parser.Reading()
 	c := computer{
 		operands: parser.NewOperands(),
-		keyParts: make([]*expr.Evaluator, len(plan.Keys)), keys: make([][]parse.Span, len(plan.Keys)),
+		keyParts: make([]*expr.Evaluator, len(plan.Keys)), keys: make([]dict.Column, len(plan.Keys)),
 		inputs: make([]*expr.Evaluator, len(plan.Inputs)), values: make([]*expr.Column, len(plan.Inputs)),
 	}
 	for _, e := range plan.Conditions {
@@ -54,6 +55,15 @@ func newComputer(parser *parse.Parser) computer {
 		c.elementBatch.Columns = make([]expr.Column, job.FirstField+len(plan.Fields))
 	}
 	return c
+}
+
+// RememberKeys lets the key's expressions remember their results in so many bytes, if that is more than they have.
+func (c *computer) RememberKeys(size int) {
+	for _, part := range c.keyParts {
+		if part != nil {
+			part.Remember(size / len(c.keyParts))
+		}
+	}
 }
 
 // filter leaves the rows that meet every condition.
@@ -95,17 +105,22 @@ func (s *Selector) listBadValue(fault expr.Fault) {
 func (s *Selector) computeKeys() {
 	for i, part := range s.keyParts {
 		if part == nil {
-			s.keys[i] = s.operands.Columns[s.plan.Keys[i].Fields()[0]].Spans
+			s.keys[i] = dict.Column{Spans: s.operands.Columns[s.plan.Keys[i].Fields()[0]].Spans}
 			continue
 		}
-		s.keys[i] = part.Eval(s.operands.Batch, s.rows).Spans
+		if !s.splits() {
+			if s.keys[i] = part.Encode(s.operands.Batch, s.rows); s.keys[i].Book != nil {
+				continue
+			}
+		}
+		s.keys[i] = dict.Column{Spans: part.Eval(s.operands.Batch, s.rows).Spans}
 		if i == len(s.keys)-1 && len(s.batch.Arrays) > 0 {
 			s.computeElements()
 			continue
 		}
 		s.rejectDoubts(part.Faults())
 		for _, fault := range part.Faults() {
-			if span := s.keys[i][fault.Row]; !fault.IsDoubt && span.Start == span.End {
+			if span := s.keys[i].Spans[fault.Row]; !fault.IsDoubt && span.Start == span.End {
 				s.listBadValue(fault)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"tally/internal/dict"
 	"tally/internal/format"
 	"tally/internal/format/parse"
 	"tally/internal/job"
@@ -21,7 +22,7 @@ import (
 type Group struct {
 	Text *parse.Text
 	// Fields holds a column for each field of the key.
-	Fields []Column
+	Fields []dict.Column
 	// Times holds each key's Unix time, or is empty if none has one.
 	Times []int64
 	// Weight is how many times each key counts.
@@ -30,11 +31,6 @@ type Group struct {
 	selector *Selector
 	rows     []uint32 // of the batch, for each key
 	inputs   []measure.Input
-}
-
-// A Column is one key field's value in each key of a group.
-type Column struct {
-	Spans []parse.Span // of the group's Text
 }
 
 // A Selector reads chunks of one dialect for one job. It is for one goroutine, and allocates nothing per record.
@@ -63,6 +59,8 @@ type Selector struct {
 	group   Group
 	spans   []parse.Span
 	keyRows []uint32
+	times   []int64
+	picked  []dict.Column // the memory of its fields
 	splitter
 }
 
@@ -74,7 +72,8 @@ func NewSelector(plan *job.Plan, dialect parse.Dialect) (*Selector, error) {
 	}
 	s := &Selector{plan: parser.Plan, parser: parser, newline: []byte{dialect.Newline}, computer: newComputer(parser)}
 	s.stopwords = stopword.NewSet(plan.Stopwords)
-	s.group = Group{Weight: 1, selector: s, Fields: make([]Column, len(plan.Key))}
+	s.group = Group{Weight: 1, selector: s, Fields: make([]dict.Column, len(plan.Key))}
+	s.picked = make([]dict.Column, len(plan.Key))
 	return s, nil
 }
 

@@ -61,7 +61,7 @@ func (s *splitter) spaced(text []byte, base uint32, each func([]parse.Span)) {
 func (s *Selector) splitKeys(rows []uint32, add func(keys []parse.Span, rows []uint32)) (counted int) {
 	const enough = 2048
 	s.spans, s.keyRows = s.spans[:0], s.keyRows[:0]
-	arrays, column := s.batch.Arrays, s.lastKeyColumn()
+	arrays, column := s.batch.Arrays, s.keys[len(s.keys)-1].Spans
 	for _, row := range rows {
 		for len(arrays) > 0 && arrays[0].Row < int(row) {
 			arrays = arrays[1:]
@@ -99,7 +99,7 @@ func (s *Selector) splitKeys(rows []uint32, add func(keys []parse.Span, rows []u
 // extent returns a length that none of a row's keys exceeds.
 func (s *Selector) extent(row uint32, last []parse.Span) (length uint32) {
 	for _, column := range s.keys[:len(s.keys)-1] {
-		length += column[row].End - column[row].Start
+		length += column.Spans[row].End - column.Spans[row].Start
 	}
 	for _, span := range last {
 		length += span.End - span.Start

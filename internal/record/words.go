@@ -30,7 +30,7 @@ func (s *Selector) selectWords(chunk parse.Chunk) {
 	}
 }
 
-func (s *Selector) emitWords(words []parse.Span) { s.emit(words, nil, s.arrival != 0) }
+func (s *Selector) emitWords(words []parse.Span) { s.emitPieces(words, nil, s.arrival != 0) }
 
 // countAsOneText counts some lines at once, unless a word might be too long or more than white space lies between them.
 func (s *Selector) countAsOneText(lines []parse.Span) bool {

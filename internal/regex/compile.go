@@ -11,6 +11,8 @@ import (
 	"regexp/syntax"
 	"slices"
 	"unicode/utf8"
+
+	"tally/internal/scan"
 )
 
 // A Regexp is a compiled expression. It is safe for concurrent use.
@@ -20,8 +22,9 @@ type Regexp struct {
 	steps      []step // none if the program is too long to be worth their tables
 	start      uint32
 	isAnchored bool
-	isRun      bool   // the whole expression is one character repeated, as \d+ is
-	prefix     []byte // of every match
+	isRun      bool      // the whole expression is one character repeated, as \d+ is
+	run        *scan.Set // its bytes, if they are ASCII
+	prefix     []byte    // of every match
 }
 
 // A step is an instruction, and what is known of the bytes that it meets.
@@ -40,6 +43,17 @@ const opLoop = syntax.InstRuneAnyNotNL + 1
 // A byteSet has all bytes above ASCII or none, so a search by it never stops within a character.
 type byteSet [256]bool
 
+// ascii returns the set's bytes below 128.
+func (s *byteSet) ascii() *scan.Set {
+	var members []byte
+	for b, isMember := range s[:utf8.RuneSelf] {
+		if isMember {
+			members = append(members, byte(b))
+		}
+	}
+	return scan.NewSet(members...)
+}
+
 // Compile is regexp.Compile.
 func Compile(expression string) (*Regexp, error) {
 	const longestProgram = 1000
@@ -56,6 +70,9 @@ func Compile(expression string) (*Regexp, error) {
 		first := &re.steps[re.start]
 		loop := &re.steps[first.Out]
 		re.isRun = standard.NumSubexp() == 0 && loop.Op == opLoop && loop.Out == re.start && re.steps[loop.Arg].Op == syntax.InstMatch
+		if re.isRun && !first.first[utf8.RuneSelf] {
+			re.run = first.first.ascii()
+		}
 	}
 	return re, nil
 }

@@ -3,6 +3,7 @@ package regex
 import (
 	"bytes"
 	"iter"
+	"math/bits"
 	"regexp/syntax"
 	"slices"
 	"unicode/utf8"
@@ -55,6 +56,17 @@ func (re *Regexp) eachMatch(text []byte, buffer *[]int, yield func([]int) bool) 
 
 // eachRun is eachMatch without backtracking, for an expression that needs none.
 func (re *Regexp) eachRun(text []byte, match []int, yield func([]int) bool) {
+	if re.run != nil && 0 < len(text) && len(text) < 64 {
+		var room [2]uint64
+		for members := re.run.Masks(room[:0], text)[0]; members != 0; members &= members - 1 {
+			match[0] = bits.TrailingZeros64(members)
+			members += members & -members // which carries to the end of the run
+			if match[1] = bits.TrailingZeros64(members); !yield(match) {
+				return
+			}
+		}
+		return
+	}
 	s := &re.steps[re.start]
 	for at := 0; at < len(text); {
 		if !s.first[text[at]] {

@@ -36,6 +36,15 @@ func Prefetch[T any](items []T, positions []uint32) {
 // Resize returns a slice of n elements with any content, in the memory of s if that has room.
 func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
+// Pick returns the items at some positions, in the memory of dst.
+func Pick[T any](dst, items []T, positions []uint32) []T {
+	dst = Resize(dst, len(positions))
+	for i, at := range positions {
+		dst[i] = items[at]
+	}
+	return dst
+}
+
 // Reserve is slices.Grow that doubles, since the small steps by which append grows a long list leave much garbage.
 func Reserve[T any](s []T, n int) []T {
 	if len(s)+n <= cap(s) {

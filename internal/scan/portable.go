@@ -21,3 +21,5 @@ func trimBlocks(data []byte, _ byte) int { return len(data) }
 func canFold() bool { return false }
 
 func fold(*[foldSize]byte, []byte, byte) int { panic("scan: nothing can fold") }
+
+func wholes(dst []float64, data []byte, spans []span) { portableWholes(dst, data, spans) }

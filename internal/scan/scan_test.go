@@ -2,9 +2,12 @@ package scan
 
 import (
 	"bytes"
+	"cmp"
 	"hash/crc32"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 )
 
@@ -54,6 +57,31 @@ func TestSumAndCountMatchTheLibrary(t *testing.T) {
 		part, c := data[size%64:][:min(size, len(data)-64)], byte(size)
 		if crc, count := SumAndCount(part, c); crc != crc32.ChecksumIEEE(part) || count != bytes.Count(part, []byte{c}) {
 			t.Fatalf("%d bytes: got the sum %x and the count %d", len(part), crc, count)
+		}
+	}
+}
+
+func TestWholesMatchStrconv(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 0))
+	for range 200 {
+		data, spans := make([]byte, random.IntN(100)), make([]span, random.IntN(40))
+		for i := range data {
+			data[i] = "01234567890123456789012345678901234567890123456789/:- \xb0"[random.IntN(55)]
+		}
+		for i := range spans {
+			start := random.IntN(len(data) + 9)
+			spans[i] = span{uint32(start), uint32(start + random.IntN(11))}
+		}
+		for i, got := range Wholes(nil, data, spans) {
+			want, s := math.NaN(), spans[i]
+			if int(s.Start)+8 <= len(data) && s.End-s.Start <= 8 {
+				if n, err := strconv.ParseUint(string(data[s.Start:s.End]), 10, 64); err == nil {
+					want = float64(n)
+				}
+			}
+			if cmp.Compare(got, want) != 0 {
+				t.Fatalf("%v of %q: got %v, want %v", s, data, got, want)
+			}
 		}
 	}
 }

@@ -3,7 +3,9 @@ package scan
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"unicode/utf8"
+	"unsafe"
 )
 
 const eachByte = 0x0101010101010101
@@ -46,4 +48,27 @@ func DigitsIn(word uint64, length int) (value int64, ok bool) {
 	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
 	return int64(word * (10000<<32 + 1) >> 32), ok
+}
+
+// A span is the bytes [Start, End) of some data.
+type span = struct{ Start, End uint32 }
+
+// Wholes returns the number in each span of data that is one to eight digits, and NaN for the
+// others. So is any that starts within eight bytes of the end. It reuses dst.
+func Wholes[Span ~span](dst []float64, data []byte, spans []Span) []float64 {
+	dst = Resize(dst, len(spans))
+	wholes(dst, data, unsafe.Slice((*span)(unsafe.Pointer(unsafe.SliceData(spans))), len(spans)))
+	return dst
+}
+
+func portableWholes(dst []float64, data []byte, spans []span) {
+	dst = dst[:len(spans)]
+	for i, s := range spans {
+		dst[i] = math.NaN()
+		if start := int(s.Start); start+8 <= len(data) {
+			if whole, isWhole := DigitsIn(binary.LittleEndian.Uint64(data[start:start+8]), int(s.End)-start); isWhole {
+				dst[i] = float64(whole)
+			}
+		}
+	}
 }

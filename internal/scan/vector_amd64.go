@@ -11,7 +11,7 @@ import (
 // Kernels named vector need AVX2, and those named wide need AVX-512 as it has been since Ice Lake and Zen 4.
 var (
 	hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
-	hasWide    = hasVectors && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VBMI2 && cpu.X86.HasAVX512VPCLMULQDQ
+	hasWide    = hasVectors && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VBMI && cpu.X86.HasAVX512VBMI2 && cpu.X86.HasAVX512VPCLMULQDQ
 )
 
 //go:noescape
@@ -94,3 +94,17 @@ func canFold() bool { return hasWide }
 //
 //go:noescape
 func fold(folded *[foldSize]byte, data []byte, c byte) int
+
+// wideWholes takes a multiple of eight spans.
+//
+//go:noescape
+func wideWholes(dst []float64, data []byte, spans []span)
+
+func wholes(dst []float64, data []byte, spans []span) {
+	done := 0
+	if hasWide && len(spans) >= 8 {
+		done = len(spans) &^ 7
+		wideWholes(dst, data, spans[:done])
+	}
+	portableWholes(dst[done:], data, spans[done:])
+}

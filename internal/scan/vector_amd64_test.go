@@ -11,5 +11,6 @@ func TestLesserKernels(t *testing.T) {
 		*has = false
 		TestKernelsMatchALoop(t)
 		TestBitmapsMatchALoop(t)
+		TestWholesMatchStrconv(t)
 	}
 }

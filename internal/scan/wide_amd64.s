@@ -157,3 +157,54 @@ step:
 	VZEROUPPER
 	MOVQ      DX, ret+40(FP)
 	RET
+
+#define SPREAD(value, to) \
+	MOVQ         value, AX \
+	VPBROADCASTQ AX, to
+
+// func wideWholes(dst []float64, data []byte, spans []span)
+TEXT ·wideWholes(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), DI
+	MOVQ data_base+24(FP), SI
+	MOVQ spans_base+48(FP), BX
+	MOVQ spans_len+56(FP), CX
+	SPREAD($8, Z6)
+	SPREAD(data_len+32(FP), Z7)
+	VPSUBQ Z6, Z7, Z7 // the last start that can be read
+	SPREAD($0xffffffff, Z8)
+	SPREAD($0x3030303030303030, Z9)
+	SPREAD($0x0909090909090909, Z10)
+	SPREAD($0x010a010a010a010a, Z11)
+	SPREAD($0x0001006400010064, Z12)
+	SPREAD($10000, Z13)
+	SPREAD($0x7ff8000000000001, Z14) // NaN
+
+eight:
+	VPANDQ     (BX), Z8, Z0       // starts
+	VPSRLQ     $32, (BX), Z1
+	VPSUBQ     Z1, Z0, Z1
+	VPADDQ     Z6, Z1, Z1         // eight less each length
+	VPCMPUQ    $1, Z6, Z1, K1     // which is below eight
+	VPCMPQ     $2, Z7, Z0, K1, K1 // and the start no later than the last
+	KMOVB      K1, K2
+	VPXOR      X2, X2, X2
+	VPGATHERQQ (SI)(Z0*1), K2, Z2
+	VPXORQ     Z9, Z2, Z2
+	VPSLLQ     $3, Z1, Z1
+	VPSLLVQ    Z1, Z2, Z2         // the digits' values, with zeros before them
+	VPSUBUSB   Z10, Z2, Z3
+	VPTESTNMQ  Z3, Z3, K1, K1     // none is above nine
+	VPMADDUBSW Z11, Z2, Z2        // numbers of two digits
+	VPMADDWD   Z12, Z2, Z2        // of four
+	VPMULUDQ   Z13, Z2, Z3
+	VPSRLQ     $32, Z2, Z2
+	VPADDQ     Z3, Z2, Z2
+	VMOVDQA64  Z14, Z3
+	VCVTQQ2PD  Z2, K1, Z3
+	VMOVDQU64  Z3, (DI)
+	ADDQ       $64, BX
+	ADDQ       $64, DI
+	SUBQ       $8, CX
+	JNZ        eight
+	VZEROUPPER
+	RET

@@ -10,6 +10,7 @@ import (
 
 	"tally/internal/codec"
 	"tally/internal/decimal"
+	"tally/internal/dict"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/lex"
@@ -205,7 +206,7 @@ func (m *model) bundle(j *modelJob, isTail bool) {
 		gains[from] = m.events()
 		bundle.Sections = append(bundle.Sections, from.next(j, isTail))
 		for _, e := range gains[from] {
-			key := [][]lex.Span{{{End: uint32(len(e.key))}}}
+			key := []dict.Column{{Spans: []lex.Span{{End: uint32(len(e.key))}}}}
 			columns, slots := table.Count(&lex.Text{Data: []byte(e.key)}, key, table.Tags(member, []int64{e.bucket}, 1), 1)
 			for _, column := range columns.Each {
 				column.Add([]measure.Input{{Slot: slots[0], Number: decimal.Int(e.value)}})
