@@ -119,7 +119,6 @@ func (s *Session) findSource(ctx context.Context, t *pushTarget) error {
 			return err
 		}
 		c := newCatalog(ctx, s.bus, t.target)
-		t.units = storedUnits(c, nil)
 		sources := c.lookUp(ledger.NameKeys(pushesName))
 		if i := slices.IndexFunc(sources, func(s ledger.Source) bool { return s.Kind == ledger.Pushes }); i >= 0 {
 			t.source, t.isFed = sources[i].ID, true
@@ -153,8 +152,11 @@ func (s *Session) sendBodies(ctx context.Context, t *pushTarget, batch []*Body) 
 			if one.prepare(t, s.ReadAs); one.Err != nil || len(one.piece.Data) == 0 {
 				continue
 			}
-			if err := t.storeUnits(ctx, s.bus, one.units); err != nil {
+			if refusal, err := t.claimUnits(ctx, s.bus, one.units); err != nil {
 				return err
+			} else if refusal != nil {
+				one.Err = RefuseBody(refusal)
+				continue
 			}
 			one.piece.More = i < int64(len(batch))-1
 			if err := w.put(ctx, &one.piece); err != nil {
@@ -241,9 +243,6 @@ func (one *Body) prepare(t *pushTarget, options source.Options) {
 		return
 	}
 	reading, notes, err := sniffBody(t.target, sampleOfBody(one.Text), options)
-	if err == nil {
-		err = t.units.admit(t.plan, "an earlier push", reading.Dialect.Units)
-	}
 	if err != nil {
 		one.Err = RefuseBody(err)
 		return

@@ -251,10 +251,14 @@ func (p *streamPart) send(ctx context.Context, w *worker, isMore bool) error {
 		if read.dialect == &lines.Dialect {
 			dialect = lines.json
 		} else if read.dialect != nil {
-			if err := p.storeUnits(ctx, w.bus, read.dialect.Units); err != nil {
+			switch refusal, err := p.claimUnits(ctx, w.bus, read.dialect.Units); {
+			case err != nil:
 				return err
+			case refusal != nil:
+				read = readMessage{refusal: refusal}
+			default:
+				dialect = read.dialect.JSON()
 			}
-			dialect = read.dialect.JSON()
 		}
 		if len(piece.Data) > 0 && (dialect != piece.Dialect || len(piece.Data) > w.blockSize()) {
 			if err := p.flush(ctx, w, m.Sequence-1, true); err != nil {

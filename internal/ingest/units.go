@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"tally/internal/bus"
 	"tally/internal/codec"
+	"tally/internal/gather"
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/lex"
@@ -47,14 +47,18 @@ func (c *currencies) admit(plan *job.Plan, name string, units []string) error {
 
 // storedUnits returns the currencies of the job's sources, but for those that are about to go.
 func storedUnits(c *catalog, leaving map[ledger.ID]bool) *currencies {
+	return unitsOf(c.target.plan, c.lookUp([]string{ledger.UnitsKey()}), leaving)
+}
+
+func unitsOf(plan *job.Plan, sources []ledger.Source, leaving map[ledger.ID]bool) *currencies {
 	units := &currencies{}
-	for _, s := range c.lookUp([]string{ledger.UnitsKey()}) {
+	for _, s := range sources {
 		if !s.HasUnits || leaving[s.ID] {
 			continue
 		}
 		// A source whose reading is damaged is refused when it is next met.
 		if reading, err := source.ParseReading(s.Reading); err == nil {
-			_ = units.admit(c.target.plan, s.Name(), reading.Dialect.Units)
+			_ = units.admit(plan, s.Name(), reading.Dialect.Units)
 		}
 	}
 	return units
@@ -82,29 +86,58 @@ func refuseOtherUnits(c *catalog, verdicts []*verdict) error {
 	return c.err
 }
 
-// storeUnits keeps a body's currencies with the job's source for pushes, before its amounts count.
-func (t *pushTarget) storeUnits(ctx context.Context, b *bus.Bus, units []string) error {
+// claimUnits keeps a body's currencies with the target's source before its amounts count, or refuses them.
+// Another server may claim other ones at the same moment, so the claim applies only if the job has not changed since its sources were read.
+func (t *pushTarget) claimUnits(ctx context.Context, b *bus.Bus, units []string) (refusal, err error) {
 	if len(units) == 0 {
-		return nil
+		return nil, nil
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	reading, _ := source.ParseReading(t.description.Reading) // it has none at first
+	for {
+		claim, isNew := withUnits(t.description, units)
+		if !isNew {
+			return nil, nil
+		}
+		read := t.sourcesRead([]ledger.ID{claim.ID})
+		read.Lookup = []string{ledger.UnitsKey()}
+		answer, err := gather.Ledger(ctx, b, read)
+		if err != nil {
+			return nil, err
+		}
+		own := slices.IndexFunc(answer.Sources, func(s ledger.Source) bool { return s.ID == claim.ID })
+		if own < 0 || answer.Jobs[0].ID != t.ID {
+			return nil, nil // the job or the source is gone, so the body will not count
+		}
+		if refusal := unitsOf(t.plan, answer.Sources, nil).admit(t.plan, "", units); refusal != nil {
+			return refusal, nil
+		}
+		t.description = answer.Sources[own].Description
+		if claim, isNew = withUnits(t.description, units); !isNew {
+			return nil, nil
+		}
+		// An update that sets the definition, even to what it is, applies only at its version.
+		current := answer.Jobs[0]
+		update := codec.Update{Job: t.ID, Version: current.Version, Definition: current.Definition, Describe: []ledger.Description{claim}}
+		if _, err := gather.Commit(ctx, b, &codec.Commit{Updates: []codec.Update{update}}, t.read(codec.ReadJobs)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// withUnits returns a description whose reading has some units too, and whether it lacked any.
+func withUnits(d ledger.Description, units []string) (_ ledger.Description, isNew bool) {
+	reading, _ := source.ParseReading(d.Reading) // it has none at first
 	known := &reading.Dialect.Units
 	for field, unit := range units {
 		if field == len(*known) {
 			*known = append(*known, "")
 		}
-		(*known)[field] = cmp.Or((*known)[field], unit)
+		if unit != "" && unit != (*known)[field] {
+			(*known)[field] = unit
+			isNew = true
+		}
 	}
-	description := t.description
-	description.Reading, description.HasUnits = reading.String(), true
-	if description.Reading == t.description.Reading {
-		return nil
-	}
-	err := b.Log.Commit(ctx, &codec.Commit{Updates: []codec.Update{{Job: t.ID, Describe: []ledger.Description{description}}}}, nil)
-	if err == nil {
-		t.description = description
-	}
-	return err
+	d.Reading, d.HasUnits = reading.String(), true
+	return d, isNew
 }

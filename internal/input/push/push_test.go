@@ -261,3 +261,36 @@ func TestPushesKeepTheirCurrencyOverARestart(t *testing.T) {
 	}
 	p.must("paid", "3", `{"k":"a","v":"$6"}`)
 }
+
+func TestTwoServersAgreeOnOneCurrency(t *testing.T) {
+	options := ingest.Options{Memory: 48 << 20}
+	for i := range 5 {
+		options.Jobs = append(options.Jobs, job.Definition{Name: fmt.Sprint("paid", i), Format: "jsonl", Key: job.List{"k"}, Measure: job.List{"sum:v"}})
+	}
+	first := startPushing(t, t.TempDir(), options)
+	defer first.stop()
+	other, err := push.NewPusher(t.Context(), first.bus, options)
+	testbed.Check(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { other.Run(ctx) })
+	defer running.Wait()
+	defer cancel()
+	servers := []*pushing{first, {Pusher: other, t: t}}
+
+	for _, definition := range options.Jobs {
+		var refusals [2]error
+		var clients sync.WaitGroup
+		for _, p := range servers {
+			p.must(definition.Name, "", `{"k":"a"}`) // so that each has read the job before it has a currency
+		}
+		for i, amount := range []string{"$5", "€5"} {
+			clients.Go(func() { _, refusals[i] = servers[i].send(definition.Name, "", `{"k":"a","v":"`+amount+`"}`) })
+		}
+		clients.Wait()
+		if (refusals[0] == nil) == (refusals[1] == nil) || !strings.Contains(fmt.Sprint(refusals), "cannot be added") {
+			t.Errorf("job %s: want one refusal, got %v", definition.Name, refusals)
+		}
+		first.expect(definition.Name, testbed.Counts{"a": 3})
+	}
+}
