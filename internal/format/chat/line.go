@@ -84,7 +84,9 @@ func (c *chatLine) readOpening(line []byte) bool {
 			return false
 		}
 	}
-	if s := &c.stamp; !s.HasClock || c.style.needsDate && !s.HasDate || c.style.needsSeconds && !s.HasSeconds {
+	// WhatsApp Web copies messages with their time first, and an export has such lines only where they were pasted.
+	isPasted := c.style == &iosStyle && !c.stamp.HasSeconds && lex.HasPrefix(line[lex.SkipDigits(line, start):], ":")
+	if s := &c.stamp; !s.HasClock || isPasted || c.style.needsDate && !s.HasDate || c.style.needsSeconds && !s.HasSeconds {
 		c.opening = lex.Expected{}
 		return false
 	}

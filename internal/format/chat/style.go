@@ -175,10 +175,23 @@ func isIRCNotice(text []byte) bool {
 	return lex.HasAnyPrefix(text, "-!-", "***", "===", "---", "-->", "<--")
 }
 
+// isStarredNotice knows the notices that mIRC and HexChat write as they do actions, from what follows the star.
+func isStarredNotice(text []byte) bool {
+	_, rest, _ := bytes.Cut(text, []byte(" "))
+	if host, after, found := bytes.Cut(rest, []byte(") ")); found && lex.HasPrefix(host, "(") && lex.ContainsAny(host, "@") {
+		rest = after
+	}
+	return lex.HasAnyPrefix(text, "Joins: ", "Parts: ", "Quits: ", "Now talking ", "Topic is ", "Topic for ", "Set by ", "Disconnected", "Rejoined channel", "Attempting to rejoin") ||
+		lex.HasAnyPrefix(rest, "has joined", "has left #", "has left (", "has quit", "Quit (", "is now known as ", "sets mode", "was kicked by ", "changes topic to ")
+}
+
 func ircSpeaker(data []byte, i int) (kind lineKind, author parse.Span, text int) {
 	isColumn := data[i-1] == '\t'
 	if i = skipGap(data, i); i+1 < len(data) && (data[i] != '<' || data[i+1] == '-') &&
 		(isIRCNotice(data[i:]) || isColumn && lex.HasAnyPrefix(data[i:], "--\t", "=!=")) {
+		return notice, parse.Span{}, len(data)
+	}
+	if lex.HasPrefix(data[i:], "* ") && isStarredNotice(data[i+len("* "):]) {
 		return notice, parse.Span{}, len(data)
 	}
 	if kind, author, text = angled(data, i); kind == nameless && isColumn { // as weechat writes: time, nick, text

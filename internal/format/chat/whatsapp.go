@@ -2,10 +2,6 @@ package chat
 
 import (
 	"bytes"
-	"regexp"
-	"slices"
-	"strings"
-	"sync"
 	"unicode"
 
 	"tally/internal/format/parse"
@@ -75,10 +71,14 @@ func isPoll(text []byte) bool {
 func ownWords(data []byte, text parse.Span) parse.Span {
 	start, end := int(text.Start), int(text.End)
 	first := bytes.TrimRight(data[start:lex.FindFar(data[:end], start, '\n')], "\r")
-	if isAttachedFile(first) { // a caption may follow
+	if isAttachedFile(first) || lex.HasPrefix(first, "<") && isPlaceholder(first) { // a caption may follow
 		start = lex.SkipSpace(data[:end], start+len(first))
 	}
 	whole := data[start:end]
+	if !lex.HasPrefix(first, leftToRight) && isPoll(first) && isOption(whole[lex.AfterLast(whole, '\n'):]) { // on Android, with its question on the next line
+		start = lex.SkipSpace(data[:end], start+len(first))
+		return parse.SpanOf(start, int(parse.WithoutReturn(data, start, lex.FindFar(data[:end], start, '\n')).End))
+	}
 	// On iOS a mark opens the app's words, and a caption stands before it. A document has its name there.
 	if n := bytes.Index(whole, []byte(leftToRight)); n == 0 && isPoll(first) {
 		start = lex.SkipSpace(data[:end], start+len(first))
@@ -88,7 +88,7 @@ func ownWords(data []byte, text parse.Span) parse.Span {
 			whole = nil
 		}
 	}
-	if n := bytes.LastIndex(whole, []byte(" <")); n >= 0 && whole[len(whole)-1] == '>' && saysEdited(whole[n:]) {
+	if n := bytes.LastIndex(whole, []byte(" <")); n >= 0 && isEditNote(whole[n+1:]) {
 		whole = whole[:n]
 	}
 	if whole = bytes.TrimRight(whole, " \r\n"); len(whole) == 0 || isPlaceholder(whole) {
@@ -102,41 +102,8 @@ func isAppendix(text []byte) bool {
 	return text[len(text)-1] == '>' || bytes.Count(text, []byte(" ")) < 6 && bytes.IndexByte(text, '\n') < 0
 }
 
-var attachedFile = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\x{200e}?([A-Z]{3}-\d{8}-WA\d+\.\w* \(.+\)|.+\.\w{2,4} \((file attached|Datei angehängt|fichier joint|archivo adjunto|arquivo anexado|file allegato|bestand bijgevoegd|файл добавлен)\))$`)
-})
-
-func isAttachedFile(line []byte) bool {
-	return bytes.HasSuffix(line, []byte(")")) && attachedFile().Match(line)
+// isOption knows "OPTION: yes (2 votes)" in any language.
+func isOption(line []byte) bool {
+	colon := bytes.Index(line, []byte(": "))
+	return colon > 0 && isPoll(line[:colon+1]) && bytes.HasSuffix(bytes.TrimSpace(line), []byte(")"))
 }
-
-func saysEdited(text []byte) bool {
-	return lex.ContainsAny(text, "was edited", "bearbeitet", "modifié", "editó", "editad", "modificato", "bewerkt", "изменено", "düzenlendi", "diedit", "edytowan")
-}
-
-// isPlaceholder reports whether a message's whole text is the app's: an attachment, a place or a deletion.
-func isPlaceholder(text []byte) bool {
-	const longest = 160
-	if text = bytes.TrimFunc(text, isDecoration); len(text) == 0 || len(text) > longest {
-		return false
-	}
-	if inner, found := bytes.CutPrefix(text, []byte("<")); found { // "<Media omitted>" in any language, but not "<grin>"
-		return lex.Find(inner, 0, '>') == len(inner)-1 && !lex.ContainsAny(inner, "=", "<") &&
-			bytes.ContainsFunc(inner, func(r rune) bool { return r == ' ' || r > unicode.MaxASCII })
-	}
-	if label, link, found := bytes.Cut(text, []byte(": ")); found {
-		return bytes.Count(label, []byte(" ")) == 0 && lex.HasPrefix(link, "https://maps.google.com/?q=")
-	}
-	return slices.Contains(placeholders(), lex.View(bytes.TrimRight(text, ".。")))
-}
-
-var placeholders = sync.OnceValue(func() []string {
-	return strings.Split("null|image omitted|video omitted|audio omitted|sticker omitted|GIF omitted|document omitted|Contact card omitted|video note omitted|"+
-		"This message was deleted|You deleted this message|Diese Nachricht wurde gelöscht|Du hast diese Nachricht gelöscht|"+
-		"Ce message a été supprimé|Vous avez supprimé ce message|Se eliminó este mensaje|Este mensaje fue eliminado|Eliminaste este mensaje|"+
-		"Mensagem apagada|Esta mensagem foi apagada|Essa mensagem foi apagada|Você apagou esta mensagem|"+
-		"Questo messaggio è stato eliminato|Hai eliminato questo messaggio|Dit bericht is verwijderd|Je hebt dit bericht verwijderd|"+
-		"Данное сообщение удалено|Это сообщение удалено|Вы удалили данное сообщение|Bu mesaj silindi|Bu mesajı sildiniz|"+
-		"Pesan ini telah dihapus|Pesan ini dihapus|Anda menghapus pesan ini|Ta wiadomość została usunięta|"+
-		"تم حذف هذه الرسالة|यह मैसेज डिलीट कर दिया गया है|此消息已删除|このメッセージは削除されました|삭제된 메시지입니다", "|")
-})
