@@ -145,9 +145,6 @@ func (f File) fromText(decode func(*bufio.Writer, io.Reader) error) decoder {
 }
 
 func openParquet(f File, r Request) (*Table, error) {
-	if format.ReadsAnyText(r.Plan) {
-		return nil, needsColumns("a Parquet file")
-	}
 	raw, err := f.Bytes()
 	if err != nil {
 		return nil, err
@@ -155,6 +152,9 @@ func openParquet(f File, r Request) (*Table, error) {
 	file, err := parquet.Open(raw, raw.Size(), slices.Concat(r.Plan.Fields, r.Plan.Phrases), r.folding())
 	if err != nil {
 		return nil, err
+	}
+	if format.ReadsAnyText(r.Plan) {
+		return nil, needsColumns("a Parquet file", file.Names())
 	}
 	t := &Table{Note: "read as Parquet", Extension: ".jsonl", Format: r.Format, IsProjected: true}
 	t.decode = func(out *bufio.Writer, read func(int64)) error { return file.Decode(out, read) }
@@ -183,8 +183,12 @@ func (r Request) folding() parquet.Folding {
 	return folding
 }
 
-func needsColumns(kind string) error {
-	return parse.OtherKind(fmt.Errorf("this is %s, which has columns and no lines: give --key, and no --format, --pattern or --regex", kind))
+func needsColumns(kind string, names []string) error {
+	refusal := fmt.Sprintf("this is %s, which has columns and no lines: give --key, and no --format, --pattern or --regex", kind)
+	if len(names) > 0 {
+		refusal += ". Its fields are " + lex.List(names)
+	}
+	return parse.OtherKind(errors.New(refusal))
 }
 
 // wantsChat reports whether a job asks for a chat, or for nothing but a chat's fields.

@@ -25,7 +25,7 @@ func openWorkbook(f File, r Request) (*Table, error) {
 	case err != nil:
 		return nil, err
 	case format.ReadsAnyText(r.Plan):
-		return nil, needsColumns("a workbook")
+		return nil, needsColumns("a workbook", firstNames(book, r))
 	}
 	if r.Sheet == "" {
 		return chooseSheet(book, r)
@@ -41,6 +41,21 @@ func openWorkbook(f File, r Request) (*Table, error) {
 		t.Part = sheet.Name
 	}
 	return t, err
+}
+
+// firstNames returns the header of the sheet that is asked for, or else of the first one that has any cells.
+func firstNames(book *xlsx.Workbook, r Request) []string {
+	sheets := book.Sheets
+	if sheet, err := book.Named(r.Sheet); r.Sheet != "" && err == nil {
+		sheets = []xlsx.Sheet{sheet}
+	}
+	for _, sheet := range sheets {
+		t := sheetTable(book, sheet, r)
+		if start, _ := t.start(parse.SampleSize); len(start) > 0 && !sheet.IsHidden {
+			return format.FieldNames(parse.Sample{Name: t.Extension, Data: start, Whole: len(start) < parse.SampleSize}, t.Format)
+		}
+	}
+	return nil
 }
 
 func sheetTable(book *xlsx.Workbook, sheet xlsx.Sheet, r Request) *Table {

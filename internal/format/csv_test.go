@@ -75,6 +75,7 @@ func TestHeaderRule(t *testing.T) {
 		{name: "saved with commas", job: "youtube", input: "a,b,1,Music,2,3,4.5\n", want: "Music"},
 		{name: "one column twice", job: "format: csv, key: [k, 1, K]", input: "k,v\na,b\n", want: "a|a|a"},
 		{name: "no such name", job: "format: csv, key: kk", input: "k,n\na,1\n", refusal: `no column "kk"; the header has "k", "n"`},
+		{name: "a name in another encoding", job: "format: csv, key: café", input: "caf\xe9,n\na,1\n", refusal: "--encoding"},
 		{name: "a value is no name", job: "format: csv, key: error", input: "level,n\nerror,1\ninfo,2\n", refusal: `"level", "n"`},
 		{name: "no header for a name", job: "format: csv, key: k", input: "a,b\nc,d\n", refusal: "--columns"},
 		{name: "only a title so far", job: "format: csv, key: k", input: "Report\n", refusal: `no column "k"`, tooFew: true},

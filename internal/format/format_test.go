@@ -77,6 +77,9 @@ var timeExamples = []example{
 		want: `a @2024-02-01 00:00:00; b @"1" does not match --time-format "%d/%m/%Y"`},
 	{name: "day numbers", job: "format: csv, key: k, time: t", input: "k,t\na,45322\n", refusal: "spreadsheet"},
 	{name: "years", job: "format: csv, key: k, time: t", input: "k,t\na,2024\n", refusal: "--time-format %Y"},
+	{name: "digits with the day first", job: "format: csv, key: k, time: t", input: "k,t\na,14032026\n", refusal: "%d%m%Y"},
+	{name: "a short year first", job: "format: csv, key: k, time: t", input: "k,t\na,17/06/09 23:59:00\nb,17/06/10 00:01:00\n", refusal: "year first or last"},
+	{name: "short years last", job: "format: csv, key: k, time: t", input: "k,t\na,17/06/09 10:00\nb,17/06/10 10:00\nc,18/06/10 10:00\n", want: "…c @2010-06-18 10:00:00"},
 	{name: "asked of an access log", job: "format: access, key: client, time: time", input: `h - - [] "-" 200 1`, want: "h @the time is empty"},
 }
 
@@ -97,6 +100,10 @@ func TestNumbers(t *testing.T) {
 		{name: "open between semicolons", job: sum, input: column(";", "1.234"), refusal: "--decimal", tooFew: true, want: "…--decimal ,"},
 		{name: "given", job: sum, options: parse.Options{Decimal: ','}, input: column(",", "1,234"), want: "|1.234", note: "none"},
 		{name: "by another column", job: sum, input: "k;n;price\na;1.234;2,50\n", want: "a|1234"},
+		{name: "doubted by another column", job: sum, input: "k\tn\tprice\na\t1.234\t2,50\n", refusal: "--decimal", tooFew: true, want: "a|1.234"},
+		{name: "before a euro sign", job: sum, input: column(",", "1.234 €"), refusal: "--decimal", tooFew: true, want: "|1.234"},
+		{name: "JSON's own", job: "format: jsonl, key: k, measure: sum:n", input: `{"k":"a","n":"1,5"}` + "\n" + `{"k":"b","n":1.250}`, want: "…b|1.25"},
+		{name: "another encoding", job: sum, input: column(";", "5 \x80"), want: "…give --encoding, such as windows-1252"},
 		{name: "past the sample", job: sum, input: column(",", append(slices.Repeat([]string{"1,234"}, 9000), "1,5")...), want: "…|1.234; |1.5"},
 		{name: "open only past the sample", job: sum, input: column(",", append(slices.Repeat([]string{"1234"}, 9000), "1,234")...), want: "…--decimal ,"},
 	})

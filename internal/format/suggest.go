@@ -18,7 +18,7 @@ func suggestKey(plan *job.Plan, sample parse.Sample, options parse.Options) []st
 	if !plan.IsKeyless || plan.Format != "lines" || plan.Split != "" {
 		return nil
 	}
-	names := fieldNames(sample, options)
+	names := FieldNames(sample, options)
 	if len(names) < 2 {
 		return nil
 	}
@@ -31,8 +31,8 @@ func suggestKey(plan *job.Plan, sample parse.Sample, options parse.Options) []st
 	return []string{fmt.Sprintf("whole lines are counted, and its fields are %s. To count by one, add for example --key %s", lex.List(names), example)}
 }
 
-// fieldNames returns the names of a source's fields, if it plainly has any.
-func fieldNames(sample parse.Sample, options parse.Options) []string {
+// FieldNames returns the names of a source's fields, if it plainly has any.
+func FieldNames(sample parse.Sample, options parse.Options) []string {
 	plan, err := job.Definition{Name: "names", Key: job.List{"1"}}.Compile()
 	if err != nil {
 		return nil

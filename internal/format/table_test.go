@@ -35,6 +35,7 @@ func TestComments(t *testing.T) {
 		{name: "a marked header", job: k, input: "##format=1,2\n#k\tn\na\t1\n", want: "a"},
 		{name: "a header that is a comment", job: "format: csv, key: [k, n]", input: "# made today\n# k,n\na,1\n", want: "a|1"},
 		{name: "a column named #", job: k, input: "#,k\n1,a\n", want: "a"},
+		{name: "rows that start as comments do", job: k, input: "k,v,w\n# of cats,1,\n# of dogs,2,\"big, small\"\n", want: "# of cats; # of dogs"},
 		{name: "padded", job: k, input: "k,v,w\na,b,c\n# later,,\n", want: "a; skipped 1"},
 		{name: "spaced columns", job: "format: fields, key: k", input: strings.Repeat("# x\n", 40) + "k v\n# y\na b\n", want: "a; skipped 1"},
 		{name: "hashtags", job: "format: csv, key: 1", input: "#a,1\n#b,2\n", want: "#a; #b"},
@@ -144,7 +145,8 @@ func TestRowsOfAnotherWidth(t *testing.T) {
 	const job = "format: csv, key: [t, k]"
 	first := "n,t,k\n" + strings.Repeat("1,a,b\n", 12_000)
 	run(t, []example{
-		{name: "a late escaped break", job: job, input: first + "2,x\\\ny\\, z,c\n3,w,d\\\ne\n", want: "…a|b; x\ny, z|c; w|d\ne"},
+		{name: "a late escaped break", job: job, input: first + "2,x\\\ny,c\n3,w,d\\\ne\n", want: "…a|b; x\ny|c; w|d\ne"},
+		{name: "paths in each column", job: job, input: "n,t,k\nC:\\,D:\\,E:\\\nC:\\,D:\\,e\n", want: `D:\|E:\; D:\|e`},
 		{name: "late paths", job: job, input: first + "2,x,C:\\\n3,y,D:\\\n", want: `…a|b; x|C:\; y|D:\`},
 		{name: "a late escaped delimiter", job: job, input: first + `2,x\,y,c` + "\n", want: "…a|b; x,y|c"},
 		{name: "late apostrophes", job: job, input: first + "2,'x,y''s',c\n", want: "…a|b; x,y's|c"},

@@ -4,20 +4,52 @@ package input
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"time"
 
 	"tally/internal/bus"
+	"tally/internal/format/parse"
 	"tally/internal/ingest"
 	"tally/internal/input/file"
 	"tally/internal/input/pipe"
 	"tally/internal/input/stream"
 	"tally/internal/job"
+	"tally/internal/lex"
 	"tally/internal/source"
 )
 
 // Run counts the inputs. When it returns no error, all that the report tells of is
 // durable. A follower runs until ctx ends, and then finishes what it has read.
 func Run(ctx context.Context, b *bus.Bus, options ingest.Options) (*ingest.Report, error) {
-	return ingest.Run(ctx, b, options, feed)
+	report, err := ingest.Run(ctx, b, options, feed)
+	if errors.Is(err, job.ErrNoKey) && len(options.Jobs) == 1 && options.Stream.Name == "" {
+		found := make(chan []string, 1)
+		go func() { found <- fieldNames(ctx, b, options) }()
+		select {
+		case names := <-found:
+			if len(names) > 0 {
+				return nil, fmt.Errorf("%w. The fields are %s", err, lex.List(names))
+			}
+		case <-time.After(3 * time.Second): // a pipe may stay silent
+		}
+	}
+	return report, err
+}
+
+// fieldNames learns the fields of the first input from how a key that none has is refused.
+func fieldNames(ctx context.Context, b *bus.Bus, options ingest.Options) []string {
+	definition := options.Jobs[0]
+	definition.Key = job.List{parse.AbsentField}
+	options.Jobs, options.Inputs = []job.Definition{definition}, options.Inputs[:min(len(options.Inputs), 1)]
+	_, refused, err := DryRun(ctx, b, options)
+	if len(refused) > 0 {
+		err = refused[0]
+	}
+	if missing := (*parse.NoFieldError)(nil); errors.As(err, &missing) {
+		return missing.Known
+	}
+	return nil
 }
 
 func feed(ctx context.Context, s *ingest.Session) error {

@@ -53,6 +53,9 @@ func CheckName(name string) error {
 	return nil
 }
 
+// ErrNoKey refuses a definition that has no key, in a format that has no usual one.
+var ErrNoKey = errors.New("--key is missing: name the field to count by")
+
 // Compile checks d. Package format checks what depends on the format.
 func (d Definition) Compile() (*Plan, error) { return d.compile(Binding{}) }
 
@@ -66,7 +69,7 @@ func (d Definition) compile(b Binding) (*Plan, error) {
 		return nil, errors.New("--format, --pattern, --regex and --log-format each say how to read a line: give one")
 	}
 	if len(p.Definition.Key) == 0 {
-		return nil, errors.New("--key is missing: name the field to count by. With no flags, ingest lists a file's fields")
+		return nil, ErrNoKey
 	}
 	if p.MinColumns < 0 {
 		return nil, errors.New("--min-columns cannot be negative")

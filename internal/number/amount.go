@@ -38,12 +38,14 @@ func splitAmount(text []byte) (a amount) {
 			return amount{}
 		}
 		before, a.isNegative = rest, true
-	} else if rest, found := cutEdge(before, "-", "−"); found {
+	} else if rest, found := cutEdge(before, "-", "−", "–"); found {
 		before, a.isNegative = rest, true
 	} else if rest, found := cutEdge(before, "+"); found {
 		before = rest
 	} else if lex.IsDigit(text[end-1]) {
 		after, a.isNegative = cutEdge(after, "-")
+	} else { // a dash may stand for no cents: 5,-
+		after, _ = cutEdge(after, "--", "-", "–")
 	}
 
 	before, after = bytes.TrimSpace(before), bytes.TrimSpace(after)
@@ -74,7 +76,8 @@ func cutEdge(text []byte, signs ...string) (rest []byte, found bool) {
 
 // currencyWords are the usual currencies that are written in letters.
 const currencyWords = " USD EUR GBP JPY CNY CHF CAD AUD NZD INR BRL MXN SEK NOK DKK PLN CZK HUF RUB TRY ZAR KRW SGD HKD" +
-	" kr kr. zł Kč Ft lei Fr. Rs Rs. Rp RM руб руб. грн 円 元 원 "
+	" AED ARS BGN CLP COP EGP IDR ILS ISK KES MYR NGN PEN PHP PKR RON RSD SAR THB TWD UAH VND" +
+	" TL лв лв. kr kr. zł Kč Ft lei Fr. Rs Rs. Rp RM руб руб. грн 円 元 원 "
 
 // isUnit reports whether text is a percent sign or a currency, such as €, US$ or CHF.
 func isUnit(text []byte) bool {

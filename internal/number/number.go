@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"tally/internal/decimal"
 	"tally/internal/lex"
@@ -62,6 +63,8 @@ func (n Notation) readAmount(field []byte) (decimal.Number, error) {
 	switch {
 	case !fits && Is(field):
 		return decimal.Number{}, fmt.Errorf("%s is %w where the decimal mark is %q (--decimal)", lex.Quote(field), decimal.ErrSyntax, mark)
+	case !fits && !utf8.Valid(field):
+		return decimal.Number{}, fmt.Errorf("%s is %w in UTF-8: give --encoding, such as windows-1252", lex.Quote(field), decimal.ErrSyntax)
 	case !fits:
 		return decimal.Number{}, fmt.Errorf("%s is %w", lex.Quote(field), decimal.ErrSyntax)
 	case n.OneUnit && len(a.unit) > 0 && string(a.unit) != n.Unit:

@@ -24,15 +24,22 @@ type computer struct {
 	keys   []dict.Column  // by key field, then row
 	values []*expr.Column // by measure
 
+	badValues map[badValue]bool // those that are listed
+
 	// elements computes the key's last field for the elements of JSON arrays.
 	elements     *expr.Evaluator
 	elementBatch expr.Batch
 }
 
+type badValue struct {
+	row uint32
+	of  string
+}
+
 func newComputer(parser *parse.Parser) computer {
 	plan, reading := parser.Plan, parser.Reading()
 	c := computer{
-		operands: parser.NewOperands(),
+		operands: parser.NewOperands(), badValues: map[badValue]bool{},
 		keyParts: make([]*expr.Evaluator, len(plan.Keys)), keys: make([]dict.Column, len(plan.Keys)),
 		inputs: make([]*expr.Evaluator, len(plan.Inputs)), values: make([]*expr.Column, len(plan.Inputs)),
 	}
@@ -96,13 +103,20 @@ func (s *Selector) rejectDoubts(faults []expr.Fault) {
 }
 
 // listBadValue accounts for a value that could not be read. Its record still counts.
+// Several keys and measures may read one value, which is one fault.
 func (s *Selector) listBadValue(fault expr.Fault) {
+	value := badValue{fault.Row, fault.Of}
+	if s.badValues[value] {
+		return
+	}
+	s.badValues[value] = true
 	s.receipt.BadValues++
 	s.list(fault.Row, func() string { return fmt.Sprintf("only the value of %s: %v", fault.Of, fault.Err) })
 }
 
 // computeKeys fills keys.
 func (s *Selector) computeKeys() {
+	clear(s.badValues)
 	for i, part := range s.keyParts {
 		if part == nil {
 			s.keys[i] = dict.Column{Spans: s.operands.Columns[s.plan.Keys[i].Fields()[0]].Spans}

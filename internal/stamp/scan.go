@@ -35,6 +35,9 @@ func (s *Stamp) ScanAll(text []byte) bool {
 	if c.at > 0 && c.at < len(text) && s.HasClock {
 		c.spaces()
 		c.abbreviation()
+		if s.hasZone {
+			c.afterOffset()
+		}
 	}
 	// SA, CH and the like are halves of the day in other languages.
 	hasTwoLetters := s.zoneName[1] != 0 && s.zoneName[2] == 0
@@ -319,5 +322,16 @@ func (c *cursor) abbreviation() {
 	if 2 <= n && n <= 5 {
 		c.zoneName = abbreviationOf(c.text[c.at : c.at+n])
 		c.at += n
+	}
+}
+
+// afterOffset passes over what programs write after an offset, and what adds nothing to it:
+// Java's "[Europe/Paris]", JavaScript's "(Central European Time)" and Go's "m=+0.01".
+func (c *cursor) afterOffset() {
+	c.spaces()
+	rest := c.text[c.at:]
+	last := c.text[len(c.text)-1]
+	if c.peek(0) == '[' && last == ']' || c.peek(0) == '(' && last == ')' || lex.HasAnyPrefix(rest, "m=+", "m=-") {
+		c.at = len(c.text)
 	}
 }

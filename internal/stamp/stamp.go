@@ -95,6 +95,11 @@ func (s *Stamp) Order() (proven Order, ambiguous bool) {
 	return "", true
 }
 
+// MayBeYearFirst returns the first and the last number of a date such as 17/06/09, if either could be its year.
+func (s *Stamp) MayBeYearFirst() (first, last int, mayBe bool) {
+	return s.day, s.year, s.unordered && s.shortYear && !s.dotted && 1 <= s.year && s.year <= 31 && s.month <= 12
+}
+
 // Clock returns the time of day in seconds, and whether a day has such a time.
 // A leap second counts as the one before it. Beside an unknown word, only a 24-hour clock is sure.
 func (s *Stamp) Clock() (seconds int64, valid bool) {

@@ -69,6 +69,9 @@ func Open(raw io.ReaderAt, size int64, fields []string, folding Folding) (_ *Fil
 	return f, nil
 }
 
+// Names returns the names of all the columns.
+func (f *File) Names() []string { return f.names }
+
 // Decode writes the kept columns, with row groups decoded on all cores. As each is done, it tells read of its share of the file's bytes.
 func (f *File) Decode(out io.Writer, read func(int64)) error {
 	if !f.isFlat {

@@ -203,7 +203,7 @@ func settleReadTimes(s *Sniffer) (err error) {
 			continue
 		}
 		if doubtful := s.SettleOrder(s.Layout, field); s.Order != "" {
-			return nil
+			return s.refuseYearFirst(field)
 		} else if doubtful != "" {
 			err = ambiguousDate(doubtful)
 		}

@@ -7,10 +7,10 @@ package parse
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"tally/internal/expr"
 	"tally/internal/job"
@@ -42,8 +42,6 @@ type Format struct {
 	Overrides []string
 	// Sniff fills in the format's own part of the dialect, and refuses a source that does not prove to have the format.
 	Sniff func(*Sniffer) error
-	// FirstCells yields the first records' values, read by the job or not, as evidence of the decimal mark.
-	FirstCells func(*Sniffer) iter.Seq[[]byte]
 	// Accepts checks the format's own part of a stored dialect.
 	Accepts func(*job.Plan, *Dialect) bool
 
@@ -98,6 +96,9 @@ type NoFieldError struct {
 	wording string
 }
 
+// AbsentField is a name that no source has. Its refusal lists the fields that there are.
+const AbsentField = "tally_absent_field"
+
 // NoField returns a NoFieldError, whose wording has %s for the field and then for the known names.
 func NoField(field string, known []string, wording string) error {
 	return &NoFieldError{field, known, wording}
@@ -108,6 +109,9 @@ func (e *NoFieldError) Is(target error) bool { return target == ErrOtherKind }
 
 func (e *NoFieldError) Error() string {
 	text := fmt.Sprintf(e.wording, lex.Quote(e.Field), lex.List(e.Known))
+	if !utf8.ValidString(strings.Join(e.Known, " ")) {
+		return text + ". That is not UTF-8: give --encoding, such as windows-1252"
+	}
 	if advice := expr.Advice(e.Field, e.Known); advice != "" {
 		text += " (" + advice + ")"
 	}

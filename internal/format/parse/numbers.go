@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tally/internal/lex"
 	"tally/internal/number"
@@ -27,90 +28,114 @@ func (s *Sniffer) numericFields() (numeric []int) {
 	return numeric
 }
 
-// settleUnits learns the currency of each field that the job reads as a number, and refuses a field that has two.
-func settleUnits(s *Sniffer) (err error) {
+// A numberSurvey is what the first values of the job's numeric fields show of how they are written.
+type numberSurvey struct {
+	*Sniffer
+	numeric []int
+	unseen  []int    // those without a number so far
+	units   []string // for each of the plan's fields
+	poll    number.Poll
+	rows    int
+	err     error
+}
+
+// settleNumbers learns the decimal mark, and the currency of each field that the job reads as a number. It refuses a field that has two.
+func settleNumbers(s *Sniffer) error {
 	numeric := s.numericFields()
 	if len(numeric) == 0 {
 		return nil
 	}
-	units := make([]string, len(s.Plan.Fields))
-	unseen := slices.Clone(numeric) // fields without a number so far
-	rows := 0
+	n := numberSurvey{Sniffer: s, numeric: numeric, unseen: slices.Clone(numeric), units: make([]string, len(s.Plan.Fields))}
+	isMarkOpen := func() bool {
+		return s.Decimal == 0 && n.poll.Mark() == 0 && (n.poll.Open != "" && s.Format != "jsonl" || n.isDoubtful())
+	}
+	isPastSample := false
 	s.Survey(s.Layout, func(b *Batch) bool {
-		for _, field := range numeric {
-			for _, value := range b.Columns[field] {
-				text := bytes.TrimSpace(b.Bytes(value))
-				if i := slices.Index(unseen, field); i >= 0 && number.Is(text) {
-					unseen = slices.Delete(unseen, i, i+1)
-				}
-				switch unit := number.Unit(text); {
-				case unit == nil || string(unit) == units[field]:
-				case units[field] == "":
-					units[field] = string(unit)
-				default:
-					err = fmt.Errorf("%s has amounts in both %s and %s, which cannot be added or compared: give each currency a column of its own",
-						lex.Quote(s.Plan.Fields[field]), units[field], unit)
-					return true
-				}
-			}
-		}
-		rows += len(b.Starts)
-		return rows > patience
-	}, func() bool { return len(unseen) > 0 })
-	for len(units) > 0 && units[len(units)-1] == "" {
-		units = units[:len(units)-1]
+		n.add(b)
+		return n.err != nil || isPastSample && !isMarkOpen() && (len(n.unseen) == 0 || n.rows > patience)
+	}, func() bool {
+		isPastSample = true
+		return len(n.unseen) > 0 || isMarkOpen()
+	})
+	for len(n.units) > 0 && n.units[len(n.units)-1] == "" {
+		n.units = n.units[:len(n.units)-1]
 	}
-	if len(units) > 0 {
-		s.Units = units
+	if len(n.units) > 0 {
+		s.Units = n.units
 	}
-	return err
+	if n.err != nil || s.Decimal != 0 {
+		return n.err
+	}
+	return n.settleMark()
 }
 
-// settleDecimal learns the decimal mark from the fields that the job reads as
-// numbers, and failing that from a table's other columns.
-func settleDecimal(s *Sniffer) error {
-	numeric := s.numericFields()
-	if s.Decimal != 0 || len(numeric) == 0 {
-		return nil
-	}
-	var own number.Poll
-	isDoubtful := func() bool { return s.Notation(0).IsDoubtful([]byte(own.Open)) }
-	s.Survey(s.Layout, func(b *Batch) bool {
-		for _, field := range numeric {
-			for _, value := range b.Columns[field] {
-				own.Add(b.Bytes(value))
+func (n *numberSurvey) add(b *Batch) {
+	n.rows += len(b.Starts)
+	for _, field := range n.numeric {
+		for _, value := range b.Columns[field] {
+			text := bytes.TrimSpace(b.Bytes(value))
+			if i := slices.Index(n.unseen, field); i >= 0 && number.Is(text) {
+				n.unseen = slices.Delete(n.unseen, i, i+1)
+			}
+			n.poll.Add(text)
+			// A number of JSON's own has a decimal point, whatever its strings have.
+			isBare := n.Format == "jsonl" && int(value.End) < len(b.Data) && b.Data[value.End] != '"'
+			if isBare && bytes.IndexByte(text, '.') >= 0 {
+				n.poll.Points = max(n.poll.Points, n.poll.Commas+1)
+			}
+			switch unit := number.Unit(text); {
+			case unit == nil || string(unit) == n.units[field]:
+			case n.units[field] == "":
+				n.units[field] = string(unit)
+			case n.err == nil:
+				n.err = fmt.Errorf("%s has amounts in both %s and %s, which cannot be added or compared: give each currency a column of its own",
+					lex.Quote(n.Plan.Fields[field]), n.units[field], unit)
 			}
 		}
-		return own.Mark() != 0
-	}, func() bool { return own.Open != "" && s.Format != "jsonl" || isDoubtful() })
+	}
+}
 
-	if s.Decimal = own.Mark(); s.Decimal == 0 && own.Open != "" {
-		s.Decimal = s.MarkOfTable()
+// isDoubtful reports whether a number that fits both marks has two likely values. Where the euro follows its amount, points group digits.
+func (n *numberSurvey) isDoubtful() bool {
+	return n.Notation(0).IsDoubtful([]byte(n.poll.Open)) || strings.HasSuffix(n.poll.Open, "€")
+}
+
+// settleMark goes by the job's own fields, and failing that by a table's other columns.
+func (n *numberSurvey) settleMark() error {
+	isDoubtful := n.isDoubtful()
+	if n.Decimal = n.poll.Mark(); n.Decimal == 0 && n.poll.Open != "" {
+		all := n.pollTable()
+		n.Decimal = n.markOf(all)
+		isDoubtful = isDoubtful || all.Commas > 0 && all.Points == 0
 	}
 	switch {
-	case s.Decimal == ',':
-		s.Note("numbers have a decimal comma (--decimal)")
-	case s.Decimal == '.' && isDoubtful():
-		s.Note("numbers have a decimal point (--decimal)")
-	case s.Decimal == 0 && isDoubtful():
-		return TooFewLines(fmt.Errorf("%s %w", lex.Quote(own.Open), number.ErrAmbiguous))
-	case own.Open != "" || own.Points > 0:
-		s.Decimal = '.'
+	case n.Decimal == ',':
+		n.Note("numbers have a decimal comma (--decimal)")
+	case n.Decimal == '.' && isDoubtful:
+		n.Note("numbers have a decimal point (--decimal)")
+	case n.Decimal == 0 && isDoubtful:
+		return TooFewLines(fmt.Errorf("%s %w", lex.Quote(n.poll.Open), number.ErrAmbiguous))
+	case n.poll.Open != "" || n.poll.Points > 0:
+		n.Decimal = '.'
 	}
 	return nil
 }
 
 // MarkOfTable returns the decimal mark that all columns of a table's first rows agree on, or 0.
-func (s *Sniffer) MarkOfTable() byte {
-	if s.Syntax.FirstCells == nil {
-		return 0
+func (s *Sniffer) MarkOfTable() byte { return s.markOf(s.pollTable()) }
+
+func (s *Sniffer) pollTable() (all number.Poll) {
+	if s.FirstCells != nil {
+		for cell := range s.FirstCells {
+			all.Add(cell)
+		}
 	}
-	var all number.Poll
-	for cell := range s.Syntax.FirstCells(s) {
-		all.Add(cell)
-	}
-	// Between commas, "1,2" is more likely a list than a number.
-	if all.Points > 0 && all.Commas > 0 || all.Commas > 0 && s.Delimiter != ';' {
+	return all
+}
+
+func (s *Sniffer) markOf(all number.Poll) byte {
+	// Except between semicolons, "1,2" may as well be a list as a number.
+	if all.Commas > 0 && (all.Points > 0 || s.Delimiter != ';') {
 		return 0
 	}
 	return all.Mark()

@@ -90,6 +90,8 @@ type Sniffer struct {
 
 	// ListNames is set by a format whose sources name their own fields.
 	ListNames func() []string
+	// FirstCells is set by a table. It yields the first rows' values, read by the job or not, as evidence of the decimal mark.
+	FirstCells iter.Seq[[]byte]
 
 	Notes   []string
 	finder  LineFinder // over Data
@@ -108,7 +110,7 @@ func (s *Sniffer) Settle() (err error) {
 	s.Format = s.Syntax.Name
 	s.Decimal = s.Options.Decimal
 	s.bindSource()
-	for _, step := range []func(*Sniffer) error{settleMultiline, settleFields, bindStamps, settleUnits, settleDecimal, settleTimeField, settleReadTimes, checkExpressions} {
+	for _, step := range []func(*Sniffer) error{settleMultiline, settleFields, bindStamps, settleNumbers, settleTimeField, settleReadTimes, checkExpressions} {
 		refusal := step(s)
 		if s.readErr != nil || refusal != nil && !errors.Is(refusal, ErrTooFewLines) {
 			return cmp.Or(s.readErr, refusal)

@@ -74,7 +74,36 @@ func settleTimeField(s *Sniffer) error {
 	if doubtful := s.SettleOrder(s.Layout, s.Plan.TimeField); doubtful != "" {
 		return ambiguousDate(doubtful)
 	}
-	return nil
+	return s.refuseYearFirst(s.Plan.TimeField)
+}
+
+// refuseYearFirst refuses stamps such as 17/06/09 20:10:40 if their first number stays while their last goes on by one, as days do.
+func (s *Sniffer) refuseYearFirst(field int) (err error) {
+	if s.Order != stamp.DayFirst {
+		return nil
+	}
+	var year, day int // if the year comes first
+	var example []byte
+	s.Survey(s.Layout, func(b *Batch) bool {
+		for _, value := range b.Columns[field] {
+			var date stamp.Stamp
+			text := bytes.TrimSpace(b.Bytes(value))
+			if len(example) > 0 && bytes.HasPrefix(text, example[:min(len(example), len("17/06/09"))]) || date.Scan(text) == 0 {
+				continue
+			}
+			first, last, mayBe := date.MayBeYearFirst()
+			if !mayBe || !date.HasClock || year != 0 && first != year {
+				err = nil
+				return true
+			}
+			if year != 0 && last == day+1 {
+				err = fmt.Errorf("%s and then %s could have their year first or last: set --time-format, such as '%%y/%%m/%%d %%H:%%M:%%S'", lex.Quote(example), lex.Quote(text))
+			}
+			year, day, example = first, last, bytes.Clone(text)
+		}
+		return false
+	}, func() bool { return err == nil })
+	return err
 }
 
 func ambiguousDate(text string) error {
@@ -109,9 +138,11 @@ func IsYear(cell []byte) bool {
 	return len(cell) == 4 && lex.HasAnyPrefix(cell, "19", "20") && lex.IsDigit(cell[2]) && lex.IsDigit(cell[3])
 }
 
-// dateFormatOf returns the --time-format under which six or ten digits are a date, if there is one.
+// dateFormatOf returns the --time-format under which some digits are a date, if there is one.
 func dateFormatOf(digits []byte) string {
-	for _, form := range [...]struct{ layout, format string }{{"200601", "%Y%m"}, {"2006010215", "%Y%m%d%H"}, {"060102", "%y%m%d"}} {
+	for _, form := range [...]struct{ layout, format string }{
+		{"200601", "%Y%m"}, {"2006010215", "%Y%m%d%H"}, {"060102", "%y%m%d"}, {"02012006", "%d%m%Y"}, {"01022006", "%m%d%Y"},
+	} {
 		if len(digits) != len(form.layout) {
 			continue
 		}

@@ -74,7 +74,9 @@ func (w *monthWalk) add(b *Batch) {
 		w.stayed++
 		if step := w.stamps.Reached() - before; step != 0 {
 			w.stayed = 0
-			w.stepsBack += lex.One(step < 0)
+			// A machine without a clock starts at New Year's midnight, and is then set right.
+			isUnset := step > 1 && lex.HasAnyPrefix(b.Bytes(value), "Jan  1 00:0", "Jan 01 00:0")
+			w.stepsBack += lex.One(step < 0 || isUnset)
 			w.leaps += lex.One(step < -1 || step > 1)
 		}
 	}

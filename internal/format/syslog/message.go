@@ -118,6 +118,10 @@ func (m *message) stampEnd(data []byte, start int) int {
 	}
 	var s stamp.Stamp
 	if n := s.Scan(data[start:]); s.HasDate && s.HasSeconds {
+		// journalctl's short-full has a weekday, an ISO date and then a zone.
+		if zone := lex.Find(data, min(start+n+1, len(data)), ' '); lex.IsLetter(data[start]) && data[start+8] == '-' && s.ScanAll(data[start:zone]) {
+			return zone
+		}
 		return start + n
 	}
 	return start

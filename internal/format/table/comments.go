@@ -18,8 +18,8 @@ func isComment(d *parse.Dialect, line []byte) bool {
 		return false
 	}
 	fields := quotingOf(d).countFields(line)
-	if isSetOff(line, 1) && line[len(line)-1] == d.Delimiter { // a sheet pads its comments
-		fields = quotingOf(d).countFields(bytes.TrimRight(line, string(d.Delimiter)))
+	if isSetOff(line, 1) && bytes.IndexByte(bytes.TrimRight(line, string(d.Delimiter)), d.Delimiter) < 0 { // a sheet pads its comments
+		fields = 1
 	}
 	switch {
 	case fields == 1 && d.Width > 1:
@@ -27,7 +27,7 @@ func isComment(d *parse.Dialect, line []byte) bool {
 	case isAsAbove:
 		return isSetOff(line, len(d.Comment)) && (d.Comment == "#" || fields != d.Width || d.Width == 1)
 	}
-	isProse := bytes.Contains(line, []byte{d.Delimiter, ' '})
+	isProse := bytes.Contains(line, []byte{d.Delimiter, ' '}) && !bytes.Contains(line, []byte{d.Delimiter, '"'})
 	return isSetOff(line, 1) && (fields < d.Width || isProse && d.Width > 1)
 }
 

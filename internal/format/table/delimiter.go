@@ -51,6 +51,7 @@ func sniffDelimited(s *sniffer, usual byte) error {
 		return parse.OtherKind(fmt.Errorf("this is not the job's table: it has no header, more than its %d columns, %s between them and numbers for the key. If it is, give --delimiter",
 			len(s.Plan.Columns), strconv.QuoteRune(rune(s.Delimiter))))
 	}
+	s.FirstCells = s.cellsOf(rows)
 	s.settleEvenness(rows)
 	if err := s.findOtherHeaders(); err != nil {
 		return err
@@ -306,12 +307,12 @@ func onlyBetweenDigits(text []byte, c byte) bool {
 	return true
 }
 
-func firstCells(core *parse.Sniffer) iter.Seq[[]byte] {
-	s := newSniffer(core)
+// cellsOf yields the cells of those of some rows that are records.
+func (s *sniffer) cellsOf(rows []row) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for _, r := range s.rowsOf(quotingOf(&s.Dialect), s.Data, int(s.Body)) {
+		for _, r := range rows {
 			for column := range r.filled {
-				if !yield(s.cell(r, column)) {
+				if int64(r.line.Start) >= s.Body && !yield(s.cell(r, column)) {
 					return
 				}
 			}

@@ -123,7 +123,7 @@ func (q quoting) areStrays(data []byte, open, closer int) bool {
 	if q.delimiter == '\t' {
 		return 2*rows > lines || q.isRow(first) && q.isRow(last)
 	}
-	return rows == lines && ((lines-2)*(q.width-1) >= 4 || q.areAlike(first, last, endsInInches(field)))
+	return rows == lines && ((lines-2)*(q.width-1) >= 4 || q.areAlike(first, last))
 }
 
 // endsInInches reports whether a quote after some text would follow a small number, as in Remix 12".
@@ -134,13 +134,13 @@ func endsInInches(text []byte) bool {
 }
 
 // areAlike reports whether the lines that a quote opens and closes in are rows of one table. The quotes must be in the same column,
-// and the other columns must agree in whether they have digits first. One must have digits or the same text in both, unless the closer stands for inches.
-func (q quoting) areAlike(first, last []byte, isInches bool) bool {
+// and the other columns must agree in whether they have digits first. One must have digits or the same text in both.
+func (q quoting) areAlike(first, last []byte) bool {
 	opening, closing := bytes.Split(bytes.TrimSpace(first), []byte{q.delimiter}), bytes.Split(bytes.TrimSpace(last), []byte{q.delimiter})
 	if len(opening) != len(closing) {
 		return false
 	}
-	hasSign := isInches
+	hasSign := false
 	for i := range opening {
 		a, b := bytes.TrimSpace(opening[i]), bytes.TrimSpace(closing[i])
 		switch opens, closes := bytes.Count(a, []byte{q.quote}), bytes.Count(b, []byte{q.quote}); {
@@ -188,6 +188,16 @@ func (q quoting) outgrowsRecord(data []byte, open, end int) bool {
 func (q quoting) pairs(data []byte, start int, whole bool) iter.Seq2[int, int] {
 	return func(yield func(open, closer int) bool) {
 		lastLine := lex.AfterLast(data, q.newline)
+		closerOf := func(open int, escapes bool) int {
+			switch closer := q.partner(data, open, whole, escapes); {
+			case closer >= lastLine && !whole && q.width > 1:
+				return undecided // the rest of its line may show it to be a stray
+			case closer >= 0 && q.areStrays(data, open, closer):
+				return ordinary
+			default:
+				return closer
+			}
+		}
 		for open := start; ; open++ {
 			n := bytes.IndexByte(data[open:], q.quote)
 			if n < 0 {
@@ -196,11 +206,11 @@ func (q quoting) pairs(data []byte, start int, whole bool) iter.Seq2[int, int] {
 			if open += n; !q.opensField(data, open) {
 				continue
 			}
-			closer, _ := q.close(data, open, whole)
-			if closer >= lastLine && !whole && q.width > 1 {
-				closer = undecided // the rest of its line may show it to be a stray
+			closer := closerOf(open, q.escapes)
+			if closer == ordinary && !q.escapes {
+				closer = closerOf(open, true)
 			}
-			if closer == ordinary || closer != undecided && q.areStrays(data, open, closer) {
+			if closer == ordinary {
 				continue
 			}
 			if !yield(open, closer) || closer == undecided {

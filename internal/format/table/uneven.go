@@ -30,7 +30,7 @@ func (s *sniffer) settleEvenness(rows []row) {
 func (s *sniffer) hasPunctuation(r row, width int) bool {
 	spaced := 0
 	for _, cell := range r.cells[1:] {
-		spaced += lex.One(isPunctuation(s.Data[:r.line.End], int(cell.Start)-1))
+		spaced += lex.One(isPunctuation(s.Text(r.line), int(cell.Start-r.line.Start)-1))
 	}
 	return spaced > 0 && len(r.cells)-spaced == width
 }
@@ -102,7 +102,7 @@ func (w *widthCheck) mend(data []byte, start int, s *splitter) bool {
 	for _, isText := range []func(at int) bool{
 		func(at int) bool { return isEscaped(data, at) },
 		func(at int) bool { return enclosed != nil && enclosed.From(at-start)&1 != 0 },
-		func(at int) bool { return isPunctuation(data, at) },
+		func(at int) bool { return isPunctuation(data[start:], at-start) },
 	} {
 		texts := 0
 		for _, at := range w.ends {
@@ -128,22 +128,19 @@ func (s *splitter) joinEscapedLines(data []byte, start int, breaks scan.Bitmap) 
 	for at := lex.FindFar(data, start, '\\'); at < len(data); at = lex.FindFar(data, at, '\\') {
 		first := lex.AfterLast(data[:at], s.newline)
 		firstEnd := lex.FindFar(data, at, s.newline)
-		end, columns := firstEnd, s.countUnescaped(data[first:firstEnd])
+		end, columns := firstEnd, s.countFields(data[first:firstEnd])
 		for end+1 < len(data) && endsInEscape(data, end) && breaks.From(end)&1 != 0 && columns <= s.width {
 			next := lex.FindFar(data, end+1, s.newline)
-			columns += s.countUnescaped(data[end+1:next]) - 1
+			columns += s.countFields(data[end+1:next]) - 1
 			end = next
 		}
-		if columns != s.width || endsInEscape(data, end) {
+		if columns != s.width || endsInEscape(data, end) || bytes.IndexByte(data[first:end], s.quote) >= 0 {
 			at = max(firstEnd, lex.AfterLast(data[:end], s.newline)) // the last line may start such a row
 			continue
 		}
 		for at = firstEnd; at < end; at = lex.FindFar(data, at+1, s.newline) {
 			s.ends.Clear(at, at+1)
 			breaks.Clear(at, at+1)
-		}
-		if end > firstEnd {
-			s.clearEscaped(data[:end], first, breaks)
 			s.isMended = true
 		}
 	}
@@ -155,19 +152,10 @@ func (q quoting) mayJoinAt(data []byte, end int) bool {
 		return false
 	}
 	next := lex.FindFar(data, end+1, q.newline)
-	return next == len(data) || q.countUnescaped(data[lex.AfterLast(data[:end], q.newline):next]) <= q.width
+	return next == len(data) || q.countFields(data[lex.AfterLast(data[:end], q.newline):next]) <= q.width
 }
 
 // endsInEscape reports whether a backslash escapes the line break at data[end].
 func endsInEscape(data []byte, end int) bool {
 	return isEscaped(data, int(parse.WithoutReturn(data, 0, end).End))
-}
-
-// countUnescaped is countFields without the delimiters that follow a backslash.
-func (q quoting) countUnescaped(text []byte) int {
-	count := 1
-	for at := lex.FindUnescaped(text, 0, q.delimiter); at < len(text); at = lex.FindUnescaped(text, at+1, q.delimiter) {
-		count++
-	}
-	return count
 }
