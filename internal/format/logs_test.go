@@ -1,11 +1,18 @@
 package format
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestAccessLogsWithMoreInFront(t *testing.T) {
 	const job, rest = "key: [client, vhost, user]", ` [02/May/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 5` + "\n"
 	for front, want := range map[string]string{
 		"a.example:443 10.1.1.1 - ann":                        "10.1.1.1|a.example:443|ann",
+		"10.1.1.1:50123 - -":                                  "10.1.1.1||-",
+		"[2001:db8::1]:50123 - -":                             "2001:db8::1||-",
+		"logs/access.log.1:12:10.1.1.1 - -":                   "10.1.1.1||-",
+		"::ffff:10.1.1.1 - -":                                 "::ffff:10.1.1.1||-",
 		"10.1.1.1, 10.2.2.2 - ci[bot]":                        "10.1.1.1||ci[bot]",
 		"May  2 10:00:00 gate nginx[7]: 2001:db8::1 - -":      "2001:db8::1||-",
 		"2026-05-02T10:00:00.1Z stdout F 10.1.1.1 - -":        "10.1.1.1||-",
@@ -16,6 +23,8 @@ func TestAccessLogsWithMoreInFront(t *testing.T) {
 	const timed = `10.1.1.1 - - [02/May/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 0.25 5` + "\n"
 	run(t, []example{
 		{name: "no size, and none needed", job: "key: status", input: timed, want: "200 @2026-05-02 10:00:00"},
+		{name: "a time before the referer", job: "key: agent", input: strings.Replace(timed, "0.25 5", `5 0.25 "-" "curl"`, 1),
+			want: " @2026-05-02 10:00:00", refusal: "between its size and its referer", tooFew: true},
 		{name: "no size", job: "key: bytes", input: timed, want: "0.25 @2026-05-02 10:00:00", refusal: "not a size", tooFew: true},
 	})
 }
@@ -28,6 +37,7 @@ func TestDirectives(t *testing.T) {
 		{name: "tabs in the rows", job: "key: uri", input: "#Version: 1.0\n#Fields: date time uri\n2026-05-02\t10:00:00\t/a b\n", want: "/a b @2026-05-02 10:00:00"},
 		{name: "Zeek", job: "format: tsv, key: host", input: "#separator \\x09\n#fields\tts\thost\n#types\ttime\tstring\n1777716000.5\ta.example\n#close\t2026\n",
 			want: "a.example @2026-05-02 10:00:00"},
+		{name: "rows before the first", job: "key: b", input: "1 x\n#Fields: a b\n2 y\n", want: "x @undated; y @undated"},
 		{name: "a short row", job: "key: b", input: "#Fields: a b\n1\n", want: "rejected at 13: not as many columns as the #Fields line names"},
 	})
 }

@@ -41,7 +41,7 @@ var Format = &parse.Format{
 		return s.NeedsHeader(lex.MaxColumns) && !s.WantsLines() && s.FirstLines(IsLine)
 	},
 	NewReader: func(l *parse.Layout) parse.Reader {
-		r := &reader{picks: l.Picks}
+		r := &reader{picks: l.Picks, trimsClients: l.TrimsClients}
 		if l.UsesOwnStamps() {
 			r.stamps = l.NewStampReader()
 		}
@@ -55,7 +55,8 @@ type reader struct {
 	picks  []int
 	stamps *stamp.Reader // nil where --time dates the rows
 	marks
-	stampWidth int // from one bracket to the other, in the last line
+	trimsClients bool // as in the dialect
+	stampWidth   int  // from one bracket to the other, in the last line
 
 	requests []parse.Span // without their quotes
 	ends     []uint32     // of the rows
@@ -214,6 +215,11 @@ func (r *reader) readHeads(b *parse.Batch) {
 			clients[row], users[row] = parse.SpanOf(int(start), end), parse.SpanOf(open-2, open-1)
 		} else {
 			hosts[row], clients[row], users[row] = r.splitHead(b.Data[:open], int(start))
+		}
+	}
+	if r.trimsClients {
+		for row, client := range clients {
+			clients[row] = bareAddress(b.Data, client)
 		}
 	}
 }

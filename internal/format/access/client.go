@@ -2,6 +2,7 @@ package access
 
 import (
 	"bytes"
+	"net/netip"
 	"slices"
 
 	"tally/internal/format/parse"
@@ -65,6 +66,24 @@ func firstOfList(data []byte, word parse.Span) parse.Span {
 	start := int(word.Start) + lex.One(data[word.Start] == '"')
 	data = data[:word.End]
 	return parse.SpanOf(start, min(lex.Find(data, start, ','), lex.Find(data, start, '"')))
+}
+
+// bareAddress returns the address in "10.0.0.1:5123", "[::1]:5123" or "access.log:10.0.0.1". Any other client stays as it is.
+func bareAddress(data []byte, client parse.Span) parse.Span {
+	text, start := data[client.Start:client.End], int(client.Start)
+	if shut := bytes.IndexByte(text, ']'); shut > 0 && text[0] == '[' {
+		return parse.SpanOf(start+1, start+shut)
+	}
+	isValid := func(part []byte) bool { _, err := netip.ParseAddr(lex.View(part)); return err == nil }
+	if colon := bytes.LastIndexByte(text, ':'); colon > 0 && bytes.Count(text[:colon], []byte(":")) == 0 && isValid(text[:colon]) {
+		return parse.SpanOf(start, start+colon)
+	}
+	for from := 0; from < len(text); from = lex.Find(text, from, ':') + 1 {
+		if isValid(text[from:]) {
+			return parse.SpanOf(start+from, int(client.End))
+		}
+	}
+	return client
 }
 
 // isAddress goes by the shape of an IP address, or a list of them, with or without a port.

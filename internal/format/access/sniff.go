@@ -2,6 +2,7 @@ package access
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -31,6 +32,10 @@ func isLink(value []byte) bool {
 
 // sniff refuses a log whose lines have the right shape, but other things in its places.
 func sniff(s *parse.Sniffer) error {
+	s.TrimsClients = s.Picked(clientField) && mostOfFirst(s, clientField, func(b *parse.Batch, client parse.Span) bool { return bareAddress(b.Data, client) != client })
+	if (s.Picked(refererField) || s.Picked(agentField)) && mostOfFirst(s, bytesField, hasWordBeforeQuotes) {
+		return parse.TooFewLines(parse.OtherKind(errors.New("this is not a combined access log: another field stands between its size and its referer. " + giveDirective)))
+	}
 	stamps := s.NewStampReader()
 	isStamp := func(v []byte) bool { _, err := stamps.Read(v); return err == nil }
 	for _, p := range append(slices.Clip(proofs), proof{timeField, "a date and time", isStamp}) {
@@ -39,16 +44,33 @@ func sniff(s *parse.Sniffer) error {
 			continue
 		}
 		if value, failed := p.try(s); failed {
-			return parse.TooFewLines(parse.OtherKind(fmt.Errorf("this is not a common or combined access log: its %s would be %s, which is not %s. Give the server's own directive as --log-format",
-				fieldNames[p.field], lex.Quote(value), p.what)))
+			return parse.TooFewLines(parse.OtherKind(fmt.Errorf("this is not a common or combined access log: its %s would be %s, which is not %s. %s",
+				fieldNames[p.field], lex.Quote(value), p.what, giveDirective)))
 		}
 	}
 	return nil
 }
 
+const giveDirective = "Give the server's own directive as --log-format"
+
+// mostOfFirst reports whether a field passes a test in at least half of the first few lines.
+func mostOfFirst(s *parse.Sniffer, field int, test func(*parse.Batch, parse.Span) bool) bool {
+	r := reader{picks: []int{field}}
+	return s.FirstLines(func(line []byte) bool {
+		b := r.readAlone(line)
+		return len(b.Starts) > 0 && test(b, b.Columns[0][0])
+	})
+}
+
+// hasWordBeforeQuotes reports whether a line has two quoted fields after its size, but not right after it.
+func hasWordBeforeQuotes(b *parse.Batch, size parse.Span) bool {
+	rest := b.Data[min(int(size.End), len(b.Data)):]
+	return !lex.HasPrefix(rest, ` "`) && lex.ContainsAny(rest, `" "`)
+}
+
 // try reports whether most of the sample's first records fail, and gives one such value.
 func (p proof) try(s *parse.Sniffer) (example []byte, failed bool) {
-	r := reader{picks: []int{p.field}}
+	r := reader{picks: []int{p.field}, trimsClients: true}
 	records, failures := 0, 0
 	for _, line := range s.Head {
 		b := r.readAlone(s.Text(line))

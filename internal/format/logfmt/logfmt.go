@@ -33,7 +33,7 @@ var Format = &parse.Format{
 	},
 }
 
-// A pair is key=value, key="quoted value", or a word alone.
+// A pair is key=value, key="quoted value", key='quoted value', or a word alone.
 type pair struct {
 	key, value       parse.Span
 	assigned, quoted bool
@@ -53,6 +53,12 @@ func nextPair(data []byte, i int) (p pair, next int) {
 	if i < len(data) && data[i] == '"' {
 		if end := lex.ClosingQuote(data, i+1); end < len(data) {
 			p.value, p.quoted = parse.SpanOf(i+1, end), true
+			return p, lex.SkipSpace(data, end+1)
+		}
+	}
+	if i < len(data) && data[i] == '\'' { // as Python writes
+		if end := lex.FindUnescaped(data, i+1, '\''); end+1 == len(data) || end < len(data) && data[end+1] == ' ' {
+			p.value = parse.SpanOf(i+1, end)
 			return p, lex.SkipSpace(data, end+1)
 		}
 	}

@@ -47,6 +47,9 @@ type Dialect struct {
 	LastMonth  stamp.Month `json:"last-month,omitempty"`
 	IsLocal    bool        `json:"local,omitempty"` // a W3C log says that its stamps are not in UTC
 
+	// TrimsClients says that an access log's addresses have a port after them, or grep's file name before.
+	TrimsClients bool `json:"trims-clients,omitempty"`
+
 	// Preamble is the end of the lines before a chat's first record.
 	Preamble int64  `json:"preamble,omitempty"`
 	Style    string `json:"style,omitempty"` // of a chat

@@ -34,14 +34,7 @@ var Format = &parse.Format{
 
 // firstDirective returns the place among the sample's first lines of the one that names the columns, or -1.
 func firstDirective(s *parse.Sniffer) int {
-	for i, line := range s.Head {
-		if text := withoutColours(s.Text(line)); isDirective(text) {
-			return i
-		} else if len(text) > 0 && text[0] != '#' {
-			break
-		}
-	}
-	return -1
+	return slices.IndexFunc(s.Head, func(line parse.Span) bool { return isDirective(withoutColours(s.Text(line))) })
 }
 
 func sniff(s *parse.Sniffer) error {
@@ -61,6 +54,9 @@ func sniff(s *parse.Sniffer) error {
 	s.Delimiter = cmp.Or(s.Options.Delimiter, delimiterOf(s, directive))
 	s.Body = int64(s.AfterLine(int(s.Head[first].End)))
 	s.IsLocal = bytes.Contains(s.Data[:s.Body], []byte("#Time Format: Local"))
+	if slices.ContainsFunc(s.Head[:first], func(line parse.Span) bool { return !isRemark(s.Text(line)) }) {
+		s.Body = 0 // the end of a log, as tail gives it, has rows before its next directive
+	}
 	s.ListNames = func() []string { return names }
 	for i, field := range s.Plan.Fields {
 		if s.Columns[i] < 0 && !s.Finds(i) {
