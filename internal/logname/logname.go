@@ -6,7 +6,6 @@ package logname
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -93,8 +92,10 @@ var (
 )
 
 func without(path string, extensions []string) string {
-	if extension := filepath.Ext(path); slices.Contains(extensions, strings.ToLower(extension)) {
-		return strings.TrimSuffix(path, extension)
+	for _, extension := range extensions {
+		if stem := len(path) - len(extension); stem >= 0 && path[stem] == '.' && strings.EqualFold(path[stem:], extension) {
+			return path[:stem]
+		}
 	}
 	return path
 }

@@ -65,6 +65,8 @@ func (w *Worker) Map(chunk *codec.Chunk) error {
 	switch {
 	case l.pool != nil && l.pool.isShared.Load() && (!fits || l.IsFull() || l.pool.wants(&l.Combiner)):
 		w.handOver(l, false)
+	case chunk.IsSmall && l.IsFull(): // with the bundle of their tails, so that the store writes each source once
+		w.closeAll()
 	case !fits || l.IsFull():
 		w.close(l)
 	}

@@ -38,7 +38,11 @@ func (t *Table) Entries() int {
 
 // FlushBundle is Flush for a bundle. It also returns each partition's breakdown, and has a spelling for each member.
 func (t *Table) FlushBundle(normalizer *job.Normalizer, partitions, members int) (totals, breakdowns [][][]byte, spellings []Spelling) {
-	defer t.reset()
+	defer func() {
+		slabs := t.timeline.closed
+		t.reset()
+		t.timeline.spare = slabs
+	}()
 	totals, breakdowns = make([][][]byte, partitions), make([][][]byte, partitions)
 	if t.Len() == 0 {
 		return totals, breakdowns, make([]Spelling, members)

@@ -24,6 +24,8 @@ type timeline struct {
 	closed   []*slab
 	// closedSize is the bytes in closed.
 	closedSize int
+	// spare holds the slabs of the bundle before, whose memory serves again.
+	spare []*slab
 
 	// Entries are numbered from 1 as they are counted. Latest holds each key's last, and before is the last in no open slab.
 	latest []uint32
@@ -64,6 +66,11 @@ func (t *timeline) size() int {
 }
 
 func (t *timeline) newSlab(entries int) *slab {
+	if n := len(t.spare); n > 0 {
+		s := t.spare[n-1]
+		t.spare = t.spare[:n-1]
+		return &slab{keys: s.keys[:0], counts: s.counts[:0], runs: s.runs[:0], states: measure.NewColumns(t.measures)}
+	}
 	both := scan.Large[uint32](2 * entries)
 	return &slab{keys: both[:0:entries], counts: both[entries:entries], states: measure.NewColumns(t.measures)}
 }

@@ -9,9 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -171,12 +169,4 @@ func DecodeAll(raw []byte, encoding string, limit int) ([]byte, error) {
 		return nil, ErrPastLimit
 	}
 	return text, bare(err)
-}
-
-// WithoutCompression returns a path without the extension of a compressed file.
-func WithoutCompression(path string) string {
-	if extension := filepath.Ext(path); slices.Contains([]string{".gz", ".zst", ".zstd", ".bz2"}, strings.ToLower(extension)) {
-		return strings.TrimSuffix(path, extension)
-	}
-	return path
 }

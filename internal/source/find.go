@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"tally/internal/ledger"
+	"tally/internal/parallel"
 )
 
 // Stdin is the argument that stands for standard input.
@@ -158,36 +159,57 @@ func (f *finder) glob(pattern string) error {
 		return err
 	}
 	f.watch(base)
-	return doublestar.GlobWalk(os.DirFS(base), rest, func(name string, _ fs.DirEntry) error {
-		f.visit(filepath.Join(base, filepath.FromSlash(name)), !strings.HasSuffix(rest, "**"))
+	var paths []string
+	err = doublestar.GlobWalk(os.DirFS(base), rest, func(name string, _ fs.DirEntry) error {
+		paths = append(paths, filepath.Join(base, filepath.FromSlash(name)))
 		return nil
 	}, doublestar.WithNoFollow(), doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
+	f.visit(paths, func(File) bool { return !strings.HasSuffix(rest, "**") })
+	return err
 }
 
-// visit takes a path that a pattern or a directory led to.
-func (f *finder) visit(path string, descend bool) {
-	switch file, err := FileAt(path); {
-	case errors.Is(err, fs.ErrNotExist) || f.skip != "" && strings.HasPrefix(path+string(filepath.Separator), f.skip+string(filepath.Separator)):
-	case err != nil:
-		f.matched = true
-		f.fail(path, err)
-	case file.Info.Mode().IsRegular():
-		f.watch(filepath.Dir(path))
-		f.add(file)
-	case file.Info.IsDir() && descend:
-		f.walk(path)
+// visit takes the paths that a pattern or a directory led to, and walks those directories that descends chooses.
+func (f *finder) visit(paths []string, descends func(File) bool) {
+	files, errs := make([]File, len(paths)), make([]error, len(paths))
+	parallel.For(len(paths), func(i int) { files[i], errs[i] = FileAt(paths[i]) })
+	f.Files = slices.Grow(f.Files, len(paths))
+	for i, file := range files {
+		switch path, err := paths[i], errs[i]; {
+		case errors.Is(err, fs.ErrNotExist) || f.isSkipped(path):
+		case err != nil:
+			f.matched = true
+			f.fail(path, err)
+		case file.Info.Mode().IsRegular():
+			f.watch(filepath.Dir(path))
+			f.add(file)
+		case file.Info.IsDir() && descends(file):
+			f.walk(path)
+		}
 	}
+}
+
+func (f *finder) isSkipped(path string) bool {
+	rest, isBelow := strings.CutPrefix(path, f.skip)
+	return f.skip != "" && isBelow && (rest == "" || os.IsPathSeparator(rest[0]))
 }
 
 func (f *finder) walk(dir string) {
 	f.watch(dir)
 	entries, err := os.ReadDir(dir)
 	f.fail(dir, err)
+	var paths []string
+	isDirectory := map[string]bool{} // and no link to one, which could loop
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			f.visit(filepath.Join(dir, entry.Name()), entry.IsDir()) // a link to a directory could loop
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		paths = append(paths, path)
+		if entry.IsDir() {
+			isDirectory[path] = true
 		}
 	}
+	f.visit(paths, func(file File) bool { return isDirectory[file.Name] })
 }
 
 func (f *finder) watch(dir string) {

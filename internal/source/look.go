@@ -75,10 +75,7 @@ func list(listings map[string][]string, prefix string) []string {
 	dir, _ := filepath.Split(prefix)
 	listing, isListed := listings[dir]
 	if !isListed {
-		entries, _ := os.ReadDir(dir) // with none, old content is not found
-		for _, entry := range entries {
-			listing = append(listing, dir+entry.Name())
-		}
+		listing = pathsIn(dir)
 		listings[dir] = listing
 	}
 	first, _ := slices.BinarySearch(listing, prefix)
@@ -87,6 +84,21 @@ func list(listings map[string][]string, prefix string) []string {
 		end++
 	}
 	return listing[first:end]
+}
+
+// pathsIn lists a directory in order, as far as it can be read.
+func pathsIn(dir string) []string {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	paths, _ := file.Readdirnames(0)
+	slices.Sort(paths)
+	for i := range paths {
+		paths[i] = dir + paths[i]
+	}
+	return paths
 }
 
 // Check fails with ErrChanged if rotation came between two of the look's answers,

@@ -15,6 +15,7 @@ import (
 	"tally/internal/format"
 	"tally/internal/format/parse"
 	"tally/internal/job"
+	"tally/internal/logname"
 )
 
 // Options are what a user may say of how to read inputs.
@@ -135,7 +136,7 @@ func (s Sample) Lines() []byte {
 // Sniff settles how a job reads a source. With parse.ErrTooFewLines it returns the best reading so far.
 func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, error) {
 	data := sample.Lines()
-	start := parse.Sample{Name: WithoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < parse.SampleSize}
+	start := parse.Sample{Name: logname.WithoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < parse.SampleSize}
 	start.Modified = cmp.Or(sample.Modified, time.Now())
 	start.IsPiped = sample.Modified.IsZero()
 	start.Before = sample.Before

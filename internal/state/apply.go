@@ -127,6 +127,7 @@ func (j *jobChange) addSource(added ledger.Source) (*sourceState, error) {
 		j.sources[added.ID] = source
 	}
 	source.StoredSource, source.isForgotten = codec.StoredSource{Source: added}, false
+	source.isDescribed = true
 	j.touch(source)
 	j.account(source, 1)
 	return source, nil
@@ -151,6 +152,7 @@ func (j *jobChange) describe(description ledger.Description) error {
 	}
 	wasComplete := source.IsComplete()
 	j.edit(source, func() { source.Describe(description) })
+	source.isDescribed = true
 	if wasComplete && !source.IsComplete() {
 		j.Version++
 	}

@@ -9,6 +9,7 @@ import (
 
 	"tally/internal/codec"
 	"tally/internal/ledger"
+	"tally/internal/parallel"
 )
 
 // The first byte of a Pebble key, and what follows it. Large segments sort last, so that the tables of
@@ -88,10 +89,18 @@ func each[T any, V interface {
 	})
 }
 
+var encodings parallel.Pool[[]byte]
+
 // A batch takes writes, which cannot fail since it is not indexed.
 type batch struct{ *pebble.Batch }
 
-func (b batch) put(k []byte, value codec.Value) { _ = b.Set(k, codec.Encode(value), nil) }
-func (b batch) mark(k []byte)                   { _ = b.Set(k, nil, nil) }
-func (b batch) remove(k []byte)                 { _ = b.Delete(k, nil) }
-func (b batch) removeAll(keys pebble.KeyRange)  { _ = b.DeleteRange(keys.Start, keys.End, nil) }
+func (b batch) put(k []byte, value codec.Value) {
+	buffer := encodings.Get()
+	*buffer = codec.Append((*buffer)[:0], value)
+	_ = b.Set(k, *buffer, nil)
+	encodings.Put(buffer)
+}
+
+func (b batch) mark(k []byte)                  { _ = b.Set(k, nil, nil) }
+func (b batch) remove(k []byte)                { _ = b.Delete(k, nil) }
+func (b batch) removeAll(keys pebble.KeyRange) { _ = b.DeleteRange(keys.Start, keys.End, nil) }

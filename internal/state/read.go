@@ -12,6 +12,7 @@ import (
 	"tally/internal/codec"
 	"tally/internal/exec"
 	"tally/internal/job"
+	"tally/internal/ledger"
 )
 
 // A version is a job's totals at one moment. It never changes, and its segments stay until unpin is called.
@@ -108,7 +109,8 @@ func (s *Store) listJobs(v *version, send func([]byte) error) error {
 }
 
 func (s *Store) readLedger(q *queue, v *version, read *codec.Read, send func([]byte) error) (err error) {
-	var ledger *pebble.Snapshot
+	var snapshot *pebble.Snapshot
+	var cached []ledger.Source
 	var staged codec.Job
 	err = s.whenDurable(q, func() error {
 		switch j := q.find(read); {
@@ -123,14 +125,17 @@ func (s *Store) readLedger(q *queue, v *version, read *codec.Read, send func([]b
 			if next := q.named(j.Name, true); next != nil && next != j && next.Origin == j.FirstGeneration() {
 				staged = next.Job
 			}
-			ledger = s.db.NewSnapshot()
+			if cached = j.cachedSources(read); cached == nil {
+				snapshot = s.db.NewSnapshot()
+			}
 		}
 		return nil
 	})
 	answer := v.answer()
 	answer.Staged = staged
-	if ledger != nil {
-		err = errors.Join(findInLedger(ledger, v, read, answer), ledger.Close())
+	answer.Sources = cached
+	if snapshot != nil {
+		err = errors.Join(findInLedger(snapshot, v, read, answer), snapshot.Close())
 	}
 	if err != nil {
 		return err
@@ -138,15 +143,15 @@ func (s *Store) readLedger(q *queue, v *version, read *codec.Read, send func([]b
 	return send(codec.Encode(answer))
 }
 
-func findInLedger(ledger pebble.Reader, v *version, read *codec.Read, answer *codec.Answer) (err error) {
+func findInLedger(from pebble.Reader, v *version, read *codec.Read, answer *codec.Answer) (err error) {
 	for _, name := range read.Keys {
-		if push, found, err := findPush(ledger, v.status.ID, string(name), v.at.Clock); err != nil {
+		if push, found, err := findPush(from, v.status.ID, string(name), v.at.Clock); err != nil {
 			return err
 		} else if found {
 			answer.Pushes = append(answer.Pushes, push)
 		}
 	}
-	answer.Sources, err = findSources(ledger, v.status.ID, read)
+	answer.Sources, err = findSources(from, v.status.ID, read)
 	return err
 }
 

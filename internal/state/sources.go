@@ -17,9 +17,10 @@ import (
 // A sourceState is a source in memory.
 type sourceState struct {
 	codec.StoredSource
-	// pointers are the keys in Pebble that lead to the source, as it is stored.
-	pointers               [][]byte
-	isTouched, isForgotten bool
+	// index and expiry are the keys in Pebble that lead to the source, as it is stored.
+	index, expiry [][]byte
+	// isDescribed says that the description has changed since, and so may the index.
+	isTouched, isDescribed, isForgotten bool
 }
 
 // source returns one of the job's sources, or nil.
@@ -30,7 +31,7 @@ func (j *jobChange) source(id ledger.ID) (*sourceState, error) {
 		if found, err := get(j.store.db, key(sourceKey, j.ID, uint64(id)), &source.StoredSource); !found || err != nil {
 			return nil, err
 		}
-		source.pointers = pointersTo(j.ID, source)
+		source.index, source.expiry = source.indexKeys(j.ID), source.expiryKeys(j.ID)
 		j.sources[id] = source
 	}
 	if source.isForgotten {
@@ -47,22 +48,29 @@ func (j *jobChange) touch(source *sourceState) {
 	}
 }
 
-// pointersTo returns the keys by which lookups and expiry find a source.
-func pointersTo(job ledger.ID, source *sourceState) (pointers [][]byte) {
-	if source.isForgotten {
+// indexKeys returns the keys by which lookups find a source.
+func (s *sourceState) indexKeys(job ledger.ID) [][]byte {
+	if s.isForgotten {
 		return nil
 	}
-	for _, name := range source.IndexKeys() {
-		pointers = append(pointers, binary.BigEndian.AppendUint64(append(key(indexKey, job), name...), uint64(source.ID)))
+	names := s.IndexKeys()
+	keys := make([][]byte, len(names))
+	for i, name := range names {
+		keys[i] = binary.BigEndian.AppendUint64(append(key(indexKey, job), name...), uint64(s.ID))
 	}
+	return keys
+}
+
+// expiryKeys returns the key by which expiry finds a source, if that has any buckets.
+func (s *sourceState) expiryKeys(job ledger.ID) [][]byte {
 	oldest := int64(segment.EndBucket)
-	for _, named := range segmentsOf(stackOf(&source.StoredShare)) {
+	for _, named := range segmentsOf(stackOf(&s.StoredShare)) {
 		oldest = min(oldest, named.Oldest)
 	}
-	if oldest < segment.EndBucket {
-		pointers = append(pointers, key(expiryKey, job, bucketOrder(oldest), uint64(source.ID)))
+	if s.isForgotten || oldest == segment.EndBucket {
+		return nil
 	}
-	return pointers
+	return [][]byte{key(expiryKey, job, bucketOrder(oldest), uint64(s.ID))}
 }
 
 func bucketOrder(bucket int64) uint64 { return uint64(bucket) ^ 1<<63 }
@@ -94,14 +102,11 @@ func (j *jobChange) eachShare(use func(codec.Stack)) error {
 
 func (j *jobChange) saveSources() {
 	for _, source := range j.touched {
-		pointers := pointersTo(j.ID, source)
-		for _, k := range without(source.pointers, pointers) {
-			j.batch.remove(k)
+		if source.isDescribed || source.isForgotten {
+			j.replaceKeys(&source.index, source.indexKeys(j.ID))
 		}
-		for _, k := range without(pointers, source.pointers) {
-			j.mark(k)
-		}
-		source.pointers, source.isTouched = pointers, false
+		j.replaceKeys(&source.expiry, source.expiryKeys(j.ID))
+		source.isTouched, source.isDescribed = false, false
 		if k := key(sourceKey, j.ID, uint64(source.ID)); source.isForgotten {
 			j.batch.remove(k)
 			delete(j.sources, source.ID)
@@ -114,10 +119,35 @@ func (j *jobChange) saveSources() {
 	}
 }
 
-func without(keys, others [][]byte) [][]byte {
-	return slices.DeleteFunc(slices.Clone(keys), func(k []byte) bool {
-		return slices.ContainsFunc(others, func(other []byte) bool { return bytes.Equal(k, other) })
-	})
+// replaceKeys has Pebble hold some keys without values in the place of others.
+func (j *jobChange) replaceKeys(stored *[][]byte, keys [][]byte) {
+	has := func(list [][]byte, k []byte) bool {
+		return slices.ContainsFunc(list, func(other []byte) bool { return bytes.Equal(k, other) })
+	}
+	for _, k := range *stored {
+		if !has(keys, k) {
+			j.batch.remove(k)
+		}
+	}
+	for _, k := range keys {
+		if !has(*stored, k) {
+			j.mark(k)
+		}
+	}
+	*stored = keys
+}
+
+// cachedSources returns the sources that a read asks for by their IDs alone. It returns nil unless all are in memory, as they are during a run.
+func (j *jobState) cachedSources(read *codec.Read) []ledger.Source {
+	isMissing := func(id ledger.ID) bool { return j.sources[id] == nil }
+	if len(read.Sources) == 0 || len(read.Lookup)+len(read.Keys) > 0 || slices.ContainsFunc(read.Sources, isMissing) {
+		return nil
+	}
+	found := make([]ledger.Source, 0, len(read.Sources))
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(read.Sources))) {
+		found = append(found, j.sources[id].Source)
+	}
+	return found
 }
 
 // findSources returns the sources that a read asks for.
@@ -146,7 +176,9 @@ func findSources(from pebble.Reader, job ledger.ID, read *codec.Read) (found []l
 		}
 	}
 	slices.Sort(ids)
-	for _, id := range slices.Compact(ids) {
+	ids = slices.Compact(ids)
+	found = slices.Grow(found, len(ids))
+	for _, id := range ids {
 		var stored codec.StoredSource
 		if k := key(sourceKey, job, uint64(id)); iterator.SeekGE(k) && bytes.Equal(iterator.Key(), k) {
 			err = codec.Decode(iterator.Value(), &stored)

@@ -42,7 +42,7 @@ var (
 )
 
 // chatStyles has the particular before the general, since the first that can read a line claims it.
-var chatStyles = []*chatStyle{
+var chatStyles = [...]*chatStyle{
 	{name: "minecraft", frames: bracketed, needsSeconds: true, speaker: minecraftSpeaker, ownsNotices: true},
 	{name: "zoom", frames: bare, needsSeconds: true, speaker: zoomSpeaker},
 	{name: "irc", frames: bracketed | bare, speaker: ircSpeaker, isBareNotice: isIRCNotice},
@@ -56,7 +56,7 @@ var chatStyles = []*chatStyle{
 }
 
 func styleNamed(name string) *chatStyle {
-	if i := slices.IndexFunc(chatStyles, func(s *chatStyle) bool { return s.name == name }); i >= 0 {
+	if i := slices.IndexFunc(chatStyles[:], func(s *chatStyle) bool { return s.name == name }); i >= 0 {
 		return chatStyles[i]
 	}
 	return nil
