@@ -171,9 +171,6 @@ func (a *app) start(command *cobra.Command) error {
 	}
 	a.isService = a.isService || command.Name() == "serve"
 	a.log, a.started = zerolog.New(a.logWriter()).Level(level).With().Timestamp().Logger(), true
-	if follow := command.Flag("follow"); follow != nil && !follow.Changed {
-		preferHugePages(int64(a.memory))
-	}
 	budgetMemory(int64(a.memory))
 	return a.startProfile()
 }

@@ -3,24 +3,10 @@ package cli
 import (
 	"runtime"
 	"runtime/debug"
-
-	"tally/internal/scan"
 )
 
 // firstHeap is the size at which garbage is first collected. A short command never gets there.
 const firstHeap = 96 << 20
-
-// preferHugePages has the heap grow into huge pages, which are several times quicker to touch for the first time. It is for
-// commands that end, since the system takes such pages back unwillingly. Go cannot be asked for that, but it uses
-// the lowest free addresses first, and the advice stays with them. It must be called before budgetMemory.
-func preferHugePages(budget int64) {
-	const small, most = 16 << 20, 512 << 20 // a short command stays within small, and is quicker in small pages
-	debug.SetGCPercent(-1)
-	first := make([]byte, small)
-	scan.Large[byte](int(min(budget/2, most)))
-	runtime.KeepAlive(first)
-	debug.FreeOSMemory()
-}
 
 // budgetMemory keeps the process within a budget, of which a part is left for what is not Go's to count.
 func budgetMemory(budget int64) {

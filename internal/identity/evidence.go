@@ -32,6 +32,11 @@ func (f *File) isAsLastSeen(s *ledger.Source) bool {
 	return f.isFileOf(s) && f.Stamp.Size == s.Stamp.Size && f.Stamp.Modified == s.Stamp.Modified
 }
 
+// isLaterArchiveOf reports whether a file is an archive that rotation may have made of a source's records since they were last seen.
+func (f *file) isLaterArchiveOf(s *source) bool {
+	return f.IsCompressed && f.name.IsMarked() && s.Total().Read() > 0 && f.Born >= s.Stamp.Modified && f.compareTimes(s) >= 0
+}
+
 // IsUnchanged reports whether a file is, by its stamp alone, exactly a source.
 // Each rotation renames every archive, and need not unpack them all.
 func (f *File) IsUnchanged(s *ledger.Source) bool {

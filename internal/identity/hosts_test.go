@@ -1,6 +1,10 @@
 package identity
 
-import "testing"
+import (
+	"testing"
+
+	"tally/internal/ledger"
+)
 
 // replayOn identifies the log on a host, and counts it.
 func (r *run) replayOn(t *testing.T, host string, m *moment) {
@@ -40,11 +44,50 @@ func TestAHostComesBackUnderAnotherName(t *testing.T) {
 			rotate(h, 1)
 			h.write(logPath, size, once)
 			r.replayOn(t, "after", h.moment)
-			// Nothing ties a short source to its archive, once its file and its host's name are both gone.
-			isLost := size == 2 && h.paths[logPath].born != h.moments[0].now && h.paths[logPath+".1"] == nil && len(r.sources[0].lines) == size
-			if fault := r.fault(h); fault != "" && !isLost {
+			if fault := r.fault(h); fault != "" {
 				t.Errorf("%s, %d lines: %s", name, size, fault)
 			}
 		}
+	}
+}
+
+// An unreadText fails the test if anything is asked of it that would take unpacking.
+type unreadText struct {
+	Text
+	t *testing.T
+}
+
+func (u unreadText) Length() int64 {
+	u.t.Error("the archive is unpacked")
+	return u.Text.Length()
+}
+
+type diskWithUnreadArchive struct {
+	*moment
+	t *testing.T
+}
+
+func (d diskWithUnreadArchive) File(path string) *File {
+	if path != logPath+".gz" {
+		return d.moment.File(path)
+	}
+	archive := d.moment.File(logPath)
+	archive.Name, archive.Path, archive.IsCompressed = path, path, true
+	archive.Stamp.Inode += 100
+	archive.Text = unreadText{archive.Text, d.t}
+	return archive
+}
+
+func (d diskWithUnreadArchive) List(string) []string { return []string{logPath, logPath + ".gz"} }
+
+func TestAnArchiveBesideAGrowingLogIsNotUnpacked(t *testing.T) {
+	h, r := newHistory(distinct), &run{}
+	h.set(logPath, h.extend("", 44, once))
+	r.replayOn(t, "here", h.moment)
+	h.write(logPath, 1, once)
+	lookup := func([]string) []ledger.Source { return []ledger.Source{r.sources[0].Source} }
+	verdicts := Identify(byFile.files(h.moment), diskWithUnreadArchive{h.moment, t}, lookup, Rules{Host: "here"})
+	if len(verdicts) != 1 || verdicts[0].Source == nil {
+		t.Errorf("the verdicts are %+v", verdicts)
 	}
 }

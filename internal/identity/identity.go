@@ -22,6 +22,7 @@
 package identity
 
 import (
+	"slices"
 	"time"
 
 	"tally/internal/ledger"
@@ -125,10 +126,11 @@ type Verdict struct {
 // Identify returns a verdict for each of the named files, in their order, and
 // then for each generation of theirs that it finds beside them. Two names of one file get one.
 func Identify(named []*File, disk Disk, lookup Lookup, rules Rules) []*Verdict {
-	v := newView(disk, lookup, rules)
+	v := newView(disk, lookup, rules, len(named))
 	v.gather(named) // with rule 1
 	v.matchChats()
 
+	v.hasFreeSource = slices.ContainsFunc(v.sources, (*source).isFree)
 	v.eachOpen(v.passOverArchive) // ahead of its turn, so that no source goes to an archive whose original is there
 	v.match(v.isRotationOf)
 	v.eachOpen(v.claimByContent)

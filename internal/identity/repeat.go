@@ -39,7 +39,8 @@ func (f *file) refuse(s *source, format string, args ...any) {
 
 // passOverArchive is rule 5, for another form of a file: its archive, its backup, or one that is not whole yet.
 func (v *view) passOverArchive(f *file) {
-	if !f.isNamed && len(v.sources) == 0 { // it can neither count nor hold a source, so it is not worth unpacking
+	mayBeGeneration := f.name.IsMarked() && len(v.sources) > 0
+	if !f.isNamed && !mayBeGeneration && !v.hasFreeSource { // it can neither count nor get a source, so it is not worth unpacking
 		return
 	}
 	for _, original := range v.byName[f.name] {

@@ -37,6 +37,8 @@ type view struct {
 	anchors     map[string][]*file // by family, the named files beside which we looked
 	generations map[string]int     // by family, how many of the sources are of it
 	holdings    map[pair]bool
+	// hasFreeSource says that rule 1 has left some source without a file.
+	hasFreeSource bool
 }
 
 type file struct {
@@ -59,6 +61,8 @@ type source struct {
 	isAdopted bool
 }
 
+func (s *source) isFree() bool { return s.holder == nil }
+
 type inode struct{ device, number uint64 }
 
 type pair struct {
@@ -66,12 +70,25 @@ type pair struct {
 	source *source
 }
 
-func newView(disk Disk, lookup Lookup, rules Rules) *view {
+func newView(disk Disk, lookup Lookup, rules Rules, files int) *view {
 	return &view{
 		Rules: rules, disk: disk, lookup: lookup,
-		byPath: map[string]*file{}, byInode: map[inode]*file{}, byName: map[logname.Name][]*file{}, families: map[string][]*file{}, generations: map[string]int{},
-		byID: map[ledger.ID]*source{}, atName: map[string]*source{}, elsewhere: map[string][]*source{}, onInode: map[uint64][]*source{},
-		telling: map[string][]*source{}, short: map[string][]*source{}, formerlyAt: map[string][]*source{}, anchors: map[string][]*file{}, holdings: map[pair]bool{},
+
+		byPath:   make(map[string]*file, files),
+		byInode:  make(map[inode]*file, files),
+		byName:   make(map[logname.Name][]*file, files),
+		families: make(map[string][]*file, files),
+
+		byID:        map[ledger.ID]*source{},
+		atName:      map[string]*source{},
+		elsewhere:   map[string][]*source{},
+		onInode:     map[uint64][]*source{},
+		telling:     map[string][]*source{},
+		short:       map[string][]*source{},
+		formerlyAt:  map[string][]*source{},
+		anchors:     map[string][]*file{},
+		generations: map[string]int{},
+		holdings:    map[pair]bool{},
 	}
 }
 
@@ -217,7 +234,8 @@ func (v *view) adoptRenamedHosts() {
 		v.addFamily(f, false)
 		for _, s := range v.elsewhere[f.Name] {
 			isHolder := func(other *file) bool {
-				return (s.isTelling() || other.isFileOf(s.Source) || f.isFileOf(s.Source)) && v.holds(other, s)
+				isTied := s.isTelling() || other.isFileOf(s.Source) || f.isFileOf(s.Source) || other.isLaterArchiveOf(s)
+				return isTied && v.holds(other, s)
 			}
 			if slices.ContainsFunc(v.families[f.name.Live], isHolder) {
 				s.isAdopted, v.atName[f.Name] = true, s

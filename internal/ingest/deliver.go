@@ -9,7 +9,6 @@ import (
 
 	"tally/internal/chunk"
 	"tally/internal/gather"
-	"tally/internal/ledger"
 	"tally/internal/source"
 )
 
@@ -173,14 +172,16 @@ func (s *Session) isUnconfirmed(t *Task) (again bool) {
 // refresh reads the tasks' sources again. It reports whether any gained, or the log is a new one.
 func (s *Session) refresh(ctx context.Context, tasks []*Task) (progressed bool, err error) {
 	for _, target := range s.targets {
-		var ids []ledger.ID
+		read := target.sourcesRead(nil)
+		read.IsBrief = !s.Follow // descriptions matter only where they will be written again
 		for _, l := range lanesOf(tasks, target) {
-			ids = append(ids, l.source.ID)
+			read.Sources = append(read.Sources, l.source.ID)
+			read.IsBrief = read.IsBrief && !l.source.Open
 		}
-		if len(ids) == 0 {
+		if len(read.Sources) == 0 {
 			continue
 		}
-		answer, err := gather.Ledger(ctx, s.bus, target.sourcesRead(ids))
+		answer, err := gather.Ledger(ctx, s.bus, read)
 		if err == nil {
 			err = target.update(answer)
 		}
@@ -194,6 +195,9 @@ func (s *Session) refresh(ctx context.Context, tasks []*Task) (progressed bool, 
 			if l.isForgotten = now == nil; l.isForgotten {
 				t.Err = errForgotten
 				continue
+			}
+			if read.IsBrief {
+				now.Description = l.source.Description
 			}
 			progressed = progressed || now.CountedBytes() > l.source.CountedBytes()
 			target.report.add(&l.source, now)

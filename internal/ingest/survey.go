@@ -159,6 +159,9 @@ func (v *survey) register(ctx context.Context, c *catalog, verdicts []*verdict) 
 
 // updateFor returns the changes that verdicts call for.
 func (v *survey) updateFor(verdicts []*verdict) (update codec.Update) {
+	if slices.ContainsFunc(verdicts, func(d *verdict) bool { return d.counts() && d.isNew() }) {
+		update.Add = make([]ledger.Description, 0, len(verdicts))
+	}
 	for _, d := range verdicts {
 		if d.err != nil {
 			continue

@@ -140,6 +140,9 @@ func (s *Store) readLedger(q *queue, v *version, read *codec.Read, send func([]b
 	if err != nil {
 		return err
 	}
+	for i := 0; i < len(answer.Sources) && read.IsBrief; i++ {
+		answer.Sources[i].Description = ledger.Description{ID: answer.Sources[i].ID}
+	}
 	return send(codec.Encode(answer))
 }
 

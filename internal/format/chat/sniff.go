@@ -11,6 +11,7 @@ import (
 	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
+	"tally/internal/parallel"
 	"tally/internal/stamp"
 )
 
@@ -22,10 +23,13 @@ type styleVote struct {
 	wordy             int  // messages whose stamp has an unknown word
 }
 
+var chatLines parallel.Pool[[len(chatStyles)]chatLine]
+
 // pollStyles gives each line to the first style that knows it, until enough are messages.
 func pollStyles(s *parse.Sniffer, data []byte) styleVote {
 	const enough = 16
-	votes, lines := make([]styleVote, len(chatStyles)), make([]chatLine, len(chatStyles))
+	votes, lines := make([]styleVote, len(chatStyles)), chatLines.Get()[:]
+	defer chatLines.Put((*[len(chatStyles)]chatLine)(lines))
 	for i, style := range chatStyles {
 		votes[i].style = style
 		lines[i] = chatLine{style: style, isWordy: true}

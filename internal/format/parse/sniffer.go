@@ -161,9 +161,7 @@ func (s *Sniffer) HasWholeLine() bool { return s.Sample.Whole || lex.AfterLast(s
 
 // readHead settles how lines end, and finds the first ones.
 func (s *Sniffer) readHead() {
-	if !s.Plan.SplitsLinesAtSpace() {
-		s.extendSample()
-	}
+	s.extendSample()
 	s.Data = s.Sample.Data
 	s.Newline = cmp.Or(s.Sample.Newline, s.newline())
 	if end := lex.AfterLast(s.Data, s.Newline); end > 0 && !s.Sample.Whole {

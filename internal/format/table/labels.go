@@ -54,6 +54,9 @@ func (l *wordList) at(text []byte) []byte {
 		return i
 	}
 	for _, word := range l.words {
+		if text[0] < utf8.RuneSelf && text[0]|0x20 != word[0]|0x20 {
+			continue
+		}
 		stem, isStem := strings.CutSuffix(word, "*")
 		if n := len(stem); n <= len(text) && strings.EqualFold(lex.View(text[:n]), stem) && (isStem || end(n) == n) {
 			return text[:end(n)]

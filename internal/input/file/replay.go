@@ -6,14 +6,21 @@ import (
 	"errors"
 
 	"tally/internal/ingest"
+	"tally/internal/scan"
 	"tally/internal/source"
 )
 
 // mostSurveys is how often a replay looks at files that keep moving under it.
 const mostSurveys = 20
 
+// From manyFiles on, it pays to get the memory ready that a replay takes for each.
+const manyFiles, heapPerFile = 1000, 40 << 10
+
 // Replay counts the files that the session's arguments were found to name.
 func Replay(ctx context.Context, s *ingest.Session, found *source.Found) error {
+	if len(found.Files) >= manyFiles {
+		scan.ExpectHeap(min(len(found.Files)*heapPerFile, s.Memory/2))
+	}
 	for {
 		err := replay(ctx, s, found)
 		if err == nil {
