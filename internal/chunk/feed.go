@@ -70,7 +70,8 @@ func (f *Feed) cut(b *Block) {
 // cutGap cuts data, which is what has been read of a gap.
 func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 	const undecidable = job.MaxRecord + 2 // a record at the limit, and CRLF
-	for f.need = 0; len(data) > 0; {
+	f.need = 0
+	for len(data) > 0 {
 		var piece Piece
 		var n int
 		after := gap.Context &^ withinLongRecord
@@ -84,14 +85,18 @@ func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 		switch {
 		case n > 0:
 		case piece.TooLong || gap.Context&withinLongRecord != 0:
-			if n, piece.IsVoid = f.Cutter.EndOfLongRecord(data), true; n < 0 {
+			piece.IsVoid = true
+			n = f.Cutter.EndOfLongRecord(data)
+			if n < 0 {
 				n, after = len(data), after|withinLongRecord
 			}
 		case !closes:
 			f.need = min(2*len(data), undecidable+1)
 			return
 		default:
-			if n, piece.IsTail = f.tail(data), true; n == 0 {
+			piece.IsTail = true
+			n = f.tail(data)
+			if n == 0 {
 				return
 			}
 		}
@@ -99,7 +104,8 @@ func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 			after = int64(b.advance(f.Cutter, parse.Context(gap.Context>>1), data[:n], gap.Start)) << 1
 		}
 		f.emit(b, gap, piece, data[:n], after)
-		if data = data[n:]; piece.IsTail || !closes && !piece.IsVoid {
+		data = data[n:]
+		if piece.IsTail || !closes && !piece.IsVoid {
 			return
 		}
 	}
@@ -115,7 +121,8 @@ func (f *Feed) emit(b *Block, gap *ledger.Gap, kind Piece, data []byte, after in
 	piece.More = !b.isLast
 	piece.IsSmall = f.IsOneOfMany && b.from == 0 && b.isLast
 	if len(data) > 0 {
-		b.pieces, f.Reached = append(b.pieces, piece), max(f.Reached, gap.Start)
+		b.pieces = append(b.pieces, piece)
+		f.Reached = max(f.Reached, gap.Start)
 	}
 }
 

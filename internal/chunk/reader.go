@@ -34,7 +34,8 @@ type Reader struct {
 func NewReader(content source.Content, feeds []*Feed, blockSize int) *Reader {
 	r := &Reader{content: content, feeds: feeds, blockSize: blockSize, turn: make(chan error, 1), End: Endless}
 	for _, f := range feeds {
-		r.wanted, f.need, f.HoldsLines = append(r.wanted, f.Gaps...), 0, false
+		r.wanted = append(r.wanted, f.Gaps...)
+		f.need, f.HoldsLines = 0, false
 	}
 	slices.SortFunc(r.wanted, func(a, b ledger.Gap) int { return cmp.Compare(a.Start, b.Start) })
 	r.turn <- nil
@@ -66,8 +67,10 @@ func (r *Reader) Next(b *Block) (pieces []Piece, more bool, err error) {
 	if size := headroom + int(b.to-b.from); cap(b.buffer) < size {
 		b.buffer = make([]byte, min(2*size, headroom+r.blockSize))
 	}
-	b.content, b.data, b.room, b.pieces = r.content, b.buffer[headroom:][:b.to-b.from], headroom, b.pieces[:0]
-	b.err, b.strides = r.content.Fill(b.data, b.from), b.strides[:0]
+	b.content = r.content
+	b.data, b.room = b.buffer[headroom:][:b.to-b.from], headroom
+	b.pieces, b.strides = b.pieces[:0], b.strides[:0]
+	b.err = r.content.Fill(b.data, b.from)
 	for _, f := range r.feeds {
 		if f.Cutter.HasContext() && b.err == nil {
 			b.strides = append(b.strides, strideOf(b, f.Cutter))
@@ -79,7 +82,8 @@ func (r *Reader) Next(b *Block) (pieces []Piece, more bool, err error) {
 	}
 	open := b.to
 	for _, f := range r.feeds {
-		if f.cut(b); len(f.Gaps) > 0 {
+		f.cut(b)
+		if len(f.Gaps) > 0 {
 			open = min(open, f.Gaps[0].Start)
 		}
 	}
@@ -121,7 +125,8 @@ func (r *Reader) take(b *Block) (before, mine chan error, err error) {
 	}
 	if from > r.read { // no feed has a record open across what none wants
 		err = <-r.turn
-		if r.turn <- err; err == nil {
+		r.turn <- err
+		if err == nil {
 			err = source.SkipTo(r.content, from)
 		}
 	}
@@ -130,13 +135,16 @@ func (r *Reader) take(b *Block) (before, mine chan error, err error) {
 	if err == nil {
 		have, ends, err = r.content.Extent(to + 1)
 	}
-	if b.from, b.to, b.isLast = min(from, have), min(to, have), ends && have <= to; err != nil || b.isLast {
+	b.from, b.to = min(from, have), min(to, have)
+	b.isLast = ends && have <= to
+	if err != nil || b.isLast {
 		r.wanted = nil
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	if r.read = b.to; b.isLast {
+	r.read = b.to
+	if b.isLast {
 		r.End = have
 	}
 	for i := 0; i < len(r.wanted) && r.wanted[i].Start < to; i++ {
@@ -153,12 +161,14 @@ func (r *Reader) take(b *Block) (before, mine chan error, err error) {
 func (b *Block) text(start, end int64) []byte {
 	if earlier := b.from - start; earlier > 0 && b.err == nil {
 		var grown []byte
-		if b.room = max(b.room-int(earlier), 0); b.room > 0 {
+		b.room = max(b.room-int(earlier), 0)
+		if b.room > 0 {
 			grown = b.buffer[b.room:][:int(earlier)+len(b.data)]
 		} else {
 			grown = append(make([]byte, earlier, int(earlier)+len(b.data)), b.data...)
 		}
-		b.data, b.from, b.err = grown, start, b.content.Fill(grown[:earlier], start)
+		b.data, b.from = grown, start
+		b.err = b.content.Fill(grown[:earlier], start)
 	}
 	if b.err != nil {
 		return nil

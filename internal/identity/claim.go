@@ -38,7 +38,7 @@ func (v *view) claimOwn(f *file) {
 
 // claimContinued takes the user's word, where that says more than the file's own name does.
 func (v *view) claimContinued(f *file, s *source) {
-	if f.isOpen() && (s.Name() != f.Name || f.IsPiped) && v.holds(f, s) {
+	if f.isUndecided() && (s.Name() != f.Name || f.IsPiped) && v.holds(f, s) {
 		f.claim(s)
 	}
 }
@@ -125,9 +125,9 @@ func (v *view) mayBe(f *file, s *source) bool {
 		return !v.wasDeleted(s) && !v.hasRotatedPast(f, s) && (f.compareTimes(s) == 0 || !v.mayBeLogsCopy(f))
 	case f.isRotated() && v.isNamedAsRotated(f, s) && !s.Gone: // rule 4 chooses among those
 		return false
-	case there != nil && there.isOpen() && v.last(there) == s && v.mayBe(there, s) && v.holds(there, s):
+	case there != nil && there.isUndecided() && v.last(there) == s && v.mayBe(there, s) && v.holds(there, s):
 		return false
-	case !s.isTelling(): // it must have kept its name and its time
+	case !s.isDistinctive(): // it must have kept its name and its time
 		return baseOf(f.Name) == baseOf(s.Name()) && f.compareTimes(s) == 0 && f.name.Live != s.name.Live
 	case s.name.IsMarked() && isGeneration(f, s):
 		return f.compareTimes(s) == 0 || s.name == f.name && !s.name.Shifts()
@@ -143,7 +143,9 @@ func (v *view) mayBeLogsCopy(f *file) bool {
 }
 
 // wasDeleted reports whether a short source has ended for sure. A long one that comes back is an export.
-func (v *view) wasDeleted(s *source) bool { return !s.isTelling() && slices.Contains(v.Deleted, s.ID) }
+func (v *view) wasDeleted(s *source) bool {
+	return !s.isDistinctive() && slices.Contains(v.Deleted, s.ID)
+}
 
 // isShorterCopyOf is rule 4. Only the head can be compared, so the source's fate has to fit too.
 func (v *view) isShorterCopyOf(f *file, s *source) bool {
@@ -155,26 +157,26 @@ func (v *view) isShorterCopyOf(f *file, s *source) bool {
 	if mayBeRotation && isLaterFile {
 		return f.repeats(s) || v.holds(f, s)
 	}
-	return s.isTelling() && v.holds(f, s)
+	return s.isDistinctive() && v.holds(f, s)
 }
 
-// match gives free sources to open files that fit them, within each log. Where a
+// match gives free sources to undecided files that fit them, within each log. Where a
 // log repeats itself several fit, and a source that was left without a file
 // would count again. So this is a maximum matching, by augmenting paths, that
 // serves the longest sources first.
 func (v *view) match(fits func(*file, *source) bool) {
-	free := slices.DeleteFunc(slices.Clone(v.sources), func(s *source) bool { return s.holder != nil })
+	free := slices.DeleteFunc(slices.Clone(v.sources), func(s *source) bool { return !s.isFree() })
 	if len(free) == 0 {
 		return
 	}
-	open := slices.DeleteFunc(slices.Clone(v.files), func(f *file) bool { return !f.isOpen() })
-	slices.SortStableFunc(open, func(a, b *file) int { return logname.Compare(a.name, b.name) })
+	undecided := slices.DeleteFunc(slices.Clone(v.files), func(f *file) bool { return !f.isUndecided() })
+	slices.SortStableFunc(undecided, func(a, b *file) int { return logname.Compare(a.name, b.name) })
 	slices.SortStableFunc(free, func(a, b *source) int { return cmp.Or(cmp.Compare(b.End(), a.End()), logname.Compare(a.name, b.name)) })
 
 	tried := map[*file]bool{}
 	var place func(*source) bool
 	place = func(s *source) bool {
-		near := v.candidates(open, s, fits)
+		near := v.candidates(undecided, s, fits)
 		for _, mayEvict := range []bool{false, true} {
 			for _, f := range near {
 				if (f.source != nil) != mayEvict || tried[f] {
@@ -193,7 +195,7 @@ func (v *view) match(fits func(*file, *source) bool) {
 		clear(tried)
 		place(s)
 	}
-	for _, f := range open {
+	for _, f := range undecided {
 		if f.source != nil && !v.holds(f, f.source) {
 			f.Copy = f.Whole()
 		}

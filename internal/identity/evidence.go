@@ -9,14 +9,16 @@ import (
 	"tally/internal/logname"
 )
 
-// telling is the length from which equal content is no coincidence, unless it is all header.
-const telling = 1 << 10
+// distinctiveLength is the length from which equal content is no coincidence, unless it is all header.
+const distinctiveLength = 1 << 10
 
-// IsTelling reports whether holding all of a source shows that a file is that source, or a copy of it.
-func IsTelling(s *ledger.Source) bool { return s.End() >= telling && s.Total().Read() > 0 }
+// IsDistinctive reports whether holding all of a source shows that a file is that source, or a copy of it.
+func IsDistinctive(s *ledger.Source) bool {
+	return s.End() >= distinctiveLength && s.Total().Read() > 0
+}
 
-func (s *source) isTelling() bool { return IsTelling(s.Source) }
-func (f *file) isTelling() bool   { return f.Head.LineCount() > 1 && f.Length() >= telling }
+func (s *source) isDistinctive() bool { return IsDistinctive(s.Source) }
+func (f *file) isDistinctive() bool   { return f.Head.LineCount() > 1 && f.Length() >= distinctiveLength }
 
 func (f *file) isEmpty() bool { return f.Head.Start == "" }
 func (f *file) isCut() bool   { return f.IsCompressed && f.Length() < 0 }
@@ -41,7 +43,7 @@ func (f *file) isLaterArchiveOf(s *source) bool {
 // Each rotation renames every archive, and need not unpack them all.
 func (f *File) IsUnchanged(s *ledger.Source) bool {
 	isRenamedArchive := f.IsCompressed && f.Name != s.Name() && f.isAsLastSeen(s)
-	return s.Vouches && !s.Gone && (isRenamedArchive || f.Stamp == s.Stamp && (f.Stamp.Inode != 0 || f.Name == s.Name()))
+	return s.HasTrustedStamp && !s.Gone && (isRenamedArchive || f.Stamp == s.Stamp && (f.Stamp.Inode != 0 || f.Name == s.Name()))
 }
 
 // holds reports whether a file has all that was counted of a source. Only an empty file holds a blank one.

@@ -19,6 +19,9 @@
 // Exports of a chat come before all but the first rule: the longest has the chat's source.
 //
 // A source that no file holds is gone once its name has other content.
+//
+// gather.go collects the files and sources of a view. The rules are in claim.go (1 to 4), repeat.go (5 and 6),
+// chat.go and succession.go (names whose source is gone). What they go by is in evidence.go.
 package identity
 
 import (
@@ -131,12 +134,12 @@ func Identify(named []*File, disk Disk, lookup Lookup, rules Rules) []*Verdict {
 	v.matchChats()
 
 	v.hasFreeSource = slices.ContainsFunc(v.sources, (*source).isFree)
-	v.eachOpen(v.passOverArchive) // ahead of its turn, so that no source goes to an archive whose original is there
-	v.match(v.isRotationOf)
-	v.eachOpen(v.claimByContent)
-	v.match(v.isShorterCopyOf)
-	v.eachOpen(v.passOverCopy)
-	v.eachUnproven(v.holdBackRepeat)
+	v.eachUndecided(v.passOverArchive) // rule 5 ahead of its turn, so that no source goes to an archive whose original is there
+	v.match(v.isRotationOf)            // rule 2
+	v.eachUndecided(v.claimByContent)  // rule 3
+	v.match(v.isShorterCopyOf)         // rule 4
+	v.eachUndecided(v.passOverCopy)    // rule 5
+	v.eachUnproven(v.holdBackRepeat)   // rule 6
 
 	verdicts := make([]*Verdict, 0, len(named))
 	for _, f := range v.files {

@@ -44,7 +44,7 @@ func (v *view) passOverArchive(f *file) {
 		return
 	}
 	for _, original := range v.byName[f.name] {
-		isOriginal := original.source != nil || original.isOpen() && len(original.Path) < len(f.Path)
+		isOriginal := original.source != nil || original.isUndecided() && len(original.Path) < len(f.Path)
 		isCounted := original.isNamed || v.isKnown(original, f)
 		if original != f && isOriginal && isCounted && f.Head.Agrees(original.Head) && (f.isCut() || v.isCopyOf(f, original)) {
 			f.passOver(original)
@@ -81,7 +81,7 @@ func (v *view) isCopyOf(f, original *file) bool {
 	switch {
 	case !original.isNamed && !isKnown, v.Add && f.isNamed && !v.Follow:
 		return false
-	case !isKnown && !v.Follow && (!f.isTelling() || f.Length() == original.Length()):
+	case !isKnown && !v.Follow && (!f.isDistinctive() || f.Length() == original.Length()):
 		return false // equal files that a replay meets together are as many sources
 	}
 	return f.isStartOf(original)
@@ -105,7 +105,7 @@ func (v *view) passOverCopy(f *file) {
 	isLaterFile := last != nil && v.keepsItsFile(last) && f.Born >= log.Born || !f.IsCompressed && f.Born > log.Born
 	switch {
 	case !isLaterFile || !v.isCopyOf(f, log):
-	case v.Follow || f.isEmpty() || f.Length() >= telling || f.Length() == log.Length() && log.Stamp.Modified <= f.Stamp.Modified:
+	case v.Follow || f.isEmpty() || f.Length() >= distinctiveLength || f.Length() == log.Length() && log.Stamp.Modified <= f.Stamp.Modified:
 		f.passOver(log)
 	default:
 		f.Outcome = IsRefused
@@ -132,12 +132,12 @@ func (v *view) holdBackRepeat(f *file) {
 			continue
 		}
 		mayHaveMoved := !v.Follow && v.isHere(s) && s.holder == nil && s.Total().Read() > 0 && f.name.Live != s.name.Live && baseOf(f.Name) == baseOf(s.Name())
-		if (s.isTelling() || mayHaveMoved && f.Length() == s.End()) && v.holds(f, s) {
+		if (s.isDistinctive() || mayHaveMoved && f.Length() == s.End()) && v.holds(f, s) {
 			f.refuse(s, "it begins with all of %s, which is counted already: give --source %s to count only what is new, or --add to count all of it again", s.Name(), v.handle(s))
 			return
 		}
 		isOwnName := s == v.last(f) || isGeneration(f, s)
-		if s.isTelling() && !isOwnName && f.isTelling() && f.repeats(s) && (s.holder == nil || f.isStartOf(s.holder)) {
+		if s.isDistinctive() && !isOwnName && f.isDistinctive() && f.repeats(s) && (s.holder == nil || f.isStartOf(s.holder)) {
 			f.refuse(s, "it repeats the start of %s, which is counted already: give --add to count it too, or leave it out", s.Name())
 			return
 		}

@@ -127,7 +127,7 @@ func (r *run) drain(m *moment, isNameless func(*modelFile) bool) {
 		case f == nil:
 		case !f.HasRanges(s.Counted) || s.End() == 0 && s.Path() != logPath && m.paths[s.Path()] != f:
 			s.held = 0
-		case IsTelling(&s.Source) || isNameless(f):
+		case IsDistinctive(&s.Source) || isNameless(f):
 			s.count(f)
 			if !s.Head.Extends(f.head) {
 				s.Head = f.head

@@ -51,7 +51,7 @@ func (v *view) settleName(f *file) {
 	}
 	switch {
 	case f.Outcome == Waits || f.Outcome == IsRefused:
-	case s == nil && v.Continues != nil && f.isNamed && f.isOpen():
+	case s == nil && v.Continues != nil && f.isNamed && f.isUndecided():
 		v.leaveContinued(f, v.byID[v.Continues.ID])
 	case s == nil || s.holder != nil || logname.IsBackup(f.Path) && v.byPath[logname.Plain(f.Path)] != nil:
 	case s.End() == 0 || v.Replace && !v.isShifted(f):
@@ -117,24 +117,24 @@ func (v *view) hasRotated(live string) bool {
 	if log == nil || last == nil {
 		return last != nil || log != nil && log.isNamed
 	}
-	return last.holder != log || !last.isTelling() && !log.isAsLastSeen(last.Source)
+	return last.holder != log || !last.isDistinctive() && !log.isAsLastSeen(last.Source)
 }
 
 // succeed is how a follower settles a name whose source is nowhere. The file is
 // the log's next generation, unless it looks like the source being written anew.
 func (v *view) succeed(f *file, s *source) {
 	isRepeat := v.canWait(f) && f.source == nil && f.repeats(s)
-	isEdit := v.canWait(f) && s.isTelling() && f.isTelling() && f.Head.Sum != 0 && f.Head.Sum == s.Head.Sum
+	isEdit := v.canWait(f) && s.isDistinctive() && f.isDistinctive() && f.Head.Sum != 0 && f.Head.Sum == s.Head.Sum
 	longestWait := patience
 	if f.isEmpty() {
 		longestWait = RestTime
 	}
 	switch {
-	case isRepeat && s.isTelling() && !f.isTelling():
+	case isRepeat && s.isDistinctive() && !f.isDistinctive():
 		f.wait(s, 0)
 	case isRepeat && f.Idle < longestWait:
 		f.wait(s, longestWait)
-	case isRepeat && s.isTelling() || isEdit:
+	case isRepeat && s.isDistinctive() || isEdit:
 		f.refuse(s, "it starts as what was counted under this name did, and no longer holds all of that"+addOrReplace)
 	default:
 		f.Displaced = s.Source

@@ -34,7 +34,7 @@ func newCatalog(ctx context.Context, b *bus.Bus, t *target) *catalog {
 }
 
 // isEmpty reports whether no lookup could find anything.
-func (c *catalog) isEmpty() bool { return c.target.sourceCount == 0 && c.target.recalled.isEmpty() }
+func (c *catalog) isEmpty() bool { return c.target.sourceCount == 0 && c.target.seen.isEmpty() }
 
 // lookUp adds the sources that have some index keys, and returns all that it has so far.
 func (c *catalog) lookUp(keys []string) []ledger.Source {
@@ -55,16 +55,17 @@ func (c *catalog) fetch(read codec.Read) {
 		return
 	}
 	t, keys := c.target, read.Lookup
-	read = t.sourcesRead(append(read.Sources, t.recalled.find(keys)...))
+	read = t.sourcesRead(append(read.Sources, t.seen.find(keys)...))
 	read.Lookup = keys
 	answer, err := gather.Ledger(c.ctx, c.bus, read)
 	if err == nil && (len(answer.Jobs) == 0 || answer.Jobs[0].ID != t.ID) {
 		err = errOvertaken
 	}
-	if c.err = err; err != nil {
+	if err != nil {
+		c.err = err
 		return
 	}
-	found := t.recalled.recall(read.Sources, answer.Sources)
+	found := t.seen.withForgotten(read.Sources, answer.Sources)
 	// Whatever order the store has them in, equal ledgers get equal verdicts.
 	slices.SortFunc(found, func(a, b ledger.Source) int {
 		return cmp.Or(cmp.Compare(a.Stamp.Modified, b.Stamp.Modified), cmp.Compare(a.ID, b.ID))
@@ -85,12 +86,10 @@ func (c *catalog) get(id ledger.ID) *ledger.Source {
 	return nil
 }
 
-// continued returns the source that --source means, or nil.
-func (c *catalog) continued(name string) *ledger.Source {
-	c.fetch(readOfNames(name))
-	found := named(c.sources, name)
-	if i := slices.IndexFunc(found, func(s *ledger.Source) bool { return !s.Gone }); i >= 0 {
-		return found[i]
+func byID(sources []ledger.Source) map[ledger.ID]*ledger.Source {
+	index := make(map[ledger.ID]*ledger.Source, len(sources))
+	for i := range sources {
+		index[sources[i].ID] = &sources[i]
 	}
-	return cmp.Or(found...)
+	return index
 }

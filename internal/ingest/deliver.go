@@ -3,18 +3,17 @@ package ingest
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"time"
 
 	"tally/internal/chunk"
-	"tally/internal/gather"
 	"tally/internal/source"
 )
 
 // patience is how long a follower holds back whole lines, such as those after an open quote.
 const patience = 5 * time.Second
 
+// ending says what becomes of the last bytes of a task, which may be an unfinished record.
 func (s *Session) ending(t *Task, l *lane) chunk.Ending {
 	since, isHeld := s.heldSince[l.source.ID]
 	switch {
@@ -33,11 +32,13 @@ func (s *Session) ending(t *Task, l *lane) chunk.Ending {
 // start readies a task's lanes, and reports whether any has something to send.
 func (s *Session) start(t *Task) (missing bool) {
 	for _, l := range t.lanes {
-		if l.feed.Gaps, l.feed.Reached = nil, 0; l.isForgotten {
+		l.feed.Gaps, l.feed.Reached = nil, 0
+		if l.isForgotten {
 			l.feed.HoldsLines = false
 			continue
 		}
-		if l.feed.Ending = s.ending(t, l); s.isLive {
+		l.feed.Ending = s.ending(t, l)
+		if s.isLive {
 			l.feed.Chunk.Arrival = time.Now().Unix()
 		}
 		l.feed.Gaps = l.source.Missing(t.length)
@@ -92,9 +93,18 @@ func (s *Session) Deliver(ctx context.Context, all []*Task) error {
 			s.Progress.Total.Add(t.rawBytesMissing())
 		}
 	}
-	if len(tasks) == 0 {
-		return nil
+	for batch := range slices.Chunk(tasks, mostTasks) {
+		if err := s.deliverBatch(ctx, batch); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// mostTasks bounds what is sent before the ledger is read, and so the size of its answer.
+const mostTasks = 1 << 14
+
+func (s *Session) deliverBatch(ctx context.Context, tasks []*Task) error {
 	return reconcile(func() (isDone, hasProgressed bool, err error) {
 		if err := s.sender.send(ctx, s.Stopping, tasks); err != nil {
 			return false, false, err
@@ -136,86 +146,4 @@ func reconcile(attempt func() (isDone, hasProgressed bool, err error)) error {
 		}
 	}
 	return errNotCounted
-}
-
-func (t *Task) rawBytesMissing() (size int64) {
-	if t.Input.IsPiped() {
-		return 0
-	} else if !t.Input.IsPlain() {
-		return t.Input.Stamp.Size
-	}
-	for _, l := range t.lanes {
-		var missing int64
-		for _, gap := range l.feed.Gaps {
-			missing += gap.End - gap.Start
-		}
-		size = max(size, missing)
-	}
-	return size
-}
-
-// isUnconfirmed reports whether something that was sent is not counted, and readies the task to send it again.
-func (s *Session) isUnconfirmed(t *Task) (again bool) {
-	for _, l := range t.lanes {
-		if l.feed.Gaps = nil; !l.isForgotten && len(l.source.Missing(l.feed.Reached)) > 0 {
-			l.feed.Gaps, again = l.source.Missing(t.length), true
-		}
-		if _, isHeld := s.heldSince[l.source.ID]; !l.feed.HoldsLines {
-			delete(s.heldSince, l.source.ID)
-		} else if !isHeld {
-			s.heldSince[l.source.ID] = time.Now()
-		}
-	}
-	return again && (t.Err == nil || errors.Is(t.Err, errForgotten)) && !t.isCutShort
-}
-
-// refresh reads the tasks' sources again. It reports whether any gained, or the log is a new one.
-func (s *Session) refresh(ctx context.Context, tasks []*Task) (progressed bool, err error) {
-	for _, target := range s.targets {
-		read := target.sourcesRead(nil)
-		read.IsBrief = !s.Follow // descriptions matter only where they will be written again
-		for _, l := range lanesOf(tasks, target) {
-			read.Sources = append(read.Sources, l.source.ID)
-			read.IsBrief = read.IsBrief && !l.source.Open
-		}
-		if len(read.Sources) == 0 {
-			continue
-		}
-		answer, err := gather.Ledger(ctx, s.bus, read)
-		if err == nil {
-			err = target.update(answer)
-		}
-		if err != nil {
-			return false, err
-		}
-		progressed, s.log = progressed || answer.At.Stream != s.log, answer.At.Stream
-		stored := byID(answer.Sources)
-		for t, l := range lanesOf(tasks, target) {
-			now := stored[l.source.ID]
-			if l.isForgotten = now == nil; l.isForgotten {
-				t.Err = errForgotten
-				continue
-			}
-			if read.IsBrief {
-				now.Description = l.source.Description
-			}
-			progressed = progressed || now.CountedBytes() > l.source.CountedBytes()
-			target.report.add(&l.source, now)
-			target.recalled.note(now)
-			l.source = *now
-		}
-	}
-	return progressed, nil
-}
-
-func lanesOf(tasks []*Task, target *target) iter.Seq2[*Task, *lane] {
-	return func(yield func(*Task, *lane) bool) {
-		for _, t := range tasks {
-			for _, l := range t.lanes {
-				if l.target == target && !l.isForgotten && !yield(t, l) {
-					return
-				}
-			}
-		}
-	}
 }

@@ -2,18 +2,14 @@ package ingest
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"reflect"
 	"slices"
 
-	"tally/internal/chunk"
-	"tally/internal/codec"
-	"tally/internal/format"
-	"tally/internal/format/parse"
 	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/logname"
+	"tally/internal/parallel"
 	"tally/internal/source"
 )
 
@@ -31,13 +27,15 @@ type verdict struct {
 	alias       string // what --source calls it
 	// former is the source as another generation has it, if a recount reads it again.
 	former *formerSource
+	// newID is the one that its source gets if that is new.
+	newID ledger.ID
 	// isNewExport says that its Export has just been described.
 	isNewExport bool
 	// overlapped holds the other exports of its chat that --replace takes out.
 	overlapped []ledger.ID
 
 	reading source.Reading
-	cutter  *parse.Cutter
+	dialect *dialect // of the reading
 	notes   []string
 	err     error
 }
@@ -52,13 +50,31 @@ func (d *verdict) isNew() bool  { return d.Source == nil || d.Source.ID != d.ID 
 
 // renew makes the description that of a new source, in the old one's place.
 func (d *verdict) renew() {
-	d.ID, d.Head, d.Description.Length, d.Description.Vouches = ledger.NewID(), d.found.Head, 0, false
+	d.ID, d.Head = d.newID, d.found.Head
+	d.Description.Length, d.Description.HasTrustedStamp = 0, false
 }
 
 // isRotated reports whether an input, once called firstName, is a log that its writer has left.
 func isRotated(in *source.Input, firstName string) bool {
 	name := logname.Parse(in.Name)
 	return in.IsDetached || in.IsCompressed || !in.IsPiped() && (name.HasSuffix() || name.IsMarked() && name.Live == firstName)
+}
+
+// describeAll completes the drafts: each on its own, and then in the light of the others.
+func (v *survey) describeAll(c *catalog, verdicts []*verdict) error {
+	t := c.target
+	for i, id := range ledger.NewIDs(len(verdicts)) {
+		verdicts[i].newID = id
+	}
+	parallel.For(len(verdicts), func(i int) { v.describe(t, verdicts[i]) })
+	v.liftUnseen(t, verdicts)
+	for _, d := range verdicts {
+		if errors.Is(d.err, source.ErrChanged) {
+			return &source.Failure{Name: d.Input.Name, Err: d.err}
+		}
+	}
+	v.settleOverlaps(c, verdicts)
+	return cmp.Or(c.err, refuseOtherUnits(c, verdicts))
 }
 
 func (v *survey) describe(t *target, d *verdict) {
@@ -68,7 +84,7 @@ func (v *survey) describe(t *target, d *verdict) {
 		d.err = errors.New(d.found.Reason)
 	case outcome == identity.IsCopy || outcome == identity.Waits:
 		d.notes = []string{d.found.Reason}
-	case d.Source != nil && t.recalled.isForgotten(d.Source.ID):
+	case d.Source != nil && t.seen.isForgotten(d.Source.ID):
 		d.Description = d.Source.Description
 		v.settlePlace(d)
 	default:
@@ -84,8 +100,9 @@ func (v *survey) describe(t *target, d *verdict) {
 			d.SetLength(d.found.Copy.End)
 		}
 		v.settlePlace(d)
-		if d.err = v.settleReading(t, d); d.err == nil {
-			d.cutter, d.err = format.NewCutter(t.plan, d.reading.Dialect)
+		d.err = v.settleReading(t, d)
+		if d.err == nil && d.dialect == nil {
+			d.dialect, d.err = v.dialectOf(t, d.reading.Dialect)
 		}
 		// A replay takes a new source out again if it finds it damaged. Any other must prove whole before it gains anything.
 		if d.err == nil && !isUnchanged && d.IsAllOrNothing() && (v.Follow || d.Source != nil && d.Source.Length > 0) {
@@ -125,7 +142,7 @@ func (v *survey) settlePlace(d *verdict) {
 // settleExtent records how much of the source a replay has to count.
 func (v *survey) settleExtent(d *verdict) {
 	in, entry := d.Input, &d.Description
-	entry.Vouches = false
+	entry.HasTrustedStamp = false
 	switch {
 	case in.IsPiped():
 		d.Open = !v.Follow
@@ -133,13 +150,13 @@ func (v *survey) settleExtent(d *verdict) {
 		d.Open = false
 	case v.Follow && (d.isContinued || !isRotated(in, d.Names[0])): // its end is not where counting will end
 		d.Open = !v.isLive
-		if v.isLive && !d.isNew() && identity.IsTelling(d.Source) {
+		if v.isLive && !d.isNew() && identity.IsDistinctive(d.Source) {
 			d.keepStamp()
 		}
 	case in.Length() < 0:
 		d.Open = true
 	default:
-		d.Open, entry.Length, entry.Vouches = false, in.Length(), in.Vouches
+		d.Open, entry.Length, entry.HasTrustedStamp = false, in.Length(), in.HasTrustedStamp
 	}
 }
 
@@ -158,40 +175,4 @@ func (d *verdict) addAlias(alias string) {
 		return
 	}
 	d.Names = append(slices.Clone(d.Names[:max(1, len(d.Names)-1)]), alias, d.Names[len(d.Names)-1])
-}
-
-// CloseSources ends the replay of the sources that were opened without a length, and takes out those that proved damaged.
-func (s *Session) CloseSources(ctx context.Context, tasks []*Task) error {
-	updates := map[*target]*codec.Update{}
-	for _, task := range tasks {
-		for _, l := range task.lanes {
-			if task.isDamaged() && l.source.Length == 0 && !l.isForgotten {
-				updates[l.target] = cmp.Or(updates[l.target], &codec.Update{})
-				updates[l.target].Forget = append(updates[l.target].Forget, l.source.ID)
-				l.target.report.add(&l.source, &ledger.Source{Description: l.source.Description})
-				continue
-			}
-			// A follower that meets rotation finds the rest under another name, or there is none.
-			if !l.source.Open || l.isForgotten || task.isCutShort || task.Err != nil && (!s.Follow || !IsOutdated(task.Err)) {
-				continue
-			}
-			d := l.source.Description
-			if d.Open = false; task.Err == nil && l.feed.Ending == chunk.CountRest {
-				d.Length, d.Vouches = task.length, task.Input.Vouches && d.Stamp == task.Input.Stamp
-			}
-			updates[l.target] = cmp.Or(updates[l.target], &codec.Update{})
-			updates[l.target].Describe, l.source.Description = append(updates[l.target].Describe, d), d
-		}
-	}
-	for t, update := range updates {
-		if err := t.commit(ctx, s.bus, *update); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// isDamaged reports whether a text that counts whole or not at all could not be read to its end.
-func (t *Task) isDamaged() bool {
-	return t.Err != nil && !IsOutdated(t.Err) && t.Input.IsAllOrNothing()
 }

@@ -4,6 +4,18 @@
 //
 // The packages under input feed it. They have a [Session] survey what they found,
 // which gives a [Task] for each text, and deliver the tasks, again as the texts grow.
+//
+// Each step from a file to its commit has a file here. A survey (survey.go) takes these for each job:
+//
+//	probe.go     opens the files, and the members of archives
+//	identify.go  asks package identity which source each is, among those in catalog.go
+//	describe.go  drafts each source's entry in the ledger; sniff.go and trial.go settle how to read it
+//	register.go  commits the entries, and makes the tasks (task.go)
+//
+// A delivery (deliver.go) then repeats these until nothing is missing:
+//
+//	send.go      has workers cut the tasks into chunks (pass.go), and map or enqueue those
+//	confirm.go   reads from the ledger what has been counted
 package ingest
 
 import (
@@ -105,13 +117,18 @@ func newSession(ctx context.Context, b *bus.Bus, options Options) *Session {
 	for _, given := range options.Jobs {
 		t := &target{given: given, fresh: options.Fresh, report: &JobReport{Name: given.Name}}
 		if options.Follow {
-			t.recalled = newRecollection(func(lost *ledger.Source) {
+			t.seen = newSeenSources(func(lost *ledger.Source) {
 				s.Log().Warn().Msgf("%s was forgotten in job %s, so this run counts no more of it", lost.Name(), t.Name)
 			})
 		}
-		s.targets, s.report.Jobs = append(s.targets, t), append(s.report.Jobs, t.report)
+		s.addTarget(t)
 	}
 	return s
+}
+
+func (s *Session) addTarget(t *target) {
+	s.targets = append(s.targets, t)
+	s.report.Jobs = append(s.report.Jobs, t.report)
 }
 
 // Run has feed count inputs in a session. When it returns no error, all that the report tells of is
@@ -131,7 +148,8 @@ func Run(ctx context.Context, b *bus.Bus, options Options, feed func(context.Con
 	var replayed atomic.Bool
 	caughtUp := s.CaughtUp
 	s.CaughtUp = func() {
-		if replayed.Store(true); caughtUp != nil {
+		replayed.Store(true)
+		if caughtUp != nil {
 			caughtUp()
 		}
 	}
@@ -208,57 +226,3 @@ func (s *Session) finish(ctx context.Context) (*Report, error) {
 
 // Log returns the run's logger.
 func (s *Session) Log() *zerolog.Logger { return s.bus.Logger() }
-
-// GoLive says that a follower has counted what existed at its start.
-func (s *Session) GoLive(ctx context.Context) error {
-	for _, failure := range s.report.Refused {
-		s.Log().Error().Msg(failure.Error())
-	}
-	s.isLive = true
-	if err := s.KeepUp(ctx); err != nil {
-		return err
-	}
-	if err := s.signJobs(ctx); err != nil {
-		return err
-	}
-	s.CaughtUp()
-	return nil
-}
-
-// signJobs stores this process as the jobs' follower, so that `query status` can tell when it has ended.
-func (s *Session) signJobs(ctx context.Context) error {
-	commit := &codec.Commit{}
-	for _, t := range s.targets {
-		commit.Updates = append(commit.Updates, codec.Update{Job: t.ID, Follower: codec.Process{Host: s.host, PID: os.Getpid()}})
-	}
-	_, err := gather.Commit(ctx, s.bus, commit, codec.Read{Kind: codec.ReadJobs})
-	return err
-}
-
-// IsLive reports whether GoLive has been called.
-func (s *Session) IsLive() bool { return s.isLive }
-
-// Poll is what a follower does now and then, though no line comes. It fails if a job has changed: see Regroup.
-func (s *Session) Poll(ctx context.Context) error {
-	s.sender.chooseRoute(ctx)
-	if err := s.loadJobs(ctx); err != nil {
-		return err
-	}
-	return s.KeepUp(ctx)
-}
-
-// Rest gives back the memory that counting has used.
-func (s *Session) Rest() {
-	s.sender.rest()
-	s.look = nil
-}
-
-// KeepUp defines the jobs that are new, and expires old buckets.
-func (s *Session) KeepUp(ctx context.Context) error {
-	for _, t := range s.targets {
-		if err := t.keepUp(ctx, s.bus); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -33,11 +33,11 @@ func (v *survey) locate(ctx context.Context, stored *codec.Answer, wanted []*led
 	c := newCatalog(ctx, v.bus, t)
 	c.sources, c.isWhole = stored.Sources, true
 	// The run's own options are left out, since only under their stored ones do the sources have their checksums.
-	finder := &survey{Session: &Session{Options: Options{Workers: v.Workers}, look: v.look}, now: v.now}
-	d := finder.newDisk(c)
-	files := append(d.candidates(wanted), others...)
+	finder := &survey{Session: &Session{look: v.look}, now: v.now}
+	p := finder.newProber(c)
+	files := append(p.candidates(wanted), others...)
 
-	verdicts := identity.Identify(d.probeAll(files), d, c.lookUp, identity.Rules{Host: v.host, Add: true})
+	verdicts := identity.Identify(p.probeAll(files), p, c.lookUp, identity.Rules{Host: v.host, Add: true})
 	if finder.HasVanished {
 		return nil, source.ErrChanged
 	}
@@ -52,12 +52,12 @@ func (v *survey) locate(ctx context.Context, stored *codec.Answer, wanted []*led
 	for _, passed := range finder.Passed {
 		found.unreadable[passed.Name] = passed.Err
 	}
-	return found, cmp.Or(d.changed(), v.look.Check(mustRest(all)))
+	return found, cmp.Or(p.changed(), v.look.Check(mustRest(all)))
 }
 
 // candidates returns the files at the names of some sources, and then the others of their
 // families. Each is to be read with the options of the first source that led to it.
-func (d *disk) candidates(sources []*ledger.Source) (files []source.File) {
+func (p *prober) candidates(sources []*ledger.Source) (files []source.File) {
 	type place struct{ path, part string }
 	isTried := map[place]bool{}
 	try := func(at place, s *ledger.Source) {
@@ -72,8 +72,8 @@ func (d *disk) candidates(sources []*ledger.Source) (files []source.File) {
 		file.Part = at.part
 		files = append(files, file)
 		reading, _ := source.ParseReading(s.Reading) // told when the source is described
-		if name := filepath.Join(at.path, at.part); d.stored[name] == (source.Options{}) {
-			d.stored[name] = reading.Options
+		if name := filepath.Join(at.path, at.part); p.stored[name] == (source.Options{}) {
+			p.stored[name] = reading.Options
 		}
 	}
 	for _, s := range sources {
@@ -88,7 +88,7 @@ func (d *disk) candidates(sources []*ledger.Source) (files []source.File) {
 			continue
 		}
 		isListed[place{live, part}] = true
-		for _, other := range d.List(strings.TrimSuffix(live, filepath.Ext(live))) {
+		for _, other := range p.List(strings.TrimSuffix(live, filepath.Ext(live))) {
 			if logname.Parse(other).Live == live || strings.HasPrefix(other, live+".") {
 				try(place{other, part}, s)
 			}

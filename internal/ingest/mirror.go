@@ -14,6 +14,7 @@ import (
 	"tally/internal/identity"
 	"tally/internal/job"
 	"tally/internal/ledger"
+	"tally/internal/parallel"
 	"tally/internal/source"
 )
 
@@ -71,7 +72,7 @@ type Loss struct {
 // NewMirror makes a staged generation the session's job.
 func (s *Session) NewMirror(staged codec.Job, plan *job.Plan) *Mirror {
 	t := &target{given: job.Definition{Name: staged.Name}, Job: staged, plan: plan, isNew: true, isFed: true, report: &JobReport{Name: staged.Name}}
-	s.targets, s.report.Jobs = append(s.targets, t), append(s.report.Jobs, t.report)
+	s.addTarget(t)
 	return &Mirror{Session: s, target: t, copies: map[ledger.ID]*mirrored{}}
 }
 
@@ -157,7 +158,7 @@ func (m *Mirror) revise(ctx context.Context, formers map[ledger.ID]*ledger.Sourc
 		moved := formers[id].Description
 		moved.ID, moved.Head, moved.Copy, moved.Open, moved.Length = own.ID, own.Head, own.Copy, own.Open, own.Length
 		moved.Reading, moved.Notes, moved.HasUnits, moved.Export = own.Reading, own.Notes, own.HasUnits, own.Export
-		moved.Vouches = own.Vouches && own.Stamp == moved.Stamp
+		moved.HasTrustedStamp = own.HasTrustedStamp && own.Stamp == moved.Stamp
 		if !reflect.DeepEqual(&moved, &own.Description) {
 			own.Description = moved
 			update.Describe = append(update.Describe, moved)
@@ -190,7 +191,7 @@ func (m *Mirror) add(ctx context.Context, stored *codec.Answer, wanted []*ledger
 	if err := accept(losses); err != nil {
 		return err
 	}
-	inParallel(m.Workers, len(verdicts), func(i int) { m.open(v, verdicts[i], found.holders[verdicts[i].former.ID]) })
+	parallel.For(len(verdicts), func(i int) { m.open(v, verdicts[i], found.holders[verdicts[i].former.ID]) })
 	c := newCatalog(ctx, m.bus, m.target)
 	if err := v.describeAll(c, verdicts); err != nil {
 		return err
@@ -199,7 +200,7 @@ func (m *Mirror) add(ctx context.Context, stored *codec.Answer, wanted []*ledger
 		if d.err != nil {
 			return &source.Failure{Name: d.Input.Name, Err: d.err}
 		}
-		d.Open, d.Description.Length, d.Description.Vouches, d.Copy = true, 0, false, ledger.Range{}
+		d.Open, d.Description.Length, d.Description.HasTrustedStamp, d.Copy = true, 0, false, ledger.Range{}
 		if m.target.Origin != 0 { // followers know a source by its ID
 			d.ID = d.former.ID
 		}

@@ -54,7 +54,7 @@ func (s *Session) leave(dropped *target) {
 func (s *Session) joinRecount(t *target) {
 	t.isRecounted = false
 	s.Log().Info().Msgf("job %s was recounted, so this run goes on under its new definition", t.Name)
-	if t.RecountedOn != s.host && t.recalled.releaseFiles() {
+	if t.RecountedOn != s.host && t.seen.releaseFiles() {
 		s.isLive = false
 	}
 }
@@ -70,7 +70,7 @@ func (s *Session) CarryOver(ctx context.Context, earlier *Task) (*Findings, erro
 		}
 		passed[c.target] = l
 		d := newVerdict(&identity.Verdict{File: v.fileOf(earlier.Input)})
-		d.isContinued, d.former = true, &formerSource{Source: &l.source, reading: source.Reading{Options: l.reading.Options}}
+		d.isContinued, d.former = true, &formerSource{Source: &l.source, reading: source.Reading{Options: l.reading().Options}}
 		if len(l.source.Counted) > 0 {
 			d.former.reading.From = l.source.Counted[0].End
 		}
@@ -96,7 +96,7 @@ func (s *Session) passOver(ctx context.Context, l, former *lane) error {
 	}
 	start := former.source.Counted[0]
 	start.Rejects = nil
-	if former.reading.Dialect.Format != l.reading.Dialect.Format {
+	if former.reading().Dialect.Format != l.reading().Dialect.Format {
 		start.Context = 0
 	}
 	commit := &codec.Commit{Sections: []ledger.Section{{Job: l.feed.Chunk.Job, Source: l.source.ID, Ranges: ledger.Ranges{start}}}}

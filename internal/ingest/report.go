@@ -52,7 +52,7 @@ type Note struct {
 	More         int
 }
 
-// listed bounds the notes and the rejects of a report.
+// The most notes and rejects that a report lists.
 const listedNotes, listedRejects = 20, 3
 
 // note adds a note, and reports whether it is new.
@@ -75,7 +75,8 @@ func (r *JobReport) meet(s *ledger.Source) {
 		r.met = map[ledger.ID]*metSource{}
 	}
 	if r.met[s.ID] == nil {
-		if r.met[s.ID] = (&metSource{rejected: s.Total().Faults()}); s.End() > 0 {
+		r.met[s.ID] = &metSource{rejected: s.Total().Faults()}
+		if s.End() > 0 {
 			r.Known++
 		}
 	}
@@ -83,10 +84,12 @@ func (r *JobReport) meet(s *ledger.Source) {
 
 func (r *JobReport) add(before, after *ledger.Source) {
 	added := after.Total().Minus(before.Total())
-	if r.meet(after); after.CountedBytes() != before.CountedBytes() {
+	r.meet(after)
+	if after.CountedBytes() != before.CountedBytes() {
 		r.met[after.ID].isChanged = true
 	}
-	r.Added, r.met[after.ID].rejected = r.Added.Plus(added), after.Total().Faults()
+	r.Added = r.Added.Plus(added)
+	r.met[after.ID].rejected = after.Total().Faults()
 	r.Bytes += after.CountedBytes() - before.CountedBytes()
 	if added.NotUTF8 > 0 {
 		r.note(after.Name(), "some keys are not UTF-8, and are counted as they are: --encoding (such as windows-1252) reads them as text")
@@ -103,7 +106,9 @@ func (r *JobReport) add(before, after *ledger.Source) {
 
 func (r *JobReport) conclude() {
 	for _, s := range r.met {
-		if r.Inputs, r.Rejected = r.Inputs+1, r.Rejected+s.rejected; !s.isChanged {
+		r.Inputs++
+		r.Rejected += s.rejected
+		if !s.isChanged {
 			r.Unchanged++
 		}
 	}

@@ -3,7 +3,6 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,7 +15,6 @@ import (
 	"tally/internal/mapper"
 	"tally/internal/metrics"
 	"tally/internal/record"
-	"tally/internal/source"
 )
 
 const (
@@ -50,10 +48,13 @@ type worker struct {
 }
 
 func (s *sender) chooseRoute(ctx context.Context) {
-	if s.route = s.options.Route; s.route == "" {
-		if s.route = Local; s.bus.IsCluster() || s.bus.Workers.Has(ctx, bus.MapperRole) {
-			s.route = Queue
-		}
+	switch {
+	case s.options.Route != "":
+		s.route = s.options.Route
+	case s.bus.IsCluster() || s.bus.Workers.Has(ctx, bus.MapperRole):
+		s.route = Queue
+	default:
+		s.route = Local
 	}
 }
 
@@ -108,7 +109,8 @@ func (s *sender) each(ctx context.Context, size int64, work func(context.Context
 	}
 	var last uint64
 	for _, w := range s.workers {
-		last, w.enqueued = max(last, w.enqueued), 0
+		last = max(last, w.enqueued)
+		w.enqueued = 0
 	}
 	if last == 0 {
 		return nil
@@ -121,8 +123,10 @@ func (s *sender) send(ctx, stopping context.Context, tasks []*Task) error {
 	board := &board{}
 	var size, streams int64
 	for _, t := range tasks {
-		if size += max(t.rawBytesMissing(), 1<<10); t.Input.IsPiped() || !t.Input.IsPlain() {
-			size, streams = size+min(t.length-t.FirstUncounted(), 1<<30), streams+1
+		size += max(t.rawBytesMissing(), 1<<10)
+		if t.Input.IsPiped() || !t.Input.IsPlain() {
+			size += min(t.length-t.FirstUncounted(), 1<<30)
+			streams++
 		}
 	}
 	for _, t := range tasks {
@@ -137,109 +141,21 @@ func (s *sender) send(ctx, stopping context.Context, tasks []*Task) error {
 	return s.each(ctx, size, func(ctx context.Context, w *worker) error {
 		for r := board.join(); r != nil; r = board.join() {
 			err := w.read(ctx, stopping, r, board)
-			if board.leave(r); err != nil {
+			board.leave(r)
+			if err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-}
-
-// A pass reads one task, once.
-type pass struct {
-	*Task
-	isAlone bool
-
-	opening sync.Once
-	content source.Content
-	reader  *chunk.Reader
-	openErr error
-	workers int
-}
-
-// A board hands out passes in order.
-type board struct {
-	mu     sync.Mutex
-	passes []*pass
-}
-
-func (b *board) join() *pass {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.passes) == 0 {
-		return nil
-	}
-	r := b.passes[0]
-	if r.workers++; r.isAlone {
-		b.passes = b.passes[1:]
-	}
-	return r
-}
-
-// leave says that a pass has no more blocks. The last to leave closes it.
-func (b *board) leave(r *pass) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.passes) > 0 && b.passes[0] == r {
-		b.passes = b.passes[1:]
-	}
-	if r.workers--; r.workers == 0 && r.content != nil {
-		r.content.Close()
-		r.length = min(r.length, r.reader.End)
-	}
-}
-
-func (b *board) mark(change func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	change()
-}
-
-func (w *worker) read(ctx, stopping context.Context, r *pass, board *board) error {
-	r.opening.Do(func() {
-		if r.content, r.openErr = r.open(); r.openErr == nil {
-			var feeds []*chunk.Feed
-			for _, l := range r.lanes {
-				if !l.isForgotten {
-					feeds = append(feeds, &l.feed)
-				}
-			}
-			r.reader = chunk.NewReader(r.content, feeds, w.blockSize())
-		}
-	})
-	err := r.openErr
-	for more := err == nil; more; {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if stopping.Err() != nil && !r.mustFinish {
-			board.mark(func() { r.isCutShort = true })
-			return nil
-		}
-		var pieces []chunk.Piece
-		pieces, more, err = r.reader.Next(&w.block)
-		for i := range pieces {
-			var others bool
-			if !pieces[i].More {
-				board.mark(func() { others = len(board.passes) > 1 })
-			}
-			pieces[i].More = pieces[i].More || others
-			if err := w.put(ctx, &pieces[i]); err != nil {
-				return err
-			}
-		}
-	}
-	if err != nil {
-		board.mark(func() { r.Err = err })
-	}
-	return nil
 }
 
 // put sends one piece on its way.
 func (w *worker) put(ctx context.Context, piece *chunk.Piece) (err error) {
 	metrics.ReadBytes.Add(float64(len(piece.Data)))
 	if w.route == Queue && !piece.IsVoid && len(piece.Data) < w.bus.Queue.MaxChunk() {
-		if w.message = codec.Append(w.message[:0], &piece.Chunk); len(w.message) <= w.bus.Queue.MaxChunk() {
+		w.message = codec.Append(w.message[:0], &piece.Chunk)
+		if len(w.message) <= w.bus.Queue.MaxChunk() {
 			w.enqueued, err = w.bus.Queue.Enqueue(ctx, w.message)
 			return err
 		}

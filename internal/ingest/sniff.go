@@ -2,15 +2,12 @@ package ingest
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
 
-	"tally/internal/codec"
-	"tally/internal/combine"
 	"tally/internal/format"
 	"tally/internal/format/parse"
 	"tally/internal/ledger"
+	"tally/internal/parallel"
 	"tally/internal/source"
 )
 
@@ -43,7 +40,8 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 	if err != nil {
 		return err
 	}
-	if d.reading.From = stored.From; old == nil && v.FromEnd && !v.isLive && !d.found.IsSuccessor {
+	d.reading.From = stored.From
+	if old == nil && v.FromEnd && !v.isLive && !d.found.IsSuccessor {
 		if err := d.Measure(); err != nil {
 			return err
 		}
@@ -52,7 +50,8 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 	isReadAnew := old != nil && (isOtherText || options.Encoding != stored.Options.Encoding || !d.reading.Dialect.Continues(stored.Dialect))
 	if old == nil || hasShrunk || isReadAnew {
 		d.renew()
-		if d.notes = append(d.notes, notes...); isReadAnew && old.End() > 0 && !v.isLive {
+		d.notes = append(d.notes, notes...)
+		if isReadAnew && old.End() > 0 && !v.isLive {
 			d.notes = append(d.notes, "counted afresh, since it is now read another way")
 		}
 	} else if v.isLive && isAsBefore && (d.reading.IsProvisional() || isSettled) {
@@ -68,17 +67,17 @@ func mayHaveGainedTotals(d *verdict) bool {
 	if d.reading.Dialect.Width < 2 || d.IsPiped() || d.Input.Length() <= d.Source.End() {
 		return false
 	}
-	buffer := samples.Get().(*source.SampleBuffer) // the pool's own
+	buffer := samples.Get()
 	defer samples.Put(buffer)
 	sample, err := d.Sample(buffer) // an error comes again when the file is counted
 	return err == nil && format.MayEndInTotals(sample.End)
 }
 
-var samples = sync.Pool{New: func() any { return new(source.SampleBuffer) }}
+var samples parallel.Pool[source.SampleBuffer]
 
 // sniff sets the verdict's reading from the input's first lines, and returns what it inferred.
 func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []string, err error) {
-	buffer := samples.Get().(*source.SampleBuffer) // the pool's own
+	buffer := samples.Get()
 	defer samples.Put(buffer)
 	sample, err := d.Sample(buffer)
 	if err != nil {
@@ -100,7 +99,9 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 	lenient = lenient || isFollowed && len(sample.Data) < parse.SampleSize && (sample.IsJobProven || d.former.Total().Counted == 0)
 	reading, notes, err := source.Sniff(t.plan, sample, options)
 	if err == nil && old == nil {
-		err = tryFirstRecords(t, reading, sample, lenient)
+		if d.dialect, err = v.dialectOf(t, reading.Dialect); err == nil {
+			err = d.dialect.try(t, reading, sample, lenient)
+		}
 	}
 	switch {
 	case lenient && errors.Is(err, parse.ErrTooFewLines):
@@ -125,58 +126,37 @@ func (v *survey) liftUnseen(t *target, verdicts []*verdict) {
 	t.isProven = true
 	for _, d := range verdicts {
 		if unseen := (*parse.UnseenError)(nil); errors.As(d.err, &unseen) {
-			*d = verdict{Input: d.Input, found: d.found, Source: d.Source, isContinued: d.isContinued, alias: d.alias, former: d.former}
+			*d = verdict{Input: d.Input, found: d.found, Source: d.Source, isContinued: d.isContinued, alias: d.alias, former: d.former, newID: d.newID}
 			v.describe(t, d)
 		}
 	}
 }
 
-var trials = sync.Pool{New: func() any { return &combine.Combiner{} }}
-
-// tryFirstRecords refuses a source if most of its first records are rejected, or have a bad value.
-func tryFirstRecords(t *target, reading source.Reading, sample source.Sample, lenient bool) error {
-	const trialSize, tooFewToTell = 8 << 10, 10
-	cutter, err := format.NewCutter(t.plan, reading.Dialect)
-	if err != nil {
-		return err
-	}
-	data := sample.Lines()
-	combiner := trials.Get().(*combine.Combiner) // the pool's own
-	defer trials.Put(combiner)
-	// A few bad records at the very start do not condemn a file, so a failed trial is made again on the whole sample.
-	for _, size := range []int{trialSize, len(data)} {
-		first := data
-		if size < len(data) || len(data) == parse.SampleSize {
-			first = data[:cutter.Cut(data[:size], 0)]
-		}
-		if len(first) == 0 {
-			continue
-		}
-		receipt, rejects, failure := combiner.Try(&codec.Chunk{Definition: t.Definition, Dialect: reading.Dialect.JSON(), Data: first})
-		if failure != nil {
-			return failure
-		}
-		faulty := min(receipt.Faults(), receipt.Read())
-		if 2*faulty <= receipt.Read() || lenient && receipt.Read() < tooFewToTell {
-			return nil
-		}
-		reject := rejects[0]
-		err = fmt.Errorf("%d of its first %d records cannot be read by job %s (line %d: %s). Check the job, --format and --delimiter; --dry-run shows how records are read",
-			faulty, receipt.Read(), t.Name, reject.Line+1, reject.Reason)
-	}
-	if err != nil && isMostlyUnparsed(t, reading, data) {
-		return parse.OtherKind(err)
-	}
-	return err
+// A dialect is what all sources of a job that are parsed alike can share.
+type dialect struct {
+	json   string
+	cutter *parse.Cutter
 }
 
-// isMostlyUnparsed tells lines of another format from records with values that the job cannot read.
-func isMostlyUnparsed(t *target, reading source.Reading, data []byte) bool {
-	parser, err := format.NewParser(t.plan, reading.Dialect)
-	if err != nil {
-		return false
+type dialectKey struct {
+	target *target
+	json   string
+}
+
+func newDialect(t *target, d parse.Dialect) (*dialect, error) {
+	cutter, err := format.NewCutter(t.plan, d)
+	return &dialect{d.JSON(), cutter}, err
+}
+
+// dialectOf is newDialect, once for each dialect in a survey.
+func (v *survey) dialectOf(t *target, d parse.Dialect) (*dialect, error) {
+	key := dialectKey{t, d.JSON()}
+	if known, isKnown := v.dialects.Load(key); isKnown {
+		return known.(*dialect), nil // as stored below
 	}
-	surplus := 0
-	parser.Parse(parse.Chunk{Data: data}, func(b *parse.Batch) { surplus += len(b.Rejects) - len(b.Starts) })
-	return surplus > 0
+	made, err := newDialect(t, d)
+	if err == nil {
+		v.dialects.Store(key, made)
+	}
+	return made, err
 }

@@ -4,15 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"tally/internal/chunk"
-	"tally/internal/codec"
-	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -37,13 +32,76 @@ type Passed struct {
 	Recheck time.Duration
 }
 
+// Files are what a survey starts from. It finds their rotations itself.
+type Files struct {
+	Named []source.File
+	// HasOnlyGrown, if not nil, reports whether an input is the file that a follower has open for a source, and has only grown.
+	HasOnlyGrown func(*source.Input, ledger.ID) bool
+	// Deleted lists the sources whose file a follower saw deleted, and not written over.
+	Deleted []ledger.ID
+}
+
+// Survey finds out which source each file is. It fails with source.ErrChanged, and changes nothing, if rotation is under way.
+func (s *Session) Survey(ctx context.Context, files Files) (*Findings, error) {
+	if len(files.Named) == 0 {
+		return &Findings{}, nil
+	}
+	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
+		v.hasOnlyGrown = files.HasOnlyGrown
+		known := len(c.sources)
+		p := v.newProber(c)
+		verdicts, err := v.identify(c, p, p.probeAll(files.Named), files.Deleted)
+		if isAhead(c.sources[known:], p.texts) {
+			return nil, errLedgerIsAhead
+		}
+		return verdicts, err
+	})
+}
+
+// SurveyPipe is Survey for the start of a pipe. Without --source, that is a new source.
+func (s *Session) SurveyPipe(ctx context.Context, in *source.Input) (*Findings, error) {
+	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
+		return v.identifyPiped(c, v.newProber(c), []*source.Input{in})
+	})
+}
+
+// MustKeep reports whether some job reads a pipe with that start as a container.
+func (s *Session) MustKeep(head []byte) bool {
+	return slices.ContainsFunc(s.targets, func(t *target) bool { return source.MustKeep(head, source.Use{Plan: t.plan, Options: s.ReadAs}) })
+}
+
+// SurveyKept is SurveyPipe for all of a pipe, which may be a container.
+func (s *Session) SurveyKept(ctx context.Context, whole *source.Input) (*Findings, error) {
+	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
+		p := v.newProber(c)
+		found := p.open(whole, "", v.ReadAs)
+		var inputs []*source.Input
+		if found.err != nil {
+			v.Passed = append(v.Passed, Passed{Name: whole.Name, Err: found.err})
+		} else if found.in != nil {
+			inputs = append(inputs, found.in)
+		}
+		for _, member := range p.probeAll(found.members) {
+			inputs = append(inputs, textOf(member).in)
+		}
+		return v.identifyPiped(c, p, inputs)
+	})
+}
+
+// Continue is Survey for an input that is known to be the text of an earlier task, and to have grown.
+// It settles anew how to read that. It fails as outdated if one of the task's sources has been forgotten.
+func (s *Session) Continue(ctx context.Context, earlier *Task, in *source.Input) (*Findings, error) {
+	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) { return v.continueTask(c, earlier, in) })
+}
+
 // A survey finds out, for every job, which source each input is, and registers those that are new.
 type survey struct {
 	*Session
 	Findings
-	now        time.Time
-	vouchesFor func(*source.Input, ledger.ID) bool
-	byInput    map[*source.Input]*Task
+	now          time.Time
+	hasOnlyGrown func(*source.Input, ledger.ID) bool
+	byInput      map[*source.Input]*Task
+	dialects     sync.Map // a *dialect for each dialectKey
 }
 
 // A judge returns what the inputs are to the job of a catalog.
@@ -77,9 +135,8 @@ func (v *survey) run(ctx context.Context, catalogs []*catalog, judge judge) erro
 	verdicts := make([][]*verdict, len(catalogs))
 	for i, c := range catalogs {
 		var err error
-		if verdicts[i], err = judge(v, c); c.err != nil {
-			return c.err
-		} else if err != nil {
+		verdicts[i], err = judge(v, c)
+		if err := cmp.Or(c.err, err); err != nil {
 			return err
 		}
 		if err := v.describeAll(c, verdicts[i]); err != nil {
@@ -96,124 +153,4 @@ func (v *survey) run(ctx context.Context, catalogs []*catalog, judge judge) erro
 		}
 	}
 	return nil
-}
-
-func (v *survey) describeAll(c *catalog, verdicts []*verdict) error {
-	t := c.target
-	inParallel(v.Workers, len(verdicts), func(i int) { v.describe(t, verdicts[i]) })
-	v.liftUnseen(t, verdicts)
-	for _, d := range verdicts {
-		if errors.Is(d.err, source.ErrChanged) {
-			return &source.Failure{Name: d.Input.Name, Err: d.err}
-		}
-	}
-	v.settleOverlaps(c, verdicts)
-	return cmp.Or(c.err, refuseOtherUnits(c, verdicts))
-}
-
-// inParallel shares n steps among some goroutines.
-func inParallel(workers, n int, step func(i int)) {
-	var next atomic.Int64
-	var running sync.WaitGroup
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			step(i)
-		}
-	}
-	for range min(workers, n) - 1 {
-		running.Go(work)
-	}
-	work()
-	running.Wait()
-}
-
-// register brings one job's sources up to date with the verdicts, and takes those into the findings.
-func (v *survey) register(ctx context.Context, c *catalog, verdicts []*verdict) error {
-	t, update := c.target, v.updateFor(verdicts)
-	stored := t.recalled.forLedger(update)
-	_, expires := t.horizon()
-	if len(stored.Add)+len(stored.Describe)+len(stored.Forget) > 0 || expires && !t.isNew {
-		if err := t.commit(ctx, v.bus, stored); err != nil {
-			return err
-		}
-	}
-	t.recalled.apply(update)
-	for _, d := range verdicts {
-		for _, note := range d.notes {
-			if d.err == nil && t.report.note(d.Input.Name, note) && v.isLive {
-				v.Log().Info().Msg(d.Input.Name + ": " + note)
-			}
-		}
-		if d.counts() {
-			v.addLane(t, d)
-			continue
-		}
-		passed := Passed{Name: d.Input.Name, Path: d.Input.Path, Stamp: d.Input.Stamp, Err: d.err, Repeats: d.found.Repeats, Recheck: d.found.Recheck}
-		if d.found.Outcome == identity.Waits {
-			passed.Waits = d.found.Reason
-		}
-		v.Passed = append(v.Passed, passed)
-	}
-	return nil
-}
-
-// updateFor returns the changes that verdicts call for.
-func (v *survey) updateFor(verdicts []*verdict) (update codec.Update) {
-	if slices.ContainsFunc(verdicts, func(d *verdict) bool { return d.counts() && d.isNew() }) {
-		update.Add = make([]ledger.Description, 0, len(verdicts))
-	}
-	for _, d := range verdicts {
-		if d.err != nil {
-			continue
-		}
-		update.Forget = append(update.Forget, d.overlapped...)
-		if old := d.found.Displaced; d.found.Replaces {
-			update.Forget = append(update.Forget, old.ID)
-		} else if old != nil {
-			gone := old.Description
-			gone.Gone, gone.Open = true, gone.Open && !v.Follow
-			update.Describe = append(update.Describe, gone)
-		}
-		switch {
-		case !d.counts():
-		case d.Source == nil:
-			update.Add = append(update.Add, d.Description)
-		case d.isNew():
-			update.Add, update.Forget = append(update.Add, d.Description), append(update.Forget, d.Source.ID)
-		case !reflect.DeepEqual(&d.Description, &d.Source.Description):
-			update.Describe = append(update.Describe, d.Description)
-		}
-	}
-	return update
-}
-
-func (v *survey) addLane(t *target, d *verdict) {
-	l := &lane{target: t, reading: d.reading, isForgotten: t.recalled.isForgotten(d.ID)}
-	if !d.isNew() {
-		l.source = *d.Source
-	}
-	l.source.Describe(d.Description)
-	t.recalled.note(&l.source)
-	if !l.isForgotten {
-		t.isFed = true
-		l.feed = chunk.Feed{Cutter: d.cutter, From: d.reading.From, IsFromBoundary: d.Export.Skipped > 0}
-		l.feed.Chunk = codec.Chunk{Job: t.ID, Source: d.ID, Definition: t.Definition, Dialect: d.reading.Dialect.JSON()}
-	}
-	task := v.byInput[d.Input]
-	if task == nil {
-		task = v.newTask(d.Input)
-		v.byInput[d.Input], v.Tasks = task, append(v.Tasks, task)
-	}
-	task.lanes = append(task.lanes, l)
-	if d.Source != nil && d.isNew() {
-		task.replaced = append(task.replaced, d.Source.ID)
-	}
-}
-
-func byID(sources []ledger.Source) map[ledger.ID]*ledger.Source {
-	index := make(map[ledger.ID]*ledger.Source, len(sources))
-	for i := range sources {
-		index[sources[i].ID] = &sources[i]
-	}
-	return index
 }

@@ -3,10 +3,8 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"tally/internal/bus"
@@ -34,7 +32,7 @@ type target struct {
 	isRecounted bool      // until the run has regrouped
 	// sourceCount is how many sources it had when it was last read.
 	sourceCount int
-	recalled    *recollection // a follower's
+	seen        *seenSources // a follower's
 }
 
 // load reads the job and settles its definition.
@@ -50,7 +48,8 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 		return t.update(answer)
 	}
 	var definition job.Definition
-	if t.isNew = len(answer.Jobs) == 0; t.isNew {
+	t.isNew = len(answer.Jobs) == 0
+	if t.isNew {
 		if definition, err = Define(t.given); definition.IsBare() && err == nil {
 			err = fmt.Errorf("%w. To define it, add --key or --format", gather.Unknown(ctx, b, t.given.Name))
 		}
@@ -61,7 +60,8 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 	if err != nil {
 		return err
 	}
-	if t.replaces = 0; t.fresh && !t.isNew {
+	t.replaces = 0
+	if t.fresh && !t.isNew {
 		t.replaces, t.isNew = t.ID, true
 	}
 	if t.isNew {
@@ -112,42 +112,6 @@ func (t *target) update(answer *codec.Answer) error {
 	return nil
 }
 
-// Define returns the definition of a job that is not stored. A built-in one keeps its meaning, but its time and the shape of its lines can be set.
-func Define(given job.Definition) (job.Definition, error) {
-	builtin, found := job.Builtin(given.Name)
-	if !found {
-		return given, nil
-	}
-	builtin.Time, builtin.TimeFormat, builtin.Timezone, builtin.Bucket, builtin.Keep = given.Time, given.TimeFormat, given.Timezone, given.Bucket, given.Keep
-	builtin.Unwrap = given.Unwrap
-	switch builtin.Format {
-	case "chat":
-		builtin.Pattern = given.Pattern
-	case "access":
-		builtin.LogFormat = given.LogFormat
-	}
-	if differences := builtin.Contradictions(given); len(differences) > 0 {
-		if !job.IsReserved(given.Name) {
-			return given, nil
-		}
-		return builtin, job.Mistakef("in the built-in job %s, %s. Give your job another name", given.Name, strings.Join(differences, "; "))
-	}
-	return builtin, nil
-}
-
-func agreeWithStored(stored string, given job.Definition) (definition job.Definition, err error) {
-	if err := json.Unmarshal([]byte(stored), &definition); err != nil {
-		return definition, err
-	}
-	if differences := definition.Contradictions(given); len(differences) > 0 {
-		if _, err := Define(given); err != nil { // no recount could change it so
-			return definition, err
-		}
-		return definition, job.Mistakef("in the stored job %s, %s. Use another name, or change the job by giving these flags to `ingest recount --job %[1]s`", given.Name, strings.Join(differences, "; "))
-	}
-	return definition, nil
-}
-
 // commit applies an update, and defines the job with it if that is new, so that nothing is
 // stored before something is to be counted. It fails with errOvertaken if another run got there first.
 func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update) error {
@@ -183,7 +147,7 @@ func (t *target) sourcesRead(ids []ledger.ID) codec.Read {
 	return read
 }
 
-// horizon returns the first bucket to keep, and whether that is far enough on to be worth rewriting runs for.
+// horizon returns the first bucket to keep, and whether that is far enough on to be worth rewriting segments for.
 func (t *target) horizon() (bucket int64, due bool) {
 	if t.plan.KeepFor == 0 {
 		return 0, false

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"errors"
+	"iter"
 	"slices"
 
 	"tally/internal/chunk"
@@ -30,12 +31,18 @@ type Task struct {
 
 // A lane is one job's source in a task.
 type lane struct {
-	target  *target
-	source  ledger.Source // as last read from the ledger
-	reading source.Reading
-	feed    chunk.Feed
+	target *target
+	source ledger.Source // as last read from the ledger
+	feed   chunk.Feed
 
-	isForgotten bool
+	// isProvisional says that more text could change how the source is read.
+	isProvisional, isForgotten bool
+}
+
+// reading returns how the lane's source is read.
+func (l *lane) reading() source.Reading {
+	reading, _ := source.ParseReading(l.source.Reading) // a survey has read or written it
+	return reading
 }
 
 var errForgotten = errors.New("its source was forgotten or replaced while it was being counted")
@@ -104,7 +111,7 @@ func (t *Task) HoldsLines() bool {
 // IsProvisional reports whether the task takes another survey before it can be given more text:
 // since that could change how some job reads it, or since a job has changed.
 func (t *Task) IsProvisional() bool {
-	return t.IsStale() || slices.ContainsFunc(t.lanes, func(l *lane) bool { return !l.isForgotten && l.reading.IsProvisional() })
+	return t.IsStale() || slices.ContainsFunc(t.lanes, func(l *lane) bool { return !l.isForgotten && l.isProvisional })
 }
 
 // IsStale reports whether one of the task's jobs has been recounted or dropped since its survey.
@@ -127,4 +134,32 @@ func (t *Task) FirstUncounted() int64 {
 		}
 	}
 	return first
+}
+
+func (t *Task) rawBytesMissing() (size int64) {
+	if t.Input.IsPiped() {
+		return 0
+	} else if !t.Input.IsPlain() {
+		return t.Input.Stamp.Size
+	}
+	for _, l := range t.lanes {
+		var missing int64
+		for _, gap := range l.feed.Gaps {
+			missing += gap.End - gap.Start
+		}
+		size = max(size, missing)
+	}
+	return size
+}
+
+func lanesOf(tasks []*Task, target *target) iter.Seq2[*Task, *lane] {
+	return func(yield func(*Task, *lane) bool) {
+		for _, t := range tasks {
+			for _, l := range t.lanes {
+				if l.target == target && !l.isForgotten && !yield(t, l) {
+					return
+				}
+			}
+		}
+	}
 }

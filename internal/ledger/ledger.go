@@ -21,6 +21,17 @@ func NewID() ID {
 	return ID(binary.LittleEndian.Uint64(b[:]) | 1)
 }
 
+// NewIDs returns new IDs that sort next to each other, and so are stored together. Their last digits are random, so that a typing error names none.
+func NewIDs(n int) []ID {
+	const ownBits = 24
+	ids := make([]ID, n)
+	first := NewID() >> ownBits
+	for i := range ids {
+		ids[i] = (first+ID(i))<<ownBits | NewID()&(1<<ownBits-1)
+	}
+	return ids
+}
+
 func (id ID) String() string { return fmt.Sprintf("%016x", uint64(id)) }
 
 // A Receipt accounts for records.
@@ -83,11 +94,11 @@ type Description struct {
 	Reading string   `cbor:"4,keyasint,omitempty"`
 	Notes   []string `cbor:"5,keyasint,omitempty"`
 	Head    Head     `cbor:"6,keyasint,omitempty"`
-	// Stamp is the file's state when it was last seen. If it Vouches, a file
+	// Stamp is the file's state when it was last seen. If it is trusted, a file
 	// with that stamp has exactly the source's Length bytes.
-	Stamp   Stamp `cbor:"7,keyasint,omitempty"`
-	Vouches bool  `cbor:"8,keyasint,omitempty"`
-	Born    int64 `cbor:"9,keyasint,omitempty"` // when the file was made, or 0
+	Stamp           Stamp `cbor:"7,keyasint,omitempty"`
+	HasTrustedStamp bool  `cbor:"8,keyasint,omitempty"`
+	Born            int64 `cbor:"9,keyasint,omitempty"` // when the file was made, or 0
 	// Gone says that the source's name now holds other content.
 	Gone bool `cbor:"10,keyasint,omitempty"`
 	// Copy is a rotated copy that is shorter than what was counted. Only End and CRC are set.
@@ -269,10 +280,12 @@ func (s *Source) Admit(section Section) (admitted, tailGone bool) {
 		s.Tail, s.TailReceipt = section.Ranges[0], section.Receipt
 		return true, tailGone
 	}
-	if tailGone = s.HasTail() && section.Ranges.Overlaps(s.Tail); tailGone {
+	tailGone = s.HasTail() && section.Ranges.Overlaps(s.Tail)
+	if tailGone {
 		s.Tail, s.TailReceipt = Range{}, Receipt{}
 	}
-	s.Counted, s.Receipt = Union(s.Counted, section.Ranges), s.Receipt.Plus(section.Receipt)
+	s.Counted = Union(s.Counted, section.Ranges)
+	s.Receipt = s.Receipt.Plus(section.Receipt)
 	return true, tailGone
 }
 
@@ -309,7 +322,7 @@ func (s *Source) IsComplete() bool { return !s.Open && len(s.Missing(s.Length)) 
 // Describe takes a new description. A source never gets shorter.
 func (s *Source) Describe(d Description) {
 	if d.Length < s.Length {
-		d.Length, d.Vouches = s.Length, false
+		d.Length, d.HasTrustedStamp = s.Length, false
 	}
 	s.Description = d
 }

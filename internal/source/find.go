@@ -142,7 +142,8 @@ func (f *finder) expand(argument, path string) error {
 	case err == nil && file.Info.IsDir():
 		f.walk(path)
 	case err == nil && !file.Info.Mode().IsRegular():
-		f.Pipes, f.matched = append(f.Pipes, path), true
+		f.Pipes = append(f.Pipes, path)
+		f.matched = true
 	default:
 		f.watch(filepath.Dir(file.Name))
 		if err == nil {
@@ -220,7 +221,8 @@ func (f *finder) watch(dir string) {
 
 func (f *finder) add(file File) {
 	id := fileID{part: file.Part}
-	if id.device, id.inode = inodeOf(file.Info); id.inode == 0 {
+	id.device, id.inode = inodeOf(file.Info)
+	if id.inode == 0 {
 		id.path = file.Path
 	}
 	if file.Path != file.Name {
@@ -228,6 +230,7 @@ func (f *finder) add(file File) {
 	}
 	f.matched = true
 	if !f.seen[id] {
-		f.seen[id], f.Files = true, append(f.Files, file)
+		f.seen[id] = true
+		f.Files = append(f.Files, file)
 	}
 }

@@ -119,7 +119,7 @@ func (g *Growth) Renew() error {
 	return nil
 }
 
-// VouchesFor reports whether an input is this file, only grown. That spares reading a long source again.
-func (g *Growth) VouchesFor(in *Input) bool {
+// HasOnlyGrown reports whether an input is this file, only grown. That spares reading a long source again.
+func (g *Growth) HasOnlyGrown(in *Input) bool {
 	return g.before > parse.SampleSize && in.Stamp.SameInode(g.Stamp) && in.Stamp.Size >= g.before && g.IsIntact()
 }

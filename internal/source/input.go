@@ -11,6 +11,7 @@ import (
 	"tally/internal/container"
 	"tally/internal/container/archive"
 	"tally/internal/ledger"
+	"tally/internal/parallel"
 )
 
 // StartSize is how much of its text an Input holds.
@@ -25,9 +26,9 @@ type Input struct {
 	Name, Path string
 	Encoding   string
 	Stamp      ledger.Stamp
-	// Vouches says that the stamp is old enough to change with the next write.
-	Vouches bool
-	Born    int64
+	// HasTrustedStamp says that the stamp is old enough to change with the next write.
+	HasTrustedStamp bool
+	Born            int64
 	// IsDetached is a held file that is no longer at its path.
 	IsDetached   bool
 	IsCompressed bool
@@ -102,14 +103,21 @@ func (in *Input) readHead() error {
 	return in.takeHead(text)
 }
 
-func (in *Input) takeHead(text io.Reader) (err error) {
-	if in.head, err = readUpTo(text, make([]byte, StartSize)); len(in.head) < StartSize {
-		in.head, in.length = bytes.Clone(in.head), int64(len(in.head))
+// takeHead reads the start of the text, and with it learns the length of one that is plain or short.
+func (in *Input) takeHead(text io.Reader) error {
+	buffer := heads.Get()
+	defer heads.Put(buffer)
+	head, err := readUpTo(text, buffer[:])
+	in.head = bytes.Clone(head)
+	if len(head) < StartSize {
+		in.length = int64(len(head))
 	} else if in.isPlain {
 		in.length = in.Stamp.Size - in.base
 	}
 	return err
 }
+
+var heads parallel.Pool[[StartSize]byte]
 
 // isAllInHead reports whether the input is a member or a table that need not be decoded again.
 func (in *Input) isAllInHead() bool { return in.stream != nil && in.length == int64(len(in.head)) }
@@ -165,7 +173,7 @@ func (in *Input) look(file *os.File) error {
 		return err
 	}
 	in.Stamp = StampOf(info)
-	in.Vouches = isSettled(in.Stamp)
+	in.HasTrustedStamp = isSettled(in.Stamp)
 	text, err := decode(io.NewSectionReader(file, 0, in.Stamp.Size), in.Encoding)
 	if err != nil {
 		return err
@@ -178,7 +186,8 @@ func (in *Input) look(file *os.File) error {
 func readUpTo(r io.Reader, buffer []byte) ([]byte, error) {
 	for n := 0; n < len(buffer); {
 		more, err := r.Read(buffer[n:])
-		if n += more; err == io.EOF { //nolint:errorlint // as io.Reader defines it
+		n += more
+		if err == io.EOF { //nolint:errorlint // as io.Reader defines it
 			return buffer[:n], nil
 		} else if err != nil {
 			return buffer[:n], err
@@ -191,7 +200,7 @@ func readUpTo(r io.Reader, buffer []byte) ([]byte, error) {
 func (in *Input) isCurrent() bool {
 	file := in.file()
 	info, err := os.Stat(file.Path)
-	return err == nil && file.Vouches && StampOf(info) == file.Stamp
+	return err == nil && file.HasTrustedStamp && StampOf(info) == file.Stamp
 }
 
 // Again looks at the input's file once more, and fails with ErrChanged unless it has at most grown.

@@ -50,7 +50,8 @@ func (l *Look) Probe(file File, encoding string) (in *Input, err error) {
 	if in != nil {
 		return in, nil
 	}
-	if in = l.earlier[key]; in == nil || in.Path != file.Path || in.IsPiped() || !in.isCurrent() {
+	in = l.earlier[key]
+	if in == nil || in.Path != file.Path || in.IsPiped() || !in.isCurrent() {
 		in, err = probe(file, encoding, l.scratch)
 	}
 	l.mu.Lock()

@@ -186,7 +186,7 @@ func (in *Input) Members(use Use) (_ []File, err error) {
 // probe looks at a member. It has its own size and time, and an inode that is made from its name, so that it is known again if the archive is renamed.
 func (m *member) probe(found File, encoding string, scratch *archive.Scratch) (*Input, error) {
 	whole := m.of.in
-	in := &Input{Name: found.Name, Path: found.Path, Encoding: encoding, Born: whole.Born, Vouches: whole.Vouches, member: m, within: whole}
+	in := &Input{Name: found.Name, Path: found.Path, Encoding: encoding, Born: whole.Born, HasTrustedStamp: whole.HasTrustedStamp, member: m, within: whole}
 	in.Stamp = partStamp(whole.Stamp, m.Name)
 	in.Stamp.Size, in.Stamp.Modified = m.Size, m.Modified.UnixNano()
 	in.stream = func(read func(int64)) (io.ReadCloser, error) {

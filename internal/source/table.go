@@ -81,7 +81,7 @@ func (l *Look) Decode(in *Input, use Use) (*Input, error) {
 		return in, bare(err)
 	}
 	t := &table{Table: found, use: use}
-	decoded := &Input{Name: in.Name, Path: in.Path, Encoding: in.Encoding, Stamp: in.Stamp, Born: in.Born, Vouches: in.Vouches, member: in.member, within: in, table: t}
+	decoded := &Input{Name: in.Name, Path: in.Path, Encoding: in.Encoding, Stamp: in.Stamp, Born: in.Born, HasTrustedStamp: in.HasTrustedStamp, member: in.member, within: in, table: t}
 	if found.Part != "" {
 		part := string(filepath.Separator) + found.Part
 		decoded.Name, decoded.Path, decoded.Stamp = in.Name+part, cmp.Or(in.Path, in.Name)+part, partStamp(in.Stamp, found.Part)

@@ -82,7 +82,8 @@ func fillNext(content Content, block []byte, offset int64) (bool, error) {
 func SkipTo(content Content, offset int64) error {
 	for want := int64(0); ; want += readAhead {
 		have, ends, err := content.Extent(min(want, offset))
-		if content.Release(min(have, offset)); err != nil || ends || have >= offset {
+		content.Release(min(have, offset))
+		if err != nil || ends || have >= offset {
 			return err
 		}
 		want = have

@@ -207,10 +207,10 @@ func (f *follower) assign(t *tracker, task *ingest.Task) {
 	}
 }
 
-// vouchesFor reports whether an input is the open file of a source, and has only grown.
-func (f *follower) vouchesFor(in *source.Input, id ledger.ID) bool {
+// hasOnlyGrown reports whether an input is the open file of a source, and has only grown.
+func (f *follower) hasOnlyGrown(in *source.Input, id ledger.ID) bool {
 	t := f.bySource[id]
-	return t != nil && t.VouchesFor(in)
+	return t != nil && t.HasOnlyGrown(in)
 }
 
 // drop closes a tracker, which may be nil.

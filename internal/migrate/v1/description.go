@@ -27,8 +27,8 @@ type description struct {
 func upgradeDescription(old description) ledger.Description {
 	return ledger.Description{
 		ID: old.ID, Kind: ledger.Kind(old.Kind), Names: old.Names, Reading: upgradeReading(old.Reading), Notes: old.Notes,
-		Head:    ledger.Head{Start: old.HeadStart, Sum: old.HeadSum},
-		Stamp:   ledger.Stamp{Device: old.Device, Inode: old.Inode, Size: old.Size, Modified: old.Modified, Changed: old.Changed},
-		Vouches: old.Vouches, Born: old.Born, Gone: old.Gone, Copy: old.Copy, Open: old.Open, Length: old.Length,
+		Head:            ledger.Head{Start: old.HeadStart, Sum: old.HeadSum},
+		Stamp:           ledger.Stamp{Device: old.Device, Inode: old.Inode, Size: old.Size, Modified: old.Modified, Changed: old.Changed},
+		HasTrustedStamp: old.Vouches, Born: old.Born, Gone: old.Gone, Copy: old.Copy, Open: old.Open, Length: old.Length,
 	}
 }

@@ -1,0 +1,98 @@
+package ingest
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"tally/internal/chunk"
+	"tally/internal/codec"
+	"tally/internal/identity"
+	"tally/internal/ledger"
+)
+
+// register brings one job's sources up to date with the verdicts, and takes those into the findings.
+func (v *survey) register(ctx context.Context, c *catalog, verdicts []*verdict) error {
+	t, update := c.target, v.updateFor(verdicts)
+	stored := t.seen.forLedger(update)
+	_, expires := t.horizon()
+	if len(stored.Add)+len(stored.Describe)+len(stored.Forget) > 0 || expires && !t.isNew {
+		if err := t.commit(ctx, v.bus, stored); err != nil {
+			return err
+		}
+	}
+	t.seen.apply(update)
+	for _, d := range verdicts {
+		for _, note := range d.notes {
+			if d.err == nil && t.report.note(d.Input.Name, note) && v.isLive {
+				v.Log().Info().Msg(d.Input.Name + ": " + note)
+			}
+		}
+		if d.counts() {
+			v.addLane(t, d)
+			continue
+		}
+		passed := Passed{Name: d.Input.Name, Path: d.Input.Path, Stamp: d.Input.Stamp, Err: d.err, Repeats: d.found.Repeats, Recheck: d.found.Recheck}
+		if d.found.Outcome == identity.Waits {
+			passed.Waits = d.found.Reason
+		}
+		v.Passed = append(v.Passed, passed)
+	}
+	return nil
+}
+
+// updateFor returns the changes that verdicts call for.
+func (v *survey) updateFor(verdicts []*verdict) (update codec.Update) {
+	if slices.ContainsFunc(verdicts, func(d *verdict) bool { return d.counts() && d.isNew() }) {
+		update.Add = make([]ledger.Description, 0, len(verdicts))
+	}
+	for _, d := range verdicts {
+		if d.err != nil {
+			continue
+		}
+		update.Forget = append(update.Forget, d.overlapped...)
+		if old := d.found.Displaced; d.found.Replaces {
+			update.Forget = append(update.Forget, old.ID)
+		} else if old != nil {
+			gone := old.Description
+			gone.Gone, gone.Open = true, gone.Open && !v.Follow
+			update.Describe = append(update.Describe, gone)
+		}
+		switch {
+		case !d.counts():
+		case d.Source == nil:
+			update.Add = append(update.Add, d.Description)
+		case d.isNew():
+			update.Add = append(update.Add, d.Description)
+			update.Forget = append(update.Forget, d.Source.ID)
+		case !reflect.DeepEqual(&d.Description, &d.Source.Description):
+			update.Describe = append(update.Describe, d.Description)
+		}
+	}
+	return update
+}
+
+// addLane puts a source into the task of its input, which other jobs may share.
+func (v *survey) addLane(t *target, d *verdict) {
+	l := &lane{target: t, isProvisional: d.reading.IsProvisional(), isForgotten: t.seen.isForgotten(d.ID)}
+	if !d.isNew() {
+		l.source = *d.Source
+	}
+	l.source.Describe(d.Description)
+	t.seen.note(&l.source)
+	if !l.isForgotten {
+		t.isFed = true
+		l.feed = chunk.Feed{Cutter: d.dialect.cutter, From: d.reading.From, IsFromBoundary: d.Export.Skipped > 0}
+		l.feed.Chunk = codec.Chunk{Job: t.ID, Source: d.ID, Definition: t.Definition, Dialect: d.dialect.json}
+	}
+	task := v.byInput[d.Input]
+	if task == nil {
+		task = v.newTask(d.Input)
+		v.byInput[d.Input] = task
+		v.Tasks = append(v.Tasks, task)
+	}
+	task.lanes = append(task.lanes, l)
+	if d.Source != nil && d.isNew() {
+		task.replaced = append(task.replaced, d.Source.ID)
+	}
+}
