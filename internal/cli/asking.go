@@ -46,8 +46,8 @@ func (f *answerFlags) request() query.Request {
 	return r
 }
 
-// verdict returns the error with which --fail-if-any ends a command, or else that of writing the rows.
-func (f *answerFlags) verdict(hasRows bool, written error) error {
+// outcome returns the error with which --fail-if-any ends a command, or else that of writing the rows.
+func (f *answerFlags) outcome(hasRows bool, written error) error {
 	if f.failIfAny && hasRows && (written == nil || errors.Is(written, syscall.EPIPE)) {
 		return errHasRows
 	}
@@ -141,7 +141,7 @@ func (a *app) watchable(kind query.Kind, command *cobra.Command) *cobra.Command 
 		if err != nil {
 			return err
 		}
-		return q.verdict(totals.Any, a.print(q.style(), totals))
+		return q.outcome(totals.Any, a.print(q.style(), totals))
 	})
 	command.Flags().BoolVar(&q.watch, "watch", false, "keep the answer up to date: on the whole screen, or as JSON lines in a pipe")
 	return command

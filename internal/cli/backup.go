@@ -57,11 +57,7 @@ before then add just what the backup lacks.`,
 				return err
 			}
 			defer saved.Close()
-			patience := briefly
-			if a.broker.IsCluster() {
-				patience = forever
-			}
-			ctx, err := a.connect(command.Context(), patience)
+			ctx, err := a.connect(command.Context(), a.patienceOfWork())
 			if err == nil {
 				err = saved.Restore(ctx, a.bus)
 			}

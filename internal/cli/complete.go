@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tally/internal/job"
 	"tally/internal/query"
 )
 
@@ -16,11 +17,11 @@ func completeWith(command *cobra.Command, flag string, values ...string) {
 
 // completeFromJobs offers the names of jobs, and of a job's measures and key fields, wherever a flag takes one.
 func (a *app) completeFromJobs(command *cobra.Command) {
-	for flag, offer := range map[string]func(query.Job) []string{
-		"job":   func(j query.Job) []string { return []string{j.Name} },
-		"by":    func(j query.Job) []string { return append([]string{"count", "key"}, j.Measure...) },
-		"group": func(j query.Job) []string { return j.Key },
-		"per":   func(j query.Job) []string { return j.Key },
+	for flag, offer := range map[string]func(*job.Plan) []string{
+		"job":   func(p *job.Plan) []string { return []string{p.Name} },
+		"by":    func(p *job.Plan) []string { return append([]string{"count", "key"}, p.MeasureNames()...) },
+		"group": func(p *job.Plan) []string { return p.Key },
+		"per":   func(p *job.Plan) []string { return p.Key },
 	} {
 		// This fails for a command without the flag.
 		_ = command.RegisterFlagCompletionFunc(flag, func(command *cobra.Command, _ []string, _ string) (values []string, _ cobra.ShellCompDirective) {
@@ -29,7 +30,9 @@ func (a *app) completeFromJobs(command *cobra.Command) {
 				name = namedJob(command)
 			}
 			for _, j := range a.jobsIfQuick(command.Context(), name) {
-				values = append(values, offer(j)...)
+				if plan, err := j.Compile(); err == nil {
+					values = append(values, offer(plan)...)
+				}
 			}
 			return values, cobra.ShellCompDirectiveNoFileComp
 		})

@@ -29,6 +29,14 @@ const (
 	hostPatience = 5 * time.Second
 )
 
+// patienceOfWork is for a command that counts. It outlasts an outage of a cluster, rather than lose its work.
+func (a *app) patienceOfWork() time.Duration {
+	if a.broker.IsCluster() {
+		return forever
+	}
+	return briefly
+}
+
 // The shares of the memory budget. The rest is for garbage, and for messages on their way.
 func (a *app) mapperMemory() int { return int(a.memory)/2 - leastMemory/5 } // a small budget goes mostly to the broker and Pebble
 func (a *app) storeMemory() int  { return int(a.memory) / 4 }

@@ -28,7 +28,7 @@ func dumpCommand(a *app) *cobra.Command {
 			return a.dumpInto(ctx, q, dir)
 		}
 		totals, err := a.dump(ctx, q, os.Stdout, q.style())
-		return q.verdict(totals != nil && totals.Any, err)
+		return q.outcome(totals != nil && totals.Any, err)
 	})
 	command.Flags().StringVar(&dir, "out", "", "write Hadoop's part-r-00000 and _SUCCESS into this new `directory`")
 	return command
@@ -66,5 +66,5 @@ func (a *app) dumpInto(ctx context.Context, q *asking, dir string) error {
 	if !totals.Complete {
 		return fmt.Errorf("%s has no _SUCCESS, since the totals are not complete: --wait waits for a running replay", dir)
 	}
-	return q.verdict(totals.Any, os.WriteFile(filepath.Join(dir, "_SUCCESS"), nil, 0o666))
+	return q.outcome(totals.Any, os.WriteFile(filepath.Join(dir, "_SUCCESS"), nil, 0o666))
 }

@@ -114,11 +114,9 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 			return err
 		}
 	}
-	patience := time.Duration(forever)
-	if !a.broker.IsCluster() && !f.Follow {
-		patience = briefly
-	}
+	patience := a.patienceOfWork()
 	if f.Follow {
+		patience = forever
 		a.inputs = &health.Inputs{}
 		f.Health = a.inputs
 	}
@@ -155,7 +153,7 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 	if a.say(receipt...); !isKept && len(receipt) > 0 {
 		a.say("Nothing was stored: --job NAME keeps the totals. Built-in jobs: " + job.BuiltinNames() + ".")
 	}
-	return cmp.Or(a.judge(f, report), printed)
+	return cmp.Or(a.failIfPartial(f, report), printed)
 }
 
 func (a *app) printTops(ctx context.Context, f *ingestFlags, report *ingest.Report) error {
@@ -174,14 +172,14 @@ func (a *app) printTops(ctx context.Context, f *ingestFlags, report *ingest.Repo
 		}
 		hasRows = hasRows || totals.Any
 		if err := a.print(style, totals); err != nil {
-			return f.answer.verdict(hasRows, err)
+			return f.answer.outcome(hasRows, err)
 		}
 	}
-	return f.answer.verdict(hasRows, nil)
+	return f.answer.outcome(hasRows, nil)
 }
 
-// judge fails a run that has finished, if it left something out.
-func (a *app) judge(f *ingestFlags, report *ingest.Report) (err error) {
+// failIfPartial fails a run that has finished, if it left something out.
+func (a *app) failIfPartial(f *ingestFlags, report *ingest.Report) (err error) {
 	for _, failure := range report.Refused {
 		a.log.Error().Msg(withRemedy(failure))
 		err = errReported
@@ -207,5 +205,5 @@ func (a *app) dryRun(ctx context.Context, f *ingestFlags) error {
 		return err
 	}
 	a.say("Dry run: nothing was stored.")
-	return a.judge(f, &ingest.Report{Refused: refused})
+	return a.failIfPartial(f, &ingest.Report{Refused: refused})
 }

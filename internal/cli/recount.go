@@ -67,11 +67,7 @@ func (a *app) recount(command *cobra.Command, f *feedFlags, options recount.Opti
 	if options.Given, options.Flags, err = f.changes(command); err != nil {
 		return err
 	}
-	patience := briefly
-	if a.broker.IsCluster() {
-		patience = forever
-	}
-	ctx, err := a.connect(command.Context(), patience)
+	ctx, err := a.connect(command.Context(), a.patienceOfWork())
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func (a *app) watch(ctx context.Context, ask query.Asker, q *asking) error {
 		if !rowsChanged {
 			return nil
 		}
-		return q.verdict(totals.Any, render.Totals(os.Stdout, style, totals))
+		return q.outcome(totals.Any, render.Totals(os.Stdout, style, totals))
 	})
 }
 
@@ -39,7 +39,7 @@ func (a *app) watchOnScreen(ctx context.Context, ask query.Asker, q *asking) err
 		watching <- q.WatchTotals(ctx, ask, q.request(), func(totals *query.Totals, _ bool) error {
 			latest.Store(totals)
 			time.Sleep(frameInterval / 2) // more answers than frames would be wasted
-			return q.verdict(totals.Any, nil)
+			return q.outcome(totals.Any, nil)
 		})
 	}()
 	var live render.Live

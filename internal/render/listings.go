@@ -47,11 +47,11 @@ func Jobs(w io.Writer, s Style, jobs []query.Job) error {
 		if !j.IsStored {
 			state = "built in"
 		}
-		plan, err := j.Compile()
-		if err != nil {
-			return err
+		format, key, measures := j.Format, []string(j.Key), []string(j.Measure) // as written, if that does not compile
+		if plan, err := j.Compile(); err == nil {
+			format, key, measures = plan.Format, plan.Key, plan.MeasureNames()
 		}
-		cells := []string{j.Name, cmp.Or(plan.Format, j.Pattern, j.Regex, "any"), strings.Join(plan.Key, ","), strings.Join(plan.MeasureNames(), ","), number(j.Sources)}
+		cells := []string{j.Name, cmp.Or(format, j.Pattern, j.Regex, "any"), strings.Join(key, ","), strings.Join(measures, ","), number(j.Sources)}
 		g.add(append(append(cells, receiptCells(j.Records)...), state)...)
 	}
 	return write(w, s, g, document)
