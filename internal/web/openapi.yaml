@@ -467,6 +467,13 @@ components:
         cluster: {type: boolean}
         healthy: {type: boolean, description: There are no problems.}
         problems: {type: array, items: {type: string}, description: "Why lines are not being counted, a sentence each."}
+        ended_followers:
+          type: array
+          description: The last follower of each job that has had one, and has none now.
+          items:
+            type: object
+            required: [host, pid, job]
+            properties: {host: {type: string}, pid: {type: integer}, job: {type: string}}
         followers:
           type: array
           description: Each `ingest --follow`, and each `ingest serve`, which has no jobs and an input for each job that it has taken a push for.

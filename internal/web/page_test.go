@@ -91,6 +91,8 @@ func pageFollowsALog(t *testing.T, b *browser.Browser) {
 
 	stopFollowing()
 	page.AwaitShown("#live, #health", "Follower stopped", "No follower")
+	page.Do(chromedp.Reload())
+	page.AwaitShown("#live, #health", "Follower stopped", "No follower")
 }
 
 func pageFiltersAndSearches(t *testing.T, b *browser.Browser) {

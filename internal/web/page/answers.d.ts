@@ -55,6 +55,7 @@ interface Status {
   problems: string[];
   workers: { role: string; jobs: string[] }[];
   followers: Follower[];
+  ended_followers: { job: string }[];
   partitions: { partition: number; reducer?: string; behind: number }[];
   queue: Backlog;
   log: Backlog;

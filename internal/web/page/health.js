@@ -40,7 +40,7 @@ export function showHealth(job, isBehind) {
   const followers = followersOf(name);
   if (followers.length) lastFollowed.set(name, performance.now());
   const unheard = performance.now() - (lastFollowed.get(name) ?? NaN);
-  const isGone = Boolean(status) && unheard > grace;
+  const isGone = Boolean(status && (lastFollowed.has(name) ? unheard > grace : status.ended_followers.some((ended) => ended.job === name)));
   const problems = status?.problems ?? [];
 
   /** @type {[boolean, Tone, string][]} */
