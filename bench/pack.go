@@ -3,7 +3,6 @@
 package main
 
 import (
-	"archive/zip"
 	"bufio"
 	"encoding/csv"
 	"errors"
@@ -15,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zip"
 	"github.com/parquet-go/parquet-go"
 )
 
@@ -34,7 +35,7 @@ func packed(name string, size int) string {
 }
 
 func pack(out *bufio.Writer, text *os.File, extension string) {
-	tool := func(name string, arguments ...string) {
+	tool := func(out io.Writer, name string, arguments ...string) {
 		command := exec.Command(name, arguments...)
 		command.Stdout = out
 		run(command)
@@ -51,9 +52,11 @@ func pack(out *bufio.Writer, text *os.File, extension string) {
 		must(io.Copy(must(z.Create("access.log")), text))
 		check(z.Close())
 	case "tar.gz":
-		tool("tar", "-cz", "-C", filepath.Dir(text.Name()), filepath.Base(text.Name()))
+		z := gzip.NewWriter(out)
+		tool(z, "tar", "-c", "-C", filepath.Dir(text.Name()), filepath.Base(text.Name()))
+		check(z.Close())
 	case "xz":
-		tool("xz", "-1", "-T0", "-c", text.Name())
+		tool(out, "xz", "-1", "-T0", "-c", text.Name())
 	case "parquet":
 		writeParquet(out, text)
 	case "xlsx":

@@ -24,7 +24,7 @@ func raceStream() {
 	defer stop()
 	conn := must(nats.Connect(address))
 	defer conn.Close()
-	js := must(jetstream.New(conn, jetstream.WithPublishAsyncMaxPending(4096)))
+	js := must(jetstream.New(conn))
 
 	heading("one-line messages", "size", "messages", "Tally", "a bare consumer", "ratio")
 	for _, size := range []int{1e3, large()} {
@@ -48,10 +48,16 @@ func raceStream() {
 func fillStream(js jetstream.JetStream, file string) (stream jetstream.Stream, count int) {
 	stream = must(js.CreateStream(context.Background(), jetstream.StreamConfig{Name: "LINES", Subjects: []string{"lines"}}))
 	for line := range bytes.Lines(must(os.ReadFile(file))) {
-		must(js.PublishAsync("lines", bytes.TrimSuffix(line, []byte("\n")), jetstream.WithStallWait(time.Minute)))
+		const unconfirmed = 20_000 // few enough for the server's queue
+		if line = bytes.TrimSuffix(line, []byte("\n")); count%unconfirmed == 0 {
+			must(js.Publish(context.Background(), "lines", line))
+		} else {
+			check(js.Conn().Publish("lines", line))
+		}
 		count++
 	}
-	<-js.PublishAsyncComplete()
+	must(js.Publish(context.Background(), "lines", nil)) // its answer comes once all are stored
+	count++
 	if stored := must(stream.Info(context.Background())).State.Msgs; stored != uint64(count) {
 		log.Panicf("the stream has %d of %d messages", stored, count)
 	}
