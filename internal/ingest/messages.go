@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,6 +29,9 @@ import (
 // textOf returns a message decoded, and whether it is just one line. The text may lack its last newline.
 func (l *streamLane) textOf(m *bus.StreamMessage) (text []byte, isLine bool, err error) {
 	text = m.Data
+	if l.reading.Options.Encoding == "" && isPrintableASCII(text) {
+		return text, true, nil
+	}
 	// Whatever is compressed or is UTF-16 is no valid UTF-8, or has a zero.
 	if encoding := l.reading.Options.Encoding; encoding != "" || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 || bytes.HasPrefix(text, []byte("\ufeff")) {
 		if text, err = source.DecodeAll(text, encoding, job.MaxRecord); errors.Is(err, source.ErrPastLimit) {
@@ -48,6 +52,21 @@ func (l *streamLane) textOf(m *bus.StreamMessage) (text []byte, isLine bool, err
 		}
 	}
 	return text, false, nil
+}
+
+// isPrintableASCII tells in one pass that a message is one line and needs no decoding, as most are. It may miss a short one.
+func isPrintableASCII(text []byte) bool {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	if len(text) < 8 {
+		return false
+	}
+	word := binary.LittleEndian.Uint64(text[len(text)-8:])
+	others := word | (word - ' '*ones) // has the top bit of each byte that is too high or too low
+	for ; len(text) >= 8; text = text[8:] {
+		word = binary.LittleEndian.Uint64(text)
+		others |= word | (word - ' '*ones)
+	}
+	return others&tops == 0
 }
 
 func isObject(text []byte) bool { return len(text) > 0 && text[0] == '{' }

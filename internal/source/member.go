@@ -177,6 +177,9 @@ func (in *Input) Members(use Use) (_ []File, err error) {
 			files = append(files, file)
 		}
 	}
+	if len(files) == 0 && part == "" {
+		return nil, errors.New("the archive is empty, or has only folders, links and hidden files")
+	}
 	if len(files) == 0 {
 		return nil, ErrNoMatch
 	}

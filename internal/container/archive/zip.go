@@ -2,10 +2,14 @@ package archive
 
 import (
 	"bufio"
+	"bytes"
 	"compress/bzip2"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"io/fs"
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/flate"
@@ -40,11 +44,11 @@ func OpenZip(raw io.ReaderAt, size int64) ([]*zip.File, error) {
 	var files []*zip.File
 	room := uint64(Limit(size))
 	for _, f := range r.File {
-		if !f.Mode().IsRegular() {
+		if f.Mode()&(fs.ModeDir|fs.ModeSymlink) != 0 { // what zip has read from a pipe has a pipe's mode
 			continue
 		}
 		if !utf8.ValidString(f.Name) {
-			f.Name, _ = charmap.CodePage437.NewDecoder().String(f.Name) // the format's own default, which has all bytes
+			f.Name = unicodeName(f)
 		}
 		if f.UncompressedSize64 > min(room, uint64(Limit(int64(min(f.CompressedSize64, uint64(size)))))) {
 			return nil, &MemberError{f.Name, ErrRatio}
@@ -53,6 +57,21 @@ func OpenZip(raw io.ReaderAt, size int64) ([]*zip.File, error) {
 		files = append(files, f)
 	}
 	return files, nil
+}
+
+// unicodeName returns a name that is stored in a code page. Unless an extra field has it in UTF-8 too (APPNOTE 4.6.9), that is taken to be 437.
+func unicodeName(f *zip.File) string {
+	const unicodePath = 0x7075
+	start := binary.LittleEndian.AppendUint32([]byte{1}, crc32.ChecksumIEEE([]byte(f.Name))) // a version, and the name that it was made for
+	for extra := f.Extra; len(extra) >= 4; {
+		end := min(4+int(binary.LittleEndian.Uint16(extra[2:])), len(extra))
+		if name, isCurrent := bytes.CutPrefix(extra[4:end], start); isCurrent && binary.LittleEndian.Uint16(extra) == unicodePath {
+			return string(name)
+		}
+		extra = extra[end:]
+	}
+	name, _ := charmap.CodePage437.NewDecoder().String(f.Name) // which has all bytes
+	return name
 }
 
 // ErrNoDirectory is a zip without the list of members that ends one.

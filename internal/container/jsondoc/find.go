@@ -77,10 +77,11 @@ func (q Search) Find() (path string, err error) {
 func refuseIndented(head []byte) error {
 	firstLine, rest, _ := bytes.Cut(head, []byte{'\n'})
 	var syntax *json.SyntaxError
-	if len(bytes.TrimSpace(firstLine)) != 1 || !lex.HasAnyPrefix(rest, " ", "\t") || !errors.As(json.Unmarshal(strict(head), new(json.RawMessage)), &syntax) {
+	if len(bytes.TrimSpace(firstLine)) != 1 || !lex.HasAnyPrefix(rest, " ", "\t") {
 		return nil
 	}
-	if syntax.Offset >= int64(len(head)) { // only cut short by the head's end
+	err := json.NewDecoder(bytes.NewReader(strict(head))).Decode(new(json.RawMessage))
+	if !errors.As(err, &syntax) { // it is whole, or only cut short by the head's end
 		return nil
 	}
 	return fmt.Errorf("the JSON document is damaged in line %d: %w", 1+bytes.Count(head[:syntax.Offset], []byte{'\n'}), syntax)

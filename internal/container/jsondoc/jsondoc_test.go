@@ -118,6 +118,7 @@ func TestFind(t *testing.T) {
 		{"{\n\"items\":[{\"k\":1}]}\n{\n\"items\":[]}", false, "items"},
 		{`{"a":[{"k":1}],"b":[{"k":1}]}`, false, `this JSON document has several arrays of objects: give --records with one of "a", "b"`},
 		{"{\n // note\n \"a\": []}", false, "the JSON document is damaged in line 2: invalid character '/' looking for beginning of object key string"},
+		{"{\n \"a\": [],\n}", false, "the JSON document is damaged in line 3: invalid character '}' looking for beginning of object key string"},
 		{`{"a":[{"k":1},`, false, ErrCutShort.Error()},
 	} {
 		open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(c.text)), nil }
@@ -128,5 +129,18 @@ func TestFind(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%.60s: %q, want %q", c.text, got, c.want)
 		}
+	}
+}
+
+func TestASecondArrayIsFoundAfterALongOne(t *testing.T) {
+	document := `{"a":{"rows":[` + strings.Repeat(`{"k":"`+strings.Repeat("x", 1<<20)+`"},`, 18) + `{}],"more":[{"k":1}]}}`
+	open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(document)), nil }
+	path, err := Search{Head: []byte(document[:4096]), Text: open, Keys: []string{"k"}}.Find()
+	if path != "a.rows" || err != nil {
+		t.Fatalf("%q, %v", path, err)
+	}
+	err = DecodeOnly(bufio.NewWriter(io.Discard), strings.NewReader(document), path)
+	if err == nil || !strings.Contains(err.Error(), `one of "a.rows", "a.more"`) {
+		t.Error(err)
 	}
 }

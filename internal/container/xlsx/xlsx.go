@@ -27,6 +27,8 @@ type Workbook struct {
 	sharedPart string
 	displays   []display // by style
 	is1904     bool
+	// isUncalculated says that its writer leaves formulas to the program that opens it, and may store 0 as their results.
+	isUncalculated bool
 }
 
 // A Sheet is one of a workbook's tabs.
@@ -159,6 +161,9 @@ func (w *Workbook) readSheets(part string, related relationships) error {
 		Properties struct {
 			Is1904 string `xml:"date1904,attr"`
 		} `xml:"workbookPr"`
+		Calculation struct {
+			IsDue string `xml:"fullCalcOnLoad,attr"`
+		} `xml:"calcPr"`
 		Sheets []struct {
 			Name  string `xml:"name,attr"`
 			State string `xml:"state,attr"`
@@ -166,6 +171,7 @@ func (w *Workbook) readSheets(part string, related relationships) error {
 		} `xml:"sheets>sheet"`
 	}](w, part)
 	w.is1904, _ = strconv.ParseBool(book.Properties.Is1904)
+	w.isUncalculated, _ = strconv.ParseBool(book.Calculation.IsDue)
 	byID := map[string]relationship{}
 	for _, r := range related {
 		byID[r.ID] = r

@@ -51,6 +51,15 @@ func csvOf(w *Workbook, decimal byte) string {
 	return text.String()
 }
 
+func TestAZeroIsNoResultWhereFormulasAreStillToBeCalculated(t *testing.T) {
+	const row = `<row><c><f>A2</f><v>0</v></c><c><f>A2</f><v>7</v></c><c><v>0</v></c></row>`
+	for properties, want := range map[string]string{"": "0,7,0\n", `/><calcPr fullCalcOnLoad="1"`: uncalculated + ",7,0\n"} {
+		if got := csvOf(workbook(t, properties, "", row), '.'); got != want {
+			t.Errorf("%q, want %q", got, want)
+		}
+	}
+}
+
 func TestCells(t *testing.T) {
 	const shared = `<si><t>a &amp; b</t></si><si/><si><r><t xml:space="preserve">two </t></r><r><rPr><b/></rPr><t>runs</t></r><rPh><t>sound</t></rPh></si>` +
 		`<si><t>x_x000D_y_x005F_x0041_</t></si>`
