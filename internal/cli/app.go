@@ -20,6 +20,7 @@ import (
 
 	"tally/internal/bus"
 	"tally/internal/health"
+	"tally/internal/ingest"
 	"tally/internal/job"
 	"tally/internal/render"
 )
@@ -171,7 +172,8 @@ func (a *app) start(command *cobra.Command) error {
 	}
 	a.isService = a.isService || command.Name() == "serve"
 	a.log, a.started = zerolog.New(a.logWriter()).Level(level).With().Timestamp().Logger(), true
-	budgetMemory(int64(a.memory))
+	route := command.Flags().Lookup("map")
+	budgetMemory(int64(a.memory), route != nil && route.Value.String() == string(ingest.Queue))
 	return a.startProfile()
 }
 

@@ -3,21 +3,102 @@ package cli
 import (
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"tally/internal/scan"
 )
 
-// firstHeap is the size at which garbage is first collected. A short command never gets there.
-const firstHeap = 96 << 20
+const (
+	// firstHeap is the size at which garbage is first collected. A short command never gets there.
+	firstHeap = 96 << 20
+	// A process churns if it makes churnRate bytes of garbage a second, and keeps less than half of churnHeap.
+	churnRate, churnHeap = 1500 << 20, 256 << 20
+)
 
 // budgetMemory keeps the process within a budget, of which a part is left for what is not Go's to count.
-func budgetMemory(budget int64) {
+func budgetMemory(budget int64, willChurn bool) {
 	const spare = 24 << 20 // or the least budgets would be spent on collecting garbage
 	limit := budget/16*13 + spare
 	runtime.MemProfileRate = 0 // linking pprof turns on the sampling of allocations, which nothing reads
+	p := &pacer{limit: limit}
+	collectAt(min(firstHeap, limit))
+	if willChurn && p.hasRoom() {
+		p.fix(0)
+	}
+	go p.run()
+}
+
+// collectAt has garbage collected only when the heap reaches a size.
+func collectAt(size int64) {
 	debug.SetGCPercent(-1)
-	debug.SetMemoryLimit(min(firstHeap, limit))
-	runtime.AddCleanup(new([64]byte), func(limit int64) {
-		// Lines on their way through the broker are much garbage beside a small heap.
+	debug.SetMemoryLimit(size)
+}
+
+// A pacer chooses, after each garbage collection, when the next is due. Usually that is when the heap has tripled.
+//
+// But NATS allocates every message four times, so lines on their way through the broker are gigabytes of garbage
+// beside a small heap. One that grows and shrinks with each collection then spends a quarter of the time
+// on page faults. So a process that churns gets a heap of fixed size, in huge pages.
+type pacer struct {
+	limit        int64
+	fixed        int64 // the heap's size while the process churns, or else 0
+	hasHugePages bool
+}
+
+func (p *pacer) run() {
+	for before := (heapState{at: time.Now()}); ; before = readHeap() {
+		var calm <-chan time.Time
+		if p.fixed > 0 { // such a heap is never collected once the churn has ended
+			calm = time.After(time.Second)
+		}
+		select {
+		case <-nextCollection():
+		case <-calm:
+		}
+		now := readHeap()
+		rate := float64(now.garbage-before.garbage) / now.at.Sub(before.at).Seconds()
+		starts, goesOn := rate >= churnRate && now.live < churnHeap/2, p.fixed > 0 && rate >= churnRate/4
+		if p.hasRoom() && (starts || goesOn) {
+			p.fix(2 * now.live)
+			continue
+		}
+		p.fixed = 0
 		debug.SetGCPercent(200)
-		debug.SetMemoryLimit(limit)
-	}, limit)
+		debug.SetMemoryLimit(p.limit)
+	}
+}
+
+func (p *pacer) hasRoom() bool { return p.limit >= 2*churnHeap }
+
+// fix gives the heap a fixed size, of at least some bytes. It never shrinks it.
+func (p *pacer) fix(least int64) {
+	if !p.hasHugePages {
+		collectAt(p.limit)
+		scan.Large[byte](churnHeap) // once it is collected the heap reuses its addresses, and the system keeps the advice
+		runtime.GC()
+		p.hasHugePages = true
+	}
+	p.fixed = min(max(p.fixed, least, churnHeap), p.limit)
+	collectAt(p.fixed)
+}
+
+// nextCollection returns a channel that is closed after the next garbage collection.
+func nextCollection() <-chan struct{} {
+	done := make(chan struct{})
+	runtime.AddCleanup(new([64]byte), func(done chan struct{}) { close(done) }, done)
+	return done
+}
+
+// A heapState is the bytes that the last collection kept, and all others that were ever allocated.
+type heapState struct {
+	at            time.Time
+	live, garbage int64
+}
+
+func readHeap() heapState {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	live, allocated := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
+	return heapState{time.Now(), live, allocated - live}
 }
