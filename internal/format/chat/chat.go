@@ -51,7 +51,7 @@ type chatReader struct {
 	preamble  int64 // of the chunk, in bytes
 
 	stamps *stamp.Reader // nil if the reader dates no rows
-	diary  diary
+	today  dayClock
 	unix   int64 // of the last stamp
 }
 
@@ -68,7 +68,7 @@ func (r *chatReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
 	r.line = newChatLine(r.layout)
 	r.ahead = r.line
 	r.preamble = r.layout.Preamble - chunk.Offset
-	r.diary = openDiary(r.layout, chunk.Context)
+	r.today = dayClockAt(r.layout, chunk.Context)
 }
 
 func (r *chatReader) Read(b *parse.Batch, lines []parse.Span) {
@@ -100,7 +100,7 @@ func (r *chatReader) date(data []byte, start uint32) {
 		return
 	}
 	if r.layout.Dates == parse.DatedByDay {
-		r.diary.turn(c, data[start:])
+		r.today.advance(c, data[start:])
 	}
 	switch {
 	case !c.stamped:
@@ -108,8 +108,8 @@ func (r *chatReader) date(data []byte, start uint32) {
 		r.unix = parse.OrUndated(r.stamps.Read(data[c.fields[chatTime].Start:c.fields[chatTime].End]))
 	case c.stamp.HasDate:
 		r.unix = parse.OrUndated(r.stamps.Unix(&c.stamp))
-	case r.diary.day != 0 && c.stamp.HasClock:
-		r.unix = parse.OrUndated(r.stamps.On(int64(r.diary.day), &c.stamp))
+	case r.today.day != 0 && c.stamp.HasClock:
+		r.unix = parse.OrUndated(r.stamps.On(int64(r.today.day), &c.stamp))
 	default:
 		r.unix = parse.Undated
 	}

@@ -12,23 +12,23 @@ import (
 	"tally/internal/stamp"
 )
 
-// A diary follows the date through a chat whose stamps are times of day. It is all of a Context.
-type diary struct {
+// A dayClock follows the date through a chat whose stamps are times of day. It is all of a Context.
+type dayClock struct {
 	day   int32 // since 1970, or 0 while unknown
 	clock int32 // of the last stamp, in seconds
 }
 
-func openDiary(l *parse.Layout, context parse.Context) diary {
+func dayClockAt(l *parse.Layout, context parse.Context) dayClock {
 	if context == 0 {
-		return diary{day: l.Day}
+		return dayClock{day: l.Day}
 	}
-	return diary{int32(context >> 32), int32(context)}
+	return dayClock{int32(context >> 32), int32(context)}
 }
 
-func (d diary) context() parse.Context { return parse.Context(d.day)<<32 | parse.Context(d.clock) }
+func (d dayClock) context() parse.Context { return parse.Context(d.day)<<32 | parse.Context(d.clock) }
 
-// turn takes in the record that c has just read.
-func (d *diary) turn(c *chatLine, line []byte) {
+// advance takes in the record that c has just read.
+func (d *dayClock) advance(c *chatLine, line []byte) {
 	if !c.stamped {
 		var date stamp.Stamp
 		if date.Scan(dayLine(line)) > 0 {
@@ -46,14 +46,14 @@ func (d *diary) turn(c *chatLine, line []byte) {
 }
 
 // tick takes in a time of day. A step back of up to an hour is a late line or a clock change, not midnight.
-func (d *diary) tick(clock int32) {
+func (d *dayClock) tick(clock int32) {
 	d.day, d.clock = d.day+int32(lex.One(clock < d.clock-3600)), clock
 }
 
-func (d *diary) set(date *stamp.Stamp) {
+func (d *dayClock) set(date *stamp.Stamp) {
 	day, err := date.Days("")
 	if clock, valid := date.Clock(); err == nil && valid && day != 0 {
-		*d = diary{int32(day), int32(clock)}
+		*d = dayClock{int32(day), int32(clock)}
 	}
 }
 
@@ -72,7 +72,7 @@ func dayLine(line []byte) []byte {
 }
 
 // A tracker finds contexts. In its strides, First is the time of day of the first stamp, or -1,
-// and Last is the diary after the lines, had they begun at midnight of someDay.
+// and Last is the dayClock after the lines, had they begun at midnight of someDay.
 type tracker struct{ layout *parse.Layout }
 
 func newTracker(l *parse.Layout) parse.Tracker {
@@ -82,12 +82,12 @@ func newTracker(l *parse.Layout) parse.Tracker {
 	return tracker{l}
 }
 
-// someDay is so far from all real days that it shows whether a diary has met a date.
+// someDay is so far from all real days that it shows whether a dayClock has met a date.
 const someDay = math.MinInt32 / 2
 
 func (t tracker) Stride(data []byte) parse.Stride {
 	c := newChatLine(t.layout)
-	last := diary{day: someDay}
+	last := dayClock{day: someDay}
 	first := parse.Context(-1)
 	for start, end := 0, 0; start < len(data); start = end + 1 {
 		end = lex.FindFar(data, start, t.layout.Newline)
@@ -99,7 +99,7 @@ func (t tracker) Stride(data []byte) parse.Stride {
 		if !isRecord || c.read(text, 0) == continuation {
 			continue
 		}
-		last.turn(&c, text)
+		last.advance(&c, text)
 		if clock, valid := c.stamp.Clock(); valid && first < 0 && c.stamped && c.stamp.HasClock && !c.stamp.HasDate {
 			first = parse.Context(clock)
 		}
@@ -108,7 +108,7 @@ func (t tracker) Stride(data []byte) parse.Stride {
 }
 
 func (t tracker) After(before parse.Context, s parse.Stride) parse.Context {
-	d, last := openDiary(t.layout, before), openDiary(t.layout, s.Last)
+	d, last := dayClockAt(t.layout, before), dayClockAt(t.layout, s.Last)
 	switch {
 	case last.day > someDay/2:
 		return s.Last
@@ -116,13 +116,13 @@ func (t tracker) After(before parse.Context, s parse.Stride) parse.Context {
 		return d.context()
 	}
 	d.tick(int32(s.First))
-	return diary{d.day + last.day - someDay, last.clock}.context()
+	return dayClock{d.day + last.day - someDay, last.clock}.context()
 }
 
 var dateInName = regexp.MustCompile(`(?:^|\D)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:\D|$)`)
 
-// sniffDiary looks for a date for a chat whose stamps have none.
-func sniffDiary(s *parse.Sniffer) {
+// sniffDays looks for a date for a chat whose stamps have none.
+func sniffDays(s *parse.Sniffer) {
 	if parts := dateInName.FindStringSubmatch(filepath.Base(s.Sample.Name)); parts != nil {
 		if date, err := time.Parse("20060102", parts[1]+parts[2]+parts[3]); err == nil {
 			s.Dates, s.Day = parse.DatedByDay, int32(date.Unix()/stamp.Day)

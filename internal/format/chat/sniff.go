@@ -124,7 +124,7 @@ func findPreamble(s *parse.Sniffer, data []byte) {
 // sniffChatDates settles where messages get their date.
 func sniffChatDates(s *parse.Sniffer, stampsHaveDates bool) {
 	if !stampsHaveDates {
-		sniffDiary(s)
+		sniffDays(s)
 		return
 	}
 	if s.Order = stamp.OrderOf(s.Plan.TimeFormat); s.Order == "" {

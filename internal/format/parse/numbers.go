@@ -77,7 +77,9 @@ func (n *numberSurvey) add(b *Batch) {
 			if i := slices.Index(n.unseen, field); i >= 0 && number.Is(text) {
 				n.unseen = slices.Delete(n.unseen, i, i+1)
 			}
-			n.poll.Add(text)
+			if n.poll.Mark() == 0 || n.poll.Points+n.poll.Commas < HeadLines {
+				n.poll.Add(text)
+			}
 			// A number of JSON's own has a decimal point, whatever its strings have.
 			isBare := n.Format == "jsonl" && int(value.End) < len(b.Data) && b.Data[value.End] != '"'
 			if isBare && bytes.IndexByte(text, '.') >= 0 {

@@ -3,7 +3,6 @@ package table
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"tally/internal/format/parse"
@@ -15,13 +14,18 @@ import (
 
 // settleAlignment finds the header, and splits at gaps of two spaces if only that puts the job's columns under their names.
 func (s *sniffer) settleAlignment() error {
-	before, notes := s.Dialect, s.Notes
+	dialect, notes := s.Dialect, s.Notes
+	undo := func() {
+		s.Dialect = dialect
+		s.Notes = notes
+		s.hasRowNames = false
+	}
 	refusal := s.sniffHeader(s.spacedRows(), false)
 	misfit := s.misplacedRow()
 	if refusal == nil && misfit == nil || !s.NeedsHeader(lex.MaxColumns) {
 		return refusal
 	}
-	s.Dialect, s.Notes, s.hasRowNames = before, notes, false
+	undo()
 	s.HasGaps = true
 	if s.sniffHeader(s.spacedRows(), false) == nil && s.isAligned() && s.misplacedRow() == nil {
 		s.Note("columns are separated by two or more spaces")
@@ -31,7 +35,7 @@ func (s *sniffer) settleAlignment() error {
 		return fmt.Errorf("the columns of %s do not stand under their names, since a cell is empty or has spaces in it: have the program write CSV or JSON, or give the columns' numbers",
 			lex.Quote(misfit))
 	}
-	s.Dialect, s.Notes = before, notes
+	undo()
 	return s.sniffHeader(s.spacedRows(), false)
 }
 
@@ -40,35 +44,50 @@ func (s *sniffer) isAligned() bool {
 	return s.NeedsHeader(lex.MaxColumns) && lex.ContainsAny(bytes.TrimSpace(s.Text(s.header.line)), "  ")
 }
 
-// misplacedRow returns a line in which one of the job's cells is not under its name, while another cell
-// starts just there after a gap, or else nothing stands there. It returns nil if there is none.
+// misplacedRow returns a line of the sample in which one of the job's cells is out of place, or nil.
 func (s *sniffer) misplacedRow() []byte {
 	if !s.isAligned() || s.hasRowNames {
 		return nil
 	}
-	place := func(line parse.Span, at uint32) int { return utf8.RuneCount(s.Data[line.Start:at]) }
 	var cells []parse.Span
 	for line := range s.Lines(int(s.Body)) {
 		cells = s.spacedCells(cells[:0], line)
+		if s.HasGaps && len(cells) == len(s.header.cells) {
+			continue
+		}
 		for _, column := range s.Columns {
-			if column < 0 || column >= len(s.header.cells) || column >= len(cells) {
-				continue
-			}
-			name := s.header.cells[column]
-			start, end := place(s.header.line, name.Start), place(s.header.line, name.End)
-			if own := cells[column]; place(line, own.Start) < end && place(line, own.End) > start {
-				continue
-			}
-			if slices.ContainsFunc(cells, func(cell parse.Span) bool {
-				if !bytes.HasSuffix(s.Data[line.Start:cell.Start], []byte("  ")) {
-					return false
-				}
-				isUnderNext := cell == cells[column] && column+1 < len(s.header.cells) && place(line, cell.Start) == place(s.header.line, s.header.cells[column+1].Start)
-				return isUnderNext && len(cells) != len(s.header.cells) || place(line, cell.Start) == start
-			}) {
+			if 0 <= column && column < min(len(cells), len(s.header.cells)) && s.isMisplaced(row{line: line, cells: cells}, column) {
 				return s.Text(line)
 			}
 		}
 	}
 	return nil
+}
+
+// isMisplaced reports whether a cell is not under its name, and either another cell starts just there or it starts just
+// under the next name. A value that is too long for its column, as ps has them, pushes the later ones only a little aside.
+func (s *sniffer) isMisplaced(r row, column int) bool {
+	start, end := s.extent(r, column)
+	nameStart, nameEnd := s.extent(s.header, column)
+	if start < nameEnd && end > nameStart {
+		return false
+	}
+	startsUnder := func(cell, name int) bool {
+		cellStart, _ := s.extent(r, cell)
+		nameStart, _ := s.extent(s.header, name)
+		return cellStart == nameStart && bytes.HasSuffix(s.Data[r.line.Start:r.cells[cell].Start], []byte("  "))
+	}
+	for other := range r.cells {
+		if startsUnder(other, column) {
+			return true
+		}
+	}
+	return len(r.cells) != len(s.header.cells) && column+1 < len(s.header.cells) && startsUnder(column, column+1)
+}
+
+// extent returns where in its line a cell starts and ends, in characters.
+func (s *sniffer) extent(r row, column int) (start, end int) {
+	cell := r.cells[column]
+	start = utf8.RuneCount(s.Data[r.line.Start:cell.Start])
+	return start, start + utf8.RuneCount(s.Text(cell))
 }

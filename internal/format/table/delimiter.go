@@ -161,7 +161,8 @@ func (s *sniffer) firstRows(q quoting) []row {
 }
 
 // rowsOf returns enough rows from data[start] on to tell a table by, without the comments between them.
-func (s *sniffer) rowsOf(q quoting, data []byte, start int) (rows []row) {
+func (s *sniffer) rowsOf(q quoting, data []byte, start int) []row {
+	rows := make([]row, 0, parse.HeadLines)
 	cells := 0
 	for r := range s.eachRow(q, data, start) {
 		rows = append(rows, r)
@@ -177,6 +178,7 @@ func (s *sniffer) eachRow(q quoting, data []byte, start int) iter.Seq[row] {
 	l := parse.Layout{Dialect: parse.Dialect{Newline: s.Newline, Delimiter: q.delimiter, Width: q.width, Comment: s.Comment}, Syntax: s.Syntax}
 	return func(yield func(row) bool) {
 		fields := splitter{quoting: q}
+		cells := make([]parse.Span, 0, manyCells)
 		for at, size := start, 4<<10; at < len(data); size *= 4 {
 			piece := data
 			if at+size < len(data) {
@@ -190,8 +192,10 @@ func (s *sniffer) eachRow(q quoting, data []byte, start int) iter.Seq[row] {
 				end := padded.Next(at)
 				line, isRecord := l.Tidy(piece, parse.WithoutReturn(piece, at, end))
 				isRow := isRecord && (at == start || !isComment(&l.Dialect, s.Text(line)))
-				if isRow && !yield(s.newRow(line, fields.cells(&s.cells, line))) {
-					return
+				if first := len(cells); isRow {
+					if cells = fields.appendCells(cells, &s.cells, line); !yield(s.newRow(line, cells[first:])) {
+						return
+					}
 				}
 				at = end + 1
 			}

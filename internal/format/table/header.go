@@ -11,9 +11,10 @@ import (
 	"tally/internal/stamp"
 )
 
+const fewRows, manyCells = 12, 256
+
 // areEnough reports whether some first rows tell what a table is like. Of a wide one, fewer do.
 func areEnough(rows, cells int) bool {
-	const fewRows, manyCells = 12, 256
 	return rows == parse.HeadLines || rows >= fewRows && cells > manyCells
 }
 

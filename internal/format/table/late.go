@@ -101,7 +101,7 @@ func (t *lateTotals) sift(b *parse.Batch, rows []parse.Span, fields *splitter) [
 		if !t.hasLabel(b.Data, row) {
 			return false
 		}
-		cells := fields.cells(&b.Text, row)
+		cells := fields.appendCells(nil, &b.Text, row)
 		found := summaryOf(&b.Text, cells[:min(len(cells), t.layout.Width, summedColumns)], t.notation)
 		if found == nil {
 			return false

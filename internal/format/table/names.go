@@ -124,13 +124,17 @@ func (s *sniffer) findOtherHeaders() error {
 	}
 	const tries = 16
 	name, at := s.cell(s.header, s.Columns[column]), int(s.Body)
-	for try := 0; try < tries && len(name) > 0; try++ {
+	for try := 0; try < tries && len(name) > 0; {
 		n := bytes.Index(s.Data[at:], name)
 		if n < 0 {
 			break
 		}
-		start := lex.AfterLast(s.Data[:at+n], s.Newline)
-		at = s.AfterLine(at + n)
+		if at += n + len(name); quotingOf(&s.Dialect).fieldEnd(s.Data, at) == ordinary && s.Data[at] != '"' {
+			continue // it is the start of a longer value
+		}
+		try++
+		start := lex.AfterLast(s.Data[:at], s.Newline)
+		at = s.AfterLine(at)
 		rows := s.rowsOf(quotingOf(&s.Dialect), s.Data[:at], start)
 		if len(rows) != 1 || parse.IsAmong(s.Text(rows[0].line), s.Headings) || !s.isLikeHeader(rows[0]) {
 			continue

@@ -56,12 +56,15 @@ func (s *splitter) splitAtQuotes(data []byte, start int, breaks scan.Bitmap) {
 	}
 }
 
-// cells returns the contents of all the fields of a row that has been split.
-func (s *splitter) cells(t *parse.Text, row parse.Span) []parse.Span {
-	cells := make([]parse.Span, 0, max(s.width, 8))
+// appendCells appends the contents of all the fields of a row that has been split.
+func (s *splitter) appendCells(cells []parse.Span, t *parse.Text, row parse.Span) []parse.Span {
 	for from := int(row.Start); from <= int(row.End); {
 		to := s.ends.Next(from)
-		cells = append(cells, s.unquote(t, parse.SpanOf(from, min(to, int(row.End)))))
+		cell := parse.SpanOf(from, min(to, int(row.End)))
+		if !s.isPlain || s.isMended {
+			cell = s.unquote(t, cell)
+		}
+		cells = append(cells, cell)
 		from = to + 1
 	}
 	return cells

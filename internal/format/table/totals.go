@@ -75,7 +75,7 @@ type tally struct {
 func (t *tally) addsUpTo(s *summary, since *tally, factor float64) bool {
 	rows := t.rows - since.rows
 	// That it repeats the only row above it proves little.
-	return (rows > 1 || since.rows > 0 || s.isPlain && !(s.hasText && s.isBare)) && slices.ContainsFunc(s.amounts, func(a amount) bool {
+	return (rows > 1 || since.rows > 0 || s.isPlain && (!s.hasText || !s.isBare)) && slices.ContainsFunc(s.amounts, func(a amount) bool {
 		slack := min(a.lastDigit*float64(rows)/2, math.Abs(a.value)/1000)
 		return a.value != 0 && math.Abs(t.sums[a.column]-since.sums[a.column]-factor*a.value) <= slack
 	})
