@@ -2,7 +2,6 @@ package backup
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -119,11 +118,7 @@ func (l *loader) define(saved codec.Status) {
 	j := &stagedJob{Status: saved}
 	j.Job = codec.Job{ID: ledger.NewID(), Name: saved.Name, Definition: saved.Definition, Horizon: saved.Horizon, IsStaged: true}
 	j.schema = sync.OnceValues(func() (segment.Schema, error) {
-		var definition job.Definition
-		if err := json.Unmarshal([]byte(saved.Definition), &definition); err != nil {
-			return segment.Schema{}, err
-		}
-		plan, err := definition.Compile()
+		plan, err := job.CompileJSON(saved.Definition)
 		if err != nil {
 			return segment.Schema{}, err
 		}

@@ -60,7 +60,7 @@ func (c *connection) options() []nats.Option {
 	return []nats.Option{
 		nats.Name("tally"),
 		nats.MaxReconnects(-1),
-		nats.SyncQueueLen(1024), // every read makes such a queue, and the default takes 512 KiB
+		nats.SyncQueueLen(1024),   // every read makes such a queue, and the default takes 512 KiB
 		nats.ReconnectBufSize(-1), // a publish with no connection fails, and its caller retries
 		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(4), nats.FlusherTimeout(5 * time.Second),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { c.newSession() }),

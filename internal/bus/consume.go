@@ -89,7 +89,7 @@ func (s *streams) makeConsumer(ctx context.Context, wanted consumption) (jetstre
 	}
 	create := func() (jetstream.Consumer, error) { return s.js.CreateOrUpdateConsumer(ctx, wanted.stream, config) }
 	consumer, err := create()
-	s.mend(ctx, err)
+	s.remakeIfLost(ctx, err)
 	if wanted.stream == logStream && codeOf(err) == tooManyConsumers {
 		return s.makeRoom(ctx, create)
 	}

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"sync"
 
-	"tally/internal/codec"
-
 	"github.com/minio/minlz"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"tally/internal/codec"
 )
 
 // A chunk with this header is a MinLZ block.
@@ -69,9 +69,9 @@ func (q *Queue) AwaitAll(ctx context.Context) error {
 	return q.AwaitMapped(ctx, queue.Last)
 }
 
-// A Delivery is a chunk that is lent to this process.
+// A Delivery is a chunk that this process is to map. It stays on the queue until it is acknowledged.
 type Delivery struct {
-	Loan
+	Acker
 	data     []byte
 	isPacked bool
 }
@@ -89,24 +89,24 @@ func (d Delivery) Chunk(buffer *[]byte) ([]byte, error) {
 	return chunk, nil
 }
 
-// A Loan that is neither settled nor kept within a few seconds ends, and its
-// chunk goes to another mapper. So does one whose settling is lost.
-type Loan struct {
+// An Acker answers for one delivery, and does not keep its data alive. A chunk that gets
+// no answer within a few seconds goes to another mapper, as does one whose answer is lost.
+type Acker struct {
 	conn  *nats.Conn
 	reply string
 }
 
-// Done takes the chunk off the queue.
-func (l Loan) Done() { _ = l.conn.Publish(l.reply, []byte("+ACK")) }
+// Ack takes the chunk off the queue.
+func (a Acker) Ack() { _ = a.conn.Publish(a.reply, []byte("+ACK")) }
 
-// Keep extends the loan.
-func (l Loan) Keep() { _ = l.conn.Publish(l.reply, []byte("+WPI")) }
+// InProgress asks for more time.
+func (a Acker) InProgress() { _ = a.conn.Publish(a.reply, []byte("+WPI")) }
 
-// Return gives the chunk to another mapper.
-func (l Loan) Return() { _ = l.conn.Publish(l.reply, []byte("-NAK")) }
+// Nak gives the chunk to another mapper.
+func (a Acker) Nak() { _ = a.conn.Publish(a.reply, []byte("-NAK")) }
 
-// KeepInterval is how often to call Keep.
-const KeepInterval = ackWait / 3
+// ProgressInterval is how often to call InProgress.
+const ProgressInterval = ackWait / 3
 
 // Pull passes chunks to deliveries, in competition with all other mappers, until ctx ends.
 func (q *Queue) Pull(ctx context.Context, deliveries chan<- Delivery, prefetch int) error {
@@ -114,11 +114,11 @@ func (q *Queue) Pull(ctx context.Context, deliveries chan<- Delivery, prefetch i
 		return jetstream.ConsumerConfig{Durable: workConsumer, AckWait: ackWait, MaxAckPending: -1}, nil
 	}
 	return q.consume(ctx, consumption{workStream, configure, pull{messages: prefetch}, func(message jetstream.Msg) error {
-		delivery := Delivery{Loan{q.conn, message.Reply()}, message.Data(), message.Headers().Get(encodingHeader) == packed} // a loan does not keep the data alive
+		delivery := Delivery{Acker{q.conn, message.Reply()}, message.Data(), message.Headers().Get(encodingHeader) == packed}
 		select {
 		case deliveries <- delivery:
 		case <-ctx.Done():
-			delivery.Return()
+			delivery.Nak()
 		}
 		return nil
 	}})

@@ -88,7 +88,8 @@ func (r *logReader) take(ctx context.Context, message jetstream.Msg) (*codec.Ent
 	if err != nil {
 		return nil, err
 	}
-	if r.delivered++; meta.Sequence.Consumer != r.delivered {
+	r.delivered++
+	if meta.Sequence.Consumer != r.delivered {
 		return nil, errors.New("a message of the log was lost on its way")
 	}
 	if meta.Sequence.Stream <= r.at.Sequence { // from a replica that is behind this reader
@@ -109,7 +110,8 @@ func (r *logReader) take(ctx context.Context, message jetstream.Msg) (*codec.Ent
 		r.part = append(r.part, piece.Data)
 		return nil, nil
 	}
-	if r.commit = append(r.commit, piece.Data); len(piece.Sizes) == 0 {
+	r.commit = append(r.commit, piece.Data)
+	if len(piece.Sizes) == 0 {
 		return nil, nil
 	}
 	entry := &codec.Entry{

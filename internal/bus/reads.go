@@ -143,7 +143,8 @@ func (r *replier) sendFull(ctx context.Context) error {
 	for ; len(rest) > size; rest = rest[size:] {
 		ctx, cancel := context.WithTimeout(ctx, slowestAsker)
 		taken, err := r.conn.RequestWithContext(ctx, r.inbox, r.encode(codec.Reply{State: codec.ReplyMore, Data: rest[:size]}))
-		if cancel(); err != nil || len(taken.Data) > 0 {
+		cancel()
+		if err != nil || len(taken.Data) > 0 {
 			return ErrAskerGone
 		}
 	}

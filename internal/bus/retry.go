@@ -124,7 +124,8 @@ func (c *connection) sayWaiting(ctx context.Context, what string, err error) {
 	case !c.conn.IsConnected():
 		what = "the broker to come back"
 	case !isBusy:
-		if notice = notice.Err(err); isStream {
+		notice = notice.Err(err)
+		if isStream {
 			what = "NATS"
 		}
 	case what == waitingForMapper && !c.hasWorker(ctx, MapperRole):

@@ -45,7 +45,7 @@ type streams struct {
 	*connection
 	layout layout
 
-	mending, clearing sync.Mutex // held by mend, and by makeRoom
+	remaking, clearing sync.Mutex // held by remakeIfLost, and by makeRoom
 }
 
 // layout is what was fixed when the streams were made.
@@ -77,7 +77,8 @@ func (s *streams) ensure(ctx context.Context, config jetstream.StreamConfig, giv
 	if err != nil {
 		return config, err
 	}
-	if config = stream.CachedInfo().Config; 0 < config.MaxBytes && config.MaxBytes < given {
+	config = stream.CachedInfo().Config
+	if 0 < config.MaxBytes && config.MaxBytes < given {
 		config.MaxBytes = given
 		_, err = s.js.UpdateStream(ctx, config)
 	}
@@ -139,16 +140,16 @@ func (s *streams) stream(ctx context.Context, name string) (jetstream.Stream, er
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
 	stream, err := s.js.Stream(ctx, name)
-	s.mend(ctx, err)
+	s.remakeIfLost(ctx, err)
 	return stream, err
 }
 
-// mend makes the streams again if an error says that one is gone, as on servers that were wiped.
-func (s *streams) mend(ctx context.Context, err error) {
-	if !s.config.IsCluster() || !errors.Is(err, jetstream.ErrStreamNotFound) || !s.mending.TryLock() {
+// remakeIfLost makes the streams again if an error says that one is gone, as on servers that were wiped.
+func (s *streams) remakeIfLost(ctx context.Context, err error) {
+	if !s.config.IsCluster() || !errors.Is(err, jetstream.ErrStreamNotFound) || !s.remaking.TryLock() {
 		return
 	}
-	defer s.mending.Unlock()
+	defer s.remaking.Unlock()
 	if _, err := s.ensureStreams(ctx, s.layout); IsFinal(err) {
 		s.fail(err)
 	} else if err == nil {

@@ -100,7 +100,8 @@ func (w *Inputs) describe(room int) *codec.Following {
 	})
 	const overhead = 64 // of an input's encoding
 	for _, one := range all {
-		if room -= len(one.Name) + len(one.Refusal) + len(one.Waits) + overhead; room < 0 {
+		room -= len(one.Name) + len(one.Refusal) + len(one.Waits) + overhead
+		if room < 0 {
 			break
 		}
 		following.Inputs = append(following.Inputs, one)

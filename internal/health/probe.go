@@ -31,14 +31,14 @@ type Probe struct {
 	IsObserver bool
 }
 
-// A sight is what a probe has seen.
-type sight struct {
+// An observation is what a probe has seen.
+type observation struct {
 	queue, log bus.Backlog
 	workers    []codec.Worker
 	problems   []string
 }
 
-func (p Probe) look(ctx context.Context) (s sight) {
+func (p Probe) look(ctx context.Context) (s observation) {
 	ctx, cancel := context.WithTimeout(ctx, probeTime)
 	defer cancel()
 	if p.Own != nil {
@@ -50,7 +50,7 @@ func (p Probe) look(ctx context.Context) (s sight) {
 	if s.queue, s.log, err = p.Bus.Backlogs(ctx); err == nil && p.IsObserver {
 		var status *Status
 		if status, err = checkWorkers(ctx, p.Bus); err == nil {
-			return sight{status.Queue, status.Log, status.Workers, status.Problems()}
+			return observation{status.Queue, status.Log, status.Workers, status.Problems()}
 		}
 	}
 	s.problems = refusals(s.workers)
@@ -82,7 +82,7 @@ func (p Probe) Register(mux *http.ServeMux) {
 }
 
 // gauges are made anew for each scrape, so that none outlives what it tells of.
-func (s sight) gauges() prometheus.Gatherer {
+func (s observation) gauges() prometheus.Gatherer {
 	registry := prometheus.NewRegistry()
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
 		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)

@@ -56,7 +56,7 @@ func (s *Status) isFollowed(job string) bool {
 func checkWorkers(ctx context.Context, b *bus.Bus) (s *Status, err error) {
 	const calls = 4 // a busy worker may be late for one
 	for range calls {
-		if s, err = callRoll(ctx, b); err != nil || len(s.Vacancies()) == 0 {
+		if s, err = callRoll(ctx, b); err != nil || len(s.MissingWorkers()) == 0 {
 			break
 		}
 	}
@@ -86,8 +86,8 @@ func callRoll(ctx context.Context, b *bus.Bus) (*Status, error) {
 
 const noMapper = "lines wait on the queue and nothing takes them: start a `mapper`"
 
-// Vacancies says which workers are missing, each with its remedy.
-func (s *Status) Vacancies() (problems []string) {
+// MissingWorkers says which workers are missing, each with its remedy.
+func (s *Status) MissingWorkers() (problems []string) {
 	var missing []int
 	for number, p := range s.Partitions {
 		if p.Reducer == nil {
@@ -105,7 +105,7 @@ func (s *Status) Vacancies() (problems []string) {
 }
 
 // Problems says why lines are not being counted. It names no input, since /healthz needs no token.
-func (s *Status) Problems() []string { return append(s.Vacancies(), refusals(s.Workers)...) }
+func (s *Status) Problems() []string { return append(s.MissingWorkers(), refusals(s.Workers)...) }
 
 func refusals(workers []codec.Worker) (problems []string) {
 	for _, w := range workers {

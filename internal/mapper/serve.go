@@ -46,7 +46,7 @@ type puller struct {
 	deliveries <-chan bus.Delivery
 
 	worker   *Worker
-	held     []bus.Loan
+	held     []bus.Acker
 	unpacked []byte
 }
 
@@ -89,7 +89,7 @@ func (p *puller) combine(delivery bus.Delivery) {
 			p.drop(err)
 		}
 		size += len(data)
-		if p.held = append(p.held, delivery.Loan); size >= holdBytes || p.worker.IsDue() || time.Since(start) > holdTime {
+		if p.held = append(p.held, delivery.Acker); size >= holdBytes || p.worker.IsDue() || time.Since(start) > holdTime {
 			return
 		}
 		if !chunk.More && len(p.deliveries) == 0 {
@@ -114,18 +114,18 @@ func (p *puller) commit(ctx context.Context) error {
 	held, committed := p.held, make(chan error, 1)
 	p.held = nil
 	go func() { committed <- p.worker.Commit(ctx) }()
-	for keep := time.Tick(bus.KeepInterval); ; {
+	for keep := time.Tick(bus.ProgressInterval); ; {
 		select {
 		case <-keep:
-			for _, loan := range held {
-				loan.Keep()
+			for _, acker := range held {
+				acker.InProgress()
 			}
 		case err := <-committed:
-			for _, loan := range held {
+			for _, acker := range held {
 				if err == nil {
-					loan.Done()
+					acker.Ack()
 				} else {
-					loan.Return()
+					acker.Nak()
 				}
 			}
 			return err

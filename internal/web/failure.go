@@ -109,8 +109,8 @@ func (s *service) explain(ctx context.Context, err error) error {
 	switch status, err := s.client.Status(ctx); {
 	case err != nil:
 		cause = "the broker cannot be reached"
-	case len(status.Vacancies()) > 0:
-		cause = strings.Join(status.Vacancies(), "; ")
+	case len(status.MissingWorkers()) > 0:
+		cause = strings.Join(status.MissingWorkers(), "; ")
 	}
 	return refusal{http.StatusServiceUnavailable, fmt.Sprintf("no answer within %s: %s", s.Timeout, cause)}
 }

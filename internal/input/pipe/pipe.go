@@ -35,14 +35,14 @@ type pipe struct {
 // open returns a pipe's bytes, its name, and what closes it.
 func open(stopping context.Context, options *ingest.Options, path string) (raw io.Reader, name string, done func(), err error) {
 	if path == source.Stdin {
-		fast := quicken(options.Stdin)
+		fast := newFastReader(options.Stdin)
 		return fast, "stdin", func() { _ = fast.Close() }, nil
 	}
 	file, err := unlessStopped(stopping, func() (*os.File, error) { return os.Open(path) }) // a FIFO waits for its writer
 	if err != nil {
 		return nil, path, nil, err
 	}
-	fast := quicken(file)
+	fast := newFastReader(file)
 	return fast, path, func() { _, _ = fast.Close(), file.Close() }, nil
 }
 
@@ -70,7 +70,8 @@ func keepContainer(name string, text io.Reader, mustKeep func(head []byte) bool)
 	if err != nil {
 		return io.MultiReader(bytes.NewReader(head), failing{err}), nil, nil //nolint:nilerr // what came before the fault still counts
 	}
-	if text = io.MultiReader(bytes.NewReader(head), text); !mustKeep(head) {
+	text = io.MultiReader(bytes.NewReader(head), text)
+	if !mustKeep(head) {
 		return text, nil, nil
 	}
 	whole, err = source.Keep(name, text)
@@ -176,23 +177,17 @@ func (p *pipe) rounds(ctx context.Context, window int64) error {
 			return context.Cause(p.Stopping)
 		}
 		if have > seen || atEnd || p.task != nil && p.task.HoldsLines() {
-			err := p.round(ctx, have, atEnd)
-			for err != nil && p.Follow {
-				if err := p.Regroup(ctx, err); err != nil {
-					return err
-				}
-				err = p.round(ctx, have, atEnd)
-			}
-			if err != nil || p.task == nil && have > 0 {
+			if err := p.roundWithRetries(ctx, have, atEnd); err != nil || p.task == nil && have > 0 {
 				return err
 			}
 		}
 		if p.Follow && have > seen {
 			p.Health.Note(p.name, health.Input{LastLine: time.Now()})
 		}
-		if seen, ends = have, atEnd || isStopping; failure != nil {
+		if failure != nil {
 			return p.failed(failure)
 		}
+		seen, ends = have, atEnd || isStopping
 		if p.Follow {
 			if err := p.Regroup(ctx, p.KeepUp(ctx)); err != nil {
 				return err
@@ -231,6 +226,20 @@ func (p *pipe) stream(ctx context.Context) error {
 	return p.failed(p.task.Err)
 }
 
+// roundWithRetries has a follower make the round again whenever its jobs have changed meanwhile.
+func (p *pipe) roundWithRetries(ctx context.Context, have int64, atEnd bool) error {
+	for {
+		err := p.round(ctx, have, atEnd)
+		if err == nil || !p.Follow {
+			return err
+		}
+		if err := p.Regroup(ctx, err); err != nil {
+			return err
+		}
+	}
+}
+
+// round counts the pipe's first bytes, as many as it has.
 func (p *pipe) round(ctx context.Context, have int64, atEnd bool) error {
 	if p.task != nil && p.task.IsStale() {
 		if err := p.adopt(p.CarryOver(ctx, p.task)); err != nil || p.task == nil {
@@ -253,7 +262,8 @@ func (p *pipe) round(ctx context.Context, have int64, atEnd bool) error {
 	if err := p.Deliver(ctx, []*ingest.Task{t}); err != nil {
 		return err
 	}
-	if p.Progress.Done.Store(have); !t.IsProvisional() {
+	p.Progress.Done.Store(have)
+	if !t.IsProvisional() {
 		p.spool.Release(t.FirstUncounted())
 	}
 	return p.failed(t.Err)

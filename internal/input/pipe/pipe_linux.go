@@ -19,8 +19,8 @@ type relay struct {
 	held          int // bytes in the own pipe
 }
 
-// quicken returns a faster reader of an input that is a pipe, and any other input as it is. Closing it does not close the input.
-func quicken(input io.Reader) io.ReadCloser {
+// newFastReader returns a faster reader of an input that is a pipe, and any other input as it is. Closing it does not close the input.
+func newFastReader(input io.Reader) io.ReadCloser {
 	file, isFile := input.(*os.File)
 	if !isFile {
 		return io.NopCloser(input)

@@ -4,4 +4,4 @@ package pipe
 
 import "io"
 
-func quicken(input io.Reader) io.ReadCloser { return io.NopCloser(input) }
+func newFastReader(input io.Reader) io.ReadCloser { return io.NopCloser(input) }

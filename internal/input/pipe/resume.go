@@ -34,7 +34,8 @@ func (p *pipe) readKnownPart(text io.Reader, old *ledger.Source, file *os.File) 
 	want := max(old.End(), int64(len(old.Head.Start)))
 	for next := make([]byte, 1); err == nil && length < min(want, int64(len(old.Head.Start))); {
 		if _, err = io.ReadFull(io.TeeReader(text, file), next); err == nil {
-			if length++; next[0] != old.Head.Start[length-1] {
+			length++
+			if next[0] != old.Head.Start[length-1] {
 				want = length // it is other content, and a live pipe may never grow that long
 			}
 		}
