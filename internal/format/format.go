@@ -110,6 +110,9 @@ func layoutOf(plan *job.Plan, d parse.Dialect) (*parse.Layout, error) {
 	if f == nil {
 		return nil, fmt.Errorf("%w: there is no format %s", parse.ErrBadDialect, lex.Quote(d.Format))
 	}
+	if f == lines.Format && plan.SplitsLinesAtSpace() {
+		f = lines.Words
+	}
 	l, err := parse.NewLayout(f, plan, d)
 	if err != nil || d.Wrapper == nil {
 		return l, err

@@ -39,8 +39,8 @@ func passOverOthers(t *target, verdicts []*verdict) []*verdict {
 			continue
 		default:
 			// A member that is text has more to say about the job than a picture has.
-			telling := max(0, slices.IndexFunc(passed, func(d *verdict) bool { return format.IsText(d.Start()) }))
-			passed = slices.Delete(passed, telling, telling+1)
+			shown := max(0, slices.IndexFunc(passed, func(d *verdict) bool { return format.IsText(d.Start()) }))
+			passed = slices.Delete(passed, shown, shown+1)
 		}
 		for _, d := range passed {
 			isDropped[d] = true

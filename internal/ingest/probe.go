@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"tally/internal/format/parse"
@@ -36,11 +37,17 @@ func (p *prober) probeAll(named []source.File) (files []*identity.File) {
 		return nil
 	}
 	p.loadOptions(named)
+	// A follower's inputs serve its next look too, and the parts of one file share theirs.
+	mayTrim := !p.Follow && !slices.ContainsFunc(named, func(file source.File) bool { return file.Part != "" })
 	all, found := make([]opened, len(named)), make([]*identity.File, len(named))
 	parallel.For(len(named), func(i int) {
 		all[i] = p.probe(named[i])
-		if all[i].in != nil {
-			found[i] = p.fileOf(all[i].in)
+		if all[i].in == nil {
+			return
+		}
+		found[i] = p.fileOf(all[i].in)
+		if mayTrim {
+			all[i].in.TrimHead()
 		}
 	})
 	var members []source.File

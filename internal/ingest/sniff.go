@@ -6,7 +6,6 @@ import (
 
 	"tally/internal/format"
 	"tally/internal/format/parse"
-	"tally/internal/ledger"
 	"tally/internal/parallel"
 	"tally/internal/source"
 )
@@ -34,7 +33,7 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 		return err
 	}
 	if in != d.Input {
-		d.Input, d.found.Head = in, ledger.HeadOf(in.Start())
+		d.Input, d.found.Head = in, in.LedgerHead()
 	}
 	notes, err := v.sniff(t, d, options)
 	if err != nil {

@@ -23,7 +23,7 @@ type text struct {
 // fileOf returns an input as identity sees it.
 func (v *survey) fileOf(in *source.Input) *identity.File {
 	return &identity.File{
-		Name: in.Name, Path: cmp.Or(in.Path, in.Name), Stamp: in.Stamp, Born: in.Born, Head: ledger.HeadOf(in.Start()),
+		Name: in.Name, Path: cmp.Or(in.Path, in.Name), Stamp: in.Stamp, Born: in.Born, Head: in.LedgerHead(),
 		Idle:         v.now.Sub(time.Unix(0, max(in.Stamp.Modified, in.Stamp.Changed))),
 		Age:          v.now.Sub(time.Unix(0, cmp.Or(in.Born, in.Stamp.Modified))),
 		IsCompressed: in.IsCompressed, IsPiped: in.IsPiped(), IsChat: in.IsChat(),

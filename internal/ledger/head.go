@@ -20,10 +20,7 @@ const (
 // HeadOf returns the head of a source that starts with text.
 func HeadOf(text []byte) Head {
 	text = text[:min(len(text), HeadSize)]
-	head := Head{Start: string(text[:min(len(text), headStart)])}
-	if len(text) == HeadSize {
-		head.Sum = xxh3.Hash(text) | 1
-	}
+	head := Head{Start: string(text[:min(len(text), headStart)]), Sum: HeadSum(text)}
 	digests := make([]byte, 0, headLines*lineBytes)
 	for line := range bytes.Lines(text) {
 		if len(digests) == cap(digests) || line[len(line)-1] != '\n' {
@@ -33,6 +30,14 @@ func HeadOf(text []byte) Head {
 	}
 	head.Lines = string(digests)
 	return head
+}
+
+// HeadSum returns the Sum of the head of a text.
+func HeadSum(text []byte) uint64 {
+	if len(text) < HeadSize {
+		return 0
+	}
+	return xxh3.Hash(text[:HeadSize]) | 1
 }
 
 // LineCount returns how many whole lines the head knows of.

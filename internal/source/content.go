@@ -53,7 +53,7 @@ func (c *plainContent) Close()                            { c.done() }
 // Fill checks the file's start after each read, so that bytes written after a truncation are never taken for the old source's.
 func (c *plainContent) Fill(p []byte, offset int64) error {
 	_, err := c.file.ReadAt(p, c.base+offset)
-	var buffer [256]byte
+	var buffer [guardSize]byte
 	start := buffer[:min(len(buffer), len(c.head))]
 	if err == nil && offset == 0 && len(p) >= len(start) {
 		copy(start, p)

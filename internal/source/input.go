@@ -11,11 +11,7 @@ import (
 	"tally/internal/container"
 	"tally/internal/container/archive"
 	"tally/internal/ledger"
-	"tally/internal/parallel"
 )
-
-// StartSize is how much of its text an Input holds.
-const StartSize = ledger.HeadSize
 
 // ErrChanged is a file that was truncated, overwritten or replaced while it was read.
 var ErrChanged = errors.New("the file shrank or was replaced while it was read")
@@ -33,7 +29,8 @@ type Input struct {
 	IsDetached   bool
 	IsCompressed bool
 
-	head    []byte // the first text
+	head    []byte       // the first text
+	trimmed *ledger.Head // of all that head had, if TrimHead has cut it
 	isPlain bool
 	base    int64 // where a plain file's text starts
 	length  int64 // of the text, or -1 while unknown
@@ -69,58 +66,6 @@ func probe(found File, encoding string, scratch *archive.Scratch) (*Input, error
 	}
 	return in, nil
 }
-
-// settle reads the input's head. It looks at the raw bytes first, since no encoding applies to a binary container.
-func (in *Input) settle(readHead func() error, scratch *archive.Scratch) error {
-	encoding := in.Encoding
-	in.Encoding = ""
-	err := readHead()
-	in.Encoding = encoding
-	if container.IsBinary(in.head) {
-		in.contents = newContents(in, scratch)
-	} else if encoding != "" {
-		err = readHead()
-	}
-	return bare(err)
-}
-
-// charset returns the encoding that applies to the input's bytes.
-func (in *Input) charset() string {
-	if in.contents != nil {
-		return ""
-	}
-	return in.Encoding
-}
-
-// readHead is look for an input that lies within another. Like a compressed file, that is read from its start and does not grow.
-func (in *Input) readHead() error {
-	in.IsCompressed, in.length = true, -1
-	text, err := in.stream(nil)
-	if err != nil {
-		return err
-	}
-	defer text.Close()
-	return in.takeHead(text)
-}
-
-// takeHead reads the start of the text, and with it learns the length of one that is plain or short.
-func (in *Input) takeHead(text io.Reader) error {
-	buffer := heads.Get()
-	defer heads.Put(buffer)
-	head, err := readUpTo(text, buffer[:])
-	in.head = bytes.Clone(head)
-	if len(head) < StartSize {
-		in.length = int64(len(head))
-	} else if in.isPlain {
-		in.length = in.Stamp.Size - in.base
-	}
-	return err
-}
-
-var heads parallel.Pool[[StartSize]byte]
-
-// isAllInHead reports whether the input is a member or a table that need not be decoded again.
-func (in *Input) isAllInHead() bool { return in.stream != nil && in.length == int64(len(in.head)) }
 
 // file returns the input that has the file or pipe in which this one lies.
 func (in *Input) file() *Input {
@@ -167,35 +112,6 @@ func bare(err error) error {
 	return err
 }
 
-func (in *Input) look(file *os.File) error {
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	in.Stamp = StampOf(info)
-	in.HasTrustedStamp = isSettled(in.Stamp)
-	text, err := decode(io.NewSectionReader(file, 0, in.Stamp.Size), in.Encoding)
-	if err != nil {
-		return err
-	}
-	in.isPlain, in.IsCompressed, in.base, in.length = text.isPlain, text.isCompressed, text.base, -1
-	return in.takeHead(text)
-}
-
-// readUpTo fills buffer unless the reader ends first. Unlike io.ReadFull, it tells that from a truncated archive.
-func readUpTo(r io.Reader, buffer []byte) ([]byte, error) {
-	for n := 0; n < len(buffer); {
-		more, err := r.Read(buffer[n:])
-		n += more
-		if err == io.EOF { //nolint:errorlint // as io.Reader defines it
-			return buffer[:n], nil
-		} else if err != nil {
-			return buffer[:n], err
-		}
-	}
-	return buffer, nil
-}
-
 // isCurrent reports whether the input's path still has the file, as it was.
 func (in *Input) isCurrent() bool {
 	file := in.file()
@@ -215,7 +131,7 @@ func (in *Input) Again() (*Input, error) {
 		return in, nil
 	}
 	later, err := Probe(File{Name: in.Name, Path: in.Path}, in.Encoding)
-	if err != nil || later.Stamp.Inode != in.Stamp.Inode || later.Born != in.Born || later.Stamp.Size < in.Stamp.Size || !bytes.HasPrefix(later.head, in.head) {
+	if err != nil || later.Stamp.Inode != in.Stamp.Inode || later.Born != in.Born || later.Stamp.Size < in.Stamp.Size || !in.isStartOf(later.head) {
 		return nil, ErrChanged
 	}
 	return later, nil
@@ -226,9 +142,6 @@ func (in *Input) Length() int64 { return in.length }
 
 // SetLength takes the length of the text from someone who knows it.
 func (in *Input) SetLength(length int64) { in.length = length }
-
-// Start returns the first bytes of the text.
-func (in *Input) Start() []byte { return in.head }
 
 // IsPlain reports whether the text can be read from any offset.
 func (in *Input) IsPlain() bool { return in.isPlain }

@@ -153,6 +153,9 @@ func (c *contents) listChats() (*listing, error) {
 // Members returns the members of an archive or the chats of an account, or nil if the input is neither.
 // If the use has a part, it returns that member or those below it.
 func (in *Input) Members(use Use) (_ []File, err error) {
+	if err := in.restoreHead(); err != nil {
+		return nil, err
+	}
 	var l *listing
 	if in.contents != nil {
 		l, err = in.contents.members()

@@ -105,7 +105,7 @@ func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
 			sample.Data, err = readUpTo(text, buffer.data[:])
 		}
 	}
-	if err == nil && !bytes.HasPrefix(sample.Data, in.head) {
+	if err == nil && !in.isStartOf(sample.Data) {
 		err = ErrChanged
 	}
 	return sample, bare(err)

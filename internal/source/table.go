@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -63,6 +62,9 @@ func Open(file File, use Use) (*Input, error) {
 
 // Decode is Open for a file that has been probed. It returns that same input unless it is a container.
 func (l *Look) Decode(in *Input, use Use) (*Input, error) {
+	if err := in.restoreHead(); err != nil {
+		return nil, err
+	}
 	if use.Part != "" && !archive.IsZip(in.head) {
 		return nil, fmt.Errorf("it is no archive or workbook, and so has no part %s", lex.Quote(use.Part))
 	}
@@ -123,7 +125,7 @@ func (l *Look) Reread(in *Input, use Use) (_ *Input, isOther bool, err error) {
 		return in, false, nil
 	}
 	other, err := l.Recast(in, use)
-	return other, err == nil && !bytes.Equal(other.head, in.head), err
+	return other, err == nil && other.LedgerHead() != in.LedgerHead(), err
 }
 
 // Recast returns the input as a job with another plan or other options reads it.

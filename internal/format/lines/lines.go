@@ -16,9 +16,15 @@ var Format = &parse.Format{
 	KeepsFences: true,
 	Detect:      (*parse.Sniffer).WantsLines,
 	NewReader:   func(*parse.Layout) parse.Reader { return linesReader{} },
-	Cut:         cutLines,
-	EndOfLong:   endOfLong,
 }
+
+// Words is Format for a plain word count, whose lines may be cut at white space. So only a word can be too long.
+var Words = func() *parse.Format {
+	words := *Format
+	words.Cut = cutAtWords
+	words.EndOfLong = func(_ *parse.Layout, data []byte) int { return slices.IndexFunc(data, lex.IsSpace) }
+	return &words
+}()
 
 type linesReader struct{}
 
@@ -29,11 +35,11 @@ func (linesReader) Read(b *parse.Batch, lines []parse.Span) {
 	}
 }
 
-// cutLines cuts a word count's very long line before its last word, which may be unfinished.
-func cutLines(l *parse.Layout, data []byte) int {
+// cutAtWords cuts a very long line before its last word, which may be unfinished.
+func cutAtWords(l *parse.Layout, data []byte) int {
 	const longLine = 1 << 20
 	cut := lex.AfterLast(data, l.Newline)
-	if cut > 0 || len(data) < longLine || !l.Plan.SplitsLinesAtSpace() {
+	if cut > 0 || len(data) < longLine {
 		return cut
 	}
 	cut = len(data)
@@ -47,12 +53,4 @@ func cutLines(l *parse.Layout, data []byte) int {
 		cut--
 	}
 	return cut
-}
-
-// endOfLong lets a word count go on after the one word that is too long.
-func endOfLong(l *parse.Layout, data []byte) int {
-	if l.Plan.SplitsLinesAtSpace() {
-		return slices.IndexFunc(data, lex.IsSpace)
-	}
-	return l.EndOfLine(data)
 }

@@ -1,0 +1,145 @@
+package source
+
+import (
+	"bytes"
+	"io"
+	"os"
+
+	"tally/internal/container"
+	"tally/internal/container/archive"
+	"tally/internal/ledger"
+	"tally/internal/parallel"
+)
+
+// StartSize is how much of its text an Input holds.
+const StartSize = ledger.HeadSize
+
+// settle reads the input's head. It looks at the raw bytes first, since no encoding applies to a binary container.
+func (in *Input) settle(readHead func() error, scratch *archive.Scratch) error {
+	encoding := in.Encoding
+	in.Encoding = ""
+	err := readHead()
+	in.Encoding = encoding
+	if container.IsBinary(in.head) {
+		in.contents = newContents(in, scratch)
+	} else if encoding != "" {
+		err = readHead()
+	}
+	return bare(err)
+}
+
+// charset returns the encoding that applies to the input's bytes.
+func (in *Input) charset() string {
+	if in.contents != nil {
+		return ""
+	}
+	return in.Encoding
+}
+
+// readHead is look for an input that lies within another. Like a compressed file, that is read from its start and does not grow.
+func (in *Input) readHead() error {
+	in.IsCompressed, in.length = true, -1
+	text, err := in.stream(nil)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	return in.takeHead(text)
+}
+
+// takeHead reads the start of the text, and with it learns the length of one that is plain or short.
+func (in *Input) takeHead(text io.Reader) error {
+	buffer := heads.Get()
+	defer heads.Put(buffer)
+	head, err := readUpTo(text, buffer[:])
+	in.head = bytes.Clone(head)
+	if len(head) < StartSize {
+		in.length = int64(len(head))
+	} else if in.isPlain {
+		in.length = in.Stamp.Size - in.base
+	}
+	return err
+}
+
+var heads parallel.Pool[[StartSize]byte]
+
+// isAllInHead reports whether the input is a member or a table that need not be decoded again.
+func (in *Input) isAllInHead() bool { return in.stream != nil && in.length == int64(len(in.head)) }
+
+func (in *Input) look(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	in.Stamp = StampOf(info)
+	in.HasTrustedStamp = isSettled(in.Stamp)
+	text, err := decode(io.NewSectionReader(file, 0, in.Stamp.Size), in.Encoding)
+	if err != nil {
+		return err
+	}
+	in.isPlain, in.IsCompressed, in.base, in.length = text.isPlain, text.isCompressed, text.base, -1
+	return in.takeHead(text)
+}
+
+// readUpTo fills buffer unless the reader ends first. Unlike io.ReadFull, it tells that from a truncated archive.
+func readUpTo(r io.Reader, buffer []byte) ([]byte, error) {
+	for n := 0; n < len(buffer); {
+		more, err := r.Read(buffer[n:])
+		n += more
+		if err == io.EOF { //nolint:errorlint // as io.Reader defines it
+			return buffer[:n], nil
+		} else if err != nil {
+			return buffer[:n], err
+		}
+	}
+	return buffer, nil
+}
+
+// Start returns the first bytes of the text: StartSize of them, unless they have been trimmed.
+func (in *Input) Start() []byte { return in.head }
+
+// LedgerHead returns what the ledger keeps of the text's start.
+func (in *Input) LedgerHead() ledger.Head {
+	if in.trimmed != nil {
+		return *in.trimmed
+	}
+	return ledger.HeadOf(in.head)
+}
+
+// guardSize is how much of a file's start is compared after each read.
+const guardSize = 256
+
+// TrimHead frees most of the start that a plain file's input holds, and which is most of its size. What needs all of it reads it again.
+func (in *Input) TrimHead() {
+	if in.isPlain && !in.IsPiped() && in.contents == nil && len(in.head) == StartSize {
+		head := in.LedgerHead()
+		in.trimmed = &head
+		in.head = bytes.Clone(in.head[:guardSize])
+	}
+}
+
+// restoreHead takes back TrimHead.
+func (in *Input) restoreHead() error {
+	if in.trimmed == nil {
+		return nil
+	}
+	content, err := in.Content(nil)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	head := make([]byte, StartSize)
+	if err := content.Fill(head, 0); err != nil {
+		return err
+	}
+	if !in.isStartOf(head) {
+		return ErrChanged
+	}
+	in.head, in.trimmed = head, nil
+	return nil
+}
+
+// isStartOf reports whether a text starts as the input did.
+func (in *Input) isStartOf(text []byte) bool {
+	return bytes.HasPrefix(text, in.head) && (in.trimmed == nil || ledger.HeadSum(text) == in.trimmed.Sum)
+}
