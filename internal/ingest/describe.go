@@ -13,10 +13,9 @@ import (
 	"tally/internal/source"
 )
 
-// A verdict is what a survey makes of one input for one job. Its description
-// has no ID if there is nothing to count, and a new one if the source is new or
-// has to be counted afresh.
-type verdict struct {
+// A draft is one input's entry in one job's ledger, while a survey works it out. Its description
+// has no ID if there is nothing to count, and a new one if the source is new or has to be counted afresh.
+type draft struct {
 	*source.Input
 	ledger.Description
 	found *identity.Verdict
@@ -40,16 +39,16 @@ type verdict struct {
 	err     error
 }
 
-func newVerdict(found *identity.Verdict) *verdict {
+func newDraft(found *identity.Verdict) *draft {
 	text := textOf(found.File)
-	return &verdict{Input: text.in, found: found, Source: found.Source, err: text.err}
+	return &draft{Input: text.in, found: found, Source: found.Source, err: text.err}
 }
 
-func (d *verdict) counts() bool { return d.err == nil && d.ID != 0 }
-func (d *verdict) isNew() bool  { return d.Source == nil || d.Source.ID != d.ID }
+func (d *draft) counts() bool { return d.err == nil && d.ID != 0 }
+func (d *draft) isNew() bool  { return d.Source == nil || d.Source.ID != d.ID }
 
 // renew makes the description that of a new source, in the old one's place.
-func (d *verdict) renew() {
+func (d *draft) renew() {
 	d.ID, d.Head = d.newID, d.found.Head
 	d.Description.Length, d.Description.HasTrustedStamp = 0, false
 }
@@ -61,23 +60,24 @@ func isRotated(in *source.Input, firstName string) bool {
 }
 
 // describeAll completes the drafts: each on its own, and then in the light of the others.
-func (v *survey) describeAll(c *catalog, verdicts []*verdict) error {
+func (v *survey) describeAll(c *catalog, drafts []*draft) error {
 	t := c.target
-	for i, id := range ledger.NewIDs(len(verdicts)) {
-		verdicts[i].newID = id
+	for i, id := range ledger.NewIDs(len(drafts)) {
+		drafts[i].newID = id
 	}
-	parallel.For(len(verdicts), func(i int) { v.describe(t, verdicts[i]) })
-	v.liftUnseen(t, verdicts)
-	for _, d := range verdicts {
+	parallel.For(len(drafts), func(i int) { v.describe(t, drafts[i]) })
+	v.liftUnseen(t, drafts)
+	for _, d := range drafts {
 		if errors.Is(d.err, source.ErrChanged) {
 			return &source.Failure{Name: d.Input.Name, Err: d.err}
 		}
 	}
-	v.settleOverlaps(c, verdicts)
-	return cmp.Or(c.err, refuseOtherUnits(c, verdicts))
+	v.settleOverlaps(c, drafts)
+	return cmp.Or(c.err, refuseOtherUnits(c, drafts))
 }
 
-func (v *survey) describe(t *target, d *verdict) {
+// describe fills in a draft from identity's verdict and the input's text.
+func (v *survey) describe(t *target, d *draft) {
 	switch outcome := d.found.Outcome; {
 	case d.err != nil || outcome == identity.Waits && v.Follow: // it says so if the file still waits at the end
 	case outcome == identity.IsRefused:
@@ -116,7 +116,7 @@ func (v *survey) describe(t *target, d *verdict) {
 }
 
 // settlePlace records where the source is now.
-func (v *survey) settlePlace(d *verdict) {
+func (v *survey) settlePlace(d *draft) {
 	if d.isContinued {
 		if !d.Head.Extends(d.found.Head) {
 			d.Head = d.found.Head
@@ -140,7 +140,7 @@ func (v *survey) settlePlace(d *verdict) {
 }
 
 // settleExtent records how much of the source a replay has to count.
-func (v *survey) settleExtent(d *verdict) {
+func (v *survey) settleExtent(d *draft) {
 	in, entry := d.Input, &d.Description
 	entry.HasTrustedStamp = false
 	switch {
@@ -161,7 +161,7 @@ func (v *survey) settleExtent(d *verdict) {
 }
 
 // keepStamp takes back a new stamp that is all the news: a live file's is not worth a commit for each line.
-func (d *verdict) keepStamp() {
+func (d *draft) keepStamp() {
 	same := d.Description
 	same.Stamp = d.Source.Stamp
 	if same.Stamp.SameInode(d.Description.Stamp) && reflect.DeepEqual(&same, &d.Source.Description) {
@@ -170,7 +170,7 @@ func (d *verdict) keepStamp() {
 }
 
 // addAlias lets later runs find the source by a name that --source gave it. The first and the present name keep their places.
-func (d *verdict) addAlias(alias string) {
+func (d *draft) addAlias(alias string) {
 	if len(named([]ledger.Source{{Description: d.Description}}, alias)) > 0 || d.Source != nil && d.Source.ID.String() == alias {
 		return
 	}

@@ -18,7 +18,7 @@ import (
 // start at different ones are several, and a later one skips the messages that others have counted.
 
 // settleExport records which messages an input has, if it is the export of a chat.
-func settleExport(t *target, d *verdict) error {
+func settleExport(t *target, d *draft) error {
 	group, name := chatexport.Identify(d.Input.Name, d.Start(), d.reading.Dialect.Style)
 	if group == "" || d.IsPiped() || d.found.Copy.End > 0 {
 		return nil
@@ -48,7 +48,7 @@ func settleExport(t *target, d *verdict) error {
 	return nil
 }
 
-func textToDescribe(d *verdict) (io.ReadCloser, error) {
+func textToDescribe(d *draft) (io.ReadCloser, error) {
 	if !d.IsPlain() || d.Input.Length() < overlap.LongText || d.Export.Skipped > 0 {
 		return d.Text(nil)
 	}
@@ -69,14 +69,14 @@ type countedExport struct {
 }
 
 // settleOverlaps sees to it that no export counts again what another export of its chat has counted.
-func (v *survey) settleOverlaps(c *catalog, verdicts []*verdict) {
-	exports := slices.DeleteFunc(slices.Clone(verdicts), func(d *verdict) bool { return !d.counts() || !d.isNewExport || d.former != nil })
+func (v *survey) settleOverlaps(c *catalog, drafts []*draft) {
+	exports := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return !d.counts() || !d.isNewExport || d.former != nil })
 	if len(exports) == 0 {
 		return
 	}
-	counted := countedExports(c, verdicts, exports)
+	counted := countedExports(c, drafts, exports)
 	// Known sources come first, since they cannot skip anything. Of new ones, the earlier and then the longer counts.
-	slices.SortStableFunc(exports, func(a, b *verdict) int {
+	slices.SortStableFunc(exports, func(a, b *draft) int {
 		return cmp.Or(lex.One(a.Source == nil)-lex.One(b.Source == nil), cmp.Compare(a.Export.First, b.Export.First), cmp.Compare(b.Export.Last, a.Export.Last))
 	})
 	for _, d := range exports {
@@ -93,9 +93,9 @@ func (v *survey) settleOverlaps(c *catalog, verdicts []*verdict) {
 }
 
 // countedExports returns by their groups the job's sources that some exports may overlap.
-func countedExports(c *catalog, verdicts, exports []*verdict) map[string][]countedExport {
+func countedExports(c *catalog, drafts, exports []*draft) map[string][]countedExport {
 	isAtHand, isLeaving := map[ledger.ID]bool{}, map[ledger.ID]bool{}
-	for _, d := range verdicts {
+	for _, d := range drafts {
 		isAtHand[d.ID] = true
 		if d.counts() && d.found.Replaces {
 			isLeaving[d.found.Displaced.ID] = true
@@ -115,7 +115,7 @@ func countedExports(c *catalog, verdicts, exports []*verdict) map[string][]count
 }
 
 // settleOverlap has an export skip the messages that others have, or replace those others. Failing that, it refuses it.
-func (v *survey) settleOverlap(t *target, d *verdict, counted []countedExport) error {
+func (v *survey) settleOverlap(t *target, d *draft, counted []countedExport) error {
 	finding, same, err := compareExport(t, d, counted)
 	if err != nil || len(same) == 0 {
 		return err
@@ -142,7 +142,7 @@ func (v *survey) settleOverlap(t *target, d *verdict, counted []countedExport) e
 }
 
 // compareExport returns the counted exports that one overlaps.
-func compareExport(t *target, d *verdict, counted []countedExport) (finding overlap.Finding, same []countedExport, _ error) {
+func compareExport(t *target, d *draft, counted []countedExport) (finding overlap.Finding, same []countedExport, _ error) {
 	var candidates []countedExport
 	var exports []*ledger.Export
 	for _, other := range counted {
@@ -171,7 +171,7 @@ func compareExport(t *target, d *verdict, counted []countedExport) (finding over
 	return finding, same, err
 }
 
-func overlapError(t *target, d *verdict, other countedExport, isUnknown, isAtHand bool) error {
+func overlapError(t *target, d *draft, other countedExport, isUnknown, isAtHand bool) error {
 	at := func(unix int64) string { return time.Unix(unix, 0).In(t.plan.Calendar.Zone).Format(time.DateTime) }
 	period := "from " + at(max(d.Export.First, other.Export.First)) + " to " + at(min(d.Export.Last, other.Export.Last))
 	if isUnknown {

@@ -13,7 +13,7 @@ import (
 )
 
 // identify returns a draft for each named file, and for each generation of theirs that lies beside them.
-func (v *survey) identify(c *catalog, p *prober, named []*identity.File, deleted []ledger.ID) ([]*verdict, error) {
+func (v *survey) identify(c *catalog, p *prober, named []*identity.File, deleted []ledger.ID) ([]*draft, error) {
 	// Under --follow, what changes later is rotation, to which neither --replace nor --source applies.
 	isFirst := !v.isLive || len(named) == 1 && named[0].IsPiped
 	rules := identity.Rules{Host: v.host, Add: v.Add, Replace: v.Replace && isFirst, Follow: v.Follow, Deleted: deleted}
@@ -29,18 +29,18 @@ func (v *survey) identify(c *catalog, p *prober, named []*identity.File, deleted
 		}
 	}
 	found := identity.Identify(named, p, c.lookUp, rules)
-	verdicts := make([]*verdict, len(found))
+	drafts := make([]*draft, len(found))
 	for i := range found {
-		verdicts[i] = newVerdict(found[i])
+		drafts[i] = newDraft(found[i])
 	}
 	if isNamed {
-		verdicts[0].alias = v.Source
+		drafts[0].alias = v.Source
 	}
-	return append(verdicts, p.misfits...), p.changed()
+	return append(drafts, p.misfits...), p.changed()
 }
 
 // identifyPiped is identify for the texts of a pipe, which are new sources unless --source names one.
-func (v *survey) identifyPiped(c *catalog, p *prober, inputs []*source.Input) (verdicts []*verdict, _ error) {
+func (v *survey) identifyPiped(c *catalog, p *prober, inputs []*source.Input) (drafts []*draft, _ error) {
 	var files []*identity.File
 	for _, in := range inputs {
 		files = append(files, p.keep(v.fileOf(in)))
@@ -49,13 +49,13 @@ func (v *survey) identifyPiped(c *catalog, p *prober, inputs []*source.Input) (v
 		return v.identify(c, p, files, nil)
 	}
 	for _, file := range files {
-		verdicts = append(verdicts, newVerdict(&identity.Verdict{File: file}))
+		drafts = append(drafts, newDraft(&identity.Verdict{File: file}))
 	}
-	return append(verdicts, p.misfits...), nil
+	return append(drafts, p.misfits...), nil
 }
 
 // continueTask is identify for an input that is known to be the text of an earlier task.
-func (v *survey) continueTask(c *catalog, earlier *Task, in *source.Input) ([]*verdict, error) {
+func (v *survey) continueTask(c *catalog, earlier *Task, in *source.Input) ([]*draft, error) {
 	l := earlier.laneOf(c.target)
 	if l == nil {
 		return nil, nil
@@ -65,9 +65,9 @@ func (v *survey) continueTask(c *catalog, earlier *Task, in *source.Input) ([]*v
 	if c.get(id) == nil || in.IsPiped() && c.target.seen.isForgotten(id) {
 		return nil, errForgotten
 	}
-	d := newVerdict(&identity.Verdict{File: v.fileOf(in), Source: c.get(id)})
+	d := newDraft(&identity.Verdict{File: v.fileOf(in), Source: c.get(id)})
 	d.isContinued = true
-	return []*verdict{d}, nil
+	return []*draft{d}, nil
 }
 
 // errLedgerIsAhead is a look at a file that another run has seen more of.
@@ -91,9 +91,9 @@ func isAhead(sources []ledger.Source, texts []*text) bool {
 
 // mustRest returns the test of whether a file must not have grown during a look. A copy
 // that is still being written may yet hold a source that the verdicts have not found whole.
-func mustRest(verdicts []*verdict) func(*source.Input) bool {
+func mustRest(drafts []*draft) func(*source.Input) bool {
 	inDoubt, isOwn := map[string]bool{}, map[*source.Input]bool{}
-	for _, d := range verdicts {
+	for _, d := range drafts {
 		if d.found.Displaced != nil || d.found.Copy.End > 0 || d.found.Outcome == identity.IsRefused {
 			inDoubt[logname.Parse(d.found.Path).Live] = true
 		} else if d.Source != nil {

@@ -42,9 +42,9 @@ func (v *survey) locate(ctx context.Context, stored *codec.Answer, wanted []*led
 		return nil, source.ErrChanged
 	}
 	found := &located{holders: map[ledger.ID]*identity.Verdict{}, unreadable: map[string]error{}}
-	var all []*verdict
+	var all []*draft
 	for _, one := range verdicts {
-		all = append(all, newVerdict(one))
+		all = append(all, newDraft(one))
 		if one.Source != nil && one.Outcome == identity.Counts {
 			found.holders[one.Source.ID] = one
 		}

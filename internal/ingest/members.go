@@ -12,12 +12,12 @@ import (
 	"tally/internal/lex"
 )
 
-// passOverOthers drops the verdicts on those members of an archive that are not of the job's kind,
+// passOverOthers drops the drafts on those members of an archive that are not of the job's kind,
 // and says so in one note. An archive in which all members are such is refused for the first.
-func passOverOthers(t *target, verdicts []*verdict) []*verdict {
-	others, hasRead := map[string][]*verdict{}, map[string]bool{}
+func passOverOthers(t *target, drafts []*draft) []*draft {
+	others, hasRead := map[string][]*draft{}, map[string]bool{}
 	var bundles []string
-	for _, d := range verdicts {
+	for _, d := range drafts {
 		switch bundle := bundleOf(d); {
 		case bundle == "":
 		case d.Source != nil || !errors.Is(d.err, parse.ErrOtherKind):
@@ -29,7 +29,7 @@ func passOverOthers(t *target, verdicts []*verdict) []*verdict {
 			others[bundle] = append(others[bundle], d)
 		}
 	}
-	isDropped := map[*verdict]bool{}
+	isDropped := map[*draft]bool{}
 	for _, bundle := range bundles {
 		passed := others[bundle]
 		switch {
@@ -39,18 +39,18 @@ func passOverOthers(t *target, verdicts []*verdict) []*verdict {
 			continue
 		default:
 			// A member that is text has more to say about the job than a picture has.
-			shown := max(0, slices.IndexFunc(passed, func(d *verdict) bool { return format.IsText(d.Start()) }))
+			shown := max(0, slices.IndexFunc(passed, func(d *draft) bool { return format.IsText(d.Start()) }))
 			passed = slices.Delete(passed, shown, shown+1)
 		}
 		for _, d := range passed {
 			isDropped[d] = true
 		}
 	}
-	return slices.DeleteFunc(verdicts, func(d *verdict) bool { return isDropped[d] })
+	return slices.DeleteFunc(drafts, func(d *draft) bool { return isDropped[d] })
 }
 
 // bundleOf returns the archive that an input is a member of, or the folder of the Slack export that it may be part of, or "".
-func bundleOf(d *verdict) string {
+func bundleOf(d *draft) string {
 	switch name := d.Input.Name; {
 	case d.Archive() != "":
 		return d.Archive()
@@ -62,7 +62,7 @@ func bundleOf(d *verdict) string {
 	return ""
 }
 
-func passedOver(bundle string, members []*verdict) string {
+func passedOver(bundle string, members []*draft) string {
 	const listed = 5
 	var names []string
 	for _, d := range members[:min(len(members), listed)] {

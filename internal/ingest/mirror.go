@@ -178,25 +178,25 @@ func (m *Mirror) add(ctx context.Context, stored *codec.Answer, wanted []*ledger
 	if err != nil {
 		return err
 	}
-	var verdicts []*verdict
+	var drafts []*draft
 	var losses []Loss
 	for _, former := range wanted {
 		if reason := m.whyLost(former, found); reason != "" {
 			losses = append(losses, Loss{former, reason})
 		}
 		if found.holders[former.ID] != nil || former.IsBlank() {
-			verdicts = append(verdicts, &verdict{former: &formerSource{Source: former}, isContinued: true})
+			drafts = append(drafts, &draft{former: &formerSource{Source: former}, isContinued: true})
 		}
 	}
 	if err := accept(losses); err != nil {
 		return err
 	}
-	parallel.For(len(verdicts), func(i int) { m.open(v, verdicts[i], found.holders[verdicts[i].former.ID]) })
+	parallel.For(len(drafts), func(i int) { m.open(v, drafts[i], found.holders[drafts[i].former.ID]) })
 	c := newCatalog(ctx, m.bus, m.target)
-	if err := v.describeAll(c, verdicts); err != nil {
+	if err := v.describeAll(c, drafts); err != nil {
 		return err
 	}
-	for _, d := range verdicts {
+	for _, d := range drafts {
 		if d.err != nil {
 			return &source.Failure{Name: d.Input.Name, Err: d.err}
 		}
@@ -205,10 +205,10 @@ func (m *Mirror) add(ctx context.Context, stored *codec.Answer, wanted []*ledger
 			d.ID = d.former.ID
 		}
 	}
-	if err := v.register(ctx, c, verdicts); err != nil {
+	if err := v.register(ctx, c, drafts); err != nil {
 		return err
 	}
-	for _, d := range verdicts {
+	for _, d := range drafts {
 		task, holder := v.byInput[d.Input], found.holders[d.former.ID]
 		task.isLast = !wasFollowed(d.former.Source)
 		m.copies[d.former.ID] = &mirrored{
@@ -234,8 +234,8 @@ func (m *Mirror) whyLost(former *ledger.Source, found *located) string {
 	return "no file there or beside it has its lines"
 }
 
-// open gives a verdict the text that the new definition reads in the holder of its former source. A blank source needs none.
-func (m *Mirror) open(v *survey, d *verdict, holder *identity.Verdict) {
+// open gives a draft the text that the new definition reads in the holder of its former source. A blank source needs none.
+func (m *Mirror) open(v *survey, d *draft, holder *identity.Verdict) {
 	stored, damage := source.ParseReading(d.former.Reading)
 	d.former.reading = source.Reading{Options: m.ReadAs.Over(stored.Options), From: stored.From}
 	if holder == nil {

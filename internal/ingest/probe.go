@@ -24,7 +24,7 @@ type prober struct {
 	stored map[string]source.Options
 	texts  []*text
 	// misfits are the containers that have no records of the job's kind.
-	misfits []*verdict
+	misfits []*draft
 }
 
 func (v *survey) newProber(c *catalog) *prober {
@@ -58,7 +58,7 @@ func (p *prober) probeAll(named []source.File) (files []*identity.File) {
 		case one.err == nil:
 			files = append(files, p.keep(found[i]))
 		case errors.Is(one.err, parse.ErrOtherKind):
-			p.misfits = append(p.misfits, &verdict{Input: one.in, found: &identity.Verdict{File: found[i]}, err: one.err})
+			p.misfits = append(p.misfits, &draft{Input: one.in, found: &identity.Verdict{File: found[i]}, err: one.err})
 		default:
 			p.passOver(named[i], one.err)
 		}

@@ -11,9 +11,9 @@ import (
 	"tally/internal/ledger"
 )
 
-// register brings one job's sources up to date with the verdicts, and takes those into the findings.
-func (v *survey) register(ctx context.Context, c *catalog, verdicts []*verdict) error {
-	t, update := c.target, v.updateFor(verdicts)
+// register brings one job's sources up to date with the drafts, and takes those into the findings.
+func (v *survey) register(ctx context.Context, c *catalog, drafts []*draft) error {
+	t, update := c.target, v.updateFor(drafts)
 	stored := t.seen.forLedger(update)
 	_, expires := t.horizon()
 	if len(stored.Add)+len(stored.Describe)+len(stored.Forget) > 0 || expires && !t.isNew {
@@ -22,7 +22,7 @@ func (v *survey) register(ctx context.Context, c *catalog, verdicts []*verdict) 
 		}
 	}
 	t.seen.apply(update)
-	for _, d := range verdicts {
+	for _, d := range drafts {
 		for _, note := range d.notes {
 			if d.err == nil && t.report.note(d.Input.Name, note) && v.isLive {
 				v.Log().Info().Msg(d.Input.Name + ": " + note)
@@ -41,12 +41,12 @@ func (v *survey) register(ctx context.Context, c *catalog, verdicts []*verdict) 
 	return nil
 }
 
-// updateFor returns the changes that verdicts call for.
-func (v *survey) updateFor(verdicts []*verdict) (update codec.Update) {
-	if slices.ContainsFunc(verdicts, func(d *verdict) bool { return d.counts() && d.isNew() }) {
-		update.Add = make([]ledger.Description, 0, len(verdicts))
+// updateFor returns the changes that drafts call for.
+func (v *survey) updateFor(drafts []*draft) (update codec.Update) {
+	if slices.ContainsFunc(drafts, func(d *draft) bool { return d.counts() && d.isNew() }) {
+		update.Add = make([]ledger.Description, 0, len(drafts))
 	}
-	for _, d := range verdicts {
+	for _, d := range drafts {
 		if d.err != nil {
 			continue
 		}
@@ -73,7 +73,7 @@ func (v *survey) updateFor(verdicts []*verdict) (update codec.Update) {
 }
 
 // addLane puts a source into the task of its input, which other jobs may share.
-func (v *survey) addLane(t *target, d *verdict) {
+func (v *survey) addLane(t *target, d *draft) {
 	l := &lane{target: t, isProvisional: d.reading.IsProvisional(), isForgotten: t.seen.isForgotten(d.ID)}
 	if !d.isNew() {
 		l.source = *d.Source

@@ -63,18 +63,18 @@ func (s *Session) joinRecount(t *target) {
 // what the pipe gave before, so there it is a new source that counts from here on.
 func (s *Session) CarryOver(ctx context.Context, earlier *Task) (*Findings, error) {
 	passed := map[*target]*lane{}
-	findings, err := s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
+	findings, err := s.survey(ctx, func(v *survey, c *catalog) ([]*draft, error) {
 		l := earlier.laneOf(c.target)
 		if l == nil || !l.isStale() {
 			return v.continueTask(c, earlier, earlier.Input)
 		}
 		passed[c.target] = l
-		d := newVerdict(&identity.Verdict{File: v.fileOf(earlier.Input)})
+		d := newDraft(&identity.Verdict{File: v.fileOf(earlier.Input)})
 		d.isContinued, d.former = true, &formerSource{Source: &l.source, reading: source.Reading{Options: l.reading().Options}}
 		if len(l.source.Counted) > 0 {
 			d.former.reading.From = l.source.Counted[0].End
 		}
-		return []*verdict{d}, nil
+		return []*draft{d}, nil
 	})
 	if err != nil {
 		return nil, err

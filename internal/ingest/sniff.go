@@ -12,7 +12,7 @@ import (
 
 // settleReading keeps a source's reading unless the user has set other options,
 // or it was settled by so few lines that more could tell otherwise, or totals may have been added.
-func (v *survey) settleReading(t *target, d *verdict) (err error) {
+func (v *survey) settleReading(t *target, d *draft) (err error) {
 	old := d.Source
 	if old != nil {
 		if d.reading, err = source.ParseReading(old.Reading); err != nil {
@@ -62,7 +62,7 @@ func (v *survey) settleReading(t *target, d *verdict) (err error) {
 }
 
 // mayHaveGainedTotals reports whether a table has grown, and now has the label of a row of totals at its foot.
-func mayHaveGainedTotals(d *verdict) bool {
+func mayHaveGainedTotals(d *draft) bool {
 	if d.reading.Dialect.Width < 2 || d.IsPiped() || d.Input.Length() <= d.Source.End() {
 		return false
 	}
@@ -74,8 +74,8 @@ func mayHaveGainedTotals(d *verdict) bool {
 
 var samples parallel.Pool[source.SampleBuffer]
 
-// sniff sets the verdict's reading from the input's first lines, and returns what it inferred.
-func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []string, err error) {
+// sniff sets the draft's reading from the input's first lines, and returns what it inferred.
+func (v *survey) sniff(t *target, d *draft, options source.Options) (notes []string, err error) {
 	buffer := samples.Get()
 	defer samples.Put(buffer)
 	sample, err := d.Sample(buffer)
@@ -118,14 +118,14 @@ func (v *survey) sniff(t *target, d *verdict, options source.Options) (notes []s
 }
 
 // liftUnseen describes again the inputs of a new job that lack a field or a value, if another input has them all.
-func (v *survey) liftUnseen(t *target, verdicts []*verdict) {
-	if !slices.ContainsFunc(verdicts, func(d *verdict) bool { return d.err == nil && d.reading.Sampled > 0 }) {
+func (v *survey) liftUnseen(t *target, drafts []*draft) {
+	if !slices.ContainsFunc(drafts, func(d *draft) bool { return d.err == nil && d.reading.Sampled > 0 }) {
 		return
 	}
 	t.isProven = true
-	for _, d := range verdicts {
+	for _, d := range drafts {
 		if unseen := (*parse.UnseenError)(nil); errors.As(d.err, &unseen) {
-			*d = verdict{Input: d.Input, found: d.found, Source: d.Source, isContinued: d.isContinued, alias: d.alias, former: d.former, newID: d.newID}
+			*d = draft{Input: d.Input, found: d.found, Source: d.Source, isContinued: d.isContinued, alias: d.alias, former: d.former, newID: d.newID}
 			v.describe(t, d)
 		}
 	}

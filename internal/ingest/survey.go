@@ -46,21 +46,21 @@ func (s *Session) Survey(ctx context.Context, files Files) (*Findings, error) {
 	if len(files.Named) == 0 {
 		return &Findings{}, nil
 	}
-	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
+	return s.survey(ctx, func(v *survey, c *catalog) ([]*draft, error) {
 		v.hasOnlyGrown = files.HasOnlyGrown
 		known := len(c.sources)
 		p := v.newProber(c)
-		verdicts, err := v.identify(c, p, p.probeAll(files.Named), files.Deleted)
+		drafts, err := v.identify(c, p, p.probeAll(files.Named), files.Deleted)
 		if isAhead(c.sources[known:], p.texts) {
 			return nil, errLedgerIsAhead
 		}
-		return verdicts, err
+		return drafts, err
 	})
 }
 
 // SurveyPipe is Survey for the start of a pipe. Without --source, that is a new source.
 func (s *Session) SurveyPipe(ctx context.Context, in *source.Input) (*Findings, error) {
-	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
+	return s.survey(ctx, func(v *survey, c *catalog) ([]*draft, error) {
 		return v.identifyPiped(c, v.newProber(c), []*source.Input{in})
 	})
 }
@@ -72,7 +72,7 @@ func (s *Session) MustKeep(head []byte) bool {
 
 // SurveyKept is SurveyPipe for all of a pipe, which may be a container.
 func (s *Session) SurveyKept(ctx context.Context, whole *source.Input) (*Findings, error) {
-	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) {
+	return s.survey(ctx, func(v *survey, c *catalog) ([]*draft, error) {
 		p := v.newProber(c)
 		found := p.open(whole, "", v.ReadAs)
 		var inputs []*source.Input
@@ -91,7 +91,7 @@ func (s *Session) SurveyKept(ctx context.Context, whole *source.Input) (*Finding
 // Continue is Survey for an input that is known to be the text of an earlier task, and to have grown.
 // It settles anew how to read that. It fails as outdated if one of the task's sources has been forgotten.
 func (s *Session) Continue(ctx context.Context, earlier *Task, in *source.Input) (*Findings, error) {
-	return s.survey(ctx, func(v *survey, c *catalog) ([]*verdict, error) { return v.continueTask(c, earlier, in) })
+	return s.survey(ctx, func(v *survey, c *catalog) ([]*draft, error) { return v.continueTask(c, earlier, in) })
 }
 
 // A survey finds out, for every job, which source each input is, and registers those that are new.
@@ -105,7 +105,7 @@ type survey struct {
 }
 
 // A judge returns what the inputs are to the job of a catalog.
-type judge func(*survey, *catalog) ([]*verdict, error)
+type judge func(*survey, *catalog) ([]*draft, error)
 
 // survey starts again whenever another run gets ahead of it.
 func (s *Session) survey(ctx context.Context, judge judge) (*Findings, error) {
@@ -132,23 +132,23 @@ func (s *Session) survey(ctx context.Context, judge judge) (*Findings, error) {
 }
 
 func (v *survey) run(ctx context.Context, catalogs []*catalog, judge judge) error {
-	verdicts := make([][]*verdict, len(catalogs))
+	drafts := make([][]*draft, len(catalogs))
 	for i, c := range catalogs {
 		var err error
-		verdicts[i], err = judge(v, c)
+		drafts[i], err = judge(v, c)
 		if err := cmp.Or(c.err, err); err != nil {
 			return err
 		}
-		if err := v.describeAll(c, verdicts[i]); err != nil {
+		if err := v.describeAll(c, drafts[i]); err != nil {
 			return err
 		}
-		verdicts[i] = passOverOthers(c.target, verdicts[i])
+		drafts[i] = passOverOthers(c.target, drafts[i])
 	}
-	if err := v.look.Check(mustRest(slices.Concat(verdicts...))); err != nil {
+	if err := v.look.Check(mustRest(slices.Concat(drafts...))); err != nil {
 		return err
 	}
 	for i, c := range catalogs {
-		if err := v.register(ctx, c, verdicts[i]); err != nil {
+		if err := v.register(ctx, c, drafts[i]); err != nil {
 			return err
 		}
 	}

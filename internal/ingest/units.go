@@ -65,13 +65,13 @@ func unitsOf(plan *job.Plan, sources []ledger.Source, leaving map[ledger.ID]bool
 }
 
 // refuseOtherUnits refuses each input whose currency is not that of the job's sources, or of the inputs before it.
-func refuseOtherUnits(c *catalog, verdicts []*verdict) error {
-	verdicts = slices.DeleteFunc(slices.Clone(verdicts), func(d *verdict) bool { return d.err != nil || !d.HasUnits })
-	if len(verdicts) == 0 {
+func refuseOtherUnits(c *catalog, drafts []*draft) error {
+	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.err != nil || !d.HasUnits })
+	if len(drafts) == 0 {
 		return nil
 	}
 	leaving := map[ledger.ID]bool{}
-	for _, d := range verdicts {
+	for _, d := range drafts {
 		if d.Source != nil && d.Source.ID != d.ID {
 			leaving[d.Source.ID] = true
 		}
@@ -80,7 +80,7 @@ func refuseOtherUnits(c *catalog, verdicts []*verdict) error {
 		}
 	}
 	units := storedUnits(c, leaving)
-	for _, d := range verdicts {
+	for _, d := range drafts {
 		d.err = units.admit(c.target.plan, d.Input.Name, d.reading.Dialect.Units)
 	}
 	return c.err
