@@ -86,10 +86,12 @@ func rankAll(ctx context.Context, lease *budget.Lease, view segment.View, rankin
 		return lease.Grow(ctx, reading+all.Size())
 	}
 	err = view.Scan(ctx, func(m *segment.Merger) error {
+		slice := ranking.NewSelection(rank.Unbounded)
 		if n, isByCount := ranking.Largest(); isByCount {
 			m.KeepLargest(n)
+		} else if ranking.IsByValue() {
+			m.Screen(slice.MayKeep)
 		}
-		slice := ranking.NewSelection(rank.Unbounded)
 		err := absorb(slice, segment.Census{}) // which tells it the row to beat
 		for err == nil && m.Next() {
 			err = slice.Offer(&m.Record)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"tally/internal/lex"
 	"tally/internal/measure"
 	"tally/internal/segment"
 )
@@ -52,6 +53,20 @@ func (s *Selection) Offer(record *segment.Record) (err error) {
 		}
 	}
 	return s.OfferRow(row)
+}
+
+// IsByValue reports whether one of a row's values decides first, among all keys alike.
+func (r *Ranking) IsByValue() bool { return r.by[0] >= 0 && r.per < 0 }
+
+// MayKeep reports whether any key with some state could be among the best of a ranking that IsByValue.
+func (s *Selection) MayKeep(state []byte) bool {
+	worst, by := s.only.worst, s.by[0]
+	if worst == nil {
+		return true
+	}
+	values, err := s.columns.Values(s.candidate.Values[:0], state)
+	s.candidate.Values = values
+	return err != nil || compareValues(&values[by], &worst.Values[by], 2*lex.One(s.asc)-1) <= 0 // Offer reports the error
 }
 
 // OfferRow is Offer for a record whose values are known.

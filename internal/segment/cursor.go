@@ -22,6 +22,7 @@ type cursor struct {
 	filter   *Filter
 	position int // of the segment, for the filter
 	largest  *largest
+	screen   func(state []byte) bool
 	census   Census
 
 	// The batch at hand: rows, and in a window where each is in window.rows.
@@ -48,8 +49,11 @@ func (c *cursor) fill(b *batch) error {
 			c.kept = c.largest.sift(c.kept[:0], b.counts)
 			c.keep(b)
 		}
-		c.readKeys(&b.keys, c.rows)
 		c.readStates(b)
+		if c.screen != nil && c.err == nil {
+			c.applyScreen(b)
+		}
+		c.readKeys(&b.keys, c.rows)
 		c.fail(c.ctx.Err())
 	}
 	return c.err
@@ -97,6 +101,17 @@ func (c *cursor) applyFilter(b *batch) {
 		c.kept = c.filter.Keep(c.position, c.filtered, c.kept)
 	}
 	c.keep(b)
+}
+
+func (c *cursor) applyScreen(b *batch) {
+	c.kept = c.kept[:0]
+	for i := range b.counts {
+		if c.screen(b.states.At(i)) {
+			c.kept = append(c.kept, uint32(i))
+		}
+	}
+	c.keep(b)
+	b.states.Spans = compact(b.states.Spans, c.kept)
 }
 
 // keep leaves the batch with the items at the positions in c.kept.

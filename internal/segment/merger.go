@@ -51,6 +51,7 @@ type Merger struct {
 	// narrow carries out KeepLargest, and returns where the keys are then counted. It is nil if nothing can be left out.
 	narrow  func(n int) *Census
 	counted *Census
+	only    *cursor // if that is the one source, and has states
 }
 
 type contender struct {
@@ -93,6 +94,13 @@ func (m *Merger) setSources(sources ...source) {
 func (m *Merger) KeepLargest(n int) {
 	if m.narrow != nil {
 		m.counted = m.narrow(n)
+	}
+}
+
+// Screen lets the merger leave out keys whose states fail a test, as KeepLargest does and in its place.
+func (m *Merger) Screen(passes func(state []byte) bool) {
+	if m.only != nil {
+		m.only.screen, m.counted = passes, &m.only.census
 	}
 }
 

@@ -258,6 +258,9 @@ func (v View) mergeSlice(ctx context.Context, parts []*part, edges [][]int, slic
 		sources = append(sources, c.fill)
 	}
 	m := newMerger(united(sources, v.Measures, nil), v.Measures)
+	if len(sources) == 1 && c.hasStates {
+		m.only = c
+	}
 	m.narrow = func(n int) *Census {
 		if len(sources) == 1 {
 			c.keepLargest(n)
