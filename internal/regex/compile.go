@@ -22,9 +22,9 @@ type Regexp struct {
 	steps      []step // none if the program is too long to be worth their tables
 	start      uint32
 	isAnchored bool
-	isRun      bool      // the whole expression is one character repeated, as \d+ is
-	run        *scan.Set // its bytes, if they are ASCII
-	prefix     []byte    // of every match
+	isRun      bool   // the whole expression is one character repeated, as \d+ is
+	prefix     []byte // of every match
+	chain      chain
 }
 
 // A step is an instruction, and what is known of the bytes that it meets.
@@ -32,6 +32,7 @@ type step struct {
 	syntax.Inst
 	// first holds the bytes at which a match can go on from here.
 	first byteSet
+	ascii *scan.Set // those of them below 128, for a character
 	// A greedy loop over one character has that character's step in Out. It is
 	// final if what follows it cannot start with a character that it takes.
 	isFinal bool
@@ -70,9 +71,7 @@ func Compile(expression string) (*Regexp, error) {
 		first := &re.steps[re.start]
 		loop := &re.steps[first.Out]
 		re.isRun = standard.NumSubexp() == 0 && loop.Op == opLoop && loop.Out == re.start && re.steps[loop.Arg].Op == syntax.InstMatch
-		if re.isRun && !first.first[utf8.RuneSelf] {
-			re.run = first.first.ascii()
-		}
+		re.chain = chainOf(re.steps, re.start, re.isAnchored, standard.NumSubexp())
 	}
 	return re, nil
 }
@@ -85,6 +84,7 @@ func stepsOf(program []syntax.Inst) []step {
 	for i, inst := range program {
 		if steps[i].Inst = inst; isCharacter(inst.Op) {
 			steps[i].Op, steps[i].first = syntax.InstRune, bytesOf(&inst)
+			steps[i].ascii = steps[i].first.ascii()
 		}
 	}
 	for i := range steps {

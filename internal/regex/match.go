@@ -12,6 +12,11 @@ import (
 // Match reports whether text holds a match.
 func (re *Regexp) Match(text []byte) bool { return re.Find(text, nil) }
 
+// MayStartWith reports whether a text that starts with some byte can hold a match.
+func (re *Regexp) MayStartWith(b byte) bool {
+	return !re.isAnchored || len(re.steps) == 0 || re.steps[re.start].first[b]
+}
+
 // Matches yields each match in text, as regexp's FindAllSubmatchIndex has them: its start and end,
 // and then those of its groups. They are in the memory of buffer, and valid until the next.
 func (re *Regexp) Matches(text []byte, buffer *[]int) iter.Seq[[]int] {
@@ -56,9 +61,10 @@ func (re *Regexp) eachMatch(text []byte, buffer *[]int, yield func([]int) bool) 
 
 // eachRun is eachMatch without backtracking, for an expression that needs none.
 func (re *Regexp) eachRun(text []byte, match []int, yield func([]int) bool) {
-	if re.run != nil && 0 < len(text) && len(text) < 64 {
+	s := &re.steps[re.start]
+	if !s.first[utf8.RuneSelf] && 0 < len(text) && len(text) < 64 {
 		var room [2]uint64
-		for members := re.run.Masks(room[:0], text)[0]; members != 0; members &= members - 1 {
+		for members := s.ascii.Masks(room[:0], text)[0]; members != 0; members &= members - 1 {
 			match[0] = bits.TrailingZeros64(members)
 			members += members & -members // which carries to the end of the run
 			if match[1] = bits.TrailingZeros64(members); !yield(match) {
@@ -67,7 +73,6 @@ func (re *Regexp) eachRun(text []byte, match []int, yield func([]int) bool) {
 		}
 		return
 	}
-	s := &re.steps[re.start]
 	for at := 0; at < len(text); {
 		if !s.first[text[at]] {
 			at++
@@ -88,6 +93,10 @@ func (re *Regexp) eachRun(text []byte, match []int, yield func([]int) bool) {
 // Find is Match, and puts the start and end of the leftmost match's groups into
 // groups, as far as that has room. Those of a group that took no part are -1.
 func (re *Regexp) Find(text []byte, groups []int) bool {
+	if re.isAnchored && re.chain.isOnlyWay {
+		_, isMatch := re.chain.follow(text, 0, groups)
+		return isMatch
+	}
 	if start, _, left := re.search(text, 0, groups, budgetFor(text)); left >= 0 {
 		return start >= 0
 	}
@@ -127,6 +136,8 @@ func (re *Regexp) search(text []byte, at int, groups []int, budget int) (start, 
 // nextStart returns the first offset from at on where a match could start, or -1.
 func (re *Regexp) nextStart(text []byte, at int) int {
 	switch {
+	case re.isAnchored && at > 0:
+		return -1
 	case re.isAnchored:
 	case len(re.prefix) > 0:
 		n := bytes.Index(text[at:], re.prefix)
@@ -148,6 +159,15 @@ type choice struct{ step, least, most int32 }
 
 // try is search for a match at one offset.
 func (re *Regexp) try(text []byte, at int, groups []int, budget int) (end, left int) {
+	if len(re.chain.links) > 0 {
+		end, isMatch := re.chain.follow(text, at, groups)
+		if budget -= end - at + 1; isMatch {
+			return end, max(budget, 0)
+		}
+		if re.chain.isOnlyWay {
+			return -1, budget
+		}
+	}
 	for i := range groups {
 		groups[i] = -1
 	}
@@ -166,7 +186,8 @@ func (re *Regexp) try(text []byte, at int, groups []int, budget int) (end, left 
 			}
 		case opLoop:
 			start := at
-			at, next = steps[s.Out].run(text, at), s.Arg
+			body := &steps[s.Out]
+			at, next = body.run(text, at+body.ascii.Skim(text[at:])), s.Arg
 			if budget -= at - start; !s.isFinal && at > start {
 				choices = append(choices, choice{int32(next), int32(start), int32(before(text, start, at))})
 			}

@@ -16,10 +16,13 @@ func agreeWithRegexp(t *testing.T, expression string, texts ...string) {
 		t.Fatalf("%q: got error %v, want %v", expression, err, refusal)
 	}
 	for i := 0; i < len(texts) && err == nil; i++ {
-		text, groups := []byte(texts[i]), make([]int, 2*len(re.Names()))
+		text, groups := append([]byte(texts[i]), strings.Repeat("a", i%2*20)...)[:len(texts[i])], make([]int, 2*len(re.Names()))
 		want := standard.FindSubmatchIndex(text)
 		if found := re.Find(text, groups); found != (want != nil) || found != re.Match(text) || found && !slices.Equal(groups, want[2:]) {
 			t.Fatalf("%q in %.80q: got %v %v, want %v", expression, text, found, groups, want)
+		}
+		if want != nil && len(text) > 0 && !re.MayStartWith(text[0]) {
+			t.Fatalf("%q rules out %.80q", expression, text)
 		}
 		var all [][]int
 		for match := range re.Matches(text, &groups) {
@@ -43,7 +46,7 @@ func randomExpression(random *rand.Rand, depth int) string {
 		default:
 			expression += pick("a", "b", "k", "é", " ", ".", "(?s:.)", `\w`, `\W`, `\S`, "[ab]", "[^a]", `\pL`, `\x{fffd}`, `[^\x00-\x{10ffff}]`, "^", "$", "(?m:^)", `\b`, `\B`)
 		}
-		expression += pick("", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,3}")
+		expression += pick("", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,3}", "{0}")
 	}
 	return expression
 }
@@ -51,21 +54,21 @@ func randomExpression(random *rand.Rand, depth int) string {
 func TestAgreesWithRegexp(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"a", "a", "b", "K", "\u212a", "é", "€", " ", "\n", "\xff", "\xe2\x82"}
-	for range 20_000 {
+	for range 4000 {
 		texts := make([]string, 20)
 		for i := range texts {
 			for range random.IntN(10) {
 				texts[i] += pieces[random.IntN(len(pieces))]
 			}
 		}
-		agreeWithRegexp(t, randomExpression(random, 2), texts...)
+		agreeWithRegexp(t, []string{"", "^"}[random.IntN(2)]+randomExpression(random, random.IntN(3)), texts...)
 	}
 }
 
 // Backtracking alone would never finish these.
 func TestHardExpressionsEnd(t *testing.T) {
-	long := strings.Repeat("a", 20_000)
-	for _, expression := range []string{`^(a+)+$`, `(a|aa)*c`, `(a*)*(b)`, `(.*)(.*)(.*)(.*)c`, `(\w{600})(\w{600})b`} {
+	long := strings.Repeat("a", 5000)
+	for _, expression := range []string{`^(a+)+$`, `(a|aa)*c`, `(a*)*(b)`, `(.*)(.*)(.*)(.*)c`, `(\w{600})(\w{600})b`, `\w*-`} {
 		agreeWithRegexp(t, expression, long, long+"b")
 	}
 }

@@ -23,3 +23,5 @@ func canFold() bool { return false }
 func fold(*[foldSize]byte, []byte, byte) int { panic("scan: nothing can fold") }
 
 func wholes(dst []float64, data []byte, spans []span) { portableWholes(dst, data, spans) }
+
+func skim([]byte, *Set) int { return 0 }

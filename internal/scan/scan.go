@@ -29,6 +29,10 @@ var Space = NewSet(' ', '\t', '\n', '\v', '\f', '\r')
 // Has reports whether b is in the set.
 func (s *Set) Has(b byte) bool { return s[b&15]>>(b>>4)&1 != 0 }
 
+// Skim returns a number of bytes at the start of data that are all in the set. With vectors that is all of
+// them, but for those in the last sixteen of data's capacity. It takes no branch on how many they are.
+func (s *Set) Skim(data []byte) int { return skim(data, s) }
+
 // Masks appends one word per 64 bytes of data, in which bit i says whether
 // byte i is in the set. Bits past the end of data are zero.
 func (s *Set) Masks(dst []uint64, data []byte) []uint64 {

@@ -29,6 +29,13 @@ func checkAgainstLoop(t *testing.T, data, members []byte) {
 		t.Fatalf("set %q in %q: got %v, want %v", ascii, data, got, want)
 	}
 
+	for start := range min(len(data), 20) {
+		part := data[start : len(data)-min(start, len(data)-start)]
+		if n := set.Skim(part); slices.ContainsFunc(part[:n], func(b byte) bool { return bytes.IndexByte(ascii, b) < 0 }) || n > len(part) {
+			t.Fatalf("set %q in %q: skimmed %d bytes", ascii, part, n)
+		}
+	}
+
 	twin := make([]uint64, len(data)/64)
 	portableMasks(twin, data, set)
 	if !slices.Equal(twin, found[:len(twin)]) {

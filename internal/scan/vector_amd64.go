@@ -108,3 +108,8 @@ func wholes(dst []float64, data []byte, spans []span) {
 	}
 	portableWholes(dst[done:], data, spans[done:])
 }
+
+// skim looks at hasVectors itself, so that a call of it can be inlined.
+//
+//go:noescape
+func skim(data []byte, s *Set) int

@@ -241,3 +241,52 @@ done:
 	VZEROUPPER
 	MOVQ CX, ret+32(FP)
 	RET
+
+DATA bitOfRow<>+0(SB)/8, $0x8040201008040201
+DATA bitOfRow<>+8(SB)/8, $0x8040201008040201
+GLOBL bitOfRow<>(SB), RODATA|NOPTR, $16
+
+DATA lowNibbles<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA lowNibbles<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL lowNibbles<>(SB), RODATA|NOPTR, $16
+
+// func skim(data []byte, s *Set) int
+TEXT ·skim(SB), NOSPLIT, $0-40
+	XORL    AX, AX
+	MOVQ    data_len+8(FP), CX
+	CMPB    ·hasVectors(SB), $0
+	JEQ     done
+	MOVQ    data_base+0(FP), SI
+	MOVQ    data_cap+16(FP), DX
+	SUBQ    $16, DX
+	MOVQ    s+24(FP), BX
+	VMOVDQU (BX), X0
+	VMOVDQU bitOfRow<>(SB), X1
+	VPXOR   X3, X3, X3
+
+block:
+	CMPQ      AX, DX
+	JGT       done
+	VMOVDQU   (SI)(AX*1), X4
+	VPSRLW    $4, X4, X5
+	VPAND     lowNibbles<>(SB), X5, X5
+	VPSHUFB   X4, X0, X4
+	VPSHUFB   X5, X1, X5
+	VPAND     X4, X5, X4
+	VPCMPEQB  X3, X4, X4
+	VPMOVMSKB X4, BX
+	TZCNTL    BX, DI
+	JCC       found
+	ADDQ      $16, AX
+	CMPQ      AX, CX
+	JLT       block
+	XORL      DI, DI
+
+found:
+	ADDQ DI, AX
+
+done:
+	CMPQ    AX, CX
+	CMOVQGT CX, AX
+	MOVQ    AX, ret+32(FP)
+	RET

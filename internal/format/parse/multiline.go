@@ -1,13 +1,13 @@
 package parse
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
 	"tally/internal/job"
 	"tally/internal/lex"
 	"tally/internal/regex"
+	"tally/internal/scan"
 )
 
 // Under --multiline a record runs from a line that matches to the last line before the next
@@ -63,26 +63,34 @@ func cutBeforeOpener(opener *regex.Regexp, data []byte, newline byte) int {
 // joinLines clears the line breaks within records, and sets aside the lines that are in none.
 func (s *LineFinder) joinLines(opener *regex.Regexp) {
 	// Lines are joined by LF, however the file ends them. Records keep their offsets in the copy.
-	hasReturns := bytes.IndexByte(s.data, '\r') >= 0
+	hasReturns := lex.AfterLast(s.data, '\r') > 0
 	if hasReturns {
 		s.copied = append(s.copied[:0], s.data...)
 		s.data = s.copied
 	}
+	const step = 64      // words
 	first, last := -1, 0 // the open record's start and end
-	for start := s.Start; start < len(s.data); {
-		end := s.padded.Next(start)
-		switch {
-		case opens(opener, s.data, start, end):
-			s.join(first, last, hasReturns)
-			first, last = start, end
-		case IsBlank(TrimMarks(s.data[start:end]), 0):
-		case first < 0:
-			s.drop(start, end)
-			s.aside.Skipped++
-		default:
-			last = end
+	start := s.Start
+	for w := start / 64; w < len(s.Breaks); w += step {
+		s.ends = scan.Positions(s.ends[:0], s.Breaks[w:min(w+step, len(s.Breaks))], uint32(64*w))
+		for _, at := range s.ends {
+			end := int(at)
+			if start == len(s.data) {
+				break
+			}
+			switch c := s.data[start]; {
+			case (opener.MayStartWith(c) || c < ' ' && c != '\t' || c == BOM[0]) && opens(opener, s.data, start, end):
+				s.join(first, last, hasReturns)
+				first, last = start, end
+			case IsBlank(TrimMarks(s.data[start:end]), 0):
+			case first < 0:
+				s.drop(start, end)
+				s.aside.Skipped++
+			default:
+				last = end
+			}
+			start = end + 1
 		}
-		start = end + 1
 	}
 	s.join(first, last, hasReturns)
 }
