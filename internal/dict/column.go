@@ -66,6 +66,7 @@ func (t *Table) AddColumn(text *lex.Text, c Column) []uint32 {
 		row := d.rows[i]
 		d.found[row], d.ids[c.Codes[row]] = id, id
 	}
+	t.Prefetch(d.found) // as Add has done for its own
 	return d.found
 }
 

@@ -215,8 +215,8 @@ func (t *Table) insert(ids []uint32, long func(i int) []byte) {
 	}
 }
 
-// Memory that is not yet touched costs nothing, and copying cells does. So past the size of
-// a cache they grow in two long steps, if there is much Room: to what most inputs fit in, and then to that.
+// Memory that is not yet touched costs little, and copying cells does. So past the size of a cache they
+// grow in long steps, if there is much Room: to what most inputs fit in, to four times that, and then to all of it.
 const cachedCells, usualCells = 1 << 15, 640 << 10
 
 // reserve makes room for a group of new values. A small index stays sparse, so that most values are found at the first try.
@@ -235,6 +235,9 @@ func (t *Table) reserve() {
 			size = min(size, room)
 		case expected <= usualCells:
 			size = usualCells
+		case expected <= 4*usualCells && room > 8*usualCells:
+			size = 4 * usualCells
+			expected = size // so the index is made once
 		default:
 			size = room
 		}

@@ -13,17 +13,6 @@ import (
 // cachedIDs is how many ids are sorted within the cache.
 const cachedIDs = 1 << 16
 
-// Ahead calls use with a few ids at a time, once their values and counts, which lie all over memory, are on their way to the cache.
-func (t *Table) Ahead(ids []uint32, use func(first int, ids []uint32)) {
-	const few = 32
-	t.Prefetch(ids[:min(few, len(ids))])
-	for first := 0; first < len(ids); first += few {
-		end := min(first+few, len(ids))
-		t.Prefetch(ids[end:min(end+few, len(ids))])
-		use(first, ids[first:end])
-	}
-}
-
 // deep is the length of common prefix past which values are compared whole. It also ends
 // the search for a difference between values that are equal, or differ only in zeros at their end.
 const deep = 256
@@ -94,7 +83,7 @@ func (t *Table) digits(ids []uint32, depth int) ([]uint16, int) {
 		parallel.For(len(differing), func(part int) {
 			var differ uint64
 			start := part * cachedIDs
-			t.Ahead(ids[start:min(len(ids), start+cachedIDs)], func(at int, ids []uint32) {
+			scan.Ahead(ids[start:min(len(ids), start+cachedIDs)], t.Prefetch, func(at int, ids []uint32) {
 				for i, id := range ids {
 					word := t.word(id, depth)
 					digits[start+at+i] = uint16(word >> (shift & 63))

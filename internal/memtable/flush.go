@@ -124,18 +124,6 @@ func (f *flush) write(order []uint32, stretches []stretch) (blocks [][]byte) {
 	return blocks
 }
 
-// eachAhead calls use with each id, after it has passed it to prefetch, since what they name lies all over memory.
-func eachAhead(ids []uint32, prefetch func([]uint32), use func([]uint32)) {
-	const ahead = 32
-	prefetch(ids[:min(ahead, len(ids))])
-	for len(ids) > 0 {
-		now := ids[:min(ahead, len(ids))]
-		ids = ids[len(now):]
-		prefetch(ids[:min(ahead, len(ids))])
-		use(now)
-	}
-}
-
 // dictionaryTasks returns the tasks that write the values which some keys have.
 // If those are not all values, it also returns each field's number in the segment by its rank in the table.
 func (f *flush) dictionaryTasks(order []uint32) (tasks []task, numbers [][]uint32) {
@@ -147,7 +135,7 @@ func (f *flush) dictionaryTasks(order []uint32) (tasks []task, numbers [][]uint3
 		dictionary := &f.fields[field]
 		for ids := range slices.Chunk(all, taskItems) {
 			tasks = append(tasks, func(d *drafter) {
-				eachAhead(ids, dictionary.Prefetch, func(ids []uint32) {
+				scan.Ahead(ids, dictionary.Prefetch, func(_ int, ids []uint32) {
 					for _, id := range ids {
 						d.AddValue(field, dictionary.Value(id))
 					}
@@ -164,7 +152,7 @@ func (f *flush) valuesOf(order []uint32) (values, numbers [][]uint32) {
 		numbers[field] = make([]uint32, len(f.values[field]))
 	}
 	ranks := make([]uint32, len(f.fields))
-	eachAhead(order, f.keys.Prefetch, func(ids []uint32) {
+	scan.Ahead(order, f.keys.Prefetch, func(_ int, ids []uint32) {
 		for _, id := range ids {
 			f.ranksOf(id, ranks)
 			for field, rank := range ranks {
@@ -191,7 +179,7 @@ func (f *flush) writeRows(d *drafter, ids []uint32, numbers [][]uint32) {
 			column.Prefetch(ids)
 		}
 	}
-	eachAhead(ids, prefetch, func(ids []uint32) {
+	scan.Ahead(ids, prefetch, func(_ int, ids []uint32) {
 		for _, id := range ids {
 			if f.hasTuples() {
 				f.ranksOf(id, ranks)

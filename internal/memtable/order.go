@@ -2,6 +2,7 @@ package memtable
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"slices"
 	"unicode/utf8"
@@ -101,8 +102,13 @@ func (f *flush) foldTimeline() {
 	f.timeline.close()
 	f.states.Resize(f.Len() + 1)
 	for _, s := range f.timeline.closed {
-		for i := 0; i < len(s.keys) && len(s.states.Each) > 0 && !s.isApart; i++ {
-			f.states.Fold(int(s.keys[i]), s.states, i)
+		for m := 0; m < len(s.states.Each) && !s.isApart; m++ {
+			total, entries := f.states.Each[m], s.states.Each[m]
+			scan.Ahead(s.keys, total.Prefetch, func(first int, ids []uint32) {
+				for i, id := range ids {
+					total.Fold(int(id), entries, first+i)
+				}
+			})
 		}
 	}
 }
@@ -126,18 +132,16 @@ func (f *flush) sort() {
 
 // distinct leaves the first of each group of sorted ids that have one value, and passes the others to join.
 func distinct(values *dict.Table, sorted []uint32, join func(id, first uint32)) []uint32 {
-	const ahead = 32
 	kept := sorted[:min(1, len(sorted))]
-	for i := 1; i < len(sorted); i++ {
-		if i%ahead == 0 {
-			values.Prefetch(sorted[min(i+ahead, len(sorted)):min(i+2*ahead, len(sorted))])
+	scan.Ahead(sorted[len(kept):], values.Prefetch, func(_ int, ids []uint32) {
+		for _, id := range ids {
+			if first := kept[len(kept)-1]; bytes.Equal(values.Value(id), values.Value(first)) {
+				join(id, first)
+			} else {
+				kept = append(kept, id)
+			}
 		}
-		if id, first := sorted[i], kept[len(kept)-1]; bytes.Equal(values.Value(id), values.Value(first)) {
-			join(id, first)
-		} else {
-			kept = append(kept, id)
-		}
-	}
+	})
 	return kept
 }
 
@@ -155,20 +159,20 @@ func (f *flush) rankTuples() {
 		f.widths = append(f.widths, (bits.Len(uint(len(order)-1))+7)/8)
 	}
 	inTasks(f.Len(), func(from, to int) {
-		ranked := make([]byte, 0, idSize*len(ranks))
+		ranked := make([]byte, idSize*len(ranks))
 		for id := uint32(from + 1); id <= uint32(to); id++ {
-			tuple := f.keys.Value(id)
-			ranked = ranked[:0]
+			tuple, length := f.keys.Value(id), 0
 			for field, width := range f.widths {
-				rank := ranks[field][idIn(tuple, field)]
-				for shift := 8 * (width - 1); shift >= 0; shift -= 8 {
-					ranked = append(ranked, byte(rank>>(shift&31)))
-				}
+				binary.BigEndian.PutUint32(ranked[length:], ranks[field][idIn(tuple, field)]<<unusedBits(width))
+				length += width
 			}
-			f.keys.Replace(id, ranked)
+			f.keys.Replace(id, ranked[:length])
 		}
 	})
 }
+
+// unusedBits returns how many of an id's bits a rank of so many bytes leaves over.
+func unusedBits(width int) uint { return 8 * uint(idSize-width) }
 
 // absent is the position of an id that has none.
 const absent = ^uint32(0)
@@ -192,14 +196,10 @@ func positions(order []uint32, joined map[uint32]uint32, last int) []uint32 {
 
 // ranksOf fills ranks with the position of each field of a key among that field's values.
 func (f *flush) ranksOf(id uint32, ranks []uint32) {
-	ranked := f.keys.Value(id)
+	ranked, at := f.keys.Value(id), 0
 	for field, width := range f.widths {
-		var rank uint32
-		for _, b := range ranked[:width] {
-			rank = rank<<8 | uint32(b)
-		}
-		ranks[field] = rank
-		ranked = ranked[width:]
+		ranks[field] = binary.BigEndian.Uint32(ranked[at:at+idSize]) >> unusedBits(width)
+		at += width
 	}
 }
 

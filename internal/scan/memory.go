@@ -30,7 +30,23 @@ func Append(dst, text []byte) []byte {
 
 // Prefetch starts to bring some items into the cache, and does not wait for them.
 func Prefetch[T any](items []T, positions []uint32) {
-	prefetch(unsafe.Pointer(unsafe.SliceData(items)), unsafe.Sizeof(*new(T)), positions)
+	first, size := unsafe.Pointer(unsafe.SliceData(items)), unsafe.Sizeof(*new(T))
+	prefetch(first, size, positions)
+	if size&(size-1) != 0 && len(items) > 0 { // an item may lie in two lines of the cache
+		prefetch(unsafe.Add(first, size-1), size, positions)
+	}
+}
+
+// Ahead calls use with a few positions at a time, and their place in the list. It has passed them to
+// prefetch one call earlier, for items that lie all over memory.
+func Ahead(positions []uint32, prefetch func([]uint32), use func(first int, positions []uint32)) {
+	const few = 32
+	prefetch(positions[:min(few, len(positions))])
+	for first := 0; first < len(positions); first += few {
+		end := min(first+few, len(positions))
+		prefetch(positions[end:min(end+few, len(positions))])
+		use(first, positions[first:end])
+	}
 }
 
 // Resize returns a slice of n elements with any content, in the memory of s if that has room.
