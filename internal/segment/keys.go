@@ -92,7 +92,9 @@ func (r *keyReader) readField(field int, rows []uint32) {
 		scan.Prefetch(whole.Spans, r.picked)
 		for i, number := range r.picked {
 			values.Spans[i] = whole.Spans[number]
+			r.picked[i] = whole.Spans[number].Start
 		}
+		scan.Prefetch(whole.Text, r.picked)
 		return
 	}
 	// In the order of their numbers, the values take no page to be read twice.
