@@ -18,9 +18,9 @@ linters:
             - {pkg: github.com/nats-io, desc: only bus and broker know NATS}
             - {pkg: github.com/synadia-io, desc: only bus and broker know NATS}
         counting-is-pure:
-          files: ["**/internal/format/*/*.go", "**/internal/{scan,lex,number,regex,decimal,stamp,measure,job,format,bitpack,dict,segment,memtable,exec,expr,record,rollup,rank,logname,ledger,codec,combine}/*.go", "!$test"]
+          files: ["**/internal/format/*/*.go", "**/internal/{scan,lex,number,regex,decimal,stamp,measure,job,format,bitpack,varint,dict,segment,memtable,exec,expr,record,rollup,rank,logname,ledger,codec,combine}/*.go", "!$test"]
           allow: ["$gostd", github.com, go.yaml.in, golang.org, tally/internal/scan, tally/internal/regex, tally/internal/decimal, tally/internal/stamp,
-            tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/expr, tally/internal/stopword, tally/internal/zone, tally/internal/number, tally/internal/lex, tally/internal/bitpack,
+            tally/internal/measure, tally/internal/job, tally/internal/format, tally/internal/expr, tally/internal/stopword, tally/internal/zone, tally/internal/number, tally/internal/lex, tally/internal/bitpack, tally/internal/varint,
             tally/internal/dict, tally/internal/parallel, tally/internal/segment, tally/internal/memtable, tally/internal/rollup, tally/internal/record, tally/internal/rank,
             tally/internal/ledger, tally/internal/logname, tally/internal/codec, tally/internal/budget]
         plumbing-knows-no-workers:

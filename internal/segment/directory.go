@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"tally/internal/bitpack"
+	"tally/internal/varint"
 )
 
 // A column is a list of integers or of texts, as the directory describes it.
@@ -109,38 +110,38 @@ func (s *Segment) decodeColumns(data []byte) (before []byte, flags int, isSound 
 		return nil, 0, false
 	}
 	before = data[:end-int(binary.LittleEndian.Uint32(data[end:]))]
-	d := decoder{rest: data[len(before):end]}
-	s.layout = newLayout[column](max(d.number(len(d.rest)), 1))
-	flags = d.number(allDatedFlag | subtotalsFlag)
-	s.extent = Window{d.signed(), d.signed()}
+	d := varint.Decoder{Rest: data[len(before):end]}
+	s.layout = newLayout[column](max(d.Count(), 1))
+	flags = d.UpTo(allDatedFlag | subtotalsFlag)
+	s.extent = Window{d.Signed(), d.Signed()}
 	for _, c := range s.texts() {
-		c.pages = make([]page, 0, d.number(len(d.rest)))
-		c.longest = d.number(math.MaxInt32)
-		c.total = d.number(math.MaxInt)
+		c.pages = make([]page, 0, d.Count())
+		c.longest = d.UpTo(math.MaxInt32)
+		c.total = d.UpTo(math.MaxInt)
 		for range cap(c.pages) {
 			items, p := s.decodePlace(&d)
-			p.size = d.number(math.MaxInt32)
-			p.least = d.bytes()
+			p.size = d.UpTo(math.MaxInt32)
+			p.least = d.Bytes()
 			c.add(p, items)
 		}
 	}
 	for _, c := range s.integers() {
-		c.pages = make([]page, 0, d.number(len(d.rest)))
+		c.pages = make([]page, 0, d.Count())
 		for range cap(c.pages) {
 			items, p := s.decodePlace(&d)
-			p.frame = bitpack.Frame{Width: uint8(d.number(64)), Base: d.signed()}
+			p.frame = bitpack.Frame{Width: uint8(d.UpTo(64)), Base: d.Signed()}
 			p.size = p.frame.Size(items)
-			d.require(p.frame.IsValid())
+			d.Require(p.frame.IsValid())
 			c.add(p, items)
 		}
 	}
-	return before, flags, !d.failed && len(d.rest) == 0
+	return before, flags, d.IsDone()
 }
 
-func (s *Segment) decodePlace(d *decoder) (items int, p page) {
-	items = d.number(pageItems)
-	d.require(items > 0)
-	return items, page{block: d.number(s.lastIndex), offset: d.number(math.MaxInt32)}
+func (s *Segment) decodePlace(d *varint.Decoder) (items int, p page) {
+	items = d.UpTo(pageItems)
+	d.Require(items > 0)
+	return items, page{block: d.UpTo(s.lastIndex), offset: d.UpTo(math.MaxInt32)}
 }
 
 // isConsistent reports whether the columns of each table have one length.
@@ -151,49 +152,4 @@ func (s *Segment) isConsistent() bool {
 		!slices.ContainsFunc(s.dictionaries, func(c column) bool { return c.len == 0 }) &&
 		!slices.ContainsFunc(s.numbers, func(c column) bool { return c.len != rows }) &&
 		s.ends.len == s.buckets.len && s.entryCounts.len == entries && s.entryStates.len == states*entries
-}
-
-// A decoder remembers a failure, after which it returns zeros.
-type decoder struct {
-	rest   []byte
-	failed bool
-}
-
-func (d *decoder) require(condition bool) {
-	if !condition {
-		d.failed = true
-		d.rest = nil
-	}
-}
-
-func (d *decoder) number(most int) int {
-	value, n := binary.Uvarint(d.rest)
-	d.require(n > 0 && value <= uint64(most))
-	if d.failed {
-		return 0
-	}
-	d.rest = d.rest[n:]
-	return int(value)
-}
-
-func (d *decoder) signed() int64 {
-	value, n := binary.Varint(d.rest)
-	d.require(n > 0)
-	if d.failed {
-		return 0
-	}
-	d.rest = d.rest[n:]
-	return value
-}
-
-func (d *decoder) bytes() []byte { return d.take(d.number(math.MaxInt32)) }
-
-func (d *decoder) take(n int) []byte {
-	d.require(n <= len(d.rest))
-	if d.failed {
-		return nil
-	}
-	taken := d.rest[:n]
-	d.rest = d.rest[n:]
-	return taken
 }

@@ -6,6 +6,7 @@ import (
 
 	"tally/internal/bitpack"
 	"tally/internal/measure"
+	"tally/internal/varint"
 )
 
 // A PageWriter puts records, in the order of their keys, into pages that can be sent one at a time. The zero PageWriter is ready.
@@ -62,12 +63,12 @@ func MergePages(streams []func() ([]byte, error), measures []measure.Measure) *M
 }
 
 func (b *batch) decode(page []byte, hasStates bool) error {
-	d := decoder{rest: page}
-	n := d.number(pageItems)
-	frame := bitpack.Frame{Width: uint8(d.number(64)), Base: d.signed()}
-	counts := d.take(frame.Size(n))
-	keys := d.bytes()
-	if d.failed || n == 0 || !frame.IsValid() || !b.keys.decode(keys, n) || hasStates && !b.states.decode(d.rest, n) {
+	d := varint.Decoder{Rest: page}
+	n := d.UpTo(pageItems)
+	frame := bitpack.Frame{Width: uint8(d.UpTo(64)), Base: d.Signed()}
+	counts := d.Take(frame.Size(n))
+	keys := d.Bytes()
+	if d.Failed || n == 0 || !frame.IsValid() || !b.keys.decode(keys, n) || hasStates && !b.states.decode(d.Rest, n) {
 		return ErrCorrupt
 	}
 	b.counts = append(b.counts[:0], make([]int64, n)...)

@@ -8,6 +8,7 @@ import (
 
 	"tally/internal/lex"
 	"tally/internal/scan"
+	"tally/internal/varint"
 )
 
 // In a page of texts each is stored as how many bytes it shares with the one before, and the rest.
@@ -137,11 +138,11 @@ func (d *textDecoder) seek(position int) bool {
 				continue
 			}
 		}
-		slow := decoder{rest: rest}
-		shared := slow.number(len(text))
-		text = scan.Append(text[:shared], slow.bytes())
-		rest = slow.rest
-		if slow.failed {
+		slow := varint.Decoder{Rest: rest}
+		shared := slow.UpTo(len(text))
+		text = scan.Append(text[:shared], slow.Bytes())
+		rest = slow.Rest
+		if slow.Failed {
 			return false
 		}
 	}

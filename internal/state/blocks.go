@@ -17,12 +17,15 @@ import (
 	"tally/internal/segment"
 )
 
-const (
+// These sizes are variables so that tests can reach every path with a sixteenth of the data.
+var (
+	// smallSegment is the size below which merging takes about as long as a sync.
+	smallSegment int64 = 128 << 10
 	// tableBytes is the size from which blocks go to Pebble as a finished table,
 	// which is written once, and not through its log and memtable.
-	tableBytes = 256 << 10
+	tableBytes int64 = 256 << 10
 	// largeSegment is the size from which a segment has a table of its own, which goes when it does.
-	largeSegment = 2 << 20
+	largeSegment int64 = 2 << 20
 )
 
 // A blockStore keeps the blocks of segments in Pebble. It is safe for concurrent use.

@@ -16,8 +16,6 @@ import (
 // A transaction does only the merges that take no time, or that cannot wait. The compactor does the
 // others in the background, and a command that ends abandons them.
 const (
-	// smallSegment is the size below which merging takes about as long as a sync.
-	smallSegment = 128 << 10
 	// mostSegments bounds a list, even if no process lives long enough to compact it.
 	mostSegments = 48
 	// manySegments are merged while a job is still being loaded. Fewer wait until it has been quiet for quietTime,
@@ -137,7 +135,7 @@ func (j *jobChange) mergeWhile(schema segment.Schema, pick func() [][]codec.Segm
 				if err != nil {
 					return err
 				} else if m != nil {
-					m.heldBytes = min(m.heldBytes, int64(max(j.store.mergeMemory()/len(groups), smallSegment)))
+					m.heldBytes = min(m.heldBytes, max(int64(j.store.mergeMemory()/len(groups)), smallSegment))
 					merges = append(merges, m)
 				}
 			}

@@ -190,7 +190,7 @@ func (m *model) update(j *modelJob, update codec.Update, effect func()) {
 func (m *model) count(j *modelJob, from *modelSource, isTail bool) {
 	events := m.events()
 	if choice := m.random.IntN(16); choice < 6 {
-		events = longEvents(m.random, []int{5 << 20, 600 << 10}[min(choice, 1)], m.now())
+		events = longEvents(m.random, []int{5 << 20, 600 << 10}[min(choice, 1)]/shrunk, m.now())
 	}
 	segments := []codec.Blocks{segmentOf(events[:len(events)/2]), segmentOf(events[len(events)/2:])}
 	m.commit(codec.Commit{Sections: []ledger.Section{from.next(j, isTail)}}, segments, func() { from.gain(events, isTail) })

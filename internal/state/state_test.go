@@ -26,6 +26,16 @@ import (
 	"tally/internal/segment"
 )
 
+// shrunk is how many times smaller than in a real store the sizes are at which segments are treated differently.
+const shrunk = 16
+
+func TestMain(m *testing.M) {
+	smallSegment /= shrunk
+	tableBytes /= shrunk
+	largeSegment /= shrunk
+	m.Run()
+}
+
 func open(t *testing.T, fs vfs.FS) *Store { return openWith(t, Options{FS: fs, KeepsCursor: true}) }
 
 func openWith(t *testing.T, options Options) *Store {
@@ -331,7 +341,7 @@ func count(t *testing.T, s *Store, source ledger.ID, events []event) {
 }
 
 func TestADumpOutlastsForgettingAndEndsWithItsContext(t *testing.T) {
-	s, events := withJob(t, Options{}, definition.JSON(), ledger.File), longEvents(rand.New(rand.NewPCG(1, 0)), 4<<20, 20)
+	s, events := withJob(t, Options{}, definition.JSON(), ledger.File), longEvents(rand.New(rand.NewPCG(1, 0)), 4<<20/shrunk, 20)
 	count(t, s, sourceID, events)
 	dump := &codec.Read{Kind: codec.ReadDump, Job: "j"}
 	ctx, cancel := context.WithCancel(t.Context())

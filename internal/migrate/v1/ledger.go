@@ -7,35 +7,35 @@ import (
 
 // The fields of each literal here stand in the order of the stored members.
 
-func (d *decoder) id() ledger.ID { return ledger.ID(d.unsigned()) }
+func (d *decoder) id() ledger.ID { return ledger.ID(d.Unsigned()) }
 
 func (d *decoder) receipt() ledger.Receipt {
-	return ledger.Receipt{Counted: d.signed(), Skipped: d.signed(), Rejected: d.signed(), Dated: d.signed(), NotUTF8: d.signed()}
+	return ledger.Receipt{Counted: d.Signed(), Skipped: d.Signed(), Rejected: d.Signed(), Dated: d.Signed(), NotUTF8: d.Signed()}
 }
 
-func (d *decoder) reject() ledger.Reject { return ledger.Reject{Line: d.signed(), Reason: d.text()} }
+func (d *decoder) reject() ledger.Reject { return ledger.Reject{Line: d.Signed(), Reason: d.text()} }
 
 func (d *decoder) span() ledger.Range {
 	r := ledger.Range{
-		Start: d.signed(), End: d.signed(), Lines: d.signed(), Context: d.signed(),
-		CRC: uint32(d.unsigned()), Rejects: list(d, (*decoder).reject),
+		Start: d.Signed(), End: d.Signed(), Lines: d.Signed(), Context: d.Signed(),
+		CRC: uint32(d.Unsigned()), Rejects: list(d, (*decoder).reject),
 	}
-	d.require(0 <= r.Start && r.Start <= r.End)
+	d.Require(0 <= r.Start && r.Start <= r.End)
 	return r
 }
 
 func (d *decoder) ranges() ledger.Ranges {
 	ranges := ledger.Ranges(list(d, (*decoder).span))
-	d.require(ranges.IsValid())
+	d.Require(ranges.IsValid())
 	return ranges
 }
 
 func (d *decoder) description() ledger.Description {
 	return upgradeDescription(description{
-		ID: d.id(), Kind: uint8(d.unsigned()), Names: list(d, (*decoder).text), Reading: d.text(), Notes: list(d, (*decoder).text),
-		HeadStart: d.text(), HeadSum: d.unsigned(),
-		Device: d.unsigned(), Inode: d.unsigned(), Size: d.signed(), Modified: d.signed(), Changed: d.signed(), Born: d.signed(),
-		Vouches: d.flag(), Gone: d.flag(), Copy: d.span(), Open: d.flag(), Length: d.signed(),
+		ID: d.id(), Kind: uint8(d.Unsigned()), Names: list(d, (*decoder).text), Reading: d.text(), Notes: list(d, (*decoder).text),
+		HeadStart: d.text(), HeadSum: d.Unsigned(),
+		Device: d.Unsigned(), Inode: d.Unsigned(), Size: d.Signed(), Modified: d.Signed(), Changed: d.Signed(), Born: d.Signed(),
+		Vouches: d.flag(), Gone: d.flag(), Copy: d.span(), Open: d.flag(), Length: d.Signed(),
 	})
 }
 
@@ -50,7 +50,7 @@ type storedJob struct {
 }
 
 func (d *decoder) job() storedJob {
-	j := codec.Job{ID: d.id(), Name: d.text(), Definition: d.text(), Version: d.unsigned(), Horizon: d.signed()}
+	j := codec.Job{ID: d.id(), Name: d.text(), Definition: d.text(), Version: d.Unsigned(), Horizon: d.Signed()}
 	stored := j.Definition
 	j.Definition = upgradeDefinition(stored)
 	return storedJob{j, stored}

@@ -8,17 +8,17 @@ import (
 // Piece reads one message of the log. Its data stays as it is, for Entry.
 func Piece(data []byte) (*codec.Piece, error) {
 	return decode(data, 'L', func(d *decoder) *codec.Piece {
-		number := func(d *decoder) int { return int(d.signed()) }
-		piece := &codec.Piece{Commit: d.id(), Sizes: list(d, number), Messages: number(d), Data: d.bytes(), CRC: uint32(d.unsigned())}
-		d.require(piece.CRC == ledger.Checksum(piece.Data))
+		number := func(d *decoder) int { return int(d.Signed()) }
+		piece := &codec.Piece{Commit: d.id(), Sizes: list(d, number), Messages: number(d), Data: d.Bytes(), CRC: uint32(d.Unsigned())}
+		d.Require(piece.CRC == ledger.Checksum(piece.Data))
 		return piece
 	})
 }
 
 func (d *decoder) update() codec.Update {
 	return codec.Update{
-		Job: d.id(), Version: d.unsigned(), Forget: list(d, (*decoder).id),
-		Add: list(d, (*decoder).description), Describe: list(d, (*decoder).description), Expire: d.flag(), Horizon: d.signed(),
+		Job: d.id(), Version: d.Unsigned(), Forget: list(d, (*decoder).id),
+		Add: list(d, (*decoder).description), Describe: list(d, (*decoder).description), Expire: d.flag(), Horizon: d.Signed(),
 	}
 }
 
@@ -29,13 +29,13 @@ func (d *decoder) section() ledger.Section {
 func (d *decoder) commit() *codec.Commit {
 	return &codec.Commit{
 		Drop: list(d, (*decoder).id), Define: list(d, func(d *decoder) codec.Job { return d.job().Job }),
-		Updates: list(d, (*decoder).update), Sections: list(d, (*decoder).section), Clock: d.signed(),
+		Updates: list(d, (*decoder).update), Sections: list(d, (*decoder).section), Clock: d.Signed(),
 	}
 }
 
 // part returns each section's pages.
 func (d *decoder) part() [][][]byte {
-	return list(d, func(d *decoder) [][]byte { return list(d, (*decoder).bytes) })
+	return list(d, func(d *decoder) [][]byte { return list(d, (*decoder).Bytes) })
 }
 
 // Entry upgrades an entry of the log in place, if it is of version 1. DefinitionOf returns

@@ -10,6 +10,7 @@ import (
 	"tally/internal/measure"
 	"tally/internal/memtable"
 	"tally/internal/segment"
+	"tally/internal/varint"
 )
 
 // A run was pages of records in key order. A record was the bytes that its key shared with the one before, the rest
@@ -63,13 +64,13 @@ func schemaOf(definition string) (segment.Schema, error) {
 // addPage takes a page's records, and emits a segment if they fill the memory.
 func (c *converter) addPage(page []byte, emit func(codec.Blocks) error) error {
 	var key []byte
-	for d := (&decoder{data: page}); len(d.data) > 0; {
-		shared, suffix, count := d.unsigned(), d.bytes(), d.unsigned()
+	for d := (&varint.Decoder{Rest: page}); len(d.Rest) > 0; {
+		shared, suffix, count := d.Unsigned(), d.Bytes(), d.Unsigned()
 		var state []byte
 		if count&1 == 1 {
-			state = d.bytes()
+			state = d.Bytes()
 		}
-		if d.failed || shared > uint64(len(key)) {
+		if d.Failed || shared > uint64(len(key)) {
 			return errCorrupt
 		}
 		key = append(key[:shared], suffix...)

@@ -111,15 +111,15 @@ func (r *replay) run(id uint64, emit func(codec.Blocks) error) error {
 }
 
 func (d *decoder) head() codec.Head {
-	head := codec.Head{Cursor: codec.Position{Stream: d.id(), Sequence: d.unsigned()}, Chain: d.unsigned(), Last: d.id()}
-	d.unsigned() // the next run's number
-	head.Clock = d.signed()
+	head := codec.Head{Cursor: codec.Position{Stream: d.id(), Sequence: d.Unsigned()}, Chain: d.Unsigned(), Last: d.id()}
+	d.Unsigned() // the next run's number
+	head.Clock = d.Signed()
 	return head
 }
 
 func (d *decoder) storedJob() storedJob {
 	j := d.job()
-	d.data = nil // its totals and their summary
+	d.Rest = nil // its totals and their summary
 	return j
 }
 
@@ -130,7 +130,7 @@ type storedSource struct {
 
 func (d *decoder) storedSource() storedSource {
 	d.id() // of its job
-	return storedSource{d.source(), list(d, (*decoder).unsigned), list(d, (*decoder).unsigned)}
+	return storedSource{d.source(), list(d, (*decoder).Unsigned), list(d, (*decoder).Unsigned)}
 }
 
 type storedRun struct {
@@ -139,20 +139,20 @@ type storedRun struct {
 }
 
 func (d *decoder) storedRun() storedRun {
-	d.unsigned() // its number
-	run := storedRun{size: d.signed(), pageKind: 'p'}
+	d.Unsigned() // its number
+	run := storedRun{size: d.Signed(), pageKind: 'p'}
 	if d.flag() {
 		run.pageKind = 'z'
 	}
-	d.data = nil // each page's first key
+	d.Rest = nil // each page's first key
 	return run
 }
 
 func (d *decoder) push() codec.Push {
-	return codec.Push{Key: d.text(), Time: d.signed(), Size: d.signed(), CRC: uint32(d.unsigned()), Receipt: d.receipt()}
+	return codec.Push{Key: d.text(), Time: d.Signed(), Size: d.Signed(), CRC: uint32(d.Unsigned()), Receipt: d.receipt()}
 }
 
 // Pair reads one frame of a snapshot: a key and a value of the store.
 func Pair(frame []byte) (codec.Pair, error) {
-	return decode(frame, 'e', func(d *decoder) codec.Pair { return codec.Pair{Key: d.bytes(), Value: d.bytes()} })
+	return decode(frame, 'e', func(d *decoder) codec.Pair { return codec.Pair{Key: d.Bytes(), Value: d.Bytes()} })
 }

@@ -6,10 +6,10 @@
 package v1
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	"tally/internal/codec"
+	"tally/internal/varint"
 )
 
 const magic, version = 0xf7, 1
@@ -17,70 +17,27 @@ const magic, version = 0xf7, 1
 // Is reports whether a message or stored value is of version 1.
 func Is(data []byte) bool { return len(data) >= 3 && data[0] == magic && data[2] == version }
 
-// A decoder consumes data. After a failure it returns zeros, so callers check once.
-type decoder struct {
-	data   []byte
-	failed bool
-}
+// A decoder has a method for each type of version 1.
+type decoder struct{ varint.Decoder }
 
 // decode reads a whole value with a tag.
 func decode[T any](data []byte, tag byte, read func(*decoder) T) (value T, err error) {
-	d := &decoder{failed: true}
-	if Is(data) && data[1] == tag {
-		d = &decoder{data: data[3:]}
-	}
+	d := &decoder{varint.Decoder{Rest: data}}
+	d.Require(Is(data) && data[1] == tag)
+	d.Take(3)
 	value = read(d)
-	if d.failed || len(d.data) > 0 {
+	if !d.IsDone() {
 		return value, fmt.Errorf("a value %q of version 1: %w", tag, codec.ErrMalformed)
 	}
 	return value, nil
 }
 
-func (d *decoder) require(condition bool) {
-	if !condition {
-		*d = decoder{failed: true}
-	}
-}
+func (d *decoder) flag() bool { return d.Unsigned() != 0 }
 
-func (d *decoder) unsigned() uint64 {
-	value, n := binary.Uvarint(d.data)
-	d.require(n > 0)
-	if d.failed {
-		return 0
-	}
-	d.data = d.data[n:]
-	return value
-}
-
-func (d *decoder) signed() int64 {
-	zigzag := d.unsigned()
-	return int64(zigzag>>1) ^ -int64(zigzag&1)
-}
-
-func (d *decoder) flag() bool { return d.unsigned() != 0 }
-
-// length reads a number of items, each of which takes a byte or more.
-func (d *decoder) length() int {
-	length := d.unsigned()
-	d.require(length <= uint64(len(d.data)))
-	if d.failed {
-		return 0
-	}
-	return int(length)
-}
-
-func (d *decoder) take(n int) []byte {
-	taken := d.data[:n:n]
-	d.data = d.data[n:]
-	return taken
-}
-
-func (d *decoder) bytes() []byte { return d.take(d.length()) }
-
-func (d *decoder) text() string { return string(d.bytes()) }
+func (d *decoder) text() string { return string(d.Bytes()) }
 
 func list[T any](d *decoder, read func(*decoder) T) (items []T) {
-	for n := d.length(); n > 0 && !d.failed; n-- {
+	for n := d.Count(); n > 0 && !d.Failed; n-- {
 		items = append(items, read(d))
 	}
 	return items
