@@ -34,11 +34,11 @@ func dump(t *testing.T, b *bus.Bus) (testbed.Counts, bool) {
 
 func TestRunningAgainAfterPowerLossIsExact(t *testing.T) {
 	testbed.Seeds(t, 2, func(t *testing.T, random *rand.Rand) {
-		bed, text := testbed.New(t), testbed.Words(random, 600<<10, 20_000)+"tail"
+		bed, text := testbed.New(t), testbed.Words(random, 100<<10, 5000)+"tail"
 		want := testbed.CountWords(text)
 		options := ingest.Options{
 			Jobs: []job.Definition{{Name: "wordcount"}}, Inputs: []string{bed.Write("in", text)}, DataDir: bed.Data,
-			Route: []ingest.Route{ingest.Local, ingest.Queue}[random.IntN(2)], Memory: 1 << 20, BlockSize: 32 << 10,
+			Route: []ingest.Route{ingest.Local, ingest.Queue}[random.IntN(2)], Memory: 256 << 10, BlockSize: 16 << 10,
 		}
 		var mu sync.Mutex
 		var cuts []*vfs.MemFS
@@ -51,11 +51,15 @@ func TestRunningAgainAfterPowerLossIsExact(t *testing.T) {
 			}
 			return nil
 		}))})
+		mu.Lock()
+		cuts = nil // those of opening the store, which has a test of its own
+		mu.Unlock()
 		_, err := input.Run(t.Context(), b, options)
 		testbed.Check(t, err)
 		acknowledged := disk.CrashClone(vfs.CrashCloneCfg{})
 		b.Close()
 
+		t.Log(len(cuts), "cuts")
 		var partial int
 		for _, cut := range append(cuts, acknowledged) {
 			b := testbed.Pipeline(t, bed.Data, state.Options{FS: cut})

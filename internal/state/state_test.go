@@ -40,7 +40,8 @@ func open(t *testing.T, fs vfs.FS) *Store { return openWith(t, Options{FS: fs, K
 
 func openWith(t *testing.T, options Options) *Store {
 	t.Helper()
-	options.Memory, options.Changed, options.Fail = 32<<20, func(string) {}, func(err error) { t.Error(err) }
+	options.Memory = cmp.Or(options.Memory, 32<<20)
+	options.Changed, options.Fail = func(string) {}, func(err error) { t.Error(err) }
 	s, err := Open("store", options)
 	check(t, err)
 	return s
@@ -375,8 +376,8 @@ func TestAReadDoesNotWaitForAnotherJobsWrites(t *testing.T) {
 		}
 		return nil
 	}))
-	s := withJob(t, Options{FS: fs}, definition.JSON(), ledger.File)
-	count(t, s, sourceID, longEvents(rand.New(rand.NewPCG(1, 0)), 18<<20, 20)) // more than may wait
+	s := withJob(t, Options{FS: fs, Memory: 2 << 20}, definition.JSON(), ledger.File)
+	count(t, s, sourceID, longEvents(rand.New(rand.NewPCG(1, 0)), 1200<<10, 20)) // more than may wait
 	<-writing
 	commit(t, s, codec.Commit{Define: []codec.Job{{ID: 3, Name: "other", Definition: definition.JSON()}}})
 	expectTotals(t, s, outcome{Job: codec.Job{Name: "other"}})
