@@ -41,6 +41,7 @@ var sections = []struct {
 	{"interfaces", timeInterfaces, false},
 	{"stream", raceStream, false},
 	{"keys", timeManyKeys, false},
+	{"watch", timeWatchBesideLoad, false},
 	{"windows", raceWindows, false},
 	{"questions", raceQuestions, false},
 	{"page", timeClicks, false},
