@@ -63,15 +63,19 @@ func (t Totals) Summarize(ctx context.Context) (*Summary, error) {
 }
 
 // Revise returns the summary of the totals, given as t.Summary the one from before they gained and lost some segments.
-// It looks up the keys that changed, so its cost follows the change. It returns nil if Summarize is the better way.
+// It looks up the keys that changed, so its cost follows the change. It returns nil if that takes too long for a writer.
 func (t Totals) Revise(ctx context.Context, gained, lost []*segment.Segment) (*Summary, error) {
-	const few, lookupCost = 1 << 13, 16 // keys; and keys that can be scanned in the time of one lookup
+	// lookupCost is the rows that can be scanned in the time of one lookup. A writer can afford to look up a few keys, or to scan as long.
+	const few, lookupCost = 1 << 13, 16
 	changed := t.with(slices.Concat(gained, lost))
 	if t.Summary == nil || len(changed.Segments) == 0 {
 		return t.Summary, nil
 	}
-	if rows := rowsIn(changed.Segments); t.Summary.Keys == 0 || rows > few && lookupCost*rows > rowsIn(t.Segments) {
+	switch lookups, all := rowsIn(changed.Segments), rowsIn(t.Segments); {
+	case t.Summary.Keys == 0 || lookups > few && lookupCost*lookups > all:
 		return nil, nil
+	case lookupCost*lookups > all:
+		return t.Summarize(ctx)
 	}
 	r := newRevision(t.Plan, t.Summary)
 	m := changed.view(nil).Merge(ctx)
