@@ -27,6 +27,7 @@ func budgetMemory(budget int64, willChurn bool) {
 		p.fix(0)
 	}
 	go p.run()
+	go freeWhenIdle()
 }
 
 // collectAt has garbage collected only when the heap reaches a size.
@@ -101,4 +102,21 @@ func readHeap() heapState {
 	metrics.Read(samples)
 	live, allocated := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
 	return heapState{time.Now(), live, allocated - live}
+}
+
+// freeWhenIdle gives back the memory of a burst of work once that is over. An idle process would not collect it for minutes.
+func freeWhenIdle() {
+	const interval, idle, burst = 5 * time.Second, 4 << 20, 64 << 20 // the last two in bytes allocated
+	var atTick, atFree uint64
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	for range time.Tick(interval) {
+		metrics.Read(sample)
+		allocated := sample[0].Value.Uint64()
+		if allocated-atTick < idle && allocated-atFree > burst {
+			runtime.GC() // what is in a sync.Pool goes only with the second collection
+			debug.FreeOSMemory()
+			atFree = allocated
+		}
+		atTick = allocated
+	}
 }
