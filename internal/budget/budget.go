@@ -1,15 +1,16 @@
 // Package budget shares one amount of memory among all that a process does at once.
 //
 // Work that holds much memory takes a Lease, and grows it before it allocates. Work that can make do with less, as a
-// mapper can by committing early, uses TryGrow. A scan
-// finds out its need as it goes, so waiting for each other's memory could deadlock scans. One at a time therefore draws on
-// a reserve that no other work can take, and that one always finishes.
+// mapper can by committing early, uses TryGrow. A scan finds out its need as it goes, so waiting for each other's memory
+// could deadlock scans. One at a time therefore draws on a reserve that no other work can take, and that one always
+// finishes. What cannot be refused is charged to the pool, so that other work makes way for it.
 package budget
 
 import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -22,15 +23,28 @@ var ErrExceeded = errors.New("it needs more memory than --memory allows")
 
 // A Budget is safe for concurrent use.
 type Budget struct {
-	poolSize, reserveSize int
-
-	pool    *semaphore.Weighted // bytes
-	reserve *semaphore.Weighted // one holder
+	free        atomic.Int64 // bytes of the pool, which charges can take below zero
+	reserveSize int
+	reserve     *semaphore.Weighted // one holder
 }
 
 // New returns a budget with a pool of some bytes for all, and a reserve for one scan.
 func New(pool, reserve int) *Budget {
-	return &Budget{poolSize: pool, reserveSize: reserve, pool: semaphore.NewWeighted(int64(pool)), reserve: semaphore.NewWeighted(1)}
+	b := &Budget{reserveSize: reserve, reserve: semaphore.NewWeighted(1)}
+	b.free.Store(int64(pool))
+	return b
+}
+
+// Charge takes some bytes from the pool whether or not it has them. A negative size gives them back.
+func (b *Budget) Charge(size int) { b.free.Add(-int64(size)) }
+
+func (b *Budget) tryTake(size int) bool {
+	for free := b.free.Load(); free >= int64(size); free = b.free.Load() {
+		if b.free.CompareAndSwap(free, free-int64(size)) {
+			return true
+		}
+	}
+	return false
 }
 
 // Unbounded returns a budget that refuses nothing.
@@ -63,7 +77,7 @@ func (l *Lease) tryGrow(size int) bool {
 	if more <= 0 {
 		return true
 	}
-	if !l.budget.pool.TryAcquire(int64(more)) {
+	if !l.budget.tryTake(more) {
 		return false
 	}
 	l.pooled += more
@@ -100,6 +114,6 @@ func (l *Lease) Release() {
 }
 
 func (l *Lease) releasePooled() {
-	l.budget.pool.Release(int64(l.pooled))
+	l.budget.Charge(-l.pooled)
 	l.pooled = 0
 }

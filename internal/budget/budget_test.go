@@ -33,3 +33,16 @@ func TestOneScanAtATimeGoesPastAFullPool(t *testing.T) {
 		t.Error("the pool has not got its room back")
 	}
 }
+
+func TestLeasesMakeWayForACharge(t *testing.T) {
+	const size = 8 << 20
+	b := New(size, size)
+	b.Charge(2 * size)
+	if b.Lease().TryGrow(size / 2) {
+		t.Error("an overdrawn pool has room")
+	}
+	b.Charge(-2 * size)
+	if !b.Lease().TryGrow(size) {
+		t.Error("the pool has not got its room back")
+	}
+}

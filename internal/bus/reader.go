@@ -41,6 +41,7 @@ func (l *Log) Read(ctx context.Context, partition int, from codec.Position, last
 	r := &logReader{log: l, partition: partition, at: from, last: last}
 	// One reducer may read all partitions, and the server cuts off a connection with 64 MiB pending.
 	ahead := pull{messages: 256, bytes: min(max(32<<20/l.layout.partitions, 2<<20), 8<<20)}
+	ahead.bytes = max(2<<20, min(ahead.bytes, int(l.layout.logSize/4)))
 	return l.consume(ctx, consumption{logStream, r.restart, ahead, func(message jetstream.Msg) error {
 		entry, err := r.take(ctx, message)
 		if entry == nil {

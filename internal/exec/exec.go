@@ -90,7 +90,7 @@ func reserve(ctx context.Context, lease *budget.Lease, view segment.View) (int, 
 	if err != nil {
 		return 0, err
 	}
-	size = min(size, view.Memory)
+	size = min(size, view.Memory+view.Memory/2) // the rest of the limit is left for the answer
 	return size, lease.Grow(ctx, size)
 }
 

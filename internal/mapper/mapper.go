@@ -4,6 +4,7 @@ package mapper
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"tally/internal/codec"
@@ -41,7 +42,8 @@ type laneKey struct {
 // A lane is a worker's open section of one job.
 type lane struct {
 	account
-	pool *pool // nil if the section is empty, or cannot be joined with others
+	largest int   // the size of its largest section
+	pool    *pool // nil if the section is empty, or cannot be joined with others
 }
 
 // Map counts a chunk, whose memory is free again on return. It fails only for a chunk that it cannot read.
@@ -62,6 +64,7 @@ func (w *Worker) Map(chunk *codec.Chunk) error {
 		l.pool = g.join(keyOf(chunk))
 	}
 	fits := g.update(&l.account)
+	l.largest = max(l.largest, l.held)
 	switch {
 	case l.pool != nil && l.pool.isShared.Load() && (!fits || l.IsFull() || l.pool.wants(&l.Combiner)):
 		w.handOver(l, false)
@@ -153,6 +156,9 @@ func (w *Worker) IsDue() bool { return w.size >= min(commitBytes, w.group.memory
 // Commit puts all that was mapped into the log, but for what it leaves to another worker of its group that has yet to commit.
 func (w *Worker) Commit(ctx context.Context) error {
 	w.closeAll()
+	// An empty table keeps its memory, of which the budget knows nothing. So only small ones are kept for the next commit.
+	kept := w.group.memory / w.group.workers / 8 / max(len(w.lanes), 1)
+	maps.DeleteFunc(w.lanes, func(_ laneKey, l *lane) bool { return l.largest > kept })
 	return w.CommitFinished(ctx)
 }
 

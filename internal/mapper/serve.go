@@ -32,7 +32,8 @@ func Serve(ctx context.Context, b *bus.Bus, memory int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(deliveries)
-		return b.Queue.Pull(ctx, deliveries, min(4*workers, 32))
+		const perChunk = 8 << 20 // of the memory, for each chunk that is fetched ahead
+		return b.Queue.Pull(ctx, deliveries, max(workers, min(4*workers, 32, memory/perChunk)))
 	})
 	for range workers {
 		group.Go(func() error { return (&puller{bus: b, memory: memory / workers, deliveries: deliveries}).run(ctx) })

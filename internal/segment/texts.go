@@ -167,10 +167,13 @@ func (c *columnReader) readTexts(dst *Values, from, to int) {
 	for item := from; item < to; item = from + len(dst.Spans) {
 		dst.add(c.text(item))
 		if c.owner.err == nil {
-			c.texts.appendShort(dst, min(to, c.page.end)-item-1)
+			c.texts.appendShort(dst, min(min(to, c.page.end)-item-1, shortRun))
 		}
 	}
 }
+
+// shortRun is the most texts for which appendShort is asked to make room at once.
+const shortRun = 512
 
 // appendShort appends up to n of the next texts, for as long as they are short. The last text of dst is the decoder's.
 func (d *textDecoder) appendShort(dst *Values, n int) {
@@ -238,7 +241,7 @@ func (s *Segment) DictionarySize(field int) int {
 func (s *Segment) Dictionary(field int) (Values, error) {
 	r := s.newReader()
 	c := &r.dictionaries[field]
-	values := Values{make([]byte, 0, min(c.total, restartEvery*int(c.size))+scan.Short+scan.Slack), make([]lex.Span, 0, c.len)}
+	values := Values{make([]byte, 0, min(c.total, restartEvery*int(c.size))+min(c.len, shortRun)*scan.Short+scan.Slack), make([]lex.Span, 0, c.len)}
 	c.readTexts(&values, 0, c.len)
 	return values, r.err
 }

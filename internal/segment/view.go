@@ -76,9 +76,13 @@ func (v View) parts() (parts []*part, err error) {
 
 // divideMemory shares the view's memory among batches, windows and dictionaries, for some merges at once. It returns about what they will use.
 func (v View) divideMemory(parts []*part, merges int) (used int) {
-	const plenty, perItem, perColumn = 1 << 30, 48, 48 << 10
+	const plenty, perItem, perColumn = 1 << 30, 48, 32 << 10
 	memory := cmp.Or(v.Memory, plenty)
-	share, forCaches := memory/4/max(1, merges*len(parts)), min(memory/2, plenty)
+	// Each merge holds a page of every column of every part, and the dictionaries get some of what that leaves.
+	for _, p := range parts {
+		used += merges * min(int(p.Size()), (2*v.Fields+2)*perColumn)
+	}
+	share, forCaches := memory/4/max(1, merges*len(parts)), min(memory/2, memory-used, plenty)
 	for _, p := range parts {
 		longest, total := perItem+p.states.longest, p.states.total+perItem*p.Len()
 		p.caches = make([]*dictionaryCache, v.Fields)
@@ -92,7 +96,7 @@ func (v View) divideMemory(parts []*part, merges int) (used int) {
 			}
 		}
 		p.step = itemsWithin(min(share, stateBatchSize), longest)
-		used += merges * (min(p.step*longest, total) + min(int(p.Size()), (2*v.Fields+2)*perColumn))
+		used += merges * min(p.step*longest, total)
 	}
 	return used + v.divideWindows(parts, merges, max(memory/4, memory-used))
 }
@@ -116,10 +120,21 @@ func (v View) divideWindows(parts []*part, merges, memory int) (used int) {
 	return used
 }
 
-// Size estimates the bytes that Scan or Merge holds.
+// Size estimates the bytes that Scan or Merge holds. It exceeds Memory if the view has too many segments for that.
 func (v View) Size() (int, error) {
 	parts, err := v.parts()
-	return v.divideMemory(parts, min(v.slicesFor(parts), runtime.GOMAXPROCS(0))), err
+	_, size := v.mergesAtOnce(parts, v.slicesFor(parts))
+	return size, err
+}
+
+// mergesAtOnce divides the memory among as many merges of some slices as it and the cores allow. It returns their number, and about what they use.
+func (v View) mergesAtOnce(parts []*part, slices int) (merges, size int) {
+	for merges = min(slices, runtime.GOMAXPROCS(0)); ; merges /= 2 {
+		size = v.divideMemory(parts, merges)
+		if merges == 1 || v.Memory == 0 || size <= v.Memory+v.Memory/2 {
+			return merges, size
+		}
+	}
 }
 
 // Merge returns a merger of the whole view.
@@ -143,7 +158,7 @@ func (v View) Scan(ctx context.Context, work func(*Merger) error) error {
 		return err
 	}
 	count := v.slicesFor(parts)
-	v.divideMemory(parts, min(count, runtime.GOMAXPROCS(0)))
+	merges, _ := v.mergesAtOnce(parts, count)
 	cuts, err := cutsOf(parts, count)
 	if err != nil {
 		return err
@@ -160,7 +175,7 @@ func (v View) Scan(ctx context.Context, work func(*Merger) error) error {
 		return scan(ctx, 0)
 	}
 	scanning, ctx := errgroup.WithContext(ctx)
-	scanning.SetLimit(runtime.GOMAXPROCS(0))
+	scanning.SetLimit(merges)
 	for slice := range len(cuts) + 1 {
 		scanning.Go(func() error { return scan(ctx, slice) })
 	}

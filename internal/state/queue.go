@@ -40,7 +40,7 @@ type queue struct {
 	fragments []*codec.Entry // those in Pebble
 }
 
-// queueName is called with the mutex held, as are queueFor and add.
+// queueName is called with the mutex held, as are queueFor, add and addQueued.
 func (s *Store) queueName(job string) string {
 	if s.options.KeepsCursor {
 		return ""
@@ -69,10 +69,18 @@ func (s *Store) add(q *queue, size int, c change) {
 	q.changes = append(q.changes, c)
 	q.added++
 	q.bytes += size
-	s.queuedBytes += size
+	s.addQueued(size)
 	if q.bytes >= min(flushBytes, s.options.Memory/8) && q.timer.Stop() {
 		go func() { _ = s.flush(q) }()
 	}
+}
+
+// addQueued notes that more bytes wait, or fewer. What exceeds the store's own share, as one large commit can, is charged to the budget.
+func (s *Store) addQueued(size int) {
+	excess := func() int { return max(0, s.queuedBytes-s.options.Memory/2) }
+	before := excess()
+	s.queuedBytes += size
+	s.options.Budget.Charge(excess() - before)
 }
 
 // addFor queues a change to a job, which is passed over if the job does not exist by then.
@@ -260,7 +268,7 @@ func (s *Store) writeQueue(q *queue) error {
 	q.written += count
 	q.at = head
 	s.mu.Lock()
-	s.queuedBytes -= size
+	s.addQueued(-size)
 	s.mu.Unlock()
 	return err
 }

@@ -29,7 +29,7 @@ type Options struct {
 	FS vfs.FS
 	// Memory is the bytes that the store may use for queued changes and for merging.
 	Memory int
-	// Budget is where reads get their memory. Nil does not bound them.
+	// Budget is where reads and merges get their memory. Nil does not bound them.
 	Budget *budget.Budget
 	// KeepsCursor says that the log outlasts the process, so that the store must be exactly at one position of it.
 	// Otherwise each job becomes durable on its own, and a read never waits for another job's writes.
@@ -172,6 +172,9 @@ func (s *Store) Close() error {
 	s.stopCompactor()
 	s.working.Wait()
 	s.holds.release(0)
+	s.mu.Lock()
+	s.addQueued(-s.queuedBytes)
+	s.mu.Unlock()
 	// Damage to the end of Pebble's log passes for a crash, and drops it in silence. Damage to a table is an error.
 	if s.hasWritten {
 		flushed, err := s.db.AsyncFlush()

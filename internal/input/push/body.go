@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"tally/internal/budget"
 	"tally/internal/ingest"
 	"tally/internal/job"
 	"tally/internal/source"
@@ -20,6 +21,7 @@ type body struct {
 	buffer *[]byte // that the text came in, if it is large
 	room   *semaphore.Weighted
 	held   int64
+	budget *budget.Budget // which is charged for what is held
 }
 
 // hold raises the body's room to a size.
@@ -32,12 +34,14 @@ func (b *body) hold(size int64) error {
 	case !b.room.TryAcquire(size - b.held):
 		return ErrBusy
 	}
+	b.budget.Charge(int(size - b.held))
 	b.held = size
 	return nil
 }
 
 func (b *body) release() {
 	b.room.Release(b.held)
+	b.budget.Charge(-int(b.held))
 	if b.buffer != nil {
 		buffers.Put(b.buffer)
 	}

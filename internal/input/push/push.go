@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"tally/internal/budget"
 	"tally/internal/bus"
 	"tally/internal/ingest"
 	"tally/internal/job"
@@ -50,6 +51,7 @@ type Pusher struct {
 	unnamed atomic.Int64
 
 	waiting   chan *push
+	budget    *budget.Budget
 	room      *semaphore.Weighted // bytes of the bodies in flight
 	unpacking *semaphore.Weighted // bodies whose unpacked size is not known yet
 }
@@ -73,7 +75,7 @@ func NewPusher(ctx context.Context, b *bus.Bus, options ingest.Options) (*Pusher
 	if err != nil {
 		return nil, err
 	}
-	p := &Pusher{session: session, Patience: time.Minute, id: ledger.NewID(), waiting: make(chan *push, mostPushes)}
+	p := &Pusher{session: session, budget: b.Budget(), Patience: time.Minute, id: ledger.NewID(), waiting: make(chan *push, mostPushes)}
 	p.room, p.unpacking = semaphore.NewWeighted(int64(max(room, MaxBody))), semaphore.NewWeighted(int64(session.Workers))
 	return p, nil
 }
@@ -86,7 +88,7 @@ func (p *Pusher) Push(ctx context.Context, sent Push) (ingest.BodyReceipt, error
 		return ingest.BodyReceipt{}, job.Mistakef("an Idempotency-Key has at most %d bytes", MaxKey)
 	}
 	// Every body needs a name, since we may send it twice ourselves.
-	one := &push{job: sent.Job, sent: ingest.Body{Key: "k" + sent.Key}, body: body{room: p.room}, settled: make(chan struct{})}
+	one := &push{job: sent.Job, sent: ingest.Body{Key: "k" + sent.Key}, body: body{room: p.room, budget: p.budget}, settled: make(chan struct{})}
 	if sent.Key == "" {
 		one.sent.Key = fmt.Sprintf("r%s%016x", p.id, p.unnamed.Add(1))
 	}
