@@ -107,11 +107,10 @@ func readHeap() heapState {
 // freeWhenIdle gives back the memory of a burst of work once that is over. An idle process would not collect it for minutes.
 func freeWhenIdle() {
 	const interval, idle, burst = 5 * time.Second, 4 << 20, 64 << 20 // the last two in bytes allocated
-	var atTick, atFree uint64
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	var atTick, atFree int64
 	for range time.Tick(interval) {
-		metrics.Read(sample)
-		allocated := sample[0].Value.Uint64()
+		heap := readHeap()
+		allocated := heap.live + heap.garbage
 		if allocated-atTick < idle && allocated-atFree > burst {
 			runtime.GC() // what is in a sync.Pool goes only with the second collection
 			debug.FreeOSMemory()

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"tally/internal/decimal"
+	"tally/internal/dict"
 	"tally/internal/job"
 	"tally/internal/lex"
 	"tally/internal/measure"
@@ -84,7 +85,7 @@ func (m *model) addSegment(records, kinds int, isAllDated bool) {
 		var text lex.Text
 		var buckets []int64
 		var inputs []measure.Input
-		fields, isDated := make([][]lex.Span, m.schema.Fields), isAllDated || m.random.IntN(3) > 0
+		fields, isDated := make([]dict.Column, m.schema.Fields), isAllDated || m.random.IntN(3) > 0
 		for n := 1 + m.random.IntN(min(records, 700)); n > 0; n, records = n-1, records-1 {
 			if m.random.IntN(jumps) == 0 {
 				bucket += int64(m.random.IntN(6) - 2)
@@ -93,7 +94,7 @@ func (m *model) addSegment(records, kinds int, isAllDated bool) {
 			for field := range fields {
 				value := m.value(1 + kinds>>(field%2*12))
 				f.fields = append(f.fields, value)
-				fields[field] = append(fields[field], lex.Span{Start: uint32(len(text.Data)), End: uint32(len(text.Data) + len(value))})
+				fields[field].Spans = append(fields[field].Spans, lex.Span{Start: uint32(len(text.Data)), End: uint32(len(text.Data) + len(value))})
 				text.Data = append(text.Data, value...)
 			}
 			if isDated {
@@ -103,7 +104,7 @@ func (m *model) addSegment(records, kinds int, isAllDated bool) {
 			m.facts = append(m.facts, f)
 			inputs = append(inputs, measure.Input{Number: decimal.Int(f.value), Text: []byte{byte(f.value % 4)}})
 		}
-		columns, slots := []*memtable.Table{table, other}[m.random.IntN(2)].Count(&text, fields, buckets)
+		columns, slots := []*memtable.Table{table, other}[m.random.IntN(2)].Count(&text, fields, buckets, 1)
 		for i := range inputs {
 			inputs[i].Slot = slots[i]
 		}
