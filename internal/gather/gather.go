@@ -46,7 +46,8 @@ func Ledger(ctx context.Context, b *bus.Bus, read codec.Read) (answer *codec.Ans
 	err = b.Retry(ctx, waitingForReducer, func(ctx context.Context) error {
 		replies, err := askFirst(ctx, b, asked, &read)
 		defer closeAll(replies)
-		if asked = b.Partitions(); len(replies) == 0 {
+		asked = b.Partitions()
+		if len(replies) == 0 {
 			return err
 		}
 		answer = &replies[0].Answer

@@ -45,7 +45,8 @@ type exactColumn struct {
 }
 
 func (c *exactColumn) Resize(n int) {
-	if c.states = resize(c.states, n); n == 0 {
+	c.states = resize(c.states, n)
+	if n == 0 {
 		c.wide = c.wide[:0]
 	}
 }

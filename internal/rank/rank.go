@@ -78,7 +78,8 @@ func Compile(plan *job.Plan, q Question, added ...string) (r *Ranking, err error
 		r.by = defaultOrder(plan)
 	}
 	if q.Per != "" {
-		if r.per = lex.IndexOfName(plan.Key, q.Per); r.per < 0 {
+		r.per = lex.IndexOfName(plan.Key, q.Per)
+		if r.per < 0 {
 			return nil, fmt.Errorf("--per %q: the job's key fields are %s. For another, name it in --group too", q.Per, strings.Join(plan.Key, ", "))
 		}
 	}
@@ -203,7 +204,8 @@ func (r *Ranking) FromBest(best []*Row, isEveryKey bool) (rows []*Row, proven bo
 	}
 	for _, row := range best {
 		if r.admits(row.Key) {
-			if rows = append(rows, row); len(rows) == r.n {
+			rows = append(rows, row)
+			if len(rows) == r.n {
 				return rows, true
 			}
 		}

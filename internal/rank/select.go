@@ -47,7 +47,8 @@ func (s *Selection) Offer(record *segment.Record) (err error) {
 		return nil
 	}
 	row := &s.candidate
-	if row.Record = *record; len(s.plan.Measures) > 0 {
+	row.Record = *record
+	if len(s.plan.Measures) > 0 {
 		if row.Values, err = s.columns.Values(row.Values[:0], record.State); err != nil {
 			return err
 		}
@@ -119,10 +120,13 @@ func (s *Selection) keep(row *Row) error {
 	g := s.groupOf(row)
 	if g == nil {
 		name := string(s.plan.KeyField(row.Key, s.per))
-		g, s.size = &group{}, s.size+groupSize+len(name)
+		g = &group{}
+		s.size += groupSize + len(name)
 		s.groups[name] = g
 	}
-	if g.rows, s.size = append(g.rows, row), s.size+row.size(); len(g.rows) <= s.n {
+	g.rows = append(g.rows, row)
+	s.size += row.size()
+	if len(g.rows) <= s.n {
 		s.ranked++
 	} else if len(g.rows) >= 2*s.n {
 		g.worst = s.trim(g)[s.n-1]

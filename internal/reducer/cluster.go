@@ -140,7 +140,8 @@ func (m *member) hear(other codec.Worker) {
 			m.peers[id] = peer{p.Worker, time.Now()}
 		}
 	}
-	if m.peers[other.ID] = (peer{other, time.Now()}); other.Gone {
+	m.peers[other.ID] = (peer{other, time.Now()})
+	if other.Gone {
 		delete(m.peers, other.ID)
 	}
 }
@@ -237,7 +238,9 @@ func assign(partitions int, reducers []ledger.ID) []ledger.ID {
 			return xxh3.HashSeed(binary.AppendUvarint(nil, uint64(number)), uint64(id)) | 1
 		}
 		owner := slices.MaxFunc(reducers, func(a, b ledger.ID) int { return cmp.Compare(preference(a), preference(b)) })
-		if owners[number], load[owner] = owner, load[owner]+1; load[owner] > least {
+		owners[number] = owner
+		load[owner]++
+		if load[owner] > least {
 			larger--
 		}
 	}

@@ -48,7 +48,8 @@ func Host(b *bus.Bus, dir string, options state.Options) (stop func(), err error
 		defer close(done)
 		var untrimmed int
 		err := p.follow(ctx, func(entry *codec.Entry) error {
-			if untrimmed += entry.Part.Len() + entry.Commit.Len() + 4<<10; untrimmed > 1<<20 && b.Log.Trim(ctx, entry.At.Sequence) == nil {
+			untrimmed += entry.Part.Len() + entry.Commit.Len() + 4<<10
+			if untrimmed > 1<<20 && b.Log.Trim(ctx, entry.At.Sequence) == nil {
 				untrimmed = 0
 			}
 			return nil

@@ -38,7 +38,8 @@ type holder struct {
 func (h *holder) run(ctx context.Context) error {
 	for fruitless := 0; ; {
 		wasReady, err := h.hold(ctx)
-		if fruitless++; wasReady {
+		fruitless++
+		if wasReady {
 			fruitless = 0
 		}
 		if ctx.Err() != nil {

@@ -88,10 +88,12 @@ func (p *partition) await(ctx context.Context, target codec.Position) error {
 			return ctx.Err()
 		case <-time.After(stallTime):
 			var busy bool
-			if p.update(func() { busy = p.applying }); busy {
+			p.update(func() { busy = p.applying })
+			if busy {
 				continue
 			}
-			if stalls++; stalls%2 == 1 {
+			stalls++
+			if stalls%2 == 1 {
 				p.nudge(ctx)
 			}
 		}

@@ -22,9 +22,13 @@ func (m *member) keepLogShort(ctx context.Context) {
 			return
 		case <-tick:
 		}
-		if err := m.shortenLog(ctx); err == nil || ctx.Err() != nil {
+		err := m.shortenLog(ctx)
+		if err == nil || ctx.Err() != nil {
 			failures = 0
-		} else if failures++; failures%20 == 3 {
+			continue
+		}
+		failures++
+		if failures%20 == 3 { // not for a passing fault, and then every five seconds
 			m.bus.Logger().Warn().Err(err).Msg("cannot snapshot, so the log fills (if the bucket is full, give a larger --snapshot-size)")
 		}
 	}

@@ -59,7 +59,7 @@ func (v View) addUp(ctx context.Context, keys [][]byte, windows []*Window) ([]Re
 	return records, nil
 }
 
-// keyTotals is the counts and the measures of some slots.
+// A keyTotals is the counts and the measures of some slots.
 type keyTotals struct {
 	tally
 	states *measure.Columns

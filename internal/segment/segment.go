@@ -172,16 +172,6 @@ func LongestRecord(segments []*Segment) int {
 	return longest
 }
 
-// Expired estimates the bytes that the buckets before a horizon take. It is 0 only if there are no such buckets.
-func (s *Segment) Expired(horizon int64) int64 {
-	if s.buckets.len == 0 || horizon <= s.extent.From {
-		return 0
-	}
-	timeline := s.buckets.size + s.ends.size + s.entryRows.size + s.entryCounts.size + s.entryStates.size
-	share := float64(min(horizon, s.extent.To)-s.extent.From) / float64(s.extent.To-s.extent.From)
-	return 1 + int64(share*float64(timeline))
-}
-
 // fits reports whether the segment is of a job with that schema.
 func (s *Segment) fits(schema Schema) bool {
 	return len(s.dictionaries) == schema.Fields && (s.states.len > 0) == (len(schema.Measures) > 0)

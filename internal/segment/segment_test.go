@@ -242,8 +242,8 @@ func (m *model) checkCompaction() {
 	horizon := []int64{segment.FirstBucket, m.facts[m.random.IntN(len(m.facts))].bucket, segment.EndBucket}[m.random.IntN(3)]
 	merged := m.merge(m.segments, horizon)
 	m.segments = []*segment.Segment{merged}
-	if merged.Expired(horizon) != 0 {
-		m.Errorf("buckets from %d on are left, with a horizon of %d", merged.Extent().From, horizon)
+	if extent := merged.Extent(); extent != (segment.Window{}) && extent.From < horizon {
+		m.Errorf("buckets from %d on are left, with a horizon of %d", extent.From, horizon)
 	}
 	for i := range m.facts {
 		m.facts[i].isDated = m.facts[i].isDated && m.facts[i].bucket >= horizon
