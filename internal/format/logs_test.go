@@ -25,6 +25,7 @@ func TestAccessLogsWithMoreInFront(t *testing.T) {
 		{name: "no size, and none needed", job: "key: status", input: timed, want: "200 @2026-05-02 10:00:00"},
 		{name: "a time before the referer", job: "key: agent", input: strings.Replace(timed, "0.25 5", `5 0.25 "-" "curl"`, 1),
 			want: " @2026-05-02 10:00:00", refusal: "between its size and its referer", tooFew: true},
+		{name: "after a banner", job: "key: status", input: strings.Repeat("starting\n", 9) + strings.Repeat(timed, 10), want: "…rejected at 72: not an access log line"},
 		{name: "no size", job: "key: bytes", input: timed, want: "0.25 @2026-05-02 10:00:00", refusal: "not a size", tooFew: true},
 	})
 }

@@ -38,7 +38,7 @@ var Format = &parse.Format{
 	Sniff:     sniff,
 	Detect: func(s *parse.Sniffer) bool {
 		// Someone who gives numbers counts columns as awk does.
-		return s.NeedsHeader(lex.MaxColumns) && !s.WantsLines() && s.FirstLines(IsLine)
+		return s.NeedsHeader(lex.MaxColumns) && !s.WantsLines() && (s.FirstLines(IsLine) || followsBanner(s))
 	},
 	NewReader: func(l *parse.Layout) parse.Reader {
 		r := &reader{picks: l.Picks, trimsClients: l.TrimsClients}

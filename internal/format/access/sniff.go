@@ -89,6 +89,19 @@ func (p proof) try(s *parse.Sniffer) (example []byte, failed bool) {
 	return example, 2*failures > records
 }
 
+// followsBanner reports whether the job reads only an access log's fields, and most of the
+// sample's lines are such a log's. In a container's log, what the server says as it starts comes first.
+func followsBanner(s *parse.Sniffer) bool {
+	if !lex.ContainsAny(s.Data, `] "`) || slices.ContainsFunc(s.Plan.Fields, func(field string) bool { return lex.IndexOfName(fieldNames, field) < 0 }) {
+		return false
+	}
+	surplus := 0
+	for line := range s.Lines(0) {
+		surplus += 2*lex.One(IsLine(s.Text(line))) - 1
+	}
+	return surplus > 0
+}
+
 // IsLine reports whether a line has the shape of an access log's.
 func IsLine(line []byte) bool { return len(new(reader).readAlone(line).Starts) > 0 }
 

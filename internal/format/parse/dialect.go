@@ -26,6 +26,8 @@ type Dialect struct {
 	Comment     string `json:"comment,omitempty"`     // the mark of the comments above a table
 	IsEven      bool   `json:"even,omitempty"`        // rows are checked against Width
 	HasGaps     bool   `json:"gaps,omitempty"`        // it takes two spaces to separate columns
+	// Anchor is a column of numbers, at or after the job's last, that shows whether a wide row has moved them. It is 0 if there is none.
+	Anchor int `json:"anchor,omitempty"`
 	// Totals are a sheet's rows of totals and its footnotes, which are skipped.
 	Totals []Fingerprint `json:"totals,omitempty"`
 	// Floors are the sums of a table's first rows by column, or -1 for one with negative numbers, under the
@@ -76,6 +78,7 @@ func (d Dialect) Continues(earlier Dialect) bool {
 	if earlier.Width == 0 {
 		d.Width = 0
 		d.IsEven = false
+		d.Anchor = 0
 	}
 	if d.Subtotals != SubtotalsSkipped && earlier.Subtotals != SubtotalsSkipped {
 		d.Subtotals = earlier.Subtotals

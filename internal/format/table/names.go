@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -115,42 +116,55 @@ func (s *sniffer) alignNames(names []string, header row, rows []row) ([]string, 
 	return slices.Insert(names, 0, ""), nil
 }
 
-// findOtherHeaders looks in the sample for the header of a second file that was joined to the first.
-// It is left out if it has the job's columns in the same places. Otherwise the rows under it would be misread.
+// findOtherHeaders looks in the sample for the header of a second table. It is left out
+// if it has the job's columns in the same places. Otherwise the rows under it would be misread.
 func (s *sniffer) findOtherHeaders() error {
-	column := slices.IndexFunc(s.Columns, func(column int) bool { return 0 <= column && column < s.header.filled })
-	if s.header.filled < 2 || column < 0 || s.hasRowNames {
+	if s.header.filled < 2 || s.hasRowNames {
 		return nil
 	}
-	const tries = 16
-	name, at := s.cell(s.header, s.Columns[column]), int(s.Body)
-	for try := 0; try < tries && len(name) > 0; {
-		n := bytes.Index(s.Data[at:], name)
-		if n < 0 {
-			break
-		}
-		if at += n + len(name); quotingOf(&s.Dialect).fieldEnd(s.Data, at) == ordinary && s.Data[at] != '"' {
-			continue // it is the start of a longer value
-		}
-		try++
-		start := lex.AfterLast(s.Data[:at], s.Newline)
-		at = s.AfterLine(at)
-		rows := s.rowsOf(quotingOf(&s.Dialect), s.Data[:at], start)
-		if len(rows) != 1 || parse.IsAmong(s.Text(rows[0].line), s.Headings) || !s.isLikeHeader(rows[0]) {
+	for _, column := range s.Columns {
+		if column < 0 {
 			continue
 		}
-		for _, column := range s.Columns {
-			if column >= 0 && !bytes.EqualFold(s.cell(rows[0], column), s.cell(s.header, column)) {
-				return fmt.Errorf("line %d is a second header, with its columns in other places: give the files one by one, instead of joined",
-					1+bytes.Count(s.Data[:start], []byte{s.Newline}))
+		for r := range s.rowsWith(s.cell(s.header, column)) {
+			if parse.IsAmong(s.Text(r.line), s.Headings) || !s.isLikeHeader(r) {
+				continue
 			}
+			if slices.ContainsFunc(s.Columns, func(c int) bool { return c >= 0 && !bytes.EqualFold(s.cell(r, c), s.cell(s.header, c)) }) {
+				return fmt.Errorf("line %d is a second header, with other columns than the first: give each table as a file of its own",
+					1+bytes.Count(s.Data[:r.line.Start], []byte{s.Newline}))
+			}
+			s.AddHeading(r.line)
 		}
-		s.AddHeading(rows[0].line)
 	}
 	return nil
 }
 
-// isLikeHeader reports whether most of a row's cells are different names of the header, and none is a number.
+// rowsWith yields the first few of the sample's records that have a cell which ends in some text.
+func (s *sniffer) rowsWith(text []byte) iter.Seq[row] {
+	const few = 16
+	return func(yield func(row) bool) {
+		q := quotingOf(&s.Dialect)
+		for at, found := int(s.Body), 0; found < few && len(text) > 0; {
+			n := bytes.Index(s.Data[at:], text)
+			if n < 0 {
+				return
+			}
+			if at += n + len(text); q.fieldEnd(s.Data, at) == ordinary && s.Data[at] != q.quote {
+				continue
+			}
+			found++
+			start := lex.AfterLast(s.Data[:at], s.Newline)
+			at = s.AfterLine(at)
+			if rows := s.rowsOf(q, s.Data[:at], start); len(rows) == 1 && !yield(rows[0]) {
+				return
+			}
+		}
+	}
+}
+
+// isLikeHeader reports whether a row has no number, and most of its cells are different names of the header.
+// After a blank line, the name of one column of numbers is enough.
 func (s *sniffer) isLikeHeader(r row) bool {
 	unseen, known := s.names(s.header), 0
 	for column := range r.filled {
@@ -161,5 +175,17 @@ func (s *sniffer) isLikeHeader(r row) bool {
 			return false
 		}
 	}
-	return known >= 2 && 2*known > r.filled
+	above := s.Data[:lex.AfterLast(s.Data[:r.line.Start], s.Newline)]
+	isSetOff := len(above) > 0 && parse.IsBlank(above[lex.AfterLast(above[:len(above)-1], s.Newline):], s.Delimiter)
+	return known >= 2 && 2*known > r.filled || known == 1 && r.filled > 1 && isSetOff && s.namesAmount(r)
+}
+
+// namesAmount reports whether a row has the name of a field that the job reads as a number.
+func (s *sniffer) namesAmount(r row) bool {
+	for field, name := range s.Plan.Fields {
+		if s.Plan.IsNumeric(field) && lex.IndexOfName(s.names(r), name) >= 0 {
+			return true
+		}
+	}
+	return false
 }

@@ -23,7 +23,14 @@ func (s *sniffer) settleEvenness(rows []row) {
 	for _, r := range rows {
 		wide += lex.One(len(r.cells) > s.Width && !s.hasPunctuation(r, s.Width) && !s.hasSplitNumber(r))
 	}
-	s.IsEven = wide == 0 || 2*wide < len(rows)
+	if s.IsEven = wide == 0 || 2*wide < len(rows); !s.IsEven || len(s.Headings) == 0 || len(s.Columns) == 0 {
+		return
+	}
+	for column := slices.Max(s.Columns); 0 < column && column < s.Width && s.Anchor == 0; column++ {
+		if s.holdsQuantities(rows, column, nil) && (column+1 == s.Width || !s.holdsQuantities(rows, column+1, nil)) {
+			s.Anchor = column
+		}
+	}
 }
 
 // hasPunctuation reports whether a row has so many columns if its delimiters that a space follows are text.
@@ -54,6 +61,7 @@ func (s *sniffer) hasSplitNumber(r row) bool {
 type widthCheck struct {
 	// isStrict says that such a row is rejected unless it can be mended. Otherwise its surplus is passed over.
 	isStrict bool
+	anchor   int   // as in the dialect
 	ends     []int // of the row at hand
 }
 
@@ -64,7 +72,7 @@ func newWidthCheck(l *parse.Layout) *widthCheck {
 	if !l.IsEven || !hasHeader && !readsLater {
 		return nil
 	}
-	return &widthCheck{isStrict: hasHeader && readsLater}
+	return &widthCheck{isStrict: hasHeader && readsLater, anchor: l.Anchor}
 }
 
 // sift mends the wide rows, and returns those that are not rejected.
@@ -81,10 +89,25 @@ func (w *widthCheck) sift(b *parse.Batch, rows []parse.Span, s *splitter) []pars
 		if surplus := data[w.ends[s.width-1]:]; len(bytes.Trim(surplus, " "+string(s.delimiter)+string(s.quote))) == 0 {
 			return false
 		}
+		if w.isAnchored(&b.Text, row, s) {
+			return false
+		}
 		b.Reject(row, fmt.Sprintf("%d columns under a header of %d: put quotes around a field that has a %q in it, or count such rows as they are with --min-columns 1",
 			len(w.ends)+1, s.width, s.delimiter))
 		return true
 	})
+}
+
+// isAnchored reports whether a row's surplus surely comes after the job's columns: the anchor
+// has its number, and none stands where a delimiter too many would have moved it.
+func (w *widthCheck) isAnchored(t *parse.Text, row parse.Span, s *splitter) bool {
+	if w.anchor <= 0 || w.anchor >= s.width {
+		return false
+	}
+	cells := s.appendCells(nil, t, row)
+	cells = cells[w.anchor:][:1+len(cells)-s.width]
+	isNumber := func(cell parse.Span) bool { return isQuantity(bytes.TrimSpace(t.Bytes(cell))) }
+	return isNumber(cells[0]) && !slices.ContainsFunc(cells[1:], isNumber)
 }
 
 // mend looks for one kind of delimiter that accounts for all of a row's surplus: those
