@@ -30,7 +30,9 @@ var containers = []workload{
 	{name: "parquet", input: "hobbies.parquet", flags: flags("--job j --key Nationality"),
 		duckdb: "select Nationality k from 'FILE'", clickhouse: "select Nationality k from file('FILE')", polars: "pl.scan_parquet(file).select(k='Nationality')"},
 	{name: "parquet-sum", input: "hobbies.parquet", flags: flags("--job j --key Nationality,CountryCode --measure sum:ID --by count"), measures: []string{"sum(v)"},
-		duckdb: "select (Nationality,CountryCode) k, ID v from 'FILE'", clickhouse: "select (Nationality,CountryCode) k, ID v from file('FILE')"},
+		isCounted:  true, // the key is made after grouping, where that costs them nothing
+		duckdb:     "select (Nationality,CountryCode::text) k, count(*) n, sum(ID) v from 'FILE' group by Nationality, CountryCode",
+		clickhouse: "select (Nationality,toString(CountryCode)) k, count() n, sum(ID) v from file('FILE') group by Nationality, CountryCode"},
 	{name: "parquet-names", input: "hobbies.parquet", flags: flags("--job j --key Name"),
 		duckdb: "select Name k from 'FILE'", clickhouse: "select Name k from file('FILE')"},
 	{name: "xlsx", input: "hobbies.xlsx", flags: flags("--job j --key Nationality"),

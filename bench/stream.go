@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"log"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 )
 
 // raceStream counts a stream that has one line in each message, against a consumer that does nothing with them.
+// Dated lines with the subject in the key are the dearest usual case.
 func raceStream() {
 	server := filepath.Join(scratch, "nats-server")
 	check(exec.Command("go", "build", "-o", server, "github.com/nats-io/nats-server/v2").Run())
@@ -28,20 +30,15 @@ func raceStream() {
 
 	heading("one-line messages", "size", "messages", "Tally", "a bare consumer", "ratio")
 	for _, size := range []int{1e3, large()} {
-		for _, w := range []struct {
-			kind string
-			job  []string
-		}{{"chat", []string{"--job", "chat"}}, {"access", []string{"--job", "paths", "--format", "access", "--key", "@subject,path"}}} {
-			file := input(w.kind, size)
-			stream, count := fillStream(js, file)
-			counted := fastest(func() result { return replay(append(w.job, "--stream", "LINES", "--stream-nats", address)...) })
-			if w.kind == "chat" {
-				agree(file, 2, fromFile(w.job, file).lines, counted.lines)
-			}
-			bare := fastest(func() result { return consume(stream, count) })
-			row(w.kind, humanize.Bytes(uint64(size)), humanize.Comma(int64(count)), counted.String(), duration(bare.took), ratio(bare.took, counted.took))
-			check(js.DeleteStream(context.Background(), "LINES"))
-		}
+		file := input("access", size)
+		stream, count := fillStream(js, file)
+		counted := fastest(func() result {
+			return replay(flags("--job j --format access --key @subject,path --stream LINES --stream-nats " + address)...)
+		})
+		agree(file, 1, replay(append(flags("--job j --format access --key path"), file)...).lines, counted.lines)
+		bare := fastest(func() result { return consume(stream, count) })
+		row("access", humanize.Bytes(uint64(size)), humanize.Comma(int64(count)), counted.String(), duration(bare.took), fmt.Sprintf("%.2fx", bare.took.Seconds()/counted.took.Seconds()))
+		check(js.DeleteStream(context.Background(), "LINES"))
 	}
 }
 
