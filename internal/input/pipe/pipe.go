@@ -32,27 +32,28 @@ type pipe struct {
 	task  *ingest.Task
 }
 
-// open returns a pipe's bytes, its name, and what closes it.
-func open(stopping context.Context, options *ingest.Options, path string) (raw io.Reader, name string, done func(), err error) {
+// open returns a pipe's bytes and its name. They must be read, and not spliced onward, though that is a little
+// faster: a writer that uses vmsplice has only lent its pages, and fills them again once they have left its pipe.
+func open(stopping context.Context, options *ingest.Options, path string) (raw io.ReadCloser, name string, err error) {
 	if path == source.Stdin {
-		fast := newFastReader(options.Stdin)
-		return fast, "stdin", func() { _ = fast.Close() }, nil
+		widenPipe(options.Stdin)
+		return io.NopCloser(options.Stdin), "stdin", nil
 	}
 	file, err := unlessStopped(stopping, func() (*os.File, error) { return os.Open(path) }) // a FIFO waits for its writer
 	if err != nil {
-		return nil, path, nil, err
+		return nil, path, err
 	}
-	fast := newFastReader(file)
-	return fast, path, func() { _, _ = fast.Close(), file.Close() }, nil
+	widenPipe(file)
+	return file, path, nil
 }
 
 // Start reads the start of a pipe's text, or all of it if mustKeep says so of that start.
 func Start(ctx context.Context, options *ingest.Options, path string, mustKeep func(head []byte) bool) (*source.Input, error) {
-	raw, name, done, err := open(ctx, options, path)
+	raw, name, err := open(ctx, options, path)
 	if err != nil {
 		return nil, err
 	}
-	defer done()
+	defer raw.Close()
 	text, whole, err := keepContainer(name, source.NewPipe(raw, options.ReadAs.Encoding), mustKeep)
 	if text == nil {
 		return whole, err
@@ -86,10 +87,10 @@ func (f failing) Read([]byte) (int, error) { return 0, f.err }
 // Count counts a pipe to its end, or until the session stops.
 func Count(ctx context.Context, s *ingest.Session, path string) error {
 	p := &pipe{Session: s}
-	raw, name, done, err := open(s.Stopping, &s.Options, path)
+	raw, name, err := open(s.Stopping, &s.Options, path)
 	p.name = cmp.Or(s.Source, name)
 	if err == nil {
-		defer done()
+		defer raw.Close()
 		err = p.run(ctx, raw)
 	} else {
 		err = p.failed(err)

@@ -4,4 +4,4 @@ package pipe
 
 import "io"
 
-func newFastReader(input io.Reader) io.ReadCloser { return io.NopCloser(input) }
+func widenPipe(io.Reader) {}
