@@ -74,6 +74,14 @@ func TestDamagedLinesMatchAnObviousReader(t *testing.T) {
 		}
 		r.Begin(parse.Chunk{Data: b.Data}, nil)
 		r.Read(&b, lines)
+		const width = len("[02/May/2026:10:00:00 +0000")
+		fast, twin := make([]frame, len(lines)), make([]frame, len(lines))
+		for i := range lines {
+			n := frameUsual(fast, b.Data, r.Bitmap, lines[i:], width)
+			if !slices.Equal(fast[:n], twin[:portableFrameUsual(twin, b.Data, r.Bitmap, lines[i:], width)]) {
+				t.Fatalf("the twins frame the lines from %q on differently", b.Bytes(lines[i]))
+			}
+		}
 		for i, line := range lines {
 			var got []string
 			if row := slices.Index(b.Starts, line.Start); row >= 0 {

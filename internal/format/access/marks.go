@@ -77,14 +77,16 @@ func (m *marks) quotedAfter(t *parse.Text, data []byte, i int) (field parse.Span
 	return unescapeQuotes(t, parse.SpanOf(i+2, end)), end + 1
 }
 
-// endOfPlain returns the first offset from i on of a byte below '-', such as a space, a quote or a comma. It stops early within eight bytes of data's capacity.
-func endOfPlain(data []byte, i int) int {
+// lowByteIn returns the place of a word's first byte below '-', such as a space, a quote or a comma, or 8.
+func lowByteIn(word uint64) int {
 	const eachByte = 0x0101010101010101
-	for ; i+8 <= cap(data); i += 8 {
-		word := binary.LittleEndian.Uint64(data[i : i+8])
-		if below := (word - '-'*eachByte) &^ word & (0x80 * eachByte); below != 0 {
-			return i + bits.TrailingZeros64(below)>>3
-		}
+	return bits.TrailingZeros64((word-'-'*eachByte)&^word&(0x80*eachByte)) >> 3
+}
+
+// endOfPlain returns the offset of the first such byte from i on. It stops early within eight bytes of data's capacity.
+func endOfPlain(data []byte, i int) int {
+	for n := 8; n == 8 && i+8 <= cap(data); i += n {
+		n = lowByteIn(binary.LittleEndian.Uint64(data[i : i+8]))
 	}
 	return i
 }
