@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/zeebo/xxh3"
+
 	"tally/internal/lex"
 )
 
@@ -24,6 +26,46 @@ var valueMasks = func() (masks [inlineValue + 1]struct{ keep, set [4]uint64 }) {
 	}
 	return masks
 }()
+
+// load makes a probe of each value.
+func (t *Table) load(probes []probe, text *lex.Text, spans []lex.Span) {
+	// Values nearly always lie all in one of the two texts.
+	data, base := text.Data, 0
+	if int(spans[0].End) > len(data) {
+		data, base = text.Extra[:cap(text.Extra)], len(data)
+	}
+	for done := 0; done < len(spans); done++ {
+		if spans[done].End-spans[done].Start <= inlineValue {
+			done += loadShort(probes[done:], t.index, data, base, spans[done:])
+			if done == len(spans) {
+				return
+			}
+		}
+		if value := text.Bytes(spans[done]); len(value) > inlineValue {
+			probes[done].setLong(xxh3.HashSeed(value, seeds[0]))
+		} else {
+			var padded [cellSize]byte
+			loadShort(probes[done:], t.index, padded[:], 0, []lex.Span{{End: uint32(copy(padded[:], value))}})
+		}
+	}
+}
+
+// loadCells makes a probe of each of a group of cells.
+func (t *Table) loadCells(cells []cell) []probe {
+	probes := t.probes[:len(cells)]
+	hashCells(probes, t.index, cells)
+	for i := range cells {
+		if c := &cells[i]; c.words[2] >= longValue {
+			probes[i].setLong(c.words[0])
+		}
+	}
+	return probes
+}
+
+func (p *probe) setLong(hash uint64) {
+	p.words[0], p.words[1], p.words[2] = hash, 0, longValue
+	p.hash = uint32(hash)
+}
 
 // portableLoadShort makes a probe of each value until one is long, or too near the
 // end of data to be read as a whole cell. Data starts at offset base.

@@ -19,4 +19,5 @@ func guess(ids []uint32, probes []probe, index []uint32, _ []cell) { portableGue
 
 func hashCells(probes []probe, _ []uint32, cells []cell) { portableHashCells(probes, cells) }
 
+// findKnown leaves all values to insert, since it would be no quicker in Go.
 func findKnown(_, _ []uint32, _ []cell, _ *lex.Text, _ []lex.Span) int { return 0 }

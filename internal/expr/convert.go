@@ -2,8 +2,8 @@ package expr
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
+	"math"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -107,12 +107,22 @@ func readTruth(text []byte) (truth, isTruth bool) {
 func (ev *Evaluator) readLoop(n *node, arg step) loop {
 	r := ev.newReader(n.args[0])
 	r.orClock = n.orClock
+	var picked []lex.Span
+	var wholes []float64
 	var others []uint32
 	return func(out *Column, rows []uint32) {
 		in := arg(rows)
 		numbers, known, spans := out.Numbers, out.Known, in.Spans
-		if n.kind == Number {
-			others = readDigits(others, out, rows, spans, ev.text.Data)
+		if n.kind == Number { // most are only a few digits
+			wholes = scan.Wholes(wholes, ev.text.Data, ev.spansOf(in, rows, &picked))
+			others = others[:0]
+			for i, row := range rows {
+				if math.IsNaN(wholes[i]) {
+					others = append(others, row)
+				} else {
+					numbers[row], known[row] = decimal.Int(int64(wholes[i])), true
+				}
+			}
 			rows = others
 		}
 		hasStamps := n.kind == Time && len(in.Stamps) > 0
@@ -124,23 +134,4 @@ func (ev *Evaluator) readLoop(n *node, arg step) loop {
 			}
 		}
 	}
-}
-
-// readDigits reads the rows that are only a few digits, as most are. It returns the others, in the memory of dst.
-func readDigits(dst []uint32, out *Column, rows []uint32, spans []lex.Span, data []byte) []uint32 {
-	const word = 8
-	dst = scan.Resize(dst, len(rows))
-	numbers, known, others := out.Numbers, out.Known, 0
-	for _, row := range rows {
-		start, length := int(spans[row].Start), int(spans[row].End-spans[row].Start)
-		if start+word <= len(data) {
-			if whole, isWhole := scan.DigitsIn(binary.LittleEndian.Uint64(data[start:start+word]), length); isWhole {
-				numbers[row], known[row] = decimal.Int(whole), true
-				continue
-			}
-		}
-		dst[others] = row
-		others++
-	}
-	return dst[:others]
 }

@@ -107,13 +107,12 @@ func (ev *Evaluator) written(n *node) string { return printable(ev.expr.text[n.s
 
 func (ev *Evaluator) bytes(c *Column, row uint32) []byte { return ev.text.Bytes(c.Spans[row]) }
 
-// spansOf returns some rows of a field, one after another. Unless they are all, they are in the memory of buffer.
-func (ev *Evaluator) spansOf(field int, rows []uint32, buffer *[]lex.Span) []lex.Span {
-	spans := ev.columns[field].Spans
+// spansOf returns some rows of a column of Text, one after another. Unless they are all, they are in the memory of buffer.
+func (ev *Evaluator) spansOf(c *Column, rows []uint32, buffer *[]lex.Span) []lex.Span {
 	if len(rows) == ev.size {
-		return spans[:ev.size]
+		return c.Spans[:ev.size]
 	}
-	*buffer = scan.Pick(*buffer, spans, rows)
+	*buffer = scan.Pick(*buffer, c.Spans, rows)
 	return *buffer
 }
 

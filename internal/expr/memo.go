@@ -153,7 +153,7 @@ func (m *memo) empty() {
 func (m *memo) learn(rows []uint32) (ids []uint32) {
 	m.lookups += len(rows)
 	known := m.texts.Len()
-	ids = m.texts.Add(m.ev.text, m.ev.spansOf(m.field, rows, &m.spans))
+	ids = m.texts.Add(m.ev.text, m.ev.spansOf(&m.ev.columns[m.field], rows, &m.spans))
 	if m.texts.Len() > known {
 		m.freshRows = firstRows(scan.Resize(m.freshRows, m.texts.Len()-known), rows, ids, uint32(known+1))
 		m.fresh = m.fresh[:0]

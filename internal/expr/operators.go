@@ -10,9 +10,9 @@ import (
 
 func (ev *Evaluator) constantLoop(n *node) loop {
 	if n.kind == Text {
-		return func(out *Column, _ []uint32) {
+		return func(out *Column, rows []uint32) {
 			span := ev.add(n.text)
-			for row := range out.Spans {
+			for _, row := range rows {
 				out.Spans[row] = span
 			}
 		}

@@ -54,7 +54,7 @@ func (ev *Evaluator) wholeStep(n *node) wholeStep {
 	case n.op == opConvert && n.args[0].op == opField && n.args[0].kind == Text:
 		var picked []lex.Span
 		return func(rows []uint32) []float64 {
-			out = scan.Wholes(out, ev.text.Data, ev.spansOf(n.args[0].field, rows, &picked))
+			out = scan.Wholes(out, ev.text.Data, ev.spansOf(&ev.columns[n.args[0].field], rows, &picked))
 			return out
 		}
 	case n.op == opArithmetic && n.sign != '/':

@@ -1,5 +1,7 @@
 package lex
 
+import "bytes"
+
 // A Span is the bytes [Start, End) of a Text. An absent field is an empty Span.
 type Span struct{ Start, End uint32 }
 
@@ -30,4 +32,14 @@ func (t *Text) Since(length int) Span {
 		return Span{}
 	}
 	return Span{uint32(len(t.Data) + length), uint32(len(t.Data) + len(t.Extra))}
+}
+
+// Trimmed returns the span of text, which starts at offset base, without the white space around it.
+func Trimmed(text []byte, base uint32) Span {
+	inner := bytes.TrimSpace(text)
+	if len(inner) == 0 {
+		return Span{}
+	}
+	start := base + uint32(cap(text)-cap(inner))
+	return Span{Start: start, End: start + uint32(len(inner))}
 }

@@ -1,5 +1,6 @@
-// Package scan finds bytes of a set, 64 at a time. Its kernels exist in
-// vector assembly and as portable twins; the purego build tag forces the latter.
+// Package scan holds the innermost loops over bytes and memory: finding the bytes of a set 64 at a time,
+// checksums, digits, prefetching and huge pages. Its kernels exist in vector assembly and as portable twins.
+// The purego build tag forces the latter.
 package scan
 
 import (

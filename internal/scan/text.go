@@ -54,7 +54,7 @@ func DigitsIn(word uint64, length int) (value int64, ok bool) {
 type span = struct{ Start, End uint32 }
 
 // Wholes returns the number in each span of data that is one to eight digits, and NaN for the
-// others. So is any that starts within eight bytes of the end. It reuses dst.
+// others and for any that starts within eight bytes of the end. It reuses dst.
 func Wholes[Span ~span](dst []float64, data []byte, spans []Span) []float64 {
 	dst = Resize(dst, len(spans))
 	wholes(dst, data, unsafe.Slice((*span)(unsafe.Pointer(unsafe.SliceData(spans))), len(spans)))

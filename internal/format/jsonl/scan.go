@@ -50,9 +50,7 @@ func newReaderOf(paths []string, lastKey int) *jsonReader {
 }
 
 func (r *jsonReader) Begin(chunk parse.Chunk, _ *parse.LineFinder) {
-	r.stops = stringStops.Bitmap(r.stops, chunk.Data)
-	r.stops = append(r.stops, 0)
-	r.stops.Set(len(chunk.Data))
+	r.stops = stringStops.Stops(r.stops, chunk.Data)
 	r.shape.slots = r.shape.slots[:0]
 }
 
