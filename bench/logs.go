@@ -80,10 +80,10 @@ func raceLogs() {
 	race("log", chosen(logs), workload.file)
 }
 
-// raceWeb runs the built-in job web against GoAccess, on a twentieth of the usual size. The two report different things, and must agree on the requests.
+// raceWeb runs the built-in job web against GoAccess, on a fifth of the usual size. The two report different things, and must agree on the requests.
 func raceWeb() {
 	heading("input", "Tally, --job web", "GoAccess", "ratio")
-	for _, size := range []int{1000, large() / 20} {
+	for _, size := range []int{1000, large() / 5} {
 		file := warm(input("access", size))
 		ours := fastest(func() result { return replay("--job", "web", file) })
 		cells := []string{fmt.Sprintf("%g MB", float64(size)/1e6), ours.String(), "not installed", ""}
