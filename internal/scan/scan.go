@@ -62,7 +62,14 @@ const positionSlack = 16
 // reserves room for all bits, so callers work in windows of some KiB.
 func Positions(dst []uint32, masks []uint64, base uint32) []uint32 {
 	start := len(dst)
-	dst = slices.Grow(dst, 64*len(masks)+positionSlack)
+	room := 64 * len(masks)
+	if len(masks) < 64 && cap(dst)-start < room { // a small text is not worth so much new memory
+		room = 64 // a kernel may store a whole word's positions
+		for _, mask := range masks {
+			room += bits.OnesCount64(mask)
+		}
+	}
+	dst = slices.Grow(dst, room+positionSlack)
 	return dst[:start+positions(dst[start:cap(dst)], masks, base)]
 }
 
