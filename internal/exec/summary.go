@@ -71,7 +71,9 @@ func (t Totals) Revise(ctx context.Context, gained, lost []*segment.Segment) (*S
 	if t.Summary == nil || len(changed.Segments) == 0 {
 		return t.Summary, nil
 	}
-	switch lookups, all := rowsIn(changed.Segments), rowsIn(t.Segments); {
+	// A key is looked for in every segment, and one lookup stands for four of them.
+	lookups, all := rowsIn(changed.Segments)*int(max(len(t.Segments)/4, 1)), rowsIn(t.Segments)
+	switch {
 	case t.Summary.Keys == 0 || lookups > few && lookupCost*lookups > all:
 		return nil, nil
 	case lookupCost*lookups > all:
