@@ -27,6 +27,9 @@ var ErrCutShort = lex.CutShort("the JSON document is cut short")
 // the objects and arrays that it is asked to enter. Of a value that it returns or
 // skips it only finds the end, by the brackets that lie outside strings.
 //
+// Package jsontext would check every byte, which the records' parser does again. That alone
+// takes longer than all of counting a document does with this scanner.
+//
 // The window always starts outside a string, so each is indexed on its own.
 type Scanner struct {
 	source io.Reader
