@@ -1,7 +1,9 @@
 package exec
 
 import (
+	"cmp"
 	"context"
+	"runtime"
 	"sync"
 
 	"tally/internal/budget"
@@ -55,8 +57,32 @@ func rankThenFind(ctx context.Context, lease *budget.Lease, view segment.View, r
 	for i, row := range rows {
 		keys[i] = row.Key
 	}
-	found, err := view.Find(ctx, keys)
+	found, err := findOnAllCores(ctx, view, keys)
 	return found, census, err
+}
+
+// findOnAllCores gives each core a part of the view's window, since the best keys may have most of its entries.
+func findOnAllCores(ctx context.Context, view segment.View, keys [][]byte) ([]segment.Record, error) {
+	extent := segment.Extent(view.Segments)
+	from, to := max(view.Window.From, extent.From), min(view.Window.To, extent.To)
+	parts := make([][]segment.Record, max(1, min(int64(runtime.GOMAXPROCS(0)), to-from)))
+	edge := func(i int) int64 { return from + (to-from)*int64(i)/int64(len(parts)) }
+	err := onAllCores(ctx, len(parts), func(ctx context.Context, i int) (err error) {
+		part := view
+		part.Window = &segment.Window{From: edge(i), To: edge(i + 1)}
+		parts[i], err = part.Find(ctx, keys)
+		return err
+	})
+	found, states := make([]segment.Record, len(keys)), measure.NewColumns(view.Measures)
+	for i := 0; i < len(keys) && err == nil; i++ {
+		states.Single()
+		for _, part := range parts {
+			found[i].Count += part[i].Count
+			err = cmp.Or(err, states.Merge(0, part[i].State))
+		}
+		found[i].Key, found[i].State = keys[i], states.Append(nil, 0)
+	}
+	return found, err
 }
 
 func records(rows []*rank.Row) []segment.Record {
