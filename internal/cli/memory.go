@@ -59,7 +59,10 @@ func (p *pacer) run() {
 		}
 		now := readHeap()
 		rate := float64(now.garbage-before.garbage) / now.at.Sub(before.at).Seconds()
-		starts, goesOn := rate >= churnRate && now.live < churnHeap/2, p.fixed > 0 && rate >= churnRate/4
+		// A heap that grows is taking in a large commit. That is soon over, and touching the huge pages would stall other jobs' answers.
+		isGrowing := now.live-before.live > (now.garbage-before.garbage)/16
+		starts := rate >= churnRate && now.live < churnHeap/2 && !isGrowing
+		goesOn := p.fixed > 0 && rate >= churnRate/4
 		if p.hasRoom() && (starts || goesOn) {
 			p.fix(2 * now.live)
 			continue
