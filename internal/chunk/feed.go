@@ -9,17 +9,17 @@ import (
 	"tally/internal/ledger"
 )
 
-// An Ending says what becomes of the last bytes of a text, which no boundary ends.
+// An Ending says what to do with the bytes after a text's last record boundary, which may be an unfinished record.
 type Ending uint8
 
-// The endings. What they count is the source's tail, and so provisional.
+// The endings. What they count becomes the source's tail: it counts for now, and is replaced if the text grows.
 const (
-	CountRest  Ending = iota
-	CountLines        // but wait for a line's end
-	HoldRest
+	CountRest  Ending = iota // count them all
+	CountLines               // count the whole lines among them
+	HoldRest                 // count none until more text comes
 )
 
-// A Feed is one job's way through a text: the gaps that it has still to cut.
+// A Feed cuts a text into chunks for one job. It holds the gaps that the job has yet to count.
 type Feed struct {
 	// Chunk holds what all of the feed's chunks have in common.
 	Chunk  codec.Chunk
@@ -40,7 +40,8 @@ type Feed struct {
 	need int // how long the open record must be before another try at cutting pays
 }
 
-// A context in the ledger is the format's, and below it this bit: the offset is within a record that is too long.
+// The ledger stores the format's context shifted left by one bit.
+// The lowest bit says that the offset is within a record that is too long.
 const withinLongRecord = 1
 
 // A Piece is a chunk to map, or a range that holds no record to count.

@@ -6,8 +6,8 @@ import (
 	"tally/internal/format/parse"
 )
 
-// A stride covers the whole records [start, end) within a block. Finding a context
-// takes a pass over every line, which is thus made before the block's turn.
+// A stride covers the whole records [start, end) within a block. Finding the format's context takes a
+// pass over every line. A worker makes that pass before its turn to cut, so that others do not wait for it.
 type stride struct {
 	parse.Stride
 	cutter     *parse.Cutter

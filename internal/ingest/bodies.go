@@ -85,7 +85,8 @@ func (s *Session) deliverBodies(ctx context.Context, t *pushTarget, bodies []*Bo
 		err = s.sendBodies(ctx, t, open)
 		// The next attempt makes anew what is gone, unless that is a recount's generation.
 		if errors.Is(err, ErrDropped) && !t.IsStaged {
-			t.target, t.source, err = &target{given: t.given}, 0, nil
+			t.target, t.source = &target{given: t.given}, 0
+			err = nil
 		} else if errors.Is(err, errRecounted) || errors.Is(err, errForgotten) {
 			t.source, err = 0, nil
 		}
@@ -101,7 +102,7 @@ func (s *Session) deliverBodies(ctx context.Context, t *pushTarget, bodies []*Bo
 	}
 }
 
-// ExpireBodies lets old keys and buckets go, though no body comes. What fails is tried again next time.
+// ExpireBodies expires old idempotency keys and time buckets while no body comes. What fails is tried again next time.
 func (s *Session) ExpireBodies(ctx context.Context) {
 	s.sender.chooseRoute(ctx)
 	_ = s.bus.Log.Commit(ctx, &codec.Commit{Clock: time.Now().Unix()}, nil)
@@ -142,14 +143,16 @@ func (s *Session) sendBodies(ctx context.Context, t *pushTarget, batch []*Body) 
 	var size int64
 	var next atomic.Int64
 	for _, one := range batch {
-		if size += int64(len(one.Text)); s.sender.route == Queue { // where even a short body waits out a round trip
+		size += int64(len(one.Text))
+		if s.sender.route == Queue { // where even a short body waits out a round trip
 			size += queueBlock / 4
 		}
 	}
 	err = s.sender.each(ctx, size, func(ctx context.Context, w *worker) error {
 		for i := next.Add(1) - 1; i < int64(len(batch)); i = next.Add(1) - 1 {
 			one := batch[i]
-			if one.prepare(t, s.ReadAs); one.Err != nil || len(one.piece.Data) == 0 {
+			one.prepare(t, s.ReadAs)
+			if one.Err != nil || len(one.piece.Data) == 0 {
 				continue
 			}
 			if refusal, err := t.claimUnits(ctx, s.bus, one.units); err != nil {
@@ -171,8 +174,8 @@ func (s *Session) sendBodies(ctx context.Context, t *pushTarget, batch []*Body) 
 	return s.confirmBodies(ctx, t, batch)
 }
 
-// confirmBodies waits until every partition is durable. Only then is a refusal
-// settled too, since it may be by a job that has been replaced.
+// confirmBodies waits until every partition is durable. Only then does a refusal stand,
+// since the job that refused the body may have been replaced meanwhile.
 func (s *Session) confirmBodies(ctx context.Context, t *pushTarget, batch []*Body) error {
 	read := t.sourcesRead([]ledger.ID{t.source})
 	for _, one := range batch {
@@ -201,7 +204,8 @@ func (s *Session) confirmBodies(ctx context.Context, t *pushTarget, batch []*Bod
 		case first.Size != int64(len(one.piece.Data)) || first.CRC != ledger.Checksum(one.piece.Data):
 			one.Err, one.isSettled = ErrKeyReused, true
 		default:
-			if one.Receipt.Receipt = first.Receipt; first.Receipt.Read() == 0 {
+			one.Receipt.Receipt = first.Receipt
+			if first.Receipt.Read() == 0 {
 				one.Receipt.Notes = append(one.Receipt.Notes, noRecords)
 			}
 			one.isSettled = true

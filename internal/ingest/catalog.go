@@ -12,10 +12,10 @@ import (
 	"tally/internal/ledger"
 )
 
-// errOvertaken is a survey that another run has made stale.
+// errOvertaken says that another run changed the job's sources during a survey, which must then start again.
 var errOvertaken = errors.New("another run changed the job's sources")
 
-// A catalog is those of a job's sources that a survey has looked up. No run loads them all.
+// A catalog caches the sources of one job that a survey has looked up, so that a run need not load them all.
 type catalog struct {
 	ctx    context.Context
 	bus    *bus.Bus

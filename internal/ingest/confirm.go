@@ -11,7 +11,7 @@ import (
 	"tally/internal/ledger"
 )
 
-// refresh reads the tasks' sources again. It reports whether any gained, or the log is a new one.
+// refresh reads the tasks' sources again. It reports whether more of any has been counted, or the log has been replaced.
 func (s *Session) refresh(ctx context.Context, tasks []*Task) (progressed bool, err error) {
 	for _, target := range s.targets {
 		read := target.sourcesRead(nil)

@@ -10,8 +10,8 @@ import (
 	"tally/internal/source"
 )
 
-// patience is how long a follower holds back whole lines, such as those after an open quote.
-const patience = 5 * time.Second
+// longestHold is how long a follower holds back whole lines, such as those after an open quote.
+const longestHold = 5 * time.Second
 
 // ending says what becomes of the last bytes of a task, which may be an unfinished record.
 func (s *Session) ending(t *Task, l *lane) chunk.Ending {
@@ -23,7 +23,7 @@ func (s *Session) ending(t *Task, l *lane) chunk.Ending {
 		return chunk.CountLines
 	case !s.Follow && !t.Input.IsPiped(): // a recount of a log that another run follows
 		return chunk.CountLines
-	case l.target.plan.Format == "chat" || l.target.plan.Multiline != "" || isHeld && time.Since(since) > patience: // a message may have no further line
+	case l.target.plan.Format == "chat" || l.target.plan.Multiline != "" || isHeld && time.Since(since) > longestHold: // a message may have no further line
 		return chunk.CountLines
 	}
 	return chunk.HoldRest
@@ -60,7 +60,7 @@ func (s *Session) Count(ctx context.Context, tasks []*Task) error {
 	return s.CloseSources(ctx, tasks)
 }
 
-// CountFindings counts the tasks of a survey that will have no other, and refuses the inputs that cannot be counted.
+// CountFindings counts the tasks of a run's only survey, and refuses the inputs that cannot be counted.
 func (s *Session) CountFindings(ctx context.Context, findings *Findings) error {
 	for _, passed := range findings.Passed {
 		if passed.Err != nil {
@@ -79,7 +79,7 @@ func (s *Session) CountFindings(ctx context.Context, findings *Findings) error {
 }
 
 // Deliver sends what the ledger lacks of the tasks until it lacks nothing. A
-// task that fails does not stop the others. It lets go of what was offered to them.
+// task that fails does not stop the others. Afterwards the tasks no longer hold the content from Task.Offer.
 func (s *Session) Deliver(ctx context.Context, all []*Task) error {
 	defer func() {
 		for _, t := range all {
@@ -120,19 +120,19 @@ func (s *Session) deliverBatch(ctx context.Context, tasks []*Task) error {
 // MapsHere reports whether lines take the local route, which DeliverOnce needs.
 func (s *Session) MapsHere() bool { return s.sender.route == Local }
 
-// DeliverOnce delivers a task's text, to wherever that ends, from content that lets go of what has been read.
-// What the mappers made of it is kept instead, and sent again if need be.
+// DeliverOnce delivers a task's text to its end, from content that can be read only once.
+// The mappers' commits are kept in place of the text until they are durable, and sent again if need be.
 func (s *Session) DeliverOnce(ctx context.Context, t *Task, content source.Content) error {
-	s.sender.isFleeting = true
-	defer func() { s.sender.isFleeting = false }()
+	s.sender.isReadOnce = true
+	defer func() { s.sender.isReadOnce = false }()
 	t.Offer(content, chunk.Endless, false)
 	return s.Deliver(ctx, []*Task{t})
 }
 
 var errNotCounted = errors.New("what is sent is not being counted: look at the mappers' logs, and check that they are this version of Tally")
 
-// reconcile is the retry of every delivery. An attempt sends what the ledger lacks and
-// reads the ledger again. Anything may be lost on the way, so only a row of attempts that gain nothing is a failure.
+// reconcile is the retry loop of every delivery. An attempt sends what the ledger lacks, and then reads the ledger again.
+// Any message may be lost on the way, so it gives up only after several attempts in a row have made no progress.
 func reconcile(attempt func() (isDone, hasProgressed bool, err error)) error {
 	const mostFruitless = 8
 	for fruitless := 0; fruitless < mostFruitless; {

@@ -21,7 +21,7 @@ type draft struct {
 	found *identity.Verdict
 	// Source is the one that the input holds, as the ledger has it, or nil.
 	Source *ledger.Source
-	// isContinued says that the source is known without a name, and so stays where it was last seen.
+	// isContinued says that the source is known from an earlier task and not by its path, so its stored names stay.
 	isContinued bool
 	alias       string // what --source calls it
 	// former is the source as another generation has it, if a recount reads it again.
@@ -66,7 +66,7 @@ func (v *survey) describeAll(c *catalog, drafts []*draft) error {
 		drafts[i].newID = id
 	}
 	parallel.For(len(drafts), func(i int) { v.describe(t, drafts[i]) })
-	v.liftUnseen(t, drafts)
+	v.retryUnseen(t, drafts)
 	for _, d := range drafts {
 		if errors.Is(d.err, source.ErrChanged) {
 			return &source.Failure{Name: d.Input.Name, Err: d.err}
@@ -104,7 +104,7 @@ func (v *survey) describe(t *target, d *draft) {
 		if d.err == nil && d.dialect == nil {
 			d.dialect, d.err = v.dialectOf(t, d.reading.Dialect)
 		}
-		// A replay takes a new source out again if it finds it damaged. Any other must prove whole before it gains anything.
+		// A replay forgets a new source that turns out damaged. Any other source is checked to its end before more of it counts.
 		if d.err == nil && !isUnchanged && d.IsAllOrNothing() && (v.Follow || d.Source != nil && d.Source.Length > 0) {
 			d.err = d.Measure()
 		}
@@ -160,7 +160,8 @@ func (v *survey) settleExtent(d *draft) {
 	}
 }
 
-// keepStamp takes back a new stamp that is all the news: a live file's is not worth a commit for each line.
+// keepStamp keeps the stored stamp if nothing else in the description has changed.
+// A live file gets a new stamp with every line, which is not worth a commit.
 func (d *draft) keepStamp() {
 	same := d.Description
 	same.Stamp = d.Source.Stamp

@@ -36,7 +36,7 @@ func (v *survey) identify(c *catalog, p *prober, named []*identity.File, deleted
 	if isNamed {
 		drafts[0].alias = v.Source
 	}
-	return append(drafts, p.misfits...), p.changed()
+	return append(drafts, p.otherKinds...), p.changed()
 }
 
 // identifyPiped is identify for the texts of a pipe, which are new sources unless --source names one.
@@ -51,7 +51,7 @@ func (v *survey) identifyPiped(c *catalog, p *prober, inputs []*source.Input) (d
 	for _, file := range files {
 		drafts = append(drafts, newDraft(&identity.Verdict{File: file}))
 	}
-	return append(drafts, p.misfits...), nil
+	return append(drafts, p.otherKinds...), nil
 }
 
 // continueTask is identify for an input that is known to be the text of an earlier task.
@@ -70,10 +70,11 @@ func (v *survey) continueTask(c *catalog, earlier *Task, in *source.Input) ([]*d
 	return []*draft{d}, nil
 }
 
-// errLedgerIsAhead is a look at a file that another run has seen more of.
+// errLedgerIsAhead says that a file grew after this run probed it, and that another run has counted the new part.
 var errLedgerIsAhead = errors.New("the ledger is ahead of the look")
 
-// isAhead reports whether some sources, which were looked up after some texts were probed, know a later state of one.
+// isAhead reports whether the ledger has more of a file than there was when it was probed, because it has grown since.
+// The sources must have been looked up after the texts were probed.
 func isAhead(sources []ledger.Source, texts []*text) bool {
 	longest := make(map[uint64]int64, len(sources)) // by inode
 	for i := range sources {
@@ -89,9 +90,9 @@ func isAhead(sources []ledger.Source, texts []*text) bool {
 	})
 }
 
-// mustRest returns the test of whether a file must not have grown during a look. A copy
-// that is still being written may yet hold a source that the verdicts have not found whole.
-func mustRest(drafts []*draft) func(*source.Input) bool {
+// mustNotGrow returns a test for the files whose growth during a survey makes that survey invalid. They are rotated
+// copies that may still be being written: once whole, one may hold a source that the survey took to be lost.
+func mustNotGrow(drafts []*draft) func(*source.Input) bool {
 	inDoubt, isOwn := map[string]bool{}, map[*source.Input]bool{}
 	for _, d := range drafts {
 		if d.found.Displaced != nil || d.found.Copy.End > 0 || d.found.Outcome == identity.IsRefused {

@@ -92,7 +92,7 @@ type Session struct {
 	report      Report
 	host        string
 	look        *source.Look // the last survey's
-	log         ledger.ID    // the one that last confirmed something
+	log         ledger.ID    // the NATS log that the last read of the ledger came from
 
 	// Stopping ends when a follower is to read no more.
 	Stopping context.Context
@@ -131,7 +131,7 @@ func (s *Session) addTarget(t *target) {
 	s.report.Jobs = append(s.report.Jobs, t.report)
 }
 
-// Run has feed count inputs in a session. When it returns no error, all that the report tells of is
+// Run starts a session, and calls feed to count inputs in it. When it returns no error, everything in the report is
 // durable. Under Follow, the end of ctx only ends Session.Stopping, and feed has some seconds to finish.
 func Run(ctx context.Context, b *bus.Bus, options Options, feed func(context.Context, *Session) error) (*Report, error) {
 	s := newSession(ctx, b, options)
@@ -172,7 +172,7 @@ func Run(ctx context.Context, b *bus.Bus, options Options, feed func(context.Con
 	}
 	defer leave()
 	s.sender.chooseRoute(ctx)
-	if err := s.checkJobs(ctx); err != nil { // a wrong job is told before a wrong file
+	if err := s.checkJobs(ctx); err != nil { // a mistake in a job is reported before one in a file
 		return nil, err
 	}
 	if err := feed(ctx, s); err != nil {

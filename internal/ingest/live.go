@@ -19,15 +19,15 @@ func (s *Session) GoLive(ctx context.Context) error {
 	if err := s.KeepUp(ctx); err != nil {
 		return err
 	}
-	if err := s.signJobs(ctx); err != nil {
+	if err := s.registerFollower(ctx); err != nil {
 		return err
 	}
 	s.CaughtUp()
 	return nil
 }
 
-// signJobs stores this process as the jobs' follower, so that `query status` can tell when it has ended.
-func (s *Session) signJobs(ctx context.Context) error {
+// registerFollower stores this process as the jobs' follower, so that `query status` can tell when it has ended.
+func (s *Session) registerFollower(ctx context.Context) error {
 	commit := &codec.Commit{}
 	for _, t := range s.targets {
 		commit.Updates = append(commit.Updates, codec.Update{Job: t.ID, Follower: codec.Process{Host: s.host, PID: os.Getpid()}})
@@ -39,7 +39,7 @@ func (s *Session) signJobs(ctx context.Context) error {
 // IsLive reports whether GoLive has been called.
 func (s *Session) IsLive() bool { return s.isLive }
 
-// Poll is what a follower does now and then, though no line comes. It fails if a job has changed: see Regroup.
+// Poll is what a follower does now and then, though no line comes. It fails if a job has changed: see AdoptJobChanges.
 func (s *Session) Poll(ctx context.Context) error {
 	s.sender.chooseRoute(ctx)
 	if err := s.loadJobs(ctx); err != nil {
@@ -48,9 +48,9 @@ func (s *Session) Poll(ctx context.Context) error {
 	return s.KeepUp(ctx)
 }
 
-// Rest gives back the memory that counting has used.
-func (s *Session) Rest() {
-	s.sender.rest()
+// FreeMemory gives back the memory that counting has used.
+func (s *Session) FreeMemory() {
+	s.sender.freeMemory()
 	s.look = nil
 }
 

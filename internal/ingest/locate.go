@@ -52,7 +52,7 @@ func (v *survey) locate(ctx context.Context, stored *codec.Answer, wanted []*led
 	for _, passed := range finder.Passed {
 		found.unreadable[passed.Name] = passed.Err
 	}
-	return found, cmp.Or(p.changed(), v.look.Check(mustRest(all)))
+	return found, cmp.Or(p.changed(), v.look.Check(mustNotGrow(all)))
 }
 
 // candidates returns the files at the names of some sources, and then the others of their
@@ -71,7 +71,7 @@ func (p *prober) candidates(sources []*ledger.Source) (files []source.File) {
 		}
 		file.Part = at.part
 		files = append(files, file)
-		reading, _ := source.ParseReading(s.Reading) // told when the source is described
+		reading, _ := source.ParseReading(s.Reading) // an error is reported when the source is described
 		if name := filepath.Join(at.path, at.part); p.stored[name] == (source.Options{}) {
 			p.stored[name] = reading.Options
 		}

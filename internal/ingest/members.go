@@ -12,29 +12,29 @@ import (
 	"tally/internal/lex"
 )
 
-// passOverOthers drops the drafts on those members of an archive that are not of the job's kind,
+// skipOtherKinds drops the drafts on those members of an archive that are not of the job's kind,
 // and says so in one note. An archive in which all members are such is refused for the first.
-func passOverOthers(t *target, drafts []*draft) []*draft {
+func skipOtherKinds(t *target, drafts []*draft) []*draft {
 	others, hasRead := map[string][]*draft{}, map[string]bool{}
-	var bundles []string
+	var archives []string
 	for _, d := range drafts {
-		switch bundle := bundleOf(d); {
-		case bundle == "":
+		switch archive := archiveOf(d); {
+		case archive == "":
 		case d.Source != nil || !errors.Is(d.err, parse.ErrOtherKind):
-			hasRead[bundle] = true
+			hasRead[archive] = true
 		default:
-			if others[bundle] == nil {
-				bundles = append(bundles, bundle)
+			if others[archive] == nil {
+				archives = append(archives, archive)
 			}
-			others[bundle] = append(others[bundle], d)
+			others[archive] = append(others[archive], d)
 		}
 	}
 	isDropped := map[*draft]bool{}
-	for _, bundle := range bundles {
-		passed := others[bundle]
+	for _, archive := range archives {
+		passed := others[archive]
 		switch {
-		case hasRead[bundle]:
-			t.report.note(bundle, passedOver(bundle, passed))
+		case hasRead[archive]:
+			t.report.note(archive, passedOver(archive, passed))
 		case passed[0].Archive() == "":
 			continue
 		default:
@@ -49,8 +49,8 @@ func passOverOthers(t *target, drafts []*draft) []*draft {
 	return slices.DeleteFunc(drafts, func(d *draft) bool { return isDropped[d] })
 }
 
-// bundleOf returns the archive that an input is a member of, or the folder of the Slack export that it may be part of, or "".
-func bundleOf(d *draft) string {
+// archiveOf returns the archive that an input is a member of, or the folder of the Slack export that it may be part of, or "".
+func archiveOf(d *draft) string {
 	switch name := d.Input.Name; {
 	case d.Archive() != "":
 		return d.Archive()
@@ -62,11 +62,11 @@ func bundleOf(d *draft) string {
 	return ""
 }
 
-func passedOver(bundle string, members []*draft) string {
+func passedOver(archive string, members []*draft) string {
 	const listed = 5
 	var names []string
 	for _, d := range members[:min(len(members), listed)] {
-		names = append(names, d.Input.Name[len(bundle)+1:])
+		names = append(names, d.Input.Name[len(archive)+1:])
 	}
 	text := "passed over, since the job cannot read them: " + lex.List(names)
 	if len(members) > listed {

@@ -131,7 +131,8 @@ func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
 		d.Units = before.Units
 	}
 	// A change is a commit, and more lines of the same dialect are not worth one.
-	if l.sample = lines; d.JSON() != before.JSON() || !reading.IsProvisional() {
+	l.sample = lines
+	if d.JSON() != before.JSON() || !reading.IsProvisional() {
 		l.reading.Dialect, l.reading.Sampled, l.description.Notes = d, reading.Sampled, notes
 	}
 	for _, note := range notes {
@@ -259,7 +260,7 @@ func (r readMessage) appendTo(chunk *codec.Chunk, m *bus.StreamMessage, keepsSub
 	chunk.Messages = append(chunk.Messages, entry)
 }
 
-// send sends the part as one chunk for each row of messages that have the same dialect.
+// send sends the part as one chunk for each run of messages that have the same dialect.
 func (p *streamPart) send(ctx context.Context, w *worker, isMore bool) error {
 	piece := &w.piece
 	piece.Chunk = codec.Chunk{Job: p.ID, Source: p.source, Definition: p.Definition, Offset: p.after, Data: piece.Data[:0], Messages: piece.Messages[:0]}

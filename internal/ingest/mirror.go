@@ -76,11 +76,11 @@ func (s *Session) NewMirror(staged codec.Job, plan *job.Plan) *Mirror {
 	return &Mirror{Session: s, target: t, copies: map[ledger.ID]*mirrored{}}
 }
 
-// IsPassing reports whether a failure of Update means only that it has to be tried again.
-func IsPassing(err error) bool { return IsOutdated(err) || errors.Is(err, errOvertaken) }
+// IsTransient reports whether a failure of Update means only that it has to be tried again.
+func IsTransient(err error) bool { return IsOutdated(err) || errors.Is(err, errOvertaken) }
 
-// Update brings the mirror up to a job's whole ledger. It first tells accept of the files that are
-// missing, if only that there are none. It fails if accept does, or if the new definition refuses a file.
+// Update brings the mirror up to a job's whole ledger. It first calls accept with the files that are
+// missing, also if there are none. It fails if accept does, or if the new definition refuses a file.
 func (m *Mirror) Update(ctx context.Context, stored *codec.Answer, accept func([]Loss) error) error {
 	if err := m.target.load(ctx, m.bus); err != nil {
 		return err

@@ -20,32 +20,32 @@ type pass struct {
 	workers int
 }
 
-// A board hands out passes to workers in order.
-type board struct {
+// A passQueue hands out passes to workers in order.
+type passQueue struct {
 	mu     sync.Mutex
 	passes []*pass
 }
 
-func (b *board) join() *pass {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.passes) == 0 {
+func (q *passQueue) join() *pass {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.passes) == 0 {
 		return nil
 	}
-	r := b.passes[0]
+	r := q.passes[0]
 	r.workers++
 	if r.isAlone {
-		b.passes = b.passes[1:]
+		q.passes = q.passes[1:]
 	}
 	return r
 }
 
 // leave says that a pass has no more blocks. The last to leave closes it.
-func (b *board) leave(r *pass) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.passes) > 0 && b.passes[0] == r {
-		b.passes = b.passes[1:]
+func (q *passQueue) leave(r *pass) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.passes) > 0 && q.passes[0] == r {
+		q.passes = q.passes[1:]
 	}
 	r.workers--
 	if r.workers == 0 && r.content != nil {
@@ -54,15 +54,15 @@ func (b *board) leave(r *pass) {
 	}
 }
 
-// mark makes a change to a pass that other workers may be reading.
-func (b *board) mark(change func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+// withLock makes a change to a pass that other workers may be reading.
+func (q *passQueue) withLock(change func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	change()
 }
 
 // read sends blocks of a pass until none is left. What goes wrong with the text is the task's failure, and not the worker's.
-func (w *worker) read(ctx, stopping context.Context, r *pass, board *board) error {
+func (w *worker) read(ctx, stopping context.Context, r *pass, queue *passQueue) error {
 	r.opening.Do(func() {
 		if r.content, r.openErr = r.open(); r.openErr == nil {
 			var feeds []*chunk.Feed
@@ -80,7 +80,7 @@ func (w *worker) read(ctx, stopping context.Context, r *pass, board *board) erro
 			return context.Cause(ctx)
 		}
 		if stopping.Err() != nil && !r.mustFinish {
-			board.mark(func() { r.isCutShort = true })
+			queue.withLock(func() { r.isCutShort = true })
 			return nil
 		}
 		var pieces []chunk.Piece
@@ -88,7 +88,7 @@ func (w *worker) read(ctx, stopping context.Context, r *pass, board *board) erro
 		for i := range pieces {
 			var others bool
 			if !pieces[i].More {
-				board.mark(func() { others = len(board.passes) > 1 })
+				queue.withLock(func() { others = len(queue.passes) > 1 })
 			}
 			pieces[i].More = pieces[i].More || others
 			if err := w.put(ctx, &pieces[i]); err != nil {
@@ -97,7 +97,7 @@ func (w *worker) read(ctx, stopping context.Context, r *pass, board *board) erro
 		}
 	}
 	if err != nil {
-		board.mark(func() { r.Err = err })
+		queue.withLock(func() { r.Err = err })
 	}
 	return nil
 }

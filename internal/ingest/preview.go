@@ -67,7 +67,7 @@ func (p Previewer) Preview(in *source.Input, part string) (previews []Preview, e
 	return previews, err
 }
 
-func (p Previewer) addMembers(previews []Preview, t *target, members []source.File) (_ []Preview, misfit error) {
+func (p Previewer) addMembers(previews []Preview, t *target, members []source.File) (_ []Preview, otherKind error) {
 	before := len(previews)
 	for _, member := range members {
 		in, err := p.look.Probe(member, p.session.ReadAs.Encoding)
@@ -76,10 +76,11 @@ func (p Previewer) addMembers(previews []Preview, t *target, members []source.Fi
 			more, err = p.add(nil, t, in, member.Part)
 		}
 		if errors.Is(err, parse.ErrOtherKind) {
-			misfit = &source.Failure{Name: member.Name, Err: err}
+			otherKind = &source.Failure{Name: member.Name, Err: err}
 			continue
 		}
-		if previews = append(previews, more...); err != nil {
+		previews = append(previews, more...)
+		if err != nil {
 			return previews, &source.Failure{Name: member.Name, Err: err}
 		}
 		if len(previews)-before >= previewedMembers {
@@ -87,9 +88,9 @@ func (p Previewer) addMembers(previews []Preview, t *target, members []source.Fi
 		}
 	}
 	if len(previews) > before {
-		misfit = nil
+		otherKind = nil
 	}
-	return previews, misfit
+	return previews, otherKind
 }
 
 func (p Previewer) add(previews []Preview, t *target, in *source.Input, part string) ([]Preview, error) {
@@ -140,7 +141,8 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 	data, line, newline := sample.Data, 1, cutter.Newline()
 	for start, end := 0, 0; start < len(data) && len(p.Records) < previewedRecords; {
 		n := bytes.IndexByte(data[end:], newline) + 1
-		if end += n; n > 0 {
+		end += n
+		if n > 0 {
 			n = cutter.Cut(data[start:end], int64(start))
 		} else if n = len(data) - start; len(data) == parse.SampleSize {
 			break

@@ -23,8 +23,8 @@ type prober struct {
 	// stored holds the options of the job's sources, by path and by log.
 	stored map[string]source.Options
 	texts  []*text
-	// misfits are the containers that have no records of the job's kind.
-	misfits []*draft
+	// otherKinds are the containers that have no records of the job's kind.
+	otherKinds []*draft
 }
 
 func (v *survey) newProber(c *catalog) *prober {
@@ -58,7 +58,7 @@ func (p *prober) probeAll(named []source.File) (files []*identity.File) {
 		case one.err == nil:
 			files = append(files, p.keep(found[i]))
 		case errors.Is(one.err, parse.ErrOtherKind):
-			p.misfits = append(p.misfits, &draft{Input: one.in, found: &identity.Verdict{File: found[i]}, err: one.err})
+			p.otherKinds = append(p.otherKinds, &draft{Input: one.in, found: &identity.Verdict{File: found[i]}, err: one.err})
 		default:
 			p.passOver(named[i], one.err)
 		}
@@ -99,7 +99,7 @@ func (p *prober) loadOptions(files []source.File) {
 		}
 		p.stored[s.Name()] = source.Options{}
 		if strings.Contains(s.Reading, `"options"`) {
-			reading, _ := source.ParseReading(s.Reading) // told when the source is described
+			reading, _ := source.ParseReading(s.Reading) // an error is reported when the source is described
 			p.stored[s.Name()] = reading.Options
 			if reading.Options.Encoding != "" {
 				p.stored[logname.Parse(s.Path()).Live+"*"] = reading.Options

@@ -10,7 +10,7 @@ import (
 // Refuse reports an input that is not counted. A follower says so at once, and once.
 func (s *Session) Refuse(name string, err error) { s.RefuseFile(name, ledger.Stamp{}, err) }
 
-// RefuseFile is Refuse for a file that Pardon can take back.
+// RefuseFile is Refuse for a file that WithdrawRefusal can take back.
 func (s *Session) RefuseFile(name string, stamp ledger.Stamp, err error) {
 	for _, failure := range s.refusals[name] {
 		if s.Follow && failure.stamp.Inode == stamp.Inode || failure.Err.Error() == err.Error() {
@@ -30,8 +30,8 @@ type refusal struct {
 	stamp ledger.Stamp
 }
 
-// Pardon takes back the refusal of a file that counts after all, under whatever name.
-func (s *Session) Pardon(stamp ledger.Stamp) {
+// WithdrawRefusal takes back the refusal of a file that counts after all, under whatever name.
+func (s *Session) WithdrawRefusal(stamp ledger.Stamp) {
 	for name, refusals := range s.refusals {
 		i := slices.IndexFunc(refusals, func(r refusal) bool { return r.stamp.SameInode(stamp) })
 		if i >= 0 {

@@ -33,8 +33,8 @@ type sender struct {
 	route   Route
 	group   *mapper.Group
 	workers []*worker
-	// isFleeting says that the text cannot be read again, so each commit is kept until it is durable.
-	isFleeting bool
+	// isReadOnce says that the text cannot be read again, so each commit is kept until it is durable.
+	isReadOnce bool
 }
 
 // A worker is one goroutine's memory.
@@ -65,8 +65,8 @@ func (s *sender) blockSize() int {
 	return cmp.Or(s.options.BlockSize, localBlock)
 }
 
-// rest gives back the memory of a replay.
-func (s *sender) rest() {
+// freeMemory gives back the memory of a replay.
+func (s *sender) freeMemory() {
 	if s.group != nil {
 		s.group.Close()
 	}
@@ -74,7 +74,7 @@ func (s *sender) rest() {
 }
 
 func (s *sender) commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
-	if !s.isFleeting {
+	if !s.isReadOnce {
 		return s.bus.Log.CommitSections(ctx, commit, parts)
 	}
 	_, err := gather.Commit(ctx, s.bus, commit, codec.Read{Kind: codec.ReadJobs}, parts...)
@@ -104,7 +104,7 @@ func (s *sender) each(ctx context.Context, size int64, work func(context.Context
 		})
 	}
 	if err := group.Wait(); err != nil {
-		s.rest() // with what they hold
+		s.freeMemory() // the workers may hold counts that were never committed
 		return err
 	}
 	var last uint64
@@ -120,7 +120,7 @@ func (s *sender) each(ctx context.Context, size int64, work func(context.Context
 
 // send makes one pass over the gaps of some tasks, or less if stopping ends.
 func (s *sender) send(ctx, stopping context.Context, tasks []*Task) error {
-	board := &board{}
+	queue := &passQueue{}
 	var size, streams int64
 	for _, t := range tasks {
 		size += max(t.rawBytesMissing(), 1<<10)
@@ -136,12 +136,12 @@ func (s *sender) send(ctx, stopping context.Context, tasks []*Task) error {
 			// Expiry would soon take a bundle apart again.
 			l.feed.IsOneOfMany = len(tasks) > 1 && l.source.End() == 0 && l.target.plan.KeepFor == 0
 		}
-		board.passes = append(board.passes, &pass{Task: t, isAlone: isAlone})
+		queue.passes = append(queue.passes, &pass{Task: t, isAlone: isAlone})
 	}
 	return s.each(ctx, size, func(ctx context.Context, w *worker) error {
-		for r := board.join(); r != nil; r = board.join() {
-			err := w.read(ctx, stopping, r, board)
-			board.leave(r)
+		for r := queue.join(); r != nil; r = queue.join() {
+			err := w.read(ctx, stopping, r, queue)
+			queue.leave(r)
 			if err != nil {
 				return err
 			}
@@ -161,7 +161,7 @@ func (w *worker) put(ctx context.Context, piece *chunk.Piece) (err error) {
 		}
 	}
 	if piece.IsVoid {
-		w.mapper.Add(void(piece))
+		w.mapper.Add(emptySection(piece))
 	} else if err := w.mapper.Map(&piece.Chunk); err != nil {
 		return err
 	}
@@ -171,8 +171,8 @@ func (w *worker) put(ctx context.Context, piece *chunk.Piece) (err error) {
 	return nil
 }
 
-// void returns the section of a piece that has no keys.
-func void(piece *chunk.Piece) combine.Result {
+// emptySection returns the section of a piece that has no keys.
+func emptySection(piece *chunk.Piece) combine.Result {
 	counted := combine.RangeOf(&piece.Chunk, piece.Newline)
 	section := ledger.Section{Job: piece.Job, Source: piece.Source, IsTail: piece.IsTail}
 	if piece.TooLong {

@@ -10,8 +10,8 @@ import (
 	"tally/internal/source"
 )
 
-// settleReading keeps a source's reading unless the user has set other options,
-// or it was settled by so few lines that more could tell otherwise, or totals may have been added.
+// settleReading decides how to decode and parse a source. It keeps the stored reading, unless the user has given
+// other options, the reading was inferred from too few lines to be sure, or the table may have gained a row of totals.
 func (v *survey) settleReading(t *target, d *draft) (err error) {
 	old := d.Source
 	if old != nil {
@@ -117,8 +117,9 @@ func (v *survey) sniff(t *target, d *draft, options source.Options) (notes []str
 	return notes, nil
 }
 
-// liftUnseen describes again the inputs of a new job that lack a field or a value, if another input has them all.
-func (v *survey) liftUnseen(t *target, drafts []*draft) {
+// retryUnseen gives a second try to inputs that were refused because their first lines lack a field or a value.
+// That check catches typing errors in a new job, and there is none if another input has passed it.
+func (v *survey) retryUnseen(t *target, drafts []*draft) {
 	if !slices.ContainsFunc(drafts, func(d *draft) bool { return d.err == nil && d.reading.Sampled > 0 }) {
 		return
 	}

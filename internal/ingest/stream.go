@@ -110,7 +110,8 @@ func (t *StreamTask) identify(ctx context.Context, c *catalog, state bus.StreamS
 	l.units = storedUnits(c, leaving)
 	if l.isNew {
 		l.ledger.Description = ledger.Description{ID: ledger.NewID(), Kind: ledger.Stream, Names: []string{t.name}, Stream: selection, Host: s.host}
-		if l.reading.Options = s.ReadAs; s.FromEnd && !s.isLive {
+		l.reading.Options = s.ReadAs
+		if s.FromEnd && !s.isLive {
 			l.reading.From = state.Last
 		}
 	}
@@ -273,7 +274,8 @@ func (t *StreamTask) refresh(ctx context.Context) (hasProgressed bool, err error
 		hasProgressed = hasProgressed || answer.At.Stream != s.log || !slices.Equal(now.Missing(math.MaxInt64), l.ledger.Missing(math.MaxInt64))
 		s.log = answer.At.Stream
 		if dropped := now.Dropped() - l.ledger.Dropped(); dropped > 0 {
-			if t.dropped[l.report] += dropped; s.isLive {
+			t.dropped[l.report] += dropped
+			if s.isLive {
 				s.Log().Warn().Msgf("%s, job %s: %s", t.name, l.Name, t.describeDropped(dropped))
 			}
 		}

@@ -21,7 +21,7 @@ type Findings struct {
 	HasVanished bool
 }
 
-// Passed is an input that some job does not count. Unless Err or Waits says why, its lines count under another name.
+// Passed is an input that some job passes over, and does not count. Unless Err or Waits says why, its lines count under another name.
 type Passed struct {
 	Name, Path string
 	Stamp      ledger.Stamp
@@ -142,9 +142,9 @@ func (v *survey) run(ctx context.Context, catalogs []*catalog, judge judge) erro
 		if err := v.describeAll(c, drafts[i]); err != nil {
 			return err
 		}
-		drafts[i] = passOverOthers(c.target, drafts[i])
+		drafts[i] = skipOtherKinds(c.target, drafts[i])
 	}
-	if err := v.look.Check(mustRest(slices.Concat(drafts...))); err != nil {
+	if err := v.look.Check(mustNotGrow(slices.Concat(drafts...))); err != nil {
 		return err
 	}
 	for i, c := range catalogs {

@@ -29,7 +29,7 @@ type target struct {
 	replaces    ledger.ID // the stored job that --fresh drops
 	isFed       bool      // whether the run has sources in it
 	isDropped   bool      // and the run goes on with its other jobs
-	isRecounted bool      // until the run has regrouped
+	isRecounted bool      // until AdoptJobChanges has dealt with that
 	// sourceCount is how many sources it had when it was last read.
 	sourceCount int
 	seen        *seenSources // a follower's
@@ -75,7 +75,7 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 	return job.AsMistake(err)
 }
 
-// take notes how the stored job stands.
+// take copies the stored job's status into the target.
 func (t *target) take(stored codec.Status) {
 	t.Job, t.sourceCount = stored.Job, stored.Sources
 	t.isProven = t.isProven || stored.Receipt.Read() > 0

@@ -24,12 +24,12 @@ type Task struct {
 	progress *Progress
 	// isLast says that the text will not go on.
 	isLast bool
-	// mustFinish is text that was read already or is short, and so is counted even when the run is stopping.
+	// mustFinish says that the text is counted even when the run is stopping, since it is short or has been read already.
 	mustFinish bool
 	isCutShort bool // by a follower's stopping
 }
 
-// A lane is one job's source in a task.
+// A lane is one job's part of a task. The text is read once, but each job has its own source and cuts it its own way.
 type lane struct {
 	target *target
 	source ledger.Source // as last read from the ledger
@@ -89,7 +89,7 @@ func (t *Task) laneOf(job *target) *lane {
 	return nil
 }
 
-// Learn takes in what another task has counted of the same sources.
+// Learn copies from another task how much of their common sources has been counted.
 func (t *Task) Learn(other *Task) {
 	for _, l := range t.lanes {
 		if i := slices.IndexFunc(other.lanes, func(o *lane) bool { return o.source.ID == l.source.ID }); i >= 0 {
@@ -98,7 +98,8 @@ func (t *Task) Learn(other *Task) {
 	}
 }
 
-// MayGrow reports whether what is appended to the input continues its sources, as it would not a shorter copy's or an archive's.
+// MayGrow reports whether bytes appended to the input would continue its sources.
+// That is not so for a compressed file, or for a copy that is shorter than what was counted.
 func (t *Task) MayGrow() bool {
 	return !t.Input.IsCompressed && !slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.source.Copy.End > 0 })
 }

@@ -17,7 +17,7 @@ type text struct {
 	hasOnlyGrown func(*source.Input, ledger.ID) bool // or nil
 	whole        *ledger.Range
 	isCut        bool
-	err          error // the first failure, but for that
+	err          error // the first failure other than being cut short
 }
 
 // fileOf returns an input as identity sees it.
@@ -57,7 +57,8 @@ func (t *text) Whole() ledger.Range {
 	return *t.whole
 }
 
-// HasRanges fails if only what the file has gained since the look makes it so: that look is too old to be compared.
+// HasRanges reports whether the text has the counted ranges. If it has them only with what
+// was appended after the probe, that probe is too old to compare, and the text fails with ErrChanged.
 func (t *text) HasRanges(ranges ledger.Ranges) bool {
 	has, err := t.in.HasRanges(ranges)
 	if err == nil && !has && 0 <= t.in.Length() && t.in.Length() < ranges[len(ranges)-1].End {

@@ -19,8 +19,8 @@ import (
 	"tally/internal/source"
 )
 
-// Run counts the inputs. When it returns no error, all that the report tells of is
-// durable. A follower runs until ctx ends, and then finishes what it has read.
+// Run counts the inputs. When it returns no error, everything in the report is durable.
+// A follower runs until ctx ends, and then finishes what it has read.
 func Run(ctx context.Context, b *bus.Bus, options ingest.Options) (*ingest.Report, error) {
 	report, err := ingest.Run(ctx, b, options, feed)
 	if errors.Is(err, job.ErrNoKey) && len(options.Jobs) == 1 && options.Stream.Name == "" {
@@ -37,7 +37,7 @@ func Run(ctx context.Context, b *bus.Bus, options ingest.Options) (*ingest.Repor
 	return report, err
 }
 
-// fieldNames learns the fields of the first input from how a key that none has is refused.
+// fieldNames lists the fields of the first input. It makes a dry run with a key that no input has, whose error names them.
 func fieldNames(ctx context.Context, b *bus.Bus, options ingest.Options) []string {
 	definition := options.Jobs[0]
 	definition.Key = job.List{parse.AbsentField}

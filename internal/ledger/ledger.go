@@ -113,7 +113,7 @@ type Description struct {
 	// Target is where the name led, if it was a symbolic link.
 	Target string `cbor:"15,keyasint,omitempty"`
 	// History is the time of the last write to an earlier generation of the source's
-	// log, as far as was seen. It tells those that nobody asked for from later ones.
+	// log, as far as was seen. It tells rotations from before the first count, which nobody asked for, from later ones.
 	History int64 `cbor:"16,keyasint,omitempty"`
 	// Log is the name of the log of which the source is a generation, if its first name does not tell.
 	Log string `cbor:"17,keyasint,omitempty"`
@@ -198,8 +198,8 @@ type Source struct {
 	Counted     Ranges  `cbor:"2,keyasint,omitempty"`
 	Receipt     Receipt `cbor:"3,keyasint,omitempty"` // of Counted
 
-	// Tail is records that only the end of the input ended. They count until
-	// a section reads them again with what followed.
+	// Tail is the last record if it may be unfinished, as in a file that has no final
+	// newline. It counts for now, and is replaced when a section reads it again with what followed.
 	Tail        Range   `cbor:"4,keyasint,omitempty"`
 	TailReceipt Receipt `cbor:"5,keyasint,omitempty"`
 }

@@ -15,7 +15,7 @@ import (
 const (
 	// manyKeys is how many keys a worker counts on its own before it adds them to those of the others.
 	manyKeys = 1 << 19
-	// cachedKeys is that number for keys that are seldom repeated. Their table stays in a core's cache.
+	// cachedKeys takes the place of manyKeys when keys are seldom repeated. Their table stays in a core's cache.
 	cachedKeys = 1 << 15
 )
 

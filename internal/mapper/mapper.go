@@ -153,7 +153,7 @@ var counted, skipped, rejected = metrics.Records.WithLabelValues("counted"), met
 // IsDue reports whether the finished sections should be committed before more is mapped.
 func (w *Worker) IsDue() bool { return w.size >= min(commitBytes, w.group.memory/w.group.workers/32) }
 
-// Commit puts all that was mapped into the log, but for what it leaves to another worker of its group that has yet to commit.
+// Commit puts all that the worker has mapped into the log. What it has added to a pool is committed by the last worker to leave that pool.
 func (w *Worker) Commit(ctx context.Context) error {
 	w.closeAll()
 	// An empty table keeps its memory, of which the budget knows nothing. So only small ones are kept for the next commit.

@@ -19,10 +19,10 @@ const (
 	holdTime  = time.Second
 	// linger is how long a worker waits for a chunk that was said to follow.
 	linger = 10 * time.Millisecond
-	// restTime is when an idle worker gives back its tables.
-	restTime = 10 * time.Second
-	// farewell bounds the last commit of a mapper that is stopping.
-	farewell = 3 * time.Second
+	// idleTime is when an idle worker gives back its tables.
+	idleTime = 10 * time.Second
+	// lastCommitTime bounds the last commit of a mapper that is stopping.
+	lastCommitTime = 3 * time.Second
 )
 
 // Serve maps chunks from the work queue on all cores until ctx ends.
@@ -55,7 +55,7 @@ func (p *puller) run(ctx context.Context) error {
 	// Committing outlasts ctx a little, so that a graceful stop wastes no work.
 	committing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastCommitTime, cancel) })()
 	for {
 		select {
 		case first, open := <-p.deliveries:
@@ -66,7 +66,7 @@ func (p *puller) run(ctx context.Context) error {
 			if err := p.commit(committing); err != nil && ctx.Err() == nil {
 				return err
 			}
-		case <-time.After(restTime):
+		case <-time.After(idleTime):
 			p.worker = nil
 		}
 	}
@@ -90,7 +90,8 @@ func (p *puller) combine(delivery bus.Delivery) {
 			p.drop(err)
 		}
 		size += len(data)
-		if p.held = append(p.held, delivery.Acker); size >= holdBytes || p.worker.IsDue() || time.Since(start) > holdTime {
+		p.held = append(p.held, delivery.Acker)
+		if size >= holdBytes || p.worker.IsDue() || time.Since(start) > holdTime {
 			return
 		}
 		if !chunk.More && len(p.deliveries) == 0 {

@@ -16,12 +16,12 @@ func For(n int, work func(i int)) {
 			work(int(i))
 		}
 	}
-	var helpers sync.WaitGroup
+	var workers sync.WaitGroup
 	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
-		helpers.Go(loop)
+		workers.Go(loop)
 	}
 	loop()
-	helpers.Wait()
+	workers.Wait()
 }
 
 // InOrder calls work with each number below n, on all cores, and passes the results to emit in order. No more

@@ -105,7 +105,8 @@ func (s *Selector) listRejects(data []byte) (listed []ledger.Reject) {
 	var offset uint32
 	for _, reject := range s.found[:min(len(s.found), ledger.KeptRejects)] {
 		line += int64(bytes.Count(data[offset:reject.Offset], s.newline))
-		listed, offset = append(listed, ledger.Reject{Line: line, Reason: reject.Reason}), reject.Offset
+		listed = append(listed, ledger.Reject{Line: line, Reason: reject.Reason})
+		offset = reject.Offset
 	}
 	return listed
 }

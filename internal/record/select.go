@@ -105,7 +105,8 @@ func (s *Selector) setUndatedAside() []uint32 {
 		case *at != parse.Undated:
 			kept = append(kept, row)
 		case s.arrival != 0:
-			*at, kept = s.arrival, append(kept, row)
+			*at = s.arrival
+			kept = append(kept, row)
 		default:
 			s.aside = append(s.aside, row)
 		}

@@ -148,7 +148,8 @@ func (s *splitter) separated(text []byte, base uint32, separator string, each fu
 		s.pieces = s.pieces[:0]
 		for more && len(s.pieces) < piecesAtOnce {
 			piece, rest := text, text[len(text):]
-			if more = false; separator != "" {
+			more = false
+			if separator != "" {
 				piece, rest, more = bytes.Cut(text, []byte(separator))
 			}
 			if span := lex.Trimmed(piece, base); span.End > span.Start {
@@ -214,7 +215,8 @@ func (s *splitter) segment(pieces []parse.Span, text []byte, base uint32) []pars
 		if start > 0 && start-1 != wordEnd && (text[start-1] == '#' || text[start-1] == '@') { // a tag, but no e-mail address
 			start--
 		}
-		pieces, wordEnd = append(pieces, parse.Span{Start: base + uint32(start), End: base + uint32(end)}), end
+		pieces = append(pieces, parse.Span{Start: base + uint32(start), End: base + uint32(end)})
+		wordEnd = end
 	}
 	return pieces
 }

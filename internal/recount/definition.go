@@ -51,7 +51,7 @@ func (r *recount) nameIsTaken() error {
 	return job.Mistakef("--as names a new job, and %s is stored: choose another name, or remove it with `ingest drop --job %[1]s`", r.As)
 }
 
-// changesOnlyKeep reports whether the user asks for a keep, and for nothing that would count otherwise.
+// changesOnlyKeep reports whether the user gives --keep, and nothing that would change the counts.
 func (r *recount) changesOnlyKeep() bool {
 	rest := r.definition
 	rest.Keep = r.former.Keep

@@ -89,7 +89,7 @@ func (r *recount) accept(ctx context.Context, losses []ingest.Loss) error {
 	return &MissingError{Job: r.Before.Name, Losses: losses}
 }
 
-// explain adds the way out to the failure of a file.
+// explain adds advice to the failure of a file.
 func (r *recount) explain(err error) error {
 	if failure := (*source.Failure)(nil); errors.As(err, &failure) {
 		return fmt.Errorf("%w. Nothing was changed: give other flags, or take that source out with `ingest forget --job %s`", err, r.Before.Name)

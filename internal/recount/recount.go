@@ -104,7 +104,7 @@ func (r *recount) count(ctx context.Context, s *ingest.Session) error {
 			return mirror.Extend(ctx)
 		case errors.Is(err, ingest.ErrDropped):
 			return r.overtaken()
-		case err != nil && !ingest.IsPassing(err):
+		case err != nil && !ingest.IsTransient(err):
 			return r.explain(err)
 		}
 	}

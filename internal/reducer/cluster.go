@@ -24,7 +24,7 @@ import (
 
 const (
 	beatInterval = 400 * time.Millisecond
-	// silence is when a reducer is taken for dead.
+	// silence is how long a reducer may send no heartbeat before it is taken for dead.
 	silence = 2500 * time.Millisecond
 	// handoverTime bounds the wait for others to take over, and is within Docker's 10 s of grace.
 	handoverTime = 8 * time.Second
@@ -121,8 +121,9 @@ func (m *member) work(ctx, working context.Context, beats <-chan codec.Worker) {
 			continue
 		case <-leave:
 			m.mu.Lock()
-			m.self.Leaving, leave, tooLong = true, nil, time.After(handoverTime)
+			m.self.Leaving = true
 			m.mu.Unlock()
+			leave, tooLong = nil, time.After(handoverTime)
 		case <-tick:
 		case <-m.wake:
 		case <-tooLong:
@@ -135,19 +136,19 @@ func (m *member) work(ctx, working context.Context, beats <-chan codec.Worker) {
 }
 
 func (m *member) hear(other codec.Worker) {
-	if other.ID == m.self.ID && m.isDeaf() { // the others' silence until now says nothing of them
+	if other.ID == m.self.ID && m.isCutOff() { // the others' silence until now says nothing of them
 		for id, p := range m.peers {
 			m.peers[id] = peer{p.Worker, time.Now()}
 		}
 	}
-	m.peers[other.ID] = (peer{other, time.Now()})
+	m.peers[other.ID] = peer{other, time.Now()}
 	if other.Gone {
 		delete(m.peers, other.ID)
 	}
 }
 
-// isDeaf reports that this reducer does not hear itself. It is cut off or was paused, and cannot judge the others.
-func (m *member) isDeaf() bool { return time.Since(m.peers[m.self.ID].heard) > silence/2 }
+// isCutOff reports that this reducer does not hear its own heartbeats, as after a pause or a network fault. It then cannot judge the others.
+func (m *member) isCutOff() bool { return time.Since(m.peers[m.self.ID].heard) > silence/2 }
 
 func (m *member) describe() codec.Worker {
 	m.mu.Lock()
@@ -165,7 +166,7 @@ func (m *member) describe() codec.Worker {
 func (m *member) balance(ctx context.Context) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.isDeaf() {
+	if m.isCutOff() {
 		return true
 	}
 	maps.DeleteFunc(m.peers, func(_ ledger.ID, p peer) bool { return m.peers[m.self.ID].heard.Sub(p.heard) > silence })

@@ -59,7 +59,8 @@ func Host(b *bus.Bus, dir string, options state.Options) (stop func(), err error
 		}
 	}()
 	stopReads, err := p.serve(ctx)
-	if stops = append(stops, stopReads, func() { <-done }); err != nil {
+	stops = append(stops, stopReads, func() { <-done })
+	if err != nil {
 		return stop, err
 	}
 	self := bus.NewWorker(bus.HostRole)

@@ -101,7 +101,8 @@ func (p *partition) await(ctx context.Context, target codec.Position) error {
 }
 
 // nudge moves a partition that stands still before the log's end. The log may
-// end in messages that are no commit, or have been trimmed past it: a commit shows either.
+// end in messages that are no commit, or may have been trimmed past the partition.
+// An empty commit makes the reader find out which.
 func (p *partition) nudge(ctx context.Context) {
 	committing, cancel := context.WithTimeout(ctx, stallTime)
 	defer cancel()

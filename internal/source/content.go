@@ -66,7 +66,7 @@ func (c *plainContent) Fill(p []byte, offset int64) error {
 	if c.read != nil {
 		c.read(int64(len(p)))
 	}
-	return bare(err)
+	return withoutPath(err)
 }
 
 // Bytes is text in memory that starts at an offset of its source.

@@ -162,11 +162,11 @@ var ErrPastLimit = errors.New("it unpacks to more than the limit")
 func DecodeAll(raw []byte, encoding string, limit int) ([]byte, error) {
 	d, err := decode(bytes.NewReader(raw), encoding)
 	if err != nil || d.isPlain {
-		return raw[d.base:], bare(err)
+		return raw[d.base:], withoutPath(err)
 	}
 	text, err := io.ReadAll(io.LimitReader(d, int64(limit)+1))
 	if len(text) > limit {
 		return nil, ErrPastLimit
 	}
-	return text, bare(err)
+	return text, withoutPath(err)
 }

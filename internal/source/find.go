@@ -130,7 +130,7 @@ type finder struct {
 
 func (f *finder) fail(name string, err error) {
 	if err != nil {
-		f.Failures = append(f.Failures, &Failure{name, bare(err)})
+		f.Failures = append(f.Failures, &Failure{name, withoutPath(err)})
 	}
 }
 

@@ -110,7 +110,7 @@ func (g *Growth) Seen() (size int64, modified time.Time) { return g.size, time.U
 func (g *Growth) Renew() error {
 	in := &Input{Path: g.Path, Name: g.Name, Encoding: g.Encoding, Born: g.Born, IsDetached: !g.IsAtPath(), held: g.held}
 	if err := in.look(g.held); err != nil {
-		return bare(err)
+		return withoutPath(err)
 	}
 	if !g.IsIntact() {
 		return ErrChanged

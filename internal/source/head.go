@@ -25,7 +25,7 @@ func (in *Input) settle(readHead func() error, scratch *archive.Scratch) error {
 	} else if encoding != "" {
 		err = readHead()
 	}
-	return bare(err)
+	return withoutPath(err)
 }
 
 // charset returns the encoding that applies to the input's bytes.
@@ -109,7 +109,7 @@ func (in *Input) LedgerHead() ledger.Head {
 // guardSize is how much of a file's start is compared after each read.
 const guardSize = 256
 
-// TrimHead frees most of the start that a plain file's input holds, and which is most of its size. What needs all of it reads it again.
+// TrimHead frees most of a plain file's head, which is the largest part of an Input. A method that needs it reads it again.
 func (in *Input) TrimHead() {
 	if in.isPlain && !in.IsPiped() && in.contents == nil && len(in.head) == StartSize {
 		head := in.LedgerHead()

@@ -57,7 +57,7 @@ func probe(found File, encoding string, scratch *archive.Scratch) (*Input, error
 	}
 	file, err := openFile(found.Path)
 	if err != nil {
-		return nil, bare(err)
+		return nil, withoutPath(err)
 	}
 	defer file.Close()
 	in := &Input{Name: found.Name, Path: found.Path, Encoding: encoding, Born: bornAt(file)}
@@ -88,7 +88,7 @@ func Keep(name string, text io.Reader) (*Input, error) {
 	scratch := new(archive.Scratch)
 	whole, err := scratch.Add(text)
 	if err != nil {
-		return nil, bare(err)
+		return nil, withoutPath(err)
 	}
 	in, err := Piped(name, whole, whole.Size())
 	in.IsDetached = true
@@ -101,8 +101,8 @@ func Keep(name string, text io.Reader) (*Input, error) {
 // IsPiped reports whether the input is no file.
 func (in *Input) IsPiped() bool { return in.file().piped != nil }
 
-// bare strips the path from an error, since callers name the input.
-func bare(err error) error {
+// withoutPath strips the path from an error, since callers name the input.
+func withoutPath(err error) error {
 	if path := (*fs.PathError)(nil); errors.As(err, &path) {
 		return path.Err
 	}
@@ -166,7 +166,7 @@ func (in *Input) reopen() (*os.File, fs.FileInfo, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, ErrChanged
 	} else if err != nil {
-		return nil, nil, bare(err)
+		return nil, nil, withoutPath(err)
 	}
 	info, err := file.Stat()
 	if err != nil || StampOf(info).Inode != in.Stamp.Inode {
@@ -203,7 +203,7 @@ func (in *Input) Text(read func(int64)) (io.ReadCloser, error) {
 	}), in.charset())
 	if err != nil {
 		done()
-		return nil, bare(err)
+		return nil, withoutPath(err)
 	}
 	return readCloser{text, done}, nil
 }
@@ -247,5 +247,5 @@ func (in *Input) Measure() error {
 	if err == nil {
 		in.length = length
 	}
-	return bare(err)
+	return withoutPath(err)
 }

@@ -104,8 +104,8 @@ func pathsIn(dir string) []string {
 
 // Check fails with ErrChanged if rotation came between two of the look's answers,
 // which could then show one generation twice or not at all. A file may have grown
-// unless mustRest says otherwise. Whoever reads a file that stands alone checks that one.
-func (l *Look) Check(mustRest func(*Input) bool) error {
+// unless mustNotGrow says otherwise. Whoever reads a file that stands alone checks that one.
+func (l *Look) Check(mustNotGrow func(*Input) bool) error {
 	members := make(map[string]int, len(l.inputs)) // by family
 	for _, in := range l.inputs {
 		members[logname.Parse(in.Path).Live]++
@@ -114,7 +114,7 @@ func (l *Look) Check(mustRest func(*Input) bool) error {
 		if members[logname.Parse(in.Path).Live] == 1 {
 			continue
 		}
-		if later, err := in.Again(); err != nil || later.Stamp.Size != in.Stamp.Size && mustRest(in) {
+		if later, err := in.Again(); err != nil || later.Stamp.Size != in.Stamp.Size && mustNotGrow(in) {
 			return &Failure{in.Name, ErrChanged}
 		}
 	}

@@ -164,7 +164,7 @@ func (in *Input) Members(use Use) (_ []File, err error) {
 	}
 	part := use.Part
 	if l == nil {
-		return nil, bare(err)
+		return nil, withoutPath(err)
 	}
 	if file, isMember := l.byPath[filepath.Join(cmp.Or(in.Path, in.Name), filepath.FromSlash(part))]; isMember {
 		return []File{file}, nil
@@ -203,7 +203,7 @@ func (m *member) probe(found File, encoding string, scratch *archive.Scratch) (*
 		text, err := decode(progress{raw, read}, in.charset())
 		if err != nil {
 			_ = raw.Close() // it was only read
-			return nil, bare(err)
+			return nil, withoutPath(err)
 		}
 		return readCloser{archive.Limited(text, whole.Stamp.Size), func() { _ = raw.Close() }}, nil
 	}

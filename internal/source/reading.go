@@ -108,7 +108,7 @@ func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
 	if err == nil && !in.isStartOf(sample.Data) {
 		err = ErrChanged
 	}
-	return sample, bare(err)
+	return sample, withoutPath(err)
 }
 
 func (in *Input) samplePlain(sample *Sample, buffer *SampleBuffer) error {

@@ -68,8 +68,9 @@ func (s *Spool) read(stream io.ReadCloser) {
 		s.mu.Unlock()
 		n, err := stream.Read(room)
 		s.mu.Lock()
-		if s.end += int64(n); s.err == nil {
-			s.err = bare(err)
+		s.end += int64(n)
+		if s.err == nil {
+			s.err = withoutPath(err)
 		}
 		if s.end >= s.waitFor || s.err != nil {
 			s.changed.Broadcast()

@@ -80,7 +80,7 @@ func (l *Look) Decode(in *Input, use Use) (*Input, error) {
 	request.Sheet = cmp.Or(use.Part, request.Sheet)
 	found, err := container.Open(file, request)
 	if found == nil {
-		return in, bare(err)
+		return in, withoutPath(err)
 	}
 	t := &table{Table: found, use: use}
 	decoded := &Input{Name: in.Name, Path: in.Path, Encoding: in.Encoding, Stamp: in.Stamp, Born: in.Born, HasTrustedStamp: in.HasTrustedStamp, member: in.member, within: in, table: t}
@@ -90,7 +90,7 @@ func (l *Look) Decode(in *Input, use Use) (*Input, error) {
 	}
 	decoded.stream = func(read func(int64)) (io.ReadCloser, error) { return found.Text(read), nil }
 	if err := decoded.readHead(); err != nil || !found.NeedsEnd {
-		return decoded, bare(err)
+		return decoded, withoutPath(err)
 	}
 	t.whole = sync.OnceValues(func() (*io.SectionReader, error) {
 		text := found.Text(nil)

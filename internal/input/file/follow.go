@@ -21,7 +21,7 @@ const (
 	quietTime = 50 * time.Millisecond
 	// strayTime is how long a file that no argument names is kept open, for a writer that has not noticed.
 	strayTime = time.Minute
-	// restPolls is after how many polls with no line an idle follower gives back its memory, and what polling has used.
+	// restPolls is how many polls with no new line pass before a follower frees its memory. It does so again after as many more.
 	restPolls = 3
 )
 
@@ -132,16 +132,16 @@ func (f *follower) catchUp(ctx context.Context) error {
 			f.Log().Warn().Msg(failure.Name + ": nothing is there yet, so waiting for it")
 		}
 	}
-	f.rest()
-	return f.regroup(ctx, f.GoLive(ctx))
+	f.freeMemory()
+	return f.adoptJobChanges(ctx, f.GoLive(ctx))
 }
 
 // finish counts what was written just before the signal, which may have had no event yet.
 func (f *follower) finish(ctx context.Context) error {
-	// A recount may lack the last lines that its job was given. A broker that is away is no reason to stay.
+	// Look for a recount, whose generation may lack the last lines. The wait is short, so that a missing broker cannot delay the exit.
 	brief, cancel := context.WithTimeout(ctx, pollInterval)
 	defer cancel()
-	_ = f.regroup(brief, f.Poll(brief))
+	_ = f.adoptJobChanges(brief, f.Poll(brief))
 	for range mostSurveys {
 		f.mustScan = true
 		if err := f.step(ctx); err != nil {
@@ -164,8 +164,8 @@ func (f *follower) finish(ctx context.Context) error {
 	return nil
 }
 
-func (f *follower) rest() {
-	f.Rest()
+func (f *follower) freeMemory() {
+	f.FreeMemory()
 	debug.FreeOSMemory()
 }
 
@@ -191,7 +191,7 @@ func (f *follower) tick(ctx context.Context) error {
 	f.mustScan, f.buffer = true, nil
 	f.idlePolls++
 	if f.idlePolls%restPolls == 0 {
-		f.rest()
+		f.freeMemory()
 	}
 	for t := range f.trackers {
 		if t.task.HoldsLines() {
@@ -200,7 +200,7 @@ func (f *follower) tick(ctx context.Context) error {
 			f.drop(t)
 		}
 	}
-	return f.regroup(ctx, f.Poll(ctx))
+	return f.adoptJobChanges(ctx, f.Poll(ctx))
 }
 
 // step counts what the open files have gained, and only then surveys the logs
@@ -216,7 +216,7 @@ func (f *follower) step(ctx context.Context) error {
 		f.idlePolls = 0
 	}
 	if err := f.drain(ctx); err != nil {
-		return f.regroup(ctx, err)
+		return f.adoptJobChanges(ctx, err)
 	}
 	if f.mustScan && len(f.stale) > 0 { // a file turned out to have been rotated
 		f.scan()
@@ -227,15 +227,15 @@ func (f *follower) step(ctx context.Context) error {
 		time.Sleep(2 * time.Millisecond)
 		return nil
 	}
-	return f.regroup(ctx, err)
+	return f.adoptJobChanges(ctx, err)
 }
 
-// regroup returns an error, unless it says only that the jobs have changed. Then all files are surveyed again.
-func (f *follower) regroup(ctx context.Context, err error) error {
+// adoptJobChanges returns an error, unless it says only that the jobs have changed. Then all files are surveyed again.
+func (f *follower) adoptJobChanges(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
-	if err := f.Regroup(ctx, err); err != nil {
+	if err := f.AdoptJobChanges(ctx, err); err != nil {
 		return err
 	}
 	for t := range f.trackers {

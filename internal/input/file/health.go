@@ -8,7 +8,7 @@ import (
 	"tally/internal/source"
 )
 
-// report tells how all that the arguments name stands. It is called between deliveries, when what was read is counted.
+// report publishes the state of every input that the arguments name. It is called between deliveries, when what was read is counted.
 func (f *follower) report() {
 	inputs := map[string]health.Input{}
 	for _, failure := range f.unreadable {
@@ -46,7 +46,7 @@ func (f *follower) stateOf(l *log, file source.File) health.Input {
 	return in
 }
 
-// reportGrowth tells of one file that has been read on.
+// reportGrowth publishes the state of one file of which more has been read.
 func (f *follower) reportGrowth(t *tracker) {
 	if l := f.logs[familyOf(t.Path)]; l != nil {
 		for _, file := range l.files {

@@ -147,7 +147,7 @@ func (f *follower) remember(findings *ingest.Findings) {
 	}
 	clear(f.stale)
 	for _, task := range findings.Tasks {
-		f.Pardon(task.Input.Stamp)
+		f.WithdrawRefusal(task.Input.Stamp)
 	}
 	for _, passed := range findings.Passed {
 		if passed.Err != nil {

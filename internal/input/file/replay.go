@@ -26,7 +26,7 @@ func Replay(ctx context.Context, s *ingest.Session, found *source.Found) error {
 		if err == nil {
 			return nil
 		}
-		if err := s.Regroup(ctx, err); err != nil {
+		if err := s.AdoptJobChanges(ctx, err); err != nil {
 			return err
 		}
 	}

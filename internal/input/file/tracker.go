@@ -40,7 +40,7 @@ func (f *follower) drain(ctx context.Context) error {
 			continue
 		}
 		if needsSurvey {
-			f.doubt(t)
+			f.requestSurvey(t)
 			continue
 		}
 		text, more, err := t.Read(f.buffer[min(read, cap(f.buffer)):cap(f.buffer)], t.task.FirstUncounted(), roundBytes)
@@ -104,8 +104,8 @@ func (f *follower) conclude(t *tracker) {
 	f.reportGrowth(t)
 }
 
-// doubt has an open file's log surveyed.
-func (f *follower) doubt(t *tracker) {
+// requestSurvey has an open file's log surveyed.
+func (f *follower) requestSurvey(t *tracker) {
 	f.surveyAgain(t.Path)
 	f.mustScan = f.mustScan || !t.IsIntact() || !t.IsAtPath()
 }

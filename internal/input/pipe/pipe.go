@@ -79,7 +79,7 @@ func keepContainer(name string, text io.Reader, mustKeep func(head []byte) bool)
 	return nil, whole, err
 }
 
-// failing is a reader at its fault.
+// failing is a reader that only returns an error.
 type failing struct{ err error }
 
 func (f failing) Read([]byte) (int, error) { return 0, f.err }
@@ -190,7 +190,7 @@ func (p *pipe) rounds(ctx context.Context, window int64) error {
 		}
 		seen, ends = have, atEnd || isStopping
 		if p.Follow {
-			if err := p.Regroup(ctx, p.KeepUp(ctx)); err != nil {
+			if err := p.AdoptJobChanges(ctx, p.KeepUp(ctx)); err != nil {
 				return err
 			}
 		}
@@ -234,7 +234,7 @@ func (p *pipe) roundWithRetries(ctx context.Context, have int64, atEnd bool) err
 		if err == nil || !p.Follow {
 			return err
 		}
-		if err := p.Regroup(ctx, err); err != nil {
+		if err := p.AdoptJobChanges(ctx, err); err != nil {
 			return err
 		}
 	}
@@ -294,7 +294,7 @@ func (p *pipe) adopt(findings *ingest.Findings, err error) error {
 	return nil
 }
 
-// unlessStopped returns what a call that waits for a pipe's writer does, or leaves it behind when stopping ends.
+// unlessStopped returns the result of a call that may block on a pipe's writer. If stopping ends first, it abandons the call.
 func unlessStopped[T any](stopping context.Context, call func() (T, error)) (none T, _ error) {
 	var result T
 	done := make(chan error, 1)

@@ -135,7 +135,7 @@ func (p *Pusher) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			p.session.Rest()
+			p.session.FreeMemory()
 			p.session.ExpireBodies(ctx)
 		case first := <-p.waiting:
 			batches := map[string][]*push{first.job: {first}}

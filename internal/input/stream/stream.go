@@ -52,7 +52,7 @@ func Count(ctx context.Context, s *ingest.Session) error {
 		if err == nil || s.Follow && s.Stopping.Err() != nil && errors.Is(err, context.Cause(s.Stopping)) {
 			return nil
 		}
-		switch err = s.Regroup(ctx, err); {
+		switch err = s.AdoptJobChanges(ctx, err); {
 		case err == nil: // the jobs have changed, and a recounted one has to read the stream from its start
 		case errors.Is(err, bus.ErrNoStream) && s.IsLive():
 			f.report("the stream has been deleted")

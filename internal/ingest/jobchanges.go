@@ -18,9 +18,10 @@ var (
 	errRecounted = errors.New("was recounted while it was being fed")
 )
 
-// Regroup returns any error of the session, unless that says only that its jobs have changed and the run can go on:
-// a job was recounted, or some of a follower's jobs were dropped. The caller then has to survey its stale tasks again.
-func (s *Session) Regroup(ctx context.Context, err error) error {
+// AdoptJobChanges recovers from an error which says only that the session's jobs have changed: one was recounted,
+// or some of a follower's were dropped. It then returns nil, and the caller must survey its stale tasks again.
+// It returns any other error as it is.
+func (s *Session) AdoptJobChanges(ctx context.Context, err error) error {
 	if !errors.Is(err, ErrDropped) && !errors.Is(err, errRecounted) {
 		return err
 	}
