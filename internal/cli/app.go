@@ -102,7 +102,8 @@ func (a *app) report(command *cobra.Command, err error) int {
 		fmt.Fprintf(os.Stderr, "%s: %s\nSee `%s --help`.\n", a.name, safeLines(err.Error()), command.CommandPath())
 		return exitUsage
 	}
-	if a.log.Error().Msg(withRemedy(err)); errors.As(err, &job.Mistake{}) || errors.As(err, &unknown) {
+	a.log.Error().Msg(withRemedy(err))
+	if errors.As(err, &job.Mistake{}) || errors.As(err, &unknown) {
 		return exitUsage
 	}
 	return exitFailed
@@ -171,7 +172,8 @@ func (a *app) start(command *cobra.Command) error {
 		level = zerolog.ErrorLevel
 	}
 	a.isService = a.isService || command.Name() == "serve"
-	a.log, a.started = zerolog.New(a.logWriter()).Level(level).With().Timestamp().Logger(), true
+	a.log = zerolog.New(a.logWriter()).Level(level).With().Timestamp().Logger()
+	a.started = true
 	route := command.Flags().Lookup("map")
 	budgetMemory(int64(a.memory), route != nil && route.Value.String() == string(ingest.Queue))
 	return a.startProfile()

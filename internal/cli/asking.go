@@ -21,7 +21,7 @@ import (
 // errHasRows is an answer that --fail-if-any objects to.
 var errHasRows = errors.New("the answer has rows")
 
-// An asking is one question on its way to an answer.
+// An asking holds the client and the flags of one query command.
 type asking struct {
 	*query.Client
 	answerFlags
@@ -108,7 +108,8 @@ func (a *app) question(command *cobra.Command, answer func(context.Context, *ask
 		if err != nil {
 			return err
 		}
-		if q.Client, q.Keys = query.New(a.bus), keys; q.wait {
+		q.Client, q.Keys = query.New(a.bus), keys
+		if q.wait {
 			if err := q.Wait(ctx, q.Job); err != nil {
 				return err
 			}
@@ -152,7 +153,7 @@ func (a *app) print(style render.Style, totals *query.Totals) error {
 	return render.Totals(os.Stdout, style, totals)
 }
 
-// remark says what rows alone do not. That an answer is not complete is said even under --quiet.
+// remark prints an answer's notes to standard error. It warns of an incomplete answer even under --quiet.
 func (a *app) remark(style render.Style, totals *query.Totals) {
 	if style.Format == render.JSON || a.quiet && totals.Complete {
 		return

@@ -83,7 +83,7 @@ func (a *app) embed(ctx context.Context, config *bus.Config) (_ context.Context,
 	config.QueueSize, config.LogSize = min(int64(a.memory)/8, 64<<20), min(int64(a.memory)/8, 16<<20)
 	if datadir.IsAnothers(a.dataPath()) {
 		if ctx, err = a.startStandIn(ctx); err == nil {
-			config.Dir, err = datadir.Claim(a.dataPath()) // the stand-in has, so this only reads
+			config.Dir, err = datadir.Claim(a.dataPath()) // the stand-in has claimed it already, so this only reads
 		}
 		return ctx, err
 	}

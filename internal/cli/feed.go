@@ -96,7 +96,8 @@ func (f *feedFlags) settle(a *app) error {
 		if i := slices.IndexFunc(defined, func(d job.Definition) bool { return d.Name == name }); i >= 0 {
 			given = defined[i]
 		}
-		if given.Name = name; !slices.ContainsFunc(f.Jobs, func(d job.Definition) bool { return d.Name == name }) {
+		given.Name = name
+		if !slices.ContainsFunc(f.Jobs, func(d job.Definition) bool { return d.Name == name }) {
 			f.Jobs = append(f.Jobs, given)
 		}
 	}

@@ -54,7 +54,8 @@ func dropCommand(a *app) *cobra.Command {
 			}
 			var what string
 			err = ingest.Drop(ctx, a.bus, name, func(counted int64, sources int) error {
-				if what = fmt.Sprintf("job %s, with %s from %s", name, render.Count(counted, "counted record"), render.Count(sources, "source")); isSure {
+				what = fmt.Sprintf("job %s, with %s from %s", name, render.Count(counted, "counted record"), render.Count(sources, "source"))
+				if isSure {
 					return nil
 				}
 				return confirm(ctx, "Drop "+what)

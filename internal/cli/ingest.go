@@ -106,7 +106,8 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 	}
 	isKept := len(f.Jobs) > 0
 	if !isKept {
-		if f.definition.Name = oneOff; f.definition.IsBare() {
+		f.definition.Name = oneOff
+		if f.definition.IsBare() {
 			f.definition.Format = "lines"
 		}
 		f.Jobs = []job.Definition{f.definition}
@@ -121,7 +122,7 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 		f.Health = a.inputs
 	}
 	if f.Follow && isKept {
-		a.outlastHangUps()
+		a.reloadOnHangUp()
 	}
 	ctx, err := a.connect(command.Context(), patience)
 	if err != nil {
@@ -143,14 +144,15 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 	if err != nil {
 		return err
 	}
-	if f.Follow { // the signal was for the following
+	if f.Follow { // a signal has ended the following, and must not end the ranking too
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), briefly)
 		defer cancel()
 	}
 	printed := a.printTops(ctx, f, report)
 	receipt := render.Receipt(report, time.Since(start), isKept)
-	if a.say(receipt...); !isKept && len(receipt) > 0 {
+	a.say(receipt...)
+	if !isKept && len(receipt) > 0 {
 		a.say("Nothing was stored: --job NAME keeps the totals. Built-in jobs: " + job.BuiltinNames() + ".")
 	}
 	return cmp.Or(a.failIfPartial(f, report), printed)
@@ -160,7 +162,8 @@ func (a *app) printTops(ctx context.Context, f *ingestFlags, report *ingest.Repo
 	client, style := query.New(a.bus), f.answer.style()
 	hasRows := false
 	for _, j := range report.Jobs {
-		if f.answer.Job = j.Name; f.answer.N == 0 || j.Inputs == 0 && len(report.Refused) > 0 {
+		f.answer.Job = j.Name
+		if f.answer.N == 0 || j.Inputs == 0 && len(report.Refused) > 0 {
 			continue
 		}
 		totals, err := client.Top(ctx, f.answer.request())

@@ -50,8 +50,8 @@ func (h *hangUps) awaitEnd(ends <-chan os.Signal) {
 	}
 }
 
-// outlastHangUps makes the run a service, which SIGHUP asks to reload.
-func (a *app) outlastHangUps() {
+// reloadOnHangUp makes the run a service, which SIGHUP asks to reload.
+func (a *app) reloadOnHangUp() {
 	a.hangUps.isService.Store(true)
 	signal.Notify(a.hangUps.signals, syscall.SIGHUP)
 }

@@ -6,4 +6,4 @@ import "syscall"
 
 func (*app) suspendOnSignal() {}
 
-func apart() *syscall.SysProcAttr { return nil }
+func ownSession() *syscall.SysProcAttr { return nil }

@@ -37,5 +37,5 @@ func (a *app) suspendOnSignal() {
 	}()
 }
 
-// apart starts a process in a session of its own, where the terminal's signals do not reach it.
-func apart() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+// ownSession starts a process in a session of its own, where the terminal's signals do not reach it.
+func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

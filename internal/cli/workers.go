@@ -92,7 +92,7 @@ func (a *app) service(command *cobra.Command, run func(context.Context) error) *
 	a.addMetrics(command)
 	a.isService = a.isService || command.Use == a.name
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		a.outlastHangUps()
+		a.reloadOnHangUp()
 		ctx, err := a.connect(command.Context(), forever)
 		if err == nil {
 			err = cmp.Or(run(ctx), context.Cause(ctx))

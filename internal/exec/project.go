@@ -21,9 +21,9 @@ const cachedSlots = 1 << 14
 // A group is a tuple of numbers, one for each field. Where the possible tuples are few, each has a slot in
 // an array, which is then in key order too. Otherwise they are hashed, and a full table is written out and emptied.
 type projector struct {
-	*rolling
+	*rollupRun
 	source *segment.Segment
-	sieve  *sieve
+	filter *keyFilter
 	scan   *segment.Scan
 	// sizes holds how many values each field of the groups has.
 	sizes []int
@@ -31,9 +31,9 @@ type projector struct {
 	slots int
 }
 
-func (r *rolling) newProjector(s *segment.Segment, v *sieve) (p *projector, err error) {
+func (r *rollupRun) newProjector(s *segment.Segment, v *keyFilter) (p *projector, err error) {
 	fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Group, v.fields))))
-	p = &projector{rolling: r, source: s, sieve: v}
+	p = &projector{rollupRun: r, source: s, filter: v}
 	p.scan, err = s.Scan(segment.Selection{Fields: fields, Window: r.window, States: len(r.schema.Measures) > 0, Buckets: r.ByStep})
 	if err != nil {
 		return nil, err
@@ -124,16 +124,16 @@ func (t *tally) add(ctx context.Context, b *segment.Batch) (err error) {
 	if len(t.columns) < len(t.sizes) {
 		t.columns = append(t.columns, t.stepsOf(b))
 	}
-	isSifted := len(t.sieve.fields) > 0
-	if isSifted {
-		t.kept = t.sieve.keep(b.Numbers, t.kept)
+	isFiltered := len(t.filter.fields) > 0
+	if isFiltered {
+		t.kept = t.filter.keep(b.Numbers, t.kept)
 		counts = pick(counts, counts, t.kept)
 	}
 	var slots []uint32
 	if t.table == nil {
-		slots = t.placeInArray(isSifted)
+		slots = t.placeInArray(isFiltered)
 		addCounts(t.counts, slots, counts)
-	} else if slots, err = t.placeInTable(isSifted, len(counts)); err != nil {
+	} else if slots, err = t.placeInTable(isFiltered, len(counts)); err != nil {
 		return err
 	} else {
 		t.table.Count(slots, counts)
@@ -142,7 +142,7 @@ func (t *tally) add(ctx context.Context, b *segment.Batch) (err error) {
 		t.states.Each[i].Prefetch(slots)
 	}
 	if len(t.states.Each) > 0 {
-		if isSifted {
+		if isFiltered {
 			err = b.FoldSome(t.states, t.kept, slots)
 		} else {
 			err = b.Fold(t.states, slots)
@@ -180,7 +180,7 @@ func pick[T any](dst, items []T, positions []uint32) []T {
 	return dst
 }
 
-func (t *tally) placeInArray(isSifted bool) []uint32 {
+func (t *tally) placeInArray(isFiltered bool) []uint32 {
 	slots := t.columns[0]
 	if len(t.columns) > 1 {
 		t.all = append(t.all[:0], slots...)
@@ -192,7 +192,7 @@ func (t *tally) placeInArray(isSifted bool) []uint32 {
 			slots[i] = slots[i]*size + number
 		}
 	}
-	if isSifted {
+	if isFiltered {
 		t.own = pick(t.own, slots, t.kept)
 		return t.own
 	}
@@ -210,11 +210,11 @@ func addCounts(totals []int64, slots []uint32, counts []int64) {
 }
 
 // placeInTable hashes each tuple as bytes that sort as it does.
-func (t *tally) placeInTable(isSifted bool, n int) ([]uint32, error) {
+func (t *tally) placeInTable(isFiltered bool, n int) ([]uint32, error) {
 	width := 4 * len(t.columns)
 	t.text.Data, t.spans = scan.Resize(t.text.Data, n*width), scan.Resize(t.spans, n)
 	for field, column := range t.columns {
-		if isSifted {
+		if isFiltered {
 			t.own = pick(t.own, column, t.kept)
 			column = t.own
 		}
@@ -228,7 +228,7 @@ func (t *tally) placeInTable(isSifted bool, n int) ([]uint32, error) {
 	return t.table.Slots(&t.text, t.spans)
 }
 
-// account pays for what the tally has grown by, and writes out a table that has had its share of the memory.
+// account charges the tally's growth to the lease, and writes out a table that has had its share of the memory.
 func (t *tally) account(ctx context.Context) error {
 	const largestTable = 64 << 20 // beyond which merging tables is quicker than missing the cache
 	size := t.states.Size()
@@ -273,7 +273,7 @@ func (t *tally) writeTable(ctx context.Context) error {
 	t.table.Reset()
 	t.held.Add(-int64(t.size))
 	t.size = 0
-	return t.rolling.add(ctx, projection)
+	return t.rollupRun.add(ctx, projection)
 }
 
 func (p *projector) writeArrays(ctx context.Context, tallies []*tally) error {

@@ -15,9 +15,9 @@ import (
 	"tally/internal/segment"
 )
 
-// A rolling is the first steps of one question, under way. It works on each segment by itself and on
-// numbers alone. A segment's groups become a small segment again, and the usual merge does the rest.
-type rolling struct {
+// A rollupRun applies one read's rollup.Spec. It works on each segment by itself and on
+// dictionary numbers alone. A segment's groups become a small segment again, and the usual merge does the rest.
+type rollupRun struct {
 	rollup.Spec
 	schema segment.Schema // of the groups
 	window *segment.Window
@@ -41,13 +41,13 @@ func (t Totals) rollUp(ctx context.Context, lease *budget.Lease, spec rollup.Spe
 	if err != nil {
 		return view, err
 	}
-	r := &rolling{Spec: spec, lease: lease, limit: t.Memory.Limit()}
-	sieves := make([]*sieve, len(t.Segments))
-	err = onAllCores(ctx, len(sieves), func(ctx context.Context, i int) (err error) {
-		if sieves[i], err = newSieve(ctx, t.Segments[i], tests); err != nil {
+	r := &rollupRun{Spec: spec, lease: lease, limit: t.Memory.Limit()}
+	filters := make([]*keyFilter, len(t.Segments))
+	err = onAllCores(ctx, len(filters), func(ctx context.Context, i int) (err error) {
+		if filters[i], err = newKeyFilter(ctx, t.Segments[i], tests); err != nil {
 			return err
 		}
-		for _, passes := range sieves[i].passes {
+		for _, passes := range filters[i].passes {
 			r.held.Add(int64(len(passes)))
 		}
 		return r.hold(ctx, 0)
@@ -56,16 +56,16 @@ func (t Totals) rollUp(ctx context.Context, lease *budget.Lease, spec rollup.Spe
 		return view, err
 	}
 	view.Segments = nil
-	for i, v := range sieves {
-		if !v.isShut {
+	for i, v := range filters {
+		if !v.passesNone {
 			view.Segments = append(view.Segments, t.Segments[i])
 		}
 	}
-	sieves = slices.DeleteFunc(sieves, func(v *sieve) bool { return v.isShut })
+	filters = slices.DeleteFunc(filters, func(v *keyFilter) bool { return v.passesNone })
 	if !spec.IsGrouped {
-		if len(tests) > 0 && len(sieves) > 0 {
-			keep := func(i int, numbers [][]uint32, kept []uint32) []uint32 { return sieves[i].keep(numbers, kept) }
-			view.Filter = &segment.Filter{Fields: sieves[0].fields, Keep: keep}
+		if len(tests) > 0 && len(filters) > 0 {
+			keep := func(i int, numbers [][]uint32, kept []uint32) []uint32 { return filters[i].keep(numbers, kept) }
+			view.Filter = &segment.Filter{Fields: filters[0].fields, Keep: keep}
 		}
 		return view, nil
 	}
@@ -81,7 +81,7 @@ func (t Totals) rollUp(ctx context.Context, lease *budget.Lease, spec rollup.Spe
 	// A large segment is shared among the cores, and small ones take one each.
 	var small []func(context.Context) error
 	for i, s := range view.Segments {
-		p, err := r.newProjector(s, sieves[i])
+		p, err := r.newProjector(s, filters[i])
 		if err == nil && p.workers() > 1 {
 			err = p.run(ctx)
 		} else if err == nil {
@@ -96,7 +96,7 @@ func (t Totals) rollUp(ctx context.Context, lease *budget.Lease, spec rollup.Spe
 }
 
 // fields returns the key of the projections. The step is its last field, and the key of all keys together is one empty field.
-func (r *rolling) fields() []int {
+func (r *rollupRun) fields() []int {
 	if r.ByStep || len(r.Group) == 0 {
 		return append(slices.Clone(r.Group), segment.OwnField)
 	}
@@ -104,7 +104,7 @@ func (r *rolling) fields() []int {
 }
 
 // hold adds some bytes, or takes them off, and waits until the lease covers all.
-func (r *rolling) hold(ctx context.Context, size int) error {
+func (r *rollupRun) hold(ctx context.Context, size int) error {
 	err := r.lease.Grow(ctx, int(r.held.Add(int64(size))))
 	if errors.Is(err, budget.ErrExceeded) {
 		return rollup.ErrTooManyGroups
@@ -112,7 +112,7 @@ func (r *rolling) hold(ctx context.Context, size int) error {
 	return err
 }
 
-func (r *rolling) add(ctx context.Context, p *segment.Projection) error {
+func (r *rollupRun) add(ctx context.Context, p *segment.Projection) error {
 	s, size := p.Segment()
 	if s.Len() == 0 {
 		return nil

@@ -125,7 +125,7 @@ func take(m *segment.Merger, most int) (keys [][]byte, counts []int64) {
 	return keys, counts
 }
 
-// A revision is a summary on its way to the next.
+// A revision builds the next summary from the last one and the keys that changed.
 type revision struct {
 	segment.Census
 	ranking   *rank.Ranking

@@ -68,7 +68,7 @@ func All(ctx context.Context, b *bus.Bus, read codec.Read) (all []*codec.Answer,
 }
 
 // Stream passes every partition's reply to use. If use fails and its error is
-// not final, the read is made again, as use has left it.
+// not final, the read is made again. Use may change it first, so as to go on from where it broke off.
 func Stream(ctx context.Context, b *bus.Bus, read *codec.Read, use func([]*Reply) error) error {
 	return b.Retry(ctx, waitingForReducer, func(ctx context.Context) error {
 		replies, err := askFirst(ctx, b, b.Partitions(), read)

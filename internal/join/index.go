@@ -35,7 +35,8 @@ func (t *fileTable) newIndex(lower bool) (*index, error) {
 		text.Extra, values = text.Extra[:0], values[:0]
 		for _, cell := range some {
 			start := len(text.Extra)
-			if text.Extra = normalizer.AppendField(text.Extra, 0, t.text.Bytes(cell)); hasPoints {
+			text.Extra = normalizer.AppendField(text.Extra, 0, t.text.Bytes(cell))
+			if hasPoints {
 				text.Extra = text.Extra[:len(text.Extra)-len(point)]
 			}
 			values = append(values, text.Since(start))

@@ -70,7 +70,8 @@ func (b *batch) run(rows stream, each func() error) error {
 		return each()
 	}
 	err := rows(func(row *rank.Row) error {
-		if b.add(row); len(b.rows) < batchRows && len(b.Text.Data)+len(b.states) < batchBytes {
+		b.add(row)
+		if len(b.rows) < batchRows && len(b.Text.Data)+len(b.states) < batchBytes {
 			return nil
 		}
 		return flush()

@@ -15,7 +15,7 @@ import (
 	"tally/internal/rollup"
 )
 
-// checkKeySteps tries --join, --where and --group on the job's first keys. What those leave in doubt, all keys decide.
+// checkKeySteps tries --join, --where and --group on the job's first keys. It reads all keys only to settle what those leave in doubt.
 func (q *question) checkKeySteps(ctx context.Context) error {
 	const sampled = 100
 	if !q.computesWithKeys() {
@@ -105,7 +105,8 @@ func (q *question) checkJoin(ctx context.Context, sample *batch, j int) error {
 	}
 	t := s.joins[j]
 	for field, name := range q.job.Key {
-		if t.Find(sample.found[j], sample.Text, sample.Columns[field].Spans); t.isFieldImplied && sample.hasMatch(j) {
+		t.Find(sample.found[j], sample.Text, sample.Columns[field].Spans)
+		if t.isFieldImplied && sample.hasMatch(j) {
 			return job.Mistakef("--join %s has no row for any %s, but has for %s: add =%[3]s, or =%[2]s if that is meant", t.name, t.field, name)
 		}
 	}

@@ -28,7 +28,8 @@ func (c *Client) Dump(ctx context.Context, r Request, to Dumper) (*Totals, error
 		}
 		hasStarted := false
 		start := func() error {
-			hasStarted, q.totals.Keys = true, 0
+			hasStarted = true
+			q.totals.Keys = 0
 			q.describe(q.totals, false)
 			return to.Start(q.totals)
 		}

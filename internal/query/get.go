@@ -55,7 +55,8 @@ func (q *question) get(ctx context.Context, asked [][]byte) (err error) {
 		var keys, sum int64
 		rows, err = q.pick(func(each func(*rank.Row) error) error {
 			return all(func(row *rank.Row) error {
-				keys, sum = keys+1, sum+row.Count
+				keys++
+				sum += row.Count
 				return each(row)
 			})
 		}, asked, 1)

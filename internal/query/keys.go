@@ -33,7 +33,7 @@ func (s stream) collect() (rows []*rank.Row, err error) {
 	return rows, err
 }
 
-// keySteps are the steps on keys that are left to the asker.
+// keySteps are the steps on keys that partitions cannot do. They are left to the asker, the process that asked the question.
 type keySteps struct {
 	// positions says which of the job's key fields the keys still have when they arrive.
 	positions []int
@@ -48,7 +48,8 @@ func allFields(plan *job.Plan) (positions []int) {
 	return positions
 }
 
-// divide returns what the partitions do, and what is left if that is not all. They keep the fields that the asker will read.
+// divide splits the steps on keys between the partitions and the asker. The asker's part is nil
+// if the partitions do everything. Otherwise they keep the key fields that the asker will read.
 func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 	s, spec, rest := p.keyScope, rollup.Spec{Now: p.now.Unix()}, &keySteps{positions: allFields(p.job)}
 	for i, condition := range p.where {
@@ -68,7 +69,8 @@ func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 		}
 		return spec, nil
 	}
-	if rest.need = s.need(slices.Concat(rest.where, p.group)...); p.All {
+	rest.need = s.need(slices.Concat(rest.where, p.group)...)
+	if p.All {
 		s.addJoinNeed(rest.need, 0)
 	}
 	if needed := p.keyFields(rest.need); p.isGrouped() && (p.isSeries || len(needed) < len(p.job.Key)) {
@@ -168,7 +170,7 @@ func unmatched(table join.Lister, isMatched []bool, positions []int, joinedBy in
 	}
 }
 
-// keep is filter, row by row.
+// keep returns the keys that filter keeps, as a stream of rows.
 func (q *question) keep(keys stream, steps *keySteps, all bool) stream {
 	return func(each func(*rank.Row) error) error {
 		return q.filter(keys, steps, all, func(b *batch) error {

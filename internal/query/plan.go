@@ -134,7 +134,7 @@ func (p *plan) checkAll() error {
 	return nil
 }
 
-// adviseHaving adds the way out to the refusal of a condition that is about totals.
+// adviseHaving suggests --having if a condition that --where refused is about totals.
 func (p *plan) adviseHaving(condition string, refusal error) error {
 	if _, err := p.newRowScope(p.job, p.jobKey).Parse(condition); err != nil {
 		return refusal
@@ -230,7 +230,8 @@ func (p *plan) compileRows(values ...string) error {
 	}
 	for i, item := range p.By {
 		by, found := rank.Find(p.result, item, names()...)
-		if p.ranksByAdded = p.ranksByAdded || !found || by >= len(p.result.Measures); found {
+		p.ranksByAdded = p.ranksByAdded || !found || by >= len(p.result.Measures)
+		if found {
 			continue
 		}
 		if err := p.addColumn("--by", item); err != nil {

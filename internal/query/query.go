@@ -31,7 +31,7 @@ type Totals struct {
 	// Sum is the counts of all that pass --where, or 0 where the answer does not need it.
 	Sum    int64
 	Window *Window // nil for all time
-	// Any says that there is a row. One that only stands for keys with no record counts if --having has chosen it.
+	// Any says that there is a row for --fail-if-any. A row with count 0 is one only if --having has chosen it.
 	Any bool
 	// Unmatched names the joined tables that have none of the job's keys.
 	Unmatched []string
@@ -103,7 +103,8 @@ func (c *Client) about(ctx context.Context, name string, ask func(*knownJob) err
 		}
 		err := ask(j)
 		c.mu.Lock()
-		if c.jobs[name] = j; err != nil {
+		c.jobs[name] = j
+		if err != nil {
 			delete(c.jobs, name)
 		}
 		c.mu.Unlock()
@@ -114,7 +115,7 @@ func (c *Client) about(ctx context.Context, name string, ask func(*knownJob) err
 	}
 }
 
-// A question is one plan on its way to an answer.
+// A question holds the state of one plan while it is being answered.
 type question struct {
 	*plan
 	client *Client
@@ -140,7 +141,7 @@ func (q *question) release() {
 	}
 }
 
-// ask plans a request, and has answer fill in the question's totals.
+// ask plans a request, and calls answer to fill in the question's totals.
 func (c *Client) ask(ctx context.Context, r Request, answer func(*question) error) (totals *Totals, err error) {
 	err = c.about(ctx, r.Job, func(j *knownJob) (err error) {
 		q := &question{client: c, known: j, lease: c.bus.Budget().Lease()}

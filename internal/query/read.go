@@ -25,7 +25,9 @@ func (j *knownJob) start(answers []*codec.Answer, window *Window) (*Totals, erro
 		if len(answer.Jobs) == 0 || answer.Jobs[0].ID != j.ID || window != nil && answer.Jobs[0].Horizon != j.Horizon {
 			return nil, bus.Final(errStale)
 		}
-		t.Complete, t.Keys, t.Sum = t.Complete && answer.Jobs[0].Unfinished == 0, t.Keys+answer.Keys, t.Sum+answer.Sum
+		t.Complete = t.Complete && answer.Jobs[0].Unfinished == 0
+		t.Keys += answer.Keys
+		t.Sum += answer.Sum
 	}
 	// Under a live feed partitions are some commits apart. Every one has counted this much.
 	t.Records = slices.MinFunc(answers, func(a, b *codec.Answer) int { return cmp.Compare(a.At.Sequence, b.At.Sequence) }).Jobs[0].Receipt
@@ -33,7 +35,8 @@ func (j *knownJob) start(answers []*codec.Answer, window *Window) (*Totals, erro
 }
 
 func (q *question) read(ctx context.Context, read codec.Read, window *Window) (*Totals, []*codec.Answer, error) {
-	if read.Job = q.known.Name; read.Edges == nil {
+	read.Job = q.known.Name
+	if read.Edges == nil {
 		read.Edges = window.edges()
 	}
 	answers, err := gather.All(ctx, q.client.bus, read)
@@ -77,7 +80,8 @@ func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) st
 			if err != nil {
 				return err
 			}
-			first, q.totals = &answers[0].Jobs[0].Job, cmp.Or(q.totals, totals)
+			first = &answers[0].Jobs[0].Job
+			q.totals = cmp.Or(q.totals, totals)
 			merger := segment.MergePages(streams, measures)
 			var last []byte
 			hasLast := false
@@ -116,7 +120,8 @@ func (q *question) scanSteps(ctx context.Context, spec rollup.Spec, edges []int6
 			}
 			next, stop := iter.Pull(func(yield func(*rank.Row) bool) {
 				err := q.scan(ctx, spec, edges[step:step+2])(func(row *rank.Row) error {
-					if row.Step = step; !yield(row) {
+					row.Step = step
+					if !yield(row) {
 						return context.Canceled
 					}
 					return nil

@@ -18,7 +18,8 @@ func (p *plan) withValues(keys stream) stream {
 		columns, isEmpty := measure.NewColumns(p.result.Measures), true
 		var values []measure.Value
 		pass := func(key *rank.Row) (err error) {
-			if isEmpty = false; len(columns.Each) > 0 {
+			isEmpty = false
+			if len(columns.Each) > 0 {
 				if values, err = columns.Values(values[:0], key.State); err != nil {
 					return err
 				}

@@ -39,7 +39,8 @@ func (s *spill) write(table *rollup.Table) error {
 		return s.append(data)
 	}
 	err := table.Each(func(group *record) error {
-		if w.Add(group.Key, group.Count, group.State); w.IsFull() {
+		w.Add(group.Key, group.Count, group.State)
+		if w.IsFull() {
 			return flush()
 		}
 		return nil

@@ -90,7 +90,7 @@ func (j *knownJob) steps(w *Window, step string) (times []time.Time, edges []int
 	return times, append(edges, w.To), nil
 }
 
-// stepFor picks a step that gives a window a line's worth of points, or else the longest.
+// stepFor picks a step that gives a window at most a hundred points, or else the longest.
 func (j *knownJob) stepFor(w *Window) (best string) {
 	const points = 100
 	for _, step := range []string{j.plan.Bucket, "5s", "15s", "1m", "5m", "15m", "1h", "6h", "1d", "7d", "1mo", "28d", "1y", "364d"} {
@@ -98,7 +98,8 @@ func (j *knownJob) stepFor(w *Window) (best string) {
 		if err != nil {
 			continue
 		}
-		if best = step; steps.Bucket(w.Until.Unix()-1)-steps.Bucket(w.Since.Unix()) < points || step == "1y" {
+		best = step
+		if steps.Bucket(w.Until.Unix()-1)-steps.Bucket(w.Since.Unix()) < points || step == "1y" {
 			break
 		}
 	}

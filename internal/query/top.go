@@ -54,7 +54,8 @@ func (q *question) rankInPartitions(ctx context.Context, spec rollup.Spec) (err 
 	if err := q.withValues(streamOf(rowsOf(answers)))(selection.OfferRow); err != nil {
 		return job.AsMistake(err)
 	}
-	if q.totals.Rows = selection.Rows(); len(q.added) > 0 {
+	q.totals.Rows = selection.Rows()
+	if len(q.added) > 0 {
 		q.totals.Rows, err = q.finish(streamOf(q.totals.Rows), nil).collect()
 	}
 	return err
@@ -144,7 +145,7 @@ func (q *question) wholes(ctx context.Context) ([]*rank.Row, error) {
 	return whole.pick(groups, keys, 1)
 }
 
-// wanted returns the distinct keys among some, in order, unless they are too many to send.
+// wanted returns the keys sorted and without repeats, or nil if they are too many to send.
 func wanted(keys [][]byte) [][]byte {
 	distinct, size := slices.CompactFunc(slices.SortedFunc(slices.Values(keys), bytes.Compare), bytes.Equal), 0
 	for _, key := range distinct {

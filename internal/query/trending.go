@@ -16,8 +16,8 @@ import (
 // The steps that a trend reads.
 const (
 	stepBefore     = iota // the period before, but for its last bucket if that is weighted
-	stepLastBucket        // which faces the bucket that is still filling
-	stepBetween           // which is not used
+	stepLastBucket        // the last bucket of the period before, which is compared with the bucket that is still filling
+	stepBetween           // the time between the two periods, which is not used
 	stepWindow
 )
 
@@ -74,7 +74,8 @@ func (p *plan) compileTrend() (compared int, err error) {
 		p.By = []string{"count"}
 	}
 	if by, found := rank.Find(p.result, p.By[0]); found && by >= rank.ByCount {
-		compared, p.By[0] = by, "abs(change) as `size of change`"
+		compared = by
+		p.By[0] = "abs(change) as `size of change`"
 	}
 	if compared != rank.ByCount {
 		measures = p.job.Measures[compared:][:1]
@@ -91,7 +92,8 @@ func (p *plan) compileTrend() (compared int, err error) {
 	return compared, nil
 }
 
-// comparison ends the window now, if it reaches further, and takes as much of the period before.
+// comparison returns the two periods of a trend. A window that reaches into the future is cut
+// off at the present, and the period before is cut to the same length.
 func (q *question) comparison() (*comparison, error) {
 	j, calendar := q.known, q.job.Calendar
 	present := calendar.Bucket(q.now.Unix())
@@ -182,7 +184,8 @@ func (t *trend) changes(steps stream) stream {
 				}
 				t.begin(step.Key)
 			}
-			hasKey, t.counts[step.Step] = true, step.Count
+			hasKey = true
+			t.counts[step.Step] = step.Count
 			if t.compared == rank.ByCount {
 				return nil
 			}

@@ -85,7 +85,8 @@ func (j *knownJob) window(r Request, now time.Time) (*Window, error) {
 		if err != nil {
 			return nil, err
 		}
-		if since, from = at, calendar.Bucket(at.Unix()); isRelative {
+		since, from = at, calendar.Bucket(at.Unix())
+		if isRelative {
 			to = calendar.Bucket(now.Unix()) + 1
 		}
 	}
@@ -97,7 +98,8 @@ func (j *knownJob) window(r Request, now time.Time) (*Window, error) {
 		if r.Since != "" && until.Before(since) {
 			return nil, job.Mistakef("--until %s is before --since %s", r.Until, r.Since)
 		}
-		if to = calendar.Bucket(until.Add(-time.Nanosecond).Unix()) + 1; until.Equal(since) {
+		to = calendar.Bucket(until.Add(-time.Nanosecond).Unix()) + 1
+		if until.Equal(since) {
 			to = from
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // compareText orders text as people do: numbers by value and before the rest, and weekdays from Monday.
-// Direction is 1 or -1, and leaves numbers first.
+// Direction is 1 or -1. Numbers come first in either.
 func compareText(a, b []byte, direction int) int {
 	x, aIsNumber := readNumber(a)
 	y, bIsNumber := readNumber(b)

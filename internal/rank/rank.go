@@ -186,7 +186,7 @@ func compareValues(a, b *measure.Value, direction int) int {
 	return direction * a.Compare(*b)
 }
 
-// Sort puts rows in the ranking's order, groups aside.
+// Sort puts rows in the ranking's order, and ignores --per.
 func (r *Ranking) Sort(rows []*Row) { slices.SortFunc(rows, r.Compare) }
 
 func (r *Ranking) admits(key []byte) bool {

@@ -55,7 +55,8 @@ func (g *grid) lines(s Style, limit int) []string {
 	for _, row := range g.rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = cell; g.columns[i].isNumber {
+			cells[i] = cell
+			if g.columns[i].isNumber {
 				cells[i] = grouped(cell)
 			} else if !g.columns[i].isDrawing {
 				cells[i] = Safe(cell)

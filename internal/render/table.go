@@ -79,7 +79,8 @@ func tableLines(s Style, t *query.Totals, decorate func(*grid)) []string {
 	}
 	var longest float64
 	for i, row := range t.Rows {
-		if g.addRow(t, row); hasShare {
+		g.addRow(t, row)
+		if hasShare {
 			g.rows[i] = append(g.rows[i], fmt.Sprintf("%.1f%%", 100*t.Shares[i]))
 		}
 		longest = max(longest, math.Abs(t.Quantity(row)))

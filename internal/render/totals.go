@@ -122,7 +122,8 @@ func (r *Rows) Start(t *query.Totals) error {
 			Window: windowOf(t.Window, new(t.Records.Counted-t.Records.Dated)), Previous: windowOf(t.Previous, nil),
 		}
 		for i, name := range t.Columns {
-			if r.members = append(r.members, append(r.style.appendText([]byte{','}, []byte(name)), ':')); isApproximate(t, i) {
+			r.members = append(r.members, append(r.style.appendText([]byte{','}, []byte(name)), ':'))
+			if isApproximate(t, i) {
 				h.Approximate = append(h.Approximate, name)
 			}
 		}
@@ -153,7 +154,8 @@ func (r *Rows) Row(row *rank.Row) error {
 	case JSON:
 		r.appendJSON(row)
 	case Table:
-		if r.table.addRow(r.totals, row); len(r.table.rows) == alignedTogether {
+		r.table.addRow(r.totals, row)
+		if len(r.table.rows) == alignedTogether {
 			r.appendTable()
 		}
 	case Prometheus:
@@ -161,7 +163,8 @@ func (r *Rows) Row(row *rank.Row) error {
 	default:
 		r.appendSeparated(row)
 	}
-	if r.written++; len(r.buffer) < bufferSize {
+	r.written++
+	if len(r.buffer) < bufferSize {
 		return nil
 	}
 	return r.flush()

@@ -71,7 +71,8 @@ func (r *rounds) begin(q *question) *round {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	next := r.next[q.id]
-	if r.next[q.id] = nil; next == nil {
+	r.next[q.id] = nil
+	if next == nil {
 		delete(r.next, q.id)
 	}
 	return next

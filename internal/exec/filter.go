@@ -13,17 +13,17 @@ import (
 	"tally/internal/segment"
 )
 
-// A sieve is a read's conditions, decided once for each value in one segment's dictionaries.
-type sieve struct {
+// A keyFilter is a read's conditions, decided once for each value in one segment's dictionaries.
+type keyFilter struct {
 	fields []int
 	// passes holds, for each of fields and by the value's number, 1 if it passes and else 0.
 	passes [][]uint8
-	// isShut says that no key can pass.
-	isShut bool
+	// passesNone says that no key can pass.
+	passesNone bool
 }
 
-func newSieve(ctx context.Context, s *segment.Segment, tests []rollup.Test) (*sieve, error) {
-	v := &sieve{}
+func newKeyFilter(ctx context.Context, s *segment.Segment, tests []rollup.Test) (*keyFilter, error) {
+	v := &keyFilter{}
 	for _, test := range tests {
 		passes, err := decide(ctx, s, test)
 		if err != nil {
@@ -37,7 +37,7 @@ func newSieve(ctx context.Context, s *segment.Segment, tests []rollup.Test) (*si
 			v.fields, v.passes = append(v.fields, test.Field), append(v.passes, passes)
 		}
 	}
-	v.isShut = slices.ContainsFunc(v.passes, func(passes []uint8) bool { return !slices.Contains(passes, 1) })
+	v.passesNone = slices.ContainsFunc(v.passes, func(passes []uint8) bool { return !slices.Contains(passes, 1) })
 	return v, nil
 }
 
@@ -77,7 +77,7 @@ func evaluate(ctx context.Context, s *segment.Segment, test rollup.Test, passes 
 }
 
 // keep returns the positions of the items that pass, in the memory of kept. Numbers has a column for each field.
-func (v *sieve) keep(numbers [][]uint32, kept []uint32) []uint32 {
+func (v *keyFilter) keep(numbers [][]uint32, kept []uint32) []uint32 {
 	first, passes := numbers[v.fields[0]], v.passes[0]
 	kept, n := scan.Resize(kept, len(first)), 0
 	for i, number := range first {
