@@ -93,7 +93,8 @@ func (n Number) Div(m Number) (quotient Number, isDefined bool) {
 
 // fraction returns n's digits, with no sign and the point before the first.
 func (n Number) fraction() Number {
-	if n.scale = n.digits(); n.Sign() < 0 {
+	n.scale = n.digits()
+	if n.Sign() < 0 {
 		return n.Neg()
 	}
 	return n

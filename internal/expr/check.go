@@ -111,7 +111,8 @@ func (c *checker) convertBranches(n *node, kind Kind) *node {
 // convertConstant gives a constant's spelling as Text, or reads quoted text as another kind.
 func (c *checker) convertConstant(n *node, kind Kind) *node {
 	converted := *n
-	if converted.kind = kind; kind == Text || len(n.text) == 0 && kind != Condition {
+	converted.kind = kind
+	if kind == Text || len(n.text) == 0 && kind != Condition {
 		return &converted
 	}
 	p := newParser(&Scope{Zone: c.zone}, string(n.text))

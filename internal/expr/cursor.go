@@ -71,7 +71,8 @@ func (c cursor) seesWord() bool {
 func (c cursor) seesCall() *Function {
 	rest := c.rest()
 	name := rest[:wordLength(rest)]
-	if c.at += len(name); c.sees("(") {
+	c.at += len(name)
+	if c.sees("(") {
 		return functionNamed(name)
 	}
 	return nil

@@ -120,10 +120,12 @@ func (ev *Evaluator) checkValues(n, arg *node, needs, advice string, fits func(r
 		if number.IsMissing(text) {
 			continue
 		}
-		if values++; fits(row) {
+		values++
+		if fits(row) {
 			continue
 		}
-		if misfits++; example == nil {
+		misfits++
+		if example == nil {
 			example = text
 		}
 	}

@@ -20,7 +20,8 @@ func (e *Expr) Parts() iter.Seq2[string, *Expr] {
 		c := checker{source: e.text, zone: e.zone}
 		for _, n := range append(parts, e.root) {
 			part, written := *e, c.written(n)
-			if part.root = c.convert(n, Text); n == e.root {
+			part.root = c.convert(n, Text)
+			if n == e.root {
 				written = printable(e.text)
 			}
 			if !yield(written, &part) {

@@ -93,7 +93,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	var days int
 	rest := text
 	if parts := longUnits().FindStringSubmatch(text); parts != nil {
-		if days, _ = strconv.Atoi(parts[1]); parts[2] == "w" {
+		days, _ = strconv.Atoi(parts[1])
+		if parts[2] == "w" {
 			days *= 7
 		}
 		rest = "0s" + parts[3]

@@ -49,7 +49,8 @@ func splitAmount(text []byte) (a amount) {
 	}
 
 	before, after = bytes.TrimSpace(before), bytes.TrimSpace(after)
-	if a.unit = before; len(before) == 0 {
+	a.unit = before
+	if len(before) == 0 {
 		a.unit = after
 	}
 	if len(before) > 0 && len(after) > 0 || len(a.unit) > 0 && !isUnit(a.unit) {

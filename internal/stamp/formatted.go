@@ -67,7 +67,8 @@ func (f *format) scan(s *Stamp, text []byte) bool {
 		s.hasZone, s.offset = true, offset
 	case f.hasZoneName:
 		zone := cursor{Stamp: s, text: []byte(name)}
-		if zone.zone(); zone.at < len(name) {
+		zone.zone()
+		if zone.at < len(name) {
 			s.hasZone, s.zoneName = false, abbreviationOf(name)
 		}
 	}

@@ -303,7 +303,8 @@ func (c *cursor) zone() {
 			c.at++
 		}
 		if minutes, digits := c.number(2); hours < 24 && minutes < 60 && digits != 1 {
-			if c.offset = hours*3600 + minutes*60; sign == '-' {
+			c.offset = hours*3600 + minutes*60
+			if sign == '-' {
 				c.offset = -c.offset
 			}
 			c.skipText(" UTC")

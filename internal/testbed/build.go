@@ -32,7 +32,8 @@ var binDir, root string
 // Main runs a package's tests, and then removes the commands that were built for them.
 func Main(m *testing.M) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
-	if root = filepath.Dir(strings.TrimSpace(string(module))); err == nil {
+	root = filepath.Dir(strings.TrimSpace(string(module)))
+	if err == nil {
 		binDir, err = os.MkdirTemp("", "tally-bin-")
 	}
 	if err != nil {

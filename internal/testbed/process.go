@@ -67,7 +67,8 @@ func (p *Process) Start() *Process {
 		_ = p.Cmd.Wait() // the exit code tells
 	}()
 	p.t.Cleanup(func() {
-		if p.Kill(); p.t.Failed() && p.Stderr() != "" {
+		p.Kill()
+		if p.t.Failed() && p.Stderr() != "" {
 			p.t.Logf("%s:\n%s", p, p.Stderr())
 		}
 	})

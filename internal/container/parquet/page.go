@@ -186,7 +186,8 @@ func (r *pageReader) decode(entries int, repetitions, definitions, data []byte, 
 }
 
 func (r *pageReader) decodeLevels(levels *[]byte, data []byte, highest byte) error {
-	if *levels = (*levels)[:0]; highest == 0 {
+	*levels = (*levels)[:0]
+	if highest == 0 {
 		return nil
 	}
 	decoded, err := (&rle.Encoding{BitWidth: bits.Len8(highest)}).DecodeLevels(*levels, data)

@@ -132,7 +132,8 @@ func appendDecimal(text []byte, v pq.Value, scale int) []byte {
 		text = append(text, '-')
 	}
 	whole := max(0, len(digits)-scale)
-	if text = append(text, digits[:whole]...); whole == 0 {
+	text = append(text, digits[:whole]...)
+	if whole == 0 {
 		text = append(text, '0')
 	}
 	if scale > 0 {

@@ -53,7 +53,8 @@ func (c *chatLine) readCustom(data []byte, start int) lineKind {
 		return c.style.unstamped(data[start:])
 	}
 	for field, place := range custom.places {
-		if c.fields[field] = parse.SpanOf(len(data), len(data)); place >= 0 {
+		c.fields[field] = parse.SpanOf(len(data), len(data))
+		if place >= 0 {
 			c.fields[field] = custom.spans[place]
 		}
 	}

@@ -130,7 +130,8 @@ func sniffDays(s *parse.Sniffer) {
 	}
 	for i, line := range s.Head {
 		if dayLine(s.Text(line)) != nil {
-			if s.Dates = parse.DatedByDay; i == 0 {
+			s.Dates = parse.DatedByDay
+			if i == 0 {
 				s.Day = 0 // so that the dialect does not depend on a name that is not needed
 			}
 			break

@@ -45,7 +45,8 @@ func nextPair(data []byte, i int) (p pair, next int) {
 	for i < len(data) && data[i] != '=' && !lex.IsSpace(data[i]) {
 		i++
 	}
-	if p.key = parse.SpanOf(start, i); i == len(data) || data[i] != '=' {
+	p.key = parse.SpanOf(start, i)
+	if i == len(data) || data[i] != '=' {
 		return p, lex.SkipSpace(data, i)
 	}
 	p.assigned = i > start

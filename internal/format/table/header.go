@@ -72,7 +72,8 @@ func commonest(rows []row, size func(row) int) (usual, count int) {
 	slices.Sort(sizes)
 	run := 0
 	for i, n := range sizes {
-		if run++; i > 0 && n != sizes[i-1] {
+		run++
+		if i > 0 && n != sizes[i-1] {
 			run = 1
 		}
 		if run >= count {

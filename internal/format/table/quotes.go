@@ -264,7 +264,8 @@ func (q quoting) lastBreak(data []byte, start, end int) (cut int) {
 		if n := lex.AfterLast(data[start:open], q.newline); n > 0 {
 			cut = start + n
 		}
-		if start = closer; closer == undecided || closer >= end {
+		start = closer
+		if closer == undecided || closer >= end {
 			return cut
 		}
 	}
