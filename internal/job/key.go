@@ -18,11 +18,6 @@ const FieldEnd = 0
 
 const escape = 1
 
-// NeedsEscapes reports whether text has a byte that a leading field would escape.
-func NeedsEscapes(text []byte) bool {
-	return bytes.IndexByte(text, FieldEnd) >= 0 || bytes.IndexByte(text, escape) >= 0
-}
-
 // HasEscapes reports whether text, which is fields joined as they are at some number of places, may need escapes.
 func HasEscapes(text []byte, joins int) bool {
 	return bytes.Count(text, []byte{FieldEnd}) != joins || bytes.IndexByte(text, escape) >= 0
