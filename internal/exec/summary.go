@@ -14,7 +14,7 @@ import (
 // are left. It is stored with every change, so large sketches shorten it.
 const bestRows, fewestRows, bestBytes = 1000, 20, 128 << 10
 
-// A Summary answers the usual question without a scan. It is immutable.
+// A Summary answers the default ranking without a scan. It is immutable.
 type Summary struct {
 	segment.Census
 	// Best is exactly the start of the default ranking. A key that falls behind

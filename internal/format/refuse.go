@@ -12,7 +12,7 @@ import (
 const giveAsFile = "give it to ingest as a file"
 
 // signatures start the kinds of file that people most often mistake for text.
-var signatures = []struct{ magic, kind, wayOut string }{
+var signatures = []struct{ magic, kind, advice string }{
 	{"PK\x03\x04", "a zip archive or a workbook", giveAsFile},
 	{"\xd0\xcf\x11\xe0", "an xls, or an Office file with a password", "save it as xlsx without one, or as CSV"},
 	{"%PDF-", "a PDF", "pipe its text in with `pdftotext FILE -`"},
@@ -33,7 +33,7 @@ func refuseBinary(data []byte, options parse.Options) error {
 		if !bytes.HasPrefix(data, []byte(s.magic)) {
 			continue
 		}
-		return parse.OtherKind(fmt.Errorf("this is %s, not text: %s", s.kind, s.wayOut))
+		return parse.OtherKind(fmt.Errorf("this is %s, not text: %s", s.kind, s.advice))
 	}
 	head := parse.TrimMarks(data)
 	head = head[:min(len(head), 1024)]

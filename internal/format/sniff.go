@@ -15,7 +15,7 @@ import (
 )
 
 // Sniff settles a source's dialect, and says what it inferred. It refuses a source that is plainly not
-// in the plan's format, naming the way out. With ErrTooFewLines it returns the best dialect so far.
+// in the plan's format, and says what to do. With ErrTooFewLines it returns the best dialect so far.
 func Sniff(plan *job.Plan, sample parse.Sample, options parse.Options) (dialect parse.Dialect, notes []string, err error) {
 	wrapper, err := wrapperOf(plan)
 	if rows.FormatOf(sample.Data) == nil {
@@ -34,7 +34,7 @@ func Sniff(plan *job.Plan, sample parse.Sample, options parse.Options) (dialect 
 	return layout.Dialect, notes, err
 }
 
-// sniffText is Sniff for text that has no wrapper, or no longer.
+// sniffText is Sniff for text that has no wrapper, or has been unwrapped.
 func sniffText(plan *job.Plan, sample parse.Sample, options parse.Options) (*parse.Layout, []string, error) {
 	asked, err := formatOf(plan)
 	if decoded := rows.FormatOf(sample.Data); decoded != nil {

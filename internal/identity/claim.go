@@ -15,7 +15,7 @@ func (f *file) claim(s *source) {
 }
 
 // claimOwn is rule 1. A file that was truncated has been several sources, and is the last of them.
-// An editor's backup lets the file that took its name go first.
+// An editor's backup claims nothing here, so that the file which took its name can.
 func (v *view) claimOwn(f *file) {
 	var own *source
 	for _, s := range v.onInode[f.Stamp.Inode] {
@@ -36,7 +36,7 @@ func (v *view) claimOwn(f *file) {
 	}
 }
 
-// claimContinued takes the user's word, where that says more than the file's own name does.
+// claimContinued gives a file the source that --source names. If that has the file's own name, the usual rules decide.
 func (v *view) claimContinued(f *file, s *source) {
 	if f.isUndecided() && (s.Name() != f.Name || f.IsPiped) && v.holds(f, s) {
 		f.claim(s)
@@ -135,19 +135,20 @@ func (v *view) mayBe(f *file, s *source) bool {
 	return true
 }
 
-// mayBeLogsCopy reports whether rule 4 has a better use for a numbered file: as the copy of its log's last source, which is nowhere else.
+// mayBeLogsCopy reports whether a numbered file may be a shorter copy of its log's last source, which no other file holds.
+// It is then left for rule 4.
 func (v *view) mayBeLogsCopy(f *file) bool {
 	last := v.atName[f.name.Live]
 	isFree := last != nil && !last.name.IsMarked() && (last.holder == nil || last.holder == f)
 	return isFree && f.name.Shifts() && v.keepsItsFile(last) && v.isShorterCopyOf(f, last)
 }
 
-// wasDeleted reports whether a short source has ended for sure. A long one that comes back is an export.
+// wasDeleted reports whether a short source has ended for sure. A long one that comes back is the same file, exported again.
 func (v *view) wasDeleted(s *source) bool {
 	return !s.isDistinctive() && slices.Contains(v.Deleted, s.ID)
 }
 
-// isShorterCopyOf is rule 4. Only the head can be compared, so the source's fate has to fit too.
+// isShorterCopyOf is rule 4. Only the head can be compared, so the files' inodes and times must also fit a rotation.
 func (v *view) isShorterCopyOf(f *file, s *source) bool {
 	if s.Gone || s.IsBlank() || !f.isRotated() || !v.isNamedAsRotated(f, s) {
 		return false

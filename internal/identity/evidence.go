@@ -62,8 +62,8 @@ func (v *view) holds(f *file, s *source) bool {
 	return holds
 }
 
-// repeats reports whether a file is shorter than what was counted of a source,
-// and the same as far as can be told: checksums cover only all of that, and a head only its start.
+// repeats reports whether a file is shorter than what was counted of a source, and starts as that did.
+// Only the heads can be compared, since the ledger's checksum covers all that was counted.
 func (f *file) repeats(s *source) bool { return f.Head.Agrees(s.Head) && f.Length() < s.End() }
 
 // isStartOf reports whether another file starts with all of this one.

@@ -82,8 +82,8 @@ func (v *view) lookUp(keys []string) {
 	}
 }
 
-// adoptRenamedHosts takes another host's source for this one's if a generation of the
-// log at its name holds it. A container gets a new name with each start, and its log stays.
+// adoptRenamedHosts treats another host's source as this host's, if a
+// generation of the log at its name holds it. A container gets a new name with each start, and its log stays.
 func (v *view) adoptRenamedHosts() {
 	for _, f := range v.files {
 		if v.last(f) != nil || len(v.elsewhere[f.Name]) == 0 {

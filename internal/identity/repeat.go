@@ -11,16 +11,16 @@ import (
 const (
 	// RestTime is how long a file must be left alone not to be in the middle of a copy.
 	RestTime = 700 * time.Millisecond
-	// patience is the same for a file that a slow program may be writing anew.
-	patience = 5 * time.Second
-	// youth bounds the wait for a file that never rests.
-	youth = time.Minute
+	// rewriteTime is how long a file must be left alone not to be in the middle of a rewrite by a slow program.
+	rewriteTime = 5 * time.Second
+	// longestCopy is the age from which a file is no longer taken for a copy in progress, even if it keeps changing.
+	longestCopy = time.Minute
 )
 
 func (v *view) canWait(f *file) bool { return v.Follow && !f.IsPiped }
 
 func (v *view) isBeingWritten(f *file) bool {
-	return v.canWait(f) && f.Idle < RestTime && f.Age < youth
+	return v.canWait(f) && f.Idle < RestTime && f.Age < longestCopy
 }
 
 func (f *file) passOver(original *file) {
@@ -133,7 +133,7 @@ func (v *view) holdBackRepeat(f *file) {
 		}
 		mayHaveMoved := !v.Follow && v.isHere(s) && s.holder == nil && s.Total().Read() > 0 && f.name.Live != s.name.Live && baseOf(f.Name) == baseOf(s.Name())
 		if (s.isDistinctive() || mayHaveMoved && f.Length() == s.End()) && v.holds(f, s) {
-			f.refuse(s, "it begins with all of %s, which is counted already: give --source %s to count only what is new, or --add to count all of it again", s.Name(), v.handle(s))
+			f.refuse(s, "it begins with all of %s, which is counted already: give --source %s to count only what is new, or --add to count all of it again", s.Name(), v.sourceArgument(s))
 			return
 		}
 		isOwnName := s == v.last(f) || isGeneration(f, s)
@@ -158,8 +158,8 @@ func isGeneration(f *file, s *source) bool {
 	return f.name.IsMarked() && s.holder.Stamp.Modified >= min(f.Born, f.Stamp.Modified)
 }
 
-// handle returns what --source takes for a source.
-func (v *view) handle(s *source) string {
+// sourceArgument returns what to give --source to mean a source: its name, or its ID if another has that name now.
+func (v *view) sourceArgument(s *source) string {
 	if v.atName[s.Name()] == s {
 		return s.Name()
 	}

@@ -61,7 +61,7 @@ func (v *view) settleName(f *file) {
 	case f.source != nil && v.holds(f, s): // it was written under another name, and counted there
 		f.Displaced, f.Replaces = s.Source, true
 	case v.Follow:
-		v.succeed(f, s)
+		v.settleSuccessor(f, s)
 	default:
 		f.refuse(s, "it no longer holds what was counted under this name"+addOrReplace)
 	}
@@ -120,12 +120,12 @@ func (v *view) hasRotated(live string) bool {
 	return last.holder != log || !last.isDistinctive() && !log.isAsLastSeen(last.Source)
 }
 
-// succeed is how a follower settles a name whose source is nowhere. The file is
+// settleSuccessor is how a follower settles a name whose source is nowhere. The file is
 // the log's next generation, unless it looks like the source being written anew.
-func (v *view) succeed(f *file, s *source) {
+func (v *view) settleSuccessor(f *file, s *source) {
 	isRepeat := v.canWait(f) && f.source == nil && f.repeats(s)
 	isEdit := v.canWait(f) && s.isDistinctive() && f.isDistinctive() && f.Head.Sum != 0 && f.Head.Sum == s.Head.Sum
-	longestWait := patience
+	longestWait := rewriteTime
 	if f.isEmpty() {
 		longestWait = RestTime
 	}

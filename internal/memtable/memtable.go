@@ -193,7 +193,7 @@ func (t *Table) identifyKey(key []byte) uint32 {
 
 // Absorb moves all that another table of the same schema holds into this one.
 func (t *Table) Absorb(other *Table) {
-	var ids []uint32 // here, by those there
+	var ids []uint32 // each key's id in t, by its id in other
 	if t.hasTuples() {
 		ids = t.absorbTuples(other)
 	} else {

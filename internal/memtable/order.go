@@ -21,14 +21,14 @@ func inTasks(n int, work func(from, to int)) {
 	parallel.For((n+taskItems-1)/taskItems, func(i int) { work(i*taskItems, min(n, (i+1)*taskItems)) })
 }
 
-// A Spelling is what normalising found, in records.
+// A Spelling counts the records whose keys normalising found to be empty or not UTF-8.
 type Spelling struct {
 	// Empty counts those whose key is empty in every field, which are left out. EmptyDated is those of them that had a date.
 	Empty, EmptyDated int64
 	NotUTF8           int64
 }
 
-// A flush turns a table into segments, and spoils it on the way.
+// A flush turns a table into segments, and overwrites the table's keys as it does.
 type flush struct {
 	*Table
 	spelling    Spelling
@@ -49,7 +49,7 @@ func (f *flush) normalize(normalizer *job.Normalizer) {
 	var spelled []byte
 	for field := range f.fields {
 		values := &f.fields[field]
-		for _, id := range unusual(values, normalizer.Lowers(field)) {
+		for _, id := range mayNeedNormalizing(values, normalizer.Lowers(field)) {
 			spelled = normalizer.AppendField(spelled[:0], field, values.Value(id))
 			if !bytes.Equal(spelled, values.Value(id)) {
 				values.Replace(id, spelled)
@@ -68,8 +68,8 @@ func (f *flush) normalize(normalizer *job.Normalizer) {
 	}
 }
 
-// unusual returns the ids of the values that normalising may change.
-func unusual(values *dict.Table, lowers bool) []uint32 {
+// mayNeedNormalizing returns the ids of the values that normalising may change.
+func mayNeedNormalizing(values *dict.Table, lowers bool) []uint32 {
 	found := make([][]uint32, values.Len()/taskItems+1)
 	inTasks(values.Len(), func(from, to int) {
 		var ids []uint32
@@ -102,7 +102,7 @@ func (f *flush) foldTimeline() {
 	f.timeline.close()
 	f.states.Resize(f.Len() + 1)
 	for _, s := range f.timeline.closed {
-		for m := 0; m < len(s.states.Each) && !s.isApart; m++ {
+		for m := 0; m < len(s.states.Each) && !s.isDatedOnly; m++ {
 			total, entries := f.states.Each[m], s.states.Each[m]
 			scan.Ahead(s.keys, total.Prefetch, func(first int, ids []uint32) {
 				for i, id := range ids {

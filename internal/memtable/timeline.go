@@ -38,13 +38,13 @@ type timeline struct {
 	spans     []lex.Span
 }
 
-// A slab is some entries, which are never copied once they are many.
+// A slab is a block of entries. A large timeline has many, so that growing it does not copy them.
 type slab struct {
 	keys, counts []uint32
 	states       *measure.Columns
 	runs         []run
-	// isApart says that the entries' states are not part of those of all time.
-	isApart bool
+	// isDatedOnly says that the entries' states are not part of those of all time.
+	isDatedOnly bool
 }
 
 // A run is the entries from start to the start of the next.
@@ -99,7 +99,7 @@ func (t *timeline) keep(s *slab) {
 }
 
 // reserve returns the open slab, with room for n more entries.
-func (t *timeline) reserve(n int, isApart bool) *slab {
+func (t *timeline) reserve(n int, isDatedOnly bool) *slab {
 	size := 0
 	if s := t.open; s != nil && len(s.keys) > 0 {
 		// A long run stays in its slab, since in another its keys would all need entries again.
@@ -107,7 +107,7 @@ func (t *timeline) reserve(n int, isApart bool) *slab {
 		if isFull {
 			size = slabEntries
 		}
-		if isFull || s.isApart != isApart {
+		if isFull || s.isDatedOnly != isDatedOnly {
 			t.closeOpen()
 		}
 	}
@@ -115,7 +115,7 @@ func (t *timeline) reserve(n int, isApart bool) *slab {
 		t.open = t.newSlab(size)
 	}
 	s := t.open
-	s.isApart = isApart
+	s.isDatedOnly = isDatedOnly
 	s.keys = scan.Reserve(s.keys, n)
 	s.counts = scan.Reserve(s.counts, n)
 	return s
@@ -243,7 +243,7 @@ func (t *timeline) reset() {
 	*t = timeline{measures: t.measures, latest: t.latest[:0]}
 }
 
-// A stretch is a run with its place.
+// A stretch is a run, with the slab and the range of entries that hold it.
 type stretch struct {
 	bucket   int64
 	slab     *slab

@@ -178,7 +178,7 @@ func (s *Spool) Until(ctx context.Context) *Stretch {
 	return stretch
 }
 
-// Extent implements Content. A fault of the stream only ends the stretch, and the spool then tells of it.
+// Extent implements Content. A fault of the stream only ends the stretch, and the spool reports it later.
 func (s *Stretch) Extent(want int64) (have int64, ends bool, err error) {
 	if s.end.Load() < 0 {
 		have, ends, _ = s.Await(s.until, want, 0)

@@ -22,7 +22,7 @@ func (t *transaction) define(definition codec.Job) error {
 	}
 	j := t.store.newJob(codec.StoredJob{Status: codec.Status{Job: definition}})
 	t.queue.jobs[j.ID] = j
-	t.change(j).isVisible = true
+	t.change(j).changesAnswers = true
 	return nil
 }
 
@@ -48,7 +48,7 @@ func (j *jobChange) drop() error {
 }
 
 func (j *jobChange) remove() {
-	j.isDropped, j.isVisible = true, true
+	j.isDropped, j.changesAnswers = true, true
 	delete(j.queue.jobs, j.ID)
 }
 
@@ -64,7 +64,7 @@ func (j *jobChange) swap(swap codec.Swap) error {
 		j.Follower = old.Follower
 		j.change(old).remove()
 	}
-	j.IsStaged, j.isVisible = false, true
+	j.IsStaged, j.changesAnswers = false, true
 	return nil
 }
 
@@ -86,7 +86,7 @@ func (j *jobChange) update(u codec.Update, clock int64) error {
 	if u.Renew {
 		j.LeaseEnd = clock + int64(codec.Lease.Seconds())
 	}
-	j.isVisible = true
+	j.changesAnswers = true
 	if len(u.Add)+len(u.Forget)+len(u.Definition) > 0 {
 		j.Version++
 	}
@@ -95,7 +95,8 @@ func (j *jobChange) update(u codec.Update, clock int64) error {
 		j.plan = compiler(j.Job)
 	}
 	if u.Expire && isCurrent && u.Horizon > j.Horizon {
-		j.Horizon, j.hasExpired = u.Horizon, true
+		j.Horizon = u.Horizon
+		j.hasExpired = true
 	}
 	for _, id := range u.Forget {
 		if err := j.forget(id); err != nil {
@@ -126,7 +127,8 @@ func (j *jobChange) addSource(added ledger.Source) (*sourceState, error) {
 		source = &sourceState{}
 		j.sources[added.ID] = source
 	}
-	source.StoredSource, source.isForgotten = codec.StoredSource{Source: added}, false
+	source.StoredSource = codec.StoredSource{Source: added}
+	source.isForgotten = false
 	source.isDescribed = true
 	j.touch(source)
 	j.account(source, 1)
@@ -185,17 +187,17 @@ func (j *jobChange) count(section ledger.Section, segments []codec.Blocks, clock
 	if !admitted || err != nil {
 		return err
 	}
-	j.isVisible = true
+	j.changesAnswers = true
 	return j.gain(source, segments, section.IsTail)
 }
 
-// load takes in what was counted elsewhere.
+// load adds totals that were counted elsewhere, as a restore or a migration sends them.
 func (j *jobChange) load(imported codec.Import, segments []codec.Blocks) error {
 	if imported.Index != j.Imports {
 		return nil
 	}
 	j.Imports++
-	j.isVisible = true
+	j.changesAnswers = true
 	for _, push := range imported.Pushes {
 		j.keepPush(push)
 	}

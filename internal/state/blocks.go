@@ -123,7 +123,7 @@ func (b *blockStore) write(to batch, job ledger.ID, handles []*handle) error {
 	for _, h := range slices.Concat(tables...) {
 		ahead = append(ahead, h.Segment)
 	}
-	intent, err := b.announce(job, ahead)
+	intent, err := b.recordIntent(job, ahead)
 	if err != nil {
 		return err
 	}
@@ -153,8 +153,9 @@ func setBlocks(job ledger.ID, handles []*handle, set func(k, block []byte) error
 	return nil
 }
 
-// announce lists segments as garbage before they are written ahead of the batch that is to name them.
-func (b *blockStore) announce(job ledger.ID, segments []codec.Segment) (garbage, error) {
+// recordIntent lists segments as garbage before they are written, so that a crash cannot leave them behind.
+// The batch that makes them part of the job deletes that entry.
+func (b *blockStore) recordIntent(job ledger.ID, segments []codec.Segment) (garbage, error) {
 	intent := newGarbage(job, segments)
 	return intent, b.db.Set(intent.key, codec.Encode(&intent.Garbage), pebble.Sync)
 }

@@ -169,7 +169,7 @@ func stackOf(stored *codec.StoredShare) codec.Stack {
 	return all
 }
 
-// namedBy returns the segments that must stay for a source's sake.
+// namedBy returns all the segments that a source refers to, which must not be deleted.
 func namedBy(stored *codec.StoredShare) []codec.Segment {
 	all := segmentsOf(stored.Share)
 	for _, isTail := range []bool{false, true} {

@@ -18,7 +18,7 @@ import (
 const (
 	// mostSegments bounds a list, even if no process lives long enough to compact it.
 	mostSegments = 48
-	// manySegments are merged while a job is still being loaded. Fewer wait until it has been quiet for quietTime,
+	// manySegments is the number from which a job is compacted during a load. With fewer, that waits until it has been quiet for quietTime,
 	// since one scan of them all costs less than a merge that takes a core from the load.
 	manySegments = 40
 	quietTime    = 5 * time.Second
@@ -28,8 +28,8 @@ const (
 
 func bySize(a, b codec.Segment) int { return cmp.Compare(a.Size, b.Size) }
 
-// tier returns the most segments, smallest first, of which the largest is outweighed by the others some times over.
-// Merging those rewrites a record once each time that the totals grow by that ratio.
+// tier returns the longest prefix of a list, sorted by size, in which the smaller segments together are at least ratio
+// times the largest. Merging only such prefixes rewrites a record once each time that the totals grow by that ratio.
 func tier(sorted []codec.Segment, ratio int64) (due []codec.Segment) {
 	var smaller int64
 	for i, named := range sorted {
@@ -68,7 +68,7 @@ func expired(list []codec.Segment, horizon int64) (groups [][]codec.Segment) {
 	return groups
 }
 
-// mergeable returns a list by size, without the compactor's inputs and some others.
+// mergeable returns a list sorted by size, without the spared segments and those that the compactor is merging.
 func (j *jobState) mergeable(list, spared []codec.Segment) []codec.Segment {
 	list = slices.DeleteFunc(slices.Clone(list), func(named codec.Segment) bool {
 		return slices.Contains(j.merging, named) || slices.Contains(spared, named)

@@ -19,8 +19,8 @@ func (s *Store) wake() {
 	}
 }
 
-// keepCompact is the compactor.
-func (s *Store) keepCompact(ctx context.Context) {
+// runCompactor is the compactor.
+func (s *Store) runCompactor(ctx context.Context) {
 	for later := time.After(quietTime); ; {
 		select {
 		case <-ctx.Done():

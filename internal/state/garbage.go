@@ -12,14 +12,15 @@ import (
 	"tally/internal/ledger"
 )
 
-// garbage is blocks to delete, and the key that lists them in Pebble until they are gone. The batch that stops naming a
-// segment sets such a key. A segment that is written ahead has one first, which the batch that names it deletes.
-// So whenever a crash comes, the next Open knows of all unused blocks.
+// garbage is a list of segments to delete, and the Pebble key that holds that list until they are gone.
+//
+// The batch that takes a segment out of use sets such a key. A segment that is written before its batch also gets
+// one first, and the batch deletes it. So after any crash, the next Open finds all unused blocks and deletes them.
 type garbage struct {
 	key []byte
 	codec.Garbage
-	// freesRoom says that a user expects the disk back, and so it is not left to Pebble's next compaction.
-	freesRoom bool
+	// freesDisk says that a user expects the disk back, and so it is not left to Pebble's next compaction.
+	freesDisk bool
 }
 
 func newGarbage(job ledger.ID, segments []codec.Segment) garbage {
@@ -98,7 +99,7 @@ func (s *Store) collect(all []garbage) {
 	})
 }
 
-// delete need not sync: until it is durable, so is the key that asks for it.
+// delete removes the blocks and the key that lists them. It need not sync: if a crash undoes it, the key is back too.
 func (b *blockStore) delete(g garbage) error {
 	deletions := batch{b.db.NewBatch()}
 	defer deletions.Close()
@@ -125,7 +126,7 @@ func (b *blockStore) delete(g garbage) error {
 		}
 	}
 	deletions.remove(g.key)
-	if err := deletions.Commit(pebble.NoSync); err != nil || !g.freesRoom || smallSize < tableBytes {
+	if err := deletions.Commit(pebble.NoSync); err != nil || !g.freesDisk || smallSize < tableBytes {
 		return err
 	}
 	return b.db.Compact(context.Background(), key(smallBlockKey, g.Job, first), key(smallBlockKey, g.Job, last+1), false)

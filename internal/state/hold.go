@@ -16,8 +16,8 @@ import (
 	"tally/internal/segment"
 )
 
-// holdLife is when a hold ends whose backup was killed, and so never releases it.
-const holdLife = time.Hour
+// holdLifetime is how long a hold lasts at most, since a backup that is killed never releases it.
+const holdLifetime = time.Hour
 
 // A hold is the whole store as it was at one commit, kept for a backup. Every partition takes it at the same commit.
 type hold struct {
@@ -49,7 +49,7 @@ func (s *Store) takeHold(id ledger.ID) error {
 	}
 	root, err := s.db.NewIter(nil)
 	if err == nil {
-		s.holds.byID[id] = &hold{s.Head(), time.AfterFunc(holdLife, func() { s.holds.release(id) }), root}
+		s.holds.byID[id] = &hold{s.Head(), time.AfterFunc(holdLifetime, func() { s.holds.release(id) }), root}
 	}
 	return err
 }

@@ -62,7 +62,7 @@ func compiler(stored codec.Job) func() (*job.Plan, error) {
 
 func segmentsOf(stack codec.Stack) []codec.Segment { return slices.Concat(stack.Settled, stack.Tail) }
 
-// account adds a source to the job's sums, or with sign -1 takes it out.
+// account adds a source to the job's receipt and counts of sources, or with sign -1 takes it out.
 func (j *jobState) account(source *sourceState, sign int) {
 	j.Sources += sign
 	if sign > 0 {

@@ -30,7 +30,7 @@ const (
 	largeBlockKey = 'z' // job, segment, block
 )
 
-// key returns a kind of key and numbers, which sort as they do.
+// key returns the Pebble key of a kind, a job and some numbers. They are big-endian, so keys sort in their order.
 func key(kind byte, job ledger.ID, numbers ...uint64) []byte {
 	k := binary.BigEndian.AppendUint64(append(make([]byte, 0, 32), kind), uint64(job))
 	for _, number := range numbers {
@@ -45,7 +45,7 @@ func lastID(k []byte) ledger.ID { return ledger.ID(binary.BigEndian.Uint64(k[len
 // prefixed returns the range of the keys that start with a prefix.
 func prefixed(prefix []byte) pebble.KeyRange {
 	end := bytes.Clone(prefix)
-	for end[len(end)-1] == 0xff { // no kind is
+	for end[len(end)-1] == 0xff { // the first byte, a kind, never is 0xff
 		end = end[:len(end)-1]
 	}
 	end[len(end)-1]++

@@ -15,7 +15,7 @@ type merge struct {
 	schema  segment.Schema
 	horizon int64
 	inputs  []*handle
-	memory  int // that it holds
+	memory  int // the bytes that it needs
 	// named describes the output as it grows.
 	named codec.Segment
 	// heldBytes is the size up to which the output stays in memory.
@@ -25,7 +25,7 @@ type merge struct {
 	intent garbage // of an output that is written ahead
 }
 
-// planMerge returns the merge of as many of the first inputs as fit in memory. It is nil if too few do for it to pay.
+// planMerge returns the merge of as many of the first inputs as fit in memory. It is nil if too few fit to be worth merging.
 func (j *jobChange) planMerge(schema segment.Schema, inputs []codec.Segment, memory int) (*merge, error) {
 	m := &merge{job: j.ID, schema: schema, horizon: j.Horizon, heldBytes: largeSegment}
 	for _, named := range inputs[:min(len(inputs), segment.MaxMerged)] {
@@ -88,7 +88,7 @@ func (m *merge) run(ctx context.Context, store *blockStore) error {
 
 func (m *merge) finishTable(store *blockStore, table *tableWriter, err error) error {
 	if err == nil {
-		m.intent, err = store.announce(m.job, []codec.Segment{m.named})
+		m.intent, err = store.recordIntent(m.job, []codec.Segment{m.named})
 	}
 	if err := table.finish(err); err != nil {
 		return err

@@ -8,16 +8,16 @@ import (
 )
 
 const (
-	// pushMemory is the seconds for which a push's key tells a retry. They pass by
-	// the clocks in the log, so that every partition forgets at the same commit.
-	pushMemory = 3600
+	// pushKeySeconds is how long a push's key is remembered, to recognise a retry. Time is taken from
+	// the commits in the log, so that every partition forgets a key at the same commit.
+	pushKeySeconds = 3600
 	// pushSweepInterval is the seconds between deletions of the receipts whose time has passed.
 	pushSweepInterval = 60
 )
 
 func pushReceiptKey(job ledger.ID, name string) []byte { return append(key(pushKey, job), name...) }
 
-func isRemembered(push codec.Push, clock int64) bool { return push.Time+pushMemory >= clock }
+func isRemembered(push codec.Push, clock int64) bool { return push.Time+pushKeySeconds >= clock }
 
 // findPush returns the receipt under a push's key, unless its time has passed.
 func findPush(from pebble.Reader, job ledger.ID, name string, clock int64) (push codec.Push, found bool, err error) {
@@ -54,7 +54,7 @@ func (j *jobChange) keepPush(push codec.Push) {
 // sweepPushes deletes the receipts whose time has passed.
 func (t *transaction) sweepPushes(clock int64) error {
 	for id := range t.queue.jobs {
-		passed := pebble.KeyRange{Start: key(pushExpiryKey, id, 0), End: key(pushExpiryKey, id, uint64(max(clock-pushMemory, 0)))}
+		passed := pebble.KeyRange{Start: key(pushExpiryKey, id, 0), End: key(pushExpiryKey, id, uint64(max(clock-pushKeySeconds, 0)))}
 		err := scan(t.store.db, passed, func(k, _ []byte) error {
 			name := string(k[len(passed.Start):])
 			isReused, err := t.hasPush(id, name, clock)

@@ -37,7 +37,7 @@ func (v *version) moveTo(s *Store, q *queue, j *jobState) error {
 	return nil
 }
 
-// later returns the head that a read stands at: the store's when it came, or that of a transaction since.
+// later returns the position that a read reports: the store's when the read arrived, or that of a later transaction.
 func later(arrival, written codec.Head) codec.Head {
 	if written.Cursor.Stream == arrival.Cursor.Stream && written.Cursor.Sequence > arrival.Cursor.Sequence {
 		return written
@@ -58,7 +58,7 @@ func (v *version) answer() *codec.Answer {
 	return answer
 }
 
-// Read answers from what is durable, after making the job's changes so. It passes to send the encoded
+// Read makes the job's changes durable, and then answers. It passes to send the encoded
 // answer, and then any further frames. A scan ends when ctx does.
 func (s *Store) Read(ctx context.Context, read *codec.Read, send func([]byte) error) error {
 	v := &version{at: s.Head(), unpin: func() {}}

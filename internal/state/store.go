@@ -95,7 +95,7 @@ func Open(dir string, options Options) (s *Store, err error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	s.stopCompactor = cancel
-	s.working.Go(func() { s.keepCompact(ctx) })
+	s.working.Go(func() { s.runCompactor(ctx) })
 	return s, nil
 }
 

@@ -9,7 +9,7 @@ import (
 	"tally/internal/segment"
 )
 
-// A job's summary answers the usual question without a scan. Transactions revise it, or drop it after a large change.
+// A job's summary answers the default ranking without a scan. Transactions revise it, or drop it after a large change.
 // The next read that needs it then makes it anew.
 
 // A difference is the segments that totals have gained and lost.

@@ -36,8 +36,8 @@ type jobChange struct {
 	garbage []garbage
 
 	isDropped, hasExpired, hasForgotten bool
-	// isVisible says that an answer may differ. Compaction changes none.
-	isVisible bool
+	// changesAnswers says that an answer may differ. Compaction changes none.
+	changesAnswers bool
 }
 
 func (t *transaction) change(j *jobState) *jobChange {
@@ -60,7 +60,7 @@ func (s *Store) transact(q *queue, change change) error {
 	}
 	for _, j := range t.changed {
 		s.collect(j.pins.retire(j.garbage))
-		if j.isVisible && !j.IsStaged {
+		if j.changesAnswers && !j.IsStaged {
 			s.options.Changed(j.Name)
 		}
 	}
@@ -93,7 +93,7 @@ func (j *jobChange) saveDrop() {
 }
 
 func (j *jobChange) save() error {
-	for _, step := range []func() error{j.refold, j.compact, j.revise, j.saveSegments} {
+	for _, step := range []func() error{j.rebuildTotals, j.compact, j.revise, j.saveSegments} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -156,8 +156,8 @@ func (j *jobChange) lose(source *sourceState, isTail bool) error {
 	return nil
 }
 
-// refold makes the stale lists of the totals anew from the shares. So no measure ever has to subtract.
-func (j *jobChange) refold() error {
+// rebuildTotals makes the stale lists of the totals anew from the shares. So no measure ever has to subtract.
+func (j *jobChange) rebuildTotals() error {
 	if len(j.stale) == 0 {
 		return nil
 	}
@@ -260,7 +260,7 @@ func (j *jobChange) saveSegments() error {
 // discard lists segments as garbage, or with none all of the job's.
 func (j *jobChange) discard(segments []codec.Segment) {
 	g := newGarbage(j.ID, segments)
-	g.freesRoom = j.hasExpired || j.hasForgotten
+	g.freesDisk = j.hasExpired || j.hasForgotten
 	j.put(g.key, &g.Garbage)
 	j.garbage = append(j.garbage, g)
 }

@@ -46,7 +46,7 @@ func (l *Layout) datesField(field int) bool {
 	return field == l.Plan.TimeField || l.UsesOwnStamps() && lex.SameName(l.Plan.Fields[field], l.Syntax.StampField)
 }
 
-// Operands shows batches as the plan's expressions read them.
+// Operands holds a batch's columns in the form that the plan's expressions read.
 type Operands struct {
 	expr.Batch
 	constants [job.FirstField]string
@@ -69,7 +69,7 @@ func (l *Layout) NewOperands() *Operands {
 	return o
 }
 
-// Load shows a batch, and may add to its Extra.
+// Load points the operands at a batch's columns. It may add to the batch's Extra.
 func (o *Operands) Load(b *Batch) {
 	o.Text = &b.Text
 	for field, spans := range b.Columns {

@@ -54,7 +54,7 @@ func checkExpressions(s *Sniffer) error {
 	return nil
 }
 
-// firstBatch shows visit the sample's first rows, dated as they will be when they count.
+// firstBatch calls visit with the sample's first rows, dated as they will be when they count.
 func (s *Sniffer) firstBatch(visit func(*Batch)) {
 	data := s.Sample.Data
 	if !s.Sample.Whole {

@@ -13,8 +13,8 @@ import (
 // chat's messages. It is 0 at the start of a source.
 type Context int64
 
-// A Stride is what some whole lines do to any context before them, so that it can be
-// found before that context is. Its two parts mean what their Tracker says.
+// A Stride is the effect of some whole lines on the context, whatever that was before them. So workers can
+// find the strides of their blocks side by side, and then apply them in order. Each Tracker defines the two parts.
 type Stride struct{ First, Last Context }
 
 // A Tracker follows a source's context. It is safe for concurrent use.

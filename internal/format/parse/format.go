@@ -28,7 +28,7 @@ type Format struct {
 	// ChosenBy reports whether a plan asks for the format by a flag of its own. Such a format is no value of --format.
 	ChosenBy func(*job.Plan) bool
 
-	AnyText     bool // text that looks like JSON is no mistake, and a lone CR ends no line
+	AnyText     bool // text that looks like JSON is not refused, and a lone CR ends no line
 	KeepsFences bool // Markdown's fences are text like any other
 	OwnStamps   bool // the reader fills Times, unless --time names another field than StampField
 	ListsStamps bool // it fills Stamps instead, which may then lack a year

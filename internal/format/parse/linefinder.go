@@ -27,7 +27,7 @@ type LineFinder struct {
 	padded scan.Bitmap // Breaks and one more word, since a search reads past the end of data
 	word   int         // the first of Breaks that is not yet split
 
-	lineRoom
+	lineBuffers
 	skipped int // lines that the format set aside, beside those
 
 	// Under --multiline: the lines that are in no record, and the memory of data if it had to change.
@@ -35,8 +35,8 @@ type LineFinder struct {
 	copied []byte
 }
 
-// A lineRoom is the memory for a batch of lines.
-type lineRoom struct {
+// lineBuffers is the memory for a batch of lines.
+type lineBuffers struct {
 	ends  []uint32
 	lines []Span
 }

@@ -102,7 +102,7 @@ func (s *LineFinder) join(start, end int, hasReturns bool) {
 	case end-start > job.MaxRecord:
 		s.rejectLong(start, end)
 	case hasReturns:
-		joined := start + len(withFeeds(s.data[start:end], s.layout.Newline))
+		joined := start + len(withLineFeeds(s.data[start:end], s.layout.Newline))
 		s.Breaks.Clear(start, joined)
 		s.drop(joined, end)
 	default:
@@ -129,8 +129,8 @@ func (s *LineFinder) drop(start, end int) {
 	}
 }
 
-// withFeeds rewrites text in place, so that LF alone ends each line but the last.
-func withFeeds(text []byte, newline byte) []byte {
+// withLineFeeds rewrites text in place, so that LF alone ends each line but the last.
+func withLineFeeds(text []byte, newline byte) []byte {
 	kept := text[:0]
 	for i, c := range text {
 		switch {

@@ -52,7 +52,7 @@ func settleNumbers(s *Sniffer) error {
 	isPastSample := false
 	s.Survey(s.Layout, func(b *Batch) bool {
 		n.add(b)
-		return n.err != nil || isPastSample && !isMarkOpen() && (len(n.unseen) == 0 || n.rows > patience)
+		return n.err != nil || isPastSample && !isMarkOpen() && (len(n.unseen) == 0 || n.rows > mostSurveyedRows)
 	}, func() bool {
 		isPastSample = true
 		return len(n.unseen) > 0 || isMarkOpen()

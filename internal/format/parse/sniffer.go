@@ -75,7 +75,7 @@ type tooFewLines struct{ error }
 
 func (e tooFewLines) Unwrap() []error { return []error{e.error, ErrTooFewLines} }
 
-// HeadLines is how many lines settle what is plain at once.
+// HeadLines is how many of a source's first lines a Sniffer holds in Head. They settle most dialects.
 const HeadLines = 32
 
 // A Sniffer fills in a layout from a sample. It holds what every format needs

@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// patience is how many rows a survey reads for a question that may have no answer.
-const patience = 200_000
+// mostSurveyedRows is how many rows a survey reads for a question that may have no answer.
+const mostSurveyedRows = 200_000
 
 // withoutDates returns a layout under which the parser leaves stamps as text.
 func (l Layout) withoutDates() *Layout {
@@ -19,19 +19,19 @@ func (l Layout) withoutDates() *Layout {
 	return &l
 }
 
-// lineRooms serve the surveys, most of which read too little to pay for memory of their own.
-var lineRooms = sync.Pool{New: func() any { return new(lineRoom) }}
+// lineBufferPool serves the surveys, most of which read too little to be worth allocating for.
+var lineBufferPool = sync.Pool{New: func() any { return new(lineBuffers) }}
 
-// Survey shows visit the source's rows under a layout, until they settle its
-// question. It reads past the sample only if the question still matters then.
+// Survey parses the source under a layout, and calls visit with each batch until that returns true.
+// At the end of the sample it calls matters, and reads on only if that returns true.
 func (s *Sniffer) Survey(l Layout, visit func(*Batch) (settled bool), matters func() bool) {
 	undated := l.withoutDates()
 	parser, cutter := NewParser(undated), NewCutter(undated)
-	room := lineRooms.Get().(*lineRoom) // the pool's own
-	parser.finder.lineRoom = *room
+	room := lineBufferPool.Get().(*lineBuffers) // the pool's own
+	parser.finder.lineBuffers = *room
 	defer func() {
-		*room = parser.finder.lineRoom
-		lineRooms.Put(room)
+		*room = parser.finder.lineBuffers
+		lineBufferPool.Put(room)
 	}()
 	var offset int64
 	var context Context

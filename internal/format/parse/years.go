@@ -21,7 +21,7 @@ func settleYears(s *Sniffer) {
 	s.Survey(s.Layout, func(b *Batch) bool {
 		w.add(b)
 		// Syslog may mix stamps with and without a year. A log that is this busy would be gigabytes if it spanned one.
-		return w.first == 0 && w.dated > 0 && !s.UsesOwnStamps() || w.stayed > patience
+		return w.first == 0 && w.dated > 0 && !s.UsesOwnStamps() || w.stayed > mostSurveyedRows
 	}, func() bool { return w.first != 0 })
 	if w.first == 0 {
 		return
