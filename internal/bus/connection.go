@@ -34,11 +34,12 @@ func closedBy(cause error) error {
 	if cause == nil {
 		return errClosed
 	}
-	return fmt.Errorf("%w: %w", errClosed, textOf(cause))
+	return fmt.Errorf("%w: %w", errClosed, withoutCause(cause))
 }
 
-// textOf keeps a broken connection from passing for a closed pipe on standard output, which is no failure.
-func textOf(err error) error { return errors.New(err.Error()) }
+// withoutCause returns an error with the same text that wraps nothing. Otherwise a broken
+// connection's EPIPE would be taken for a closed pipe on standard output, which is no failure.
+func withoutCause(err error) error { return errors.New(err.Error()) }
 
 func newConnection(config Config) *connection {
 	c := &connection{config: config}

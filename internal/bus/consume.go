@@ -22,7 +22,7 @@ func (p pull) within(mostMessages int) jetstream.PullMessagesOpt {
 	return jetstream.PullMaxMessagesWithBytesLimit(messages, p.bytes)
 }
 
-// A consumption is a consumer that is made again after every fault.
+// A consumption says how to make a consumer, which is made again after every fault, and what to do with its messages.
 type consumption struct {
 	stream    string
 	configure func(context.Context) (jetstream.ConsumerConfig, error)
@@ -43,7 +43,7 @@ func (s *streams) consume(ctx context.Context, wanted consumption) error {
 			working = time.Now()
 		}
 		if time.Since(working) > attemptTime && ctx.Err() == nil {
-			s.sayWaiting(ctx, "NATS to make a consumer of "+wanted.stream, err)
+			s.logWaiting(ctx, "NATS to make a consumer of "+wanted.stream, err)
 		}
 		s.config.Log.Debug().Err(err).Str("stream", wanted.stream).Msg("consuming again")
 		select {
@@ -103,7 +103,7 @@ func (c *connection) deleteConsumer(stream, name string) {
 	_ = c.js.DeleteConsumer(ctx, stream, name)
 }
 
-// makeRoom answers the refusal of a consumer. It deletes those that killed reducers have left, for the next
+// makeRoom is called when NATS refuses a consumer for its limit. It deletes those that killed reducers have left, for the next
 // attempt. It fails for good if the log is refused a consumer while it has fewer than there are partitions.
 func (s *streams) makeRoom(ctx context.Context, create func() (jetstream.Consumer, error)) (jetstream.Consumer, error) {
 	s.clearing.Lock()

@@ -79,7 +79,8 @@ type Cursor struct {
 // Read returns a cursor after a sequence of the stream that has a state. Its batches take up to about room bytes.
 func (u *UserStream) Read(ctx context.Context, state StreamState, after int64, room int) (*Cursor, error) {
 	c := &Cursor{stream: u, created: state.Created, room: room, taken: after, pause: soonestProbe}
-	c.batch.End, c.isReady, c.hasRoom = after, make(chan struct{}, 1), make(chan struct{}, 1)
+	c.batch.End = after
+	c.isReady, c.hasRoom = make(chan struct{}, 1), make(chan struct{}, 1)
 	session, done := u.inSession(context.WithoutCancel(ctx))
 	c.running, c.stop = context.WithCancelCause(session)
 	c.closers = append(c.closers, done)
@@ -134,7 +135,7 @@ func (c *Cursor) failure(ctx context.Context, err error) error {
 	} else if IsFinal(err) {
 		return err
 	}
-	return fmt.Errorf("%w: %w", ErrInterrupted, textOf(err))
+	return fmt.Errorf("%w: %w", ErrInterrupted, withoutCause(err))
 }
 
 // receive adds a message to the batch, and waits if that is full.

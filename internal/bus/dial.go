@@ -47,7 +47,7 @@ func (c *connection) dialURL(options []nats.Option) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("cannot connect to NATS at %s: %w%s", servers, textOf(err), remedy(err))
+		return fmt.Errorf("cannot connect to NATS at %s: %w%s", servers, withoutCause(err), remedy(err))
 	}
 	return c.useJetStream(c.config.Domain, "")
 }
@@ -58,7 +58,7 @@ func (c *connection) dialContext(options []nats.Option) error {
 		err = errors.New("its url is not a list of URLs")
 	}
 	if err != nil {
-		return fmt.Errorf("cannot connect to NATS by --context %s: %w%s", c.config.Context, textOf(err), remedy(err))
+		return fmt.Errorf("cannot connect to NATS by --context %s: %w%s", c.config.Context, withoutCause(err), remedy(err))
 	}
 	c.conn = conn
 	return c.useJetStream(cmp.Or(c.config.Domain, settings.JSDomain), settings.JSAPIPrefix)

@@ -26,7 +26,7 @@ type dialer struct {
 	hosting *hosting // while this process is the host
 }
 
-// A hosting is one term as the host: a broker, and workers with a bus of their own.
+// A hosting is what a process runs while it is the host: a broker, and workers with a bus of their own.
 type hosting struct {
 	broker      *broker.Broker
 	workers     *Bus
@@ -187,7 +187,7 @@ func (d *dialer) close(isHealthy bool) {
 }
 
 // Suspend calls pause, which stops the process until it is continued. A host first gives up
-// hosting, so that no other command waits for it. The pause uses up no call's patience.
+// hosting, so that no other command waits for it. The pause does not count against Config.Patience.
 func (b *Bus) Suspend(pause func()) {
 	if d := b.dialer; d != nil {
 		d.mu.Lock()

@@ -41,7 +41,7 @@ func (l *Log) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Pa
 	}
 }
 
-// CommitSections is Commit for what its sender looks for in the ledger, and sends again if it is lost.
+// CommitSections is Commit for sections. It may lose them, since their sender checks the ledger and sends again what is missing.
 // Embedded, it empties the parts and lets go of each block once it is sent, so that the reducer's copy takes its place.
 func (l *Log) CommitSections(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
 	if l.config.IsCluster() {
@@ -76,9 +76,9 @@ var (
 
 // cutEntry takes from the start of what is unsent as much as one atomic batch holds.
 func (l *Log) cutEntry(unsent []codec.Rope) []codec.Rope {
-	const serversDefault = 1000
+	const serverDefault = 1000
 	// A log that is half full is trimmed, so there is always room for a quarter in the end.
-	room, messages := min(entryBytes, int(l.layout.logSize/4)), int(cmp.Or(l.mostMessages.Load(), serversDefault))
+	room, messages := min(entryBytes, int(l.layout.logSize/4)), int(cmp.Or(l.mostMessages.Load(), serverDefault))
 	entry, commit := make([]codec.Rope, len(unsent)), len(unsent)-1
 	entry[commit] = codec.Rope{nil} // a batch ends with a message for all partitions
 	for i := range unsent[:commit] {
@@ -95,7 +95,8 @@ func (l *Log) cutEntry(unsent []codec.Rope) []codec.Rope {
 	return entry
 }
 
-// lowerLimit answers the refusal of a batch of some messages. The least that is of use is one of a part, and the commit's.
+// lowerLimit makes later batches smaller, after the server has refused one of so many messages.
+// A batch needs at least two: one with a part, and one with the commit.
 func (l *Log) lowerLimit(messages int, refusal error) error {
 	const least = 2
 	if messages <= least {

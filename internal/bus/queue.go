@@ -15,7 +15,7 @@ import (
 // A chunk with this header is a MinLZ block.
 const encodingHeader, packed = "Content-Encoding", "minlz"
 
-var packings = sync.Pool{New: func() any { return new([]byte) }}
+var compressBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // A Queue is the work queue, which takes chunks from ingests to mappers.
 type Queue struct{ *streams }
@@ -27,8 +27,8 @@ func (q *Queue) MaxChunk() int { return q.maxData() }
 func (q *Queue) Enqueue(ctx context.Context, chunk []byte) (sequence uint64, err error) {
 	message := &nats.Msg{Subject: workSubject, Data: chunk}
 	if q.config.IsCluster() { // replicating and syncing a byte costs ten times as much as compressing it
-		buffer := packings.Get().(*[]byte) // the pool's own
-		defer packings.Put(buffer)
+		buffer := compressBuffers.Get().(*[]byte) // the pool's own
+		defer compressBuffers.Put(buffer)
 		if *buffer, err = minlz.Encode((*buffer)[:cap(*buffer)], chunk, minlz.LevelFastest); err != nil {
 			return 0, err
 		}
@@ -72,13 +72,13 @@ func (q *Queue) AwaitAll(ctx context.Context) error {
 // A Delivery is a chunk that this process is to map. It stays on the queue until it is acknowledged.
 type Delivery struct {
 	Acker
-	data     []byte
-	isPacked bool
+	data         []byte
+	isCompressed bool
 }
 
 // Chunk returns the encoded chunk. It may use a buffer, which it grows, and is then valid until that is used again.
 func (d Delivery) Chunk(buffer *[]byte) ([]byte, error) {
-	if !d.isPacked {
+	if !d.isCompressed {
 		return d.data, nil
 	}
 	chunk, err := minlz.Decode((*buffer)[:cap(*buffer)], d.data) // a block has at most 8 MiB

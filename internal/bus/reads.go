@@ -111,7 +111,8 @@ func (r *replier) answer(ctx context.Context, request []byte, handle ReadHandler
 	}
 }
 
-// isAskerGone gives a sign of life. The broker answers it if no one listens, and a scan that no one wants then ends.
+// isAskerGone tells the asker that the read is still being worked on.
+// If no one listens any more the broker says so, and the scan can end.
 func (r *replier) isAskerGone(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, lifeSignInterval/2)
 	defer cancel()

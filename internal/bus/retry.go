@@ -29,10 +29,10 @@ func Final(err error) error {
 	return finalError{err}
 }
 
-// errBusy is a pipeline that is at work and has no room or no answer yet. It uses up no patience.
+// errBusy says that the pipeline is at work, and has no room or no answer yet. That wait does not count against Config.Patience.
 var errBusy = errors.New("busy")
 
-// Progress marks the error of an attempt that got somewhere, so that patience starts anew.
+// Progress marks the error of an attempt that got somewhere, so that Config.Patience counts from the start again.
 func Progress(err error) error { return fmt.Errorf("%w: %w", errBusy, err) }
 
 // IsFinal reports whether trying again cannot cure an error.
@@ -61,12 +61,13 @@ func (c *connection) retry(ctx context.Context, what string, attempt func(contex
 		case IsFinal(err):
 			return err
 		case errors.Is(err, errBusy) || isFull(err):
-			failing, pause = time.Now(), min(pause, time.Since(start)/4)
+			failing = time.Now()
+			pause = min(pause, time.Since(start)/4)
 		case c.config.Patience > 0 && c.awakeSince(failing) > c.config.Patience:
 			return c.gaveUp(what, err)
 		}
 		if time.Since(start) > 3*time.Second {
-			c.sayWaiting(ctx, what, err)
+			c.logWaiting(ctx, what, err)
 		}
 		select {
 		case <-ctx.Done():
@@ -104,7 +105,7 @@ func (c *connection) gaveUp(what string, err error) error {
 	default:
 		what = "the connection to NATS to come back"
 	}
-	return fmt.Errorf("gave up waiting for %s after %s: %w", what, c.config.Patience, textOf(err))
+	return fmt.Errorf("gave up waiting for %s after %s: %w", what, c.config.Patience, withoutCause(err))
 }
 
 // What a full stream waits for. A notice says instead which kind of worker is missing, if one is.
@@ -113,8 +114,8 @@ const (
 	waitingForLog    = "the reducers to make room in the log"
 )
 
-// sayWaiting tells the user why nothing happens, now and then.
-func (c *connection) sayWaiting(ctx context.Context, what string, err error) {
+// logWaiting tells the user why nothing happens, now and then.
+func (c *connection) logWaiting(ctx context.Context, what string, err error) {
 	isBusy := errors.Is(err, errBusy) || isFull(err)
 	if isBusy && !c.config.IsCluster() || !c.isNoticeDue() { // an embedded host's workers are there, and at work
 		return

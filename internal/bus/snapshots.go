@@ -127,7 +127,8 @@ func (s *Snapshots) Put(ctx context.Context, partition int, at codec.Position, w
 	}
 	digest, chunk := sha256.New(), []byte(nil)
 	send := func() error {
-		info.Chunks, info.Size = info.Chunks+1, info.Size+uint64(len(chunk))
+		info.Chunks++
+		info.Size += uint64(len(chunk))
 		defer func() { chunk = chunk[:0] }()
 		return publish(snapshot.chunks(), chunk)
 	}

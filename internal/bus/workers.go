@@ -36,7 +36,7 @@ func NewWorker(role string) codec.Worker {
 	return codec.Worker{ID: ledger.NewID(), Role: role, Host: host, PID: os.Getpid()}
 }
 
-// Attend answers roll calls for a role until stop is called.
+// Attend makes this process answer Has and List for a role, until stop is called.
 func (w *Workers) Attend(role string, describe func() codec.Worker) (stop func(), err error) {
 	answer := func(call *nats.Msg) { _ = call.Respond(codec.Encode(new(describe()))) }
 	// With no wildcard, the broker itself says at once when a role has no worker.
@@ -58,7 +58,7 @@ func (c *connection) hasWorker(ctx context.Context, role string) bool {
 	return err == nil
 }
 
-// List calls the roll of a role, and returns those who answer soon.
+// List asks all workers of a role to describe themselves, and returns those that answer within a quarter of a second.
 func (w *Workers) List(ctx context.Context, role string) (workers []codec.Worker, err error) {
 	answers, err := w.conn.SubscribeSync(w.conn.NewInbox())
 	if err != nil {
