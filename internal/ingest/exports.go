@@ -23,10 +23,10 @@ func settleExport(t *target, d *draft) error {
 	if group == "" || d.IsPiped() || d.found.Copy.End > 0 {
 		return nil
 	}
-	reader, err := overlap.NewReader(t.plan, d.reading.Dialect)
-	if err == nil {
-		err = d.Measure()
+	if err := d.Measure(); err != nil {
+		return err
 	}
+	reader, err := newExportReader(t, d)
 	if err != nil {
 		return err
 	}
@@ -46,6 +46,14 @@ func settleExport(t *target, d *draft) error {
 		d.Reading = d.reading.String()
 	}
 	return nil
+}
+
+func newExportReader(t *target, d *draft) (overlap.Reader, error) {
+	dialect, err := overlap.WithDates(t.plan, d.reading.Dialect, func() (io.ReadCloser, error) { return textToDescribe(d) })
+	if err != nil {
+		return overlap.Reader{}, err
+	}
+	return overlap.NewReader(t.plan, dialect)
 }
 
 func textToDescribe(d *draft) (io.ReadCloser, error) {
@@ -155,7 +163,7 @@ func compareExport(t *target, d *draft, counted []countedExport) (finding overla
 	if len(candidates) == 0 {
 		return finding, nil, nil
 	}
-	reader, err := overlap.NewReader(t.plan, d.reading.Dialect)
+	reader, err := newExportReader(t, d)
 	if err != nil {
 		return finding, nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"tally/internal/format/rows"
 	"tally/internal/job"
 	"tally/internal/ledger"
+	"tally/internal/stamp"
 )
 
 // A Reader reads the messages of one export's text as marks.
@@ -32,6 +33,46 @@ func NewReader(plan *job.Plan, dialect parse.Dialect) (_ Reader, err error) {
 	}
 	r.parser, err = format.NewParser(plan, dialect)
 	return r, err
+}
+
+// WithDates returns a dialect in which an export has dates even if none shows whether its day or its month comes first,
+// as when it covers a week early in a month. It takes the order that gives the shorter period. That guess
+// only serves to compare exports, and dates no totals. Open returns the export's text.
+func WithDates(plan *job.Plan, dialect parse.Dialect, open func() (io.ReadCloser, error)) (parse.Dialect, error) {
+	if dialect.Dates != "" {
+		return dialect, nil
+	}
+	dialect.Dates = parse.DatedByStamp
+	best, shortest := dialect, int64(math.MaxInt64)
+	for _, order := range []stamp.Order{stamp.DayFirst, stamp.MonthFirst} {
+		dialect.Order = order
+		length, err := lengthOfPeriod(plan, dialect, open)
+		if err != nil {
+			return dialect, err
+		}
+		if length < shortest {
+			best, shortest = dialect, length
+		}
+	}
+	return best, nil
+}
+
+// lengthOfPeriod returns the seconds from a text's earliest message to its latest.
+func lengthOfPeriod(plan *job.Plan, dialect parse.Dialect, open func() (io.ReadCloser, error)) (int64, error) {
+	r, err := NewReader(plan, dialect)
+	if err != nil {
+		return 0, err
+	}
+	text, err := open()
+	if err != nil {
+		return 0, err
+	}
+	defer text.Close()
+	var e ledger.Export
+	if _, err := r.Describe(text, &e); err != nil || len(e.Marks) == 0 {
+		return 0, err
+	}
+	return e.Last - e.First, nil
 }
 
 // each shows visit the dated messages of a text, with their numbers from 0 and their offsets.
