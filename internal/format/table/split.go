@@ -147,7 +147,8 @@ func pairQuotes(quotes, suspects, ends scan.Bitmap) (isOpen, hasSuspects bool) {
 	return inside != 0, found != 0
 }
 
-// mayHaveStrays reports whether the quoted bytes that markInside found hold a tab, or the end of what looks like a row.
+// mayHaveStrays reports whether the quoted bytes that markInside found hold a tab, or are between stray quotes.
+// Only a field with a line as wide as a row can be, so only those are judged.
 func (s *splitter) mayHaveStrays(data []byte, breaks scan.Bitmap) bool {
 	marks := breaks
 	if s.delimiter == '\t' {
@@ -160,7 +161,21 @@ func (s *splitter) mayHaveStrays(data []byte, breaks scan.Bitmap) bool {
 		suspects[w] = quoted[w] & marks[w]
 		found |= quoted[w] & marks[w]
 	}
-	return found != 0 && (s.delimiter == '\t' || !s.all(func(end int) bool { return s.countLine(data, breaks, end) != s.width }))
+	if found == 0 || s.delimiter == '\t' {
+		return found != 0
+	}
+	closer := 0 // of the last field that was judged
+	return !s.all(func(end int) bool {
+		if end < closer || s.countLine(data, breaks, end) != s.width {
+			return true
+		}
+		open := lex.AfterLast(data[:end], s.quote) - 1
+		for open > 0 && data[open-1] == s.quote { // a doubled one
+			open = lex.AfterLast(data[:open-1], s.quote) - 1
+		}
+		closer, _ = s.close(data, open, true)
+		return closer > end && !s.areStrays(data, open, closer)
+	})
 }
 
 // countLine is countFields for the line that has some end, by the bitmaps as they are before quoted bytes are cleared.
