@@ -127,11 +127,11 @@ func (c *comparison) tally(e *ledger.Export) {
 }
 
 func (c *comparison) isSameChat(e *ledger.Export) bool {
-	const telling = 5 // fewer echoes may be chance, as with "ok"
+	const leastEchoes = 5 // fewer echoes may be chance, as with "ok"
 	if e.Name != "" && e.Name == c.Name && (c.found > 0 || IsLikely(e, c.Export)) {
 		return true
 	}
-	return 2*c.found > c.due+c.unmatched || 2*c.echoed > c.due && c.echoed >= telling
+	return 2*c.found > c.due+c.unmatched || 2*c.echoed > c.due && c.echoed >= leastEchoes
 }
 
 // hasOtherName is false for the name of a copy, which only has words added to it.
@@ -149,12 +149,12 @@ func (c *comparison) isUnknown(e *ledger.Export) bool {
 
 // sharedRange returns the numbers [start, end) of the new export's messages that the other has, given how many there are.
 func (c *comparison) sharedRange(e *ledger.Export, count int64) (start, end int64, isSure bool) {
-	const telling = 3 // fewer may have been sent to several chats at once
+	const leastShared = 3 // fewer may have been sent to several chats at once
 	first, last := c.numbers[0], c.numbers[len(c.numbers)-1]
 	start, end = max(first, 0), last+1
 	if last < 0 {
 		end = count
 	}
 	hasEnds := (first >= 0 || c.Marks[0].Time <= e.First) && (last >= 0 || c.Marks[len(c.Marks)-1].Time > e.Last)
-	return start, end, hasEnds && c.found > 0 && c.found == c.due+c.unmatched && (c.found >= telling || !c.hasOtherName(e))
+	return start, end, hasEnds && c.found > 0 && c.found == c.due+c.unmatched && (c.found >= leastShared || !c.hasOtherName(e))
 }
