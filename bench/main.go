@@ -47,7 +47,7 @@ var sections = []struct {
 	{"page", timeClicks, false},
 	{"picture", writePicture, true},
 	{"scale", timeTenTimesTheKeys, true}, // it takes ten times the disk
-	{"profile", writeGuide, true},
+	{"profile", writeProfile, true},
 }
 
 // scratch holds the built commands and the data directories.

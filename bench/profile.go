@@ -10,20 +10,27 @@ import (
 	"time"
 )
 
-// guide is the profile that go build applies to ingest, unasked.
-const guide = "cmd/ingest/default.pgo"
+// pgoFile is the profile that go build applies to ingest, unasked.
+const pgoFile = "cmd/ingest/default.pgo"
 
-// writeGuide profiles each workload for about as long, so that none outweighs the others.
-func writeGuide() {
+// writeProfile runs each workload for about as long, so that none outweighs the others.
+func writeProfile() {
 	const each = time.Second
-	merge := exec.Command("go", "tool", "pprof", "-proto", "-output", guide)
-	for _, w := range slices.Concat(workloads, logs) {
-		file := warm(w.file())
+	merge := exec.Command("go", "tool", "pprof", "-proto", "-output", pgoFile)
+	profile := func(w workload, file string) {
+		warm(file)
 		for took := time.Duration(0); took < each; {
-			profile := filepath.Join(scratch, fmt.Sprint(len(merge.Args), ".prof"))
-			took, merge.Args = took+replay(append(w.flags, "--cpu-profile", profile, file)...).took, append(merge.Args, profile)
+			path := filepath.Join(scratch, fmt.Sprint(len(merge.Args), ".prof"))
+			took += replay(append(w.flags, "--cpu-profile", path, file)...).took
+			merge.Args = append(merge.Args, path)
 		}
 	}
+	for _, w := range slices.Concat(workloads, logs) {
+		profile(w, w.file())
+	}
+	for _, w := range containers {
+		profile(w, packed(w.input, large()))
+	}
 	run(merge)
-	fmt.Println("wrote", guide)
+	fmt.Println("wrote", pgoFile)
 }
