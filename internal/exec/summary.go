@@ -72,7 +72,7 @@ func (t Totals) Revise(ctx context.Context, gained, lost []*segment.Segment) (*S
 		return t.Summary, nil
 	}
 	// A key is looked for in every segment, and one lookup stands for four of them.
-	lookups, all := rowsIn(changed.Segments)*int(max(len(t.Segments)/4, 1)), rowsIn(t.Segments)
+	lookups, all := rowsIn(changed.Segments)*max(len(t.Segments)/4, 1), rowsIn(t.Segments)
 	switch {
 	case t.Summary.Keys == 0 || lookups > few && lookupCost*lookups > all:
 		return nil, nil

@@ -72,11 +72,14 @@ func (ev *Evaluator) wholeStep(n *node) wholeStep {
 func computeWholes(out, xs, ys []float64, sign byte) {
 	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
-		result := xs[i] * ys[i]
-		if sign == '+' {
+		var result float64
+		switch sign {
+		case '+':
 			result = xs[i] + ys[i]
-		} else if sign == '-' {
+		case '-':
 			result = xs[i] - ys[i]
+		default:
+			result = xs[i] * ys[i]
 		}
 		if math.Abs(result) >= wholeLimit {
 			result = math.NaN()

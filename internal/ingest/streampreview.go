@@ -38,8 +38,9 @@ func (l *streamLane) preview(p *Preview, m *bus.StreamMessage) error {
 	read := l.read(m, &lines)
 	if read.refusal != nil {
 		p.Records = append(p.Records, PreviewRecord{Line: int(m.Sequence), Rejected: read.refusal.Error(), Computed: make([]string, len(p.Computed))})
+		return nil //nolint:nilerr // the preview shows the refusal
 	}
-	if read.refusal != nil || len(read.text) == 0 {
+	if len(read.text) == 0 {
 		return nil
 	}
 	chunk := codec.Chunk{Definition: l.Definition, Dialect: read.dialect.JSON(), Offset: m.Sequence - 1, Sequences: 1}

@@ -22,10 +22,12 @@ type puller struct {
 }
 
 func (p *puller) Read(into []byte) (int, error) {
-	for isMore := true; len(p.rest) == 0; {
-		if p.rest, isMore = p.next(); !isMore {
+	for len(p.rest) == 0 {
+		text, isMore := p.next()
+		if !isMore {
 			return 0, cmp.Or(p.err, io.EOF)
 		}
+		p.rest = text
 	}
 	n := copy(into, p.rest)
 	p.rest = p.rest[n:]

@@ -17,7 +17,7 @@ func StoreDir(t testing.TB) string {
 	const memory, room = "/dev/shm", 8 << 30 // NATS wants room for the limits of all its streams
 	var space syscall.Statfs_t
 	_, isBenchmark := t.(*testing.B)
-	if isBenchmark || os.Getenv("TALLY_SEEDS") != "" || syscall.Statfs(memory, &space) != nil || int64(space.Bavail)*int64(space.Bsize) < room {
+	if isBenchmark || os.Getenv("TALLY_SEEDS") != "" || syscall.Statfs(memory, &space) != nil || space.Bavail*uint64(space.Bsize) < room {
 		return t.TempDir()
 	}
 	parent, err := os.MkdirTemp(memory, "tally-test-")

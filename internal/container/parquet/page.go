@@ -174,7 +174,7 @@ func (r *pageReader) decode(entries int, repetitions, definitions, data []byte, 
 	if r.leaf.definition > 0 {
 		count = bytes.Count(r.definitions, []byte{r.leaf.definition})
 	}
-	r.isIndexed = kind == format.PlainDictionary || kind == format.RLEDictionary
+	r.isIndexed = kind == format.PlainDictionary || kind == format.RLEDictionary //nolint:staticcheck // files still have the deprecated encoding
 	if !r.isIndexed {
 		return r.decodeValues(&r.values, data, kind, count)
 	}

@@ -61,7 +61,7 @@ type reader struct {
 	words   []parse.Span // of a line's head
 }
 
-func (r *reader) Begin(chunk parse.Chunk, _ *parse.LineFinder) { r.marks.find(chunk.Data) }
+func (r *reader) Begin(chunk parse.Chunk, _ *parse.LineFinder) { r.find(chunk.Data) }
 
 func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
 	r.frameAll(b, lines)

@@ -95,7 +95,7 @@ var spaceSet = scan.NewSet(' ', '\n', '\r')
 
 // begin starts on a chunk.
 func (m *matcher) begin(data []byte) {
-	m.marks.find(data)
+	m.find(data)
 	m.spaces = spaceSet.Stops(m.spaces, data)
 }
 
@@ -138,7 +138,7 @@ func (m *matcher) matchFrom(data []byte, first, start, from int) (failed int) {
 		case s.stop == ' ':
 			end = m.spaces.Next(from)
 		default:
-			end = m.marks.Next(from)
+			end = m.Next(from)
 			v.isPlain = true
 		}
 		if end >= len(data) || data[end] != s.stop || s.after.Len() > 1 && !s.after.IsAt(data, end) {

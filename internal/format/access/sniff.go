@@ -111,7 +111,7 @@ func (r *reader) readAlone(line []byte) *parse.Batch {
 	for range r.picks {
 		b.Columns = append(b.Columns, make([]parse.Span, 1))
 	}
-	r.marks.find(line)
+	r.find(line)
 	r.Read(b, []parse.Span{parse.SpanOf(0, len(line))})
 	return b
 }
