@@ -21,6 +21,16 @@ func (e *Expr) Conjuncts() []*Expr {
 	return all
 }
 
+// HasInequality reports whether the expression asks if one value is more or less than another.
+func (e *Expr) HasInequality() bool {
+	for n := range e.root.all() {
+		if n.op == opCompare && n.outcomes.less != n.outcomes.greater {
+			return true
+		}
+	}
+	return false
+}
+
 // Alternatives returns the texts of a condition that only asks whether a field is one of them, or nil.
 // A sorted list of the field's values can then be searched, if they are trimmed and in NFC as keys are.
 func (e *Expr) Alternatives() (texts [][]byte) {

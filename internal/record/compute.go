@@ -73,11 +73,20 @@ func (c *computer) RememberKeys(size int) {
 	}
 }
 
-// filter leaves the rows that meet every condition.
+// filter leaves the rows that meet every condition, and lists the unreadable values for which others fail one.
 func (s *Selector) filter() {
-	for _, condition := range s.conditions {
+	clear(s.badValues)
+	for i, condition := range s.conditions {
 		truths := condition.Eval(s.operands.Batch, s.rows).Truths
 		s.rejectDoubts(condition.Faults())
+		// That text is not equal to a number is an answer, but it is neither more nor less than one.
+		if faults := condition.Faults(); len(faults) > 0 && s.plan.Conditions[i].HasInequality() {
+			for _, fault := range faults {
+				if !fault.IsDoubt && !truths[fault.Row] {
+					s.listBadValue(fault)
+				}
+			}
+		}
 		before := len(s.rows)
 		s.rows = expr.Keep(s.rows, s.rows, truths, true)
 		s.receipt.Skipped += int64(before - len(s.rows))
@@ -102,7 +111,7 @@ func (s *Selector) rejectDoubts(faults []expr.Fault) {
 	s.rows = expr.Keep(s.rows, s.rows, s.isSound, true)
 }
 
-// listBadValue accounts for a value that could not be read. Its record still counts.
+// listBadValue accounts for a value that could not be read. Its record is not rejected.
 // Several keys and measures may read one value, which is one fault.
 func (s *Selector) listBadValue(fault expr.Fault) {
 	value := badValue{fault.Row, fault.Of}
@@ -116,7 +125,6 @@ func (s *Selector) listBadValue(fault expr.Fault) {
 
 // computeKeys fills keys.
 func (s *Selector) computeKeys() {
-	clear(s.badValues)
 	for i, part := range s.keyParts {
 		if part == nil {
 			s.keys[i] = dict.Column{Spans: s.operands.Columns[s.plan.Keys[i].Fields()[0]].Spans}

@@ -157,7 +157,7 @@ func Accounts(r ledger.Receipt) string {
 	line := fmt.Sprintf("%s read: %s counted, %s skipped, %s rejected",
 		Count(r.Read(), "record"), humanize.Comma(r.Counted), humanize.Comma(r.Skipped), humanize.Comma(r.Rejected))
 	if r.BadValues > 0 {
-		line += ", and " + Count(r.BadValues, "bad value") + " left out of measures"
+		line += ", and " + Count(r.BadValues, "bad value") + " left out"
 	}
 	return line
 }
