@@ -102,7 +102,7 @@ func TestNumbers(t *testing.T) {
 		{name: "given", job: sum, options: parse.Options{Decimal: ','}, input: column(",", "1,234"), want: "|1.234", note: "none"},
 		{name: "by another column", job: sum, input: "k;n;price\na;1.234;2,50\n", want: "a|1234"},
 		{name: "doubted by another column", job: sum, input: "k\tn\tprice\na\t1.234\t2,50\n", refusal: "--decimal", tooFew: true, want: "a|1.234"},
-		{name: "before a euro sign", job: sum, input: column(",", "1.234 €"), refusal: "--decimal", tooFew: true, want: "|1.234"},
+		{name: "before a euro sign", job: sum, input: column(",", "1.234 €"), refusal: "--decimal", tooFew: true, want: "…set --decimal . or --decimal ,"},
 		{name: "JSON's own", job: "format: jsonl, key: k, measure: sum:n", input: `{"k":"a","n":"1,5"}` + "\n" + `{"k":"b","n":1.250}`, want: "…b|1.25"},
 		{name: "another encoding", job: sum, input: column(";", "5 \x80"), want: "…give --encoding, such as windows-1252"},
 		{name: "past the sample", job: sum, input: column(",", append(slices.Repeat([]string{"1,234"}, 9000), "1,5")...), want: "…|1.234; |1.5"},

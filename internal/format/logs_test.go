@@ -47,6 +47,8 @@ func TestStampsWithoutAYear(t *testing.T) {
 	const job = `regex: '^(?P<t>.{15}) (?P<k>\w+)', key: k, time: t`
 	run(t, []example{
 		{name: "over New Year", job: job, input: "Dec 31 23:59:58 a\nJan  1 00:00:02 b\n", want: "a @2025-12-31 23:59:58; b @2026-01-01 00:00:02"},
+		{name: "a gap of eleven months", job: job, input: "Jul  9 10:00:00 a\nJun  1 10:00:00 b\n", want: "a @2025-07-09 10:00:00; b @2026-06-01 10:00:00"},
+		{name: "a gap of ten months", job: job, input: "Jul  9 10:00:00 a\nMay  5 10:00:00 b\n", want: "a @2025-07-09 10:00:00; b @2026-05-05 10:00:00"},
 		{name: "last year's", job: job, input: "Nov  5 10:00:00 a\n", want: "a @2025-11-05 10:00:00"},
 	})
 }

@@ -24,6 +24,8 @@ type Notation struct {
 	// PointMayGroup says that without a Mark 1.234 is as doubtful as 1,234. It holds
 	// between the semicolons that spreadsheets write where the comma is the decimal mark.
 	PointMayGroup bool
+	// FollowsWholes says that without a Mark 1.500 is doubtful: what writes 5 for five would write 1.5.
+	FollowsWholes bool
 	// With OneUnit, a number may have Unit or none. Any other currency is an error, so that two are never added.
 	OneUnit bool
 	Unit    string
@@ -32,7 +34,7 @@ type Notation struct {
 // Read returns the number in a field. 5% is 5. A field that stands for no value
 // is not present; any other text is an error that can be shown as it is.
 func (n Notation) Read(field []byte) (value decimal.Number, present bool, err error) {
-	if n.Mark == '.' || n.Mark == 0 && !n.PointMayGroup || bytes.IndexByte(field, '.') < 0 {
+	if n.Mark == '.' || n.Mark == 0 && !n.pointMayGroup(field) || bytes.IndexByte(field, '.') < 0 {
 		if value, err = decimal.Parse(field); err == nil {
 			return value, true, nil
 		}
@@ -51,7 +53,7 @@ func (n Notation) readAmount(field []byte) (decimal.Number, error) {
 		switch asPoint, asComma := fitsMarks(a.digits); {
 		case asComma && !asPoint:
 			mark = ','
-		case asComma && n.IsDoubtful(a.digits) && !groupsWithCommas(a.unit):
+		case asComma && n.IsDoubtful(field) && !groupsWithCommas(a.unit):
 			return decimal.Number{}, fmt.Errorf("%s %w", lex.Quote(field), ErrAmbiguous)
 		}
 	}
@@ -78,8 +80,13 @@ func (n Notation) readAmount(field []byte) (decimal.Number, error) {
 }
 
 // IsDoubtful reports whether a number that fits either decimal mark has two values worth doubting.
+// Where the euro follows its amount, points group digits.
 func (n Notation) IsDoubtful(text []byte) bool {
-	return bytes.IndexByte(text, ',') >= 0 || n.PointMayGroup && bytes.IndexByte(text, '.') >= 0
+	return bytes.IndexByte(text, ',') >= 0 || bytes.IndexByte(text, '.') >= 0 && (n.pointMayGroup(text) || bytes.HasSuffix(text, []byte("€")))
+}
+
+func (n Notation) pointMayGroup(text []byte) bool {
+	return n.PointMayGroup || n.FollowsWholes && len(text) > 4 && text[len(text)-4] == '.' && text[len(text)-1] == '0'
 }
 
 // groupsWithCommas reports whether a currency shows that 1,234 is over a thousand: no price in it has three decimals after a comma.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
 	"tally/internal/lex"
 	"tally/internal/number"
@@ -13,6 +12,7 @@ import (
 // Notation returns how the source writes the numbers of one of the plan's fields.
 func (l *Layout) Notation(field int) number.Notation {
 	n := number.Notation{Mark: l.Decimal, PointMayGroup: l.Delimiter == ';', OneUnit: true}
+	n.FollowsWholes = l.Delimiter != 0 && l.Plan.IsNumeric(field)
 	if field < len(l.Units) {
 		n.Unit = l.Units[field]
 	}
@@ -97,9 +97,9 @@ func (n *numberSurvey) add(b *Batch) {
 	}
 }
 
-// isDoubtful reports whether a number that fits both marks has two likely values. Where the euro follows its amount, points group digits.
+// isDoubtful reports whether a number that fits both marks has two likely values.
 func (n *numberSurvey) isDoubtful() bool {
-	return n.Notation(0).IsDoubtful([]byte(n.poll.Open)) || strings.HasSuffix(n.poll.Open, "€")
+	return number.Notation{PointMayGroup: n.Delimiter == ';'}.IsDoubtful([]byte(n.poll.Open))
 }
 
 // settleMark goes by the job's own fields, and failing that by a table's other columns.

@@ -29,13 +29,15 @@ func settleYears(s *Sniffer) {
 
 	modified := s.Sample.Modified.In(s.Plan.Calendar.Zone).AddDate(0, 0, 1) // the writer's zone may be ahead
 	s.LastMonth = stamp.MonthOf(modified)
-	if isUnsorted := w.stepsBack > 0 && w.leaps > 0; isUnsorted || s.ownTracker() != nil {
-		s.Note("the stamps have no year, and are put in the twelve months up to the file's time")
-		return
-	}
 	last := s.LastMonth.Latest(w.stamps.Reached())
 	if last == s.LastMonth && time.Unix(w.lastTime, 0).In(s.Plan.Calendar.Zone).Day() > modified.Day() {
 		last -= 12
+	}
+	// A gap of eleven months looks like a step back of one, which would put the stamps before it in the future.
+	reachesFuture := last+w.latest-w.stamps.Reached() > s.LastMonth
+	if isUnsorted := w.stepsBack > 0 && w.leaps > 0; isUnsorted || reachesFuture || s.ownTracker() != nil {
+		s.Note("the stamps have no year, and are put in the twelve months up to the file's time")
+		return
 	}
 	s.FirstMonth = last - (w.stamps.Reached() - w.first)
 	s.Note("the stamps have no year, and start in %d by the file's time", s.FirstMonth.Year())
@@ -46,6 +48,7 @@ type monthWalk struct {
 	layout   *Layout
 	stamps   *stamp.Reader
 	first    stamp.Month // of the first such stamp, or 0
+	latest   stamp.Month
 	lastTime int64
 
 	dated, stayed    int // stamps in all, and since the month changed
@@ -71,6 +74,7 @@ func (w *monthWalk) add(b *Batch) {
 			w.lastTime = unix
 			w.dated++
 		}
+		w.latest = max(w.latest, w.stamps.Reached())
 		w.stayed++
 		if step := w.stamps.Reached() - before; step != 0 {
 			w.stayed = 0
