@@ -98,6 +98,13 @@ func TestRowsOfTotals(t *testing.T) {
 		{name: "a category would count twice", job: k + ", measure: ['sum:n']", input: "k,sex,n\nE,f,1\nE,m,2\nE,Total,3\nW,f,4\nW,m,5\nW,Total,9\n",
 			refusal: "--where '`sex`!=\"Total\"'"},
 		{name: "more than a dialect holds", job: k, input: "k,n\n" + strings.Repeat("a,1\nb,2\nc Total,3\n", 300) + "d,5\nd Total,5\n", want: "…b; d; skipped 301"},
+		{name: "a title among small numbers", job: k, input: "k,n\na,1\nb,2\nTotal Recall,3\nc,4\n", want: "a; b; Total Recall; c"},
+		{name: "a company that once adds up", job: k, input: "k,n\na,1\nb,2\nTotal,3\nc,4\nTotal,9\nd,1\nTotal,2\n", want: "a; b; Total; c; Total; d; Total"},
+		{name: "a category under a condition", job: k + ", where: ['n>0']", input: "k,sex,n\nE,f,1\nE,m,2\nE,Total,3\nW,f,4\nW,m,5\nW,Total,9\n", want: "…W|9", note: "--where"},
+		{name: "a mean", job: k, input: "k,n\na,1\nb,2\nc,2\nAverage,1.67\nTotal,5\n", want: "a; b; c; skipped 2"},
+		{name: "a rating", job: k, input: "k,n\nGood,7\nPoor,3\nAverage,5\n", want: "Good; Poor; Average", note: "none"},
+		{name: "a rating among others", job: k, input: "k,n\nGood,700\nPoor,300\nAverage,500\nBad,1\n", want: "Good; Poor; Average; Bad", note: "none"},
+		{name: "a subtotal in the middle", job: k, input: "k,n\n" + strings.Repeat("a,1\n", 500) + "a Total,500\n" + strings.Repeat("b,1\n", 2000), want: "…b; skipped 1"},
 		{name: "with other text", job: k, input: "k,n,trade\na,3,x\nTotal,3,oil\n", want: "a; Total"},
 	})
 }
@@ -132,7 +139,8 @@ func TestTotalsPastTheSample(t *testing.T) {
 	run(t, []example{
 		{name: "at the top", job: job, input: "a,b\nTotal,60000\n" + rows, want: "…some shop; skipped 1"},
 		{name: "a sum", job: job, input: "a,b\n" + rows + "Total,60000\n", want: "…some shop; skipped 1"},
-		{name: "a company", job: job, input: "a,b\n" + rows + "Total,900\n", want: "…some shop; Total"},
+		{name: "a company", job: job, input: "a,b\n" + rows + "Total,15\n", want: "…some shop; Total"},
+		{name: "larger than any record", job: job, input: "a,b\n" + rows + "Total,900\n", want: "…give the plain file, or delete the row"},
 		{name: "a first subtotal", job: job, input: "a,b\n" + rows + "\"East Total\",60000\n", want: "…some shop; skipped 1"},
 		{name: "a later subtotal", job: job, input: "a,b\n" + rows + "West Total,20\n", want: "…give the plain file, or delete the row"},
 		{name: "subtotals from the start", job: job, input: "a,b\nx,1\nx Total,1\n" + rows + "y Total,60000\nz,2\nz Total,2\n", want: "…some shop; z; skipped 3"},
@@ -160,6 +168,13 @@ func TestRowsOfAnotherWidth(t *testing.T) {
 		{name: "an empty surplus", job: job, input: first + "2,x,c,,\"\"\n", want: "…a|b; x|c"},
 		{name: "decimal commas", job: "format: csv, key: k, measure: ['sum:n']", input: "k,n\na,1,5\n", want: "…--min-columns 1"},
 		{name: "a second header", job: job, input: "t,k\na,b\nk,t\nb,a\n", refusal: "line 3 is a second header"},
+		{name: "a late second header", job: job, input: first + "k,n,t\nb,1,a\n", want: "…rejected at 72006: " + parse.SecondHeader},
+		{name: "a late header in quotes", job: job, input: first + "\"N\",\"t\",\"k\"\n2,c,d\n", want: "…a|b; c|d"},
+		{name: "a late row that starts with a name", job: job, input: first + "k,t,3\n", want: "…a|b; t|3"},
+		{name: "commas in a last message", job: "format: csv, key: k", input: "t,k,m\nx,a,no such user\nx,a,so be it\nx,b,bad ids p,q\nx,a,so be it\nx,y,c,so be it\n",
+			want: "a; a; b; a; rejected at 65: 4 columns under a header of 3: put quotes around a field that has a ',' in it, or count such rows as they are with --min-columns 1"},
+		{name: "a late round thousand", job: "format: csv, key: k, measure: sum:n", input: first + "1.125,a,b\n1.000,a,b\n", want: "…set --decimal . or --decimal ,"},
+		{name: "late decimals", job: "format: csv, key: k, measure: sum:n", input: first + "1.125,a,b\n0.250,a,b\n", want: "…b|1.125; b|0.25"},
 		{name: "the header in quotes", job: job, input: "t,k\na,b\n\"t\",\"K\"\nc,d\n", want: "a|b; c|d"},
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"tally/internal/format/parse"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -27,7 +28,9 @@ type JobReport struct {
 	// Rejected counts the rejected records and values of those sources, from any run. Rejects lists the first.
 	Rejected int64
 	Rejects  []Reject
-	Notes    []*Note
+	// Misread lists the second headers of those sources, under which rows were counted by the wrong columns.
+	Misread []Reject
+	Notes   []*Note
 	// Sources is how many the job's totals cover.
 	Sources, Unfinished int
 
@@ -37,6 +40,23 @@ type JobReport struct {
 type metSource struct {
 	isChanged bool
 	rejected  int64
+	misread   *Reject
+}
+
+// update takes in a source's faults, from any run.
+func (m *metSource) update(s *ledger.Source) {
+	before := m.rejected
+	m.rejected = s.Total().Faults()
+	if m.rejected == before {
+		return
+	}
+	m.misread = nil
+	for _, reject := range s.Rejects() {
+		if reject.Reason == parse.SecondHeader {
+			m.misread = &Reject{s.Name(), reject.Line, reject.Reason}
+			return
+		}
+	}
 }
 
 // A Reject is a record that could not be read.
@@ -75,7 +95,8 @@ func (r *JobReport) meet(s *ledger.Source) {
 		r.met = map[ledger.ID]*metSource{}
 	}
 	if r.met[s.ID] == nil {
-		r.met[s.ID] = &metSource{rejected: s.Total().Faults()}
+		r.met[s.ID] = &metSource{}
+		r.met[s.ID].update(s)
 		if s.End() > 0 {
 			r.Known++
 		}
@@ -89,7 +110,7 @@ func (r *JobReport) add(before, after *ledger.Source) {
 		r.met[after.ID].isChanged = true
 	}
 	r.Added = r.Added.Plus(added)
-	r.met[after.ID].rejected = after.Total().Faults()
+	r.met[after.ID].update(after)
 	r.Bytes += after.CountedBytes() - before.CountedBytes()
 	if added.NotUTF8 > 0 {
 		r.note(after.Name(), "some keys are not UTF-8, and are counted as they are: --encoding (such as windows-1252) reads them as text")
@@ -108,6 +129,9 @@ func (r *JobReport) conclude() {
 	for _, s := range r.met {
 		r.Inputs++
 		r.Rejected += s.rejected
+		if s.misread != nil {
+			r.Misread = append(r.Misread, *s.misread)
+		}
 		if !s.isChanged {
 			r.Unchanged++
 		}

@@ -58,6 +58,10 @@ type Reject struct {
 	Reason string
 }
 
+// SecondHeader is the reason for rejecting a header in mid-source that has moved the job's columns.
+// The rows under it count, so whoever meets this reason must fail.
+const SecondHeader = "a second header, with other columns than the first"
+
 // Add appends a row, given all of a record's fields and the plan's picks among them.
 func (b *Batch) Add(start uint32, fields []Span, picks []int) {
 	for i, pick := range picks {

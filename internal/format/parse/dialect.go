@@ -28,15 +28,20 @@ type Dialect struct {
 	HasGaps     bool   `json:"gaps,omitempty"`        // it takes two spaces to separate columns
 	// Anchor is a column of numbers, at or after the job's last, that shows whether a wide row has moved them. It is 0 if there is none.
 	Anchor int `json:"anchor,omitempty"`
+	// EndsInProse says that only the last column has several words, which shows the same.
+	EndsInProse bool `json:"prose,omitempty"`
 	// Totals are a sheet's rows of totals and its footnotes, which are skipped.
 	Totals []Fingerprint `json:"totals,omitempty"`
 	// Floors are the sums of a table's first rows by column, or -1 for one with negative numbers, under the
 	// decimal mark FloorsMark. They are kept where the foot was not at hand, to tell totals there by.
 	Floors     []float64 `json:"floors,omitempty"`
+	Peaks      []float64 `json:"peaks,omitempty"` // the largest number of those rows, by column
 	FloorsMark byte      `json:"floors-mark,omitempty"`
 	Subtotals  Subtotals `json:"subtotals,omitempty"`
 	// Headings are the lines before Body, which recur where files were joined.
 	Headings []Fingerprint `json:"headings,omitempty"`
+	// Header holds a table's first names, by which a second header is known.
+	Header []string `json:"header,omitempty"`
 
 	Decimal byte `json:"decimal,omitempty"` // '.' or ',', or 0 if no number has shown it
 	// Units holds the currency or percent sign of each of the plan's Fields, up to the last that has one.
@@ -79,11 +84,13 @@ func (d Dialect) Continues(earlier Dialect) bool {
 		d.Width = 0
 		d.IsEven = false
 		d.Anchor = 0
+		d.EndsInProse = false
 	}
 	if d.Subtotals != SubtotalsSkipped && earlier.Subtotals != SubtotalsSkipped {
 		d.Subtotals = earlier.Subtotals
 	}
-	d.Floors, d.FloorsMark = earlier.Floors, earlier.FloorsMark
+	d.Floors, d.Peaks, d.FloorsMark = earlier.Floors, earlier.Peaks, earlier.FloorsMark
+	d.Header = earlier.Header // Headings show a change
 	return d.JSON() == earlier.JSON()
 }
 

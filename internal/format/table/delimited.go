@@ -47,9 +47,12 @@ func isAside(l *parse.Layout, line []byte) bool {
 type delimitedReader struct {
 	columns  columns
 	splitter splitter
-	quoted   []uint32    // rows
-	late     *lateTotals // may be nil
-	widths   *widthCheck // may be nil
+	quoted   []uint32 // rows
+
+	// Each of these is nil where it has nothing to look for.
+	headers *lateHeaders
+	totals  *lateTotals
+	widths  *widthCheck
 }
 
 func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
@@ -57,20 +60,26 @@ func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
 }
 
 func newDelimitedReader(l *parse.Layout) parse.Reader {
-	return &delimitedReader{columns: newColumns(l), splitter: splitter{quoting: quotingOf(&l.Dialect)}, late: newLateTotals(l), widths: newWidthCheck(l)}
+	return &delimitedReader{
+		columns: newColumns(l), splitter: splitter{quoting: quotingOf(&l.Dialect)},
+		headers: newLateHeaders(l), totals: newLateTotals(l), widths: newWidthCheck(l),
+	}
 }
 
 func (r *delimitedReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
 	r.splitter.split(chunk.Data, s.Start, s.Breaks)
 	r.columns.ends = r.splitter.ends
-	if r.late != nil {
-		r.late.begin(chunk.Data, r.splitter.ends)
+	if r.totals != nil {
+		r.totals.begin(chunk.Data, r.splitter.ends)
 	}
 }
 
 func (r *delimitedReader) Read(b *parse.Batch, rows []parse.Span) {
-	if r.late != nil {
-		rows = r.late.sift(b, rows, &r.splitter)
+	if r.headers != nil {
+		rows = r.headers.sift(b, rows, &r.splitter)
+	}
+	if r.totals != nil {
+		rows = r.totals.sift(b, rows, &r.splitter)
 	}
 	r.columns.Read(b, rows)
 	// Wide rows are rare, and cheapest to find from where the columns end. So their batch is read twice.

@@ -57,10 +57,14 @@ func (s *sniffer) newRow(line parse.Span, cells []parse.Span) row {
 }
 
 func (s *sniffer) cell(r row, column int) []byte {
-	if column >= len(r.cells) {
+	if column < 0 || column >= len(r.cells) {
 		return nil
 	}
 	return bytes.TrimSpace(s.cells.Bytes(r.cells[column]))
+}
+
+func (s *sniffer) lineNumber(r row) int {
+	return 1 + bytes.Count(s.Data[:r.line.Start], []byte{s.Newline})
 }
 
 // commonest returns the commonest size of a row, the larger of equals, and how many have it.
@@ -144,7 +148,7 @@ func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
 	s.header = rows[header]
 	names := s.names(s.header)
 	if header > 0 {
-		s.Note("the header is line %d, and what is above it is left out", 1+bytes.Count(s.Data[:rows[header].line.Start], []byte{s.Newline}))
+		s.Note("the header is line %d, and what is above it is left out", s.lineNumber(s.header))
 	}
 	if !s.Options.Header && s.countNames(rows[header]) == 0 {
 		s.Note("%s is taken as the header (--no-header counts it)", lex.Quote(s.Text(rows[header].line)))

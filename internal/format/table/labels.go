@@ -17,13 +17,14 @@ const (
 		"summe,zwischensumme,endsumme,gesamt*,insgesamt,ergebnis,i alt,yhteensä,razem,ogółem,celkem,součet,spolu,összesen,végösszeg,ukupno,skupaj," +
 		"toplam,jumlah,σύνολο,итог,итого,всего,разом,всього,المجموع,الإجمالي,合計,合计,总计,總計,総計,小計,小计,集計,汇总,합계,총합계,소계"
 	// commonWords may mean a total, but are also in many titles and names.
-	commonWords = "all,overall,sum,summa,suma"
+	commonWords = "all,overall,sum,summa,suma," + meanWords
+	meanWords   = "average,averages,avg,mean,durchschnitt,mittelwert,moyenne,promedio,média,media,gemiddelde,среднее,平均"
 )
 
 // A wordList finds its words in text, in any letter case.
 type wordList struct {
-	isStart [1 << 12]bool // by startHash, which rules out most words at once
-	words   []string
+	starts startSet
+	words  []string
 }
 
 var labelWords = sync.OnceValue(func() *wordList {
@@ -31,20 +32,15 @@ var labelWords = sync.OnceValue(func() *wordList {
 	for _, word := range l.words {
 		first, size := utf8.DecodeRuneInString(word)
 		for _, form := range []string{word, strings.ToUpper(word), string(unicode.ToUpper(first)) + word[size:]} {
-			l.isStart[startHash([]byte(form))] = true
+			l.starts.add(form)
 		}
 	}
 	return l
 })
 
-// startHash hashes the first three bytes, with ASCII letters in one case.
-func startHash(text []byte) uint32 {
-	return (uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | 0x202020) * 0x9e3779b1 >> 20
-}
-
 // at returns the word that text starts with, or nothing.
 func (l *wordList) at(text []byte) []byte {
-	if len(text) < 3 || !l.isStart[startHash(text)] {
+	if !l.starts.mayHave(text) {
 		return nil
 	}
 	end := func(i int) int {
@@ -95,6 +91,7 @@ type label struct {
 	isPlain  bool // it ends in that word, unlike "Total Recall"
 	isBare   bool // it has no other word
 	isCommon bool // the word is one of commonWords
+	isMean   bool // it is one of meanWords
 }
 
 // labelOf reads a trimmed cell. The text of the result is nil if it is no label.
@@ -109,8 +106,12 @@ func labelOf(cell []byte) label {
 	}
 	return label{
 		text: bytes.Clone(cell), isPlain: len(bytes.Trim(rest, marks)) == 0, isBare: len(bytes.Trim(cell, marks)) == len(word),
-		isCommon: strings.Contains(","+commonWords+",", ","+strings.ToLower(string(word))+","),
+		isCommon: isListed(word, commonWords), isMean: isListed(word, meanWords),
 	}
+}
+
+func isListed(word []byte, list string) bool {
+	return strings.Contains(","+list+",", ","+strings.ToLower(string(word))+",")
 }
 
 func (l label) isGrand() bool {

@@ -13,7 +13,8 @@ import (
 
 // The foot of a pipe or a compressed file is not at hand when it is sniffed, so totals there are judged
 // as they come. The dialect keeps the sums of the sample's columns, which a row of totals reaches and no
-// single record does. Where sums cannot tell, as among negative numbers, the row is rejected.
+// single record does. Where sums cannot tell, as among negative numbers or for a row that is
+// only larger than any record so far, the row is rejected.
 
 const uncheckedTotals = "it looks like a row of totals, which cannot be added up this far into a pipe or a compressed file: give the plain file, or delete the row"
 
@@ -32,6 +33,9 @@ func (s *sniffer) expectLateTotals(a *audit, sums int) {
 	}
 	if slices.ContainsFunc(floors, func(floor float64) bool { return floor != 0 }) {
 		s.Floors = floors
+		for _, peak := range a.peaks[:len(floors)] {
+			s.Peaks = append(s.Peaks, min(peak, math.MaxFloat64))
+		}
 	}
 	switch {
 	case sums > 0 && sums == len(a.summaries):
@@ -92,7 +96,7 @@ func (t *lateTotals) hasLabel(data []byte, row parse.Span) bool {
 	for len(line) > 0 && (line[0] == t.layout.Delimiter || line[0] <= '*') {
 		line = line[1:]
 	}
-	return len(line) >= 3 && t.words.isStart[startHash(line)] && t.words.at(line) != nil
+	return t.words.starts.mayHave(line) && t.words.at(line) != nil
 }
 
 // sift returns the rows that are records.
@@ -121,14 +125,17 @@ func (t *lateTotals) judge(row *summary) (isSum, isOpen bool) {
 	switch {
 	case row.isGrand() || l.Subtotals == parse.SubtotalsSkipped && !row.isCommon:
 		return true, false
-	case row.isQualified || !row.isPlain || len(l.Floors) == 0:
+	case row.isQualified || !row.isPlain || row.isMean || len(l.Floors) == 0:
 		return false, false
 	}
+	large := 0
 	for _, a := range row.amounts {
 		floor := l.Floors[a.column]
 		isSum = isSum || floor > 0 && a.value >= floor-floor/1000 // each row's number may have been rounded
 		isOpen = isOpen || floor < 0
+		large += lex.One(a.column < len(l.Peaks) && floor > 0 && a.value > 2*l.Peaks[a.column])
 	}
+	isOpen = isOpen || !row.isCommon && 2*large > len(row.amounts)
 	isSubtotal := !row.isBare && !row.isCommon && l.Subtotals != parse.SubtotalsCounted
 	return isSum, isOpen || isSubtotal
 }

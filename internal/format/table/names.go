@@ -1,9 +1,7 @@
 package table
 
 import (
-	"bytes"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -114,78 +112,4 @@ func (s *sniffer) alignNames(names []string, header row, rows []row) ([]string, 
 	s.hasRowNames = true
 	s.Note("the header is one name short, so the first column is taken as the rows' names")
 	return slices.Insert(names, 0, ""), nil
-}
-
-// findOtherHeaders looks in the sample for the header of a second table. It is left out
-// if it has the job's columns in the same places. Otherwise the rows under it would be misread.
-func (s *sniffer) findOtherHeaders() error {
-	if s.header.filled < 2 || s.hasRowNames {
-		return nil
-	}
-	for _, column := range s.Columns {
-		if column < 0 {
-			continue
-		}
-		for r := range s.rowsWith(s.cell(s.header, column)) {
-			if parse.IsAmong(s.Text(r.line), s.Headings) || !s.isLikeHeader(r) {
-				continue
-			}
-			if slices.ContainsFunc(s.Columns, func(c int) bool { return c >= 0 && !bytes.EqualFold(s.cell(r, c), s.cell(s.header, c)) }) {
-				return fmt.Errorf("line %d is a second header, with other columns than the first: give each table as a file of its own",
-					1+bytes.Count(s.Data[:r.line.Start], []byte{s.Newline}))
-			}
-			s.AddHeading(r.line)
-		}
-	}
-	return nil
-}
-
-// rowsWith yields the first few of the sample's records that have a cell which ends in some text.
-func (s *sniffer) rowsWith(text []byte) iter.Seq[row] {
-	const few = 16
-	return func(yield func(row) bool) {
-		q := quotingOf(&s.Dialect)
-		for at, found := int(s.Body), 0; found < few && len(text) > 0; {
-			n := bytes.Index(s.Data[at:], text)
-			if n < 0 {
-				return
-			}
-			if at += n + len(text); q.fieldEnd(s.Data, at) == ordinary && s.Data[at] != q.quote {
-				continue
-			}
-			found++
-			start := lex.AfterLast(s.Data[:at], s.Newline)
-			at = s.AfterLine(at)
-			if rows := s.rowsOf(q, s.Data[:at], start); len(rows) == 1 && !yield(rows[0]) {
-				return
-			}
-		}
-	}
-}
-
-// isLikeHeader reports whether a row has no number, and most of its cells are different names of the header.
-// After a blank line, the name of one column of numbers is enough.
-func (s *sniffer) isLikeHeader(r row) bool {
-	unseen, known := s.names(s.header), 0
-	for column := range r.filled {
-		if i := lex.IndexOfName(unseen, string(s.cell(r, column))); i >= 0 && unseen[i] != "" {
-			unseen = slices.Delete(unseen, i, i+1)
-			known++
-		} else if isQuantity(s.cell(r, column)) {
-			return false
-		}
-	}
-	above := s.Data[:lex.AfterLast(s.Data[:r.line.Start], s.Newline)]
-	isSetOff := len(above) > 0 && parse.IsBlank(above[lex.AfterLast(above[:len(above)-1], s.Newline):], s.Delimiter)
-	return known >= 2 && 2*known > r.filled || known == 1 && r.filled > 1 && isSetOff && s.namesAmount(r)
-}
-
-// namesAmount reports whether a row has the name of a field that the job reads as a number.
-func (s *sniffer) namesAmount(r row) bool {
-	for field, name := range s.Plan.Fields {
-		if s.Plan.IsNumeric(field) && lex.IndexOfName(s.names(r), name) >= 0 {
-			return true
-		}
-	}
-	return false
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
+	"tally/internal/expr"
 	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
@@ -21,97 +21,23 @@ const (
 	summedColumns = 64
 )
 
-// A summary is a row that looks like totals.
-type summary struct {
-	label
-	line    string
-	column  int // of the label
-	amounts []amount
-	// isQualified says that it has other text than labels, or a number before its label, such as a year.
-	isQualified bool
-	hasText     bool
-	isSum       bool
-}
-
-type amount struct {
-	column    int
-	value     float64
-	lastDigit float64 // the worth of one
-}
-
-// summaryOf returns a row that has numbers after a label, or nil.
-func summaryOf(t *parse.Text, cells []parse.Span, notation number.Notation) *summary {
-	var found summary
-	for column, span := range cells {
-		cell := bytes.TrimSpace(t.Bytes(span))
-		switch n, present, err := notation.Read(cell); {
-		case present && found.text == nil:
-			found.isQualified = true
-		case present:
-			_, scale, _ := n.Unscaled()
-			found.amounts = append(found.amounts, amount{column, n.Over(1), math.Pow10(-int(scale))})
-		case err == nil:
-		case labelOf(cell).text == nil:
-			found.hasText = true
-			found.isQualified = true
-		case found.text == nil:
-			found.label, found.column = labelOf(cell), column
-		}
-	}
-	if len(found.amounts) == 0 || found.hasText && (!found.isPlain || found.isCommon) {
-		return nil
-	}
-	return &found
-}
-
-// A tally holds each column's sum over some rows.
-type tally struct {
-	sums [summedColumns]float64
-	rows int
-}
-
-// addsUpTo reports whether a summary, times a factor, has a column's sum over
-// the rows that were added since an earlier tally. Each row's number may have been rounded.
-func (t *tally) addsUpTo(s *summary, since *tally, factor float64) bool {
-	rows := t.rows - since.rows
-	// That it repeats the only row above it proves little.
-	return (rows > 1 || since.rows > 0 || s.isPlain && (!s.hasText || !s.isBare)) && slices.ContainsFunc(s.amounts, func(a amount) bool {
-		slack := min(a.lastDigit*float64(rows)/2, math.Abs(a.value)/1000)
-		return a.value != 0 && math.Abs(t.sums[a.column]-since.sums[a.column]-factor*a.value) <= slack
-	})
-}
-
-// An audit is what comes of adding up a table.
-type audit struct {
-	summaries   []*summary
-	all         tally // of the rows that are no sums
-	hasNegative [summedColumns]bool
-}
-
-func (a *audit) count(test func(*summary) bool) (n int) {
-	for _, row := range a.summaries {
-		n += lex.One(test(row))
-	}
-	return n
-}
-
 // findTotals has a table's rows of totals and subtotals skipped.
 func (s *sniffer) findTotals() error {
 	if s.Width < 2 {
 		return nil
 	}
-	// Totals stand at a table's top or foot, and so does the last of its subtotals.
+	// Totals stand at a table's top or foot, and so does the last of its subtotals, unless rows were added under it.
 	const topSize = 1 << 10
 	top, foot := s.Data[s.Body:], s.foot()
 	isFootUnseen := len(s.Sample.End) == 0 && !s.Sample.Whole
-	if !isFootUnseen && len(top) > topSize {
-		top = top[:lex.FindFar(top, topSize, s.Newline)]
+	if !bytes.Contains(top, []byte("otal")) && !bytes.Contains(top, []byte("OTAL")) { // a quicker search than for all the labels
+		top = top[:lex.FindFar(top, min(topSize, len(top)), s.Newline)]
 	}
-	isAtFoot := s.hasSummary(foot)
-	if !isAtFoot && !isFootUnseen && len(s.Sample.Before.Totals) == 0 && (len(foot) == len(s.Data[s.Body:]) || !s.hasSummary(top)) {
+	atFoot := s.findSummary(foot)
+	if atFoot == nil && !isFootUnseen && len(s.Sample.Before.Totals) == 0 && (len(foot) == len(s.Data[s.Body:]) || s.findSummary(top) == nil) {
 		return nil
 	}
-	a := s.addUp(isAtFoot)
+	a := s.addUp(atFoot)
 	isCutShort := len(a.summaries) > maxTotals
 	sums := a.count(func(row *summary) bool { return row.isSum })
 	switch {
@@ -136,7 +62,7 @@ func (s *sniffer) findTotals() error {
 			if len(s.Totals) == 0 || !isCutShort {
 				s.Totals = append(s.Totals, parse.FingerprintOf([]byte(row.line)))
 			}
-		case i == len(a.summaries)-1 && !row.isQualified && row.isPlain && s.isLastRow(row.line):
+		case i == len(a.summaries)-1 && !row.isQualified && row.isPlain && !row.isMean && s.isLastRow(row.line):
 			s.Note("the last row, %s, is counted, since it is not the sum of the others (--where leaves it out)", lex.Quote(row.line))
 		}
 	}
@@ -158,7 +84,8 @@ func (s *sniffer) checkCategory(a *audit, sums int) error {
 	row := a.summaries[slices.IndexFunc(a.summaries, func(row *summary) bool { return row.isSum })]
 	addsAmounts := slices.ContainsFunc(row.amounts, func(a amount) bool {
 		field := slices.Index(s.Columns, a.column)
-		return field >= 0 && s.Plan.IsNumeric(field)
+		return field >= 0 && s.Plan.IsNumeric(field) &&
+			slices.ContainsFunc(s.Plan.Inputs, func(input *expr.Expr) bool { return slices.Contains(job.FieldsOf(input), field) })
 	})
 	if 2*sums <= len(a.summaries) || !addsAmounts || slices.Contains(s.Columns, row.column) {
 		s.Note("rows such as %s are counted, though they may be totals (--where leaves them out)", lex.Quote(row.line))
@@ -200,17 +127,17 @@ func (s *sniffer) firstColumns() parse.Layout {
 	return l
 }
 
-// hasSummary reports whether some whole lines have a row that looks like totals.
-func (s *sniffer) hasSummary(lines []byte) (found bool) {
+// findSummary returns a row of some whole lines that looks like totals, or failing that like means, or nil.
+func (s *sniffer) findSummary(lines []byte) (found *summary) {
 	if !MayHaveTotals(lines) {
-		return false
+		return nil
 	}
 	l := s.firstColumns()
 	l.Body = 0
 	notation := s.notation()
 	parse.NewParser(&l).Parse(parse.Chunk{Data: lines}, func(b *parse.Batch) {
-		for row := 0; row < len(b.Starts) && !found; row++ {
-			found = s.summaryIn(b, row, notation) != nil
+		for row := 0; row < len(b.Starts) && (found == nil || found.isMean); row++ {
+			found = cmp.Or(s.summaryIn(b, row, notation), found)
 		}
 	})
 	return found
@@ -222,36 +149,25 @@ func (s *sniffer) notation() number.Notation {
 
 // addUp checks each summary against the rows since the table's start, and since each
 // earlier sum, so that subtotals may nest. It reads past the sample only if there is a sign of totals.
-func (s *sniffer) addUp(isAtFoot bool) *audit {
-	var a audit
-	matters := isAtFoot
-	groupStarts := []tally{{}}
+func (s *sniffer) addUp(atFoot *summary) *audit {
+	a := audit{groupStarts: []tally{{}}}
+	matters := atFoot != nil && !atFoot.isMean
 	notation := s.notation()
 	s.Survey(s.firstColumns(), func(b *parse.Batch) bool {
 		for row := range b.Starts {
-			if found := s.summaryIn(b, row, notation); found != nil {
-				a.summaries = append(a.summaries, found)
-				for i := 0; i < len(groupStarts) && !found.isSum; i++ {
-					found.isSum = a.all.addsUpTo(found, &groupStarts[i], 1)
-				}
-				matters = matters || found.isSum || a.all.rows == 0 && found.isPlain
+			if found := s.summaryIn(b, row, notation); found != nil && a.check(found) {
+				matters = matters || found.isSum || a.all.rows == 0 && found.isPlain && !found.isMean
 				if found.isSum {
-					groupStarts = append(groupStarts, a.all)
 					continue
 				}
 			}
-			a.all.rows++
-			for column, cells := range b.Columns {
-				if n, present, _ := notation.Read(b.Bytes(cells[row])); present {
-					a.all.sums[column] += n.Over(1)
-					a.hasNegative[column] = a.hasNegative[column] || n.Sign() < 0
-				}
-			}
+			a.addRecord(b, row, notation)
 		}
 		return len(a.summaries) > maxTotals
-	}, func() bool { return matters })
+	}, func() bool { return matters || atFoot != nil && !a.isMeanAName })
+	a.dropCoincidences()
 	// Totals may also stand above their rows, and are then half of the sum so far.
-	if len(a.summaries) > 0 && !a.summaries[0].isSum && a.summaries[0].isPlain && !a.summaries[0].hasText && (matters || s.Sample.Whole) {
+	if len(a.summaries) > 0 && !a.summaries[0].isSum && a.summaries[0].isPlain && !a.summaries[0].hasText && !a.summaries[0].isMean && (matters || s.Sample.Whole) {
 		a.summaries[0].isSum = a.all.addsUpTo(a.summaries[0], &tally{}, 2)
 	}
 	return &a

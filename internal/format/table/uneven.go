@@ -31,7 +31,24 @@ func (s *sniffer) settleEvenness(rows []row) {
 			s.Anchor = column
 		}
 	}
+	s.EndsInProse = slices.Max(s.Columns) < s.Width-1 && s.hasProseOnlyLast(rows)
 }
+
+// hasProseOnlyLast reports whether the last column mostly has several words, as a log's message does, and the others after the first never do.
+func (s *sniffer) hasProseOnlyLast(rows []row) bool {
+	prose := 0
+	for _, r := range rows {
+		for column := 1; column < s.Width-1; column++ {
+			if hasWords(s.cell(r, column)) {
+				return false
+			}
+		}
+		prose += lex.One(hasWords(s.cell(r, s.Width-1)))
+	}
+	return 2*prose > len(rows)
+}
+
+func hasWords(cell []byte) bool { return bytes.IndexByte(bytes.TrimSpace(cell), ' ') >= 0 }
 
 // hasPunctuation reports whether a row has so many columns if its delimiters that a space follows are text.
 func (s *sniffer) hasPunctuation(r row, width int) bool {
@@ -61,7 +78,7 @@ func (s *sniffer) hasSplitNumber(r row) bool {
 type widthCheck struct {
 	// isStrict says that such a row is rejected unless it can be mended. Otherwise its surplus is passed over.
 	isStrict bool
-	anchor   int   // as in the dialect
+	dialect  *parse.Dialect
 	ends     []int // of the row at hand
 }
 
@@ -72,7 +89,7 @@ func newWidthCheck(l *parse.Layout) *widthCheck {
 	if !l.IsEven || !hasHeader && !readsLater {
 		return nil
 	}
-	return &widthCheck{isStrict: hasHeader && readsLater, anchor: l.Anchor}
+	return &widthCheck{isStrict: hasHeader && readsLater, dialect: &l.Dialect}
 }
 
 // sift mends the wide rows, and returns those that are not rejected.
@@ -98,14 +115,17 @@ func (w *widthCheck) sift(b *parse.Batch, rows []parse.Span, s *splitter) []pars
 	})
 }
 
-// isAnchored reports whether a row's surplus surely comes after the job's columns: the anchor
-// has its number, and none stands where a delimiter too many would have moved it.
+// isAnchored reports whether a row's surplus comes after the job's columns: the prose of the last column starts in
+// its place, or the anchor has its number and none stands where a delimiter too many would have moved it.
 func (w *widthCheck) isAnchored(t *parse.Text, row parse.Span, s *splitter) bool {
-	if w.anchor <= 0 || w.anchor >= s.width {
+	cells, anchor := s.appendCells(nil, t, row), w.dialect.Anchor
+	if w.dialect.EndsInProse && hasWords(t.Bytes(cells[s.width-1])) {
+		return true
+	}
+	if anchor <= 0 || anchor >= s.width {
 		return false
 	}
-	cells := s.appendCells(nil, t, row)
-	cells = cells[w.anchor:][:1+len(cells)-s.width]
+	cells = cells[anchor:][:1+len(cells)-s.width]
 	isNumber := func(cell parse.Span) bool { return isQuantity(bytes.TrimSpace(t.Bytes(cell))) }
 	return isNumber(cells[0]) && !slices.ContainsFunc(cells[1:], isNumber)
 }
