@@ -13,10 +13,10 @@ import (
 
 // A columns reads columns by position, a whole column at a time.
 type columns struct {
-	places     []int // as in the dialect
+	places     []int // the column of each of the plan's fields, or -1
 	order      []int // the plan's fields, by rising column
 	minColumns int
-	tooShort   string
+	tooShort   string // the reason for rejecting a row with fewer
 
 	ends     scan.Bitmap // where the chunk's fields end
 	from, to []uint32
@@ -32,7 +32,7 @@ func placesEveryField(plan *job.Plan, d *parse.Dialect) bool {
 }
 
 func newColumns(l *parse.Layout) columns {
-	t := columns{places: l.Columns, minColumns: l.Plan.MinColumns}
+	t := columns{places: l.Columns, minColumns: l.Plan.MinColumns, tooShort: fmt.Sprintf("fewer than %d columns", l.Plan.MinColumns)}
 	for field := range t.places {
 		t.order = append(t.order, field)
 	}
@@ -135,9 +135,6 @@ func (t *columns) rejectShort(b *parse.Batch, rows []parse.Span, lastStarts []ui
 		if lastStarts[i] <= rows[i].End {
 			kept = append(kept, rows[i])
 			continue
-		}
-		if t.tooShort == "" {
-			t.tooShort = fmt.Sprintf("fewer than %d columns", t.minColumns)
 		}
 		b.Reject(rows[i], t.tooShort)
 	}

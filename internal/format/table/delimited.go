@@ -1,4 +1,9 @@
 // Package table reads rows of columns, between delimiters or white space.
+//
+// A sniffer looks at a source's first rows and fills in its dialect: the delimiter and quoting, then the header
+// and the job's columns, then the rows that are no records, such as totals and footnotes. A reader works by
+// that dialect alone, so that any chunk can be read by itself. Its splitter marks the end of each field in a
+// bitmap, it takes out the rows that are no records, and it then picks each of the job's columns for a whole batch.
 package table
 
 import (
@@ -10,35 +15,25 @@ import (
 	"tally/internal/scan"
 )
 
-// CSV is --format csv.
-var CSV = &parse.Format{
-	Name:       "csv",
-	Extensions: []string{".csv"},
-	Detect:     func(s *parse.Sniffer) bool { d := newSniffer(s).evidentDelimiter(); return d != 0 && d != '\t' },
-	Sniff:      func(s *parse.Sniffer) error { return sniffDelimited(newSniffer(s), ',') },
-	Accepts:    acceptsDelimited,
-	IsAside:    isAside,
-	AsideMarks: asideMarks,
-	NewReader:  newDelimitedReader,
-	Cut:        cutDelimited,
+// CSV is --format csv, and TSV is --format tsv. They differ only in the delimiter that they expect.
+var CSV, TSV = delimited("csv", ',', ".csv"), delimited("tsv", '\t', ".tsv", ".tab")
+
+func delimited(name string, usual byte, extensions ...string) *parse.Format {
+	return &parse.Format{
+		Name:       name,
+		Extensions: extensions,
+		Detect: func(s *parse.Sniffer) bool {
+			found := newSniffer(s).evidentDelimiter()
+			return found != 0 && (found == '\t') == (usual == '\t')
+		},
+		Sniff:      func(s *parse.Sniffer) error { return sniffDelimited(newSniffer(s), usual) },
+		Accepts:    func(plan *job.Plan, d *parse.Dialect) bool { return d.Delimiter != 0 && placesEveryField(plan, d) },
+		IsAside:    isAside,
+		AsideMarks: "#(=+\x1a",
+		NewReader:  newDelimitedReader,
+		Cut:        func(l *parse.Layout, data []byte) int { return quotingOf(&l.Dialect).cut(data) },
+	}
 }
-
-// TSV is --format tsv.
-var TSV = &parse.Format{
-	Name:       "tsv",
-	Extensions: []string{".tsv", ".tab"},
-	Detect:     func(s *parse.Sniffer) bool { return newSniffer(s).evidentDelimiter() == '\t' },
-	Sniff:      func(s *parse.Sniffer) error { return sniffDelimited(newSniffer(s), '\t') },
-	Accepts:    acceptsDelimited,
-	IsAside:    isAside,
-	AsideMarks: asideMarks,
-	NewReader:  newDelimitedReader,
-	Cut:        cutDelimited,
-}
-
-func cutDelimited(l *parse.Layout, data []byte) int { return quotingOf(&l.Dialect).cut(data) }
-
-const asideMarks = "#(=+\x1a"
 
 func isAside(l *parse.Layout, line []byte) bool {
 	return parse.IsAmong(line, l.Totals) || isComment(&l.Dialect, line) || isToolsLine(&l.Dialect, line)
@@ -53,10 +48,6 @@ type delimitedReader struct {
 	headers *lateHeaders
 	totals  *lateTotals
 	widths  *widthCheck
-}
-
-func acceptsDelimited(plan *job.Plan, d *parse.Dialect) bool {
-	return d.Delimiter != 0 && placesEveryField(plan, d)
 }
 
 func newDelimitedReader(l *parse.Layout) parse.Reader {

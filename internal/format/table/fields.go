@@ -35,7 +35,7 @@ var Fields = &parse.Format{
 // A fieldsReader reads a table whose delimiter is the first of a run of white space.
 type fieldsReader struct {
 	columns
-	hasGaps bool // as in the dialect
+	hasGaps bool // it takes two spaces to separate columns
 }
 
 func (r *fieldsReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {

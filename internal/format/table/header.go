@@ -69,19 +69,12 @@ func (s *sniffer) lineNumber(r row) int {
 
 // commonest returns the commonest size of a row, the larger of equals, and how many have it.
 func commonest(rows []row, size func(row) int) (usual, count int) {
-	sizes := make([]int, 0, parse.HeadLines)
+	counts := map[int]int{}
 	for _, r := range rows {
-		sizes = append(sizes, size(r))
-	}
-	slices.Sort(sizes)
-	run := 0
-	for i, n := range sizes {
-		run++
-		if i > 0 && n != sizes[i-1] {
-			run = 1
-		}
-		if run >= count {
-			usual, count = n, run
+		n := size(r)
+		counts[n]++
+		if counts[n] > count || counts[n] == count && n > usual {
+			usual, count = n, counts[n]
 		}
 	}
 	return usual, count

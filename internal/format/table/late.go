@@ -19,6 +19,7 @@ import (
 const uncheckedTotals = "it looks like a row of totals, which cannot be added up this far into a pipe or a compressed file: give the plain file, or delete the row"
 
 // expectLateTotals puts in the dialect what the first rows show of the totals that may follow.
+// A column's floor is its sum over those rows, and its peak is their largest number.
 func (s *sniffer) expectLateTotals(a *audit, sums int) {
 	floors := slices.Clone(a.all.sums[:min(s.Width, summedColumns)])
 	if len(a.summaries) > 0 && !a.summaries[0].isSum { // it may be the sum of all that follows

@@ -17,7 +17,7 @@ type quoting struct {
 	delimiter, newline, quote byte
 	width                     int  // of a row, or 0 if that is not known
 	escapes                   bool // backslashes escape from the first, and also outside quotes
-	isEven                    bool // as in the dialect
+	isEven                    bool // rows are checked against width
 }
 
 func quotingOf(d *parse.Dialect) quoting {
