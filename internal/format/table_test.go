@@ -101,6 +101,7 @@ func TestRowsOfTotals(t *testing.T) {
 		{name: "a title among small numbers", job: k, input: "k,n\na,1\nb,2\nTotal Recall,3\nc,4\n", want: "a; b; Total Recall; c"},
 		{name: "a company that once adds up", job: k, input: "k,n\na,1\nb,2\nTotal,3\nc,4\nTotal,9\nd,1\nTotal,2\n", want: "a; b; Total; c; Total; d; Total"},
 		{name: "a category under a condition", job: k + ", where: ['n>0']", input: "k,sex,n\nE,f,1\nE,m,2\nE,Total,3\nW,f,4\nW,m,5\nW,Total,9\n", want: "…W|9", note: "--where"},
+		{name: "a company with two rows", job: k, input: "k,n\na,1\nb,2\nTotal,3\nTotal,8\nc,4\n", want: "a; b; Total; Total; c"},
 		{name: "a mean", job: k, input: "k,n\na,1\nb,2\nc,2\nAverage,1.67\nTotal,5\n", want: "a; b; c; skipped 2"},
 		{name: "a rating", job: k, input: "k,n\nGood,7\nPoor,3\nAverage,5\n", want: "Good; Poor; Average", note: "none"},
 		{name: "a rating among others", job: k, input: "k,n\nGood,700\nPoor,300\nAverage,500\nBad,1\n", want: "Good; Poor; Average; Bad", note: "none"},

@@ -138,7 +138,8 @@ func (a *audit) dropCoincidences() {
 	var records []*summary
 	for _, row := range a.summaries {
 		recordsBelow := a.all.rows - row.above - a.count(func(other *summary) bool { return !other.isSum && other.above >= row.above })
-		isWeak := (!row.isPlain || row.hasText) && sums == 1 && !slices.ContainsFunc(row.amounts, func(a amount) bool { return !a.isSmall() })
+		areSmall := !slices.ContainsFunc(row.amounts, func(a amount) bool { return !a.isSmall() })
+		isWeak := areSmall && sums == 1 && (!row.isPlain || row.hasText || votes[string(row.text)] == 0)
 		isName := votes[string(row.text)] < 0 && !row.isQualified
 		if recordsBelow > 0 && (isName || isWeak || row.isMean) {
 			records = append(records, row)
