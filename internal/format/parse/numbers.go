@@ -123,8 +123,13 @@ func (n *numberSurvey) settleMark() error {
 	return nil
 }
 
-// MarkOfTable returns the decimal mark that all columns of a table's first rows agree on, or 0.
-func (s *Sniffer) MarkOfTable() byte { return s.markOf(s.pollTable()) }
+// MarkOfTable returns the decimal mark that a table's first rows make likely.
+func (s *Sniffer) MarkOfTable() byte {
+	if all := s.pollTable(); all.Commas > 0 && all.Points == 0 {
+		return ','
+	}
+	return '.'
+}
 
 func (s *Sniffer) pollTable() (all number.Poll) {
 	if s.FirstCells != nil {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"tally/internal/decimal"
 	"tally/internal/format/parse"
 	"tally/internal/lex"
 	"tally/internal/number"
@@ -29,17 +30,26 @@ type amount struct {
 	lastDigit float64 // the worth of one
 }
 
-// summaryOf returns a row that has numbers after a label, or nil.
+func amountOf(column int, n decimal.Number) amount {
+	_, scale, _ := n.Unscaled()
+	return amount{column, n.Over(1), math.Pow10(-int(scale))}
+}
+
+// summaryOf returns a row that has a label and numbers, or nil. Those before the label are more
+// likely a year or a rank, so they are its amounts only if it has nothing else.
 func summaryOf(t *parse.Text, cells []parse.Span, notation number.Notation) *summary {
 	var found summary
+	var before []amount
 	for column, span := range cells {
 		cell := bytes.TrimSpace(t.Bytes(span))
 		switch n, present, err := notation.Read(cell); {
 		case present && found.text == nil:
 			found.isQualified = true
+			if a := amountOf(column, n); !a.isSmall() && !parse.IsYear(cell) {
+				before = append(before, a)
+			}
 		case present:
-			_, scale, _ := n.Unscaled()
-			found.amounts = append(found.amounts, amount{column, n.Over(1), math.Pow10(-int(scale))})
+			found.amounts = append(found.amounts, amountOf(column, n))
 		case err == nil:
 		case labelOf(cell).text == nil:
 			found.hasText = true
@@ -47,6 +57,9 @@ func summaryOf(t *parse.Text, cells []parse.Span, notation number.Notation) *sum
 		case found.text == nil:
 			found.label, found.column = labelOf(cell), column
 		}
+	}
+	if len(found.amounts) == 0 && found.isPlain && !found.isCommon && !found.hasText {
+		found.amounts = before
 	}
 	if len(found.amounts) == 0 || found.hasText && (!found.isPlain || found.isCommon) || found.isMean && (found.isQualified || !found.isBare) {
 		return nil

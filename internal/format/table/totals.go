@@ -14,7 +14,7 @@ import (
 )
 
 // A sheet's row of totals would double every sum, but Total is also a company.
-// So a row is one only if it has a label, and one of the numbers after that adds up.
+// So a row is one only if it has a label, and one of its numbers adds up.
 
 const (
 	maxTotals     = 256 // bounds a dialect's size
@@ -144,7 +144,7 @@ func (s *sniffer) findSummary(lines []byte) (found *summary) {
 }
 
 func (s *sniffer) notation() number.Notation {
-	return number.Notation{Mark: cmp.Or(s.Decimal, s.MarkOfTable(), '.')}
+	return number.Notation{Mark: cmp.Or(s.Decimal, s.MarkOfTable())}
 }
 
 // addUp checks each summary against the rows since the table's start, and since each
