@@ -84,5 +84,6 @@ func TestExpiryFreesTheDisk(t *testing.T) {
 	if dated, all := r.counted("30d"), r.counted(""); dated != 0 || all != seconds {
 		t.Errorf("the buckets hold %d records and all time %d, want 0 and %d", dated, all, seconds)
 	}
-	testbed.WaitFor(t, fmt.Sprint("the store to shrink from ", before), func() bool { return diskUsed(r.Data) < before/3 })
+	// The all-time totals are up to a sixth of it. They stay, both in a table and in the log file that Pebble keeps for reuse.
+	testbed.WaitFor(t, fmt.Sprint("the store to shrink from ", before), func() bool { return diskUsed(r.Data) < before/2 })
 }
