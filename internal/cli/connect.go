@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,16 +63,18 @@ func (a *app) connect(ctx context.Context, patience time.Duration) (_ context.Co
 	config := a.broker
 	config.Budget = budget.New(a.mapperMemory(), a.rankingMemory())
 	config.Log, config.Patience = a.log, patience
+	stops := make(chan os.Signal, 1)
 	if !config.IsCluster() {
 		if ctx, err = a.embed(ctx, &config); err != nil {
 			return ctx, err
 		}
+		holdCtrlZ(stops) // connecting may make this process the host
 	}
 	if a.bus, err = bus.Connect(ctx, config); err != nil {
 		return ctx, err
 	}
 	a.broker = config
-	a.suspendOnSignal()
+	a.suspendOnSignal(stops)
 	ctx, cancel := a.bus.Bind(ctx)
 	a.cleanUp = append(a.cleanUp, a.bus.Close, cancel)
 	return ctx, a.serveMetrics()

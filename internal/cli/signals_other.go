@@ -2,8 +2,13 @@
 
 package cli
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
-func (*app) suspendOnSignal() {}
+func holdCtrlZ(chan<- os.Signal) {}
+
+func (*app) suspendOnSignal(chan os.Signal) {}
 
 func ownSession() *syscall.SysProcAttr { return nil }

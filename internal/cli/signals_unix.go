@@ -8,13 +8,17 @@ import (
 	"syscall"
 )
 
-// suspendOnSignal makes Ctrl-Z stop the process only once it has given up hosting.
-func (a *app) suspendOnSignal() {
-	if signal.Ignored(syscall.SIGTSTP) {
-		return
+// holdCtrlZ keeps Ctrl-Z from stopping the process, and sends it to a channel instead.
+func holdCtrlZ(stops chan<- os.Signal) {
+	if !signal.Ignored(syscall.SIGTSTP) {
+		signal.Notify(stops, syscall.SIGTSTP)
 	}
-	stops, continues := make(chan os.Signal, 1), make(chan os.Signal, 1)
-	signal.Notify(stops, syscall.SIGTSTP)
+}
+
+// suspendOnSignal makes Ctrl-Z stop the process only once it has given up hosting. Stops may hold one already.
+func (a *app) suspendOnSignal(stops chan os.Signal) {
+	holdCtrlZ(stops)
+	continues := make(chan os.Signal, 1)
 	signal.Notify(continues, syscall.SIGCONT)
 	pause := func() {
 		if len(continues) == 0 { // or else it was continued while it handed over
