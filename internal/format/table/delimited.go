@@ -16,7 +16,10 @@ import (
 )
 
 // CSV is --format csv, and TSV is --format tsv. They differ only in the delimiter that they expect.
-var CSV, TSV = delimited("csv", ',', ".csv"), delimited("tsv", '\t', ".tsv", ".tab")
+var (
+	CSV = delimited("csv", ',', ".csv")
+	TSV = delimited("tsv", '\t', ".tsv", ".tab")
+)
 
 func delimited(name string, usual byte, extensions ...string) *parse.Format {
 	return &parse.Format{
