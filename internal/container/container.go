@@ -87,9 +87,19 @@ func MayBe(head []byte) bool {
 	return IsBinary(head) || lex.HasAnyPrefix(head[lex.SkipSpace(head, 0):], "{", "[")
 }
 
-// MustBeWhole reports whether a stream with that start has to be kept in a file, for a job to read it as a container.
+// MustBeWhole reports whether a stream with that start has to be kept in a file, for a job to read it as a container,
+// or to compare it with other exports of its chat.
 func MustBeWhole(head []byte, r Request) bool {
-	return IsBinary(head) || (r.Records != "" || !format.ReadsAnyText(r.Plan) && !jsondoc.IsLines(head)) && jsondoc.StartsObjects(head)
+	mayBeDocument := r.Records != "" || !format.ReadsAnyText(r.Plan) && !jsondoc.IsLines(head)
+	return IsBinary(head) || mayBeDocument && jsondoc.StartsObjects(head) || r.readsAsWhatsApp(head)
+}
+
+func (r Request) readsAsWhatsApp(head []byte) bool {
+	if !r.wantsChat() {
+		return false
+	}
+	dialect, _, _ := format.Sniff(r.Plan, parse.Sample{Data: head, Whole: len(head) < parse.SampleSize}, r.Format) // an error comes again
+	return chatexport.IsWhatsAppStyle(dialect.Style)
 }
 
 // Open returns a file's table, or nil if the job is to read its text as it is. A zip is taken for a workbook.

@@ -110,7 +110,7 @@ func (v *survey) describe(t *target, d *draft) {
 		}
 		if d.err == nil && (!isUnchanged || d.isNew()) {
 			v.settleExtent(d)
-			d.err = settleExport(t, d)
+			d.err = v.settleExport(t, d)
 		}
 	}
 }

@@ -18,19 +18,23 @@ import (
 // start at different ones are several, and a later one skips the messages that others have counted.
 
 // settleExport records which messages an input has, if it is the export of a chat.
-func settleExport(t *target, d *draft) error {
+func (v *survey) settleExport(t *target, d *draft) error {
 	group, name := chatexport.Identify(d.Input.Name, d.Start(), d.reading.Dialect.Style)
-	if group == "" || d.IsPiped() || d.found.Copy.End > 0 {
+	isLivePipe := d.IsPiped() && v.Follow // any other is kept whole if it is an export
+	if group == "" || isLivePipe || d.found.Copy.End > 0 {
 		return nil
 	}
 	if err := d.Measure(); err != nil {
 		return err
 	}
-	reader, err := newExportReader(t, d)
+	reader, err := overlap.NewReader(t.plan, d.reading.Dialect)
 	if err != nil {
 		return err
 	}
-	export := ledger.Export{Group: group, Name: cmp.Or(d.Export.Name, name), Skipped: d.Export.Skipped, Length: d.Input.Length()}
+	export := ledger.Export{
+		ID: cmp.Or(d.Export.ID, d.ID), Group: group, Name: cmp.Or(d.Export.Name, name),
+		Length: d.Input.Length(), Skipped: d.Export.Skipped, ReliesOn: d.Export.ReliesOn,
+	}
 	text, err := textToDescribe(d)
 	if err != nil {
 		return err
@@ -46,14 +50,6 @@ func settleExport(t *target, d *draft) error {
 		d.Reading = d.reading.String()
 	}
 	return nil
-}
-
-func newExportReader(t *target, d *draft) (overlap.Reader, error) {
-	dialect, err := overlap.WithDates(t.plan, d.reading.Dialect, func() (io.ReadCloser, error) { return textToDescribe(d) })
-	if err != nil {
-		return overlap.Reader{}, err
-	}
-	return overlap.NewReader(t.plan, dialect)
 }
 
 func textToDescribe(d *draft) (io.ReadCloser, error) {
@@ -72,6 +68,7 @@ func textToDescribe(d *draft) (io.ReadCloser, error) {
 // A countedExport is a source that has an export's messages, or is about to.
 type countedExport struct {
 	*ledger.Description
+	versions overlap.Versions
 	isAtHand bool // it is among the run's inputs
 	hasGrown bool // past its marks, under a follower
 }
@@ -79,9 +76,6 @@ type countedExport struct {
 // settleOverlaps sees to it that no export counts again what another export of its chat has counted.
 func (v *survey) settleOverlaps(c *catalog, drafts []*draft) {
 	exports := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return !d.counts() || !d.isNewExport || d.former != nil })
-	if len(exports) == 0 {
-		return
-	}
 	counted := countedExports(c, drafts, exports)
 	// Known sources come first, since they cannot skip anything. Of new ones, the earlier and then the longer counts.
 	slices.SortStableFunc(exports, func(a, b *draft) int {
@@ -96,12 +90,17 @@ func (v *survey) settleOverlaps(c *catalog, drafts []*draft) {
 		counted[group] = slices.DeleteFunc(counted[group], func(other countedExport) bool {
 			return d.Source != nil && other.ID == d.Source.ID || slices.Contains(d.overlapped, other.ID)
 		})
-		counted[group] = append(counted[group], countedExport{Description: &d.Description, isAtHand: true})
+		versions := overlap.VersionsOf(&d.Export, c.target.plan.Calendar.Zone)
+		counted[group] = append(counted[group], countedExport{Description: &d.Description, versions: versions, isAtHand: true})
 	}
+	refuseHoles(c, drafts)
 }
 
 // countedExports returns by their groups the job's sources that some exports may overlap.
 func countedExports(c *catalog, drafts, exports []*draft) map[string][]countedExport {
+	if len(exports) == 0 {
+		return nil
+	}
 	isAtHand, isLeaving := map[ledger.ID]bool{}, map[ledger.ID]bool{}
 	for _, d := range drafts {
 		isAtHand[d.ID] = true
@@ -116,7 +115,8 @@ func countedExports(c *catalog, drafts, exports []*draft) map[string][]countedEx
 	counted := map[string][]countedExport{}
 	for _, s := range c.lookUp(keys) {
 		if !isLeaving[s.ID] {
-			counted[s.Export.Group] = append(counted[s.Export.Group], countedExport{&s.Description, isAtHand[s.ID], s.End() > s.Export.Length})
+			versions := overlap.VersionsOf(&s.Export, c.target.plan.Calendar.Zone)
+			counted[s.Export.Group] = append(counted[s.Export.Group], countedExport{&s.Description, versions, isAtHand[s.ID], s.End() > s.Export.Length})
 		}
 	}
 	return counted
@@ -125,71 +125,112 @@ func countedExports(c *catalog, drafts, exports []*draft) map[string][]countedEx
 // settleOverlap has an export skip the messages that others have, or replace those others. Failing that, it refuses it.
 func (v *survey) settleOverlap(t *target, d *draft, counted []countedExport) error {
 	finding, same, err := compareExport(t, d, counted)
-	if err != nil || len(same) == 0 {
+	if err != nil || finding.Outcome == overlap.SharesNone {
 		return err
 	}
 	isAtHand := slices.ContainsFunc(same, func(other countedExport) bool { return other.isAtHand })
 	hasGrown := slices.ContainsFunc(same, func(other countedExport) bool { return other.hasGrown })
-	canSkip := finding.IsSure && !hasGrown && d.Source == nil && d.reading.From == 0
+	isInDoubt := finding.Outcome == overlap.MayShareAll || finding.Outcome == overlap.MayShareStart
+	canSkip := !hasGrown && d.Source == nil && d.reading.From == 0
 	switch {
-	case v.Replace && !v.isLive && !isAtHand && !finding.IsUnknown:
+	case v.Replace && !v.isLive && !isAtHand && !isInDoubt:
 		for _, other := range same {
 			d.overlapped = append(d.overlapped, other.ID)
 		}
-	case canSkip && finding.AreAll:
+	case canSkip && finding.Outcome == overlap.SharesAll:
 		d.ID = 0
 		d.notes = []string{"all its messages are counted already, with " + same[0].Name()}
-	case canSkip:
+	case canSkip && finding.Outcome == overlap.SharesStart:
 		d.Export.Skipped = finding.Shared
+		for _, other := range same {
+			d.Export.ReliesOn = append(d.Export.ReliesOn, other.Export.ID)
+		}
 		d.notes = append(d.notes, "only its new messages count, since the first ones are counted with "+same[0].Name())
-		return settleExport(t, d)
+		return v.settleExport(t, d)
 	case !v.Add:
-		return overlapError(t, d, same[0], finding.IsUnknown, isAtHand)
+		return overlapError(t, finding, same[0].Name(), isAtHand)
 	}
 	return nil
 }
 
 // compareExport returns the counted exports that one overlaps.
 func compareExport(t *target, d *draft, counted []countedExport) (finding overlap.Finding, same []countedExport, _ error) {
+	own := overlap.VersionsOf(&d.Export, t.plan.Calendar.Zone)
 	var candidates []countedExport
-	var exports []*ledger.Export
+	var others []overlap.Versions
 	for _, other := range counted {
-		isSettled := d.Source != nil && (d.Source.ID == other.ID || overlap.IsLikely(&d.Source.Export, &other.Export)) // by an earlier run
-		if !isSettled && overlap.IsPossible(&d.Export, &other.Export) {
+		isSettled := d.Source != nil && (d.Source.ID == other.ID || overlap.PeriodsOverlap(&d.Source.Export, &other.Export)) // by an earlier run
+		if !isSettled && own.MayOverlap(other.versions) {
 			candidates = append(candidates, other)
-			exports = append(exports, &other.Export)
+			others = append(others, other.versions)
 		}
 	}
 	if len(candidates) == 0 {
 		return finding, nil, nil
 	}
-	reader, err := newExportReader(t, d)
+	reader, err := overlap.NewReader(t.plan, d.reading.Dialect)
 	if err != nil {
 		return finding, nil, err
 	}
-	text, err := d.Text(nil)
-	if err != nil {
-		return finding, nil, err
-	}
-	defer text.Close()
-	finding, err = reader.Compare(text, &d.Export, exports)
-	for _, position := range finding.Same {
+	finding, err = reader.Compare(func() (io.ReadCloser, error) { return d.Text(nil) }, own, others)
+	for _, position := range finding.Others {
 		same = append(same, candidates[position])
 	}
 	return finding, same, err
 }
 
-func overlapError(t *target, d *draft, other countedExport, isUnknown, isAtHand bool) error {
+func overlapError(t *target, finding overlap.Finding, other string, isAtHand bool) error {
 	at := func(unix int64) string { return time.Unix(unix, 0).In(t.plan.Calendar.Zone).Format(time.DateTime) }
-	period := "from " + at(max(d.Export.First, other.Export.First)) + " to " + at(min(d.Export.Last, other.Export.Last))
-	if isUnknown {
+	period := "from " + at(finding.From) + " to " + at(finding.To)
+	switch finding.Outcome {
+	case overlap.MayShareAll:
 		return fmt.Errorf("it may be a part of the chat that is counted as %s, which has the same people and covers its time, %s: "+
-			"leave it out, or give --add if it is another chat", other.Name(), period)
+			"leave it out, or give --add if it is another chat", other, period)
+	case overlap.MayShareStart:
+		return fmt.Errorf("it starts at %s, where %s ends, and both have a short text there that may be one message or two: "+
+			"give --add if they share no message, or else delete the shared ones from its start", at(finding.From), other)
 	}
 	remedy := "give --replace to count this one in its place"
 	if isAtHand {
 		remedy = "leave one of them out"
 	}
 	return fmt.Errorf("it is an export of the same chat as %s, and their messages %s would count twice: "+
-		"export dates that do not overlap, or %s. If they share no message, give --add", other.Name(), period, remedy)
+		"export dates that do not overlap, or %s. If they share no message, give --add", other, period, remedy)
+}
+
+// refuseHoles refuses the inputs that would replace an export on which another relies.
+func refuseHoles(c *catalog, drafts []*draft) {
+	for _, d := range drafts {
+		replaced := d.overlapped
+		if d.found.Replaces && d.found.Displaced.Export.Group != "" {
+			c.lookUp([]string{ledger.ChatKey(d.found.Displaced.Export.Group)})
+			replaced = append(replaced, d.found.Displaced.ID)
+		}
+		if d.err == nil && len(replaced) > 0 {
+			d.err = checkNoHole(c.sources, replaced)
+		}
+	}
+}
+
+// checkNoHole fails if some sources are to be taken out of a job, and one that stays has skipped messages which they count.
+func checkNoHole(sources []ledger.Source, leaving []ledger.ID) error {
+	isLeaving := map[ledger.ID]bool{}
+	for _, id := range leaving {
+		isLeaving[id] = true
+	}
+	names := map[ledger.ID]string{} // of the exports that leave
+	for i := range sources {
+		if s := &sources[i]; isLeaving[s.ID] {
+			names[s.Export.ID] = s.Name()
+		}
+	}
+	for i := range sources {
+		for _, id := range sources[i].Export.ReliesOn {
+			if s := &sources[i]; names[id] != "" && !isLeaving[s.ID] {
+				return fmt.Errorf("the first messages of %s are counted with %s, and would be lost with it: "+
+					"take that later export out first, with `ingest forget %s`, and count it again afterwards", s.Name(), names[id], s.ID)
+			}
+		}
+	}
+	return nil
 }

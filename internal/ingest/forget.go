@@ -35,6 +35,9 @@ func Forget(ctx context.Context, b *bus.Bus, jobName string, names []string) (fo
 			}
 		}
 	}
+	if err := checkNoHole(answer.Sources, update.Forget); err != nil {
+		return nil, err
+	}
 	return forgotten, commitEverywhere(ctx, b, jobName, &codec.Commit{Updates: []codec.Update{update}})
 }
 

@@ -138,6 +138,12 @@ type Export struct {
 	Length int64 `cbor:"7,keyasint,omitempty"`
 	// Skipped is how many messages at the text's start are left out, since other sources count them.
 	Skipped int64 `cbor:"8,keyasint,omitempty"`
+	// ReliesOn holds the IDs of those sources' exports. An export keeps its ID when its source gets another.
+	ReliesOn []ID `cbor:"9,keyasint,omitempty"`
+	ID       ID   `cbor:"10,keyasint,omitempty"`
+	// IsUndated says that its dates could have the day or the month first. IsMonthFirst is how the times here take them.
+	IsUndated    bool `cbor:"11,keyasint,omitempty"`
+	IsMonthFirst bool `cbor:"12,keyasint,omitempty"`
 }
 
 // A Mark stands for a message: its Unix time, and hashes of its author and text.
@@ -145,6 +151,8 @@ type Mark struct {
 	Time   int64  `cbor:"1,keyasint,omitempty"`
 	Author uint32 `cbor:"2,keyasint,omitempty"`
 	Text   uint32 `cbor:"3,keyasint,omitempty"`
+	// Repeat counts the messages before it that are alike in all three, and so tells "ok" from a second "ok" in that minute.
+	Repeat uint32 `cbor:"4,keyasint,omitempty"`
 }
 
 // A Selection is the messages of a stream that match a filter of subjects, or all if Subject is empty.

@@ -27,7 +27,7 @@ func TestMessages(t *testing.T) {
 		`{"id":7,"messages":[{"id":1,"type":"unsupported"},{"type":"message","date":"2026-03-14T11:00:00","from":"Ann","text":"a\x07 c:\\x"}]}`: "notice\n2026-03-14T11:00:00|Ann|a\a c:\\x|\n",
 		`{"guild":{"id":"1"},"channel":{"id":"2","type":"GuildTextChat"},"exportedAt":"now","messages":[
 		  {"id":"3","type":"Reply","timestamp":"2026-03-14T12:00:00.12+02:00","content":"hi","author":{"name":"ann","nickname":"Annie"}},
-		  {"id":"4","type":"GuildMemberJoin","timestamp":"2026-03-14T12:00:01+02:00","content":"Joined the server.","author":{"name":"bo"}}],"messageCount":2}`: "2026-03-14T10:00:00Z|ann|hi|\nnotice\n",
+		  {"id":"4","type":"GuildMemberJoin","timestamp":"2026-03-14T12:00:01+02:00","content":"Joined the server.","author":{"name":"bo"}}],"messageCount":2}`: "2026-03-14T10:00:00.12Z|ann|hi|\nnotice\n",
 		`[{"subtype":"channel_join","user":"U1","ts":"1773482400.1"},{"user":"U1","text":"<@U2> a &lt; b &amp;lt; <https://example.com|here> <!here>","ts":"1773482401.1"},
 		  {"user":"U9","user_profile":{"real_name":"Guest"},"ts":"1773482402.1"},{"subtype":"bot_message","username":"deploy","ts":"1773482403.1"}]`: "notice\n" +
 			"2026-03-14T10:00:01Z|Ann Lee|@Bo Ek a < b &lt; here @here|\n2026-03-14T10:00:02Z|Guest||\n2026-03-14T10:00:03Z|deploy||\n",

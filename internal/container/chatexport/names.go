@@ -23,11 +23,14 @@ func Identify(file string, start []byte, style string) (group, name string) {
 	case style == "":
 		return "", ""
 	}
-	if name = whatsAppName(file); name != "" || strings.HasPrefix(style, "whatsapp") {
+	if name = whatsAppName(file); name != "" || IsWhatsAppStyle(style) {
 		group = "WhatsApp"
 	}
 	return group, name
 }
+
+// IsWhatsAppStyle reports whether a dialect's chat style is one of WhatsApp's.
+func IsWhatsAppStyle(style string) bool { return strings.HasPrefix(style, "whatsapp") }
 
 // IsWhatsApp reports whether the member of a zip has the name that WhatsApp gives to a chat's text, on iOS or on Android.
 func IsWhatsApp(member string) bool {

@@ -10,151 +10,148 @@ import (
 	"cmp"
 	"io"
 	"slices"
-	"strings"
 
 	"tally/internal/ledger"
 )
 
-// IsPossible reports whether two exports may share a message, by their groups and periods.
-func IsPossible(a, b *ledger.Export) bool {
-	return a.Group == b.Group && a.First <= b.Last && b.First <= a.Last
-}
+// periodsMeet reports whether two periods share at least a moment.
+func periodsMeet(a, b *ledger.Export) bool { return a.First <= b.Last && b.First <= a.Last }
 
-// IsLikely reports whether two periods share more than a moment at their ends.
-func IsLikely(a, b *ledger.Export) bool { return a.First < b.Last && b.First < a.Last }
+// PeriodsOverlap reports whether two periods share more than a moment at their ends.
+func PeriodsOverlap(a, b *ledger.Export) bool { return a.First < b.Last && b.First < a.Last }
 
-// A Finding is what a new export shares with others.
+// An Outcome is what a new export shares with the counted ones.
+type Outcome uint8
+
+// The outcomes.
+const (
+	// SharesNone is an export of another chat, or of another time.
+	SharesNone Outcome = iota
+	// SharesAll is one whose messages are all counted.
+	SharesAll
+	// SharesStart is one whose first messages are counted, and no others.
+	SharesStart
+	// SharesSome is one whose counted messages are not at its start, or cannot be matched exactly.
+	SharesSome
+	// MayShareStart is one that starts in the minute in which another ends, with a text that may have been sent twice.
+	MayShareStart
+	// MayShareAll is one that lies between two marks of another, and so cannot be told from it.
+	MayShareAll
+)
+
+// A Finding is the result of a comparison.
 type Finding struct {
-	// Same lists those that are of its chat and overlap it, or of which that cannot be ruled out, by their positions.
-	Same []int
-	// IsSure says that they have exactly its first messages: either all, or the first Shared.
-	IsSure    bool
-	AreAll    bool
-	Shared    int64
-	IsUnknown bool // nothing shows whether the first of Same is of its chat
+	Outcome
+	// Others lists the positions of the exports that it shares messages with, or may.
+	Others []int
+	// From and To are the Unix times between which it overlaps the first of those.
+	From, To int64
+	// Shared is how many of its messages are counted, under SharesStart.
+	Shared int64
 }
 
-// A comparison is what a new export has of another's marks.
-type comparison struct {
-	*ledger.Export
-	position int
-	// numbers holds the number of the message that has each mark, or -1.
-	numbers []int64
-	// echoes counts, by their distance in minutes, the other messages that have a mark's text. An export
-	// from another phone has its own names for people and its own time zone, and so echoes all marks at one distance.
-	echoes map[int64]int
-
-	due, found, echoed int // marks that should be there, that are, and that are echoed at the commonest distance
-	unmatched          int // marks of the new export that the other should have, and is known to lack
-}
-
-// Compare reads the text of an export that has been described, and compares it with some others.
-func (r Reader) Compare(text io.Reader, e *ledger.Export, others []*ledger.Export) (Finding, error) {
-	comparisons, count, err := r.lookForMarks(text, e, others)
-	if err != nil {
-		return Finding{}, err
+// Compare compares an export that has been described with some others. Open returns its text.
+func (r Reader) Compare(open func() (io.ReadCloser, error), own Versions, others []Versions) (Finding, error) {
+	for _, e := range own {
+		comparisons := comparisonsOf(e, others)
+		if len(comparisons) == 0 {
+			continue
+		}
+		count, err := r.lookForMarks(open, e, comparisons)
+		if err != nil {
+			return Finding{}, err
+		}
+		if related := relatedOnes(comparisons); len(related) > 0 {
+			return conclude(related, count), nil
+		}
 	}
-	comparisons = slices.DeleteFunc(comparisons, func(c *comparison) bool { return !c.isSameChat(e) && !c.isUnknown(e) })
-	slices.SortStableFunc(comparisons, func(a, b *comparison) int { return cmp.Compare(a.numbers[0], b.numbers[0]) })
-	f := Finding{IsSure: len(comparisons) > 0}
-	for _, c := range comparisons {
-		f.Same = append(f.Same, c.position)
-		start, end, isSure := c.sharedRange(e, count)
-		f.IsSure = f.IsSure && isSure && start <= f.Shared
-		f.Shared = max(f.Shared, end)
-	}
-	f.AreAll = f.Shared == count
-	f.IsUnknown = len(comparisons) > 0 && !comparisons[0].isSameChat(e)
-	return f, nil
+	return Finding{}, nil
 }
 
-// lookForMarks also returns how many messages the text has.
-func (r Reader) lookForMarks(text io.Reader, e *ledger.Export, others []*ledger.Export) (comparisons []*comparison, count int64, err error) {
-	const day = 26 * 60 * 60 // the most by which time zones differ
+func comparisonsOf(e *ledger.Export, others []Versions) (comparisons []*comparison) {
+	for position, versions := range others {
+		for _, other := range versions {
+			if periodsMeet(e, other) {
+				comparisons = append(comparisons, newComparison(e, other, position))
+			}
+		}
+	}
+	return comparisons
+}
+
+// lookForMarks shows each comparison the messages that have the text of one of its marks. It returns how many messages there are.
+func (r Reader) lookForMarks(open func() (io.ReadCloser, error), e *ledger.Export, comparisons []*comparison) (count int64, _ error) {
 	type place struct {
 		*comparison
 		mark int
 	}
 	byText := map[uint32][]place{}
-	for position, other := range others {
-		c := &comparison{Export: other, position: position, echoes: map[int64]int{}}
-		c.numbers = slices.Repeat([]int64{-1}, len(other.Marks))
-		comparisons = append(comparisons, c)
-		for i, m := range other.Marks {
-			if e.First-day <= m.Time && m.Time <= e.Last+day {
+	for _, c := range comparisons {
+		for i, m := range c.old.Marks {
+			if e.First-widestShift <= m.Time && m.Time <= e.Last+widestShift {
 				byText[m.Text] = append(byText[m.Text], place{c, i})
 			}
 		}
 	}
-	err = r.each(text, func(m ledger.Mark, number, _ int64) {
+	text, err := open()
+	if err != nil {
+		return 0, err
+	}
+	defer text.Close()
+	err = r.each(text, func(m message) {
 		count++
-		if number < e.Skipped {
+		if m.number < e.Skipped {
 			return
 		}
+		if e.IsMonthFirst {
+			m.Time = swapDayAndMonth(m.Time, r.zone)
+		}
 		for _, p := range byText[m.Text] {
-			if wanted := p.Marks[p.mark]; m == wanted {
-				p.numbers[p.mark] = number
-			} else if minutes := m.Time/60 - wanted.Time/60; minutes%15 == 0 && max(minutes, -minutes) <= day/60 {
-				p.echoes[minutes]++
-			}
+			p.see(m, p.mark)
 		}
 	})
+	return count, err
+}
+
+// relatedOnes returns the comparisons with exports that are or may be of the same chat, in the order of their
+// first shared messages. Of two versions of one export it keeps that with more marks found.
+func relatedOnes(comparisons []*comparison) (related []*comparison) {
 	for _, c := range comparisons {
-		c.tally(e)
-	}
-	return comparisons, count, err
-}
-
-// tally counts the marks. One at the very start or end of the new export's period is not due, since a minute has many messages.
-func (c *comparison) tally(e *ledger.Export) {
-	for i, m := range c.Marks {
-		switch {
-		case c.numbers[i] >= 0:
-			c.found++
-		case m.Time <= e.First || e.Last <= m.Time:
-			continue
-		}
-		c.due++
-	}
-	for _, m := range e.Marks {
-		if !c.IsSampled && c.First < m.Time && m.Time < c.Last && !slices.Contains(c.Marks, m) {
-			c.unmatched++
+		c.countMarks()
+		switch last := len(related) - 1; {
+		case !c.isSameChat() && !c.liesBetweenMarks():
+		case last < 0 || related[last].position != c.position:
+			related = append(related, c)
+		case c.found > related[last].found:
+			related[last] = c
 		}
 	}
-	for _, count := range c.echoes {
-		c.echoed = max(c.echoed, count)
-	}
+	slices.SortStableFunc(related, func(a, b *comparison) int { return cmp.Compare(a.numbers[0], b.numbers[0]) })
+	return related
 }
 
-func (c *comparison) isSameChat(e *ledger.Export) bool {
-	const leastEchoes = 5 // fewer echoes may be chance, as with "ok"
-	if e.Name != "" && e.Name == c.Name && (c.found > 0 || IsLikely(e, c.Export)) {
-		return true
+// conclude is given how many messages the new export has.
+func conclude(related []*comparison, count int64) Finding {
+	first := related[0]
+	f := Finding{From: max(first.fresh.First, first.old.First), To: min(first.fresh.Last, first.old.Last)}
+	isExact := true
+	for _, c := range related {
+		start, end := c.sharedRange(count)
+		isExact = isExact && c.isExact() && start <= f.Shared
+		f.Others = append(f.Others, c.position)
+		f.Shared = max(f.Shared, end)
 	}
-	return 2*c.found > c.due+c.unmatched || 2*c.echoed > c.due && c.echoed >= leastEchoes
-}
-
-// hasOtherName is false for the name of a copy, which only has words added to it.
-func (c *comparison) hasOtherName(e *ledger.Export) bool {
-	return !strings.HasPrefix(e.Name, c.Name) && !strings.HasPrefix(c.Name, e.Name)
-}
-
-// isUnknown reports whether the new export lies between two marks, and neither its name nor its authors tell it apart.
-func (c *comparison) isUnknown(e *ledger.Export) bool {
-	isStranger := func(m ledger.Mark) bool {
-		return !slices.ContainsFunc(c.Marks, func(known ledger.Mark) bool { return known.Author == m.Author })
+	switch {
+	case !first.isSameChat():
+		f.Outcome = MayShareAll
+	case len(related) == 1 && first.mayOnlyTouch():
+		f.Outcome = MayShareStart
+	case !isExact:
+		f.Outcome = SharesSome
+	case f.Shared == count:
+		f.Outcome = SharesAll
+	default:
+		f.Outcome = SharesStart
 	}
-	return c.due == 0 && c.IsSampled && IsLikely(e, c.Export) && !c.hasOtherName(e) && !slices.ContainsFunc(e.Marks, isStranger)
-}
-
-// sharedRange returns the numbers [start, end) of the new export's messages that the other has, given how many there are.
-func (c *comparison) sharedRange(e *ledger.Export, count int64) (start, end int64, isSure bool) {
-	const leastShared = 3 // fewer may have been sent to several chats at once
-	first, last := c.numbers[0], c.numbers[len(c.numbers)-1]
-	start, end = max(first, 0), last+1
-	if last < 0 {
-		end = count
-	}
-	hasEnds := (first >= 0 || c.Marks[0].Time <= e.First) && (last >= 0 || c.Marks[len(c.Marks)-1].Time > e.Last)
-	return start, end, hasEnds && c.found > 0 && c.found == c.due+c.unmatched && (c.found >= leastShared || !c.hasOtherName(e))
+	return f
 }

@@ -3,6 +3,7 @@ package overlap
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/ledger"
+	"tally/internal/lex"
 )
 
 // chat returns WhatsApp's lines, with many alike and several in a minute.
@@ -50,58 +52,77 @@ func describe(t *testing.T, lines []string) (Reader, *ledger.Export) {
 func compare(t *testing.T, lines []string, earlier ...[]string) Finding {
 	t.Helper()
 	r, export := describe(t, lines)
-	var others []*ledger.Export
+	var others []Versions
 	for _, lines := range earlier {
 		_, other := describe(t, lines)
-		others = append(others, other)
+		others = append(others, Versions{other})
 	}
-	finding, err := r.Compare(strings.NewReader(strings.Join(lines, "")), export, others)
+	open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(strings.Join(lines, ""))), nil }
+	finding, err := r.Compare(open, Versions{export}, others)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return finding
 }
 
+// check compares two stretches of one chat. It reports whether the finding needs no word from the user.
+func check(t *testing.T, all []string, a, b, c, d int) (isSettled bool) {
+	t.Helper()
+	f := compare(t, all[c:d], all[a:b])
+	shared := min(b, d) - max(a, c)
+	isRight, isSettled := map[Outcome]bool{
+		SharesNone:  shared <= 0,
+		SharesAll:   a <= c && d <= b,
+		SharesStart: a <= c && b < d && f.Shared == int64(shared),
+	}[f.Outcome]
+	if isSettled && !isRight {
+		t.Errorf("[%d, %d) after [%d, %d): %+v", c, d, a, b, f)
+	}
+	return isSettled
+}
+
 func TestAnOverlapIsMeasuredExactlyOrLeftToTheUser(t *testing.T) {
 	all, random := chat(1, 2000, "P", 0), rand.New(rand.NewPCG(2, 0))
-	sure := 0
+	settled := 0
 	for range 100 {
 		a, c := random.IntN(1500), random.IntN(1500)
-		b, d := a+1+random.IntN(500), c+1+random.IntN(500)
-		f := compare(t, all[c:d], all[a:b])
-		switch shared := min(b, d) - max(a, c); {
-		case (shared > 0) != (len(f.Same) > 0):
-			t.Errorf("[%d, %d) after [%d, %d): %+v", c, d, a, b, f)
-		case f.IsSure && (c < a || f.Shared != int64(shared) || f.AreAll != (d <= b)):
-			t.Errorf("[%d, %d) after [%d, %d): %+v", c, d, a, b, f)
-		case f.IsSure:
-			sure++
-		}
+		settled += lex.One(check(t, all, a, a+1+random.IntN(500), c, c+1+random.IntN(500)))
 	}
-	if sure < 10 {
-		t.Errorf("only %d were sure", sure)
+	if settled < 70 {
+		t.Errorf("only %d were settled", settled)
+	}
+}
+
+func TestExportsThatMeetWithinAMinuteNeitherLoseNorRepeatMessages(t *testing.T) {
+	all := chat(3, 900, "P", 0)
+	settled := 0
+	for end := 400; end < 700; end++ {
+		settled += lex.One(check(t, all, end-[]int{20, 150}[end%2], end, end-end%3, end+20))
+	}
+	if settled < 200 {
+		t.Errorf("only %d were settled", settled)
 	}
 }
 
 func TestSeveralEarlierExportsMustLeaveNoGap(t *testing.T) {
 	all := chat(1, 1000, "P", 0)
-	if f := compare(t, all[100:], all[400:600], all[:400]); !f.IsSure || f.Shared != 500 {
+	if f := compare(t, all[100:], all[400:600], all[:400]); f.Outcome != SharesStart || f.Shared != 500 {
 		t.Errorf("no gap: %+v", f)
 	}
-	if f := compare(t, all[100:], all[401:600], all[:400]); f.IsSure || len(f.Same) != 2 {
+	if f := compare(t, all[100:], all[401:600], all[:400]); f.Outcome != SharesSome || len(f.Others) != 2 {
 		t.Errorf("a gap: %+v", f)
 	}
 }
 
 func TestOtherChatsAndOtherPhones(t *testing.T) {
 	own := chat(1, 5000, "P", 0)
-	if f := compare(t, chat(2, 5000, "P", 0), own); len(f.Same) > 0 {
+	if f := compare(t, chat(2, 5000, "P", 0), own); f.Outcome != SharesNone {
 		t.Errorf("another chat of the same people: %+v", f)
 	}
-	if f := compare(t, chat(1, 6000, "Q", 2*time.Hour)[2000:], own); len(f.Same) == 0 || f.IsSure {
+	if f := compare(t, chat(1, 6000, "Q", 2*time.Hour)[2000:], own); f.Outcome != SharesSome {
 		t.Errorf("another phone: %+v", f)
 	}
-	if f := compare(t, own[1030:1040], own); !f.IsUnknown {
+	if f := compare(t, own[1030:1040], own); f.Outcome != MayShareAll {
 		t.Errorf("a part between two marks: %+v", f)
 	}
 }

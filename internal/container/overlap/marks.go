@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"math"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -18,13 +19,19 @@ import (
 // A Reader reads the messages of one export's text as marks.
 type Reader struct {
 	parser *parse.Parser
+	zone   *time.Location
 	// isDecoded says that the text is rows. Those have only the job's fields, and so may lack author and text.
 	isDecoded bool
+	// isUndated says that the dates could have the day or the month first. The parser takes the day first.
+	isUndated bool
 }
 
 // NewReader returns a reader of a chat that a job reads in some dialect.
 func NewReader(plan *job.Plan, dialect parse.Dialect) (_ Reader, err error) {
-	r := Reader{isDecoded: dialect.Format == rows.Chat.Name}
+	r := Reader{zone: plan.Calendar.Zone, isDecoded: dialect.Format == rows.Chat.Name, isUndated: dialect.Dates == ""}
+	if r.isUndated {
+		dialect.Dates, dialect.Order = parse.DatedByStamp, stamp.DayFirst
+	}
 	if !r.isDecoded {
 		plan, err = job.Definition{Name: plan.Name, Format: "chat", Key: job.List{"author", "text"}, Timezone: plan.Timezone}.Compile()
 		if err != nil {
@@ -35,48 +42,16 @@ func NewReader(plan *job.Plan, dialect parse.Dialect) (_ Reader, err error) {
 	return r, err
 }
 
-// WithDates returns a dialect in which an export has dates even if none shows whether its day or its month comes first,
-// as when it covers a week early in a month. It takes the order that gives the shorter period. That guess
-// only serves to compare exports, and dates no totals. Open returns the export's text.
-func WithDates(plan *job.Plan, dialect parse.Dialect, open func() (io.ReadCloser, error)) (parse.Dialect, error) {
-	if dialect.Dates != "" {
-		return dialect, nil
-	}
-	dialect.Dates = parse.DatedByStamp
-	best, shortest := dialect, int64(math.MaxInt64)
-	for _, order := range []stamp.Order{stamp.DayFirst, stamp.MonthFirst} {
-		dialect.Order = order
-		length, err := lengthOfPeriod(plan, dialect, open)
-		if err != nil {
-			return dialect, err
-		}
-		if length < shortest {
-			best, shortest = dialect, length
-		}
-	}
-	return best, nil
+// A message is one that has a date. Its number counts those from 0, and its offset is in the text.
+type message struct {
+	ledger.Mark
+	number, offset int64
+	// isDistinctive says that nobody is likely to send it twice within one stamp's time.
+	isDistinctive bool
 }
 
-// lengthOfPeriod returns the seconds from a text's earliest message to its latest.
-func lengthOfPeriod(plan *job.Plan, dialect parse.Dialect, open func() (io.ReadCloser, error)) (int64, error) {
-	r, err := NewReader(plan, dialect)
-	if err != nil {
-		return 0, err
-	}
-	text, err := open()
-	if err != nil {
-		return 0, err
-	}
-	defer text.Close()
-	var e ledger.Export
-	if _, err := r.Describe(text, &e); err != nil || len(e.Marks) == 0 {
-		return 0, err
-	}
-	return e.Last - e.First, nil
-}
-
-// each shows visit the dated messages of a text, with their numbers from 0 and their offsets.
-func (r Reader) each(text io.Reader, visit func(m ledger.Mark, number, offset int64)) error {
+// each shows visit the messages of a text.
+func (r Reader) each(text io.Reader, visit func(message)) error {
 	var number, latest int64
 	repeats := map[ledger.Mark]uint32{} // of the messages that have the latest time
 	return r.parser.ParseAll(text, func(b *parse.Batch, chunkOffset int64) {
@@ -88,64 +63,77 @@ func (r Reader) each(text io.Reader, visit func(m ledger.Mark, number, offset in
 				clear(repeats)
 				latest = at
 			}
-			m := r.markOf(b, row)
-			repeats[m]++
-			m.Text += repeats[m] // tells "ok" from the same person's second "ok" in that minute
-			visit(m, number, chunkOffset+int64(b.Starts[row]))
+			m := r.messageAt(b, row)
+			m.number, m.offset = number, chunkOffset+int64(b.Starts[row])
+			earlier := repeats[m.Mark]
+			repeats[m.Mark]++
+			m.Repeat = earlier
+			visit(m)
 			number++
 		}
 	})
 }
 
-func (r Reader) markOf(b *parse.Batch, row int) ledger.Mark {
-	m := ledger.Mark{Time: b.Times[row]}
+func (r Reader) messageAt(b *parse.Batch, row int) message {
+	const distinctiveLength = 12
+	m := message{Mark: ledger.Mark{Time: b.Times[row]}}
 	if r.isDecoded {
-		m.Text = hashOfLine(b.Data[b.Starts[row]:])
-	} else {
-		m.Author = hashOfLine(b.Bytes(b.Columns[0][row]))
-		m.Text = hashOfLine(b.Bytes(b.Columns[1][row]))
+		// Telegram and Slack end an export at a whole second, and Discord's rows have milliseconds.
+		m.Text, m.isDistinctive = hash(firstLine(b.Data[b.Starts[row]:])), true
+		return m
 	}
+	text := firstLine(b.Bytes(b.Columns[1][row])) // an excerpt may lack the others
+	m.Author, m.Text = hash(b.Bytes(b.Columns[0][row])), hash(text)
+	m.isDistinctive = len(text) >= distinctiveLength
 	return m
 }
 
-func hashOfLine(text []byte) uint32 {
+func hash(text []byte) uint32 { return uint32(xxh3.Hash(text)) }
+
+func firstLine(text []byte) []byte {
 	line, _, _ := bytes.Cut(text, []byte{'\n'})
-	return uint32(xxh3.Hash(bytes.TrimSpace(line)))
+	return bytes.TrimSpace(line)
 }
 
 // Describe sets an export's period and marks from the messages of its text that it does not skip.
-// It returns the offset of the first of those.
+// It returns the offset of the first of those, or 0 if it skips none.
 func (r Reader) Describe(text io.Reader, e *ledger.Export) (from int64, err error) {
 	most := 128
-	if r.isDecoded { // these have a name to go by, and there may be many thousands
+	if r.isDecoded { // these have an id to go by, and there may be many thousands
 		most = 16
 	}
 	e.First, e.Last, e.Marks = math.MaxInt64, math.MinInt64, nil
 	step := int64(1)
 	var last ledger.Mark
-	err = r.each(text, func(m ledger.Mark, number, offset int64) {
-		if number < e.Skipped {
+	err = r.each(text, func(m message) {
+		if m.number < e.Skipped {
 			return
 		}
-		if number == e.Skipped && number > 0 {
-			from = offset
+		if m.number == e.Skipped && m.number > 0 {
+			from = m.offset
 		}
 		e.First, e.Last = min(e.First, m.Time), max(e.Last, m.Time)
-		last = m
-		if (number-e.Skipped)%step != 0 {
+		last = m.Mark
+		if (m.number-e.Skipped)%step != 0 {
 			return
 		}
 		if len(e.Marks) == most {
 			e.Marks = everyOther(e.Marks)
 			step *= 2
 		}
-		e.Marks = append(e.Marks, m)
+		e.Marks = append(e.Marks, m.Mark)
 	})
-	if n := len(e.Marks); n > 0 && e.Marks[n-1] != last {
+	if err != nil || len(e.Marks) == 0 {
+		return 0, err
+	}
+	if e.Marks[len(e.Marks)-1] != last {
 		e.Marks = append(e.Marks, last)
 	}
 	e.IsSampled = step > 1
-	return from, err
+	if r.isUndated {
+		guessOrder(e, r.zone)
+	}
+	return from, nil
 }
 
 func everyOther(marks []ledger.Mark) []ledger.Mark {
