@@ -9,21 +9,21 @@ import (
 	"tally/internal/ledger"
 )
 
-// leastLoan is the size of totals from which lending them is quicker than sending them.
+// leastLoan is the size of a commit from which lending it is quicker than sending it.
 const leastLoan = 64 << 10
 
 // loans lets the host of a data directory pass large commits to its own reducer by reference, since
 // the broker would copy their bytes seven times. An empty commit keeps the place in the log, and the
-// reader puts the lent one in its stead. A reader in another process has only the empty one, as it
-// has after a change of host, so the sections count as lost and are sent again.
+// reader puts the lent one in its stead. No other process reads an embedded log.
 type loans struct {
 	reading atomic.Pointer[context.Context] // ends when this process stops reading the log
 	open    sync.Map                        // a *loan for the ID of each empty commit
 }
 
 type loan struct {
-	part, commit codec.Rope
-	taken        chan struct{}
+	commit codec.Commit
+	part   codec.Rope
+	taken  chan struct{}
 }
 
 // reader returns a context that lasts while this process reads the log, or nil if it does not.
@@ -34,28 +34,50 @@ func (l *loans) reader() context.Context {
 	return nil
 }
 
-// lend returns once the reader has taken the commit or has stopped, so that no more is lent than the reducer can take.
-func (l *Log) lend(ctx, reader context.Context, part, commit codec.Rope) error {
-	id, lent := ledger.NewID(), &loan{part, commit, make(chan struct{})}
+// lend passes a commit by reference, if it is large and this process reads the log. It returns
+// once the reader has taken it or has stopped, so that no more is lent than the reducer can take.
+func (l *Log) lend(ctx context.Context, commit *codec.Commit, parts []codec.Part) (isTaken bool, _ error) {
+	reader := l.loans.reader()
+	if reader == nil || l.config.IsCluster() {
+		return false, nil
+	}
+	id, lent := ledger.NewID(), &loan{commit: *commit, taken: make(chan struct{})}
+	if len(parts) > 0 {
+		lent.part = parts[0].Encode()
+	}
+	if lent.size() < leastLoan {
+		return false, nil
+	}
 	l.loans.open.Store(id, lent)
 	defer l.loans.open.Delete(id)
 	if err := l.appendEntry(ctx, id, l.encode(&codec.Commit{}, nil), codec.Fragment{}); err != nil {
-		return err
+		return false, err
 	}
 	select {
 	case <-lent.taken:
+		return true, nil
 	case <-reader.Done():
+		return false, nil
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return false, context.Cause(ctx)
 	}
-	return nil
+}
+
+// size estimates the bytes of the loan, if it were encoded.
+func (l *loan) size() int {
+	const descriptionSize = 512
+	size := l.part.Len()
+	for _, update := range l.commit.Updates {
+		size += descriptionSize * (len(update.Add) + len(update.Describe))
+	}
+	return size
 }
 
 // redeem puts into an entry the commit that it stands for, if there is one.
 func (l *loans) redeem(entry *codec.Entry) {
 	if found, isLent := l.open.LoadAndDelete(entry.ID); isLent {
 		lent := found.(*loan) // the map's own
-		entry.Part, entry.Commit = lent.part, lent.commit
+		entry.Lent, entry.Part = &lent.commit, lent.part
 		close(lent.taken)
 	}
 }

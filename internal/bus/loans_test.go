@@ -43,7 +43,11 @@ func TestALentCommitReachesOnlyItsOwnProcess(t *testing.T) {
 	if err := b.Log.CommitSections(ctx, &codec.Commit{Sections: []ledger.Section{{Job: 1}}}, parts); err != nil {
 		t.Fatal(err)
 	}
-	if part, err := codec.DecodePart((<-own).Part); err != nil || len(part.Of(0)) != 1 || &part.Of(0)[0][1][0] != &block[0] {
+	lent := <-own
+	if lent.Lent == nil || len(lent.Lent.Sections) != 1 {
+		t.Errorf("the host's reader got the commit %+v", lent.Lent)
+	}
+	if part, err := codec.DecodePart(lent.Part); err != nil || len(part.Of(0)) != 1 || &part.Of(0)[0][1][0] != &block[0] {
 		t.Errorf("the host's reader did not get the block itself: %v", err)
 	}
 	if entry := <-other; entry.Part.Len() > 0 || entry.Commit.Len() != empty.Commit.Len() {

@@ -32,8 +32,11 @@ type Log struct {
 }
 
 // Commit appends a commit of any size and its parts to the log, where they count whole or not at all.
-// It may append them twice, which the ledger makes harmless.
+// It may append them twice, which the ledger makes harmless. The caller must not change what they refer to afterwards.
 func (l *Log) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
+	if isTaken, err := l.lend(ctx, commit, parts); isTaken || err != nil {
+		return err
+	}
 	for {
 		if err := l.appendEntries(ctx, l.encode(commit, parts)); !errors.Is(err, errTooSlow) && !errors.Is(err, errTooMany) {
 			return err
@@ -47,11 +50,11 @@ func (l *Log) CommitSections(ctx context.Context, commit *codec.Commit, parts []
 	if l.config.IsCluster() {
 		return l.Commit(ctx, commit, parts)
 	}
+	if isTaken, err := l.lend(ctx, commit, parts); isTaken || err != nil {
+		return err
+	}
 	unsent := l.encode(commit, parts)
 	clear(parts)
-	if reader := l.loans.reader(); reader != nil && unsent[0].Len() >= leastLoan {
-		return l.lend(ctx, reader, unsent[0], unsent[1])
-	}
 	if err := l.appendEntries(ctx, unsent); !errors.Is(err, errTooSlow) {
 		return err
 	}

@@ -53,6 +53,13 @@ type Piece struct {
 	Newline byte
 }
 
+// CutWhole returns the pieces of a text that is all in memory. They are valid until the block is used again.
+func (f *Feed) CutWhole(b *Block, text []byte) []Piece {
+	*b = Block{buffer: b.buffer, data: text, to: int64(len(text)), isLast: true, pieces: b.pieces[:0], strides: b.strides[:0]}
+	f.cut(b)
+	return b.pieces
+}
+
 func (f *Feed) cut(b *Block) {
 	for len(f.Gaps) > 0 && b.err == nil && (f.Gaps[0].Start < b.to || b.isLast) {
 		gap := &f.Gaps[0]

@@ -58,17 +58,22 @@ type Block struct {
 // headroom takes the start of a record that the block before left open.
 const headroom = 64 << 10
 
+// Room returns some of the block's memory, no more than the size of a block.
+func (b *Block) Room(size, blockSize int) []byte {
+	if cap(b.buffer) < headroom+size {
+		b.buffer = make([]byte, min(2*(headroom+size), headroom+blockSize))
+	}
+	return b.buffer[headroom:][:size]
+}
+
 // Next returns the next block's pieces, which are valid until the block is used again. It reports false after the last.
 func (r *Reader) Next(b *Block) (pieces []Piece, more bool, err error) {
 	before, mine, err := r.take(b)
 	if mine == nil {
 		return nil, false, err
 	}
-	if size := headroom + int(b.to-b.from); cap(b.buffer) < size {
-		b.buffer = make([]byte, min(2*size, headroom+r.blockSize))
-	}
 	b.content = r.content
-	b.data, b.room = b.buffer[headroom:][:b.to-b.from], headroom
+	b.data, b.room = b.Room(int(b.to-b.from), r.blockSize), headroom
 	b.pieces, b.strides = b.pieces[:0], b.strides[:0]
 	b.err = r.content.Fill(b.data, b.from)
 	for _, f := range r.feeds {

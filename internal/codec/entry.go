@@ -17,6 +17,8 @@ type Entry struct {
 	Part   Rope      `cbor:"5,keyasint,omitempty"` // encoded
 	// Fragment is set if Commit and Part are only some of their bytes.
 	Fragment Fragment `cbor:"6,keyasint,omitzero"`
+	// Lent, if it is not nil, takes the place of Commit. Its sender is in this process, and did not have to encode it.
+	Lent *Commit `cbor:"-"`
 }
 
 func (*Entry) kind() (byte, string) { return 'f', "an entry of the log" }

@@ -10,6 +10,14 @@ import (
 // A bundle is full at these. Forgetting one member takes the whole of it apart.
 const mostMembers, mostEntries = 4096, 1 << 20
 
+// Sections returns the result's section, or those of its bundle.
+func (r *Result) Sections() []ledger.Section {
+	if r.Bundle != nil {
+		return r.Bundle.Sections
+	}
+	return []ledger.Section{r.Section}
+}
+
 func (c *Combiner) isBundle() bool { return c.result.Bundle != nil }
 
 // canBundle reports whether a chunk can be the next member of what the combiner holds.

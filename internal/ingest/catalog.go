@@ -8,6 +8,7 @@ import (
 
 	"tally/internal/bus"
 	"tally/internal/codec"
+	"tally/internal/combine"
 	"tally/internal/gather"
 	"tally/internal/ledger"
 )
@@ -25,6 +26,8 @@ type catalog struct {
 	sources []ledger.Source
 	places  map[ledger.ID]int
 	isWhole bool // it was given all of the job's sources
+	// early holds what the survey has counted of sources that are not registered yet.
+	early []combine.Result
 	// err is the first failure. Lookups after it find nothing new.
 	err error
 }

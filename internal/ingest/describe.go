@@ -9,7 +9,6 @@ import (
 	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/logname"
-	"tally/internal/parallel"
 	"tally/internal/source"
 )
 
@@ -65,7 +64,9 @@ func (v *survey) describeAll(c *catalog, drafts []*draft) error {
 	for i, id := range ledger.NewIDs(len(drafts)) {
 		drafts[i].newID = id
 	}
-	parallel.For(len(drafts), func(i int) { v.describe(t, drafts[i]) })
+	if err := v.describeEach(c, drafts); err != nil {
+		return err
+	}
 	v.retryUnseen(t, drafts)
 	for _, d := range drafts {
 		if errors.Is(d.err, source.ErrChanged) {

@@ -10,6 +10,7 @@
 //	probe.go     opens the files, and the members of archives
 //	identify.go  asks package identity which source each is, among those in catalog.go
 //	describe.go  drafts each source's entry in the ledger; sniff.go and trial.go settle how to read it
+//	early.go     counts small new files in the read that sniffs them
 //	register.go  commits the entries, and makes the tasks (task.go)
 //
 // A delivery (deliver.go) then repeats these until nothing is missing:

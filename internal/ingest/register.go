@@ -15,9 +15,11 @@ import (
 func (v *survey) register(ctx context.Context, c *catalog, drafts []*draft) error {
 	t, update := c.target, v.updateFor(drafts)
 	stored := t.seen.forLedger(update)
+	early := admissible(c.early, stored.Add)
+	c.early = nil
 	_, expires := t.horizon()
 	if len(stored.Add)+len(stored.Describe)+len(stored.Forget) > 0 || expires && !t.isNew {
-		if err := t.commit(ctx, v.bus, stored); err != nil {
+		if err := t.commit(ctx, v.bus, stored, early...); err != nil {
 			return err
 		}
 	}
@@ -38,6 +40,7 @@ func (v *survey) register(ctx context.Context, c *catalog, drafts []*draft) erro
 		}
 		v.Passed = append(v.Passed, passed)
 	}
+	confirmEarly(t, v.Tasks, early)
 	return nil
 }
 
@@ -82,8 +85,7 @@ func (v *survey) addLane(t *target, d *draft) {
 	t.seen.note(&l.source)
 	if !l.isForgotten {
 		t.isFed = true
-		l.feed = chunk.Feed{Cutter: d.dialect.cutter, From: d.reading.From, IsFromBoundary: d.Export.Skipped > 0}
-		l.feed.Chunk = codec.Chunk{Job: t.ID, Source: d.ID, Definition: t.Definition, Dialect: d.dialect.json}
+		l.feed = feedOf(t, d)
 	}
 	task := v.byInput[d.Input]
 	if task == nil {
@@ -95,4 +97,9 @@ func (v *survey) addLane(t *target, d *draft) {
 	if d.Source != nil && d.isNew() {
 		task.replaced = append(task.replaced, d.Source.ID)
 	}
+}
+
+func feedOf(t *target, d *draft) chunk.Feed {
+	common := codec.Chunk{Job: t.ID, Source: d.ID, Definition: t.Definition, Dialect: d.dialect.json}
+	return chunk.Feed{Chunk: common, Cutter: d.dialect.cutter, From: d.reading.From, IsFromBoundary: d.Export.Skipped > 0}
 }

@@ -133,8 +133,7 @@ func (s *sender) send(ctx, stopping context.Context, tasks []*Task) error {
 		// Decoding is serial, so with enough archives it is best that each worker has its own.
 		isAlone := len(tasks) > 1 && t.rawBytesMissing() < sharedFrom || !t.Input.IsPlain() && streams >= int64(s.options.Workers)
 		for _, l := range t.lanes {
-			// Expiry would soon take a bundle apart again.
-			l.feed.IsOneOfMany = len(tasks) > 1 && l.source.End() == 0 && l.target.plan.KeepFor == 0
+			l.feed.IsOneOfMany = len(tasks) > 1 && l.source.End() == 0 && l.target.mayBundle()
 		}
 		queue.passes = append(queue.passes, &pass{Task: t, isAlone: isAlone})
 	}
@@ -152,23 +151,28 @@ func (s *sender) send(ctx, stopping context.Context, tasks []*Task) error {
 
 // put sends one piece on its way.
 func (w *worker) put(ctx context.Context, piece *chunk.Piece) (err error) {
-	metrics.ReadBytes.Add(float64(len(piece.Data)))
 	if w.route == Queue && !piece.IsVoid && len(piece.Data) < w.bus.Queue.MaxChunk() {
 		w.message = codec.Append(w.message[:0], &piece.Chunk)
 		if len(w.message) <= w.bus.Queue.MaxChunk() {
+			metrics.ReadBytes.Add(float64(len(piece.Data)))
 			w.enqueued, err = w.bus.Queue.Enqueue(ctx, w.message)
 			return err
 		}
 	}
-	if piece.IsVoid {
-		w.mapper.Add(emptySection(piece))
-	} else if err := w.mapper.Map(&piece.Chunk); err != nil {
+	if err := w.mapHere(piece); err != nil || !w.mapper.IsDue() {
 		return err
 	}
-	if w.mapper.IsDue() {
-		return w.mapper.CommitFinished(ctx)
+	return w.mapper.CommitFinished(ctx)
+}
+
+// mapHere gives a piece to the worker's own mapper.
+func (w *worker) mapHere(piece *chunk.Piece) error {
+	metrics.ReadBytes.Add(float64(len(piece.Data)))
+	if piece.IsVoid {
+		w.mapper.Add(emptySection(piece))
+		return nil
 	}
-	return nil
+	return w.mapper.Map(&piece.Chunk)
 }
 
 // emptySection returns the section of a piece that has no keys.

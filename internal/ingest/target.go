@@ -9,10 +9,12 @@ import (
 
 	"tally/internal/bus"
 	"tally/internal/codec"
+	"tally/internal/combine"
 	"tally/internal/format"
 	"tally/internal/gather"
 	"tally/internal/job"
 	"tally/internal/ledger"
+	"tally/internal/mapper"
 	"tally/internal/segment"
 )
 
@@ -112,12 +114,13 @@ func (t *target) update(answer *codec.Answer) error {
 	return nil
 }
 
-// commit applies an update, and defines the job with it if that is new, so that nothing is
-// stored before something is to be counted. It fails with errOvertaken if another run got there first.
-func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update) error {
+// commit applies an update, with what has been counted of the sources that it adds. It defines the job too if that is new,
+// so that nothing is stored before something is to be counted. It fails with errOvertaken if another run got there first.
+func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update, counted ...combine.Result) error {
 	update.Job, update.Version = t.ID, t.Version
 	update.Horizon, update.Expire = t.horizon()
-	commit := &codec.Commit{Updates: []codec.Update{update}, Clock: time.Now().Unix()}
+	commit, parts := mapper.CommitOf(counted, b.Partitions())
+	commit.Updates, commit.Clock = []codec.Update{update}, time.Now().Unix()
 	if t.isNew {
 		commit.Define, commit.Drop = []codec.Job{t.Job}, []ledger.ID{t.replaces}
 	}
@@ -125,7 +128,7 @@ func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update) er
 	if len(update.Add) > 0 { // an update applies whole or not at all
 		read = t.sourcesRead([]ledger.ID{update.Add[0].ID})
 	}
-	answer, err := gather.Commit(ctx, b, commit, read)
+	answer, err := gather.Commit(ctx, b, commit, read, parts...)
 	if err != nil {
 		return err
 	}
@@ -140,6 +143,9 @@ func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update) er
 	}
 	return nil
 }
+
+// mayBundle reports whether small sources are to share a segment. Expiry would soon take a bundle apart again.
+func (t *target) mayBundle() bool { return t.plan.KeepFor == 0 }
 
 func (t *target) sourcesRead(ids []ledger.ID) codec.Read {
 	read := t.read(codec.ReadSources)

@@ -135,10 +135,7 @@ func (w *Worker) closeAll() {
 
 // Add puts a finished section or bundle into the next commit.
 func (w *Worker) Add(result combine.Result) {
-	sections := []ledger.Section{result.Section}
-	if result.Bundle != nil {
-		sections = result.Bundle.Sections
-	}
+	sections := result.Sections()
 	for _, section := range sections {
 		counted.Add(float64(section.Receipt.Counted))
 		skipped.Add(float64(section.Receipt.Skipped))
@@ -152,6 +149,17 @@ var counted, skipped, rejected = metrics.Records.WithLabelValues("counted"), met
 
 // IsDue reports whether the finished sections should be committed before more is mapped.
 func (w *Worker) IsDue() bool { return w.size >= min(commitBytes, w.group.memory/w.group.workers/32) }
+
+// FinishedSize estimates the bytes of the finished sections.
+func (w *Worker) FinishedSize() int { return w.size }
+
+// Take returns all that the worker has mapped, for the caller to commit.
+func (w *Worker) Take() []combine.Result {
+	w.closeAll()
+	results := w.finished
+	w.finished, w.clock, w.size = nil, 0, 0
+	return results
+}
 
 // Commit puts all that the worker has mapped into the log. What it has added to a pool is committed by the last worker to leave that pool.
 func (w *Worker) Commit(ctx context.Context) error {
@@ -167,14 +175,14 @@ func (w *Worker) CommitFinished(ctx context.Context) error {
 	if len(w.finished) == 0 {
 		return nil
 	}
-	commit, parts := commitOf(w.finished, w.group.bus.Partitions())
+	commit, parts := CommitOf(w.finished, w.group.bus.Partitions())
 	commit.Clock = w.clock
 	w.finished, w.clock, w.size = nil, 0, 0
 	return w.group.Send(ctx, commit, parts)
 }
 
-// commitOf returns the commit of some results, and each partition's part of it.
-func commitOf(results []combine.Result, partitions int) (*codec.Commit, []codec.Part) {
+// CommitOf returns the commit of some results, and each partition's part of it.
+func CommitOf(results []combine.Result, partitions int) (*codec.Commit, []codec.Part) {
 	slices.SortStableFunc(results, func(a, b combine.Result) int { return lex.One(a.Bundle != nil) - lex.One(b.Bundle != nil) })
 	commit, parts := &codec.Commit{}, make([]codec.Part, partitions)
 	for i, result := range results {

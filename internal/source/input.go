@@ -31,6 +31,7 @@ type Input struct {
 
 	head    []byte       // the first text
 	trimmed *ledger.Head // of all that head had, if TrimHead has cut it
+	loaded  []byte       // all the text, between Load and Unload
 	isPlain bool
 	base    int64 // where a plain file's text starts
 	length  int64 // of the text, or -1 while unknown

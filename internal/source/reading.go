@@ -94,6 +94,11 @@ func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
 	}
 	switch {
 	case in.length == int64(len(in.head)):
+	case in.loaded != nil:
+		sample.Data = in.loaded[:min(in.length, parse.SampleSize)]
+		if in.length > parse.SampleSize {
+			sample.End = in.loaded[in.length-parse.EndSize:]
+		}
 	case in.isPlain:
 		err = in.samplePlain(&sample, buffer)
 	case in.table != nil && in.table.whole != nil:

@@ -124,7 +124,9 @@ func (s *Store) take(entry *codec.Entry, commit *codec.Commit) (isFull bool, err
 	}
 	encodedCommit, encodedPart := s.fragments.Add(entry)
 	part, err := codec.DecodePart(encodedPart)
-	if err == nil && encodedCommit != nil {
+	if entry.Lent != nil {
+		*commit = *entry.Lent
+	} else if err == nil && encodedCommit != nil {
 		err = codec.Decode(encodedCommit.Bytes(), commit)
 	}
 	if err != nil { // other partitions may count it, so this one cannot pass it over

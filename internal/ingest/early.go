@@ -1,0 +1,107 @@
+package ingest
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"tally/internal/chunk"
+	"tally/internal/combine"
+	"tally/internal/identity"
+	"tally/internal/ledger"
+	"tally/internal/parallel"
+)
+
+// A small file costs more to open, read and enter in the ledger than to count. So a replay of many counts
+// each new one early: in the survey, from the read that sniffs it. The bundles wait, and go into the commit
+// that registers their sources. Whatever is not counted so is missing from the ledger, and is delivered as usual.
+
+// mayCountEarly reports whether a draft is a new file that one block holds.
+func (v *survey) mayCountEarly(d *draft) bool {
+	isNew := d.err == nil && d.Source == nil && d.former == nil && d.found.Outcome == identity.Counts && d.found.Copy.End == 0
+	return isNew && d.IsPlain() && !d.IsPiped() && 0 < d.Input.Length() && d.Input.Length() <= int64(v.sender.blockSize())
+}
+
+// describeEach describes the drafts on all cores, and keeps in the catalog what it has counted early.
+func (v *survey) describeEach(c *catalog, drafts []*draft) error {
+	t := c.target
+	c.early = nil // of a survey that had to start again
+	if len(drafts) < 2 || v.Follow || !v.MapsHere() || !t.mayBundle() || !slices.ContainsFunc(drafts, v.mayCountEarly) {
+		parallel.For(len(drafts), func(i int) { v.describe(t, drafts[i]) })
+		return nil
+	}
+	var next atomic.Int64
+	var mu sync.Mutex
+	room := v.Memory / 8 / v.Workers
+	return v.sender.each(c.ctx, int64(len(drafts)*v.sender.blockSize()), func(ctx context.Context, w *worker) error {
+		for i := int(next.Add(1) - 1); i < len(drafts) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+			if d := drafts[i]; !v.mayCountEarly(d) || w.mapper.FinishedSize() > room {
+				v.describe(t, d)
+			} else if err := v.describeAndCount(w, t, d); err != nil {
+				return err
+			}
+		}
+		results := w.mapper.Take()
+		mu.Lock()
+		defer mu.Unlock()
+		c.early = append(c.early, results...)
+		return context.Cause(ctx)
+	})
+}
+
+func (v *survey) describeAndCount(w *worker, t *target, d *draft) error {
+	in := d.Input
+	text := w.block.Room(int(in.Length()), w.blockSize())
+	isLoaded := in.Load(text) == nil // describing meets the fault again, and reports it
+	defer in.Unload()
+	v.describe(t, d)
+	// Which of an export's messages count depends on the other drafts.
+	if !isLoaded || !d.counts() || d.Input != in || d.Export.Group != "" {
+		return nil
+	}
+	feed := feedOf(t, d)
+	feed.Ending, feed.IsOneOfMany = chunk.CountRest, true
+	feed.Gaps = new(ledger.Source).Missing(in.Length())
+	pieces := feed.CutWhole(&w.block, text)
+	for i := range pieces {
+		if err := w.mapHere(&pieces[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// admissible returns the results that the store will count, which are those that have only the sources of some descriptions.
+func admissible(results []combine.Result, added []ledger.Description) []combine.Result {
+	if len(results) == 0 {
+		return nil
+	}
+	isAdded := make(map[ledger.ID]bool, len(added))
+	for i := range added {
+		isAdded[added[i].ID] = true
+	}
+	return slices.DeleteFunc(results, func(r combine.Result) bool {
+		return slices.ContainsFunc(r.Sections(), func(s ledger.Section) bool { return !isAdded[s.Source] })
+	})
+}
+
+// confirmEarly does to the lanes' sources what some results, which are committed, did to the ledger's.
+func confirmEarly(t *target, tasks []*Task, results []combine.Result) {
+	if len(results) == 0 {
+		return
+	}
+	sources := make(map[ledger.ID]*ledger.Source, len(tasks))
+	for _, l := range lanesOf(tasks, t) {
+		sources[l.source.ID] = &l.source
+	}
+	for i := range results {
+		for _, section := range results[i].Sections() {
+			source := sources[section.Source]
+			before := *source
+			t.report.meet(source)
+			source.Admit(section)
+			t.report.add(&before, source)
+		}
+	}
+}
