@@ -20,6 +20,7 @@ import (
 
 	"tally/internal/bus"
 	"tally/internal/health"
+	"tally/internal/heap"
 	"tally/internal/ingest"
 	"tally/internal/job"
 	"tally/internal/render"
@@ -175,7 +176,7 @@ func (a *app) start(command *cobra.Command) error {
 	a.log = zerolog.New(a.logWriter()).Level(level).With().Timestamp().Logger()
 	a.started = true
 	route := command.Flags().Lookup("map")
-	budgetMemory(int64(a.memory), route != nil && route.Value.String() == string(ingest.Queue))
+	heap.Pace(int64(a.memory), route != nil && route.Value.String() == string(ingest.Queue))
 	return a.startProfile()
 }
 

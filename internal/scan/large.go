@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"runtime/debug"
 	"unsafe"
 )
 
@@ -15,13 +14,6 @@ func Large[T any](n int) []T {
 		adviseHugePages(hugePagesOf(start, size))
 	}
 	return s
-}
-
-// ExpectHeap has the next bytes by which the heap grows come in huge pages. It is for a command that is about to make very many small
-// objects, and then ends. Go has no such setting, but it fills freed addresses first, and the advice stays with them.
-func ExpectHeap(size int) {
-	Large[byte](size)
-	debug.FreeOSMemory()
 }
 
 // Populate asks the system for the pages of a part of what Large returned, so that whoever fills it need not wait for them. It changes no content.

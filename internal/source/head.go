@@ -50,11 +50,11 @@ func (in *Input) readHead() error {
 // takeHead reads the start of the text, and with it learns the length of one that is plain or short.
 func (in *Input) takeHead(text io.Reader) error {
 	buffer := heads.Get()
-	defer heads.Put(buffer)
 	head, err := readUpTo(text, buffer[:])
-	in.head = bytes.Clone(head)
+	in.head = head
 	if len(head) < StartSize {
-		in.length = int64(len(head))
+		in.head, in.length = bytes.Clone(head), int64(len(head))
+		heads.Put(buffer)
 	} else if in.isPlain {
 		in.length = in.Stamp.Size - in.base
 	}
@@ -110,11 +110,14 @@ func (in *Input) LedgerHead() ledger.Head {
 const guardSize = 256
 
 // TrimHead frees most of a plain file's head, which is the largest part of an Input. A method that needs it reads it again.
+// What Start returned before is no longer valid.
 func (in *Input) TrimHead() {
 	if in.isPlain && !in.IsPiped() && in.contents == nil && len(in.head) == StartSize {
 		head := in.LedgerHead()
 		in.trimmed = &head
-		in.head = bytes.Clone(in.head[:guardSize])
+		buffer := (*[StartSize]byte)(in.head)
+		in.head = bytes.Clone(buffer[:guardSize])
+		heads.Put(buffer)
 	}
 }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -71,7 +72,7 @@ func (l *Look) Decode(in *Input, use Use) (*Input, error) {
 	if !container.MayBe(in.head) {
 		return in, nil
 	}
-	file := container.File{Name: logname.WithoutCompression(in.Name), Head: in.head, Text: in.Text}
+	file := container.File{Name: logname.WithoutCompression(in.Name), Head: bytes.Clone(in.head), Text: in.Text}
 	file.SlackUsers = func() (chatexport.SlackUsers, error) { return l.slackUsers(in) }
 	if in.contents != nil {
 		file.Bytes = in.contents.bytes

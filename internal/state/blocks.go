@@ -98,7 +98,8 @@ func openAll(handles []*handle) ([]*segment.Segment, error) {
 }
 
 // write stores segments that are in memory, so that they last if and only if the batch commits.
-func (b *blockStore) write(to batch, job ledger.ID, handles []*handle) error {
+// It calls meanwhile, which may use the batch, while it waits for the disk.
+func (b *blockStore) write(to batch, job ledger.ID, handles []*handle, meanwhile func()) error {
 	slices.SortFunc(handles, func(a, b *handle) int { return cmp.Compare(a.ID, b.ID) })
 	var tables [][]*handle
 	var small []*handle
@@ -117,6 +118,7 @@ func (b *blockStore) write(to batch, job ledger.ID, handles []*handle) error {
 		return err
 	}
 	if len(tables) == 0 {
+		meanwhile()
 		return nil
 	}
 	var ahead []codec.Segment
@@ -129,7 +131,11 @@ func (b *blockStore) write(to batch, job ledger.ID, handles []*handle) error {
 	}
 	to.remove(intent.key)
 	var writing errgroup.Group
-	writing.SetLimit(runtime.GOMAXPROCS(0) + 1) // some wait for the disk
+	writing.SetLimit(runtime.GOMAXPROCS(0) + 2) // some wait for the disk
+	writing.Go(func() error {
+		meanwhile()
+		return nil
+	})
 	for _, handles := range tables {
 		writing.Go(func() error {
 			table, err := b.newTable()

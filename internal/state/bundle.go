@@ -109,7 +109,7 @@ func (j *jobChange) writeAhead(handles []*handle) error {
 	if (&difference{gained: handles}).size() < tableBytes {
 		return nil
 	}
-	err := j.store.blocks.write(j.batch, j.ID, handles)
+	err := j.store.blocks.write(j.batch, j.ID, handles, func() {})
 	for _, h := range handles {
 		j.fresh[h.ID] = j.store.blocks.handle(j.ID, h.Segment)
 	}

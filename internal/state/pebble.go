@@ -28,10 +28,12 @@ func PebbleOptions(options Options) *pebble.Options {
 		CacheSize:          int64(min(options.Memory/32, 16<<20)),
 		MemTableSize:       uint64(max(min(options.Memory/32, 4<<20), 1<<20)),
 		// Each command leaves a tiny table that spans the ledger. They are merged into a small level, and not into all sources.
-		LBaseMaxBytes:     512 << 10,
-		MaxOpenFiles:      200,
-		DisableTableStats: true,
-		Logger:            failLogger(fail),
+		LBaseMaxBytes: 512 << 10,
+		// They are merged after four commands and not two, since a command that ends has to wait for the merge.
+		L0CompactionThreshold: 8,
+		MaxOpenFiles:          200,
+		DisableTableStats:     true,
+		Logger:                failLogger(fail),
 		EventListener: &pebble.EventListener{
 			BackgroundError: fail,
 			DataCorruption: func(info pebble.DataCorruptionInfo) {

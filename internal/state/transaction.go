@@ -93,12 +93,11 @@ func (j *jobChange) saveDrop() {
 }
 
 func (j *jobChange) save() error {
-	for _, step := range []func() error{j.rebuildTotals, j.compact, j.revise, j.saveSegments} {
+	for _, step := range []func() error{j.rebuildTotals, j.compact, j.revise, j.saveSegmentsAndSources} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	j.saveSources()
 	j.LastSegment = j.lastSegment.Load()
 	j.put(key(jobKey, j.ID), &j.StoredJob)
 	return nil
@@ -205,8 +204,8 @@ func (j *jobChange) handleOf(named codec.Segment) *handle {
 	return j.store.blocks.handle(j.ID, named)
 }
 
-// saveSegments stores the fresh segments that a list names, and discards the stored ones that none does.
-func (j *jobChange) saveSegments() error {
+// saveSegmentsAndSources stores the touched sources and the fresh segments that a list names. It discards the stored segments that none does.
+func (j *jobChange) saveSegmentsAndSources() error {
 	isNamed, looked := map[uint64]bool{}, map[ledger.ID]bool{0: true}
 	note := func(segments []codec.Segment) {
 		for _, named := range segments {
@@ -245,7 +244,7 @@ func (j *jobChange) saveSegments() error {
 	if len(unused) > 0 {
 		j.discard(unused)
 	}
-	if err := j.store.blocks.write(j.batch, j.ID, unwritten); err != nil {
+	if err := j.store.blocks.write(j.batch, j.ID, unwritten, j.saveSources); err != nil {
 		return err
 	}
 	j.fresh = nil // from now on they are read from Pebble

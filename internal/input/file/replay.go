@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"tally/internal/heap"
 	"tally/internal/ingest"
-	"tally/internal/scan"
 	"tally/internal/source"
 )
 
@@ -19,7 +19,7 @@ const manyFiles, heapPerFile = 1000, 40 << 10
 // Replay counts the files that the session's arguments were found to name.
 func Replay(ctx context.Context, s *ingest.Session, found *source.Found) error {
 	if len(found.Files) >= manyFiles {
-		scan.ExpectHeap(min(len(found.Files)*heapPerFile, s.Memory/2))
+		heap.Expect(min(len(found.Files)*heapPerFile, s.Memory/2))
 	}
 	for {
 		err := replay(ctx, s, found)

@@ -1,9 +1,11 @@
-package cli
+// Package heap tells Go's garbage collector when to run, so that a process is quick and stays within its budget.
+package heap
 
 import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
 
 	"tally/internal/scan"
@@ -16,8 +18,8 @@ const (
 	churnRate, churnHeap = 1500 << 20, 256 << 20
 )
 
-// budgetMemory keeps the process within a budget, of which a part is left for what is not Go's to count.
-func budgetMemory(budget int64, willChurn bool) {
+// Pace keeps the process within a budget, of which a part is left for what is not Go's to count.
+func Pace(budget int64, willChurn bool) {
 	const spare = 24 << 20 // or the least budgets would be spent on collecting garbage
 	limit := budget/16*13 + spare
 	runtime.MemProfileRate = 0 // linking pprof turns on the sampling of allocations, which nothing reads
@@ -28,6 +30,18 @@ func budgetMemory(budget int64, willChurn bool) {
 	}
 	go p.run()
 	go freeWhenIdle()
+}
+
+// hasHugePages says that Expect has been called.
+var hasHugePages atomic.Bool
+
+// Expect has the next bytes by which the heap grows come in huge pages, which are far quicker to touch for the first time.
+// Go has no such setting, but it fills freed addresses first, and the system's advice stays with them. Only the first call counts.
+func Expect(size int) {
+	if !hasHugePages.Swap(true) {
+		scan.Large[byte](size)
+		runtime.GC()
+	}
 }
 
 // collectAt has garbage collected only when the heap reaches a size.
@@ -42,9 +56,8 @@ func collectAt(size int64) {
 // beside a small heap. One that grows and shrinks with each collection then spends a quarter of the time
 // on page faults. So a process that churns gets a heap of fixed size, in huge pages.
 type pacer struct {
-	limit        int64
-	fixed        int64 // the heap's size while the process churns, or else 0
-	hasHugePages bool
+	limit int64
+	fixed int64 // the heap's size while the process churns, or else 0
 }
 
 func (p *pacer) run() {
@@ -77,12 +90,8 @@ func (p *pacer) hasRoom() bool { return p.limit >= 2*churnHeap }
 
 // fix gives the heap a fixed size, of at least some bytes. It never shrinks it.
 func (p *pacer) fix(least int64) {
-	if !p.hasHugePages {
-		collectAt(p.limit)
-		scan.Large[byte](churnHeap) // once it is collected the heap reuses its addresses, and the system keeps the advice
-		runtime.GC()
-		p.hasHugePages = true
-	}
+	collectAt(p.limit)
+	Expect(churnHeap)
 	p.fixed = min(max(p.fixed, least, churnHeap), p.limit)
 	collectAt(p.fixed)
 }
