@@ -56,7 +56,7 @@ func HasPrefix(text []byte, prefix string) bool {
 // HasAnyPrefix reports whether text starts with one of the prefixes.
 func HasAnyPrefix(text []byte, prefixes ...string) bool {
 	for _, prefix := range prefixes {
-		if HasPrefix(text, prefix) {
+		if (prefix == "" || len(text) > 0 && text[0] == prefix[0]) && HasPrefix(text, prefix) { // the first byte mostly saves a call
 			return true
 		}
 	}

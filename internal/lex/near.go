@@ -28,14 +28,38 @@ func wordsAt(data []byte, i int) (low, high uint64, ok bool) {
 // Find returns the offset of the first c from start on, or len(data).
 func Find(data []byte, start int, c byte) int {
 	if low, high, ok := wordsAt(data, start); ok {
-		low, high = low^uint64(c)*eachByte, high^uint64(c)*eachByte
-		low, high = (low-eachByte)&^low&topBits, (high-eachByte)&^high&topBits // the lowest is the first zero byte's
+		low, high = matches(low, c), matches(high, c)
 		if low|high != 0 {
-			zeros := bits.TrailingZeros64(low)
-			return min(start+(zeros+bits.TrailingZeros64(high)&-(zeros>>6))>>3, len(data))
+			return min(start+firstOf(low, high), len(data))
+		}
+		if start+near >= len(data) {
+			return len(data)
 		}
 	}
 	return FindFar(data, start, c)
+}
+
+// FindEither returns the offset of the first a or b from start on, or len(data).
+func FindEither(data []byte, start int, a, b byte) int {
+	if low, high, ok := wordsAt(data, start); ok {
+		low, high = matches(low, a)|matches(low, b), matches(high, a)|matches(high, b)
+		if low|high != 0 {
+			return min(start+firstOf(low, high), len(data))
+		}
+	}
+	return FindFar(data[:FindFar(data, start, a)], start, b)
+}
+
+// matches returns a word whose lowest bit is in the first byte that is c, or 0.
+func matches(word uint64, c byte) uint64 {
+	word ^= uint64(c) * eachByte
+	return (word - eachByte) &^ word & topBits
+}
+
+// firstOf returns the first byte of two words that is not 0.
+func firstOf(low, high uint64) int {
+	zeros := bits.TrailingZeros64(low)
+	return (zeros + bits.TrailingZeros64(high)&-(zeros>>6)) >> 3
 }
 
 // FindFar is Find for a byte that is seldom near.

@@ -9,14 +9,14 @@ import (
 )
 
 func TestAColumnReadsAsEachStampAlone(t *testing.T) {
-	const unreadable, damage = -1, "0569:/.,Z \xfa"
+	const unreadable, damage = -1, "024569:/.,Z \xfa"
 	random, zone := rand.New(rand.NewPCG(1, 1)), paris(t)
-	for _, layout := range []string{"02/Jan/2006:15:04:05 -0700", time.RFC3339Nano, "2006-01-02 15:04:05,000", "2006-01-02 15:04", "1/2/06, 3:04:05 PM", time.RFC850 + " "} {
+	for _, layout := range []string{"02/Jan/2006:15:04:05 -0700", time.RFC3339Nano, "2006-01-02 15:04:05,000", "2006-01-02 15:04", "1/2/06, 3:04:05 PM", time.RFC850 + " ", "2.1.2006 klo 15.04.05", "15:04 02/01/2006"} {
 		var text lex.Text
 		var stamps []lex.Span
-		at := time.Date(2026, 3, 29, 0, 0, 0, 0, zone)
+		at := time.Date(2026, 3, 22, 0, 0, 0, 0, zone)
 		for range 4000 {
-			at = at.Add(time.Duration(random.Int64N(6e9)))
+			at = at.Add(time.Duration(random.Int64N(1e9 << random.IntN(13))))
 			start := len(text.Data)
 			text.Data = at.AppendFormat(text.Data, layout)
 			if random.IntN(8) == 0 {

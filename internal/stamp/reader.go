@@ -23,6 +23,7 @@ type Reader struct {
 	head, tail []byte
 	hasSeconds bool
 	base       int64 // its time, less its seconds
+	last       Stamp
 
 	// The zone has this offset at the wall-clock times [from, to).
 	from, to, offset int64
@@ -66,6 +67,8 @@ func (r *Reader) Read(text []byte) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	r.last = s
+	r.head = r.head[:0]
 	switch {
 	case s.secondsStart == 0:
 		r.remember(text, nil, false, unix)
@@ -150,6 +153,16 @@ func (r *Reader) On(days int64, s *Stamp) (int64, error) {
 		r.lookUpOffset(wall)
 	}
 	return inRange(wall - r.offset)
+}
+
+// IsSteady reports whether no clock changes on the day of the stamp that the reader has just dated.
+// Each time of that day is then its midnight plus its clock.
+func (r *Reader) IsSteady(unix int64, s *Stamp) bool {
+	if unix-Day < earliest || unix+Day > latest {
+		return false
+	}
+	wall := unix + r.offset
+	return s.hasZone || s.zoneName[0] == 0 && r.from <= wall-Day && wall+Day < r.to
 }
 
 // inNamedZone resolves an abbreviation, which means different offsets in different

@@ -218,6 +218,7 @@ func (c *cursor) clock(afterDate bool) bool {
 	}
 	c.at++
 	c.HasClock, c.hour = true, hour
+	c.minuteStart = c.at
 	c.minute, _ = c.number(2)
 	if c.peek(0) == mark && lex.IsDigit(c.peek(1)) && lex.IsDigit(c.peek(2)) {
 		c.at++

@@ -15,6 +15,7 @@ const MaxLength = 96
 
 // A figure is a run of digits, and the text between it and the next.
 type figure struct {
+	start         int
 	value, digits int
 	after         string
 }
@@ -34,7 +35,7 @@ func (s *Stamp) ScanShape(text []byte) bool {
 	if !isClock(clock) || !isDate(date) {
 		return false
 	}
-	*s = Stamp{HasDate: true, HasClock: true, hour: clock[0].value, minute: clock[1].value}
+	*s = Stamp{HasDate: true, HasClock: true, hour: clock[0].value, minute: clock[1].value, minuteStart: clock[1].start}
 	if s.HasSeconds = len(clock) == 3; s.HasSeconds {
 		s.second = clock[2].value
 	}
@@ -67,7 +68,7 @@ func appendFigures(figures []figure, text []byte) []figure {
 			figures[len(figures)-1].after = view[end : i+size]
 		case digit >= 0:
 			if i != end {
-				figures = append(figures, figure{})
+				figures = append(figures, figure{start: i})
 			}
 			last := &figures[len(figures)-1]
 			last.value = last.value*10 + digit
@@ -147,6 +148,7 @@ const (
 )
 
 func (s *Stamp) setPeriod(p period) {
+	s.hasPeriod = p != noPeriod
 	switch {
 	case s.hour == 12 && (p == morning || p == night):
 		s.hour = 0

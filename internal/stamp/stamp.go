@@ -52,9 +52,11 @@ type Stamp struct {
 
 	year, month, day     int
 	hour, minute, second int
-	offset               int // seconds east of UTC
+	offset               int  // seconds east of UTC
+	hasPeriod            bool // such as PM
 
-	secondsStart, secondsEnd int // in the text, with any fraction
+	// Where parts of the clock are in the text, or 0 if that is not known. The seconds include any fraction.
+	minuteStart, secondsStart, secondsEnd int
 }
 
 // An abbreviation is a zone's, such as CEST, padded with zeros.
@@ -106,6 +108,14 @@ func (s *Stamp) Clock() (seconds int64, valid bool) {
 	seconds = int64(s.hour*3600 + s.minute*60 + min(s.second, 59))
 	return seconds, s.minute < 60 && s.second <= 60 && seconds <= Day && (!s.hasUnknownWord || s.hour > 12)
 }
+
+// SetClock changes the time of day to some seconds.
+func (s *Stamp) SetClock(seconds int64) {
+	s.hour, s.minute, s.second = int(seconds/3600), int(seconds/60%60), int(seconds%60)
+}
+
+// is24Hour reports whether the hour means just what its digits say.
+func (s *Stamp) is24Hour() bool { return !s.hasPeriod && !s.hasUnknownWord }
 
 // Days returns the date in days since 1970.
 func (s *Stamp) Days(order Order) (int64, error) {
