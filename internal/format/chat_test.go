@@ -1,8 +1,11 @@
 package format
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"tally/internal/format/parse"
 )
@@ -99,6 +102,32 @@ func TestChatReadsPastTheSample(t *testing.T) {
 			want: "…Ann @2024-02-01 09:05:00; Bo @2024-02-13 09:05:00"},
 		{name: "for a message", job: "chat", input: strings.Repeat("[21:05] *** Joins: bo\n", 4000) + "[21:05] <ann> hi\n", want: "ann; skipped 4000"},
 	})
+}
+
+// Most stamps are read as changes to the one before, which must hold over midnight, noon and a change of the clocks.
+func TestChatDatesEveryMessage(t *testing.T) {
+	zone, err := time.LoadLocation("Europe/Paris")
+	if err != nil {
+		t.Fatal(err)
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, layout := range []string{"[15:04] <Ann> hi", "15:04:05.000 <Ann> hi", "[3:04 PM] Ann: hi", "2/1/06, 3:04 PM - Ann: hi", "2.1.2006 klo 15.04 - Ann: hi", "[2006-01-02 15:04:05] Ann: hi"} {
+		input := []byte("--- Log opened Tue Mar 24 00:00:00 2026\n")
+		want, notices := "", 1
+		for at := time.Date(2026, 3, 24, 0, 0, 0, 0, zone); at.Day() != 4; at = at.Add(time.Duration(random.Int64N(1<<random.IntN(15))) * time.Second) {
+			input = append(at.AppendFormat(input, layout), '\n')
+			shown := at.Truncate(time.Second)
+			if !strings.Contains(layout, ":05") {
+				shown = at.Truncate(time.Minute)
+			}
+			want += "Ann @" + shown.UTC().Format(time.DateTime) + "; "
+			if strings.Contains(layout, "<") && random.IntN(10) == 0 {
+				input = append(input, "=== bo is now known as cy\n"...)
+				notices++
+			}
+		}
+		run(t, []example{{name: layout, job: "format: chat, key: author, timezone: Europe/Paris", input: string(input), want: want + fmt.Sprint("skipped ", notices)}})
+	}
 }
 
 func TestChatHoldsAMessageBackOnlyForItsText(t *testing.T) {

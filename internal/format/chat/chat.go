@@ -8,7 +8,7 @@ import (
 	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
-	"tally/internal/stamp"
+	"tally/internal/scan"
 )
 
 // The fields of a chat message.
@@ -50,15 +50,14 @@ type chatReader struct {
 	readsText bool
 	preamble  int64 // of the chunk, in bytes
 
-	stamps *stamp.Reader // nil if the reader dates no rows
-	today  dayClock
-	unix   int64 // of the last stamp
+	dater  dater
+	clocks []int64
 }
 
 func newChatReader(l *parse.Layout) parse.Reader {
 	r := &chatReader{layout: l, readsText: l.Picked(chatText)}
 	if l.Dates != "" && l.UsesOwnStamps() {
-		r.stamps = l.NewStampReader()
+		r.dater.stamps = l.NewStampReader()
 	}
 	return r
 }
@@ -68,58 +67,63 @@ func (r *chatReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
 	r.line = newChatLine(r.layout)
 	r.ahead = r.line
 	r.preamble = r.layout.Preamble - chunk.Offset
-	r.today = dayClockAt(r.layout, chunk.Context)
+	r.dater = dater{dates: r.layout.Dates, stamps: r.dater.stamps, today: dayClockAt(r.layout, chunk.Context)}
 }
 
 func (r *chatReader) Read(b *parse.Batch, lines []parse.Span) {
-	c := &r.line
-	for _, line := range lines {
-		data := b.Data[:line.End]
-		kind := c.read(data, int(line.Start))
-		if r.stamps != nil && kind != continuation {
-			r.date(data, line.Start)
+	r.clocks = scan.Resize(r.clocks, len(lines))
+	for len(lines) > 0 {
+		n := r.line.opening.MatchAll(r.clocks, b.Data, lines)
+		r.readAlike(b, lines[:n])
+		if n < len(lines) {
+			line := lines[n]
+			r.add(b, line, r.line.read(b.Data[:line.End], int(line.Start)))
+			n++
 		}
-		if kind != message {
-			b.Skipped += lex.One(kind != continuation || int64(line.Start) < r.preamble)
+		lines = lines[n:]
+	}
+}
+
+// readAlike reads lines that have matched the opening, and whose clocks r.clocks has. It adds the usual ones with no further call.
+func (r *chatReader) readAlike(b *parse.Batch, lines []parse.Span) {
+	c, d := &r.line, &r.dater
+	for i, line := range lines {
+		c.setAlike(r.clocks[i])
+		kind := c.readSpeaker(b.Data[:line.End], int(line.Start))
+		if kind != message || r.readsText || d.stamps != nil && !d.dateAlike(c) {
+			r.add(b, line, kind)
 			continue
 		}
-		if r.readsText {
-			c.fields[chatText] = r.wholeText(&b.Text, c.fields[chatText])
-		}
 		b.Add(line.Start, c.fields[:], r.layout.Picks)
-		if r.stamps != nil {
-			b.Times = append(b.Times, r.unix)
+		if d.stamps != nil {
+			b.Times = append(b.Times, d.unix)
 		}
 	}
 }
 
-// date finds the time of the record just read.
-func (r *chatReader) date(data []byte, start uint32) {
-	c := &r.line
-	if c.stamped && !c.fresh {
+// add takes in the line that r.line has just read.
+func (r *chatReader) add(b *parse.Batch, line parse.Span, kind lineKind) {
+	c, d := &r.line, &r.dater
+	if d.stamps != nil && kind != continuation && !d.dateAlike(c) {
+		d.date(c, b.Data[:line.End], line.Start)
+	}
+	if kind != message {
+		b.Skipped += lex.One(kind != continuation || int64(line.Start) < r.preamble)
 		return
 	}
-	if r.layout.Dates == parse.DatedByDay {
-		r.today.advance(c, data[start:])
+	if r.readsText {
+		c.fields[chatText] = r.wholeText(&b.Text, c.fields[chatText])
 	}
-	switch {
-	case !c.stamped:
-	case c.custom != nil && r.layout.Dates == parse.DatedByStamp:
-		r.unix = parse.OrUndated(r.stamps.Read(data[c.fields[chatTime].Start:c.fields[chatTime].End]))
-	case c.stamp.HasDate:
-		r.unix = parse.OrUndated(r.stamps.Unix(&c.stamp))
-	case r.today.day != 0 && c.stamp.HasClock:
-		r.unix = parse.OrUndated(r.stamps.On(int64(r.today.day), &c.stamp))
-	default:
-		r.unix = parse.Undated
+	b.Add(line.Start, c.fields[:], r.layout.Picks)
+	if d.stamps != nil {
+		b.Times = append(b.Times, d.unix)
 	}
-	c.fresh = false
 }
 
 // wholeText extends the text on a message's first line over its continuation lines.
 func (r *chatReader) wholeText(t *parse.Text, text parse.Span) parse.Span {
 	first := text.End
-	if !r.ahead.repeatsOpening(t.Data[min(int(first)+1, len(t.Data)):]) {
+	if !r.ahead.matchOpening(t.Data[min(int(first)+1, len(t.Data)):]) {
 		for line := range r.finder.From(int(first)) {
 			if r.ahead.read(t.Data[:line.End], int(line.Start)) != continuation {
 				break

@@ -64,6 +64,5 @@ func (c *chatLine) readCustom(data []byte, start int) lineKind {
 	}
 	c.stamp.ScanAll(bytes.TrimSpace(time))
 	c.stamped = true
-	c.fresh = true
 	return message
 }

@@ -9,6 +9,8 @@ import (
 
 	"tally/internal/format/parse"
 	"tally/internal/lex"
+	"tally/internal/parallel"
+	"tally/internal/scan"
 	"tally/internal/stamp"
 )
 
@@ -30,24 +32,28 @@ func (d dayClock) context() parse.Context { return parse.Context(d.day)<<32 | pa
 // advance takes in the record that c has just read.
 func (d *dayClock) advance(c *chatLine, line []byte) {
 	if !c.stamped {
-		var date stamp.Stamp
-		if date.Scan(dayLine(line)) > 0 {
+		if date, isDayLine := dayLine(line); isDayLine {
 			d.set(&date)
 		}
 		return
 	}
-	if c.stamp.HasDate {
-		d.set(&c.stamp)
+	s := c.ownStamp()
+	if s.HasDate {
+		d.set(s)
 		return
 	}
-	if clock, valid := c.stamp.Clock(); valid && c.stamp.HasClock && d.day != 0 {
+	if clock, valid := s.Clock(); valid && s.HasClock && d.day != 0 {
 		d.tick(int32(clock))
 	}
 }
 
-// tick takes in a time of day. A step back of up to an hour is a late line or a clock change, not midnight.
+// isNextDay reports whether a time of day comes after midnight. A step back of up to an hour is a late line or a clock change.
+func (d *dayClock) isNextDay(clock int32) bool { return clock < d.clock-3600 }
+
+// tick takes in a time of day.
 func (d *dayClock) tick(clock int32) {
-	d.day, d.clock = d.day+int32(lex.One(clock < d.clock-3600)), clock
+	d.day += int32(lex.One(d.isNextDay(clock)))
+	d.clock = clock
 }
 
 func (d *dayClock) set(date *stamp.Stamp) {
@@ -57,18 +63,25 @@ func (d *dayClock) set(date *stamp.Stamp) {
 	}
 }
 
-// dayLine returns the date in a line that says which day it is, or nil.
-func dayLine(line []byte) []byte {
-	line = bytes.TrimLeft(line, "#-*= ")
+// dayLine returns the date in a line that says which day it is.
+func dayLine(line []byte) (date stamp.Stamp, isDayLine bool) {
+	for len(line) > 0 && (line[0] == '#' || line[0] == '-' || line[0] == '*' || line[0] == '=' || line[0] == ' ') {
+		line = line[1:]
+	}
+	if len(line) == 0 || line[0] != 'S' && line[0] != 'L' && line[0] != 'D' {
+		return date, false
+	}
 	for _, words := range [...]string{"Start logging at ", "Start logging ", "Log opened ", "Day changed to ", "Day changed "} {
-		if lex.HasPrefix(line, words) {
-			var date stamp.Stamp
-			if date.Scan(line[len(words):]) > 0 && date.HasDate {
-				return line[len(words):]
-			}
+		if lex.HasPrefix(line, words) && date.Scan(line[len(words):]) > 0 && date.HasDate {
+			return date, true
 		}
 	}
-	return nil
+	return date, false
+}
+
+func isDayLine(line []byte) bool {
+	_, isDayLine := dayLine(line)
+	return isDayLine
 }
 
 // A tracker finds contexts. In its strides, First is the time of day of the first stamp, or -1,
@@ -86,25 +99,80 @@ func newTracker(l *parse.Layout) parse.Tracker {
 const someDay = math.MinInt32 / 2
 
 func (t tracker) Stride(data []byte) parse.Stride {
-	c := newChatLine(t.layout)
-	last := dayClock{day: someDay}
-	first := parse.Context(-1)
-	for start, end := 0, 0; start < len(data); start = end + 1 {
-		end = lex.FindFar(data, start, t.layout.Newline)
-		if c.repeatsOpening(data[start:end]) {
-			continue
+	const step = 16 << 10 // bytes whose lines are found at once
+	w := strideWalks.Get()
+	defer strideWalks.Put(w)
+	*w = strideWalk{layout: t.layout, line: newChatLine(t.layout), first: -1, last: dayClock{day: someDay}, strideBuffers: w.strideBuffers}
+	start := uint32(0)
+	for from := 0; from < len(data); from += step {
+		w.breaks = scan.Equal(w.breaks, data[from:min(from+step, len(data))], t.layout.Newline)
+		w.ends = scan.Positions(w.ends[:0], w.breaks, uint32(from))
+		lines := scan.Resize(w.lines, len(w.ends))
+		for i, end := range w.ends {
+			lines[i] = parse.Span{Start: start, End: end}
+			start = end + 1
 		}
-		line, isRecord := t.layout.Tidy(data, parse.WithoutReturn(data, start, end))
-		text := data[line.Start:line.End]
-		if !isRecord || c.read(text, 0) == continuation {
-			continue
-		}
-		last.advance(&c, text)
-		if clock, valid := c.stamp.Clock(); valid && first < 0 && c.stamped && c.stamp.HasClock && !c.stamp.HasDate {
-			first = parse.Context(clock)
-		}
+		w.takeAll(data, lines)
+		w.lines = lines
 	}
-	return parse.Stride{First: first, Last: last.context()}
+	w.take(data, parse.SpanOf(int(start), len(data)))
+	return parse.Stride{First: w.first, Last: w.last.context()}
+}
+
+var strideWalks parallel.Pool[strideWalk]
+
+// A strideWalk is a stride while it is being found.
+type strideWalk struct {
+	layout *parse.Layout
+	line   chatLine
+	first  parse.Context
+	last   dayClock
+	// isClockOnly says that the last stamp was a valid time of day, with no date.
+	isClockOnly bool
+	strideBuffers
+}
+
+type strideBuffers struct {
+	breaks scan.Bitmap
+	ends   []uint32
+	lines  []parse.Span
+	clocks []int64
+}
+
+func (w *strideWalk) takeAll(data []byte, lines []parse.Span) {
+	w.clocks = scan.Resize(w.clocks, len(lines))
+	for len(lines) > 0 {
+		n := 0
+		if w.isClockOnly {
+			n = w.line.opening.MatchAll(w.clocks, data, lines)
+		}
+		for _, clock := range w.clocks[:n] {
+			w.last.tick(int32(clock))
+		}
+		if n < len(lines) {
+			w.take(data, lines[n])
+			n++
+		}
+		lines = lines[n:]
+	}
+}
+
+func (w *strideWalk) take(data []byte, line parse.Span) {
+	c := &w.line
+	line, isRecord := w.layout.Tidy(data, parse.WithoutReturn(data, int(line.Start), int(line.End)))
+	text := data[line.Start:line.End]
+	if !isRecord || c.read(text, 0) == continuation {
+		return
+	}
+	w.last.advance(c, text)
+	if !c.stamped {
+		return
+	}
+	clock, isValid := c.stamp.Clock()
+	w.isClockOnly = isValid && c.stamp.HasClock && !c.stamp.HasDate
+	if w.isClockOnly && w.first < 0 {
+		w.first = parse.Context(clock)
+	}
 }
 
 func (t tracker) After(before parse.Context, s parse.Stride) parse.Context {
@@ -129,7 +197,7 @@ func sniffDays(s *parse.Sniffer) {
 		}
 	}
 	for i, line := range s.Head {
-		if dayLine(s.Text(line)) != nil {
+		if isDayLine(s.Text(line)) {
 			s.Dates = parse.DatedByDay
 			if i == 0 {
 				s.Day = 0 // so that the dialect does not depend on a name that is not needed

@@ -26,13 +26,15 @@ type chatLine struct {
 	isWordy bool        // as in the dialect
 	custom  *customLine // nil without --pattern
 
-	// opening is the start of the last line, through the byte that shows where its
-	// stamp ends. Most lines repeat the one before, so they need not be read again.
-	opening lex.Expected
-	size    int // of the stamp with its frame
-	stamp   stamp.Stamp
+	// opening matches the start of the last stamped line, through the byte that shows where its stamp ends.
+	// Most lines differ from the one before only in their time of day, so their stamps need not be scanned.
+	opening stamp.Template
+	size    int        // of the stamp with its frame
 	time    parse.Span // within the opening
-	fresh   bool       // the stamp has changed since this was cleared
+	// If the line matched the opening, stamp still has an earlier time of day, and clock has the line's own.
+	isAlike bool
+	clock   int64
+	stamp   stamp.Stamp
 
 	stamped bool
 	fields  [chatFields]parse.Span
@@ -48,12 +50,17 @@ func newChatLine(l *parse.Layout) chatLine {
 
 // read says what the line data[start:] is.
 func (c *chatLine) read(data []byte, start int) lineKind {
-	if line := data[start:]; !c.repeatsOpening(line) && !c.readOpening(line) {
+	if line := data[start:]; !c.matchOpening(line) && !c.scanOpening(line) {
 		if c.custom != nil {
 			return c.readCustom(data, start)
 		}
 		return c.style.unstamped(line)
 	}
+	return c.readSpeaker(data, start)
+}
+
+// readSpeaker is read for a line whose opening has been read.
+func (c *chatLine) readSpeaker(data []byte, start int) lineKind {
 	kind, author, text := c.style.speaker(data, start+c.size)
 	c.fields[chatTime] = parse.Span{Start: uint32(start) + c.time.Start, End: uint32(start) + c.time.End}
 	c.fields[chatAuthor], c.fields[chatText] = author, parse.SpanOf(text, len(data))
@@ -63,14 +70,26 @@ func (c *chatLine) read(data []byte, start int) lineKind {
 	return kind
 }
 
-func (c *chatLine) repeatsOpening(line []byte) bool {
-	return c.opening.Len() > 0 && c.opening.IsAt(line, 0)
+// matchOpening reports whether a line starts as the last stamped one did, but for its time of day.
+func (c *chatLine) matchOpening(line []byte) bool {
+	c.clock, c.isAlike = c.opening.Match(line)
+	c.stamped = c.isAlike
+	return c.isAlike
 }
 
-// readOpening reports whether a line starts with a stamp in one of the style's frames.
-func (c *chatLine) readOpening(line []byte) bool {
-	c.opening = lex.Expected{}
-	c.stamped = false
+// setAlike is matchOpening for a line that is known to match.
+func (c *chatLine) setAlike(clock int64) { c.clock, c.isAlike, c.stamped = clock, true, true }
+
+// ownStamp returns the stamp of the line that was just read.
+func (c *chatLine) ownStamp() *stamp.Stamp {
+	if c.isAlike {
+		c.stamp.SetClock(c.clock)
+	}
+	return &c.stamp
+}
+
+// scanOpening reports whether a line starts with a stamp in one of the style's frames.
+func (c *chatLine) scanOpening(line []byte) bool {
 	frames, start := c.style.frames, skipDecoration(line, 0)
 	if frames&bracketed != 0 && lex.HasPrefix(line[start:], "[") {
 		frames = bracketed
@@ -78,26 +97,32 @@ func (c *chatLine) readOpening(line []byte) bool {
 	} else if frames &^= bracketed; frames == 0 || start == len(line) || !lex.IsDigit(line[start]) && line[start] < utf8.RuneSelf {
 		return false
 	}
+	c.opening.Clear()
 	end := start + c.stamp.Scan(line[start:])
-	if end == start || !c.closeFrame(line, end, frames) {
-		if end = start + c.scanForeign(line[start:], frames); end == start || !c.closeFrame(line, end, frames) {
-			return false
-		}
+	known, isFramed := c.closeFrame(line, end, frames)
+	if end == start || !isFramed {
+		end = start + c.scanForeign(line[start:], frames)
+		known, isFramed = c.closeFrame(line, end, frames)
+	}
+	if end == start || !isFramed {
+		return false
 	}
 	// WhatsApp Web copies messages with their time first, and an export has such lines only where they were pasted.
 	isPasted := c.style == &iosStyle && !c.stamp.HasSeconds && lex.HasPrefix(line[lex.SkipDigits(line, start):], ":")
 	if s := &c.stamp; !s.HasClock || isPasted || c.style.needsDate && !s.HasDate || c.style.needsSeconds && !s.HasSeconds {
-		c.opening = lex.Expected{}
 		return false
+	}
+	if known > 0 {
+		c.opening.Learn(line[:known], &c.stamp, start, true)
 	}
 	c.time = parse.SpanOf(start, end)
 	c.stamped = true
-	c.fresh = true
 	return true
 }
 
-// closeFrame reports whether the frame ends after a stamp, and if so notes the opening.
-func (c *chatLine) closeFrame(line []byte, end int, frame frame) bool {
+// closeFrame reports whether the frame ends after a stamp, and if so sets c.size. It also returns how many
+// of the line's bytes are enough to show that, or 0 if it takes more than an opening should have.
+func (c *chatLine) closeFrame(line []byte, end int, frame frame) (known int, isFramed bool) {
 	end = skipColours(line, end)
 	rest := line[end:]
 	switch {
@@ -110,14 +135,13 @@ func (c *chatLine) closeFrame(line []byte, end int, frame frame) bool {
 	case frame == bare && lex.HasAnyPrefix(rest, " ", "<"):
 		c.size = end + lex.One(rest[0] == ' ')
 		if next := lex.SkipSpace(line, end); lex.HasPrefix(line[next:], "<") { // a word could have been PM
-			c.opening = lex.Expect(line[:next+1])
+			return next + 1, true
 		}
-		return true
+		return 0, true
 	default:
-		return false
+		return 0, false
 	}
-	c.opening = lex.Expect(line[:c.size])
-	return true
+	return c.size, true
 }
 
 // scanForeign reads a stamp in any language, which takes all that stands before the frame's end. It returns its length, or 0.

@@ -52,7 +52,7 @@ func pollStyles(s *parse.Sniffer, data []byte) styleVote {
 				messages++
 				break
 			}
-			vote.notices += lex.One(isAction || kind == notice && (c.stamped || dayLine(data[line.Start:line.End]) != nil))
+			vote.notices += lex.One(isAction || kind == notice && (c.stamped || isDayLine(data[line.Start:line.End])))
 		}
 		if messages >= enough {
 			break
@@ -169,7 +169,7 @@ func isTwitch(s *parse.Sniffer, vote styleVote) bool {
 func isWhatsApp(s *parse.Sniffer) bool {
 	c := chatLine{style: &iosStyle, isWordy: true}
 	for _, line := range s.Head {
-		if text := s.Text(line); c.readOpening(text) {
+		if text := s.Text(line); c.scanOpening(text) {
 			return c.stamp.HasSeconds && c.stamp.IsUnordered() && lex.ContainsAny(text[:c.size], ", ") ||
 				lex.ContainsAny(s.Data, ": "+leftToRight, leftToRight+"[")
 		}

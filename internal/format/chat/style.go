@@ -64,7 +64,7 @@ func styleNamed(name string) *chatStyle {
 
 // unstamped says what a line without a stamp is.
 func (s *chatStyle) unstamped(line []byte) lineKind {
-	if s.isBareNotice != nil && s.isBareNotice(line) || !s.needsDate && dayLine(line) != nil {
+	if s.isBareNotice != nil && s.isBareNotice(line) || !s.needsDate && isDayLine(line) {
 		return notice
 	}
 	return continuation
@@ -186,6 +186,12 @@ func isStarredNotice(text []byte) bool {
 }
 
 func ircSpeaker(data []byte, i int) (kind lineKind, author parse.Span, text int) {
+	// Nearly always a short nick comes next, with no mode and no colours.
+	if i+2 < len(data) && data[i] == ' ' && data[i+1] == '<' && data[i+2] >= 'A' && data[i+2] != '~' {
+		if end := lex.FindEither(data, i+2, '>', escape); end < len(data) && data[end] == '>' && end-i <= maxAuthor {
+			return message, parse.SpanOf(i+2, end), end + 1
+		}
+	}
 	isColumn := data[i-1] == '\t'
 	if i = skipGap(data, i); i+1 < len(data) && (data[i] != '<' || data[i+1] == '-') &&
 		(isIRCNotice(data[i:]) || isColumn && lex.HasAnyPrefix(data[i:], "--\t", "=!=")) {
