@@ -5,7 +5,6 @@ package combine
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 
 	"tally/internal/codec"
@@ -197,7 +196,8 @@ func RangeOf(chunk *codec.Chunk, newline byte) ledger.Range {
 }
 
 func (c *Combiner) count(g *record.Group) {
-	buckets := c.bucketsOf(g.Times)
+	c.buckets = c.plan.Calendar.Buckets(c.buckets, g.Times)
+	buckets := c.buckets
 	if c.isBundle() {
 		buckets = c.table.Tags(c.member(), buckets, g.Fields[0].Len())
 	}
@@ -211,34 +211,6 @@ func (c *Combiner) count(g *record.Group) {
 	if c.table.IsFull() || c.Memory > 0 && c.table.Size() > c.Memory {
 		c.spill()
 	}
-}
-
-func (c *Combiner) bucketsOf(times []int64) []int64 {
-	const minute = 60
-	c.buckets = scan.Resize(c.buckets, len(times))
-	calendar, last := c.plan.Calendar, int64(math.MinInt64)
-	for i := 0; i < len(times); {
-		from, to, bucket := times[i], times[i], calendar.Bucket(times[i])
-		// A bucket is one stretch of time, so it has the whole minute if it has both its ends. Times in no order are not worth asking.
-		if start := from - from%minute; bucket == last && start > 0 && calendar.Bucket(start) == bucket && calendar.Bucket(start+minute-1) == bucket {
-			from, to = start, start+minute-1
-		}
-		i += fillWithin(c.buckets[i:], times[i:], from, to, bucket)
-		last = bucket
-	}
-	return c.buckets
-}
-
-// fillWithin sets the buckets of the first times that lie in [from, to], and returns how many those are.
-func fillWithin(buckets, times []int64, from, to, bucket int64) int {
-	buckets = buckets[:len(times)]
-	for i, second := range times {
-		if uint64(second-from) > uint64(to-from) {
-			return i
-		}
-		buckets[i] = bucket
-	}
-	return len(times)
 }
 
 // Absorb moves the section of another combiner, which is not empty, into this one's, and reports whether the two could be joined.

@@ -20,14 +20,22 @@ func TestWindowsMatchTheObviousLoopInAnyOrder(t *testing.T) {
 		key           string
 		second, value int64
 	}
-	for seed := range uint64(12) {
+	for seed := range uint64(15) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		records := make([]record, 6000)
 		for i := range records {
 			key := []string{"", " ", "a", "A", "a ", strings.Repeat("Long", 9), strings.Repeat("lonG", 9), fmt.Sprint("k", random.IntN(300))}[random.IntN(8)]
 			records[i] = record{key, 1e9 + random.Int64N(1<<random.IntN(18)) + int64(random.IntN(40)/39)<<32, random.Int64N(1000) * 9e15}
 		}
-		if seed%3 > 0 {
+		if seed >= 12 { // a quiet log, in a few parts that overlap
+			for part := range slices.Chunk(records, 2500) {
+				second := 1e9 + random.Int64N(1<<11)
+				for i := range part {
+					second += random.Int64N(4)
+					part[i].second = second
+				}
+			}
+		} else if seed%3 > 0 {
 			slices.SortFunc(records, func(a, b record) int { return int(a.second-b.second) * (2*int(seed%3) - 3) })
 		}
 		text := []byte("k,t,v,one\n")

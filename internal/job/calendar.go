@@ -2,7 +2,9 @@ package job
 
 import (
 	"fmt"
+	"math/bits"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
 	"sync"
@@ -59,6 +61,44 @@ func (c Calendar) Bucket(unix int64) int64 {
 		unix -= c.Seconds - 1
 	}
 	return unix / c.Seconds
+}
+
+// Buckets returns the bucket of each of some times, in the memory of dst.
+func (c Calendar) Buckets(dst, times []int64) []int64 {
+	dst = slices.Grow(dst[:0], len(times))[:len(times)]
+	if c.Seconds > hour {
+		c.fillByWallClock(dst, times)
+		return dst
+	}
+	// A product with the reciprocal is quicker than a division. It is exact far beyond the year 9999.
+	const exactBelow = 1 << 48
+	reciprocal := 1<<63/uint64(c.Seconds) + 1
+	for i, unix := range times {
+		if seconds := uint64(unix + c.phase); seconds < exactBelow {
+			bucket, _ := bits.Mul64(2*seconds, reciprocal)
+			dst[i] = int64(bucket)
+		} else {
+			dst[i] = c.Bucket(unix)
+		}
+	}
+	return dst
+}
+
+// fillByWallClock looks up the zone once for neighbours in time, and not for each.
+func (c Calendar) fillByWallClock(buckets, times []int64) {
+	var from, to, bucket int64 // the times [from, to) are known to be in the bucket
+	for i, unix := range times {
+		if unix < from || unix >= to {
+			last := bucket
+			from, to, bucket = unix, unix+1, c.Bucket(unix)
+			// A bucket is one stretch of time, so it has a whole quarter of an hour if it has both its ends. Times in no order are not worth asking.
+			const quarter = hour / 4
+			if start := unix - unix%quarter; bucket == last && start > 0 && c.Bucket(start) == bucket && c.Bucket(start+quarter-1) == bucket {
+				from, to = start, start+quarter
+			}
+		}
+		buckets[i] = bucket
+	}
 }
 
 func (c Calendar) wallClock(unix int64) int64 {

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 )
@@ -35,6 +36,28 @@ func TestEachBucketIsOneStretchOfTime(t *testing.T) {
 					t.Fatalf("%s of %s: a bucket starts at %s, want %s", bucket, zone, c.Start(next), time.Unix(unix, 0).In(c.Zone))
 				}
 				number = next
+			}
+		}
+	}
+}
+
+func TestBucketsAreThoseOfEachTime(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, bucket := range []string{"1s", "3s", "1m", "1h", "6h", "1d", "1w"} {
+		c, err := NewCalendar(bucket, "Australia/Lord_Howe")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var times []int64
+		for _, unix := range []int64{-62135596800, -100_000, 1775260800, 253400000000} {
+			for range 1000 {
+				unix += random.Int64N(1<<random.IntN(12)) - 30
+				times = append(times, unix)
+			}
+		}
+		for i, got := range c.Buckets(nil, times) {
+			if want := c.Bucket(times[i]); got != want {
+				t.Fatalf("%d is in bucket %d of %s, not %d", times[i], want, bucket, got)
 			}
 		}
 	}

@@ -20,7 +20,7 @@ func (t *Table) Segment() [][]byte {
 	f := &flush{Table: t}
 	f.foldTimeline()
 	f.sort()
-	return f.write(f.order, t.timeline.stretches())
+	return f.write(f.order, t.timeline.longStretches())
 }
 
 // Flush normalises the keys, and returns the blocks of a segment for each partition that has any. It empties the table.
@@ -31,7 +31,7 @@ func (t *Table) Flush(normalizer *job.Normalizer, partitions int) ([][][]byte, S
 		return segments, Spelling{}
 	}
 	f := t.prepare(normalizer)
-	stretches := t.timeline.stretches()
+	stretches := t.timeline.longStretches()
 	for i, order := range f.partition(partitions) {
 		segments[i] = f.write(order, stretches)
 	}
@@ -196,79 +196,4 @@ func (f *flush) writeRows(d *drafter, ids []uint32, numbers [][]uint32) {
 			d.AddRow(f.keys.Count(id), d.state)
 		}
 	})
-}
-
-// timelineTasks returns the tasks that write the entries, given the row of each key. IsPartial says that some keys have none.
-func timelineTasks(stretches []stretch, rows []uint32, isPartial bool) (tasks []task) {
-	for len(stretches) > 0 {
-		n, entries := 0, 0
-		for n < len(stretches) && (entries < taskItems || stretches[n].bucket == stretches[n-1].bucket) {
-			entries += int(stretches[n].to - stretches[n].from)
-			n++
-		}
-		some := stretches[:n]
-		stretches = stretches[n:]
-		tasks = append(tasks, func(d *drafter) { d.writeEntries(some, rows, isPartial) })
-	}
-	return tasks
-}
-
-func (d *drafter) writeEntries(stretches []stretch, rows []uint32, isPartial bool) {
-	for i, s := range stretches {
-		keys, counts := s.slab.keys[s.from:s.to], s.slab.counts[s.from:s.to]
-		d.rows = scan.Resize(d.rows, len(keys))
-		for i, id := range keys {
-			d.rows[i] = rows[id]
-		}
-		if isPartial {
-			counts = d.dropAbsent(counts)
-		}
-		endsBucket := i+1 == len(stretches) || stretches[i+1].bucket != s.bucket
-		if endsBucket && (i == 0 || stretches[i-1].bucket != s.bucket) {
-			d.writeAlone(s, counts, rows)
-			continue
-		}
-		d.join(s, counts, rows)
-		if endsBucket {
-			d.joiner.Flush(d.Draft, s.bucket)
-		}
-	}
-}
-
-// dropAbsent leaves d.rows with those that exist, and returns their counts.
-func (d *drafter) dropAbsent(counts []uint32) []uint32 {
-	d.counts = scan.Resize(d.counts, len(counts))
-	n := 0
-	for i, row := range d.rows {
-		d.rows[n], d.counts[n] = row, counts[i]
-		if row != absent {
-			n++
-		}
-	}
-	d.rows = d.rows[:n]
-	return d.counts[:n]
-}
-
-// writeAlone writes the only run of a bucket.
-func (d *drafter) writeAlone(s stretch, counts, rows []uint32) {
-	if len(d.rows) > 0 {
-		d.AddEntries(s.bucket, d.rows, counts)
-	}
-	for entry := s.from; entry < s.to && len(s.slab.states.Each) > 0; entry++ {
-		if rows[s.slab.keys[entry]] != absent {
-			d.state = s.slab.states.Append(d.state[:0], int(entry))
-			d.AddEntryState(d.state)
-		}
-	}
-}
-
-func (d *drafter) join(s stretch, counts, rows []uint32) {
-	slots := d.rows
-	d.joiner.Add(slots, counts)
-	for entry := s.from; entry < s.to && len(s.slab.states.Each) > 0; entry++ {
-		if rows[s.slab.keys[entry]] != absent {
-			d.joiner.States.Fold(int(slots[0]), s.slab.states, int(entry))
-			slots = slots[1:]
-		}
-	}
 }

@@ -1,10 +1,8 @@
 package memtable
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
-	"slices"
 
 	"tally/internal/dict"
 	"tally/internal/lex"
@@ -43,8 +41,12 @@ type slab struct {
 	keys, counts []uint32
 	states       *measure.Columns
 	runs         []run
+	// rising lists the ranges of runs whose buckets rise, where those are many and short. See stretches.go.
+	rising []runRange
 	// isDatedOnly says that the entries' states are not part of those of all time.
 	isDatedOnly bool
+	// isView says that the slab stands for a long stretch of another.
+	isView bool
 }
 
 // A run is the entries from start to the start of the next.
@@ -52,6 +54,9 @@ type run struct {
 	bucket int64
 	start  uint32
 }
+
+// A runRange is the runs [from, to) of a slab.
+type runRange struct{ from, to int }
 
 func (s *slab) size() int {
 	const perRun = 16 + 2*24 // here, and when they are sorted
@@ -100,12 +105,13 @@ func (t *timeline) keep(s *slab) {
 
 // reserve returns the open slab, with room for n more entries.
 func (t *timeline) reserve(n int, isDatedOnly bool) *slab {
-	size := 0
+	size, runs := 0, 0
 	if s := t.open; s != nil && len(s.keys) > 0 {
 		// A long run stays in its slab, since in another its keys would all need entries again.
 		isFull := len(s.keys)+n > cap(s.keys) && cap(s.keys) >= slabEntries && 2*int(s.runs[len(s.runs)-1].start) > len(s.keys)
 		if isFull {
 			size = slabEntries
+			runs = min(len(s.runs)+len(s.runs)/8, size)
 		}
 		if isFull || s.isDatedOnly != isDatedOnly {
 			t.closeOpen()
@@ -113,6 +119,7 @@ func (t *timeline) reserve(n int, isDatedOnly bool) *slab {
 	}
 	if t.open == nil {
 		t.open = t.newSlab(size)
+		t.open.runs = scan.Reserve(t.open.runs, runs)
 	}
 	s := t.open
 	s.isDatedOnly = isDatedOnly
@@ -121,12 +128,11 @@ func (t *timeline) reserve(n int, isDatedOnly bool) *slab {
 	return s
 }
 
-// enter makes the last run one of a bucket, and returns where it starts.
-func (s *slab) enter(bucket int64) uint32 {
+// enter makes the last run one of a bucket.
+func (s *slab) enter(bucket int64) {
 	if len(s.runs) == 0 || s.runs[len(s.runs)-1].bucket != bucket {
 		s.runs = append(scan.Reserve(s.runs, 1), run{bucket, uint32(len(s.keys))})
 	}
-	return s.runs[len(s.runs)-1].start
 }
 
 // enter finds each key's entry in the bucket beside it. It replaces each id with that entry in the slab that it returns.
@@ -138,12 +144,10 @@ func (t *timeline) enter(ids []uint32, buckets []int64, lastID int) *slab {
 	t.latest = append(scan.Reserve(t.latest, more), make([]uint32, more)...)
 	scan.Prefetch(t.latest, ids)
 	s := t.reserve(len(ids), false)
-	for from, to := 0, 0; from < len(ids); from = to {
-		for to < len(ids) && buckets[to] == buckets[from] {
-			to++
-		}
-		s.keys = enterKeys(s.keys, ids[from:to], t.latest, t.before+1, s.enter(buckets[from]))
-	}
+	s.enter(buckets[0])
+	first := len(s.runs)
+	s.enterRuns(ids, buckets, t.latest, t.before+1)
+	s.noteRising(first)
 	return s
 }
 
@@ -194,21 +198,31 @@ func (t *timeline) enterScattered(ids []uint32, buckets []int64) *slab {
 	return s
 }
 
-// enterKeys appends the ids that have no entry in the run from start on, and replaces each id with its entry.
-// First is the number of keys[0]. Whether a key is new cannot be predicted, so there is no branch on that.
-func enterKeys(keys, ids, latest []uint32, first, start uint32) []uint32 {
-	n := uint32(len(keys))
-	keys = keys[:cap(keys)]
+// enterRuns appends a run wherever the bucket changes, and an entry for each id that has none in its run. It replaces each id
+// with its entry. First is the number of the slab's first entry. Neither can be predicted, so there is no branch on them.
+func (s *slab) enterRuns(ids []uint32, buckets []int64, latest []uint32, first uint32) {
+	s.runs = scan.Reserve(s.runs, len(ids))
+	keys, runs := s.keys[:cap(s.keys)], s.runs[:cap(s.runs)]
+	n, r := uint32(len(s.keys)), len(s.runs)
+	present := runs[r-1]
+	buckets = buckets[:len(ids)]
 	for i, id := range ids {
+		bucket := buckets[i]
+		runs[r] = run{bucket, n}
+		startsRun := lex.One(bucket != present.bucket)
+		r += startsRun
+		present.start ^= (present.start ^ n) & -uint32(startsRun)
+		present.bucket = bucket
+
 		number := latest[id]
-		isNew := uint32((uint64(number) - uint64(first+start)) >> 63)
+		isNew := uint32((uint64(number) - uint64(first+present.start)) >> 63)
 		number ^= (number ^ (first + n)) & -isNew
 		keys[n] = id
 		latest[id] = number
 		ids[i] = number - first
 		n += isNew
 	}
-	return keys[:n]
+	s.keys, s.runs = keys[:n], runs[:r]
 }
 
 // add appends entries for totals that were counted elsewhere.
@@ -241,58 +255,4 @@ func (t *timeline) absorb(other *timeline, ids []uint32) {
 
 func (t *timeline) reset() {
 	*t = timeline{measures: t.measures, latest: t.latest[:0]}
-}
-
-// A stretch is a run, with the slab and the range of entries that hold it.
-type stretch struct {
-	bucket   int64
-	slab     *slab
-	from, to uint32
-}
-
-// stretches returns all runs in the order of their buckets.
-func (t *timeline) stretches() []stretch {
-	t.close()
-	var n int
-	for _, s := range t.closed {
-		n += len(s.runs)
-	}
-	all := make([]stretch, 0, n)
-	for _, s := range t.closed {
-		for i, r := range s.runs {
-			end := uint32(len(s.keys))
-			if i+1 < len(s.runs) {
-				end = s.runs[i+1].start
-			}
-			all = append(all, stretch{r.bucket, s, r.start, end})
-		}
-	}
-	return sortByBucket(all)
-}
-
-// sortByBucket is a radix sort from the lowest digit up, since records in no order make a run each.
-func sortByBucket(all []stretch) []stretch {
-	const digitBits = 11
-	byBucket := func(a, b stretch) int { return cmp.Compare(a.bucket, b.bucket) }
-	if slices.IsSortedFunc(all, byBucket) {
-		return all
-	}
-	least, most := slices.MinFunc(all, byBucket).bucket, slices.MaxFunc(all, byBucket).bucket
-	sorted := make([]stretch, len(all))
-	for shift := 0; (most-least)>>shift > 0; shift += digitBits {
-		digit := func(s stretch) int64 { return (s.bucket - least) >> shift & (1<<digitBits - 1) }
-		var starts [1<<digitBits + 1]int
-		for _, s := range all {
-			starts[digit(s)+1]++
-		}
-		for i := 1; i < len(starts); i++ {
-			starts[i] += starts[i-1]
-		}
-		for _, s := range all {
-			sorted[starts[digit(s)]] = s
-			starts[digit(s)]++
-		}
-		all, sorted = sorted, all
-	}
-	return all
 }

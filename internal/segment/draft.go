@@ -78,13 +78,23 @@ func (d *Draft) AddCounts(counts []int64) {
 
 // AddEntries appends one or more entries to a bucket, which is not before the last one. If there are measures, AddEntryState follows for each.
 func (d *Draft) AddEntries(bucket int64, rows, counts []uint32) {
+	d.ExtendBucket(bucket, len(rows))
+	d.FillEntries(rows, counts)
+}
+
+// ExtendBucket is the first half of AddEntries. One call of FillEntries can then serve many buckets.
+func (d *Draft) ExtendBucket(bucket int64, entries int) {
 	if d.entries == 0 {
 		d.extent.From = bucket
 	} else if bucket >= d.extent.To {
 		d.endBucket()
 	}
 	d.extent.To = bucket + 1
-	d.entries += len(rows)
+	d.entries += entries
+}
+
+// FillEntries appends the entries by which buckets were extended.
+func (d *Draft) FillEntries(rows, counts []uint32) {
 	d.entryRows.addNarrow(rows)
 	d.entryCounts.addNarrow(counts)
 }
