@@ -173,15 +173,29 @@ func (c *checker) compare(o outcomes, left *node, others ...*node) *node {
 	if o == onlyEqual {
 		c.checkPossible(left, others)
 		lowerLike(left, others)
-	} else if left.function != nil && left.function.values != nil && !slices.IsSorted(left.function.values) {
-		c.fail(left.start, "what %s gives has no order here: write in (a, b)", left.function.Name)
+	} else if f := left.producer().function; f != nil && f.values != nil && !slices.IsSorted(f.values) {
+		c.fail(left.start, "what %s gives has no order here: write in (a, b)", f.Name)
 	}
 	if !slices.ContainsFunc(operands, func(n *node) bool { return n.kind == Text }) {
 		c.refusePercent(operands...)
 	}
 	n := c.over(op, Condition, c.convertAll(operands, kind)...)
 	n.outcomes = o
+	if o == onlyEqual && kind == Time {
+		widenMinutes(n.args)
+	}
 	return n
+}
+
+var endsWithMinute = lazyRegexp(`[T ]\d\d:\d\d(?:$|[-+Z])`)
+
+// widenMinutes makes a constant such as 2026-03-14T09:30 equal to every second of its minute.
+func widenMinutes(operands []*node) {
+	for _, n := range operands {
+		if n.op == opConstant && endsWithMinute().Match(n.text) {
+			n.until += 59
+		}
+	}
 }
 
 // kindToCompare returns the kind as which the operands of a comparison are all read.
@@ -208,12 +222,21 @@ func kindToCompare(operands []*node) Kind {
 	return max(computed, constant)
 }
 
+// producer returns the node that computes n's values. For a field of a job's key, that is the job's own expression.
+func (n *node) producer() *node {
+	if n.origin != nil {
+		return n.origin.parsed
+	}
+	return n
+}
+
 // checkPossible refuses to look for a value that a function never gives, such as Saturday for Sat.
+// Text in quotes may be anything beside a stored field, since a source may have had a column of the function's name.
 func (c *checker) checkPossible(left *node, others []*node) {
-	f := left.function
+	f := left.producer().function
 	for _, n := range others {
 		switch {
-		case f == nil || n.op != opConstant || len(n.text) == 0:
+		case f == nil || n.op != opConstant || len(n.text) == 0 || left.origin != nil && !n.isBare:
 		case f.values != nil && !slices.Contains(f.values, string(n.text)):
 			c.fail(n.start, "%s gives one of %s", f.Name, strings.Join(f.values, ", "))
 		case f.isIdempotent && (f.kind == Text || n.kind == f.kind):
@@ -223,8 +246,8 @@ func (c *checker) checkPossible(left *node, others []*node) {
 }
 
 // checkUnchanged refuses a constant that an idempotent call would change, since the call then never gives it.
-func (c *checker) checkUnchanged(n, constant *node) {
-	again := &call{}
+func (c *checker) checkUnchanged(left, constant *node) {
+	n, again := left.producer(), &call{}
 	for _, arg := range append([]*node{constant}, n.args[1:]...) {
 		if arg.op != opConstant {
 			return
@@ -238,9 +261,9 @@ func (c *checker) checkUnchanged(n, constant *node) {
 	}
 	switch {
 	case hasValue && result != wanted:
-		c.fail(constant.start, "%s never gives this: did you mean %q?", c.written(n), result)
+		c.fail(constant.start, "%s never gives this: did you mean %q?", c.written(left), result)
 	case !hasValue && n.function.Name != "host": // which takes a name without a dot only from a whole URL
-		c.fail(constant.start, "%s never gives this, but values such as %s", c.written(n), n.function.Summary)
+		c.fail(constant.start, "%s never gives this, but values such as %s", c.written(left), n.function.Summary)
 	}
 }
 

@@ -42,6 +42,8 @@ type Field struct {
 	Kind Kind
 	// IsLower says that the field was put in lower case. Text that is to equal it then is too.
 	IsLower bool
+	// Origin is the expression that computed the field's values, or nil. It tells which values there cannot be.
+	Origin *Expr
 }
 
 // A Scope is what the names in some expressions mean. They all number their fields by its Fields.

@@ -28,6 +28,9 @@ func (ev *Evaluator) traced(n *node, run step) step {
 // with a comparison or function that most of their values do not fit, or with
 // bare text that was surely not meant as text. It takes the names of all the source's fields.
 func (e *Expr) Check(reading Reading, batch Batch, rows []uint32, names []string) error {
+	if err := e.checkNumberedColumns(names); err != nil {
+		return err
+	}
 	ev := &Evaluator{expr: e, reading: reading, zone: e.zone, trace: map[*node]traced{}}
 	ev.root = ev.step(e.root, false)
 	ev.Eval(batch, rows)
@@ -36,6 +39,22 @@ func (e *Expr) Check(reading Reading, batch Batch, rows []uint32, names []string
 	}
 	if err := ev.suspect(e.root, nil, names); err != nil {
 		return err
+	}
+	return nil
+}
+
+// checkNumberedColumns refuses a number that is also a column's name, as in a sheet with a column for each year.
+// Short numbers pass, and so do all where the columns are simply numbered from 1.
+func (e *Expr) checkNumberedColumns(names []string) error {
+	const shortest = 3
+	if slices.Contains(names, "1") {
+		return nil
+	}
+	for n := range e.root.all() {
+		if n.op == opConstant && n.isBare && len(n.text) >= shortest && every(n.text, lex.IsDigit) && slices.Contains(names, string(n.text)) {
+			reason := fmt.Sprintf("%s is both a number and the name of a column: write `%[1]s` for the column, or %[1]s.0 for the number", n.text)
+			return &Error{Text: e.text, Offset: n.start, Reason: reason}
+		}
 	}
 	return nil
 }

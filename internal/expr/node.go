@@ -47,10 +47,11 @@ type node struct {
 	start, end int // in the expression's text
 	depth      int
 
-	// A field's name, its position in the scope, and its IsLower.
+	// A field's name, its position in the scope, and what the scope's Field says of it.
 	name    string
 	field   int
 	isLower bool
+	origin  *Expr
 
 	// A constant has its spelling in text, whatever its kind. One of kind Time
 	// stands for all the seconds from number up to until, such as a whole day.

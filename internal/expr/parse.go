@@ -123,7 +123,7 @@ func (p *parser) comparison() *node {
 	case "":
 		return left
 	case "in", "not in":
-		return p.negated(sign == "not in", p.compare(onlyEqual, p.column(left), p.list(func() *node { return p.value(false) })...))
+		return p.negated(sign == "not in", p.compare(onlyEqual, p.column(left), p.values()...))
 	case "=", "==", "!=", "<>":
 		right := p.value(true)
 		return p.negated(sign[0] != '=', p.compare(onlyEqual, p.columnBeside(left, right), right))
@@ -170,6 +170,21 @@ func (p *parser) list(item func() *node) (items []*node) {
 	}
 	p.closers = outer
 	return items
+}
+
+// values reads the list of an "in". Its commas never group digits, so it refuses one that looks as if they did.
+func (p *parser) values() []*node {
+	first := p.place()
+	values := p.list(func() *node { return p.value(false) })
+	hasSpacedComma := strings.Contains(p.text[first:p.at], ", ")
+	for _, n := range values {
+		grouped := groupedNumber().FindString(p.text[n.start:])
+		head, _, _ := strings.Cut(grouped, ",")
+		if n.kind == Number && grouped != "" && (strings.Contains(grouped, ",0") || !every([]byte(head), lex.IsDigit) || hasSpacedComma && len(head) < 3) {
+			p.fail(n.start, "in a list, %s would be several numbers: write one number without commas, and put a space after each comma between two", grouped)
+		}
+	}
+	return values
 }
 
 // sum reads arithmetic. If mayGroup, commas may group the digits of its first number.
@@ -275,7 +290,9 @@ func (p *parser) field(name string, start, end int) *node {
 	case n.name == "":
 		return p.fail(start, "a field's name is empty")
 	case i >= 0:
-		n.kind, n.isLower = p.scope.Fields[i].Kind, p.scope.Fields[i].IsLower
+		n.kind = p.scope.Fields[i].Kind
+		n.isLower = p.scope.Fields[i].IsLower
+		n.origin = p.scope.Fields[i].Origin
 	case !p.scope.IsOpen:
 		advice := Advice(n.name, p.names)
 		if advice == "" {

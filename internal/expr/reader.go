@@ -117,3 +117,20 @@ func (r *reader) clock(text []byte) (unix int64, isClock bool) {
 	seconds, isClock := s.Clock()
 	return time.Date(2001, time.January, 10, 0, 0, int(seconds), 0, r.ev.zone).Unix(), isClock
 }
+
+// KindOf returns the kind of value that trimmed text spells. A date may still need to be told its order.
+func KindOf(text []byte) Kind {
+	if !hasDigit(text) {
+		return Text
+	}
+	if number.Is(text) {
+		return Number
+	}
+	if _, err := stamp.ParseInstant(string(text), time.UTC); err == nil || errors.Is(err, stamp.ErrAmbiguous) {
+		return Time
+	}
+	if _, err := readDuration(text); err == nil {
+		return Duration
+	}
+	return Text
+}

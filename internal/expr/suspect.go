@@ -2,12 +2,14 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"tally/internal/number"
+	"tally/internal/regex"
 )
 
 // Some expressions are valid, and yet most likely not what was meant: status=5xx looks for the
@@ -23,9 +25,9 @@ func (ev *Evaluator) suspect(n, parent *node, names []string) *Error {
 	switch _, isTraced := ev.trace[n]; {
 	case !isTraced:
 	case isEquality(n) && n.args[0].kind == Text:
-		return ev.suspectBareText(n, names)
+		return cmp.Or(ev.suspectBareText(n, names), ev.suspectEmptyText(n))
 	case n.op == opMatch:
-		return ev.suspectSlashes(n)
+		return ev.suspectBareRegex(n, names)
 	case n.op == opCall && n.function.Name == "param":
 		return ev.suspectNoQuery(n)
 	case n.op == opConvert && n.args[0].isField() && n.kind != Text && n.kind != Condition && !isEquality(parent):
@@ -43,6 +45,18 @@ func (ev *Evaluator) unless(condition, at *node, reason string) *Error {
 // anyValue reports whether a node gave any text that passes a test.
 func (ev *Evaluator) anyValue(n *node, test func([]byte) bool) bool {
 	return slices.ContainsFunc(ev.trace[n].rows, func(row uint32) bool { return test(ev.textOf(n, row)) })
+}
+
+// firstValue returns the first text of a node that passes a test. There must be one.
+func (ev *Evaluator) firstValue(n *node, test func([]byte) bool) []byte {
+	rows := ev.trace[n].rows
+	return ev.textOf(n, rows[slices.IndexFunc(rows, func(row uint32) bool { return test(ev.textOf(n, row)) })])
+}
+
+// givesEachWord reports whether text has several words, and a node gave each of them as a value.
+func (ev *Evaluator) givesEachWord(n *node, text []byte) bool {
+	words := bytes.Fields(text)
+	return len(words) > 1 && !slices.ContainsFunc(words, func(word []byte) bool { return !ev.gives(n, word) })
 }
 
 func (ev *Evaluator) gives(n *node, text []byte) bool {
@@ -83,16 +97,66 @@ func (ev *Evaluator) suspectNoQuery(n *node) *Error {
 	return ev.unless(hasValue, n.args[0], "no record has this parameter there. In an access log the query is part of url, and not of path")
 }
 
-var slashedRegex = lazyRegexp(`^/\^.*/[a-z]*$|\$/[a-z]*$|^(/.+/[a-z]?)$`)
-
-// suspectSlashes looks at a regex that is written as in awk or JavaScript, unless the field holds paths.
-func (ev *Evaluator) suspectSlashes(n *node) *Error {
-	parts := slashedRegex().FindSubmatch(n.args[1].text)
-	hasSlash := func(value []byte) bool { return bytes.IndexByte(value, '/') >= 0 }
-	if parts == nil || !n.args[1].isBare || len(ev.trace[n].rows) == 0 || parts[1] != nil && ev.anyValue(n.args[0], hasSlash) {
+// suspectEmptyText looks at a comparison with "" where the field has a mark for no value instead, as a log has "-".
+func (ev *Evaluator) suspectEmptyText(n *node) *Error {
+	left := n.args[0]
+	i := slices.IndexFunc(n.args, func(arg *node) bool { return arg.isText() && len(arg.text) == 0 })
+	if i < 1 || !left.isField() || ev.gives(left, nil) || !ev.anyValue(left, number.IsAbsent) {
 		return nil
 	}
-	return ev.unless(n, n.args[1], "no record matches this regex, whose slashes are part of it. Leave them out, or put it in quotes if they are meant")
+	mark := ev.firstValue(left, number.IsAbsent)
+	if ev.expr.hasConstant(mark) {
+		return nil
+	}
+	isEmpty := &node{op: opCompare, kind: Condition, outcomes: onlyEqual, args: []*node{left, n.args[i]}}
+	reason := fmt.Sprintf(`%s is empty in no record, but has %s for no value. Write that, or in ("", %[2]s) for both`, ev.written(left), QuoteText(string(mark)))
+	return ev.unless(isEmpty, n.args[i], reason)
+}
+
+// suspectBareRegex looks at a regex without quotes that none of the first rows matches.
+func (ev *Evaluator) suspectBareRegex(n *node, names []string) *Error {
+	left, pattern := n.args[0], n.args[1]
+	if !pattern.isBare || len(ev.trace[n].rows) == 0 || ev.anyValue(left, n.regex.Match) {
+		return nil
+	}
+	advice := ev.adviseOnRegex(left, string(pattern.text), names)
+	if advice == "" {
+		return nil
+	}
+	return ev.unless(n, pattern, "no record matches this regex. "+advice+". If just this regex is meant, put it in quotes")
+}
+
+var (
+	// A slashedRegex is written as in awk or JavaScript. Its group matches if it could also be a path.
+	slashedRegex = lazyRegexp(`^/\^.*/[a-z]*$|\$/[a-z]*$|^(/.+/[a-z]?)$`)
+	likePattern  = lazyRegexp(`^%(.+?)%?$|^(.+)%$`)
+	statusClass  = lazyRegexp(`(?i)^\^?\d+x+\$?$`)
+	// A joinedRegex has a regex in its first group, and then either a conjunction or the name of another condition's field.
+	joinedRegex = lazyRegexp(`(?i)^(.+?)(?:\s+(?:and|or)\s|\s*[\s,;&|]\s*([^\s=<>~!]+)\s*!?[=<>~])`)
+)
+
+// adviseOnRegex says what was more likely meant by a regex that none of the first rows matches, or returns "".
+func (ev *Evaluator) adviseOnRegex(left *node, pattern string, names []string) string {
+	matchesAny := func(pattern string) bool {
+		compiled, err := regex.Compile(pattern)
+		return err == nil && ev.anyValue(left, compiled.Match)
+	}
+	slashed, like, joined := slashedRegex().FindStringSubmatch(pattern), likePattern().FindStringSubmatch(pattern), joinedRegex().FindStringSubmatch(pattern)
+	switch {
+	case slashed != nil && (slashed[1] == "" || !matchesAny("/")):
+		return "Its slashes are part of it, so leave them out"
+	case like != nil && !matchesAny("%"):
+		return "It may match anywhere, and needs no %"
+	case joined != nil && joined[2] == "" && matchesAny(joined[1]):
+		return "For either of two words write a|b, and else repeat the field, as in x~a and not x~b"
+	case joined != nil && containsFold(names, joined[2]):
+		return "Between whole conditions put and or or"
+	case statusClass().MatchString(pattern) && ev.givesQuantities(left):
+		return `For any digit write \d, or compare with < and >`
+	case matchesAny("(?i)" + pattern):
+		return "For any letter case, start it with (?i)"
+	}
+	return ""
 }
 
 func (ev *Evaluator) suspectBareText(n *node, names []string) *Error {
@@ -123,6 +187,8 @@ func (ev *Evaluator) adviseOn(left *node, text []byte, names []string) string {
 		return "For a field, put its name in backquotes"
 	case joint != nil && joint[0] > 0 && (ev.gives(left, bytes.TrimLeft(text[:joint[0]], "([{")) || containsFold(names, string(text[joint[1]:]))):
 		return "For one of several values write in (a, b), and between whole conditions put and or or"
+	case ev.givesEachWord(left, text):
+		return "For one of several values write in (a, b)"
 	case strings.IndexByte("=<>~", text[0]) >= 0 && text[len(text)-1] != '>':
 		return "The signs are = != < <= > >= ~ and !~"
 	case slices.ContainsFunc([]string{"“", "‘", "„", "«", `\"`}, func(mark string) bool { return bytes.HasPrefix(text, []byte(mark)) }):
@@ -131,8 +197,8 @@ func (ev *Evaluator) adviseOn(left *node, text []byte, names []string) string {
 		return "For a network, write net(ip, 24)=192.0.2.0/24"
 	case wildcards().Match(text):
 		return "For a pattern, use ~ and a regex"
-	case containsFold([]string{"null", "nil", "none"}, string(text)) && ev.gives(left, nil):
-		return `For no value, write ""`
+	case containsFold([]string{"null", "nil", "none"}, string(text)) && ev.anyValue(left, number.IsAbsent):
+		return fmt.Sprintf("For no value, write %s", QuoteText(string(ev.firstValue(left, number.IsAbsent))))
 	case (hasDigit(text) || left.function != nil) && ev.givesQuantities(left):
 		return fmt.Sprintf("%s holds numbers or times: compare it with < and >, and write a date as 2026-03-14", ev.written(left))
 	}

@@ -16,7 +16,11 @@ func (p *Plan) Rekeyed(fields []string) *Plan {
 func (p *Plan) KeyColumns() (columns []expr.Field) {
 	normalizer := p.NewNormalizer()
 	for i, name := range p.Key {
-		columns = append(columns, expr.Field{Name: name, IsLower: normalizer.Lowers(i)})
+		column := expr.Field{Name: name, IsLower: normalizer.Lowers(i)}
+		if !p.Lower && p.Split == "" && !p.Keys[i].IsField() {
+			column.Origin = p.Keys[i]
+		}
+		columns = append(columns, column)
 	}
 	return columns
 }

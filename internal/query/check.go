@@ -11,6 +11,7 @@ import (
 	"tally/internal/expr"
 	"tally/internal/job"
 	"tally/internal/join"
+	"tally/internal/number"
 	"tally/internal/rank"
 	"tally/internal/rollup"
 )
@@ -59,10 +60,11 @@ func (q *question) checkKeySteps(ctx context.Context) error {
 func (p *plan) computesWithKeys() bool {
 	rowSteps := strings.ToLower(strings.Join(slices.Concat(p.Show, p.Having, p.By), "\n"))
 	isInRowSteps := func(field keyField) bool { return strings.Contains(rowSteps, strings.ToLower(field.Name)) }
-	return len(p.tables)+len(p.where) > 0 || slices.ContainsFunc(p.group, p.isComputed) || slices.ContainsFunc(p.resultKey, isInRowSteps)
+	ranksByKey := strings.Contains(strings.ToLower(strings.Join(p.By, ",")), "key")
+	return len(p.tables)+len(p.where) > 0 || ranksByKey || slices.ContainsFunc(p.group, p.isComputed) || slices.ContainsFunc(p.resultKey, isInRowSteps)
 }
 
-// learnSpellings keeps what some keys show of how to read the others. A field with no comma and no order of dates needs nothing.
+// learnSpellings keeps what some keys show of how to read the others.
 func (p *plan) learnSpellings(sample []*rank.Row) {
 	for field := range p.spellings {
 		var values [][]byte
@@ -71,9 +73,10 @@ func (p *plan) learnSpellings(sample []*rank.Row) {
 		}
 		spelling := join.SpellingOf(slices.Values(values))
 		hasComma := slices.ContainsFunc(values, func(value []byte) bool { return bytes.IndexByte(value, ',') >= 0 })
-		if spelling.Order != "" || spelling.Notation.PointMayGroup || spelling.Notation.Mark != 0 && hasComma {
-			p.spellings[field] = spelling
+		if !spelling.Notation.PointMayGroup && (spelling.Notation.Mark == 0 || !hasComma) {
+			spelling.Notation = number.Notation{} // so that partitions can read the field
 		}
+		p.spellings[field] = spelling
 	}
 }
 

@@ -3,6 +3,7 @@ package query
 import (
 	"bytes"
 	"context"
+	"encoding/csv"
 	"slices"
 	"strings"
 
@@ -148,11 +149,7 @@ func (p *plan) askedKeys() (keys [][]byte, err error) {
 	}
 	size := 0
 	for _, name := range p.Keys {
-		separator := ","
-		if strings.Contains(name, "\t") {
-			separator = "\t"
-		}
-		fields := strings.SplitN(name, separator, len(p.result.Key))
+		fields := splitAskedKey(name, len(p.result.Key))
 		if len(fields) < len(p.result.Key) {
 			return nil, job.Mistakef("the key %q needs the fields %s, with a comma or a tab between them", name, strings.Join(p.result.Key, ", "))
 		}
@@ -168,4 +165,29 @@ func (p *plan) askedKeys() (keys [][]byte, err error) {
 		return nil, job.Mistakef("a question names at most %d keys, of 512 KiB together: use `query dump` for more", MaxKeys)
 	}
 	return keys, nil
+}
+
+// splitAskedKey cuts a key into at most n fields, at tabs or else at commas. A field may have commas of its own if it is
+// quoted as in CSV, if a space follows each as in "Smith, Ann,2026", or if it is the last.
+func splitAskedKey(key string, n int) []string {
+	if strings.Contains(key, "\t") {
+		return strings.SplitN(key, "\t", n)
+	}
+	if n > 1 && strings.Count(key, ",") >= n {
+		if fields, err := csv.NewReader(strings.NewReader(key)).Read(); err == nil && len(fields) == n {
+			return fields
+		}
+		var fields []string
+		for piece := range strings.SplitSeq(key, ",") {
+			if len(fields) > 0 && strings.HasPrefix(piece, " ") {
+				fields[len(fields)-1] += "," + piece
+			} else {
+				fields = append(fields, piece)
+			}
+		}
+		if len(fields) == n {
+			return fields
+		}
+	}
+	return strings.SplitN(key, ",", n)
 }

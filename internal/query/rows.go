@@ -10,6 +10,7 @@ import (
 	"tally/internal/measure"
 	"tally/internal/rank"
 	"tally/internal/rollup"
+	"tally/internal/stamp"
 )
 
 // withValues gives each key what its measures come to. The one group of --total is there even if no key is.
@@ -53,7 +54,11 @@ func (p *plan) finish(rows, all stream) stream {
 	return func(each func(*rank.Row) error) error {
 		var steps []*rowStep
 		for _, c := range p.added {
-			steps = append(steps, &rowStep{column: c, Evaluator: p.rowScope.evaluator(c.Expr)})
+			reading := p.rowScope.reading(c.Expr)
+			if c.isProxy && p.rowScope.spelling(c.Fields()[0]).RanksInAnyOrder {
+				reading.NewStamps = p.rowScope.stampsIn(stamp.MonthFirst)
+			}
+			steps = append(steps, &rowStep{column: c, Evaluator: c.NewEvaluator(reading), isChecked: c.isProxy})
 		}
 		for _, e := range p.having {
 			steps = append(steps, &rowStep{column: column{Expr: e, flag: "--having"}, Evaluator: p.rowScope.evaluator(e), isCondition: true})

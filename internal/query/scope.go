@@ -176,7 +176,7 @@ func (s *scope) spelling(field int) join.Spelling {
 // suitsPartitions reports whether a partition can evaluate an expression. It has no tables, and knows no spellings.
 func (s *scope) suitsPartitions(e *expr.Expr) bool {
 	return !slices.ContainsFunc(e.Fields(), func(field int) bool {
-		return s.origins[field].kind != fromKey || s.spelling(field) != join.Spelling{} && (e.Reads(field, expr.Number) || e.Reads(field, expr.Time))
+		return s.origins[field].kind != fromKey || !s.spelling(field).IsPlain() && (e.Reads(field, expr.Number) || e.Reads(field, expr.Time))
 	})
 }
 
@@ -190,11 +190,15 @@ func (s *scope) reading(e *expr.Expr) expr.Reading {
 	}
 	reading := expr.Reading{Notation: func(field int) number.Notation { return s.spelling(field).Notation }}
 	if len(slices.Compact(orders)) == 1 && orders[0] != "" {
-		reading.NewStamps = func() expr.StampReader {
-			return orderedStamps{stamp.NewReader(s.Zone, orders[0], ""), stamp.NewReader(s.Zone, "", "")}
-		}
+		reading.NewStamps = s.stampsIn(orders[0])
 	}
 	return reading
+}
+
+func (s *scope) stampsIn(order stamp.Order) func() expr.StampReader {
+	return func() expr.StampReader {
+		return orderedStamps{stamp.NewReader(s.Zone, order, ""), stamp.NewReader(s.Zone, "", "")}
+	}
 }
 
 // orderedStamps reads dates in the order that a sample has shown. A date in the other order puts all of them in doubt.

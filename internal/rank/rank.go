@@ -53,6 +53,7 @@ type Ranking struct {
 	plan           *job.Plan
 	n              int
 	by             []int
+	proxies        []int // nil, or for each of by the value that stands in for its text, or -1
 	asc            bool
 	per            int // a key field, or -1
 	match, exclude *regex.Regexp
@@ -72,7 +73,13 @@ func Compile(plan *job.Plan, q Question, added ...string) (r *Ranking, err error
 		if !found {
 			return nil, fmt.Errorf("--by %q: the job has %s", name, strings.Join(append([]string{"count"}, plan.MeasureNames()...), ", "))
 		}
-		r.by = append(r.by, by)
+		if by != byKey {
+			r.by = append(r.by, by)
+			continue
+		}
+		for field := range plan.Key {
+			r.by = append(r.by, byField-field)
+		}
 	}
 	if len(r.by) == 0 {
 		r.by = defaultOrder(plan)
@@ -129,6 +136,24 @@ func Default(plan *job.Plan, n int) *Ranking {
 	return &Ranking{plan: plan, n: n, by: defaultOrder(plan), per: -1}
 }
 
+// WithProxies returns a ranking that orders some text by other values, such as dates by their Unix times.
+// Proxy is asked about each key field and value that the ranking goes by. It returns the position of the value to use instead, or -1.
+func (r *Ranking) WithProxies(proxy func(position int, isKeyField bool) int) *Ranking {
+	changed := *r
+	changed.proxies = make([]int, len(r.by))
+	for i, by := range r.by {
+		switch {
+		case by == ByCount:
+			changed.proxies[i] = -1
+		case by <= byField:
+			changed.proxies[i] = proxy(byField-by, true)
+		default:
+			changed.proxies[i] = proxy(by, false)
+		}
+	}
+	return &changed
+}
+
 // By returns the first quantity that the ranking goes by, or else the job's usual one: a value's position, or ByCount.
 func (r *Ranking) By() int {
 	if i := slices.IndexFunc(r.by, func(by int) bool { return by >= ByCount }); i >= 0 {
@@ -151,15 +176,15 @@ func (r *Ranking) Compare(a, b *Row) int {
 	if r.asc {
 		direction = 1
 	}
-	for _, by := range r.by {
+	for i, by := range r.by {
 		var order int
 		switch {
 		case by == ByCount:
 			order = direction * cmp.Compare(a.Count, b.Count)
-		case by == byKey:
-			for field := 0; field < len(r.plan.Key) && order == 0; field++ {
-				order = r.compareField(a, b, field)
-			}
+		case r.proxies != nil && r.proxies[i] >= 0 && by <= byField:
+			order = cmp.Or(compareValues(&a.Values[r.proxies[i]], &b.Values[r.proxies[i]], 1), r.compareField(a, b, byField-by))
+		case r.proxies != nil && r.proxies[i] >= 0:
+			order = compareValues(&a.Values[r.proxies[i]], &b.Values[r.proxies[i]], direction)
 		case by <= byField:
 			order = r.compareField(a, b, byField-by)
 		default:
