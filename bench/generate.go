@@ -137,6 +137,8 @@ var kinds = map[string]kind{
 	"cri":       {line: (*generator).criLine},
 	"forwarded": {line: (*generator).forwardedLine},
 	"traces":    {line: (*generator).traceLines},
+	"visits":    {"referer\tagent", (*generator).visitLine},
+	"messages":  {line: (*generator).messageLine},
 	// At 1,000 MB these have 10 and, at ten times that, 100 million keys to draw from.
 	"ids":      {line: func(g *generator) string { return g.id(uint64(*megabytes) * 10_000) }},
 	"more-ids": {line: func(g *generator) string { return g.id(uint64(*megabytes) * 100_000) }},

@@ -36,6 +36,7 @@ var sections = []struct {
 	{"real", raceRealFiles, false},
 	{"containers", raceContainers, false},
 	{"logs", raceLogs, false},
+	{"functions", raceFunctions, false},
 	{"web", raceWeb, false},
 	{"queue", raceQueue, false},
 	{"interfaces", timeInterfaces, false},

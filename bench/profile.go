@@ -25,7 +25,7 @@ func writeProfile() {
 			merge.Args = append(merge.Args, path)
 		}
 	}
-	for _, w := range slices.Concat(workloads, logs) {
+	for _, w := range slices.Concat(workloads, logs, functions) {
 		profile(w, w.file())
 	}
 	for _, w := range containers {
