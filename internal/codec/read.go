@@ -43,6 +43,8 @@ type Read struct {
 	Sources []ledger.ID
 	// Lookup asks for the sources that have one of these index keys; see ledger.Description.IndexKeys.
 	Lookup []string
+	// Except are sources that the asker has already, and that Lookup is to leave out.
+	Except []ledger.ID `cbor:",omitempty"`
 	// IsBrief leaves out of the sources all of their descriptions but the ID.
 	IsBrief bool `cbor:",omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"tally/internal/bus"
@@ -60,6 +61,9 @@ func (c *catalog) fetch(read codec.Read) {
 	t, keys := c.target, read.Lookup
 	read = t.sourcesRead(append(read.Sources, t.seen.find(keys)...))
 	read.Lookup = keys
+	if t.seen == nil { // a follower needs them in each answer, to tell what became of those that are missing
+		read.Except = slices.Collect(maps.Keys(c.places))
+	}
 	answer, err := gather.Ledger(c.ctx, c.bus, read)
 	if err == nil && (len(answer.Jobs) == 0 || answer.Jobs[0].ID != t.ID) {
 		err = errOvertaken
@@ -73,6 +77,7 @@ func (c *catalog) fetch(read codec.Read) {
 	slices.SortFunc(found, func(a, b ledger.Source) int {
 		return cmp.Or(cmp.Compare(a.Stamp.Modified, b.Stamp.Modified), cmp.Compare(a.ID, b.ID))
 	})
+	c.sources = slices.Grow(c.sources, len(found))
 	for i := range found {
 		if c.get(found[i].ID) == nil {
 			c.places[found[i].ID] = len(c.sources)

@@ -31,6 +31,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"tally/internal/budget"
 	"tally/internal/bus"
 	"tally/internal/codec"
 	"tally/internal/gather"
@@ -224,6 +225,9 @@ func (s *Session) finish(ctx context.Context) (*Report, error) {
 	s.report.Route = s.sender.route
 	return &s.report, nil
 }
+
+// Budget returns the memory that the run shares with the rest of its process.
+func (s *Session) Budget() *budget.Budget { return s.bus.Budget() }
 
 // Log returns the run's logger.
 func (s *Session) Log() *zerolog.Logger { return s.bus.Logger() }

@@ -45,10 +45,10 @@ func (p *prober) probeAll(named []source.File) (files []*identity.File) {
 		if all[i].in == nil {
 			return
 		}
-		found[i] = p.fileOf(all[i].in)
 		if mayTrim {
 			all[i].in.TrimHead()
 		}
+		found[i] = p.fileOf(all[i].in)
 	})
 	var members []source.File
 	for i, one := range all {

@@ -165,11 +165,14 @@ func findSources(from pebble.Reader, job ledger.ID, read *codec.Read) (found []l
 	}
 	defer func() { err = errors.Join(err, iterator.Close()) }()
 	// Seeks in rising order each go on from the one before.
-	ids := slices.Clone(read.Sources)
+	ids, except := slices.Clone(read.Sources), slices.Sorted(slices.Values(read.Except))
 	for _, name := range slices.Sorted(slices.Values(read.Lookup)) {
 		prefix := append(key(indexKey, job), name...)
 		for ok := iterator.SeekGE(prefix); ok && bytes.HasPrefix(iterator.Key(), prefix); ok = iterator.Next() {
-			ids = append(ids, lastID(iterator.Key()))
+			id := lastID(iterator.Key())
+			if _, isLeftOut := slices.BinarySearch(except, id); !isLeftOut {
+				ids = append(ids, id)
+			}
 		}
 		if err := iterator.Error(); err != nil {
 			return nil, err

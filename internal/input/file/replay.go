@@ -13,14 +13,16 @@ import (
 // mostSurveys is how often a replay looks at files that keep moving under it.
 const mostSurveys = 20
 
-// From manyFiles on, it pays to get the memory ready that a replay takes for each.
-const manyFiles, heapPerFile = 1000, 40 << 10
+// A replay allocates heapPerFile for each file, and holds heldPerFile of that to its end. From manyFiles on, it pays to get the memory ready.
+const manyFiles, heapPerFile, heldPerFile = 1000, 40 << 10, 3 << 10
 
 // Replay counts the files that the session's arguments were found to name.
 func Replay(ctx context.Context, s *ingest.Session, found *source.Found) error {
 	if len(found.Files) >= manyFiles {
 		heap.Expect(min(len(found.Files)*heapPerFile, s.Memory/2))
 	}
+	s.Budget().Charge(len(found.Files) * heldPerFile)
+	defer s.Budget().Charge(-len(found.Files) * heldPerFile)
 	for {
 		err := replay(ctx, s, found)
 		if err == nil {
