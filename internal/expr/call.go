@@ -38,8 +38,10 @@ type call struct {
 	out    []byte
 	number decimal.Number
 
-	caser  *cases.Caser
-	groups []int
+	// These last from row to row.
+	caser         *cases.Caser
+	groups        []int          // of a regex's match
+	domainLengths map[string]int // by host, since hosts repeat even where URLs do not
 }
 
 func (c *call) text() []byte    { return c.args[0].text }

@@ -89,10 +89,11 @@ func (ev *Evaluator) remember(n *node, field int, compute step) step {
 	return m.run
 }
 
-// isUseful empties a memo that is full, and reports whether the next rows should be looked up.
+// isUseful empties a memo that is full or of no use, and reports whether the next rows should be looked up.
 func (m *memo) isUseful() bool {
 	m.texts.Room = max(m.ev.memory, memoBytes) / m.ev.memos
-	if m.size() >= m.texts.Room {
+	const fairTrial = 1 << 17 // lookups, after which values that have hardly repeated would not fit anyway
+	if m.size() >= m.texts.Room || m.lookups >= fairTrial && m.lookups < m.texts.Len()*33/32 {
 		m.empty()
 	}
 	return m.bypass <= 0

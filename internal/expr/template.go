@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tally/internal/lex"
+	"tally/internal/scan"
 )
 
 // template masks what differs between messages of one kind. Masks that only
@@ -12,6 +13,11 @@ import (
 func template(c *call) bool {
 	text := c.text()
 	for at := 0; at < len(text); {
+		if length := plainWords(text[at:]); length > 0 {
+			c.out = scan.Append(c.out, text[at:at+length])
+			at += length
+			continue
+		}
 		length, isVariable := nextToken(text, at)
 		token := text[at : at+length]
 		at += length
@@ -26,6 +32,19 @@ func template(c *call) bool {
 		}
 	}
 	return true
+}
+
+// plainWords returns the length of the spaces and short lower-case words that text starts with, up to the last space.
+// They are most of a message, and are never masked.
+func plainWords(text []byte) (length int) {
+	for i, c := range text {
+		if c == ' ' {
+			length = i + 1
+		} else if c-'a' >= 26 || i-length >= longHash-1 {
+			break
+		}
+	}
+	return length
 }
 
 // nextToken returns the length of the word, quoted text or other byte at an offset, and whether to mask it.
@@ -44,8 +63,11 @@ func nextToken(text []byte, at int) (length int, isVariable bool) {
 		return 1, false
 	}
 	first, after := span(rest, isAlphanumeric)
+	if lex.IsDigit(first[0]) && (len(after) == 0 || after[0] == ' ') { // the usual number
+		return len(first), true
+	}
 	if bytes.HasPrefix(after, []byte("://")) {
-		return len(before(rest, " \t\n\"'<>()[],;")), true
+		return urlLength(rest), true
 	}
 	if bytes.HasPrefix(after, []byte(":")) && !every(first, isHex) && !hasDigit(first) { // a label, as in status:500
 		return len(first), false
@@ -53,6 +75,13 @@ func nextToken(text []byte, at int) (length int, isVariable bool) {
 	word := rest[:compoundLength(rest)]
 	isAddress := bytes.IndexByte(word, '@') > 0 || bytes.Count(word, []byte(":")) > 2
 	return len(word), hasDigit(word) || isAddress || isID(word) || isInStamp(rest)
+}
+
+func urlLength(text []byte) int {
+	if end := bytes.IndexAny(text, " \t\n\"'<>()[],;"); end >= 0 {
+		return end
+	}
+	return len(text)
 }
 
 // quoteLength returns the length of the quoted text at the start of a message, or 0. It looks only so far, which keeps the work linear.

@@ -13,24 +13,27 @@ import (
 	"tally/internal/scan"
 )
 
-func lower(c *call) bool { return changeCase(c, cases.Lower, 'A') }
-func upper(c *call) bool { return changeCase(c, cases.Upper, 'a') }
-
-// changeCase changes the case of the ASCII letters that start at from, or else leaves it to a Caser.
-func changeCase(c *call, newCaser func(language.Tag, ...cases.Option) cases.Caser, from byte) bool {
+func lower(c *call) bool {
 	if !scan.IsASCII(c.text()) {
-		if c.caser == nil {
-			c.caser = new(newCaser(language.Und))
-		}
-		return give(c, norm.NFC.Bytes(c.caser.Bytes(c.text())))
+		return changeCase(c, cases.Lower)
 	}
-	for _, b := range c.text() {
-		if b-from < 26 {
-			b ^= 'a' - 'A'
-		}
-		c.out = append(c.out, b)
-	}
+	c.out = lex.AppendLower(c.out, c.text())
 	return true
+}
+
+func upper(c *call) bool {
+	if !scan.IsASCII(c.text()) {
+		return changeCase(c, cases.Upper)
+	}
+	return give(c, bytes.ToUpper(c.text()))
+}
+
+// changeCase changes the case of text that is not ASCII.
+func changeCase(c *call, newCaser func(language.Tag, ...cases.Option) cases.Caser) bool {
+	if c.caser == nil {
+		c.caser = new(newCaser(language.Und))
+	}
+	return give(c, norm.NFC.Bytes(c.caser.Bytes(c.text())))
 }
 
 // characters counts up to so many characters as a reader sees them, and returns where they end.

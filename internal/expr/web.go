@@ -15,8 +15,8 @@ import (
 
 // before returns text up to the first of some characters.
 func before(text []byte, characters string) []byte {
-	if end := bytes.IndexAny(text, characters); end >= 0 {
-		return text[:end]
+	for i := range len(characters) {
+		text = text[:lex.FindFar(text, 0, characters[i])]
 	}
 	return text
 }
@@ -30,7 +30,7 @@ func hostOf(text []byte) []byte {
 		authority = text
 	}
 	authority = before(authority, `/?#\`)
-	authority = authority[bytes.LastIndexByte(authority, '@')+1:]
+	authority = authority[lex.AfterLast(authority, '@'):]
 	if address, isBracketed := bytes.CutPrefix(authority, []byte("[")); isBracketed && hasScheme {
 		return before(address, "]")
 	}
@@ -51,12 +51,35 @@ func host(c *call) bool {
 }
 
 func domain(c *call) bool {
-	name := strings.ToLower(string(hostOf(c.text())))
-	if _, err := netip.ParseAddr(name); err == nil {
-		return give(c, name)
+	if !host(c) {
+		return false
 	}
-	registered, err := publicsuffix.EffectiveTLDPlusOne(name)
-	return err == nil && give(c, registered)
+	length, isKnown := c.domainLengths[string(c.out)]
+	if !isKnown {
+		const mostHosts = 1 << 16
+		if c.domainLengths == nil || len(c.domainLengths) == mostHosts {
+			c.domainLengths = map[string]int{}
+		}
+		name := string(c.out)
+		length = len(domainOf(name))
+		if len(name) <= longestHost {
+			c.domainLengths[name] = length
+		}
+	}
+	c.out = append(c.out[:0], c.out[len(c.out)-length:]...)
+	return length > 0
+}
+
+// longestHost is the limit of DNS.
+const longestHost = 253
+
+// domainOf returns the end of a host's name that someone has registered, all of an address, or "".
+func domainOf(name string) string {
+	if _, err := netip.ParseAddr(name); err == nil {
+		return name
+	}
+	registered, _ := publicsuffix.EffectiveTLDPlusOne(name) // which is empty after an error
+	return registered
 }
 
 // queryParam takes a URL, or a query alone.
@@ -91,9 +114,12 @@ func route(c *call) bool {
 	return bytes.IndexByte(path, '/') >= 0
 }
 
+// longHash is the length from which hexadecimal text is a hash even if it has no digit.
+const longHash = 16
+
 // isID reports whether text is a number, a UUID, or a hash in hexadecimal or a larger base.
 func isID(text []byte) bool {
-	const shortHash, longHash, token, uuid = 7, 16, 20, 36
+	const shortHash, token, uuid = 7, 20, 36
 	switch {
 	case every(text, isHex):
 		return len(text) > 0 && every(text, lex.IsDigit) || len(text) >= shortHash && hasDigit(text) || len(text) >= longHash
@@ -153,7 +179,13 @@ var botMarks = lazyRegexp(`(?i)https?://|\w@\w+\.[a-z]|spider|crawl|(?:[^u]|[^c]
 // isBot adds to the library's list the agents that have such a mark, and programs that name no browser or system.
 func isBot(text []byte, a useragent.UserAgent) bool {
 	isProgram := a.Browser() == "" && a.OS() == "" && lex.IsLetter(text[0]) && !lex.HasPrefix(text, "Mozilla/") && !number.IsAbsent(text)
-	return a.IsBot() || isProgram || botMarks().Match(text)
+	return a.IsBot() || isProgram || mayHaveBotMark(text) && botMarks().Match(text)
+}
+
+// mayHaveBotMark spares most agents the regex, which costs far more than the library's own work.
+func mayHaveBotMark(text []byte) bool {
+	var room [256]byte
+	return lex.ContainsAny(lex.AppendLower(room[:0], text), "http", "@", "spider", "crawl", "bot")
 }
 
 // browser does not believe a crawler that also names one.

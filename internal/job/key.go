@@ -160,13 +160,8 @@ func (n *Normalizer) appendField(dst, field []byte, lower bool) []byte {
 		}
 		return append(dst, norm.NFC.Bytes(field)...)
 	}
-	dst = append(dst, field...)
 	if lower {
-		for i := len(dst) - len(field); i < len(dst); i++ {
-			if dst[i]-'A' < 26 {
-				dst[i] += 'a' - 'A'
-			}
-		}
+		return lex.AppendLower(dst, field)
 	}
-	return dst
+	return append(dst, field...)
 }

@@ -48,6 +48,16 @@ func IsLetter(c byte) bool { return (c|0x20)-'a' < 26 }
 // IsDigit reports whether c is an ASCII digit.
 func IsDigit(c byte) bool { return c-'0' <= 9 }
 
+// AppendLower appends text with its ASCII letters in lower case.
+func AppendLower(dst, text []byte) []byte {
+	dst = append(dst, text...)
+	added := dst[len(dst)-len(text):]
+	for i, c := range added {
+		added[i] = c | byte(One(c-'A' < 26))<<5
+	}
+	return dst
+}
+
 // HasPrefix is bytes.HasPrefix for a string.
 func HasPrefix(text []byte, prefix string) bool {
 	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix

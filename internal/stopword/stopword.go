@@ -23,6 +23,7 @@ import (
 	"github.com/blevesearch/bleve/v2/analysis/lang/sv"
 	"golang.org/x/text/unicode/norm"
 
+	"tally/internal/lex"
 	"tally/internal/scan"
 )
 
@@ -93,12 +94,6 @@ func (s *Set) fold(word []byte) []byte {
 	if !scan.IsASCII(word) {
 		return bytes.ReplaceAll(norm.NFC.Bytes(bytes.ToLower(word)), []byte("’"), []byte("'"))
 	}
-	s.folded = s.folded[:0]
-	for _, c := range word {
-		if c-'A' < 26 {
-			c += 'a' - 'A'
-		}
-		s.folded = append(s.folded, c)
-	}
+	s.folded = lex.AppendLower(s.folded[:0], word)
 	return s.folded
 }
