@@ -22,11 +22,13 @@ const pebbleFormat = pebble.FormatTableFormatV6
 // PebbleOptions returns the settings of a store's database.
 func PebbleOptions(options Options) *pebble.Options {
 	fail := func(err error) { options.Fail(fmt.Errorf("the store failed: %w", err)) }
+	memtable := max(min(options.Memory/32, 4<<20), 1<<20)
 	settings := &pebble.Options{
 		FS:                 storeFS{cmp.Or(options.FS, vfs.Default)},
 		FormatMajorVersion: pebbleFormat,
-		CacheSize:          int64(min(options.Memory/32, 16<<20)),
-		MemTableSize:       uint64(max(min(options.Memory/32, 4<<20), 1<<20)),
+		// Pebble takes its two memtables out of the cache, which must still have room for blocks.
+		CacheSize:    int64(2*memtable + min(options.Memory/64, 8<<20)),
+		MemTableSize: uint64(memtable),
 		// Each command leaves a tiny table that spans the ledger. They are merged into a small level, and not into all sources.
 		LBaseMaxBytes: 512 << 10,
 		// They are merged after four commands and not two, since a command that ends has to wait for the merge.
