@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tally/internal/codec"
+	"tally/internal/dict"
 	"tally/internal/job"
 	"tally/internal/parallel"
 	"tally/internal/scan"
@@ -75,6 +76,8 @@ type drafter struct {
 	joiner       *segment.Joiner
 	rows, counts []uint32
 	state        []byte
+	values       [][]byte
+	totals       []int64
 }
 
 // A task fills a draft with the next part of some columns.
@@ -136,9 +139,7 @@ func (f *flush) dictionaryTasks(order []uint32) (tasks []task, numbers [][]uint3
 		for ids := range slices.Chunk(all, taskItems) {
 			tasks = append(tasks, func(d *drafter) {
 				scan.Ahead(ids, dictionary.Prefetch, func(_ int, ids []uint32) {
-					for _, id := range ids {
-						d.AddValue(field, dictionary.Value(id))
-					}
+					d.writeValues(field, dictionary, ids)
 				})
 			})
 		}
@@ -180,20 +181,46 @@ func (f *flush) writeRows(d *drafter, ids []uint32, numbers [][]uint32) {
 		}
 	}
 	scan.Ahead(ids, prefetch, func(_ int, ids []uint32) {
-		for _, id := range ids {
-			if f.hasTuples() {
-				f.ranksOf(id, ranks)
-				for field := range numbers {
-					ranks[field] = numbers[field][ranks[field]]
-				}
-				d.AddNumbers(ranks)
-			} else {
-				d.AddValue(0, f.keys.Value(id))
-			}
-			if len(f.states.Each) > 0 {
-				d.state = f.states.Append(d.state[:0], int(id))
-			}
-			d.AddRow(f.keys.Count(id), d.state)
+		if f.hasTuples() {
+			f.writeNumbers(d, ids, ranks, numbers)
+		} else {
+			d.writeValues(0, f.keys, ids)
 		}
+		f.writeTotals(d, ids)
 	})
+}
+
+func (d *drafter) writeValues(field int, dictionary *dict.Table, ids []uint32) {
+	d.values = scan.Resize(d.values, len(ids))
+	for i, id := range ids {
+		d.values[i] = dictionary.Value(id)
+	}
+	d.AddValues(field, d.values)
+	clear(d.values) // so that a drafter does not keep a table's memory
+}
+
+// writeNumbers writes keys of several fields. Ranks is room for one of each.
+func (f *flush) writeNumbers(d *drafter, ids, ranks []uint32, numbers [][]uint32) {
+	for _, id := range ids {
+		f.ranksOf(id, ranks)
+		for field := range numbers {
+			ranks[field] = numbers[field][ranks[field]]
+		}
+		d.AddNumbers(ranks)
+	}
+}
+
+func (f *flush) writeTotals(d *drafter, ids []uint32) {
+	d.totals = scan.Resize(d.totals, len(ids))
+	for i, id := range ids {
+		d.totals[i] = f.keys.Count(id)
+	}
+	if len(f.states.Each) == 0 {
+		d.AddCounts(d.totals)
+		return
+	}
+	for i, id := range ids {
+		d.state = f.states.Append(d.state[:0], int(id))
+		d.AddRow(d.totals[i], d.state)
+	}
 }

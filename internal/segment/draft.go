@@ -2,7 +2,6 @@ package segment
 
 import (
 	"bytes"
-	"slices"
 
 	"tally/internal/bitpack"
 )
@@ -49,6 +48,17 @@ func (d *Draft) AddValue(field int, value []byte) {
 	c.addText(value)
 }
 
+// AddValues is AddValue for several, and quicker.
+func (d *Draft) AddValues(field int, values [][]byte) {
+	c := &d.dictionaries[field]
+	for len(values) > 0 {
+		d.AddValue(field, values[0])
+		n := 1 + c.texts.addShort(values[1:])
+		c.noteTexts(values[1:n]...)
+		values = values[n:]
+	}
+}
+
 // AddNumbers appends the key of a row, as the number of each field's value. A key of one field has none.
 func (d *Draft) AddNumbers(numbers []uint32) {
 	for field, number := range numbers {
@@ -69,12 +79,7 @@ func (d *Draft) AddRow(count int64, state []byte) {
 }
 
 // AddCounts is AddRow for rows without measures.
-func (d *Draft) AddCounts(counts []int64) {
-	for page := range slices.Chunk(counts, pageItems) {
-		d.counts.wide = append(d.counts.wide, page...)
-		d.counts.endPage()
-	}
-}
+func (d *Draft) AddCounts(counts []int64) { addNumbers(&d.counts, &d.counts.wide, counts) }
 
 // AddEntries appends one or more entries to a bucket, which is not before the last one. If there are measures, AddEntryState follows for each.
 func (d *Draft) AddEntries(bucket int64, rows, counts []uint32) {
@@ -128,8 +133,15 @@ func (d *Draft) Finish() {
 
 func (c *columnDraft) addText(text []byte) {
 	c.texts.add(text)
-	c.longest = max(c.longest, len(text))
-	c.total += len(text)
+	c.noteTexts(text)
+}
+
+// noteTexts follows the encoding of some texts, and ends their page if it is full.
+func (c *columnDraft) noteTexts(texts ...[]byte) {
+	for _, text := range texts {
+		c.longest = max(c.longest, len(text))
+		c.total += len(text)
+	}
 	// A page is several times its first value, which keeps the directory small even when values are long.
 	if c.texts.size() >= max(textPageSize, 16*len(c.least)) || c.texts.len == pageItems {
 		c.endPage()
@@ -143,14 +155,17 @@ func (c *columnDraft) addWide(n int64) {
 	}
 }
 
-func (c *columnDraft) addNarrow(numbers []uint32) {
-	for len(c.narrow)+len(numbers) >= pageItems {
-		room := pageItems - len(c.narrow)
-		c.narrow = append(c.narrow, numbers[:room]...)
+func (c *columnDraft) addNarrow(numbers []uint32) { addNumbers(c, &c.narrow, numbers) }
+
+// addNumbers appends to one of a column's lists, and ends each page that fills.
+func addNumbers[T bitpack.Integer](c *columnDraft, list *[]T, numbers []T) {
+	for len(*list)+len(numbers) >= pageItems {
+		room := pageItems - len(*list)
+		*list = append(*list, numbers[:room]...)
 		numbers = numbers[room:]
 		c.endPage()
 	}
-	c.narrow = append(c.narrow, numbers...)
+	*list = append(*list, numbers...)
 }
 
 func (c *columnDraft) endPage() {

@@ -90,6 +90,29 @@ func (e *textEncoder) add(text []byte) {
 	e.len++
 }
 
+// addShort adds texts up to the next restart, for as long as their lengths take one byte, and returns how many.
+func (e *textEncoder) addShort(texts [][]byte) (n int) {
+	const block = scan.Short / 2
+	texts = texts[:min(len(texts), -e.len&(restartEvery-1))]
+	data, last := scan.Reserve(e.data, restartEvery*(2+0x80)), e.last
+	for ; n < len(texts) && len(texts[n]) < 0x80; n++ {
+		shared := sharedPrefix(last, texts[n])
+		last = texts[n]
+		rest := last[shared:]
+		data = append(data, byte(shared), byte(len(rest)))
+		if end := len(data); len(rest) <= block && cap(rest) >= block {
+			*(*[block]byte)(data[end : end+block]) = [block]byte(rest[:block])
+			data = data[:end+len(rest)]
+		} else {
+			data = append(data, rest...)
+		}
+	}
+	e.data = data
+	e.last = append(e.last[:0], last...)
+	e.len += n
+	return n
+}
+
 func (e *textEncoder) size() int { return len(e.data) + len(e.restarts) }
 
 // finish appends the page, and empties the encoder.
@@ -181,22 +204,39 @@ func (d *textDecoder) appendShort(dst *Values, n int) {
 	if len(d.rest) < 2 || d.rest[0] > block || d.rest[1] > block {
 		return
 	}
-	text, rest := scan.Reserve(dst.Text, n*scan.Short+scan.Slack), d.rest
-	spans, done := scan.Reserve(dst.Spans, n), 0
+	text, spans := scan.Reserve(dst.Text, n*scan.Short+scan.Slack), scan.Reserve(dst.Spans, n)
+	data, at := d.data, len(d.data)-len(d.rest)
 	last, end := len(text)-len(d.text), len(text)
-	for text = text[:cap(text)]; done < n && len(rest) >= 2+block; done++ {
-		shared, length := int(rest[0]), int(rest[1])
-		if shared > min(block, end-last) || length > block {
+	text = text[:cap(text)]
+	// The start of the last text is kept in two words, since reading back what two stores have just written would stall.
+	low, high := binary.LittleEndian.Uint64(text[last:]), binary.LittleEndian.Uint64(text[last+8:])
+	for ; n > 0 && at+2+block <= len(data); n-- {
+		shared, length := int(data[at]), int(data[at+1])
+		if shared > min(block, end-last, at) || length > block {
 			break
 		}
-		*(*[block]byte)(text[end:]) = [block]byte(text[last:])
-		*(*[block]byte)(text[end+shared:]) = [block]byte(rest[2:])
-		last, end, rest = end, end+shared+length, rest[2+length:]
+		aligned, keep := (*[block]byte)(data[at+2-shared:]), &firstBytes[shared]
+		low = low&keep[0] | binary.LittleEndian.Uint64(aligned[:])&^keep[0]
+		high = high&keep[1] | binary.LittleEndian.Uint64(aligned[8:])&^keep[1]
+		out := (*[2 * block]byte)(text[end:])
+		binary.LittleEndian.PutUint64(out[:], low)
+		binary.LittleEndian.PutUint64(out[8:], high)
+		*(*[block]byte)(out[shared:]) = [block]byte(data[at+2:])
+		last, end, at = end, end+shared+length, at+2+length
 		spans = append(spans, lex.Span{Start: uint32(last), End: uint32(end)})
 	}
+	d.next += len(spans) - len(dst.Spans)
+	d.text, d.rest = scan.Append(d.text[:0], text[last:end]), data[at:]
 	dst.Text, dst.Spans = text[:end], spans
-	d.text, d.rest, d.next = scan.Append(d.text[:0], text[last:end]), rest, d.next+done
 }
+
+// firstBytes[n] masks the first n bytes of two words.
+var firstBytes = func() (masks [17][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
 
 // pickTexts makes dst some items, which are best in order.
 func (c *columnReader) pickTexts(dst *Values, items []uint32) {
