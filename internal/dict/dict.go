@@ -62,6 +62,8 @@ type Table struct {
 	arena []byte
 
 	populated int // cells
+	// isList says that values are appended without being looked up, and that the index is empty; see StopLookups.
+	isList bool
 
 	probes  *[groupSize]probe
 	ids     []uint32
@@ -139,6 +141,7 @@ func (t *Table) Replace(id uint32, value []byte) {
 
 // Reset empties the table. It keeps its memory, and an index as large as its last use needed.
 func (t *Table) Reset() {
+	t.isList = false
 	clear(t.index)
 	need := max(4*len(t.cells), min(8*len(t.cells), sparseUpTo/2))
 	t.index = t.index[:min(len(t.index), max(smallestIndex, 1<<bits.Len(uint(need))))]
@@ -187,6 +190,10 @@ func (t *Table) Absorb(other *Table) []uint32 {
 		group := other.cells[done:min(len(other.cells), done+groupSize)]
 		ids := t.ids[done:][:len(group)]
 		t.reserve()
+		if t.isList {
+			t.appendCells(ids, group, other.arena)
+			continue
+		}
 		t.loadCells(group)
 		t.insert(ids, func(i int) []byte { return other.Value(uint32(done + i)) })
 		for i, id := range ids {
@@ -202,6 +209,10 @@ func (t *Table) Absorb(other *Table) []uint32 {
 // misses of many values overlap. Only the last step handles the rare cases.
 func (t *Table) insert(ids []uint32, long func(i int) []byte) {
 	probes := t.probes[:len(ids)]
+	if t.isList {
+		t.appendProbes(ids, probes, long)
+		return
+	}
 	guess(ids, probes, t.index, t.cells)
 	for i := confirm(ids, probes, t.cells, 0); i < len(ids); i = confirm(ids, probes, t.cells, i+1) {
 		if p := &probes[i]; p.words[2] == longValue {

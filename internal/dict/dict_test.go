@@ -38,9 +38,12 @@ func TestTablesMatchAMap(t *testing.T) {
 	} {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		var table, other Table
-		for _, n := range []int{1, 300, 2 * cachedIDs, 20} {
+		for round, n := range []int{1, 300, blockIDs, 20, 300, blockIDs, 20} {
 			table.Reset()
 			other.Reset()
+			if round == 4 || round == 5 {
+				table.StopLookups()
+			}
 			want := map[string]int64{}
 			fill(&table, want, prefixes, n, random)
 			fill(&other, want, prefixes, n, random)
@@ -49,15 +52,41 @@ func TestTablesMatchAMap(t *testing.T) {
 					t.Fatalf("%q was absorbed as %q", other.Value(uint32(id+1)), table.Value(here))
 				}
 			}
-			ids := table.Sorted(nil)
-			if len(ids) != len(want) {
-				t.Fatalf("%d values, want %d", len(ids), len(want))
-			}
-			for i, id := range ids {
-				if value := table.Value(id); table.Count(id) != want[string(value)] || i > 0 && bytes.Compare(table.Value(ids[i-1]), value) >= 0 {
-					t.Fatalf("%q of %d is out of order, or counted %d times for %d", value, n, table.Count(id), want[string(value)])
-				}
-			}
+			checkDistinct(t, &table, want)
+		}
+	}
+}
+
+// Most values start in one of two ways, for longer than an abbreviation reaches. A few are unlike any that a sample is likely to have.
+func TestCrowdedValuesAreSorted(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	common := strings.Repeat("https://example.org/", 2)
+	for _, prefixes := range [][]string{{common, common, common, "http://example.org/"}, {common}} {
+		var table Table
+		table.StopLookups()
+		want := map[string]int64{}
+		fill(&table, want, prefixes, mostTaskIDs*3/2, random)
+		fill(&table, want, []string{"", "https:", "i", common + "/", common + "1\xff", common + "\xff"}, 30, random)
+		checkDistinct(t, &table, want)
+	}
+}
+
+func checkDistinct(t *testing.T, table *Table, want map[string]int64) {
+	t.Helper()
+	ids, repeats := table.Distinct(nil)
+	if len(ids) != len(want) || len(ids)+len(repeats) != table.Len() {
+		t.Fatalf("%d values and %d repeats of %d, want %d values", len(ids), len(repeats), table.Len(), len(want))
+	}
+	isKept := make([]bool, table.Len()+1)
+	for i, id := range ids {
+		isKept[id] = true
+		if value := table.Value(id); table.Count(id) != want[string(value)] || i > 0 && bytes.Compare(table.Value(ids[i-1]), value) >= 0 {
+			t.Fatalf("%q of %d is out of order, or counted %d times for %d", value, len(ids), table.Count(id), want[string(value)])
+		}
+	}
+	for _, r := range repeats {
+		if isKept[r.ID] || !isKept[r.First] || !bytes.Equal(table.Value(r.ID), table.Value(r.First)) {
+			t.Fatalf("%+v is no repeat", r)
 		}
 	}
 }

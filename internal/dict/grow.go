@@ -14,7 +14,7 @@ const cachedCells, usualCells = 1 << 15, 640 << 10
 // reserve makes room for a group of new values. A small index stays sparse, so that most values are found at the first try.
 func (t *Table) reserve() {
 	const large = 1 << 20
-	const perValue = cellSize + 14 // with its share of the index, and of sorting
+	const perValue = cellSize + SortingSize
 	if t.probes == nil {
 		t.probes = new([groupSize]probe)
 	}
@@ -46,7 +46,7 @@ func (t *Table) reserve() {
 	if expected > large {
 		need = expected + expected/3
 	}
-	if need <= len(t.index) {
+	if need <= len(t.index) || t.isList {
 		return
 	}
 	size := 1 << bits.Len(uint(need-1))

@@ -5,253 +5,256 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"sync"
 
+	"tally/internal/lex"
 	"tally/internal/parallel"
 	"tally/internal/scan"
 )
 
-// cachedIDs is how many ids are sorted within the cache.
-const cachedIDs = 1 << 16
+const (
+	// taskIDs is how many ids are worth a task for one core, and fit its cache. A task has mostTaskIDs at most, if they can be divided.
+	taskIDs, mostTaskIDs = 1 << 14, 1 << 17
+	// blockIDs is how many ids are sorted without being divided, and else how many make a block.
+	blockIDs = 1 << 16
+	// digitBits are the highest of an entry, by which many are divided into tasks.
+	digitBits = 11
+)
 
-// deep is the length of common prefix past which values are compared whole. It also ends
-// the search for a difference between values that are equal, or differ only in zeros at their end.
-const deep = 256
+// SortingSize is the bytes that sorting a large table takes for each value: its entry and its id.
+const SortingSize = 12
 
-// Sorted returns all ids in the order of their values, in the memory of dst. A large table is sorted on all cores.
+// A Repeat is an id that has the same value as another, which stands for both.
+type Repeat struct{ ID, First uint32 }
+
+// Sorted is Distinct for a table in which no value is repeated.
 func (t *Table) Sorted(dst []uint32) []uint32 {
-	ids := scan.Resize(dst, t.Len())
-	for i := range ids {
-		ids[i] = uint32(i + 1)
-	}
-	tasks := t.divide(nil, ids, 0)
-	parallel.For(len(tasks), func(i int) {
-		s := sorters.Get()
-		s.sort(t, tasks[i])
-		sorters.Put(s)
-	})
+	ids, _ := t.Distinct(dst)
 	return ids
 }
 
-// A task is some ids to sort, whose values, padded with zeros, are equal up to depth.
-type task struct {
-	ids   []uint32
-	depth int
-}
-
-// divide orders ids by two bytes of their values at a time, until they fall into tasks that fit the cache.
-func (t *Table) divide(tasks []task, ids []uint32, depth int) []task {
-	if len(ids) <= cachedIDs || depth > deep {
-		return append(tasks, task{ids, depth})
+// Distinct returns an id for each distinct value, in the order of the values and in the memory of dst.
+// It moves the counts of the other ids to those, and lists them. A large table is sorted on all cores.
+func (t *Table) Distinct(dst []uint32) ([]uint32, []Repeat) {
+	ids := scan.Reserve(dst[:0], t.Len())[:t.Len()]
+	for i := range ids {
+		ids[i] = uint32(i + 1)
 	}
-	digits, depth := t.digits(ids, depth)
-	ends := make([]uint32, 1<<16)
-	for _, digit := range digits {
-		ends[digit]++
-	}
-	startsFromCounts(ends)
-	for i, id := range slices.Clone(ids) {
-		ids[ends[digits[i]]] = id
-		ends[digits[i]]++
-	}
-	var waiting, start uint32 // the ids from waiting to start are in no task yet
-	for _, end := range ends {
-		if end-waiting > cachedIDs {
-			tasks = append(tasks, task{ids[waiting:start], depth})
-			waiting = start
-		}
-		if end-start > cachedIDs {
-			tasks = t.divide(tasks, ids[start:end], depth+2)
-			waiting = end
-		}
-		start = end
-	}
-	return append(tasks, task{ids[waiting:], depth})
-}
-
-// digits returns two bytes of each value, from the first place at or after depth where any differ, and that place.
-func (t *Table) digits(ids []uint32, depth int) ([]uint16, int) {
-	// A sample tells where that is likely to be, and the pass itself whether it was right.
-	const samples = 64
-	common := 8
-	for i := range samples {
-		common = min(common, bits.LeadingZeros64(t.word(ids[0], depth)^t.word(ids[i*len(ids)/samples], depth))/8)
-	}
-	digits := make([]uint16, len(ids))
-	differing := make([]uint64, (len(ids)+cachedIDs-1)/cachedIDs)
-	for common = min(common, 6); ; {
-		first, shift := t.word(ids[0], depth), uint(48-8*common)
-		parallel.For(len(differing), func(part int) {
-			var differ uint64
-			start := part * cachedIDs
-			scan.Ahead(ids[start:min(len(ids), start+cachedIDs)], t.Prefetch, func(at int, ids []uint32) {
-				for i, id := range ids {
-					word := t.word(id, depth)
-					digits[start+at+i] = uint16(word >> (shift & 63))
-					differ |= word ^ first
-				}
-			})
-			differing[part] = differ
+	s := &sorting{Table: t}
+	if len(ids) > blockIDs {
+		s.divide(ids)
+	} else {
+		s.sortTask(ids, func(w *sorter) {
+			for _, id := range ids {
+				w.entries = append(w.entries, entry(id))
+			}
+			w.sortValues(t, w.entries, 0)
 		})
-		found := bits.LeadingZeros64(slices.Max(differing)) / 8
-		if found >= common {
-			return digits, depth + common
+	}
+	if len(s.repeats) > 0 {
+		ids = dropZeros(ids)
+	}
+	return ids, s.repeats
+}
+
+func dropZeros(ids []uint32) []uint32 {
+	n := 0
+	for _, id := range ids {
+		ids[n] = id
+		n += lex.One(id != 0)
+	}
+	return ids[:n]
+}
+
+// A sorting is one call of Distinct. It leaves 0 in the place of a repeat.
+type sorting struct {
+	*Table
+	mu      sync.Mutex
+	repeats []Repeat
+}
+
+// A block is some entries in the order of their digits.
+type block struct {
+	entries []entry
+	starts  [1<<digitBits + 1]uint32
+}
+
+// divide sorts many ids. It reads each value once, in the order of the ids, to abbreviate it.
+// Each task then collects a range of digits from all blocks, and reads values again only where their abbreviations are equal.
+func (s *sorting) divide(ids []uint32) {
+	model := newAbbreviator(s.Table, ids)
+	blocks := make([]block, (len(ids)+blockIDs-1)/blockIDs)
+	parallel.For(len(blocks), func(i int) {
+		from, to := i*len(ids)/len(blocks), (i+1)*len(ids)/len(blocks)
+		w, b := sorters.Get(), &blocks[i]
+		defer sorters.Put(w)
+		w.entries = scan.Resize(w.entries, to-from)
+		model.abbreviate(w.entries, s.Table, ids[from:to])
+		b.entries = make([]entry, to-from)
+		distribute(b.entries, w.entries, b.starts[1:], 0, 64-digitBits)
+	})
+	tasks := tasksOf(blocks)
+	isDivided := func(t task) bool { return t.to-t.from > mostTaskIDs && len(tasks) > 1 }
+	parallel.For(len(tasks), func(i int) {
+		t := tasks[i]
+		if isDivided(t) {
+			own := ids[t.from:t.from]
+			for j := range blocks {
+				own = appendIDs(own, t.entriesIn(&blocks[j]))
+			}
+			return
 		}
-		common = found
+		s.sortTask(ids[t.from:t.to], func(w *sorter) {
+			for j := range blocks {
+				w.entries = append(w.entries, t.entriesIn(&blocks[j])...)
+			}
+			w.sortEntries(w.entries)
+			w.prefetchTies(s.Table)
+			w.sortTies(s.Table, w.entries, 0)
+		})
+	})
+	for _, t := range tasks {
+		if isDivided(t) {
+			s.divide(ids[t.from:t.to])
+		}
 	}
 }
 
-// word returns eight bytes of a value that is padded with zeros.
-func (t *Table) word(id uint32, depth int) uint64 {
-	value := t.Value(id)
-	rest := value[min(depth, len(value)):]
-	return binary.BigEndian.Uint64(rest[:8]) &^ (^uint64(0) >> (8 * uint(len(rest))))
+// A task is the digits [first, end), whose ids belong at [from, to).
+type task struct{ first, end, from, to int }
+
+func (t task) entriesIn(b *block) []entry { return b.entries[b.starts[t.first]:b.starts[t.end]] }
+
+// tasksOf returns tasks that are not empty.
+func tasksOf(blocks []block) []task {
+	var starts [1<<digitBits + 1]int
+	for i := range blocks {
+		for digit, start := range &blocks[i].starts {
+			starts[digit] += int(start)
+		}
+	}
+	tasks := []task{{}}
+	for digit, end := range starts[1:] {
+		last := &tasks[len(tasks)-1]
+		if last.from < last.to && last.to < end && end-last.from > taskIDs {
+			tasks = append(tasks, task{digit, digit + 1, last.to, end})
+		} else {
+			last.end, last.to = digit+1, end
+		}
+	}
+	return tasks
 }
 
-// An entry is an id that is sorted by its word.
-type entry struct {
-	word uint64
-	id   uint32
+// sortTask lends a sorter to sort, and puts the ids of the entries that it leaves there into dst.
+func (s *sorting) sortTask(dst []uint32, sort func(*sorter)) {
+	w := sorters.Get()
+	defer sorters.Put(w)
+	w.entries, w.repeats = w.entries[:0], w.repeats[:0]
+	sort(w)
+	appendIDs(dst[:0], w.entries)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.repeats = append(scan.Reserve(s.repeats, len(w.repeats)), w.repeats...)
+}
+
+func appendIDs(ids []uint32, entries []entry) []uint32 {
+	for _, e := range entries {
+		ids = append(ids, e.id())
+	}
+	return ids
 }
 
 // A sorter holds the memory for one task.
 type sorter struct {
-	entries, scratch []entry
-	ends             []uint32 // of the digits of each pass that is under way
+	radixSorter
+	entries []entry
+	words   []uint64
+	tied    []uint32
+	repeats []Repeat
 }
 
 var sorters parallel.Pool[sorter]
 
-func (s *sorter) sort(t *Table, task task) {
-	t.Prefetch(task.ids)
-	s.entries = scan.Resize(s.entries, len(task.ids))
-	for i, id := range task.ids {
-		s.entries[i].id = id
+func (s *sorter) prefetchTies(t *Table) {
+	s.tied = s.tied[:0]
+	for i := 1; i < len(s.entries); i++ {
+		if before, e := s.entries[i-1], s.entries[i]; before.key() == e.key() {
+			s.tied = append(s.tied, before.id(), e.id())
+		}
 	}
-	s.sortFrom(t, s.entries, task.depth)
-	for i, e := range s.entries {
-		task.ids[i] = e.id
-	}
+	t.Prefetch(s.tied)
 }
 
-// sortFrom sorts entries whose values, padded with zeros, are equal up to depth.
-func (s *sorter) sortFrom(t *Table, entries []entry, depth int) {
-	const few = 4
-	if len(entries) <= few || depth > deep {
-		slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(t.Value(a.id), t.Value(b.id)) })
-		return
-	}
-	// Values often start alike, and a word that is mostly common prefix would sort little.
-	if common := bits.LeadingZeros64(loadWords(t, entries, depth)) / 8; common >= 3 {
-		s.sortFrom(t, entries, depth+common)
-		return
-	}
-	s.sortByWord(entries)
-	for len(entries) > 0 {
+// sortTies takes entries in the order of their keys, and sorts those that have one key. Padded with zeros, their values are equal up to depth.
+func (s *sorter) sortTies(t *Table, entries []entry, depth int) {
+	for len(entries) > 1 {
 		n := 1
-		for n < len(entries) && entries[n].word == entries[0].word {
+		for n < len(entries) && entries[n].key() == entries[0].key() {
 			n++
 		}
 		if n > 1 {
-			s.sortFrom(t, entries[:n], depth+8)
+			s.sortValues(t, entries[:n], depth)
 		}
 		entries = entries[n:]
 	}
 }
 
-// loadWords sets each entry's word, and returns the bits in which any two differ.
-func loadWords(t *Table, entries []entry, depth int) uint64 {
+// sortValues sorts entries whose values, padded with zeros, are equal up to depth. Their keys become the first bits that differ.
+func (s *sorter) sortValues(t *Table, entries []entry, depth int) {
+	const few = 4
+	if len(entries) <= few {
+		s.compareValues(t, entries)
+		return
+	}
+	s.words = scan.Resize(s.words, len(entries))
+	differing := t.loadWords(s.words, entries, depth)
+	// Values often start alike, and a word that is mostly common prefix would sort little.
+	for bits.LeadingZeros64(differing) > idBits {
+		if differing == 0 && s.words[0] == 0 { // they may all have ended
+			s.compareValues(t, entries)
+			return
+		}
+		depth += bits.LeadingZeros64(differing) / 8
+		differing = t.loadWords(s.words, entries, depth)
+	}
+	common := bits.LeadingZeros64(differing)
+	for i, word := range s.words {
+		entries[i] = newEntry(word<<(common&63), entries[i].id())
+	}
+	s.sortEntries(entries)
+	s.sortTies(t, entries, depth+(common+keyBits)/8)
+}
+
+// loadWords reads eight bytes of each entry's value, padded with zeros, and returns the bits in which any two differ.
+func (t *Table) loadWords(words []uint64, entries []entry, depth int) uint64 {
 	anyHas, allHave := uint64(0), ^uint64(0)
-	for i := range entries {
-		word := t.word(entries[i].id, depth)
-		entries[i].word = word
+	for i, e := range entries {
+		value := t.Value(e.id())
+		rest := value[min(depth, len(value)):]
+		word := binary.BigEndian.Uint64(rest[:8]) &^ (^uint64(0) >> (8 * uint(len(rest))))
+		words[i] = word
 		anyHas |= word
 		allHave &= word
 	}
 	return anyHas ^ allHave
 }
 
-// startsFromCounts turns each digit's count into the sum of those before it, and returns the largest.
-func startsFromCounts(counts []uint32) (largest uint32) {
-	var total uint32
-	for i, n := range counts {
-		counts[i] = total
-		total += n
-		largest = max(largest, n)
-	}
-	return largest
-}
-
-// sortByWord is a radix sort from the highest bit that differs. Its digits are about as many as the
-// entries, so one pass leaves most of them nearly in place, and one insertion sort finishes them all.
-func (s *sorter) sortByWord(entries []entry) {
-	const few, widest = 24, 11
-	if len(entries) <= few {
-		insert(entries, entries)
-		return
-	}
-	var differing uint64
-	for i, first := 0, entries[0].word; i < len(entries); i++ {
-		differing |= entries[i].word ^ first
-	}
-	if differing == 0 {
-		return
-	}
-	width := min(bits.Len(uint(len(entries)))+1, widest, bits.Len64(differing))
-	shift, outer := uint(bits.Len64(differing)-width), len(s.ends)
-	s.scratch = scan.Resize(s.scratch, len(entries))
-	s.ends = append(s.ends, make([]uint32, 1<<width)...)
-	ends := s.ends[outer:]
-	if largest := distribute(s.scratch, entries, ends, shift); largest <= few {
-		insert(entries, s.scratch)
-	} else {
-		copy(entries, s.scratch)
-		var start, sorted uint32
-		for _, end := range ends {
-			if end-start > few {
-				insert(entries[sorted:start], entries[sorted:start])
-				s.sortByWord(entries[start:end])
-				sorted = end
-			}
-			start = end
+// compareValues sorts entries by their whole values. All equal values come here together, so it is where repeats are found.
+func (s *sorter) compareValues(t *Table, entries []entry) {
+	var hasRepeats bool
+	slices.SortFunc(entries, func(a, b entry) int {
+		order := bytes.Compare(t.Value(a.id()), t.Value(b.id()))
+		hasRepeats = hasRepeats || order == 0
+		return order
+	})
+	for i, first := 1, entries[0].id(); i < len(entries) && hasRepeats; i++ {
+		id := entries[i].id()
+		if !bytes.Equal(t.Value(id), t.Value(first)) {
+			first = id
+			continue
 		}
-		insert(entries[sorted:], entries[sorted:])
-	}
-	s.ends = s.ends[:outer]
-}
-
-// distribute copies entries in the order of one digit, of which ends has a zero for each value.
-// It leaves there where each value ends, and returns how many entries the commonest has.
-func distribute(to, from []entry, ends []uint32, shift uint) (largest uint32) {
-	digit := func(e *entry) uint64 { return e.word >> (shift & 63) & uint64(len(ends)-1) }
-	// Digits are read four at a time, since a load may have to wait for the address of every store before it.
-	i := 0
-	for ; i+4 <= len(from); i += 4 {
-		four := (*[4]entry)(from[i:])
-		a, b, c, d := digit(&four[0]), digit(&four[1]), digit(&four[2]), digit(&four[3])
-		ends[a]++
-		ends[b]++
-		ends[c]++
-		ends[d]++
-	}
-	for ; i < len(from); i++ {
-		ends[digit(&from[i])]++
-	}
-	largest = startsFromCounts(ends)
-	for i := range from {
-		at := &ends[digit(&from[i])]
-		to[*at] = from[i]
-		*at++
-	}
-	return largest
-}
-
-// insert is an insertion sort that copies. Both lists may be the same.
-func insert(to, from []entry) {
-	to = to[:len(from)]
-	for i, e := range from {
-		for ; i > 0 && to[i-1].word > e.word; i-- {
-			to[i] = to[i-1]
-		}
-		to[i] = e
+		t.Increase(first, t.Count(id))
+		s.repeats = append(s.repeats, Repeat{id, first})
+		entries[i] = 0
 	}
 }

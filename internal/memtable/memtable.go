@@ -34,9 +34,15 @@ type Table struct {
 	records    int64
 	isAllDated bool
 
+	// absorbed is how many keys other tables have brought, and sparse lists the dictionaries in which, at the last flush,
+	// nearly all of those had found no equal. The table is then too small for the keys to repeat, and looking them up is wasted.
+	absorbed int
+	sparse   []*dict.Table
+
 	tuples lex.Text
 	spans  []lex.Span
 	same   []uint32
+	sorted []uint32
 	tags   []int64
 	// key and keyFields hold the one key that Add or AddDated was given.
 	key       lex.Text
@@ -74,8 +80,7 @@ func (t *Table) Size() int {
 }
 
 func dictionarySize(values *dict.Table) int {
-	const sorting = 10 // bytes for each value
-	return values.Size() + sorting*values.Len() + 2*values.LongSize()
+	return values.Size() + dict.SortingSize*values.Len() + 2*values.LongSize()
 }
 
 func statesSize(states *measure.Columns, slots int) int {
@@ -193,6 +198,13 @@ func (t *Table) identifyKey(key []byte) uint32 {
 
 // Absorb moves all that another table of the same schema holds into this one.
 func (t *Table) Absorb(other *Table) {
+	if t.Len() == 0 {
+		for _, values := range t.sparse {
+			values.StopLookups()
+		}
+	}
+	t.sparse = nil
+	t.absorbed = max(t.absorbed, t.Len()) + other.Len()
 	var ids []uint32 // each key's id in t, by its id in other
 	if t.hasTuples() {
 		ids = t.absorbTuples(other)
@@ -209,7 +221,11 @@ func (t *Table) Absorb(other *Table) {
 	t.timeline.absorb(&other.timeline, ids)
 	t.records += other.records
 	t.isAllDated = t.isAllDated && other.isAllDated
+	isSparse := t.keys.IsList() && 64*int64(other.Len()) >= 63*other.records
 	other.reset()
+	if isSparse {
+		other.keys.StopLookups()
+	}
 }
 
 func (t *Table) absorbTuples(other *Table) []uint32 {
@@ -245,5 +261,6 @@ func (t *Table) reset() {
 	t.states.Resize(0)
 	t.timeline.reset()
 	t.records = 0
+	t.absorbed = 0
 	t.isAllDated = true
 }

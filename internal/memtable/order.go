@@ -31,16 +31,15 @@ type Spelling struct {
 // A flush turns a table into segments, and overwrites the table's keys as it does.
 type flush struct {
 	*Table
-	spelling    Spelling
-	isNotUTF8   map[uint32]bool // by key
-	isRespelled bool            // so two ids may have one value
+	spelling  Spelling
+	isNotUTF8 map[uint32]bool // by key
 
 	// With tuples, each field's distinct values in order, as ids. A tuple is rewritten to hold its positions there, in so many bytes each.
 	values [][]uint32
 	widths []int
 
-	order  []uint32          // an id for each distinct key, in the order of the keys
-	joined map[uint32]uint32 // for an id that is not in order, the one that stands for it, unless its key is left out
+	order  []uint32      // an id for each distinct key, in the order of the keys
+	joined []dict.Repeat // the ids that are not in order, unless their key is left out
 }
 
 // normalize gives each value its one spelling.
@@ -53,7 +52,6 @@ func (f *flush) normalize(normalizer *job.Normalizer) {
 			spelled = normalizer.AppendField(spelled[:0], field, values.Value(id))
 			if !bytes.Equal(spelled, values.Value(id)) {
 				values.Replace(id, spelled)
-				f.isRespelled = true
 			}
 			if !utf8.Valid(spelled) {
 				if invalid[field] == nil {
@@ -118,42 +116,28 @@ func (f *flush) sort() {
 	if f.hasTuples() {
 		f.rankTuples()
 	}
-	f.order = f.keys.Sorted(nil)
-	if !f.isRespelled {
-		return
+	f.order, f.joined = f.distinct(f.keys, f.sorted)
+	f.sorted = f.order
+	for i := 0; i < len(f.joined) && len(f.states.Each) > 0; i++ {
+		f.states.Fold(int(f.joined[i].First), f.states, int(f.joined[i].ID))
 	}
-	f.joined = map[uint32]uint32{}
-	f.order = distinct(f.keys, f.order, func(id, first uint32) {
-		f.keys.Increase(first, f.keys.Count(id))
-		f.states.Fold(int(first), f.states, int(id))
-		f.joined[id] = first
-	})
 }
 
-// distinct leaves the first of each group of sorted ids that have one value, and passes the others to join.
-func distinct(values *dict.Table, sorted []uint32, join func(id, first uint32)) []uint32 {
-	kept := sorted[:min(1, len(sorted))]
-	scan.Ahead(sorted[len(kept):], values.Prefetch, func(_ int, ids []uint32) {
-		for _, id := range ids {
-			if first := kept[len(kept)-1]; bytes.Equal(values.Value(id), values.Value(first)) {
-				join(id, first)
-			} else {
-				kept = append(kept, id)
-			}
-		}
-	})
-	return kept
+// distinct sorts a dictionary, and notes whether it was sparse.
+func (f *flush) distinct(values *dict.Table, dst []uint32) ([]uint32, []dict.Repeat) {
+	order, joined := values.Distinct(dst)
+	if f.absorbed > 0 && 6*len(order) > 5*f.absorbed { // a lookup costs about a sixth of all else that is done with a key
+		f.sparse = append(f.sparse, values)
+	}
+	return order, joined
 }
 
 // rankTuples rewrites the tuples so that they sort, as bytes, in the order of their keys.
 func (f *flush) rankTuples() {
 	ranks := make([][]uint32, len(f.fields))
 	for field := range f.fields {
-		values, joined := &f.fields[field], map[uint32]uint32{}
-		order := values.Sorted(nil)
-		if f.isRespelled {
-			order = distinct(values, order, func(id, first uint32) { joined[id] = first })
-		}
+		values := &f.fields[field]
+		order, joined := f.distinct(values, nil)
 		ranks[field] = positions(order, joined, values.Len())
 		f.values = append(f.values, order)
 		f.widths = append(f.widths, (bits.Len(uint(len(order)-1))+7)/8)
@@ -178,7 +162,7 @@ func unusedBits(width int) uint { return 8 * uint(idSize-width) }
 const absent = ^uint32(0)
 
 // positions returns, for each id up to last, where in order it is, or the id that it was joined to.
-func positions(order []uint32, joined map[uint32]uint32, last int) []uint32 {
+func positions(order []uint32, joined []dict.Repeat, last int) []uint32 {
 	found := scan.Large[uint32](last + 1)
 	for i := 0; i <= last && len(order) < last; i++ {
 		found[i] = absent
@@ -188,8 +172,8 @@ func positions(order []uint32, joined map[uint32]uint32, last int) []uint32 {
 			found[id] = uint32(from + i)
 		}
 	})
-	for id, first := range joined {
-		found[id] = found[first]
+	for _, repeat := range joined {
+		found[repeat.ID] = found[repeat.First]
 	}
 	return found
 }

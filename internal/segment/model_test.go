@@ -77,6 +77,9 @@ func (m *model) value(kinds int) string {
 
 func (m *model) addSegment(records, kinds int, isAllDated bool) {
 	table, other := memtable.New(m.schema), memtable.New(m.schema)
+	if m.random.IntN(3) == 0 {
+		m.stopLookups(table, other)
+	}
 	bucket, jumps := int64(m.random.IntN(40)-20), 1<<m.random.IntN(9)
 	if kinds == 0 { // so few keys make many entries only in many buckets
 		jumps = 2
@@ -116,6 +119,14 @@ func (m *model) addSegment(records, kinds int, isAllDated bool) {
 		}
 	}
 	m.segments = append(m.segments, m.open(table.Segment()))
+}
+
+// stopLookups has two empty tables keep a key as often as it comes, as they do after a flush in which no key was repeated.
+func (m *model) stopLookups(table, other *memtable.Table) {
+	m.check(other.Add([]byte(join(make([]string, m.schema.Fields))), 1, nil))
+	table.Absorb(other)
+	table.Segment()
+	table.Absorb(other)
 }
 
 func join(fields []string) string {
