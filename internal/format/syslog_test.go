@@ -5,7 +5,14 @@ import (
 	"testing"
 )
 
+// logOn returns a log with a line on each of some days, and datedOn what is read of it.
+func logOn(days ...string) string { return strings.Join(append(days, ""), " 10:00:00 db a: x\n") }
+func datedOn(days ...string) string {
+	return "a @" + strings.Join(days, " 10:00:00; a @") + " 10:00:00"
+}
+
 func TestSyslog(t *testing.T) {
+	const years = "timezone: UTC, key: [program]"
 	const all = "format: syslog, timezone: UTC, key: [host, program, pid, message]"
 	const entry = `{"__REALTIME_TIMESTAMP":"1772359200000000","_HOSTNAME":"db","PRIORITY":"3",`
 	run(t, []example{
@@ -32,6 +39,14 @@ func TestSyslog(t *testing.T) {
 		{name: "over two New Years", job: "timezone: UTC, key: [program]", note: "start in 2024",
 			input: "Dec 31 10:00:00 db a: x\nJun  1 10:00:00 db b: x\nJun  2 10:00:00 db b: x\n<1>Dec  1 10:00:00 db c: x\nJan  1 10:00:00 db d: x\n",
 			want:  "a @2024-12-31 10:00:00; b @2025-06-01 10:00:00; b @2025-06-02 10:00:00; c @2025-12-01 10:00:00; d @2026-01-01 10:00:00"},
+		{name: "a gap of ten months in a long log", job: years, input: logOn("Jan  5", "Apr  5", "Aug  5", "Jun  1"), want: datedOn("2025-01-05", "2025-04-05", "2025-08-05", "2026-06-01")},
+		{name: "a gap or two logs", job: years, input: logOn("Mar  5", "Feb  5", "May  5"), want: "a @undated; " + datedOn("2026-02-05", "2026-05-05"), note: "touch -d"},
+		{name: "a gap or two logs, by --time", job: "regex: '^(?P<t>.{15}) (?P<k>d)', key: k, time: t, timezone: UTC", input: logOn("Mar  5", "Feb  5", "May  5"),
+			want: "…(touch -d); d @2026-02-05 10:00:00; d @2026-05-05 10:00:00"},
+		{name: "rotations, newest first", job: years, input: logOn("Apr 28", "May  5", "Apr  2", "Apr 27"), want: datedOn("2026-04-28", "2026-05-05", "2026-04-02", "2026-04-27")},
+		{name: "a late line", job: years, input: logOn("Mar 10", "Feb  5", "Mar 10", "May  5"), want: datedOn("2026-03-10", "2026-02-05", "2026-03-10", "2026-05-05")},
+		{name: "over a year, newest first", job: years, input: logOn("May  1", "Apr  1", "Mar  1", "Feb  1", "Jan  1", "Dec  1", "Nov  1", "Oct  1", "Sep  1", "Aug  1", "Jul  1", "Jun  1", "May  1"),
+			want: "…" + datedOn("2025-06-01", "2025-05-01"), note: "start in 2026"},
 		{name: "a stamp without a year after many with one", job: "timezone: UTC, key: [program]",
 			input: strings.Repeat("2026-03-01T10:00:00Z db a: x\n", 200) + "Mar  2 10:00:00 db b: x\n", want: "…b @2026-03-02 10:00:00"},
 		{name: "a level is no host", job: all, input: "2026-03-01T10:00:00Z INFO main: up\n", refusal: `its host would be "INFO"`, tooFew: true,

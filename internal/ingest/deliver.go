@@ -41,6 +41,9 @@ func (s *Session) start(t *Task) (missing bool) {
 		if s.isLive {
 			l.feed.Chunk.Arrival = time.Now().Unix()
 		}
+		if l.source.End() > 0 && (s.isLive || t.Input.IsPiped()) {
+			l.dateUpTo(time.Now())
+		}
 		l.feed.Gaps = l.source.Missing(t.length)
 		missing = missing || len(l.feed.Gaps) > 0
 		l.target.report.meet(&l.source)

@@ -20,7 +20,6 @@ import (
 	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/source"
-	"tally/internal/stamp"
 )
 
 // A stream's message is read as a pushed body is. Most are one line, and sniffing each of those would cost far more
@@ -126,6 +125,10 @@ func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
 	notes = slices.DeleteFunc(notes, func(note string) bool { return strings.Contains(note, "the file's time") }) // see lineDialect
 	d := reading.Dialect
 	d.Body, d.Preamble, d.Headings, d.Totals, d.Floors = 0, 0, nil, nil, nil // no line is another's title or total
+	d.Eras = nil
+	if d.Wrapper != nil {
+		d.Wrapper.Eras = nil
+	}
 	d.Order = cmp.Or(before.Order, d.Order)
 	if len(d.Units) < len(before.Units) {
 		d.Units = before.Units
@@ -317,19 +320,7 @@ func (l *streamLane) lineDialect() lineDialect {
 }
 
 func (d *lineDialect) dateUpTo(unixNano int64) {
-	if d.LastMonth == 0 && d.Wrapper == nil {
-		return
-	}
-	month, isChanged := stamp.MonthOf(time.Unix(0, unixNano).Add(24*time.Hour).In(d.zone)), false // the writer's zone may be ahead
-	if d.Wrapper != nil && d.Wrapper.LastMonth != 0 && (d.Wrapper.LastMonth != month || d.Wrapper.FirstMonth != 0) {
-		wrapper := *d.Wrapper
-		wrapper.FirstMonth, wrapper.LastMonth = 0, month
-		d.Wrapper, isChanged = &wrapper, true
-	}
-	if d.LastMonth != 0 && (d.LastMonth != month || d.FirstMonth != 0) {
-		d.FirstMonth, d.LastMonth, isChanged = 0, month, true
-	}
-	if isChanged {
-		d.json = d.JSON()
+	if moved, isOther := d.MoveOn(time.Unix(0, unixNano), d.zone); isOther {
+		d.Dialect, d.json = moved, moved.JSON()
 	}
 }

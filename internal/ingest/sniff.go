@@ -3,6 +3,7 @@ package ingest
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"tally/internal/format"
 	"tally/internal/format/parse"
@@ -11,7 +12,7 @@ import (
 )
 
 // settleReading decides how to decode and parse a source. It keeps the stored reading, unless the user has given
-// other options, the reading was inferred from too few lines to be sure, or the table may have gained a row of totals.
+// other options, the reading was inferred from too few lines to be sure, or what the source has gained may be read another way.
 func (v *survey) settleReading(t *target, d *draft) (err error) {
 	old := d.Source
 	if old != nil {
@@ -25,7 +26,7 @@ func (v *survey) settleReading(t *target, d *draft) (err error) {
 	// A source never gets shorter, so a file that lost bytes which were not counted yet becomes a new one.
 	hasShrunk := old != nil && !d.IsPiped() && 0 <= d.Input.Length() && d.Input.Length() < old.Length
 	isSettled := isAsBefore && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled))
-	if d.found.Copy.End > 0 || isSettled && !mayHaveGainedTotals(d) {
+	if d.found.Copy.End > 0 || isSettled && !mayHaveGainedTotals(d) && !hasGainedMonths(t, d) {
 		return nil
 	}
 	in, isOtherText, err := v.look.Reread(d.Input, source.Use{Plan: t.plan, Options: options, IsLive: v.Follow})
@@ -70,6 +71,12 @@ func mayHaveGainedTotals(d *draft) bool {
 	defer samples.Put(buffer)
 	sample, err := d.Sample(buffer) // an error comes again when the file is counted
 	return err == nil && format.MayEndInTotals(sample.End)
+}
+
+// hasGainedMonths reports whether a log whose stamps have no year has grown in another month than it was sniffed in.
+func hasGainedMonths(t *target, d *draft) bool {
+	_, isOther := d.reading.Dialect.MoveOn(time.Unix(0, d.Input.Stamp.Modified), t.plan.Calendar.Zone)
+	return isOther && !d.IsPiped() && d.Input.Length() > d.Source.End()
 }
 
 var samples parallel.Pool[source.SampleBuffer]

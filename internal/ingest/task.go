@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"time"
 
 	"tally/internal/chunk"
 	"tally/internal/ledger"
@@ -43,6 +44,14 @@ type lane struct {
 func (l *lane) reading() source.Reading {
 	reading, _ := source.ParseReading(l.source.Reading) // a survey has read or written it
 	return reading
+}
+
+// dateUpTo has the stamps without a year that a lane reads from now on put in the twelve months up to a time.
+func (l *lane) dateUpTo(now time.Time) {
+	layout := l.feed.Cutter.Layout()
+	if moved, isOther := layout.MoveOn(now, layout.Plan.Calendar.Zone); isOther {
+		l.feed.Chunk.Dialect = moved.JSON()
+	}
 }
 
 var errForgotten = errors.New("its source was forgotten or replaced while it was being counted")

@@ -66,6 +66,7 @@ type Sample struct {
 	Name   string
 	Data   []byte
 	End    []byte // the last bytes of a plain file that is longer than Data
+	Size   int64  // of the whole text, or 0 if that is not known
 	Reopen func() (io.ReadCloser, error)
 	// Modified is the file's time, or zero for other input. Before is the dialect that the source has had so far, if any.
 	Modified time.Time
@@ -88,7 +89,7 @@ type SampleBuffer struct {
 
 // Sample reads the start of the input.
 func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
-	sample = Sample{Name: in.Name, Data: in.head, table: in.table, Reopen: func() (io.ReadCloser, error) { return in.Text(nil) }}
+	sample = Sample{Name: in.Name, Data: in.head, Size: max(in.length, 0), table: in.table, Reopen: func() (io.ReadCloser, error) { return in.Text(nil) }}
 	if !in.IsPiped() {
 		sample.Modified = time.Unix(0, in.Stamp.Modified)
 	}
@@ -141,7 +142,7 @@ func (s Sample) Lines() []byte {
 // Sniff settles how a job reads a source. With parse.ErrTooFewLines it returns the best reading so far.
 func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, error) {
 	data := sample.Lines()
-	start := parse.Sample{Name: logname.WithoutCompression(sample.Name), Data: data, End: sample.End, Whole: len(data) < parse.SampleSize}
+	start := parse.Sample{Name: logname.WithoutCompression(sample.Name), Data: data, End: sample.End, Size: sample.Size, Whole: len(data) < parse.SampleSize}
 	start.Modified = cmp.Or(sample.Modified, time.Now())
 	start.IsPiped = sample.Modified.IsZero()
 	start.Before = sample.Before

@@ -15,9 +15,8 @@ type Reader struct {
 	order  Order
 	format format
 
-	// For stamps without a year: see DateUpTo and Follow.
-	month   Month
-	follows bool
+	// For stamps without a year: see DateUpTo.
+	month Month
 
 	// The last stamp was head, seconds and tail; or, without seconds, only head.
 	head, tail []byte

@@ -24,6 +24,7 @@ const (
 // A Batch is about a thousand records as columns. It is valid until the parser's next batch.
 type Batch struct {
 	Text
+	Offset int64 // of the chunk in its source
 
 	// Starts holds each row's offset in Data, in rising order.
 	Starts []uint32

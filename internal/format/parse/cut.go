@@ -33,27 +33,21 @@ type Cutter struct {
 
 // NewCutter returns the cutter for a source.
 func NewCutter(l *Layout) *Cutter {
-	c := &Cutter{layout: l, Tracker: l.ownTracker()}
-	if l.FirstMonth != 0 {
-		c.Tracker = newYearTracker(l)
+	c := &Cutter{layout: l}
+	if l.Syntax.NewTracker != nil {
+		c.Tracker = l.Syntax.NewTracker(l)
 	}
 	if l.Outer != nil {
 		c.wrapped = newWrappedCutter(l.Outer, c.Tracker)
 		if c.HasContext() {
 			c.Tracker = c.wrapped
-		} else {
-			c.Tracker = c.wrapped.outer.Tracker
 		}
 	}
 	return c
 }
 
-func (l *Layout) ownTracker() Tracker {
-	if l.Syntax.NewTracker == nil {
-		return nil
-	}
-	return l.Syntax.NewTracker(l)
-}
+// Layout returns that of the cutter's source.
+func (c *Cutter) Layout() *Layout { return c.layout }
 
 // Newline returns the byte that ends the source's lines.
 func (c *Cutter) Newline() byte { return c.layout.Newline }

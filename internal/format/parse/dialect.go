@@ -48,11 +48,10 @@ type Dialect struct {
 	Units []string    `json:"units,omitempty"`
 	Order stamp.Order `json:"order,omitempty"`
 
-	// Stamps without a year are those of a log that starts in FirstMonth. If
-	// that is 0, they lie in the twelve months that end with LastMonth.
-	FirstMonth stamp.Month `json:"first-month,omitempty"`
-	LastMonth  stamp.Month `json:"last-month,omitempty"`
-	IsLocal    bool        `json:"local,omitempty"` // a W3C log says that its stamps are not in UTC
+	// Stamps without a year lie in the twelve months that end with LastMonth, unless they are in one of the Eras.
+	LastMonth stamp.Month `json:"last-month,omitempty"`
+	Eras      []Era       `json:"eras,omitempty"`
+	IsLocal   bool        `json:"local,omitempty"` // a W3C log says that its stamps are not in UTC
 
 	// TrimsClients says that an access log's addresses have a port after them, or grep's file name before.
 	TrimsClients bool `json:"trims-clients,omitempty"`
@@ -90,7 +89,11 @@ func (d Dialect) Continues(earlier Dialect) bool {
 		d.Subtotals = earlier.Subtotals
 	}
 	d.Floors, d.Peaks, d.FloorsMark = earlier.Floors, earlier.Peaks, earlier.FloorsMark
-	d.Header = earlier.Header // Headings show a change
+	d.Header = earlier.Header                             // Headings show a change
+	d.LastMonth, d.Eras = earlier.LastMonth, earlier.Eras // lines keep the years that they were counted with
+	if d.Wrapper != nil && earlier.Wrapper != nil && d.Wrapper.Continues(*earlier.Wrapper) {
+		d.Wrapper = earlier.Wrapper
+	}
 	return d.JSON() == earlier.JSON()
 }
 
@@ -101,8 +104,6 @@ type Layout struct {
 	Syntax *Format   // the one that the dialect names
 	Picks  []int     // see Format.Pick
 	Outer  *Layout   // of the dialect's Wrapper
-	// IsSkimmed says that only the months of the stamps matter, so that a reader may drop the rows that stay in one.
-	IsSkimmed bool
 
 	isUndated bool // the parser leaves stamps as text
 }
@@ -113,7 +114,7 @@ var ErrBadDialect = errors.New("the source's dialect does not fit the job")
 // NewLayout checks a dialect of the format f.
 func NewLayout(f *Format, plan *job.Plan, d Dialect) (*Layout, error) {
 	plan, err := plan.Bind(d.Binding)
-	if err != nil || !d.isValid() || d.FirstMonth != 0 && plan.TimeField < 0 && !f.ListsStamps || f.Accepts != nil && !f.Accepts(plan, &d) {
+	if err != nil || !d.isValid() || f.Accepts != nil && !f.Accepts(plan, &d) {
 		return nil, ErrBadDialect
 	}
 	picks, err := f.Pick(plan)

@@ -113,13 +113,11 @@ func (p *Parser) parseFrom(chunk Chunk, start int, each func(*Batch)) {
 	if r, ok := p.reader.(ChunkReader); ok {
 		r.Begin(chunk, &p.finder)
 	}
-	if p.stamps != nil && p.FirstMonth != 0 {
-		p.stamps.Follow(p.monthAt(chunk.Context))
-	}
 	b := &p.batch
 	for lines := p.finder.next(); len(lines)+p.finder.skipped > 0; lines = p.finder.next() {
 		*b = Batch{
 			Text:    Text{Data: chunk.Data, Extra: b.Extra[:0]},
+			Offset:  chunk.Offset,
 			Starts:  slices.Grow(b.Starts[:0], len(lines)),
 			Columns: b.Columns[:0], Times: b.Times[:0], Stamps: b.Stamps[:0], Arrays: b.Arrays[:0], Rejects: b.Rejects[:0],
 			Skipped: p.finder.skipped,
@@ -148,6 +146,10 @@ func (p *Parser) date(b *Batch) {
 	if p.UsesOwnStamps() {
 		unreadable = Undated
 	}
+	if len(p.Eras) > 0 {
+		p.dateByEras(b, unreadable)
+		return
+	}
 	b.Times = p.stamps.ReadAll(b.Times, &b.Text, p.stampColumn(b), unreadable)
 }
 
@@ -157,6 +159,8 @@ func (p *Parser) TimeError(field []byte) error {
 	switch format := p.Plan.TimeFormat; {
 	case len(bytes.TrimSpace(field)) == 0:
 		return errors.New("the time is empty")
+	case err == nil && len(p.Eras) > 0 && p.Eras[0].LastMonth == 0:
+		return fmt.Errorf("%s is among the stamps that %s", lex.Quote(field), yearInDoubt)
 	case errors.Is(err, stamp.ErrRange) && p.Order != "":
 		return fmt.Errorf("%s %w, in a file whose dates are %s", lex.Quote(field), err, describeOrder(p.Order))
 	case err == nil || errors.Is(err, stamp.ErrRange):

@@ -50,13 +50,15 @@ type Sample struct {
 	Newline byte
 	// End is the last bytes of a source that is not whole, if they are at hand.
 	End []byte
+	// Size is the length of the source, or 0 if that is not known.
+	Size int64
 	// File and Host are the values of @file and @host.
 	File, Host string
 	// IsJobProven says that other sources have shown the job's fields to exist, so that this one may lack some.
 	IsJobProven bool
 	// Modified is the file's time, or else the present. It dates stamps that have no year.
 	Modified time.Time
-	// Before is the source's dialect if it has been sniffed before. What came from Modified stays.
+	// Before is the source's dialect if it has been sniffed before. Its @file and @host stay.
 	Before Dialect
 	// Reopen reads the source from its start, for what Data leaves open. It may be nil.
 	Reopen func() (io.ReadCloser, error)

@@ -14,7 +14,6 @@ func (l Layout) withoutDates() *Layout {
 	plan := *l.Plan
 	plan.TimeField = -1
 	l.Plan = &plan
-	l.FirstMonth = 0
 	l.isUndated = true
 	return &l
 }

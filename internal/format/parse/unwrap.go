@@ -84,10 +84,7 @@ func (b *Batch) Origin(offset uint32) uint32 {
 // parseWrapped is Parse for a source that has a wrapper.
 func (p *Parser) parseWrapped(chunk Chunk, start int, each func(*Batch)) {
 	u := p.unwrapper
-	inner := Chunk{Data: u.unwrap(chunk, start), Offset: chunk.Offset}
-	if p.Wrapper.FirstMonth == 0 {
-		inner.Context = chunk.Context
-	}
+	inner := Chunk{Data: u.unwrap(chunk, start), Offset: chunk.Offset, Context: chunk.Context}
 	if left := p.Preamble - chunk.Offset; left > 0 {
 		inner.Offset = p.Preamble - u.insideOf(left)
 	}
@@ -202,9 +199,7 @@ func (in *Inside) Wrap(l *Layout) Dialect {
 			*offset = int64(in.unwrapper.originOf(int(*offset), in.size))
 		}
 	}
-	if NewCutter(l).HasContext() { // a source has only one
-		wrapper.FirstMonth = 0
-	}
+	d.Eras = nil // their offsets are those of the text inside
 	d.Wrapper = &wrapper
 	return d
 }

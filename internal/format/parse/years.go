@@ -1,120 +1,239 @@
 package parse
 
 import (
-	"cmp"
-	"errors"
-	"sync"
+	"slices"
 	"time"
 
-	"tally/internal/lex"
+	"tally/internal/scan"
 	"tally/internal/stamp"
 )
 
-// settleYears dates the stamps that have no year. The source's last one is at most a
-// year older than the file, and a log's earlier ones are counted back from there.
-func settleYears(s *Sniffer) {
-	if s.Sample.Before.LastMonth != 0 {
-		s.FirstMonth, s.LastMonth = s.Sample.Before.FirstMonth, s.Sample.Before.LastMonth
-		return
-	}
-	w := newMonthWalk(&s.Layout)
-	s.Survey(s.Layout, func(b *Batch) bool {
-		w.add(b)
-		// Syslog may mix stamps with and without a year. A log that is this busy would be gigabytes if it spanned one.
-		return w.first == 0 && w.dated > 0 && !s.UsesOwnStamps() || w.stayed > mostSurveyedRows
-	}, func() bool { return w.first != 0 })
-	if w.first == 0 {
-		return
-	}
+// A stamp without a year lies in the twelve months that end with its dialect's LastMonth, which is that of the
+// file's time. A longer log has eras before that, which the sniffer finds by counting back from its last stamp.
 
-	modified := s.Sample.Modified.In(s.Plan.Calendar.Zone).AddDate(0, 0, 1) // the writer's zone may be ahead
-	s.LastMonth = stamp.MonthOf(modified)
-	last := s.LastMonth.Latest(w.stamps.Reached())
-	if last == s.LastMonth && time.Unix(w.lastTime, 0).In(s.Plan.Calendar.Zone).Day() > modified.Day() {
-		last -= 12
+// An Era is the part of a source that ends at an offset, and starts where the era before it ends.
+type Era struct {
+	End int64 `json:"end"`
+	// LastMonth is 0 if the years of its stamps cannot be told.
+	LastMonth stamp.Month `json:"last-month,omitempty"`
+}
+
+// lastDayAt returns the latest date that a stamp can have in a file of that time. Its writer's zone may be ahead.
+func lastDayAt(modified time.Time, zone *time.Location) time.Time {
+	return modified.In(zone).AddDate(0, 0, 1)
+}
+
+// MoveOn returns the dialect for lines that were written up to some time, and whether that is another than d.
+func (d Dialect) MoveOn(written time.Time, zone *time.Location) (moved Dialect, isOther bool) {
+	if d.Wrapper != nil {
+		if wrapper, isOtherWrapper := d.Wrapper.MoveOn(written, zone); isOtherWrapper {
+			d.Wrapper, isOther = &wrapper, true
+		}
 	}
-	// A gap of eleven months looks like a step back of one, which would put the stamps before it in the future.
-	reachesFuture := last+w.latest-w.stamps.Reached() > s.LastMonth
-	if isUnsorted := w.stepsBack > 0 && w.leaps > 0; isUnsorted || reachesFuture || s.ownTracker() != nil {
+	if d.LastMonth == 0 {
+		return d, isOther
+	}
+	before := d.LastMonth
+	d.LastMonth = stamp.MonthOf(lastDayAt(written, zone))
+	return d, isOther || d.LastMonth != before
+}
+
+// dateByEras fills in the times of a batch, whose rows may lie in several eras.
+func (p *Parser) dateByEras(b *Batch, unreadable int64) {
+	stamps, done := p.stampColumn(b), 0
+	b.Times = scan.Resize(b.Times, len(stamps))
+	read := func(end int, last stamp.Month) {
+		p.stamps.DateUpTo(last)
+		p.stamps.ReadAll(b.Times[done:end], &b.Text, stamps[done:end], unreadable)
+		done = end
+	}
+	for _, era := range p.Eras {
+		end := done
+		for end < len(stamps) && b.Offset+int64(b.Starts[end]) < era.End {
+			end++
+		}
+		read(end, era.LastMonth)
+	}
+	read(len(stamps), p.LastMonth)
+}
+
+// settleYears dates the stamps that have no year.
+func settleYears(s *Sniffer) {
+	runs := s.monthRuns()
+	if len(runs) == 0 {
+		return
+	}
+	lastDay := lastDayAt(s.Sample.Modified, s.Plan.Calendar.Zone)
+	s.LastMonth = stamp.MonthOf(lastDay)
+	runs = withoutStrays(runs)
+	if len(runs) > mostRuns || isUnsorted(runs, s.Delimiter != 0) {
 		s.Note("the stamps have no year, and are put in the twelve months up to the file's time")
 		return
 	}
-	s.FirstMonth = last - (w.stamps.Reached() - w.first)
-	s.Note("the stamps have no year, and start in %d by the file's time", s.FirstMonth.Year())
-}
-
-// A monthWalk follows the months of stamps without a year, from a month of its own choice.
-type monthWalk struct {
-	layout   *Layout
-	stamps   *stamp.Reader
-	first    stamp.Month // of the first such stamp, or 0
-	latest   stamp.Month
-	lastTime int64
-
-	dated, stayed    int // stamps in all, and since the month changed
-	stepsBack, leaps int // changes to an earlier month, and by several months
-}
-
-func newMonthWalk(l *Layout) monthWalk {
-	return monthWalk{layout: l, stamps: stamp.NewReader(l.Plan.Calendar.Zone, l.Order, l.Plan.TimeFormat)}
-}
-
-func (w *monthWalk) add(b *Batch) {
-	const someMonth = 12 * 4000
-	for _, value := range w.layout.stampColumn(b) {
-		before := w.stamps.Reached()
-		unix, err := w.stamps.Read(b.Bytes(value))
-		if errors.Is(err, stamp.ErrNoYear) {
-			w.stamps.Follow(someMonth)
-			unix, err = w.stamps.Read(b.Bytes(value))
-			w.first = w.stamps.Reached()
-			before = w.first
+	months := monthsOf(runs, lastDay)
+	last := &s.LastMonth
+	for i, month := range slices.Backward(months) {
+		if month == *last || month != 0 && *last-12 < month && month < *last {
+			continue
 		}
-		if err == nil {
-			w.lastTime = unix
-			w.dated++
+		if i < len(runs)-1 {
+			s.Eras = slices.Insert(s.Eras, 0, Era{End: runs[i+1].start})
+			last = &s.Eras[0].LastMonth
 		}
-		w.latest = max(w.latest, w.stamps.Reached())
-		w.stayed++
-		if step := w.stamps.Reached() - before; step != 0 {
-			w.stayed = 0
-			// A machine without a clock starts at New Year's midnight, and is then set right.
-			isUnset := step > 1 && lex.HasAnyPrefix(b.Bytes(value), "Jan  1 00:0", "Jan 01 00:0")
-			w.stepsBack += lex.One(step < 0 || isUnset)
-			w.leaps += lex.One(step < -1 || step > 1)
+		if month != 0 {
+			*last = month + 1 // a few lines of the next month may come early
 		}
 	}
-}
-
-// A yearTracker carries a log's month, and so its year, from chunk to chunk. A context is a stamp.Month.
-// A stride has the months of its first and last stamps, which are right but for a number of whole years.
-type yearTracker struct {
-	layout  *Layout
-	parsers sync.Pool
-}
-
-func newYearTracker(l *Layout) *yearTracker {
-	undated := l.withoutDates()
-	undated.Outer = nil // a stride is of the text inside
-	undated.IsSkimmed = l.UsesOwnStamps()
-	return &yearTracker{layout: l, parsers: sync.Pool{New: func() any { return NewParser(undated) }}}
-}
-
-func (t *yearTracker) Stride(lines []byte) Stride {
-	parser := t.parsers.Get().(*Parser) // the pool's own
-	defer t.parsers.Put(parser)
-	w := newMonthWalk(t.layout)
-	parser.Parse(Chunk{Data: lines, Offset: t.layout.Body}, w.add)
-	return Stride{Context(w.first), Context(w.stamps.Reached())}
-}
-
-func (t *yearTracker) After(before Context, s Stride) Context {
-	if s.First == 0 {
-		return before
+	if months[0] == 0 {
+		s.Note("the first stamps are left undated, since they %s", yearInDoubt)
+		return
 	}
-	return Context(t.layout.monthAt(before).Next(stamp.Month(s.First))) + s.Last - s.First
+	s.Note("the stamps have no year, and start in %d by the file's time", months[0].Year())
 }
 
-func (l *Layout) monthAt(context Context) stamp.Month {
-	return cmp.Or(stamp.Month(context), l.FirstMonth)
+const yearInDoubt = "have no year, and come before a step back in time that may as well be a gap of nearly a year: " +
+	"give each part as a file of its own, with the time of its last line (touch -d)"
+
+// The stamps of a run are read as if they were in standInYear, which is a leap year that no log has.
+const standInYear, mostRuns = 4000, 1000
+
+// A monthRun is rows in a row whose stamps have no year, and name one month.
+type monthRun struct {
+	start       int64 // the offset of the first
+	first, last time.Time
+}
+
+func (r monthRun) month() stamp.Month { return stamp.MonthOf(r.first) }
+
+// monthsTo returns how many months a log goes forward from one run to another, from 0 to 11.
+func (r monthRun) monthsTo(next monthRun) stamp.Month {
+	return next.month() - next.month().Latest(r.month())
+}
+
+// A log that goes forward by this many months could as well have stepped back.
+const longGap = 9
+
+// monthRuns reads as much of the source as could have another year than its end.
+func (s *Sniffer) monthRuns() (runs []monthRun) {
+	zone := s.Plan.Calendar.Zone
+	stamps := stamp.NewReader(zone, s.Order, s.Plan.TimeFormat)
+	stamps.DateUpTo(12*standInYear + 11)
+	newYear := time.Date(standInYear, 1, 0, 0, 0, 0, 0, zone).Unix()
+	var times []int64
+	var previous int64
+	rows, hasYears := 0, false
+	s.Survey(s.Layout, func(b *Batch) bool {
+		times = stamps.ReadAll(times, &b.Text, s.stampColumn(b), BadTime)
+		for row, unix := range times {
+			hasYears = hasYears || unix != BadTime && unix < newYear
+			if unix < newYear || unix/60 == previous/60 {
+				continue
+			}
+			previous = unix
+			at := time.Unix(unix, 0).In(zone)
+			if n := len(runs); n > 0 && runs[n-1].month() == stamp.MonthOf(at) {
+				runs[n-1].last = at
+			} else {
+				runs = append(runs, monthRun{b.Offset + int64(b.Starts[row]), at, at})
+			}
+		}
+		rows += len(times)
+		if len(runs) == 0 {
+			return hasYears && !s.UsesOwnStamps() // syslog may mix stamps with and without a year
+		}
+		return len(runs) > 4*mostRuns || rows > mostSurveyedRows && s.isWithinMonths(runs, b.Offset)
+	}, func() bool { return len(runs) > 0 })
+	return runs
+}
+
+// isWithinMonths reports whether a log that goes on at the pace of its first bytes ends within half a year.
+func (s *Sniffer) isWithinMonths(runs []monthRun, read int64) bool {
+	size := max(s.Sample.Size, 6*read)
+	days := runs[0].last.Sub(runs[0].first).Abs().Hours()/24 + 30*float64(len(runs)-1)
+	if len(runs) == 2 {
+		days += runs[1].last.Sub(runs[1].first).Abs().Hours()/24 - 30
+	}
+	return days*float64(size) <= 180*float64(read)
+}
+
+// withoutStrays leaves out the runs after which a log goes on from where it was, as it does after a sender with
+// a wrong clock. So too those of a machine without a clock, which starts at New Year and is then set right.
+func withoutStrays(runs []monthRun) (kept []monthRun) {
+	for i, run := range runs {
+		if len(kept) == 0 {
+			kept = append(kept, run)
+			continue
+		}
+		before := &kept[len(kept)-1]
+		isResumed := i+1 < len(runs) && runs[i+1].month() == before.month() && runs[i+1].first.Sub(before.last).Abs() < 48*time.Hour
+		isUnset := run.last.YearDay() == 1 && run.first.Hour() == 0 && run.first.Minute() < 10 && before.monthsTo(run) > 1
+		switch {
+		case run.month() == before.month():
+			before.last = run.last
+		case !isResumed && !isUnset:
+			kept = append(kept, run)
+		}
+	}
+	return kept
+}
+
+// isUnsorted reports whether stamps leap over months and also step back. A log may do that once or twice, after gaps.
+func isUnsorted(runs []monthRun, isTable bool) bool {
+	stepsBack, leaps := 0, 0
+	for i := 1; i < len(runs); i++ {
+		step := runs[i-1].monthsTo(runs[i])
+		if step >= longGap {
+			stepsBack++
+		}
+		if 1 < step && step < 11 {
+			leaps++
+		}
+	}
+	return leaps > 0 && (stepsBack > 2 || stepsBack > 0 && isTable)
+}
+
+// monthsOf returns the month of each run, or 0 where its year cannot be told.
+func monthsOf(runs []monthRun, lastDay time.Time) []stamp.Month {
+	// latest is the last time that a run can have been.
+	latest := func(run monthRun) stamp.Month {
+		month := stamp.MonthOf(lastDay).Latest(run.month())
+		if month == stamp.MonthOf(lastDay) && run.last.Day() > lastDay.Day() {
+			return month - 12
+		}
+		return month
+	}
+	months := make([]stamp.Month, len(runs))
+	if isNewestFirst(runs) {
+		for i := range months {
+			months[i] = latest(runs[0]) - stamp.Month(i)
+		}
+		return months
+	}
+	end := len(runs) - 1 // of the runs in order that are being counted back
+	months[end] = latest(runs[end])
+	for i := end - 1; i >= 0; i-- {
+		step := runs[i].monthsTo(runs[i+1])
+		months[i] = months[i+1] - step
+		switch stepped := months[i] + 12; {
+		case step < longGap || stepped > latest(runs[i]):
+		case step == 11 && runs[i].last.Day() < 4 && runs[i+1].first.Day() > 25: // a few lines came late
+			months[i] = stepped
+		case stepped >= months[end]-1: // logs were joined, and this one reaches as far as the next
+			months[i], end = stepped, i
+		default:
+			months[i] = 0
+			return months
+		}
+	}
+	return months
+}
+
+// isNewestFirst reports whether several months go back one by one, as in a bank's export.
+func isNewestFirst(runs []monthRun) bool {
+	for i := 1; i < len(runs); i++ {
+		if runs[i].monthsTo(runs[i-1]) != 1 {
+			return false
+		}
+	}
+	return len(runs) > 2
 }

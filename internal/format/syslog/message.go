@@ -12,20 +12,18 @@ import (
 
 // A message is the parts of one line. Its methods take data that ends where the line does.
 type message struct {
-	fields    [fieldCount]parse.Span
-	priority  int  // or -1
-	lacksYear bool // the stamp is RFC 3164's own
+	fields   [fieldCount]parse.Span
+	priority int // or -1
 }
 
 // split reports whether the line at data[start:] is a message.
 func (m *message) split(data []byte, start int) bool {
 	m.fields = [fieldCount]parse.Span{}
-	m.lacksYear = false
 	m.priority, start = priorityAt(data, start)
 	if start+1 < len(data) && data[start] == '1' && data[start+1] == ' ' {
 		return m.splitStructured(data, start+2)
 	}
-	end := m.stampEnd(data, start)
+	end := endOfStamp(data, start)
 	if end == start || end+1 >= len(data) || data[end] != ' ' {
 		return false
 	}
@@ -106,10 +104,10 @@ func priorityAt(data []byte, start int) (priority, next int) {
 	return priority, end + 1
 }
 
-// stampEnd returns the end of the date and time at data[start:], or start.
-func (m *message) stampEnd(data []byte, start int) int {
+// endOfStamp returns the end of the date and time at data[start:], or start.
+func endOfStamp(data []byte, start int) int {
 	if text := data[start:]; len(text) > shortStamp+5 {
-		if m.lacksYear = lacksYear(text); m.lacksYear {
+		if lacksYear(text) {
 			return start + shortStamp
 		}
 		if isISO(text) {

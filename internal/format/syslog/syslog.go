@@ -47,7 +47,7 @@ var Format = &parse.Format{
 	Detect:      detect,
 	Sniff:       sniff,
 	NewReader: func(l *parse.Layout) parse.Reader {
-		return &reader{picks: l.Picks, namesPriority: l.Picked(facilityField) || l.Picked(severityField), skims: l.IsSkimmed}
+		return &reader{picks: l.Picks, namesPriority: l.Picked(facilityField) || l.Picked(severityField)}
 	},
 }
 
@@ -106,23 +106,13 @@ type reader struct {
 	picks         []int
 	namesPriority bool
 	spaces        scan.Bitmap
-
-	skims bool
-	month []byte // the start of the last stamp without a year
 }
 
 func (r *reader) Begin(chunk parse.Chunk, _ *parse.LineFinder) {
-	r.month = nil
-	if !r.skims {
-		r.spaces = scan.Equal(r.spaces, chunk.Data, ' ')
-	}
+	r.spaces = scan.Equal(r.spaces, chunk.Data, ' ')
 }
 
 func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
-	if r.skims {
-		r.skim(b, lines)
-		return
-	}
 	f := &r.fields
 	for _, line := range lines {
 		data, start := b.Data[:line.End], int(line.Start)
@@ -146,23 +136,5 @@ func (r *reader) namePriority(t *parse.Text) {
 	f[facilityField], f[severityField] = parse.Span{}, parse.Span{}
 	if r.priority >= 0 {
 		f[facilityField], f[severityField] = t.Append(Facilities[r.priority>>3]), t.Append(Severities[r.priority&7])
-	}
-}
-
-// skim reads only the lines that may be in another month than the last.
-func (r *reader) skim(b *parse.Batch, lines []parse.Span) {
-	for _, line := range lines {
-		data, start := b.Data[:line.End], int(line.Start)
-		if !lex.IsLetter(data[start]) {
-			_, start = priorityAt(data, start)
-		}
-		if r.month != nil && start+4 <= len(data) && [4]byte(data[start:]) == [4]byte(r.month) || !r.split(data, int(line.Start)) {
-			continue
-		}
-		if r.lacksYear {
-			r.month = data[start:][:len("Jan ")]
-		}
-		b.Add(line.Start, r.fields[:], r.picks)
-		b.Stamps = append(b.Stamps, r.fields[timeField])
 	}
 }
