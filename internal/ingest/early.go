@@ -17,10 +17,10 @@ import (
 // each new one early: in the survey, from the read that sniffs it. The bundles wait, and go into the commit
 // that registers their sources. Whatever is not counted so is missing from the ledger, and is delivered as usual.
 
-// mayCountEarly reports whether a draft is a new file that one block holds.
+// mayCountEarly reports whether a draft is a new file that one block is likely to hold.
 func (v *survey) mayCountEarly(d *draft) bool {
 	isNew := d.err == nil && d.Source == nil && d.former == nil && d.found.Outcome == identity.Counts && d.found.Copy.End == 0
-	return isNew && d.IsPlain() && !d.IsPiped() && 0 < d.Input.Length() && d.Input.Length() <= int64(v.sender.blockSize())
+	return isNew && d.MayFit(v.sender.blockSize())
 }
 
 // describeEach describes the drafts on all cores, and keeps in the catalog what it has counted early.
@@ -52,12 +52,11 @@ func (v *survey) describeEach(c *catalog, drafts []*draft) error {
 
 func (v *survey) describeAndCount(w *worker, t *target, d *draft) error {
 	in := d.Input
-	text := w.block.Room(int(in.Length()), w.blockSize())
-	isLoaded := in.Load(text) == nil // describing meets the fault again, and reports it
+	text := in.Load(w.block.Room(w.blockSize(), w.blockSize()))
 	defer in.Unload()
 	v.describe(t, d)
 	// Which of an export's messages count depends on the other drafts.
-	if !isLoaded || !d.counts() || d.Input != in || d.Export.Group != "" {
+	if len(text) == 0 || !d.counts() || d.Input != in || d.Export.Group != "" {
 		return nil
 	}
 	feed := feedOf(t, d)

@@ -17,23 +17,6 @@ type Content interface {
 	Close()
 }
 
-// Load reads all of a plain input into memory of its length, from which it is then sampled. The input is for one goroutine until Unload.
-func (in *Input) Load(text []byte) error {
-	content, err := in.Content(nil)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	if err := content.Fill(text, 0); err != nil {
-		return err
-	}
-	in.loaded = text
-	return nil
-}
-
-// Unload gives back the memory that Load was given.
-func (in *Input) Unload() { in.loaded = nil }
-
 // Content opens the input for reading. It tells read of the raw bytes that it takes.
 func (in *Input) Content(read func(int64)) (Content, error) {
 	if in.isAllInHead() {

@@ -126,13 +126,8 @@ func (in *Input) restoreHead() error {
 	if in.trimmed == nil {
 		return nil
 	}
-	content, err := in.Content(nil)
+	head, err := in.readPlain(make([]byte, StartSize))
 	if err != nil {
-		return err
-	}
-	defer content.Close()
-	head := make([]byte, StartSize)
-	if err := content.Fill(head, 0); err != nil {
 		return err
 	}
 	if !in.isStartOf(head) {

@@ -97,7 +97,7 @@ func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
 	case in.length == int64(len(in.head)):
 	case in.loaded != nil:
 		sample.Data = in.loaded[:min(in.length, parse.SampleSize)]
-		if in.length > parse.SampleSize {
+		if in.isPlain && in.length > parse.SampleSize { // as without loading, so that the dialect is the same
 			sample.End = in.loaded[in.length-parse.EndSize:]
 		}
 	case in.isPlain:
@@ -105,11 +105,7 @@ func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
 	case in.table != nil && in.table.whole != nil:
 		err = in.table.sample(&sample, buffer)
 	default:
-		var text io.ReadCloser
-		if text, err = in.Text(nil); err == nil {
-			defer text.Close()
-			sample.Data, err = readUpTo(text, buffer.data[:])
-		}
+		sample.Data, err = in.readDecoded(buffer.data[:])
 	}
 	if err == nil && !in.isStartOf(sample.Data) {
 		err = ErrChanged

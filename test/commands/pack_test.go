@@ -36,6 +36,10 @@ func pack(ts *testscript.TestScript, _ bool, args []string) {
 		out.Bytes()[bytes.LastIndex(out.Bytes(), []byte("PK\x01\x02"))+16]++
 	case ".xlsx":
 		writeZip(ts, &out, workbookParts(files))
+	case ".gz":
+		packed := gzip.NewWriter(&out)
+		fmt.Fprint(packed, files[0].text)
+		ts.Check(packed.Close())
 	case ".tgz":
 		writeTar(ts, &out, files)
 	case ".parquet":
