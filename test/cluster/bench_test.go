@@ -72,6 +72,7 @@ func BenchmarkCost(b *testing.B) {
 				mapper, reducer := c.add("mapper"), c.add("reducer")
 				c.awaitShares(16, reducer)
 
+				syscall.Sync() // or the servers' syncs would wait behind what the run before has written
 				var brokerDisk int64
 				start := time.Now()
 				ingest := c.Start("ingest", slices.Concat(flags, []string{"--map", route, "--top", "1", file})...)

@@ -53,6 +53,29 @@ func TestFollowThroughRotation(t *testing.T) {
 	}
 }
 
+// A follower leaves a backlog of more than one round to a survey, which must not miss a file that has gone meanwhile.
+func TestFollowABacklog(t *testing.T) {
+	t.Parallel()
+	backlog := strings.Repeat(strings.Repeat("w", 1000)+"\n", 30_000)
+	for how, meanwhile := range map[string]func(*story){
+		"in place": func(*story) {},
+		"renamed":  rotations["renamed"].rotate,
+		"deleted":  rotations["deleted"].rotate,
+	} {
+		tell(t, how, func(s *story) {
+			old := s.text("a\n")
+			follower := s.follow(s.Write("log", old))
+			follower.Pause()
+			s.Append("log", backlog)
+			meanwhile(s)
+			follower.Resume()
+			s.await(old, backlog)
+			s.Append("log", "c\n")
+			s.finish(follower, old, backlog, "c\n")
+		})
+	}
+}
+
 func TestFollowTruncation(t *testing.T) {
 	t.Parallel()
 	tellBoth(t, "and the writer goes on at its offset", func(s *story) {

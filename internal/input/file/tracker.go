@@ -48,8 +48,10 @@ func (f *follower) drain(ctx context.Context) error {
 			f.giveUp(t)
 			continue
 		}
-		if more {
+		if more && (t.isStray || f.Stopping.Err() != nil) {
 			f.dirty[t] = true
+		} else if more { // a survey counts a backlog as a replay does, with no pause for the ledger after each round
+			f.requestSurvey(t)
 		}
 		read += len(text.Data)
 		t.task.Offer(text, text.Offset+int64(len(text.Data)), false)
