@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"tally/internal/budget"
 	"tally/internal/bus"
 	"tally/internal/health"
 	"tally/internal/heap"
@@ -175,6 +176,7 @@ func (a *app) start(command *cobra.Command) error {
 	a.isService = a.isService || command.Name() == "serve"
 	a.log = zerolog.New(a.logWriter()).Level(level).With().Timestamp().Logger()
 	a.started = true
+	budget.Decoding = budget.ForDecoding(int(a.memory))
 	route := command.Flags().Lookup("map")
 	heap.Pace(int64(a.memory), route != nil && route.Value.String() == string(ingest.Queue))
 	return a.startProfile()

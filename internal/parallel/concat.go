@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"runtime"
 	"sync"
 )
 
@@ -15,6 +14,8 @@ const (
 	blocksAhead = 32
 	// partsAhead is how many parts each core may be ahead, so that none waits for the writer after a short one.
 	partsAhead = 4
+	// MemoryPerMaker is the most that Concat holds for each of its makers.
+	MemoryPerMaker = partsAhead * blocksAhead * BlockSize
 )
 
 var errAbandoned = errors.New("an earlier part has failed")
@@ -61,10 +62,9 @@ func (p *Part) renew() {
 	}
 }
 
-// Concat writes n parts of any length in order, while makers fill them on all
-// cores, in bounded memory. It stops at the first error, and returns when no maker runs.
-func Concat(out io.Writer, n int, fill func(i int, part *Part) error) error {
-	cores := runtime.GOMAXPROCS(0)
+// Concat writes n parts of any length in order, while some makers fill them side by side,
+// in bounded memory. It stops at the first error, and returns when no maker runs.
+func Concat(out io.Writer, n, cores int, fill func(i int, part *Part) error) error {
 	ahead := partsAhead * cores
 	work, stop, spare := make(chan *Part, ahead), make(chan struct{}), make(chan []byte, cores*blocksAhead)
 	var makers sync.WaitGroup
@@ -127,7 +127,7 @@ func Copy(out io.Writer, stream io.Reader) error {
 	if n, err := io.Copy(out, io.LimitReader(stream, long)); err != nil || n < long {
 		return err
 	}
-	return Concat(out, 1, func(_ int, part *Part) error {
+	return Concat(out, 1, 1, func(_ int, part *Part) error {
 		for {
 			n, err := stream.Read(part.Text[len(part.Text):cap(part.Text)])
 			part.Text = part.Text[:len(part.Text)+n]

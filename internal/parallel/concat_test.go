@@ -15,7 +15,7 @@ func TestConcatKeepsOrderAndStopsAtAnError(t *testing.T) {
 	for i := range failing {
 		want.Write(bytes.Repeat(piece(i), pieces(i)))
 	}
-	err := Concat(&got, parts, func(i int, part *Part) error {
+	err := Concat(&got, parts, 3, func(i int, part *Part) error {
 		if i == failing {
 			return failure
 		}

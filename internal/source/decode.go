@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
@@ -65,7 +64,7 @@ func decompress(raw *bufio.Reader) (io.Reader, error) {
 	case startsWith(raw, "\x1f\x8b"):
 		return newGzipReader(bufio.NewReaderSize(raw, 128<<10))
 	case startsWith(raw, "\x28\xb5\x2f\xfd"), startsSkippableFrame(raw):
-		return zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(256<<20))
+		return archive.NewZstd(raw), nil
 	case startsWith(raw, archive.XZMagic):
 		return archive.NewXZ(raw)
 	case startsWith(raw, "BZh?1AY&SY"), startsWith(raw, "BZh?\x17rE8P"): // a block, or the end

@@ -4,17 +4,17 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/mikelolasagasti/xz"
+
+	"tally/internal/budget"
 )
 
 // XZMagic starts an xz file.
 const XZMagic = "\xfd7zXZ\x00"
 
-// maxDictionary is four times what xz -9 uses.
-const maxDictionary = 256 << 20
+func maxDictionary() uint32 { return uint32(min(budget.Decoding.Limit(), 1<<31)) }
 
 // NewXZ unpacks an xz stream. It fails with ErrRatio once that has given more than the Limit of the bytes taken so far.
 func NewXZ(packed io.Reader) (io.Reader, error) {
@@ -31,13 +31,11 @@ type xzReader struct {
 }
 
 func (r *xzReader) startStream() (err error) {
-	if _, size := blockSizes(r.packed, xzHeaderSize); size == 0 {
-		r.unpacked, err = xz.NewReader(r.packed, maxDictionary)
-		return err
+	if _, hasSizes := peekSizes(r.packed, xzHeaderSize); hasSizes {
+		r.unpacked, err = newBlockReader(r.packed)
+	} else {
+		r.unpacked, err = xz.NewReader(r.packed, maxDictionary())
 	}
-	blocks := &blockReader{packed: r.packed, header: make([]byte, xzHeaderSize), text: new(bytes.Buffer)}
-	r.unpacked = blocks
-	_, err = io.ReadFull(r.packed, blocks.header)
 	return err
 }
 
@@ -72,7 +70,7 @@ func xzError(err error) error {
 	case errors.Is(err, xz.ErrBuf):
 		return io.ErrUnexpectedEOF
 	case errors.Is(err, xz.ErrMemlimit):
-		return fmt.Errorf("its dictionary is over %d MiB: pipe it in with `xz -dc`", maxDictionary>>20)
+		return budget.ExceededBy("its xz dictionary")
 	}
 	return err
 }

@@ -2,11 +2,14 @@ package archive
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"testing"
+
+	"tally/internal/budget"
 )
 
 func unpackXZ(packed []byte) ([]byte, error) {
@@ -15,6 +18,15 @@ func unpackXZ(packed []byte) ([]byte, error) {
 		return nil, err
 	}
 	return io.ReadAll(text)
+}
+
+// withLittleMemory runs a check while decoders have a limit and no pool.
+func withLittleMemory(t *testing.T, limit int, check func()) {
+	t.Helper()
+	usual := budget.Decoding
+	defer func() { budget.Decoding = usual }()
+	budget.Decoding = budget.New(0, limit)
+	check()
 }
 
 func TestXZBlocksSideBySide(t *testing.T) {
@@ -29,6 +41,16 @@ func TestXZBlocksSideBySide(t *testing.T) {
 	if text, err := unpackXZ(slices.Concat(packed, make([]byte, 4), packed)); err != nil || !bytes.Equal(text, slices.Concat(want, want)) {
 		t.Fatalf("two streams: %d bytes, %v", len(text), err)
 	}
+	withLittleMemory(t, 2<<20, func() {
+		if text, err := unpackXZ(packed); err != nil || !bytes.Equal(text, want) {
+			t.Errorf("with no room for blocks ahead: %d bytes, %v", len(text), err)
+		}
+	})
+	withLittleMemory(t, 1<<10, func() {
+		if _, err := unpackXZ(packed); !errors.Is(err, budget.ErrExceeded) {
+			t.Errorf("with no room for the dictionary: %v", err)
+		}
+	})
 	for at := 1; at < len(packed); at += 17 {
 		if _, err := unpackXZ(packed[:at]); err == nil {
 			t.Errorf("cut at %d: no error", at)

@@ -7,9 +7,10 @@ import (
 	"errors"
 	"io"
 	"runtime"
-	"slices"
 
 	"github.com/mikelolasagasti/xz"
+
+	"tally/internal/budget"
 )
 
 // On several threads, xz writes blocks that start with their sizes, and that can be unpacked side by side:
@@ -17,108 +18,144 @@ import (
 //	stream = header block* index footer padding
 //
 // The library reads only whole streams. So it is given each block as a stream that is cut short after that block's checksum.
-const (
-	xzHeaderSize, xzFooterSize = 12, 12
-	// maxBlocksAhead bounds the text of the blocks that are unpacked ahead. One of xz -6 has 24 MiB.
-	maxBlocksAhead = 96 << 20
-)
+const xzHeaderSize, xzFooterSize = 12, 12
 
-// A blockReader unpacks one xz stream whose blocks all have their sizes.
+// A blockReader unpacks one xz stream whose blocks all have their sizes. It goes in rounds: the reader
+// unpacks one block as it reads it, while other cores unpack the next ones into memory.
 type blockReader struct {
-	packed  *bufio.Reader
-	header  []byte
-	records []byte // what the index should say of the blocks so far
-	count   uint64
+	packed *bufio.Reader
+	header []byte
+	// index holds what the stream's index should say of the blocks so far, and count how many those are.
+	index []byte
+	count uint64
 
 	text  io.Reader        // of the block at hand
 	ahead []chan io.Reader // each gives a later block's text, once that is unpacked
+	lease *budget.Lease    // for those
 }
 
-// blockSizes returns the sizes of the block that starts some bytes into a stream, with its header and without its
-// padding and checksum. They are zero if it does not tell them, is too large, or is the index.
-func blockSizes(packed *bufio.Reader, offset int) (packedSize, size uint64) {
-	const hasBothSizes = 0xc0
+func newBlockReader(packed *bufio.Reader) (*blockReader, error) {
+	r := &blockReader{packed: packed, header: make([]byte, xzHeaderSize), text: new(bytes.Buffer), lease: budget.Decoding.Lease()}
+	runtime.AddCleanup(r, (*budget.Lease).Release, r.lease) // a reader need not read to the end
+	_, err := io.ReadFull(packed, r.header)
+	return r, err
+}
+
+// blockSizes are what a block's header says. Packed includes that header, and not the block's padding and checksum.
+type blockSizes struct{ packed, text uint64 }
+
+// peekSizes returns the sizes of the block that starts some bytes into a stream. It reports false if that does not tell them, or is the index.
+func peekSizes(packed *bufio.Reader, offset int) (_ blockSizes, found bool) {
+	const hasBothSizes, largest = 0xc0, 1 << 40
 	start, _ := packed.Peek(offset + 2 + 2*binary.MaxVarintLen64) // an error comes again
 	if len(start) < offset+2 || start[offset] == 0 || start[offset+1]&hasBothSizes != hasBothSizes {
-		return 0, 0
+		return blockSizes{}, false
 	}
-	packedSize, n := binary.Uvarint(start[offset+2:])
-	size, _ = binary.Uvarint(start[offset+2+max(n, 0):])
-	if n <= 0 || max(packedSize, size) > maxBlocksAhead {
-		return 0, 0
+	headerSize := 4 * (uint64(start[offset]) + 1)
+	dataSize, n := binary.Uvarint(start[offset+2:])
+	if n <= 0 {
+		return blockSizes{}, false
 	}
-	return packedSize + 4*(uint64(start[offset])+1), size
+	textSize, _ := binary.Uvarint(start[offset+2+n:])
+	return blockSizes{headerSize + dataSize, textSize}, textSize > 0 && max(dataSize, textSize) < largest
 }
+
+// memory estimates what a block takes while it is unpacked ahead. Its dictionary is a third of its text, unless xz was told otherwise.
+func (s blockSizes) memory() int { return int(s.packed + s.text + s.text/3) }
 
 func (r *blockReader) Read(p []byte) (int, error) {
 	for {
 		n, err := r.text.Read(p)
-		if n > 0 && errors.Is(err, io.EOF) {
-			return n, nil
-		} else if !errors.Is(err, io.EOF) {
+		switch {
+		case !errors.Is(err, io.EOF):
 			return n, err
-		}
-		if len(r.ahead) > 0 {
-			r.text, r.ahead = <-r.ahead[0], r.ahead[1:]
-		} else if err := r.startBlocks(); err != nil {
-			return 0, err
+		case n > 0:
+			return n, nil
+		case len(r.ahead) > 0:
+			r.text = <-r.ahead[0]
+			r.ahead = r.ahead[1:]
+		default:
+			if err := r.startRound(); err != nil {
+				return 0, err
+			}
 		}
 	}
 }
 
-// startBlocks takes a block for each core. The first block runs alone, since many readers want no more than its start.
-func (r *blockReader) startBlocks() (err error) {
-	if _, size := blockSizes(r.packed, 0); size == 0 {
+// startRound takes a block for each core, as far as there is memory.
+func (r *blockReader) startRound() (err error) {
+	r.lease.Release()
+	sizes, found := peekSizes(r.packed, 0)
+	if !found {
 		return r.finish()
 	}
-	if r.text, err = r.takeBlock(); err != nil || r.count == 1 {
+	// The first block runs alone, since many readers want no more than its start. To get at a next block, this one has to be in memory.
+	held := int(sizes.packed)
+	hasCompany := r.count > 0 && runtime.GOMAXPROCS(0) > 1 && r.lease.TryGrow(held+sizes.memory())
+	if r.text, err = r.takeBlock(sizes, hasCompany); err != nil || !hasCompany {
 		return err
 	}
-	for room := uint64(maxBlocksAhead); len(r.ahead) < runtime.GOMAXPROCS(0)-1; {
-		_, size := blockSizes(r.packed, 0)
-		if size == 0 || size > room {
+	for len(r.ahead) < runtime.GOMAXPROCS(0)-1 {
+		sizes, found := peekSizes(r.packed, 0)
+		held += sizes.memory()
+		if !found || !r.lease.TryGrow(held) {
 			break
 		}
-		room -= size
-		block, err := r.takeBlock()
+		block, err := r.takeBlock(sizes, true)
 		if err != nil {
 			return err
 		}
-		unpacked := make(chan io.Reader, 1)
-		r.ahead = append(r.ahead, unpacked)
-		go func() {
-			text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-			_, _ = text.ReadFrom(block) // the block gives its error again
-			unpacked <- io.MultiReader(text, block)
-		}()
+		r.ahead = append(r.ahead, unpackAhead(block, sizes.text))
 	}
 	return nil
 }
 
-func (r *blockReader) takeBlock() (io.Reader, error) {
-	packedSize, size := blockSizes(r.packed, 0)
-	var checkSize uint64
-	if kind := r.header[7] & 0xf; kind > 0 {
-		checkSize = 4 << ((kind - 1) / 3)
-	}
-	r.records = binary.AppendUvarint(binary.AppendUvarint(r.records, packedSize+checkSize), size)
-	r.count++
-	stream := append(slices.Clip(r.header), make([]byte, (packedSize+3)&^3+checkSize)...)
-	if _, err := io.ReadFull(r.packed, stream[xzHeaderSize:]); err != nil {
-		return nil, err
-	}
-	text, err := xz.NewReader(bytes.NewReader(stream), maxDictionary)
-	return &block{text: text, rest: int64(size)}, err
+func unpackAhead(block io.Reader, size uint64) chan io.Reader {
+	unpacked := make(chan io.Reader, 1)
+	go func() {
+		text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		_, _ = text.ReadFrom(block) // the block gives its error again
+		unpacked <- io.MultiReader(text, block)
+	}()
+	return unpacked
 }
+
+// takeBlock returns the next block's text. Unless its packed bytes are copied, it must be read before anything else of the stream.
+func (r *blockReader) takeBlock(sizes blockSizes, isCopied bool) (io.Reader, error) {
+	r.index = binary.AppendUvarint(r.index, sizes.packed+r.checksumSize())
+	r.index = binary.AppendUvarint(r.index, sizes.text)
+	r.count++
+	length := padded(sizes.packed) + r.checksumSize()
+	packed := &io.LimitedReader{R: r.packed, N: int64(length)}
+	if isCopied {
+		copied := make([]byte, length)
+		if _, err := io.ReadFull(packed, copied); err != nil {
+			return nil, err
+		}
+		packed = &io.LimitedReader{R: bytes.NewReader(copied), N: int64(length)}
+	}
+	text, err := xz.NewReader(io.MultiReader(bytes.NewReader(r.header), packed), maxDictionary())
+	return &block{text: text, packed: packed, rest: int64(sizes.text)}, err
+}
+
+// checksumSize returns that of each block, which the stream's header gives as 0 for none, 1 for CRC-32, 4 for CRC-64 or 10 for SHA-256.
+func (r *blockReader) checksumSize() uint64 {
+	if kind := r.header[7] & 0xf; kind > 0 {
+		return 4 << ((kind - 1) / 3)
+	}
+	return 0
+}
+
+func padded(size uint64) uint64 { return (size + 3) &^ 3 }
 
 // finish compares the index with the blocks that came, and moves past the stream's end.
 func (r *blockReader) finish() error {
 	if next, err := r.packed.Peek(1); err == nil && next[0] != 0 {
 		return errors.New("one of its blocks is damaged, or is unlike the first: pipe it in with `xz -dc`")
 	}
-	const checksumSize = 4
-	index := append(binary.AppendUvarint([]byte{0}, r.count), r.records...)
-	end := make([]byte, (len(index)+3)&^3+checksumSize+xzFooterSize)
+	const crcSize = 4
+	index := append(binary.AppendUvarint([]byte{0}, r.count), r.index...)
+	end := make([]byte, padded(uint64(len(index)))+crcSize+xzFooterSize)
 	if _, err := io.ReadFull(r.packed, end); errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	} else if err != nil {
@@ -130,11 +167,12 @@ func (r *blockReader) finish() error {
 	return io.EOF
 }
 
-// A block is whole if it gives all of its text, and the library then misses only the rest of the stream.
+// A block is whole if the library has taken all of its bytes, has given all of its text, and misses only the rest of the stream.
 type block struct {
-	text io.Reader
-	rest int64
-	err  error
+	text   io.Reader
+	packed *io.LimitedReader
+	rest   int64
+	err    error
 }
 
 func (b *block) Read(p []byte) (n int, _ error) {
@@ -143,7 +181,7 @@ func (b *block) Read(p []byte) (n int, _ error) {
 	}
 	n, b.err = b.text.Read(p)
 	b.rest -= int64(n)
-	if b.rest == 0 && errors.Is(b.err, xz.ErrBuf) {
+	if b.rest == 0 && b.packed.N == 0 && errors.Is(b.err, xz.ErrBuf) {
 		b.err = io.EOF
 	}
 	return n, b.err

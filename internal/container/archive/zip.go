@@ -39,7 +39,7 @@ func OpenZip(raw io.ReaderAt, size int64) ([]*zip.File, error) {
 	}
 	r.RegisterDecompressor(zip.Deflate, func(packed io.Reader) io.ReadCloser { return flate.NewReader(buffered(packed)) })
 	r.RegisterDecompressor(bzip2Method, func(packed io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(buffered(packed))) })
-	r.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor())
+	r.RegisterDecompressor(zstd.ZipMethodWinZip, func(packed io.Reader) io.ReadCloser { return io.NopCloser(NewZstd(packed)) })
 
 	var files []*zip.File
 	room := uint64(Limit(size))

@@ -24,13 +24,11 @@ var (
 // decodeGroup writes a row group, given how many rows come before it.
 func (f *File) decodeGroup(part *parallel.Part, group int, before int64) (err error) {
 	var cursors []*cursor
-	for _, column := range f.kept {
-		for _, leaf := range f.nodes[column].leaves {
-			c := idleCursors.Get()
-			defer idleCursors.Put(c)
-			f.openCursor(c, leaf, group, f.styles[len(cursors)])
-			cursors = append(cursors, c)
-		}
+	for i, leaf := range f.keptLeaves() {
+		c := idleCursors.Get()
+		defer idleCursors.Put(c)
+		f.openCursor(c, leaf, group, f.styles[i])
+		cursors = append(cursors, c)
 	}
 	if count := f.Metadata().RowGroups[group].NumRows; f.isFlat {
 		err = f.writeRows(part, cursors, before, before+count)

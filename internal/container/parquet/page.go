@@ -16,6 +16,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"tally/internal/budget"
 	"tally/internal/scan"
 )
 
@@ -91,6 +92,9 @@ func (r *pageReader) readPacked() (*format.PageHeader, error) {
 	header := new(format.PageHeader)
 	if err := r.headers.Decode(header); err != nil || header.CompressedPageSize < 0 || int64(header.CompressedPageSize) > r.size {
 		return nil, errDamagedPage
+	}
+	if pageMemory(header) > 2*budget.Decoding.Limit() { // such a page is decoded on one core, which leaves the mappers little to do
+		return nil, budget.ExceededBy("one of its pages")
 	}
 	r.packed = scan.Resize(r.packed, int(header.CompressedPageSize))
 	_, err := io.ReadFull(r.chunk, r.packed)

@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/zeebo/xxh3"
 
+	"tally/internal/budget"
 	"tally/internal/format/rows"
 	"tally/internal/lex"
 	"tally/internal/parallel"
@@ -72,6 +73,14 @@ func Open(raw io.ReaderAt, size int64, fields []string, folding Folding) (_ *Fil
 // Names returns the names of all the columns.
 func (f *File) Names() []string { return f.names }
 
+// PlainLines returns how many lines come before the first that may be folded, or 0 if none may be.
+func (f *File) PlainLines() int64 {
+	if !f.mayFold || f.NumRows() <= plainRows {
+		return 0
+	}
+	return 1 + plainRows // with the header
+}
+
 // Decode writes the kept columns, with row groups decoded on all cores. As each is done, it tells read of its share of the file's bytes.
 func (f *File) Decode(out io.Writer, read func(int64)) error {
 	if !f.isFlat {
@@ -84,7 +93,9 @@ func (f *File) Decode(out io.Writer, read func(int64)) error {
 	for i, group := range groups {
 		before[i+1] = before[i] + group.NumRows()
 	}
-	return parallel.Concat(out, len(groups), func(i int, part *parallel.Part) (err error) {
+	lease := budget.Decoding.Lease()
+	defer lease.Release()
+	return parallel.Concat(out, len(groups), f.affordableCores(lease), func(i int, part *parallel.Part) (err error) {
 		defer recoverDamage(&err)
 		defer read(f.Size() / int64(len(groups)))
 		return f.decodeGroup(part, i, before[i])
@@ -130,19 +141,26 @@ func (f *File) keep(fields []string) {
 	f.isFlat = !slices.ContainsFunc(f.kept, func(column int) bool { return !f.nodes[column].isFlat() })
 }
 
+func (f *File) keptLeaves() (leaves []*node) {
+	for _, column := range f.kept {
+		leaves = append(leaves, f.nodes[column].leaves...)
+	}
+	return leaves
+}
+
 func (f *File) chooseStyles() (hasPoints bool, err error) {
 	for _, column := range f.kept {
 		if _, isVariant := f.nodes[column].element.LogicalType.Value.(*format.VariantType); isVariant {
 			return false, unreadable(f.nodes[column], "VARIANT")
 		}
-		for _, leaf := range f.nodes[column].leaves {
-			n, err := notationOf(leaf)
-			if err != nil {
-				return false, err
-			}
-			f.styles = append(f.styles, style{n, f.isFlat})
-			hasPoints = hasPoints || n.hasPoint
+	}
+	for _, leaf := range f.keptLeaves() {
+		n, err := notationOf(leaf)
+		if err != nil {
+			return false, err
 		}
+		f.styles = append(f.styles, style{n, f.isFlat})
+		hasPoints = hasPoints || n.hasPoint
 	}
 	return hasPoints, nil
 }

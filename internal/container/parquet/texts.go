@@ -106,7 +106,8 @@ func (t *texts) writePlainBytes(values encoding.Values, count int) bool {
 	if rows.NeedsEscapes(all[offsets[0]:offsets[count]]) {
 		return false
 	}
-	data, spans := t.data, scan.Resize(t.spans, count)
+	data := slices.Grow(t.data, int(offsets[count]-offsets[0])+count+scan.Short)
+	spans := scan.Resize(t.spans, count)
 	for i := range spans {
 		spans[i].Start = uint32(len(data))
 		data = append(append(data, all[offsets[i]:offsets[i+1]]...), rows.CellEnd)

@@ -6,62 +6,61 @@ import (
 	"io"
 )
 
-// maxSharedText bounds the memory of a workbook's shared strings.
-const maxSharedText = 512 << 20
-
 // sharedStrings is the list of texts that cells refer to by number. Writers list them in
 // order of first use, so it is read only as far as it is needed, and a sheet's first rows come quickly.
 type sharedStrings struct {
 	book *Workbook
-	part io.ReadCloser
-	tagReader
-	text []byte
-	ends []uint32
+	part io.ReadCloser // nil until a cell needs it
+	tags tagReader
+	list textList
+	text []byte // the one that is being read
 }
 
+// get returns a text, which is valid until the next call.
 func (s *sharedStrings) get(i int) (_ []byte, err error) {
 	if s.part == nil {
 		if s.part, err = s.book.open(cmp.Or(s.book.sharedPart, "xl/sharedStrings.xml")); err != nil {
 			return nil, err
 		}
-		s.source, s.ends = s.part, []uint32{0}
+		s.tags.source = s.part
 	}
-	for uint(i) >= uint(len(s.ends)-1) {
-		if len(s.text)+4*len(s.ends) > maxSharedText {
-			return nil, fmt.Errorf("the workbook has over %d MiB of distinct text: save the sheet as CSV", maxSharedText>>20)
+	for i < 0 || i >= s.list.len() {
+		if !s.readNext() {
+			return nil, fmt.Errorf("the workbook's list of texts: %w", s.tags.failure())
 		}
-		if !s.readString() {
-			return nil, fmt.Errorf("the workbook's list of texts: %w", s.failure())
+		if err := s.list.add(s.text); err != nil {
+			return nil, err
 		}
 	}
-	return s.text[s.ends[i]:s.ends[i+1]], nil
+	return s.list.get(i)
 }
 
-func (s *sharedStrings) readString() (isWhole bool) {
-	for s.next(nil) {
-		if s.isEnd || string(s.name) != "si" {
-			continue
-		}
-		if isWhole = s.isEmpty; !isWhole {
-			s.text, isWhole = s.appendString(s.text, "si")
-		}
-		s.ends = append(s.ends, uint32(len(s.text)))
-		break
+// readNext sets text, and reports whether there was a whole one.
+func (s *sharedStrings) readNext() (isWhole bool) {
+	s.text = s.text[:0]
+	switch {
+	case !s.tags.nextStart("si", "sst"):
+		return false
+	case s.tags.isEmpty:
+		return true
 	}
+	s.text, isWhole = s.tags.appendString(s.text, "si")
 	return isWhole
 }
 
+// finish reads the rest, so that its checksum is compared.
 func (s *sharedStrings) finish() error {
 	if s.part == nil {
 		return nil
 	}
-	if err := s.tagReader.finish(); err != nil {
+	if err := s.tags.finish(); err != nil {
 		return fmt.Errorf("the workbook's list of texts: %w", err)
 	}
 	return nil
 }
 
 func (s *sharedStrings) close() {
+	s.list.release()
 	if s.part != nil {
 		_ = s.part.Close() // it was only read
 	}

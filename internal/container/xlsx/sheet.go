@@ -49,10 +49,7 @@ type sheetReader struct {
 
 func (r *sheetReader) decode(out *bufio.Writer) error {
 	row, written := 0, 0
-	for r.next(nil) && !r.closes("sheetData") {
-		if r.isEnd || string(r.name) != "row" {
-			continue
-		}
+	for r.nextStart("row", "sheetData") {
 		row++
 		for name, value := r.nextAttribute(); name != nil; name, value = r.nextAttribute() {
 			if string(name) == "r" {
@@ -96,13 +93,7 @@ func (r *sheetReader) moveTo(column int) {
 
 func (r *sheetReader) readRow() error {
 	r.line, r.cells = r.line[:0], 0
-	for column := -1; r.next(nil); {
-		if r.closes("row") {
-			return nil
-		}
-		if r.isEnd || string(r.name) != "c" {
-			continue
-		}
+	for column := -1; r.nextStart("c", "row"); {
 		c := r.cellAttributes(column + 1)
 		if c.column <= column || c.column >= maxColumns {
 			return errors.New("its cells are out of order")
@@ -118,7 +109,10 @@ func (r *sheetReader) readRow() error {
 			return errors.New("it is over 16 MiB long")
 		}
 	}
-	return r.failure()
+	if !r.closes("row") {
+		return r.failure()
+	}
+	return nil
 }
 
 // What a cell's value is, by its attribute t.

@@ -11,6 +11,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"tally/internal/budget"
 	"testing/iotest"
 )
 
@@ -57,6 +59,29 @@ func TestAZeroIsNoResultWhereFormulasAreStillToBeCalculated(t *testing.T) {
 		if got := csvOf(workbook(t, properties, "", row), '.'); got != want {
 			t.Errorf("%q, want %q", got, want)
 		}
+	}
+}
+
+func TestTextsPastTheBudgetGoToAFile(t *testing.T) {
+	usual := budget.Decoding
+	defer func() { budget.Decoding = usual }()
+	budget.Decoding = budget.New(2*pageSize, 1<<20)
+	textOf := func(i int) string { return strings.Repeat(string(rune('a'+i%26)), i%7*500) }
+	var list textList
+	defer list.release()
+	const count = 1500
+	for i := range count {
+		if err := list.add([]byte(textOf(i))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i := range count {
+		if text, err := list.get(i); err != nil || string(text) != textOf(i) {
+			t.Fatalf("text %d: %d bytes, %v", i, len(text), err)
+		}
+	}
+	if list.held == 0 || list.held > 3*pageSize {
+		t.Errorf("%d bytes of %d pages are in memory", list.held, len(list.full))
 	}
 }
 

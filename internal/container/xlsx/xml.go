@@ -178,6 +178,19 @@ func (r *tagReader) passMarkup(start int, text *[]byte) (isWhole bool) {
 	return true
 }
 
+// nextStart moves to the start of the next element of a name, which may be empty. It reports false at the end of their parent, or of the text.
+func (r *tagReader) nextStart(name, parent string) bool {
+	for r.next(nil) {
+		if string(r.name) == name && !r.isEnd {
+			return true
+		}
+		if r.closes(parent) {
+			break
+		}
+	}
+	return false
+}
+
 // opens reports whether the tag starts an element of that name that has content.
 func (r *tagReader) opens(name string) bool { return !r.isEnd && !r.isEmpty && string(r.name) == name }
 
