@@ -70,6 +70,8 @@ type Table struct {
 	IsProjected bool
 	// IsChat says that the text's first lines tell which chat it is, wherever the file lies.
 	IsChat bool
+	// PlainLines, unless it is 0, is how many lines come before the first that may stand for several rows.
+	PlainLines int64
 
 	decode decoder
 }

@@ -22,7 +22,7 @@ func openParquet(f File, r Request) (*Table, error) {
 	if format.ReadsAnyText(r.Plan) {
 		return nil, needsColumns("a Parquet file", file.Names())
 	}
-	t := &Table{Note: "read as Parquet", Extension: ".jsonl", Format: r.Format, IsProjected: true}
+	t := &Table{Note: "read as Parquet", Extension: ".jsonl", Format: r.Format, IsProjected: true, PlainLines: file.PlainLines()}
 	t.decode = func(out *bufio.Writer, read func(int64)) error { return file.Decode(out, read) }
 	return t, nil
 }

@@ -136,6 +136,10 @@ func (v *view) holdBackRepeat(f *file) {
 			f.refuse(s, "it begins with all of %s, which is counted already: give --source %s to count only what is new, or --add to count all of it again", s.Name(), v.sourceArgument(s))
 			return
 		}
+		if s != v.last(f) && f.mayContinueFolded(s) {
+			f.refuse(s, foldedDoubt+": give --source %s --replace to count it in that one's place, or --add to count both", s.Name(), v.sourceArgument(s))
+			return
+		}
 		isOwnName := s == v.last(f) || isGeneration(f, s)
 		if s.isDistinctive() && !isOwnName && f.isDistinctive() && f.repeats(s) && (s.holder == nil || f.isStartOf(s.holder)) {
 			f.refuse(s, "it repeats the start of %s, which is counted already: give --add to count it too, or leave it out", s.Name())
@@ -143,6 +147,13 @@ func (v *view) holdBackRepeat(f *file) {
 		}
 	}
 }
+
+// mayContinueFolded reports whether a file starts as a source does whose checksum no longer table would have, since its rows were folded.
+func (f *file) mayContinueFolded(s *source) bool {
+	return s.PlainLines > 0 && f.Head.Sum != 0 && f.Head.Sum == s.Head.Sum
+}
+
+const foldedDoubt = "it starts with the rows that were counted of %s, and in so large a Parquet file the later ones cannot be compared"
 
 // isGeneration reports whether a file and a source are two generations of one
 // log, which may repeat each other. Numbered or dated downloads of one export are not.

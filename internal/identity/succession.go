@@ -60,6 +60,8 @@ func (v *view) settleName(f *file) {
 		f.Displaced = s.Source
 	case f.source != nil && v.holds(f, s): // it was written under another name, and counted there
 		f.Displaced, f.Replaces = s.Source, true
+	case f.mayContinueFolded(s):
+		f.refuse(s, foldedDoubt+addOrReplace, s.Name())
 	case v.Follow:
 		v.settleSuccessor(f, s)
 	default:

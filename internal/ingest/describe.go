@@ -144,6 +144,7 @@ func (v *survey) settlePlace(d *draft) {
 func (v *survey) settleExtent(d *draft) {
 	in, entry := d.Input, &d.Description
 	entry.HasTrustedStamp = false
+	entry.PlainLines = in.PlainLines()
 	switch {
 	case in.IsPiped():
 		d.Open = !v.Follow

@@ -48,9 +48,11 @@ func (s *Session) Survey(ctx context.Context, files Files) (*Findings, error) {
 	}
 	return s.survey(ctx, func(v *survey, c *catalog) ([]*draft, error) {
 		v.hasOnlyGrown = files.HasOnlyGrown
+		v.tars = v.tarStates(c.target, files.Named)
+		named := withoutCountedTars(c, files.Named, v.tars)
 		known := len(c.sources)
 		p := v.newProber(c)
-		drafts, err := v.identify(c, p, p.probeAll(files.Named), files.Deleted)
+		drafts, err := v.identify(c, p, p.probeAll(named), files.Deleted)
 		if isAhead(c.sources[known:], p.texts) {
 			return nil, errLedgerIsAhead
 		}
@@ -100,6 +102,7 @@ type survey struct {
 	Findings
 	now          time.Time
 	hasOnlyGrown func(*source.Input, ledger.ID) bool
+	tars         map[string]uint64 // the states of the named ones, for the job at hand
 	byInput      map[*source.Input]*Task
 	dialects     sync.Map // a *dialect for each dialectKey
 }
@@ -143,6 +146,7 @@ func (v *survey) run(ctx context.Context, catalogs []*catalog, judge judge) erro
 			return err
 		}
 		drafts[i] = skipOtherKinds(c.target, drafts[i])
+		v.noteTars(drafts[i], v.tars)
 	}
 	if err := v.look.Check(mustNotGrow(slices.Concat(drafts...))); err != nil {
 		return err

@@ -40,8 +40,14 @@ func (d *Description) IndexKeys() []string {
 	if d.Export.Group != "" {
 		keys = append(keys, ChatKey(d.Export.Group))
 	}
+	if d.Tar.State != 0 {
+		keys = append(keys, TarKey(d.Tar.State))
+	}
 	return keys
 }
+
+// TarKey finds the members of a tar in some state.
+func TarKey(state uint64) string { return indexKey(tarKind, state) }
 
 // ChatKey finds the exports of a group.
 func ChatKey(group string) string { return indexKey(chatKind, xxh3.HashString(group)) }
@@ -72,6 +78,7 @@ const (
 	formerNameKind = 'n'
 	inodeKind      = 'i'
 	chatKind       = 'c'
+	tarKind        = 't'
 	unitsKind      = 'u'
 	streamKind     = 'j'
 	sumKind        = 'h' // a whole head

@@ -121,6 +121,20 @@ type Description struct {
 	Stream Selection `cbor:"21,keyasint,omitempty"`
 	// Export is set for the export of a chat.
 	Export Export `cbor:"22,keyasint,omitempty"`
+	// Server is what --stream-nats was for a stream, without any password or token.
+	Server string `cbor:"23,keyasint,omitempty"`
+	// Tar is set for a member of a compressed tar that was counted whole.
+	Tar Tar `cbor:"24,keyasint,omitzero"`
+	// PlainLines, unless it is 0, is how many of the text's lines each stand for one row. Later rows may be
+	// folded, so their lines have other numbers, and a longer table does not have the same text at its start.
+	PlainLines int64 `cbor:"25,keyasint,omitempty"`
+}
+
+// A Tar tells which archive a source is a member of.
+type Tar struct {
+	// State is a hash of the archive's name and stamp, and of how it was read. Sources is how many of its members count.
+	State   uint64 `cbor:"1,keyasint,omitempty"`
+	Sources int    `cbor:"2,keyasint,omitempty"`
 }
 
 // An Export tells which messages of a chat a source counts; see package overlap.
@@ -210,6 +224,9 @@ type Source struct {
 	// newline. It counts for now, and is replaced when a section reads it again with what followed.
 	Tail        Range   `cbor:"4,keyasint,omitempty"`
 	TailReceipt Receipt `cbor:"5,keyasint,omitempty"`
+
+	// LastArrival is the one that the next may extend. The store has the others apart.
+	LastArrival Arrival `cbor:"6,keyasint,omitzero"`
 }
 
 // A Section is what a mapper made of some chunks of one source. It counts whole or not at all.
@@ -221,6 +238,8 @@ type Section struct {
 	IsTail  bool    `cbor:"5,keyasint,omitempty"`
 	// PushKey names a pushed body. It takes the place of offsets in telling duplicates.
 	PushKey string `cbor:"6,keyasint,omitempty"`
+	// Arrivals has the chunks in which some record was dated by its arrival.
+	Arrivals []Arrival `cbor:"7,keyasint,omitempty"`
 }
 
 // Total returns the receipt of all that the source counts for.
@@ -335,7 +354,7 @@ func (s *Source) Describe(d Description) {
 	s.Description = d
 }
 
-// Rejects returns the source's first rejected records, with Line counted from 1.
+// Rejects returns the source's first rejected records, with Line counted from 1, or 0 for a folded row.
 // Past a gap the lines are not known, so those there are not listed yet.
 func (s *Source) Rejects() []Reject {
 	all := s.All()
@@ -345,6 +364,9 @@ func (s *Source) Rejects() []Reject {
 	rejects := slices.Clone(all[0].Rejects)
 	for i := range rejects {
 		rejects[i].Line++
+		if s.PlainLines > 0 && rejects[i].Line > s.PlainLines {
+			rejects[i].Line = 0
+		}
 	}
 	return rejects
 }

@@ -38,7 +38,11 @@ func Receipt(report *ingest.Report, took time.Duration, isKept bool) (lines []st
 			lines = append(lines, "  "+note.String())
 		}
 		for _, reject := range j.Rejects {
-			lines = append(lines, fmt.Sprintf("  %s:%d rejected: %s", reject.Source, reject.Line, reject.Reason))
+			place := reject.Source
+			if reject.Line > 0 {
+				place += fmt.Sprint(":", reject.Line)
+			}
+			lines = append(lines, "  "+place+" rejected: "+reject.Reason)
 		}
 		if isKept && j.Added.Faults() > int64(len(j.Rejects)) {
 			lines = append(lines, fmt.Sprintf("  `query rejects --job %s` lists more.", j.Name))

@@ -151,6 +151,14 @@ func (in *Input) Sheet() string {
 	return in.table.Part
 }
 
+// PlainLines returns that of the input's table, or 0 if it is none.
+func (in *Input) PlainLines() int64 {
+	if in.table == nil {
+		return 0
+	}
+	return in.table.PlainLines
+}
+
 // LeavesOutColumns reports whether the input's text has only the columns of the job that it was opened for.
 func (in *Input) LeavesOutColumns() bool { return in.table != nil && in.table.IsProjected }
 

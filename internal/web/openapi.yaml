@@ -451,7 +451,7 @@ components:
             properties:
               source: {type: string}
               file: {type: string}
-              line: {type: integer}
+              line: {type: integer, description: "From 1, or 0 for a row past the first 100,000 of a Parquet file."}
               reason: {type: string}
     Backlog:
       type: object

@@ -98,7 +98,7 @@ func workbookParts(sheets []entry) (parts []entry) {
 
 func writeParquet(ts *testscript.TestScript, out io.Writer, text string) {
 	type row struct {
-		K    string   `parquet:"k,optional"`
+		K    string   `parquet:"k,optional,dict"`
 		V    float64  `parquet:"v"`
 		Tags []string `parquet:"tags,list"`
 	}
