@@ -95,6 +95,9 @@ func (l *loader) add(ctx context.Context, next *record) error {
 	switch {
 	case next.Source != nil:
 		imported.Source = *next.Source
+	case next.Arrival != nil:
+		imported.Source.ID = next.Arrival.Source
+		imported.Arrivals = []ledger.Arrival{next.Arrival.Arrival}
 	case next.Push != nil:
 		imported.Pushes = []codec.Push{*next.Push}
 	default:

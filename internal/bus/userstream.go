@@ -19,6 +19,26 @@ import (
 type StreamAddress struct {
 	Server        Config
 	Name, Subject string
+	// IsApart says that the server was named on its own, and not as the one that has the totals.
+	IsApart bool
+}
+
+// PublicURLs returns the server's URLs without any password or token, or "" unless it is apart.
+func (a StreamAddress) PublicURLs() string {
+	if !a.IsApart {
+		return ""
+	}
+	urls := strings.Split(a.Server.URL, ",")
+	for i, address := range urls {
+		if end := strings.LastIndexByte(address, '@'); end >= 0 {
+			scheme, _, hasScheme := strings.Cut(address[:end], "://")
+			urls[i] = address[end+1:]
+			if hasScheme {
+				urls[i] = scheme + "://" + urls[i]
+			}
+		}
+	}
+	return strings.Join(urls, ",")
 }
 
 // Check refuses a name or a filter that NATS would.

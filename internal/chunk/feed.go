@@ -31,6 +31,8 @@ type Feed struct {
 	IsOneOfMany bool
 	// IsFromBoundary says that a record is known to start at From.
 	IsFromBoundary bool
+	// Arrivals, which a recount sets, take the place of the chunk's one.
+	Arrivals ledger.Arrivals
 
 	// Reached is the end of the last piece.
 	Reached int64
@@ -108,12 +110,16 @@ func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 				return
 			}
 		}
+		available := n
+		if !piece.IsVoid && !piece.IsTail {
+			n = f.untilNextArrival(data[:n], gap.Start)
+		}
 		if !piece.IsVoid {
 			after = int64(b.advance(f.Cutter, parse.Context(gap.Context>>1), data[:n], gap.Start)) << 1
 		}
 		f.emit(b, gap, piece, data[:n], after)
 		data = data[n:]
-		if piece.IsTail || !closes && !piece.IsVoid {
+		if piece.IsTail || !closes && !piece.IsVoid && n == available {
 			return
 		}
 	}
@@ -122,12 +128,15 @@ func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 func (f *Feed) emit(b *Block, gap *ledger.Gap, kind Piece, data []byte, after int64) {
 	piece := Piece{Chunk: f.Chunk, IsVoid: kind.IsVoid, TooLong: kind.TooLong, Newline: f.Cutter.Newline()}
 	piece.Offset, piece.Context, piece.After, piece.Data, piece.IsTail = gap.Start, gap.Context>>1, after, data, kind.IsTail
+	if len(f.Arrivals) > 0 {
+		piece.Arrival, _ = f.Arrivals.At(gap.Start, gap.End)
+	}
 	gap.Start, gap.Context = gap.Start+int64(len(data)), after
 	if gap.Start <= f.From {
 		piece.IsVoid, piece.TooLong = true, false
 	}
 	piece.More = !b.isLast
-	piece.IsSmall = f.IsOneOfMany && b.from == 0 && b.isLast
+	piece.IsSmall = f.IsOneOfMany && b.from == 0 && b.isLast && len(f.Arrivals) == 0
 	if len(data) > 0 {
 		b.pieces = append(b.pieces, piece)
 		f.Reached = max(f.Reached, gap.Start)

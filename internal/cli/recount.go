@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"tally/internal/bus"
 	"tally/internal/ingest"
 	"tally/internal/job"
 	"tally/internal/recount"
@@ -37,7 +39,7 @@ followers carry on. A change of --keep alone reads nothing.`,
 	_ = flags.MarkHidden("sheet")
 	flags.StringVar(&options.As, "as", "", "store the result as a new job of this `name`, and keep the old one")
 	flags.BoolVar(&options.DropMissing, "drop-missing", false, "go on without the sources that cannot be read again")
-	flags.StringVar(&f.Stream.Server.URL, "stream-nats", "", "`URL`s of the NATS that has the job's streams (TALLY_STREAM_NATS; default: --nats)")
+	flags.StringVar(&f.Stream.Server.URL, "stream-nats", "", "`URL`s of the NATS that has the job's streams (TALLY_STREAM_NATS; default: where they were read)")
 	flags.StringArrayVar(&f.Inputs, "search", nil, "also look for the job's files at this `path`: a file, a directory or a quoted glob (repeats)")
 	return command
 }
@@ -73,7 +75,7 @@ func (a *app) recount(command *cobra.Command, f *feedFlags, options recount.Opti
 	}
 	options.Run = f.Options
 	options.Run.Jobs, options.Run.DataDir = nil, string(a.broker.Dir)
-	options.Run.Stream.Server = streamServer(f.Stream.Server.URL, a.broker)
+	options.StreamServer = func(stored string) bus.Config { return streamServer(cmp.Or(f.streamURL(), stored), a.broker) }
 	stop := a.showProgress(ctx, &options.Run)
 	result, err := recount.Run(ctx, a.bus, options)
 	stop()

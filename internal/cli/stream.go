@@ -17,7 +17,8 @@ func (f *ingestFlags) settleStream(broker bus.Config) error {
 		}
 		return nil
 	}
-	stream.Server = streamServer(stream.Server.URL, broker)
+	url := f.streamURL()
+	stream.Server, stream.IsApart = streamServer(url, broker), url != ""
 	if stream.Subject == ">" {
 		stream.Subject = ""
 	}
@@ -32,9 +33,14 @@ func (f *ingestFlags) settleStream(broker bus.Config) error {
 	return job.AsMistake(stream.Check())
 }
 
-// streamServer returns how to reach the user's streams, given --stream-nats. The flags for credentials are the broker's, if it is a cluster.
+func (f *feedFlags) streamURL() string {
+	return cmp.Or(f.Stream.Server.URL, os.Getenv("TALLY_STREAM_NATS"))
+}
+
+// streamServer returns how to reach the user's streams at some URLs, or at the broker's if there are none.
+// The flags for credentials are the broker's, if it is a cluster.
 func streamServer(url string, broker bus.Config) bus.Config {
-	switch url = cmp.Or(url, os.Getenv("TALLY_STREAM_NATS")); {
+	switch {
 	case url == "":
 	case broker.IsCluster():
 		return bus.Config{URL: url}

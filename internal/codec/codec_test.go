@@ -18,7 +18,7 @@ import (
 
 func everyValue() []Value {
 	return []Value{
-		&Chunk{}, &Commit{}, &Piece{}, &Read{}, &Reply{}, &Answer{}, &Push{}, &Worker{},
+		&Chunk{}, &Commit{}, &Piece{}, &Read{}, &Reply{}, &Answer{}, &Push{}, &SourceArrival{}, &Worker{},
 		&Head{}, &StoredJob{}, &StoredSource{}, &StoredSummary{}, &Garbage{}, &Entry{}, &Pair{},
 	}
 }
@@ -28,6 +28,9 @@ func fill(v reflect.Value, random *rand.Rand) {
 	switch target := v.Addr().Interface().(type) {
 	case *ledger.Range:
 		*target = ledger.Range{Start: 3, End: 9, CRC: 7, Lines: 2, Context: -5, Rejects: []ledger.Reject{{Line: 1, Reason: "why"}}}
+		return
+	case *map[ledger.ID]ledger.Arrivals:
+		*target = map[ledger.ID]ledger.Arrivals{3: {{Start: 1, End: 4, Time: 60}}}
 		return
 	case *ledger.Ranges:
 		*target = ledger.Ranges{{Start: 0, End: 4, CRC: 1}, {Start: 5, End: 6, Lines: 1}}

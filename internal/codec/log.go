@@ -132,6 +132,8 @@ type Import struct {
 	Source ledger.Source `cbor:"3,keyasint,omitzero"`
 	IsTail bool          `cbor:"4,keyasint,omitempty"`
 	Pushes []Push        `cbor:"5,keyasint,omitempty"`
+	// Arrivals are the source's.
+	Arrivals []ledger.Arrival `cbor:"6,keyasint,omitempty"`
 }
 
 // A Swap makes a staged generation the job of its name, and drops the one that was.

@@ -47,6 +47,8 @@ type Read struct {
 	Except []ledger.ID `cbor:",omitempty"`
 	// IsBrief leaves out of the sources all of their descriptions but the ID.
 	IsBrief bool `cbor:",omitempty"`
+	// WithArrivals adds the arrivals of all sources to the answer of a ReadSources for all.
+	WithArrivals bool `cbor:",omitempty"`
 }
 
 func (*Read) kind() (byte, string) { return 'R', "a read" }
@@ -81,6 +83,14 @@ type Push struct {
 
 func (*Push) kind() (byte, string) { return 'k', "a push's receipt" }
 
+// A SourceArrival is an arrival as it is stored.
+type SourceArrival struct {
+	Source  ledger.ID      `cbor:"1,keyasint,omitempty"`
+	Arrival ledger.Arrival `cbor:"2,keyasint,omitzero"`
+}
+
+func (*SourceArrival) kind() (byte, string) { return 'a', "a time of arrival" }
+
 // An Answer is one partition's reply to a Read.
 type Answer struct {
 	// At is how far the partition had read. Chain digests the commits up to
@@ -90,9 +100,10 @@ type Answer struct {
 
 	Jobs []Status // empty if there is no such job
 	// Staged is the generation that a recount is counting beside the job whose sources were read, if any.
-	Staged  Job `cbor:",omitzero"`
-	Sources []ledger.Source
-	Pushes  []Push
+	Staged   Job `cbor:",omitzero"`
+	Sources  []ledger.Source
+	Pushes   []Push
+	Arrivals map[ledger.ID]ledger.Arrivals `cbor:",omitempty"` // by source
 	segment.Census
 	Records []segment.Record
 	Extent  segment.Window

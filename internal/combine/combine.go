@@ -150,9 +150,19 @@ func (c *Combiner) Add(chunk *codec.Chunk) error {
 		receipt, counted.Rejects = c.selector.SelectMessages(chunk.Data, chunk.Messages, c.count)
 	} else {
 		receipt, counted.Rejects = c.selector.Select(textOf(chunk), chunk.Arrival, c.count)
+		if c.selector.HasUsedArrival() && chunk.PushKey == "" {
+			c.noteArrival(chunk)
+		}
 	}
 	c.note(receipt, counted)
 	return nil
+}
+
+// noteArrival rounds a chunk's arrival down to its minute, or to its bucket if that is shorter, so that the store can join it to the one before.
+func (c *Combiner) noteArrival(chunk *codec.Chunk) {
+	calendar := c.plan.Calendar
+	rounded := max(chunk.Arrival-chunk.Arrival%60, calendar.Start(calendar.Bucket(chunk.Arrival)).Unix())
+	c.result.Arrivals = append(c.result.Arrivals, ledger.Arrival{Start: chunk.Offset, End: chunk.End(), Time: rounded})
 }
 
 // Try returns what would become of a chunk's records, and the first that would be rejected. It counts nothing, and the combiner must be empty.
@@ -235,6 +245,7 @@ func (c *Combiner) Absorb(other *Combiner) bool {
 	c.table.Expect(c.Memory)
 	c.table.Absorb(other.table)
 	c.note(from.Receipt, from.Ranges...)
+	c.result.Arrivals = append(c.result.Arrivals, from.Arrivals...)
 	other.clear()
 	return true
 }

@@ -43,6 +43,9 @@ type mirrored struct {
 	covered int64
 	// isSameText is false for a container that the two definitions decode differently.
 	isSameText bool
+	// hasSameOffsets is also true for a container that is decoded again, to a text with the same start.
+	hasSameOffsets bool
+	firstLength    int64 // of the text, when it was found
 	// shortfall is the loss of a source that was found only as a shorter copy.
 	shortfall string
 }
@@ -91,6 +94,7 @@ func (m *Mirror) Update(ctx context.Context, stored *codec.Answer, accept func([
 			c.task.isLast = !wasFollowed(former)
 		}
 	}
+	m.takeArrivals(stored)
 	// A text that was too short to settle its dialect is described anew, and not continued.
 	if err := m.extend(ctx, func(t *Task) bool { return !t.IsProvisional() }); err != nil {
 		return err
@@ -213,9 +217,11 @@ func (m *Mirror) add(ctx context.Context, stored *codec.Answer, wanted []*ledger
 		task.isLast = !wasFollowed(d.former.Source)
 		m.copies[d.former.ID] = &mirrored{
 			task: task, covered: extentOf(d.former.Source), shortfall: m.whyLost(d.former.Source, found),
-			isSameText: holder != nil && textOf(holder.File).in == d.Input,
+			isSameText:     holder != nil && textOf(holder.File).in == d.Input,
+			hasSameOffsets: holder != nil && d.Input.LedgerHead().Agrees(d.former.Head), firstLength: d.Input.Length(),
 		}
 	}
+	m.takeArrivals(stored)
 	return m.count(ctx, v.Tasks)
 }
 

@@ -117,6 +117,7 @@ func (t *StreamTask) identify(ctx context.Context, c *catalog, state bus.StreamS
 	}
 	l.source, l.description = l.ledger.ID, l.ledger.Description
 	l.description.Length, l.description.Gone = state.Last, false
+	l.description.Server = t.stream.PublicURLs()
 	return l, nil
 }
 

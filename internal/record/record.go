@@ -41,11 +41,12 @@ type Selector struct {
 	newline []byte
 
 	// The chunk at hand.
-	arrival int64
-	each    func(*Group)
-	receipt ledger.Receipt
-	found   []parse.Reject
-	run     messageRun // empty unless the chunk is messages of a stream
+	arrival        int64
+	hasUsedArrival bool
+	each           func(*Group)
+	receipt        ledger.Receipt
+	found          []parse.Reject
+	run            messageRun // empty unless the chunk is messages of a stream
 
 	// The batch at hand.
 	batch       *parse.Batch
@@ -85,9 +86,12 @@ func (s *Selector) Select(chunk parse.Chunk, arrival int64, each func(*Group)) (
 	return s.receipt, s.listRejects(chunk.Data)
 }
 
+// HasUsedArrival reports whether the last chunk had records that only its arrival could date.
+func (s *Selector) HasUsedArrival() bool { return s.hasUsedArrival }
+
 // selectChunk leaves the chunk's receipt, and its first rejects in order.
 func (s *Selector) selectChunk(chunk parse.Chunk, arrival int64, each func(*Group)) {
-	s.arrival = arrival
+	s.arrival, s.hasUsedArrival = arrival, false
 	s.each = each
 	s.receipt = ledger.Receipt{}
 	s.found = s.found[:0]

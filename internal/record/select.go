@@ -47,6 +47,7 @@ func (s *Selector) selectBatch(batch *parse.Batch) {
 		s.count(s.rows, true)
 	case s.arrival != 0:
 		undated = nil
+		s.hasUsedArrival = true
 		s.count(s.rows, true)
 	}
 	s.count(undated, false)
@@ -106,6 +107,7 @@ func (s *Selector) setUndatedAside() []uint32 {
 			kept = append(kept, row)
 		case s.arrival != 0:
 			*at = s.arrival
+			s.hasUsedArrival = true
 			kept = append(kept, row)
 		default:
 			s.aside = append(s.aside, row)

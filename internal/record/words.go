@@ -27,6 +27,7 @@ func (s *Selector) selectWords(chunk parse.Chunk) {
 	}
 	if s.arrival != 0 {
 		s.receipt.Dated = s.receipt.Counted
+		s.hasUsedArrival = true
 	}
 }
 

@@ -44,7 +44,7 @@ func (r *recount) recountStreams(ctx context.Context, mirror *ingest.Mirror, sou
 		if !slices.Contains(r.streams, s.Stream) {
 			r.streams = append(r.streams, s.Stream)
 		}
-		loss, err := stream.Recount(ctx, mirror, s)
+		loss, err := stream.Recount(ctx, mirror, s, r.StreamServer(s.Server))
 		if err != nil {
 			return nil, err
 		}

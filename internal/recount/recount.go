@@ -34,6 +34,8 @@ type Options struct {
 	// As, if not empty, names a new job that gets the result, and leaves the old one as it is.
 	As          string
 	DropMissing bool
+	// StreamServer returns how to reach a stream, given the server that the ledger has for it.
+	StreamServer func(stored string) bus.Config
 }
 
 // A Result is what a recount did.
@@ -114,7 +116,7 @@ func (r *recount) count(ctx context.Context, s *ingest.Session) error {
 // pass brings the staged generation up to the job, and tries to swap them.
 // The first pass is the long one, so another takes in what came meanwhile.
 func (r *recount) pass(ctx context.Context, mirror *ingest.Mirror, isFirst bool) (isSwapped bool, err error) {
-	stored, err := gather.Ledger(ctx, r.bus, codec.Read{Kind: codec.ReadSources, Job: r.Before.Name})
+	stored, err := gather.Ledger(ctx, r.bus, codec.Read{Kind: codec.ReadSources, Job: r.Before.Name, WithArrivals: true})
 	if err != nil {
 		return false, err
 	}
@@ -128,6 +130,9 @@ func (r *recount) pass(ctx context.Context, mirror *ingest.Mirror, isFirst bool)
 	}
 	losses = append(losses, r.lostPipes(stored.Sources, isFirst)...)
 	err = mirror.Update(ctx, stored, func(files []ingest.Loss) error { return r.accept(ctx, append(losses, files...)) })
+	if err == nil && r.former.Time == "" && r.former.Format == r.definition.Format { // or the user has asked for other dates
+		err = r.accept(ctx, append(r.Dropped, mirror.LostDates(stored)...))
+	}
 	if err != nil || isFirst {
 		return false, err
 	}

@@ -30,7 +30,7 @@ func Recount(r *recount.Result, took time.Duration) []string {
 		lines = append(lines, "  dropped: "+line)
 	}
 	if before, after := r.Before.Receipt, r.After.Receipt; after.Dated < before.Dated && (after.Counted-after.Dated > before.Counted-before.Dated || after.Dated == 0 && after.Counted > 0) {
-		lines = append(lines, fmt.Sprintf("  With no time now, and only in the all-time totals: %s. A time of arrival cannot be read again.", Count(after.Counted-after.Dated, "record")))
+		lines = append(lines, fmt.Sprintf("  With no time now, and only in the all-time totals: %s.", Count(after.Counted-after.Dated, "record")))
 	}
 	return lines
 }

@@ -143,6 +143,7 @@ func (j *jobChange) forget(id ledger.ID) error {
 	err = errors.Join(j.lose(source, false), j.lose(source, true))
 	j.touch(source)
 	j.account(source, -1)
+	j.dropArrivals(source)
 	source.isForgotten, j.hasForgotten = true, true
 	return err
 }
@@ -188,6 +189,7 @@ func (j *jobChange) count(section ledger.Section, segments []codec.Blocks, clock
 		return err
 	}
 	j.changesAnswers = true
+	j.keepArrivals(source, section.Arrivals)
 	return j.gain(source, segments, section.IsTail)
 }
 
@@ -209,5 +211,6 @@ func (j *jobChange) load(imported codec.Import, segments []codec.Blocks) error {
 		return err
 	}
 	j.touch(source)
+	j.keepArrivals(source, imported.Arrivals)
 	return j.gain(source, segments, imported.IsTail)
 }

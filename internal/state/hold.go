@@ -148,6 +148,12 @@ func (e *export) sendLedger(j *codec.StoredJob) error {
 	if err != nil {
 		return err
 	}
+	err = eachHeld(e.entries, key(arrivalKey, j.ID), func(arrival *codec.SourceArrival) error {
+		return e.record(codec.Saved{Of: j.ID, Arrival: arrival})
+	})
+	if err != nil {
+		return err
+	}
 	return eachHeld(e.entries, key(pushKey, j.ID), func(push *codec.Push) error {
 		if !isRemembered(*push, e.at.Clock) {
 			return nil

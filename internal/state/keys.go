@@ -15,6 +15,7 @@ import (
 // The first byte of a Pebble key, and what follows it. Large segments sort last, so that the tables of
 // everyday writes never span them, and Pebble's compactions leave them alone.
 const (
+	arrivalKey    = 'a' // job, source, offset
 	droppedKey    = 'd' // job
 	expiryKey     = 'e' // job, the oldest bucket of a share, source
 	fragmentKey   = 'f' // sequence in the log

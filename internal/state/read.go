@@ -154,6 +154,11 @@ func findInLedger(from pebble.Reader, v *version, read *codec.Read, answer *code
 			answer.Pushes = append(answer.Pushes, push)
 		}
 	}
+	if read.WithArrivals {
+		if answer.Arrivals, err = findArrivals(from, v.status.ID); err != nil {
+			return err
+		}
+	}
 	answer.Sources, err = findSources(from, v.status.ID, read)
 	return err
 }

@@ -85,7 +85,7 @@ func (t *transaction) commit() error {
 }
 
 func (j *jobChange) saveDrop() {
-	for _, kind := range []byte{expiryKey, indexKey, jobKey, pushKey, pushExpiryKey, summaryKey, sourceKey} {
+	for _, kind := range []byte{arrivalKey, expiryKey, indexKey, jobKey, pushKey, pushExpiryKey, summaryKey, sourceKey} {
 		j.removeAll(prefixed(key(kind, j.ID)))
 	}
 	j.mark(key(droppedKey, j.ID))

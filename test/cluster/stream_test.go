@@ -224,9 +224,8 @@ func TestStreamIsPreviewedAndRecounted(t *testing.T) {
 			t.Fatalf("recount %q: exit %d with %s", more, got.Code, got.Stderr)
 		}
 	}
-	recount(1, "--stream-nats", "--key", "@subject,who")
 	u.publish("ev.b", "who=cy n=4")
-	recount(0, "", "--key", "@subject,who", "--stream-nats", u.url)
+	recount(0, "", "--key", "@subject,who")
 	u.Expect("j", testbed.Counts{"ev.a\tann": 1, "ev.a\tbob": 1, "ev.b\tann": 1})
 	u.ingest(0, "1 record read", "j")
 

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -92,6 +93,53 @@ func TestKillARecountThatIsTheHost(t *testing.T) {
 		}
 		s.recount("--lower").Start().Succeed()
 		s.Expect("j", lower)
+	})
+}
+
+func TestARecountKeepsTheTimesOfArrival(t *testing.T) {
+	t.Parallel()
+	seeded(t, 1, func(s *story, route string) {
+		start := time.Now()
+		text := "0 old\n"
+		s.Write("log", text)
+		follower := s.follow("log", "--bucket", "1s", "--map", route)
+		for _, lines := range []string{"1 a\n b\n", "2 c\n3 d\n e\n"} {
+			before := time.Now().Unix()
+			testbed.Eventually(s.T, func() string { return map[bool]string{true: "it is the same second"}[time.Now().Unix() == before] })
+			s.Append("log", lines)
+			text += lines
+			s.await(text)
+		}
+		stop(follower)
+		s.ingest(s.Append("log", "4 undated\n"))
+		window := []string{"--step", "1s", "--since", start.Format(time.RFC3339), "--until", time.Now().Add(time.Second).Format(time.RFC3339)}
+		counts := func(job string) (counts []string) {
+			for line := range strings.Lines(s.Must("query", append([]string{"series", "--job", job}, window...)...).Stdout) {
+				if fields := strings.Fields(line); fields[len(fields)-1] != "0" {
+					counts = append(counts, strings.Join(fields, " "))
+				}
+			}
+			return counts
+		}
+		want := counts("j")
+		if len(want) != 2 {
+			s.T.Fatalf("the lines arrived as %q", want)
+		}
+
+		s.recount("--lower", "--map", route).Start().Succeed()
+		s.Must("query", "backup", "--out", "saved")
+		s.Must("ingest", "drop", "--job", "j", "--yes")
+		s.Must("ingest", "restore", "saved")
+		s.recount("--as", "again").Start().Succeed()
+		if got := counts("again"); !slices.Equal(got, want) {
+			s.T.Errorf("got %q, want %q", got, want)
+		}
+		// A record of several lines has the time of its first.
+		s.recount("--as", "joined", "--multiline", `^\d`).Start().Succeed()
+		want = []string{strings.TrimSuffix(want[0], "2") + "1", strings.TrimSuffix(want[1], "3") + "2"}
+		if got := counts("joined"); !slices.Equal(got, want) {
+			s.T.Errorf("got %q, want %q", got, want)
+		}
 	})
 }
 

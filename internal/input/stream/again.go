@@ -39,8 +39,8 @@ func Start(ctx context.Context, options *ingest.Options, log zerolog.Logger) (ba
 
 // Recount counts in a mirror's job the sequences that a source has counted in the job which it
 // mirrors. It goes on from any earlier call. It returns what is missing of them, or "" if nothing is.
-func Recount(ctx context.Context, m *ingest.Mirror, former *ledger.Source) (loss string, _ error) {
-	address := bus.StreamAddress{Server: m.Stream.Server, Name: former.Stream.Name, Subject: former.Stream.Subject}
+func Recount(ctx context.Context, m *ingest.Mirror, former *ledger.Source, server bus.Config) (loss string, _ error) {
+	address := bus.StreamAddress{Server: server, Name: former.Stream.Name, Subject: former.Stream.Subject}
 	switch {
 	case former.Gone:
 		return "the stream has been made again", nil
@@ -49,7 +49,7 @@ func Recount(ctx context.Context, m *ingest.Mirror, former *ledger.Source) (loss
 	}
 	stream, err := bus.DialStream(address, patience, *m.Log())
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("%s: %w. Give --stream-nats if its server has moved, or needs a password", former.Name(), err)
 	}
 	defer stream.Close()
 	state, err := stream.State(ctx)
