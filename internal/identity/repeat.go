@@ -136,7 +136,8 @@ func (v *view) holdBackRepeat(f *file) {
 			f.refuse(s, "it begins with all of %s, which is counted already: give --source %s to count only what is new, or --add to count all of it again", s.Name(), v.sourceArgument(s))
 			return
 		}
-		if s != v.last(f) && f.mayContinueFolded(s) {
+		isSettledLater := s == v.last(f) || v.Continues != nil && v.Continues.ID == s.ID // by settleName
+		if !isSettledLater && f.mayContinueFolded(s) {
 			f.refuse(s, foldedDoubt+": give --source %s --replace to count it in that one's place, or --add to count both", s.Name(), v.sourceArgument(s))
 			return
 		}

@@ -224,8 +224,9 @@ func TestStreamIsPreviewedAndRecounted(t *testing.T) {
 			t.Fatalf("recount %q: exit %d with %s", more, got.Code, got.Stderr)
 		}
 	}
+	recount(1, "needs a password", "--key", "@subject,who") // the job has the server's URL, but not that
 	u.publish("ev.b", "who=cy n=4")
-	recount(0, "", "--key", "@subject,who")
+	recount(0, "", "--key", "@subject,who", "--stream-nats", u.url)
 	u.Expect("j", testbed.Counts{"ev.a\tann": 1, "ev.a\tbob": 1, "ev.b\tann": 1})
 	u.ingest(0, "1 record read", "j")
 

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math/bits"
+	"slices"
 
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding"
@@ -217,7 +218,8 @@ func (r *pageReader) decodeValues(into *values, data []byte, kind format.Encodin
 		}
 		into.Values = encoding.Int32ValuesFromBytes(buffer)
 	default:
-		into.Values, err = r.leaf.Type().Decode(r.leaf.Type().NewValues(buffer[:0], offsets[:0]), data, pq.LookupEncoding(kind))
+		buffer = slices.Grow(buffer[:0], len(data)) // or the library would grow it in steps
+		into.Values, err = r.leaf.Type().Decode(r.leaf.Type().NewValues(buffer, offsets[:0]), data, pq.LookupEncoding(kind))
 	}
 	if err == nil && into.held(r.leaf) < count {
 		return errDamagedPage

@@ -61,11 +61,15 @@ func Open(raw io.ReaderAt, size int64, fields []string, folding Folding) (_ *Fil
 	if err != nil {
 		return nil, err
 	}
+	origin, err := f.firstRow()
+	if err != nil {
+		return nil, err
+	}
 	if f.isFlat {
 		f.chooseSums(folding)
-		f.start = rows.Header{Origin: f.firstRow(), Names: f.names, Kept: f.kept, HasPoints: hasPoints}.Line()
+		f.start = rows.Header{Origin: origin, Names: f.names, Kept: f.kept, HasPoints: hasPoints}.Line()
 	} else {
-		f.start = f.opening(f.firstRow())
+		f.start = f.opening(origin)
 	}
 	return f, nil
 }
@@ -176,22 +180,27 @@ func (f *File) chooseSums(folding Folding) {
 
 // firstRow returns the first values of the first columns, whether the job reads them or not. Two files
 // may well agree in a column such as the country. This tells them apart, and stays the same in a longer export.
-func (f *File) firstRow() (row []byte) {
+func (f *File) firstRow() (row []byte, _ error) {
 	const mostColumns = 8
 	i := slices.IndexFunc(f.RowGroups(), func(g pq.RowGroup) bool { return g.NumRows() > 0 })
 	if i < 0 {
-		return nil
+		return nil, nil
 	}
 	c := idleCursors.Get()
 	defer idleCursors.Put(c)
 	for _, leaf := range f.root.leaves[:min(len(f.root.leaves), mostColumns)] {
 		f.openCursor(c, leaf, i, style{})
-		if c.need() == nil && c.definition() == leaf.definition { // damage matters only in a column that the job reads
+		// Damage matters only in a column that the job reads. But the text must not depend on how much memory there is.
+		err := c.need()
+		if errors.Is(err, budget.ErrExceeded) {
+			return nil, err
+		}
+		if err == nil && c.definition() == leaf.definition {
 			row = append(row, c.firstBytes()...)
 		}
 		row = append(row, 0)
 	}
-	return row
+	return row, nil
 }
 
 // opening returns the start of the first JSON line. It does for those what a header does
