@@ -86,6 +86,14 @@ func (c *Combiner) Size() int {
 	return c.table.Size() + c.result.Size()
 }
 
+// MemoSize returns the bytes in which the job's expressions remember their results. Those outlast a section.
+func (c *Combiner) MemoSize() int {
+	if c.selector == nil {
+		return 0
+	}
+	return c.selector.Memos.Size()
+}
+
 // IsFull reports whether the section should be flushed, since it has outgrown one table.
 func (c *Combiner) IsFull() bool {
 	return !c.IsEmpty() && (c.result.Segments != nil || c.isBundleFull() || c.table.IsFull() || c.Memory > 0 && c.table.Size() > c.Memory)
@@ -129,7 +137,9 @@ func (c *Combiner) start(chunk *codec.Chunk) error {
 	}
 	c.result.Section = sectionOf(chunk)
 	c.table.Expect(c.Memory)
-	c.selector.RememberKeys(c.Memory / 4)
+	if c.Memory > 0 {
+		c.selector.Memos.Limit(c.Memory / 4)
+	}
 	return nil
 }
 

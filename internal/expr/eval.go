@@ -43,8 +43,8 @@ type Evaluator struct {
 	root    step
 	totals  []*total
 
-	memos, memory int
-	rootMemo      *memo // nil unless the whole expression is remembered
+	memos    Memos
+	rootMemo *memo // nil unless the whole expression is remembered
 
 	// The batch at hand.
 	text    *lex.Text

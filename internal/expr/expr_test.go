@@ -109,7 +109,7 @@ func TestAFullMemoStillGivesTheRightValues(t *testing.T) {
 	scope := Scope{IsOpen: true}
 	e, _ := scope.ParseAs("upper(x)", Text)
 	evaluator, padding := e.NewEvaluator(Reading{}), strings.Repeat("p", 2000)
-	for round := range 3 * memoBytes / (2 * 100 * len(padding)) {
+	for round := range 3 * usualMemoBytes / (2 * 100 * len(padding)) {
 		records := make([]record, 300)
 		for row := range records {
 			records[row] = record{"x": fmt.Sprint(padding, round*100+row)}

@@ -8,11 +8,36 @@ import (
 	"tally/internal/scan"
 )
 
-// memoBytes is the least size of all an evaluator's memos. Each is emptied when it has its share.
-const memoBytes = 8 << 20
+// usualMemoBytes is the size of an evaluator's memos, unless they are given another.
+const usualMemoBytes = 8 << 20
 
-// Remember gives the evaluator's memos so many bytes, if that is more than they always have.
-func (ev *Evaluator) Remember(size int) { ev.memory = size }
+// Memos is the memos of some evaluators, which share some memory. Each is emptied when it has its part.
+type Memos []*memo
+
+// MemosOf returns the memos of those evaluators that are not nil.
+func MemosOf(evaluators ...*Evaluator) (all Memos) {
+	for _, ev := range evaluators {
+		if ev != nil {
+			all = append(all, ev.memos...)
+		}
+	}
+	return all
+}
+
+// Limit divides some bytes among the memos.
+func (all Memos) Limit(size int) {
+	for _, m := range all {
+		m.texts.Room = size / len(all)
+	}
+}
+
+// Size returns the bytes in use.
+func (all Memos) Size() (size int) {
+	for _, m := range all {
+		size += m.size()
+	}
+	return size
+}
 
 // Encode is Eval for an expression of Text. It returns a code for each row, which spares whoever counts
 // the values from hashing them again. If it cannot, the column has no Book. There are no faults.
@@ -82,7 +107,8 @@ type memo struct {
 
 func (ev *Evaluator) remember(n *node, field int, compute step) step {
 	m := &memo{ev: ev, kind: n.kind, field: field, compute: compute, book: &dict.Codebook{}, faults: map[uint32][]Fault{}}
-	ev.memos++
+	ev.memos = append(ev.memos, m)
+	ev.memos.Limit(usualMemoBytes)
 	if n == ev.expr.root {
 		ev.rootMemo = m
 	}
@@ -91,7 +117,6 @@ func (ev *Evaluator) remember(n *node, field int, compute step) step {
 
 // isUseful empties a memo that is full or of no use, and reports whether the next rows should be looked up.
 func (m *memo) isUseful() bool {
-	m.texts.Room = max(m.ev.memory, memoBytes) / m.ev.memos
 	const fairTrial = 1 << 17 // lookups, after which values that have hardly repeated would not fit anyway
 	if m.size() >= m.texts.Room || m.lookups >= fairTrial && m.lookups < m.texts.Len()*33/32 {
 		m.empty()

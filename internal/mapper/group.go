@@ -49,12 +49,13 @@ func (g *Group) Close() { g.lease.Release() }
 // An account is a combiner, and the size at which its group last saw it.
 type account struct {
 	combine.Combiner
-	held int
+	held  int
+	memos int // the size of its memos, which counts for as long as a worker is at its source
 }
 
 // update notes an account's size, and reports whether the group's memory and the process's budget have room for it.
 func (g *Group) update(a *account) (fits bool) {
-	size := a.Size()
+	size := a.Size() + a.memos
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if size < a.held {
@@ -63,7 +64,7 @@ func (g *Group) update(a *account) (fits bool) {
 	g.held += size - a.held
 	a.held = size
 	// A small table fits even while others have the budget, or each chunk would be a section of its own.
-	return g.held <= g.memory && g.lease.TryGrow(g.held) || size <= g.memory/g.workers/16
+	return g.held <= g.memory && g.lease.TryGrow(g.held) || size-a.memos <= g.memory/g.workers/16
 }
 
 type poolKey struct{ job, source ledger.ID }

@@ -63,6 +63,7 @@ func (w *Worker) Map(chunk *codec.Chunk) error {
 	if l.pool == nil && keyOf(chunk) != (poolKey{}) {
 		l.pool = g.join(keyOf(chunk))
 	}
+	l.memos = l.MemoSize()
 	fits := g.update(&l.account)
 	l.largest = max(l.largest, l.held)
 	switch {
@@ -119,6 +120,7 @@ func (w *Worker) flush(a *account) {
 }
 
 func (w *Worker) close(l *lane) {
+	l.memos = 0
 	if l.pool != nil {
 		w.handOver(l, true)
 		l.pool = nil

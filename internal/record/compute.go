@@ -15,6 +15,9 @@ import (
 
 // A computer evaluates a plan's expressions for the batch at hand.
 type computer struct {
+	// Memos are what the expressions remember from batch to batch.
+	Memos expr.Memos
+
 	operands   *parse.Operands
 	conditions []*expr.Evaluator
 	keyParts   []*expr.Evaluator // nil for a field that is taken as it stands
@@ -61,16 +64,8 @@ func newComputer(parser *parse.Parser) computer {
 		c.elements = last.NewEvaluator(reading)
 		c.elementBatch.Columns = make([]expr.Column, job.FirstField+len(plan.Fields))
 	}
+	c.Memos = expr.MemosOf(slices.Concat(c.conditions, c.keyParts, c.inputs, []*expr.Evaluator{c.elements})...)
 	return c
-}
-
-// RememberKeys lets the key's expressions remember their results in so many bytes, if that is more than they have.
-func (c *computer) RememberKeys(size int) {
-	for _, part := range c.keyParts {
-		if part != nil {
-			part.Remember(size / len(c.keyParts))
-		}
-	}
 }
 
 // filter leaves the rows that meet every condition, and lists the unreadable values for which others fail one.
