@@ -38,6 +38,7 @@ func TestTablesMatchAMap(t *testing.T) {
 	} {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		var table, other Table
+		checkDistinct(t, &table, nil)
 		for round, n := range []int{1, 300, blockIDs, 20, 300, blockIDs, 20} {
 			table.Reset()
 			other.Reset()

@@ -43,7 +43,7 @@ func (t *Table) Distinct(dst []uint32) ([]uint32, []Repeat) {
 	s := &sorting{Table: t}
 	if len(ids) > blockIDs {
 		s.divide(ids)
-	} else {
+	} else if len(ids) > 1 {
 		s.sortTask(ids, func(w *sorter) {
 			for _, id := range ids {
 				w.entries = append(w.entries, entry(id))
