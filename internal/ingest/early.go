@@ -27,7 +27,8 @@ func (v *survey) mayCountEarly(d *draft) bool {
 func (v *survey) describeEach(c *catalog, drafts []*draft) error {
 	t := c.target
 	c.early = nil // of a survey that had to start again
-	if len(drafts) < 2 || v.Follow || !v.MapsHere() || !t.mayBundle() || !slices.ContainsFunc(drafts, v.mayCountEarly) {
+	isOneCommit := 1 < len(drafts) && len(drafts) <= v.mostAdded()
+	if !isOneCommit || v.Follow || !v.MapsHere() || !t.mayBundle() || !slices.ContainsFunc(drafts, v.mayCountEarly) {
 		parallel.For(len(drafts), func(i int) { v.describe(t, drafts[i]) })
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"tally/internal/chunk"
 	"tally/internal/codec"
+	"tally/internal/combine"
 	"tally/internal/identity"
 	"tally/internal/ledger"
 )
@@ -19,7 +20,7 @@ func (v *survey) register(ctx context.Context, c *catalog, drafts []*draft) erro
 	c.early = nil
 	_, expires := t.horizon()
 	if len(stored.Add)+len(stored.Describe)+len(stored.Forget) > 0 || expires && !t.isNew {
-		if err := t.commit(ctx, v.bus, stored, early...); err != nil {
+		if err := v.commitInParts(ctx, t, stored, early); err != nil {
 			return err
 		}
 	}
@@ -42,6 +43,30 @@ func (v *survey) register(ctx context.Context, c *catalog, drafts []*draft) erro
 	}
 	confirmEarly(t, v.Tasks, early)
 	return nil
+}
+
+// mostAdded returns how many sources one commit may add. Every partition has them all in memory until they are written.
+func (v *survey) mostAdded() int {
+	const perSource, least = 8 << 10, 256
+	return max(v.Memory/perSource/v.bus.Partitions(), least)
+}
+
+// commitInParts commits an update with what was counted early, which is nothing if the update has to be split.
+// The first part has all but some new sources, so the ledger is then as if those files had not been there yet.
+func (v *survey) commitInParts(ctx context.Context, t *target, update codec.Update, early []combine.Result) error {
+	// A recount could not go on from the middle.
+	for most := v.mostAdded(); len(update.Add) > most && !t.IsStaged; {
+		rest, next := codec.Update{Add: update.Add[most:]}, t.Version+1
+		update.Add = update.Add[:most]
+		if err := t.commit(ctx, v.bus, update); err != nil {
+			return err
+		}
+		if t.Version != next { // another run may have added the same files
+			return errOvertaken
+		}
+		update = rest
+	}
+	return t.commit(ctx, v.bus, update, early...)
 }
 
 // updateFor returns the changes that drafts call for.

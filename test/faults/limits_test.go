@@ -180,3 +180,19 @@ func TestARecordOfManyKeys(t *testing.T) {
 	capped(bed, "local", "--key", "x", "--split", "space", "--time", "t", in).Start().Succeed()
 	bed.Expect("j", testbed.CountWords("before after", words))
 }
+
+// With the least budget these files take several commits to register, and the other run can come between any two.
+func TestTwoRunsShareMoreFilesThanACommitHolds(t *testing.T) {
+	t.Parallel()
+	bed, want := testbed.New(t), testbed.Counts{}
+	for i := range 2600 {
+		word := fmt.Sprint("w", i%7)
+		bed.Write(fmt.Sprintf("in/%dx.txt", i), word+"\n")
+		want[word]++
+	}
+	args := []string{"--memory", "64MiB", "--job", "wordcount", bed.Path("in")}
+	first, second := bed.Start("ingest", args...), bed.Start("ingest", args...)
+	first.Succeed()
+	second.Succeed()
+	bed.Expect("wordcount", want)
+}
