@@ -70,6 +70,9 @@ func filledValues() []Value {
 		if piece, ok := v.(*Piece); ok {
 			piece.CRC = ledger.Checksum(piece.Data)
 		}
+		if entry, ok := v.(*Entry); ok {
+			entry.Lent = nil // it never leaves its process
+		}
 		if read, ok := v.(*Read); ok {
 			read.Kind = ReadDump // the one that may ask for counts only
 		}
