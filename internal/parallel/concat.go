@@ -12,7 +12,7 @@ const (
 	BlockSize = 128 << 10
 	// blocksAhead bounds what a part holds while it waits for its turn.
 	blocksAhead = 32
-	// partsAhead is how many parts each core may be ahead, so that none waits for the writer after a short one.
+	// partsAhead is how many parts each further core may be ahead, so that none waits for the writer after a short one.
 	partsAhead = 4
 	// MemoryPerMaker is the most that Concat holds for each of its makers.
 	MemoryPerMaker = partsAhead * blocksAhead * BlockSize
@@ -65,7 +65,7 @@ func (p *Part) renew() {
 // Concat writes n parts of any length in order, while some makers fill them side by side,
 // in bounded memory. It stops at the first error, and returns when no maker runs.
 func Concat(out io.Writer, n, cores int, fill func(i int, part *Part) error) error {
-	ahead := partsAhead * cores
+	ahead := 2 + partsAhead*(cores-1)
 	work, stop, spare := make(chan *Part, ahead), make(chan struct{}), make(chan []byte, cores*blocksAhead)
 	var makers sync.WaitGroup
 	defer makers.Wait()

@@ -20,8 +20,8 @@ import (
 // The library reads only whole streams. So it is given each block as a stream that is cut short after that block's checksum.
 const xzHeaderSize, xzFooterSize = 12, 12
 
-// A blockReader unpacks one xz stream whose blocks all have their sizes. It goes in rounds: the reader
-// unpacks one block as it reads it, while other cores unpack the next ones into memory.
+// A blockReader unpacks one xz stream whose blocks all have their sizes. It keeps a block under way on each
+// core, as far as there is memory. A block for which there is none is unpacked as it is read.
 type blockReader struct {
 	packed *bufio.Reader
 	header []byte
@@ -29,13 +29,20 @@ type blockReader struct {
 	index []byte
 	count uint64
 
-	text  io.Reader        // of the block at hand
-	ahead []chan io.Reader // each gives a later block's text, once that is unpacked
-	lease *budget.Lease    // for those
+	current blockText
+	ahead   []chan blockText // each gives a later block, once that is unpacked
+	lease   *budget.Lease
+	held    int // bytes, for the current block and those ahead
+}
+
+// A blockText is a block's text, and the memory that is held for it.
+type blockText struct {
+	io.Reader
+	memory int
 }
 
 func newBlockReader(packed *bufio.Reader) (*blockReader, error) {
-	r := &blockReader{packed: packed, header: make([]byte, xzHeaderSize), text: new(bytes.Buffer), lease: budget.Decoding.Lease()}
+	r := &blockReader{packed: packed, header: make([]byte, xzHeaderSize), current: blockText{Reader: new(bytes.Buffer)}, lease: budget.Decoding.Lease()}
 	runtime.AddCleanup(r, (*budget.Lease).Release, r.lease) // a reader need not read to the end
 	_, err := io.ReadFull(packed, r.header)
 	return r, err
@@ -65,59 +72,60 @@ func (s blockSizes) memory() int { return int(s.packed + s.text + s.text/3) }
 
 func (r *blockReader) Read(p []byte) (int, error) {
 	for {
-		n, err := r.text.Read(p)
+		n, err := r.current.Read(p)
 		switch {
 		case !errors.Is(err, io.EOF):
 			return n, err
 		case n > 0:
 			return n, nil
-		case len(r.ahead) > 0:
-			r.text = <-r.ahead[0]
-			r.ahead = r.ahead[1:]
-		default:
-			if err := r.startRound(); err != nil {
-				return 0, err
-			}
+		}
+		if err := r.nextBlock(); err != nil {
+			return 0, err
 		}
 	}
 }
 
-// startRound takes a block for each core, as far as there is memory.
-func (r *blockReader) startRound() (err error) {
+func (r *blockReader) nextBlock() (err error) {
+	r.held -= r.current.memory
+	r.current = blockText{Reader: new(bytes.Buffer)}
+	if err := r.startAhead(); err != nil {
+		return err
+	}
+	if len(r.ahead) > 0 {
+		r.current = <-r.ahead[0]
+		r.ahead = r.ahead[1:]
+		return r.startAhead()
+	}
 	r.lease.Release()
 	sizes, found := peekSizes(r.packed, 0)
 	if !found {
 		return r.finish()
 	}
-	// The first block runs alone, since many readers want no more than its start. To get at a next block, this one has to be in memory.
-	held := int(sizes.packed)
-	hasCompany := r.count > 0 && runtime.GOMAXPROCS(0) > 1 && r.lease.TryGrow(held+sizes.memory())
-	if r.text, err = r.takeBlock(sizes, hasCompany); err != nil || !hasCompany {
-		return err
-	}
-	for len(r.ahead) < runtime.GOMAXPROCS(0)-1 {
+	r.current.Reader, err = r.takeBlock(sizes, false)
+	return err
+}
+
+// startAhead leaves out the first block, since many readers want no more than its start.
+func (r *blockReader) startAhead() error {
+	for r.count > 0 && len(r.ahead) < runtime.GOMAXPROCS(0) {
 		sizes, found := peekSizes(r.packed, 0)
-		held += sizes.memory()
-		if !found || !r.lease.TryGrow(held) {
-			break
+		if !found || !r.lease.TryGrow(r.held+sizes.memory()) {
+			return nil
 		}
+		r.held += sizes.memory()
 		block, err := r.takeBlock(sizes, true)
 		if err != nil {
 			return err
 		}
-		r.ahead = append(r.ahead, unpackAhead(block, sizes.text))
+		unpacked := make(chan blockText, 1)
+		r.ahead = append(r.ahead, unpacked)
+		go func() {
+			text := bytes.NewBuffer(make([]byte, 0, sizes.text+bytes.MinRead))
+			_, _ = text.ReadFrom(block) // the block gives its error again
+			unpacked <- blockText{io.MultiReader(text, block), sizes.memory()}
+		}()
 	}
 	return nil
-}
-
-func unpackAhead(block io.Reader, size uint64) chan io.Reader {
-	unpacked := make(chan io.Reader, 1)
-	go func() {
-		text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-		_, _ = text.ReadFrom(block) // the block gives its error again
-		unpacked <- io.MultiReader(text, block)
-	}()
-	return unpacked
 }
 
 // takeBlock returns the next block's text. Unless its packed bytes are copied, it must be read before anything else of the stream.
@@ -129,10 +137,12 @@ func (r *blockReader) takeBlock(sizes blockSizes, isCopied bool) (io.Reader, err
 	packed := &io.LimitedReader{R: r.packed, N: int64(length)}
 	if isCopied {
 		copied := make([]byte, length)
-		if _, err := io.ReadFull(packed, copied); err != nil {
+		if _, err := io.ReadFull(r.packed, copied); errors.Is(err, io.EOF) {
+			return nil, io.ErrUnexpectedEOF
+		} else if err != nil {
 			return nil, err
 		}
-		packed = &io.LimitedReader{R: bytes.NewReader(copied), N: int64(length)}
+		packed.R = bytes.NewReader(copied)
 	}
 	text, err := xz.NewReader(io.MultiReader(bytes.NewReader(r.header), packed), maxDictionary())
 	return &block{text: text, packed: packed, rest: int64(sizes.text)}, err
