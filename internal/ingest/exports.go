@@ -207,13 +207,13 @@ func refuseHoles(c *catalog, drafts []*draft) {
 			replaced = append(replaced, d.found.Displaced.ID)
 		}
 		if d.err == nil && len(replaced) > 0 {
-			d.err = checkNoHole(c.sources, replaced)
+			d.err = checkNoHole(c.target.Name, c.sources, replaced)
 		}
 	}
 }
 
 // checkNoHole fails if some sources are to be taken out of a job, and one that stays has skipped messages which they count.
-func checkNoHole(sources []ledger.Source, leaving []ledger.ID) error {
+func checkNoHole(jobName string, sources []ledger.Source, leaving []ledger.ID) error {
 	isLeaving := map[ledger.ID]bool{}
 	for _, id := range leaving {
 		isLeaving[id] = true
@@ -228,7 +228,7 @@ func checkNoHole(sources []ledger.Source, leaving []ledger.ID) error {
 		for _, id := range sources[i].Export.ReliesOn {
 			if s := &sources[i]; names[id] != "" && !isLeaving[s.ID] {
 				return fmt.Errorf("the first messages of %s are counted with %s, and would be lost with it: "+
-					"take that later export out first, with `ingest forget %s`, and count it again afterwards", s.Name(), names[id], s.ID)
+					"take that later export out first, with `ingest forget --job %s %s`, and count it again afterwards", s.Name(), names[id], jobName, s.ID)
 			}
 		}
 	}
