@@ -7,6 +7,7 @@ package backup
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,9 @@ import (
 )
 
 const signature = "Tally backup\n"
+
+// window is the most memory that unpacking a backup takes.
+const window = 4 << 20
 
 var errNotABackup = errors.New("it is not a backup of Tally's: `query backup` makes those")
 
@@ -69,6 +73,7 @@ func (r reader) record() (next record, err error) {
 	return next, nil
 }
 
+// damaged words an error in reading, unless the fault is not the backup's.
 func damaged(cause error) error {
 	var version *codec.VersionError
 	var system *os.PathError
@@ -81,8 +86,14 @@ func damaged(cause error) error {
 	return fmt.Errorf("the backup is damaged (%w)", cause)
 }
 
-// read passes each record of a backup to use, but for its start and its ends. Only a nil result says that they were sound.
-func read(file *os.File, use func(*record) error) (contents Contents, err error) {
+// check reads a backup through, and returns what it holds.
+func check(ctx context.Context, file *os.File) (Contents, error) {
+	return eachRecord(file, func(*record) error { return context.Cause(ctx) })
+}
+
+// eachRecord passes the records of a backup to use, but for its start and the ends of its parts.
+// The checksum comes last, so the records can be trusted only once it has returned no error.
+func eachRecord(file *os.File, use func(*record) error) (contents Contents, err error) {
 	if !hasSignature(file) {
 		return contents, errNotABackup
 	}
@@ -93,12 +104,15 @@ func read(file *os.File, use func(*record) error) (contents Contents, err error)
 	defer unpacker.Close()
 	r := reader{bufio.NewReaderSize(unpacker, 256<<10)}
 	start, err := r.record()
+	if err != nil {
+		return contents, err
+	}
 	contents.Partitions = start.Partitions
-	const theLedger = -1
-	for partition := theLedger; partition < contents.Partitions && err == nil; {
-		var next record
-		if next, err = r.record(); err != nil {
-			break
+	// The ledger comes first, and ends as each partition does. So it is read as partition -1.
+	for partition := -1; partition < contents.Partitions; {
+		next, err := r.record()
+		if err != nil {
+			return contents, err
 		}
 		if next.IsEnd {
 			partition++
@@ -108,10 +122,9 @@ func read(file *os.File, use func(*record) error) (contents Contents, err error)
 			contents.Jobs = append(contents.Jobs, *next.Job)
 		}
 		next.partition = partition
-		err = use(&next)
-	}
-	if err != nil {
-		return contents, err
+		if err := use(&next); err != nil {
+			return contents, err
+		}
 	}
 	if _, err := r.ReadByte(); !errors.Is(err, io.EOF) { // the checksum is compared at the end
 		return contents, damaged(cmp.Or(err, errors.New("something follows its end")))

@@ -20,9 +20,6 @@ import (
 	"tally/internal/ledger"
 )
 
-// window is the most memory that unpacking a backup takes.
-const window = 4 << 20
-
 // CheckTarget refuses a path at which a backup would take the place of something else.
 func CheckTarget(path string) error {
 	info, err := os.Stat(path)
@@ -62,7 +59,7 @@ func Save(ctx context.Context, b *bus.Bus, path string) (Contents, error) {
 	if err := file.Sync(); err != nil {
 		return Contents{}, err
 	}
-	contents, err := read(file, func(*record) error { return context.Cause(ctx) })
+	contents, err := check(ctx, file)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return contents, err
 	}
@@ -81,7 +78,8 @@ func saveWithRetries(ctx context.Context, b *bus.Bus, file *os.File) error {
 			return err
 		}
 		err := save(ctx, b, file)
-		if system := (*fs.PathError)(nil); err == nil || errors.As(err, &system) || attempt == mostAttempts {
+		isFileError := errors.As(err, new(*fs.PathError))
+		if err == nil || isFileError || attempt == mostAttempts {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -97,6 +95,8 @@ func saveWithRetries(ctx context.Context, b *bus.Bus, file *os.File) error {
 	}
 }
 
+// save commits a hold, at which every partition keeps a view of its store while it goes on applying the log.
+// It copies the ledger from the first partition's view, and the segments from each.
 func save(ctx context.Context, b *bus.Bus, file io.Writer) (err error) {
 	read := codec.Read{Kind: codec.ReadHeldLedger, Hold: ledger.NewID()}
 	defer release(ctx, b, read.Hold)
@@ -117,19 +117,24 @@ func save(ctx context.Context, b *bus.Bus, file io.Writer) (err error) {
 	if err := codec.WriteFrame(packer, codec.Encode(&codec.Saved{Partitions: b.Partitions()})); err != nil {
 		return err
 	}
-	moment, err := copyFrames(ctx, b, 0, &read, packer)
+	first, err := copyFrames(ctx, b, 0, &read, packer)
+	if err != nil {
+		return err
+	}
 	read.Kind = codec.ReadHeldShares
-	for partition := 0; partition < b.Partitions() && err == nil; partition++ {
-		var held codec.Answer
-		held, err = copyFrames(ctx, b, partition, &read, packer)
-		if err == nil && (held.At != moment.At || held.Chain != moment.Chain) {
-			err = fmt.Errorf("partitions 0 and %d hold different moments of the log", partition)
+	for partition := range b.Partitions() {
+		held, err := copyFrames(ctx, b, partition, &read, packer)
+		if err != nil {
+			return err
+		}
+		if held.At != first.At || held.Chain != first.Chain {
+			return fmt.Errorf("partitions 0 and %d hold different moments of the log", partition)
 		}
 	}
-	return err
+	return nil
 }
 
-// copyFrames writes the frames that follow a partition's answer, and returns that.
+// copyFrames asks a partition, writes the frames that follow its answer, and returns the answer.
 func copyFrames(ctx context.Context, b *bus.Bus, partition int, read *codec.Read, to io.Writer) (codec.Answer, error) {
 	reply, err := gather.Ask(ctx, b, partition, read)
 	if err != nil {
@@ -150,7 +155,7 @@ func copyFrames(ctx context.Context, b *bus.Bus, partition int, read *codec.Read
 	}
 }
 
-// release does its best, even after an interrupt. A hold that it misses ends within the hour.
+// release lets the partitions drop their views, also after an interrupt. If it fails, they do so within the hour.
 func release(ctx context.Context, b *bus.Bus, hold ledger.ID) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()

@@ -1,4 +1,5 @@
-// Package migrate brings what an earlier release stored to today's formats.
+// Package migrate brings what an earlier release stored to today's formats: a data directory (directory.go), and
+// a cluster's snapshots and log (cluster.go). Package v1 reads the old formats, and this one moves what it finds into a new store.
 package migrate
 
 import (
@@ -17,7 +18,7 @@ import (
 	"tally/internal/state"
 )
 
-// Directory migrates a data directory of version 1, and does nothing to any other.
+// Directory migrates a data directory of version 1, and does nothing to any other. It calls starting before the slow part.
 //
 // The new store is built beside the old one, which is only read. Renaming the directory's marker then switches from one
 // to the other. So after a kill or a full disk the directory is wholly of one version, and the next command goes on.
@@ -26,11 +27,12 @@ func Directory(ctx context.Context, dir datadir.Dir, memory int, starting func()
 	if !exists(dir.Marker(1)) && !exists(old) {
 		return nil
 	}
-	turn := flock.New(filepath.Join(string(dir), "migration.lock"), flock.SetPermissions(0o600))
-	if _, err := turn.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+	// Of several commands that start at once, one migrates and the others wait.
+	migrating := flock.New(filepath.Join(string(dir), "migration.lock"), flock.SetPermissions(0o600))
+	if _, err := migrating.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return err
 	}
-	defer turn.Close()
+	defer migrating.Close()
 	if exists(dir.Marker(1)) {
 		if err := switchOver(ctx, dir, old, memory, starting); err != nil {
 			return fmt.Errorf("migrating %s, which is left as it was: %w", dir, err)
@@ -39,6 +41,7 @@ func Directory(ctx context.Context, dir datadir.Dir, memory int, starting func()
 	return os.RemoveAll(old)
 }
 
+// switchOver holds the locks of the earlier release's processes while it builds the new store and renames the marker.
 func switchOver(ctx context.Context, dir datadir.Dir, old string, memory int, starting func()) error {
 	reducerLocks, _ := fs.Glob(os.DirFS(string(dir)), "reducer-*/lock") // the pattern is sound
 	locks := []string{dir.Lock()}
@@ -89,6 +92,7 @@ func rebuild(ctx context.Context, old, path string, memory int) error {
 	return nil
 }
 
+// syncDir, unlike datadir.SyncName, reports a failure: the old store is deleted next.
 func syncDir(path string) error {
 	dir, err := vfs.Default.OpenDir(path)
 	if err != nil {

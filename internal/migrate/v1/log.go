@@ -33,7 +33,7 @@ func (d *decoder) commit() *codec.Commit {
 	}
 }
 
-// part returns each section's pages.
+// part returns each section's run, as its pages.
 func (d *decoder) part() [][][]byte {
 	return list(d, func(d *decoder) [][]byte { return list(d, (*decoder).Bytes) })
 }
@@ -66,6 +66,7 @@ func Entry(entry *codec.Entry, memory int, definitionOf func(ledger.ID) (string,
 	return nil
 }
 
+// convert turns one run into segments.
 func convert(pages [][]byte, definition string, memory int) (segments []codec.Blocks, err error) {
 	c, err := newConverter(definition, memory)
 	if err != nil {

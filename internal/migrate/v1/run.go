@@ -13,9 +13,13 @@ import (
 	"tally/internal/varint"
 )
 
-// A run was pages of records in key order. A record was the bytes that its key shared with the one before, the rest
-// of the key, twice its count plus 1 if it had a state, and that state. A key started with a level. Level 1 was the
-// job's buckets, with 5 bytes for the bucket next; levels 2 to 4 were sums of those; and level 5 was all time.
+// Version 1 stored totals as runs, which were pages of records in the order of their keys:
+//
+//	record = shared suffix count state?   shared: how many bytes of the key before it start this one too
+//	count  = 2 * the count, plus 1 if a state follows
+//	key    = 1 bucket text                a bucket's totals; the bucket has 5 bytes, and bucketBias is added to it
+//	       | (2 | 3 | 4) bucket text      sums of several buckets, which are left out here
+//	       | 5 text                       the totals of all time
 const (
 	bucketLevel, allTimeLevel = 1, 5
 	datedPrefix               = 6

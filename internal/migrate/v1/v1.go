@@ -1,5 +1,5 @@
 // Package v1 reads the formats of version 1, and returns what they hold in today's types. It is the only code that
-// knows them. Its types are frozen copies, so a change to today's types changes only the upgrade functions.
+// knows them. It names each field that it sets, so a new field in today's types changes nothing here.
 //
 // A value is the bytes 0xf7, a tag and 1, and then its members in order: LEB128 numbers, zigzag-coded if they are
 // signed, and texts and lists after their lengths.
