@@ -23,14 +23,15 @@ func openParquet(f File, r Request) (*Table, error) {
 		return nil, needsColumns("a Parquet file", file.Names())
 	}
 	t := &Table{Note: "read as Parquet", Extension: ".jsonl", Format: r.Format, IsProjected: true, PlainLines: file.PlainLines()}
-	t.decode = func(out *bufio.Writer, read func(int64)) error { return file.Decode(out, read) }
+	t.decode = func(out *bufio.Writer, progress func(int64)) error { return file.Decode(out, progress) }
 	return t, nil
 }
 
-// folding allows none for a job that splits its keys, whose counts could then outgrow a table's in one step.
+// folding says whether equal rows may be written as one, and which fields can then be added up in advance.
+// A job that splits its keys allows none, since one weighted row could overflow a count in the mapper's table.
 func (r Request) folding() parquet.Folding {
 	plan := r.Plan
-	others := slices.Concat(plan.Keys, plan.Conditions)
+	others := slices.Concat(plan.Keys, plan.Conditions) // the expressions that need each row's own value
 	var summed []int
 	for m, input := range plan.Inputs {
 		if plan.Measures[m].Kind == "sum" && input.IsField() {

@@ -35,7 +35,7 @@ func openWorkbook(f File, r Request) (*Table, error) {
 		return nil, err
 	}
 	// Sheets that a job counts side by side are as many sources. The first that it can read has the file's own name.
-	earlier, err := surveySheets(book, book.Sheets[:slices.Index(book.Sheets, sheet)], r)
+	earlier, err := searchSheets(book, book.Sheets[:slices.Index(book.Sheets, sheet)], r)
 	t := sheetTable(book, sheet, r)
 	if len(earlier.fitting) > 0 || sheet.IsHidden {
 		t.Part = sheet.Name
@@ -47,46 +47,49 @@ func openWorkbook(f File, r Request) (*Table, error) {
 func firstNames(book *xlsx.Workbook, r Request) []string {
 	sheets := book.Sheets
 	if sheet, err := book.Named(r.Sheet); r.Sheet != "" && err == nil {
-		sheets = []xlsx.Sheet{sheet}
+		sheets = []*xlsx.Sheet{sheet}
 	}
 	for _, sheet := range sheets {
 		t := sheetTable(book, sheet, r)
-		if start, _ := t.start(parse.SampleSize); len(start) > 0 && !sheet.IsHidden {
-			return format.FieldNames(parse.Sample{Name: t.Extension, Data: start, Whole: len(start) < parse.SampleSize}, t.Format)
+		if sample, _ := t.sample(); len(sample.Data) > 0 && !sheet.IsHidden { // the names only add to another error
+			return format.FieldNames(sample, t.Format)
 		}
 	}
 	return nil
 }
 
-func sheetTable(book *xlsx.Workbook, sheet xlsx.Sheet, r Request) *Table {
+func sheetTable(book *xlsx.Workbook, sheet *xlsx.Sheet, r Request) *Table {
 	t := &Table{Note: "read as a workbook, from the sheet " + lex.Quote(sheet.Name) + " (--sheet)", Extension: ".csv", Format: r.Format, NeedsEnd: true}
+	if sheet.HasTotals() {
+		t.Note += ", without its table's row of totals"
+	}
 	t.Format.IsDecoded = true
 	t.Format.Delimiter, t.Format.Decimal = ',', cmp.Or(r.Format.Decimal, '.')
 	t.decode = func(out *bufio.Writer, _ func(int64)) error { return book.Decode(out, sheet, t.Format.Decimal) }
 	return t
 }
 
-// A survey lists the visible sheets that have cells, and those of them that have the job's columns.
-type survey struct {
-	filled, fitting []xlsx.Sheet
-	firstMiss       error
+// A sheetSearch lists the visible sheets that have cells, and those of them that have the job's columns.
+type sheetSearch struct {
+	filled, fitting []*xlsx.Sheet
+	firstMiss       error // why the first of the others does not fit
 }
 
-func surveySheets(book *xlsx.Workbook, sheets []xlsx.Sheet, r Request) (found survey, _ error) {
+func searchSheets(book *xlsx.Workbook, sheets []*xlsx.Sheet, r Request) (found sheetSearch, _ error) {
 	for _, sheet := range sheets {
 		if sheet.IsHidden || sheet.IsChart {
 			continue
 		}
 		t := sheetTable(book, sheet, r)
-		start, err := t.start(parse.SampleSize)
+		sample, err := t.sample()
 		if err != nil {
 			return found, err
 		}
-		if len(start) == 0 {
+		if len(sample.Data) == 0 {
 			continue
 		}
 		found.filled = append(found.filled, sheet)
-		_, _, err = format.Sniff(r.Plan, parse.Sample{Name: t.Extension, Data: start, Whole: len(start) < parse.SampleSize}, t.Format)
+		_, _, err = format.Sniff(r.Plan, sample, t.Format)
 		if errors.Is(err, parse.ErrOtherKind) {
 			found.firstMiss = cmp.Or(found.firstMiss, err)
 		} else {
@@ -98,7 +101,7 @@ func surveySheets(book *xlsx.Workbook, sheets []xlsx.Sheet, r Request) (found su
 
 // chooseSheet returns the one visible sheet that has the job's columns, or the only one with any cells.
 func chooseSheet(book *xlsx.Workbook, r Request) (*Table, error) {
-	found, err := surveySheets(book, book.Sheets, r)
+	found, err := searchSheets(book, book.Sheets, r)
 	switch {
 	case err != nil:
 		return nil, err

@@ -1,5 +1,5 @@
-// Package archive lists the members of zip and tar files. A member's name is only
-// ever a name: what has to be unpacked goes to one Scratch file.
+// Package archive lists the members of zip and tar files, and unpacks xz and zstd within the memory budget.
+// No file is ever made under a member's name: what has to be unpacked goes to one Scratch file.
 package archive
 
 import (
@@ -45,8 +45,8 @@ func (m Member) IsHidden() bool {
 	return strings.HasPrefix(path.Base(m.Name), ".") || strings.HasPrefix(m.Name, "__MACOSX/")
 }
 
-// NameApart cleans the members' names, and numbers those that are then alike.
-func NameApart(members []Member) []Member {
+// WithUniqueNames cleans the members' names, and numbers those that are then alike.
+func WithUniqueNames(members []Member) []Member {
 	uses := make(map[string]int, len(members))
 	for i := range members {
 		name := strings.ToValidUTF8(CleanName(members[i].Name), "\uFFFD")

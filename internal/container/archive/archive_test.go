@@ -53,7 +53,7 @@ func TestZip(t *testing.T) {
 	}{
 		{raw.Bytes(), "logs/a.csv=one;a.csv=two;a (2).csv=three;logs/a (2).csv=four;"},
 		{bytes.Replace(raw.Bytes(), []byte("two"), []byte("owt"), 1), "a.csv: it is damaged (zip: checksum error)"},
-		{raw.Bytes()[:raw.Len()-30], ErrNoDirectory.Error()},
+		{raw.Bytes()[:raw.Len()-30], errNoDirectory.Error()},
 	} {
 		if got := zipListing(c.raw); got != c.want {
 			t.Errorf("%q, want %q", got, c.want)

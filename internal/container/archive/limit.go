@@ -28,7 +28,8 @@ type limited struct {
 
 func (l *limited) Read(p []byte) (int, error) {
 	n, err := l.Reader.Read(p)
-	if l.room -= int64(n); l.room < 0 {
+	l.room -= int64(n)
+	if l.room < 0 {
 		return 0, ErrRatio
 	}
 	return n, err

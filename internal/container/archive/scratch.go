@@ -26,7 +26,7 @@ func (s *Scratch) Add(stream io.Reader) (_ *io.SectionReader, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		if s.file, err = createFleeting(); err != nil {
+		if s.file, err = createTemporary(); err != nil {
 			return nil, scratchError(err)
 		}
 	}

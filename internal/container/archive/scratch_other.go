@@ -4,8 +4,8 @@ package archive
 
 import "os"
 
-// createFleeting makes a file that has no name.
-func createFleeting() (*os.File, error) {
+// createTemporary makes a file that has no name.
+func createTemporary() (*os.File, error) {
 	file, err := os.CreateTemp("", "tally-")
 	if err != nil {
 		return nil, err

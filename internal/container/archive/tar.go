@@ -6,62 +6,74 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"tally/internal/lex"
 )
 
+const tarBlockSize = 512
+
 // IsTar reports whether a file starts with a tar header whose checksum is right.
 func IsTar(head []byte) bool {
-	const blockSize, sumStart, sumEnd = 512, 148, 156
-	if len(head) < blockSize || bytes.IndexByte(head[:blockSize], 0) < 0 {
+	const sumStart, sumEnd = 148, 156 // where the checksum stands, in octal. It counts as spaces
+	if len(head) < tarBlockSize || bytes.IndexByte(head[:tarBlockSize], 0) < 0 {
 		return false
 	}
-	sum := (sumEnd - sumStart) * int(' ')
-	for i, c := range head[:blockSize] {
-		sum += int(c) * lex.One(i < sumStart || i >= sumEnd)
+	sum := 0
+	for i, c := range head[:tarBlockSize] {
+		if sumStart <= i && i < sumEnd {
+			c = ' '
+		}
+		sum += int(c)
 	}
-	return string(bytes.TrimLeft(bytes.Trim(head[sumStart:sumEnd], " \x00"), "0")) == fmt.Sprintf("%o", sum)
+	stored, err := strconv.ParseInt(string(bytes.Trim(head[sumStart:sumEnd], " \x00")), 8, 0)
+	return err == nil && int(stored) == sum
 }
 
-// TarMembers lists the regular files of a tar that took so many bytes when packed. Where one was
-// added again, the later one counts. Members of a SectionReader stay where they are. Any others go to the scratch file.
+// TarMembers lists the regular files of a tar, whose file has a size of packed bytes. Where one was added again, the
+// later one counts. If the stream is a SectionReader the members are read where they lie. Otherwise they are copied to the scratch file.
 func TarMembers(stream io.Reader, packed int64, scratch *Scratch) ([]Member, error) {
 	var members []Member
-	byName := map[string]int{}
+	positions := map[string]int{} // by name
 	room := Limit(packed)
 	reader := tar.NewReader(stream)
-	for last := ""; len(members) <= maxMembers; {
+	for name := ""; len(members) <= maxMembers; {
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, io.LimitReader(stream, room)) // a compressed stream has its checksum at the end
-			return NameApart(members), tarDamage(last, "in or before", err)
+			return WithUniqueNames(members), tarDamage(name, "in or before", err)
 		}
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			return nil, tarDamage(last, "after", err)
+			return nil, tarDamage(name, "after", err)
 		}
-		last = header.Name
-		if room -= header.Size + 512; room < 0 {
-			return nil, &MemberError{last, ErrRatio}
+		name = header.Name
+		room -= tarBlockSize + header.Size
+		if room < 0 {
+			return nil, &MemberError{name, ErrRatio}
 		}
-		if header.Typeflag == tar.TypeLink || !header.FileInfo().Mode().IsRegular() || header.Typeflag == tar.TypeXGlobalHeader {
+		if !isRegular(header) {
 			continue
 		}
-		at, err := place(header, reader, stream, scratch)
+		content, err := contentOf(header, reader, stream, scratch)
 		if err != nil {
-			return nil, &MemberError{last, err}
+			return nil, &MemberError{name, err}
 		}
-		member := Member{Name: last, Size: header.Size, Modified: header.ModTime}
-		member.Open = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(at, 0, header.Size)), nil }
-		name := strings.TrimPrefix(last, "./")
-		if i, isKnown := byName[name]; isKnown {
+		open := func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(content, 0, header.Size)), nil }
+		member := Member{Name: strings.TrimPrefix(name, "./"), Size: header.Size, Modified: header.ModTime, Open: open}
+		if i, isKnown := positions[member.Name]; isKnown {
 			members[i] = member
-			continue
+		} else {
+			positions[member.Name] = len(members)
+			members = append(members, member)
 		}
-		byName[name] = len(members)
-		members = append(members, member)
 	}
 	return nil, errTooMany
+}
+
+// isRegular is false for a hard link and a global header too, which have a regular file's mode.
+func isRegular(header *tar.Header) bool {
+	return header.FileInfo().Mode().IsRegular() && header.Typeflag != tar.TypeLink && header.Typeflag != tar.TypeXGlobalHeader
 }
 
 func tarDamage(member, where string, err error) error {
@@ -71,8 +83,8 @@ func tarDamage(member, where string, err error) error {
 	return fmt.Errorf("the tar file is cut short or damaged %s its member %s: %w", where, lex.Quote(member), err)
 }
 
-// place returns where the member at hand can be read from any offset.
-func place(header *tar.Header, member, stream io.Reader, scratch *Scratch) (io.ReaderAt, error) {
+// contentOf returns the member at hand so that it can be read from any offset.
+func contentOf(header *tar.Header, member, stream io.Reader, scratch *Scratch) (io.ReaderAt, error) {
 	file, isFile := stream.(*io.SectionReader)
 	if !isFile || isSparse(header) {
 		at, err := scratch.Add(member)

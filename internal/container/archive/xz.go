@@ -18,13 +18,14 @@ func maxDictionary() uint32 { return uint32(min(budget.Decoding.Limit(), 1<<31))
 
 // NewXZ unpacks an xz stream. It fails with ErrRatio once that has given more than the Limit of the bytes taken so far.
 func NewXZ(packed io.Reader) (io.Reader, error) {
-	r := &xzReader{raw: counter{Reader: packed}}
+	r := &xzReader{raw: countingReader{Reader: packed}}
 	r.packed = bufio.NewReaderSize(&r.raw, 16<<10)
 	return r, xzError(r.startStream())
 }
 
+// An xzReader reads the streams of an xz file, one after another.
 type xzReader struct {
-	raw      counter
+	raw      countingReader
 	packed   *bufio.Reader
 	unpacked io.Reader // one stream of the file, or all that are left
 	given    int64
@@ -59,7 +60,8 @@ func (r *xzReader) Read(p []byte) (int, error) {
 	if errors.Is(err, io.EOF) {
 		err = r.nextStream()
 	}
-	if r.given += int64(n); r.given > Limit(r.raw.taken) {
+	r.given += int64(n)
+	if r.given > Limit(r.raw.taken) {
 		return 0, ErrRatio
 	}
 	return n, xzError(err)
@@ -75,12 +77,12 @@ func xzError(err error) error {
 	return err
 }
 
-type counter struct {
+type countingReader struct {
 	io.Reader
 	taken int64
 }
 
-func (c *counter) Read(p []byte) (int, error) {
+func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	c.taken += int64(n)
 	return n, err

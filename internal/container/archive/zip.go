@@ -31,7 +31,7 @@ func OpenZip(raw io.ReaderAt, size int64) ([]*zip.File, error) {
 	r, err := zip.NewReader(raw, size)
 	switch {
 	case errors.Is(err, zip.ErrFormat) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, ErrNoDirectory
+		return nil, errNoDirectory
 	case err != nil && !errors.Is(err, zip.ErrInsecurePath):
 		return nil, err
 	case len(r.File) > maxMembers:
@@ -50,7 +50,8 @@ func OpenZip(raw io.ReaderAt, size int64) ([]*zip.File, error) {
 		if !utf8.ValidString(f.Name) {
 			f.Name = unicodeName(f)
 		}
-		if f.UncompressedSize64 > min(room, uint64(Limit(int64(min(f.CompressedSize64, uint64(size)))))) {
+		packed := min(f.CompressedSize64, uint64(size))
+		if f.UncompressedSize64 > min(room, uint64(Limit(int64(packed)))) {
 			return nil, &MemberError{f.Name, ErrRatio}
 		}
 		room -= f.UncompressedSize64
@@ -74,9 +75,10 @@ func unicodeName(f *zip.File) string {
 	return name
 }
 
-// ErrNoDirectory is a zip without the list of members that ends one.
-var ErrNoDirectory = lex.CutShort("the zip file is cut short or damaged: the list of members at its end cannot be read")
+// errNoDirectory is a zip without the list of members that ends one.
+var errNoDirectory = lex.CutShort("the zip file is cut short or damaged: the list of members at its end cannot be read")
 
+// buffered spares a decompressor many small reads, and a small member a large buffer.
 func buffered(packed io.Reader) io.Reader {
 	size := int64(64 << 10)
 	if section, isSection := packed.(*io.SectionReader); isSection {
@@ -90,24 +92,26 @@ func OpenEntry(f *zip.File) (io.ReadCloser, error) {
 	if isEncrypted := f.Flags&1 != 0; isEncrypted {
 		return nil, errors.New("it is encrypted: unpack it yourself")
 	}
-	entry, err := f.Open()
+	text, err := f.Open()
 	if errors.Is(err, zip.ErrAlgorithm) {
 		return nil, fmt.Errorf("it is packed by method %d, and only deflate, bzip2 and zstd can be read: unpack it yourself", f.Method)
 	}
-	return checkedEntry{entry}, damage(err)
+	return entry{text}, explainDamage(err)
 }
 
-type checkedEntry struct{ io.ReadCloser }
+// An entry is a file of a zip that is being read.
+type entry struct{ io.ReadCloser }
 
-func (e checkedEntry) Read(p []byte) (int, error) {
+func (e entry) Read(p []byte) (int, error) {
 	n, err := e.ReadCloser.Read(p)
-	return n, damage(err)
+	return n, explainDamage(err)
 }
 
-func damage(err error) error {
+// explainDamage words the errors of a damaged member. It does not wrap them, or one would pass for a file that is still being written.
+func explainDamage(err error) error {
 	var corrupt flate.CorruptInputError
 	if errors.Is(err, zip.ErrChecksum) || errors.Is(err, zip.ErrFormat) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &corrupt) {
-		return fmt.Errorf("it is damaged (%v)", err) //nolint:errorlint // no later look will find it whole
+		return fmt.Errorf("it is damaged (%v)", err) //nolint:errorlint // see above
 	}
 	return err
 }
@@ -119,5 +123,5 @@ func ZipMembers(files []*zip.File) []Member {
 		members[i] = Member{Name: f.Name, Size: int64(f.UncompressedSize64), Modified: f.Modified}
 		members[i].Open = func() (io.ReadCloser, error) { return OpenEntry(f) }
 	}
-	return NameApart(members)
+	return WithUniqueNames(members)
 }

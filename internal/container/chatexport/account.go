@@ -48,7 +48,7 @@ func Chats(account *io.SectionReader) (chats []archive.Member, _ error) {
 	if len(chats) == 0 { // it is some other JSON, whose faults are for its own reader to tell
 		return nil, nil
 	}
-	return archive.NameApart(chats), cmp.Or(err, checkEnd(s))
+	return archive.WithUniqueNames(chats), cmp.Or(err, checkEnd(s))
 }
 
 func skipChat(s *jsondoc.Scanner) (id string, hasMessages bool, err error) {

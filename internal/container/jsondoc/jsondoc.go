@@ -34,7 +34,7 @@ func (d *decoder) decode(path string) error {
 	for {
 		first, err := d.Peek()
 		switch {
-		case errors.Is(err, io.EOF) && !d.hasArrived:
+		case errors.Is(err, io.EOF) && !d.hasFoundPath:
 			return fmt.Errorf("--records: the document has no array at %s", lex.Quote(path))
 		case errors.Is(err, io.EOF):
 			return nil
@@ -42,7 +42,7 @@ func (d *decoder) decode(path string) error {
 		case first != '{' && first != '[':
 			err = d.unexpected()
 		case first == '{' && steps == "":
-			d.hasArrived = true
+			d.hasFoundPath = true
 			err = d.record()
 		default:
 			err = d.follow("", steps)
@@ -59,22 +59,23 @@ func (d *decoder) decode(path string) error {
 
 type decoder struct {
 	*Scanner
-	lines      *bufio.Writer
-	hasArrived bool     // at the path's end
-	outline    *outline // of what lies off the path, if that matters
+	lines        *bufio.Writer
+	hasFoundPath bool
+	// outline gathers what lies off the path, while it has to be shown that there is no other array of objects. Otherwise it is nil.
+	outline *outline
 }
 
-// follow moves past a value, and writes the records that the rest of the path leads to. Behind is the way to the value, with its dot.
-func (d *decoder) follow(behind, path string) error {
+// follow moves past a value, and writes the records that the rest of the path leads to. Prefix is the value's own path, with a last dot.
+func (d *decoder) follow(prefix, path string) error {
 	first, err := d.next()
 	switch {
 	case err != nil:
 		return err
 	case first == '[' && path == "":
-		d.hasArrived = true
+		d.hasFoundPath = true
 		return d.Array(d.records)
 	case first == '[':
-		return d.Array(func() error { return d.follow(behind, path) })
+		return d.Array(func() error { return d.follow(prefix, path) })
 	case first != '{' || path == "":
 		return d.Skip()
 	}
@@ -83,16 +84,17 @@ func (d *decoder) follow(behind, path string) error {
 			return d.follow("", "")
 		}
 		if rest, isOnPath := strings.CutPrefix(path, name+"."); isOnPath {
-			return d.follow(behind+name+".", rest)
+			return d.follow(prefix+name+".", rest)
 		}
 		if d.outline != nil {
-			return d.outline.readMember(d.Scanner, behind+name)
+			return d.outline.readMember(d.Scanner, prefix+name)
 		}
 		return d.Skip()
 	})
 }
 
-// records writes an array's next element, and before it the objects that the window has whole with their commas.
+// records writes an array's next elements. As long as the window holds a whole object and the comma after it, it takes
+// them in a tight loop. It then writes one more the usual way, so that it ends after a value, as Array expects.
 func (d *decoder) records() error {
 	lines := d.lines.AvailableBuffer()
 	for {

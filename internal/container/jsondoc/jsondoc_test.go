@@ -132,6 +132,25 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestCommentsAndFencesAreBlanked(t *testing.T) {
+	for text, want := range map[string]string{
+		"```json\n[{\"k\":1}]\n```\n":                   `[{"k":1}]`,
+		"/* a ** b **/ {\n\"k\": \"\\\"//x\" // \"y\n}": `{"k":"\"//x"}`,
+		"// c\n[{\"k\":1},{\"k\":1/23}]":                `[{"k":1},{"k":1/3}]`, // no comment, and still no JSON
+		"{\n\"url\": \"https://a/*\"}":                  "",
+		"{\"k\":1} // a\n{\"k\":2}\n":                   "",
+		"// a program\nint x;":                          "",
+	} {
+		var got []byte
+		if HasComments([]byte(text)) {
+			got, _ = io.ReadAll(WithoutComments(io.NopCloser(iotest.OneByteReader(strings.NewReader(text)))))
+		}
+		if string(bytes.Join(bytes.Fields(got), nil)) != want {
+			t.Errorf("%q gives %q, want %s", text, got, want)
+		}
+	}
+}
+
 func TestASecondArrayIsFoundAfterALongOne(t *testing.T) {
 	document := `{"a":{"rows":[` + strings.Repeat(`{"k":"`+strings.Repeat("x", 1<<20)+`"},`, 18) + `{}],"more":[{"k":1}]}}`
 	open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(document)), nil }

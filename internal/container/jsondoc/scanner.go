@@ -74,32 +74,43 @@ func (s *Scanner) slide() error {
 	return nil
 }
 
+// index marks the window's line breaks, and its brackets outside strings. Each word of a bitmap stands for 64 bytes.
 func (s *Scanner) index() {
 	s.breaks = s.breakSet.Bitmap(s.breaks, s.window)
 	s.brackets = s.bracketSet.Bitmap(s.brackets, s.window)
 	s.quotes = scan.Equal(s.quotes, s.window, '"')
 	s.backslashes = scan.Equal(s.backslashes, s.window, '\\')
 	var inString uint64 // all ones if the word starts within a string
-	var escaped uint64  // its bytes that follow an escaping backslash
+	var carry uint64    // 1 if the word's first byte is escaped
 	for w := range s.brackets {
-		var next uint64
-		for rest := s.backslashes[w] &^ escaped; rest != 0; rest &^= escaped {
-			first := rest & -rest
-			rest ^= first
-			escaped |= first << 1
-			next = first >> 63
-		}
-		inside := s.quotes[w] &^ escaped
-		inside ^= inside << 1
-		inside ^= inside << 2
-		inside ^= inside << 4
-		inside ^= inside << 8
-		inside ^= inside << 16
-		inside ^= inside<<32 ^ inString
+		var escaped uint64
+		escaped, carry = escapedBytes(s.backslashes[w], carry)
+		inside := prefixXOR(s.quotes[w]&^escaped) ^ inString
 		s.brackets[w] &^= inside
 		inString = uint64(int64(inside) >> 63)
-		escaped = next
 	}
+}
+
+// escapedBytes returns the bytes of a word that follow a backslash which is not itself escaped, and whether the next word's first does.
+func escapedBytes(backslashes, carry uint64) (escaped, nextCarry uint64) {
+	escaped = carry
+	for rest := backslashes &^ escaped; rest != 0; rest &^= escaped {
+		first := rest & -rest
+		rest ^= first
+		escaped |= first << 1
+		nextCarry = first >> 63
+	}
+	return escaped, nextCarry
+}
+
+// prefixXOR sets each bit that has an odd number of set bits up to it. Given quotes, those are the bytes within strings.
+func prefixXOR(word uint64) uint64 {
+	word ^= word << 1
+	word ^= word << 2
+	word ^= word << 4
+	word ^= word << 8
+	word ^= word << 16
+	return word ^ word<<32
 }
 
 // Offset returns how many bytes of the source the scanner has moved past.
@@ -169,6 +180,7 @@ func (s *Scanner) valueEnd() int {
 	return -1
 }
 
+// closingBracket is valueEnd for an object or an array.
 func (s *Scanner) closingBracket() int {
 	depth := 0
 	wanted := ^uint64(0) << (s.at & 63)
@@ -253,6 +265,7 @@ func (s *Scanner) Object(member func(name string) error) error {
 	})
 }
 
+// list enters an array or an object, and calls item for what stands between its commas.
 func (s *Scanner) list(opener, closer byte, item func() error) error {
 	s.depth++
 	defer func() { s.depth-- }()

@@ -17,17 +17,17 @@ type cursor struct {
 	pageReader
 	style style
 
-	entry, value int // at hand, in the page
+	entry, value int // the next ones in the page. Nulls are entries, and no values
 	isAtEnd      bool
 
-	// data starts with the null, and spans has one for each of the page's values.
+	// If hasTexts, spans has the place in data of each of the page's values as text, and null that of a null.
 	hasTexts bool
 	data     []byte
 	spans    []lex.Span
 	null     lex.Span
 
 	pageTexts, dictionaryTexts texts
-	lookedUp                   []lex.Span
+	lookedUp                   []lex.Span // memory for the spans of a page of indexes
 }
 
 var errNotInDictionary = errors.New("a value is not in its dictionary")

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxFolded is the most rows that a folder holds, and so the highest weight.
+	// maxFolded is the most rows that a rowFolder holds, and so the highest weight.
 	maxFolded = 1 << rows.MaxExponent
 	// maxAddend is so small that no sum of maxFolded overflows. noAddend stands for a null.
 	maxAddend = 1 << 42
@@ -23,49 +23,51 @@ const (
 	noIndex = -1
 )
 
-// A folder counts equal rows by their indexes in the columns' dictionaries, and writes each once with a weight.
+// A rowFolder counts equal rows by their indexes in the columns' dictionaries, and writes each once with a weight.
 // That spares all the work on text for all but a few rows. Columns that the job only adds up need no dictionary:
 // one of the equal rows gets their sum, and the others a null.
 //
-// A row's code has a digit for each column that is not summed: 0 for null, or else 1 more than the index.
-type folder struct {
-	cursors   []*cursor
-	columns   []foldedColumn
-	counts    []uint32 // by code; empty until the dictionaries are known
-	held      int      // rows
-	lastDigit int      // the last column that is not summed, or -1
+// The other columns are its key columns. A row's code is a number with a digit for each of those: 0 for null, or else 1 more
+// than the index. Each digit has its own base, the size of its dictionary plus 1. So the code is an index into an array of counts.
+type rowFolder struct {
+	cursors       []*cursor
+	columns       []foldedColumn
+	counts        []uint32 // by code; empty until the dictionaries are known
+	held          int      // rows
+	lastKeyColumn int      // or -1
 
 	codes     [batchRows]uint32
 	indexRoom [batchRows]int32
 	valueRoom [batchRows]int64
 }
 
+// A foldedColumn is a key column, which has only a base, or a summed one, which has the rest.
 type foldedColumn struct {
 	isSummed bool
-	base     uint32 // of its digit, if it is not summed
+	base     uint32
 
-	sums    []int64 // by code, or noAddend
-	page    int     // the cursor's, that has these addends
-	addends []int64
-	widened []int64 // their memory, unless the page has them as they are
-	areTame bool    // none is beyond maxAddend
+	sums     []int64 // by code, or noAddend
+	page     int     // the number of the cursor's page that addends holds
+	addends  []int64 // that page's values
+	widened  []int64 // memory for addends, unless the page has them as 64-bit values
+	areSmall bool    // none is beyond maxAddend
 }
 
-func (f *folder) start(cursors []*cursor, isSummed []bool) {
+func (f *rowFolder) start(cursors []*cursor, isSummed []bool) {
 	f.cursors, f.counts, f.held = cursors, f.counts[:0], 0
 	f.columns = scan.Resize(f.columns, len(cursors))
-	f.lastDigit = -1
+	f.lastKeyColumn = -1
 	for i := range f.columns {
 		f.columns[i].isSummed = isSummed[i]
 		f.columns[i].page = 0
 		if !isSummed[i] {
-			f.lastDigit = i
+			f.lastKeyColumn = i
 		}
 	}
 }
 
 // accepts reports whether the pages at hand can be folded, and whether that pays with so many rows to go.
-func (f *folder) accepts(rowsLeft int64) bool {
+func (f *rowFolder) accepts(rowsLeft int64) bool {
 	codes := int64(1)
 	for i, c := range f.cursors {
 		if column := &f.columns[i]; !column.isSummed {
@@ -76,7 +78,7 @@ func (f *folder) accepts(rowsLeft int64) bool {
 			}
 		}
 	}
-	if f.lastDigit < 0 || len(f.counts) == 0 && codes > min(rowsLeft, maxFolded) {
+	if f.lastKeyColumn < 0 || len(f.counts) == 0 && codes > min(rowsLeft, maxFolded) {
 		return false
 	}
 	for i, c := range f.cursors {
@@ -90,7 +92,7 @@ func (f *folder) accepts(rowsLeft int64) bool {
 	return true
 }
 
-func (f *folder) reset(codes int) {
+func (f *rowFolder) reset(codes int) {
 	f.counts, f.held = scan.Resize(f.counts, codes), 0
 	clear(f.counts)
 	for i := range f.columns {
@@ -106,27 +108,28 @@ func (f *folder) reset(codes int) {
 // loadAddends reports whether the page's values can be added up.
 func (s *foldedColumn) loadAddends(c *cursor) bool {
 	if s.page == c.pages {
-		return s.areTame
+		return s.areSmall
 	}
 	s.page = c.pages
 	if !c.isIndexed {
 		s.addends = s.widen(&c.values)
-		s.areTame = areTame(s.addends)
-		return s.areTame
+		s.areSmall = areSmall(s.addends)
+		return s.areSmall
 	}
 	known := slices.Clone(s.widen(&c.dictionary))
 	s.widened = scan.Resize(s.widened, len(c.indexes))
-	s.addends, s.areTame = s.widened, areTame(known)
+	s.addends, s.areSmall = s.widened, areSmall(known)
 	for i, index := range c.indexes {
 		if uint(index) >= uint(len(known)) {
-			s.areTame = false // writing it as text tells why
+			s.areSmall = false // writing it as text tells why
 			break
 		}
 		s.addends[i] = known[index]
 	}
-	return s.areTame
+	return s.areSmall
 }
 
+// widen returns integers as 64-bit ones.
 func (s *foldedColumn) widen(v *values) []int64 {
 	switch {
 	case v.count == 0:
@@ -141,7 +144,8 @@ func (s *foldedColumn) widen(v *values) []int64 {
 	return s.widened
 }
 
-func areTame(addends []int64) bool {
+// areSmall reports whether all addends are within maxAddend of zero. It has no branch, since it sees every value.
+func areSmall(addends []int64) bool {
 	var all uint64
 	for _, addend := range addends {
 		all |= uint64(addend + maxAddend)
@@ -150,15 +154,21 @@ func areTame(addends []int64) bool {
 }
 
 // add takes the next n rows from pages that it accepts.
-func (f *folder) add(n int) error {
+func (f *rowFolder) add(n int) error {
 	codes := f.codes[:n]
 	clear(codes)
 	for i, c := range f.cursors {
 		if f.columns[i].isSummed {
 			continue
 		}
-		indexes, base := take(c, n, c.indexes, noIndex, f.indexRoom[:]), f.columns[i].base
-		if i == f.lastDigit && !appendAndCount(codes, indexes, base, f.counts) || i < f.lastDigit && !appendDigits(codes, indexes, base) {
+		indexes := take(c, n, c.indexes, noIndex, f.indexRoom[:])
+		var areValid bool
+		if i == f.lastKeyColumn {
+			areValid = appendAndCount(codes, indexes, f.columns[i].base, f.counts)
+		} else {
+			areValid = appendDigits(codes, indexes, f.columns[i].base)
+		}
+		if !areValid {
 			return c.explain(errNotInDictionary)
 		}
 	}
@@ -171,6 +181,7 @@ func (f *folder) add(n int) error {
 	return nil
 }
 
+// appendDigits gives each code one more digit, and reports whether all indexes are in their dictionary.
 func appendDigits(codes []uint32, indexes []int32, base uint32) (areValid bool) {
 	for i, index := range indexes[:len(codes)] {
 		digit := uint32(index + 1)
@@ -207,11 +218,11 @@ func addUp(sums []int64, codes []uint32, addends []int64) {
 	}
 }
 
-func (f *folder) isFull() bool { return f.held > maxFolded-batchRows }
+func (f *rowFolder) isFull() bool { return f.held > maxFolded-batchRows }
 
-// flush writes the rows that it holds. Of the equal ones the first has the sums and the weight 1. The
-// others are a row for each bit of their number, since rows of one weight are counted together.
-func (f *folder) flush(part *parallel.Part) error {
+// flush writes the rows that it holds. Of each code, one row has the sums and the weight 1. The rest of its count is
+// split into powers of two, with a row for each. Rows of one weight are written together, since a mapper counts those in one batch.
+func (f *rowFolder) flush(part *parallel.Part) error {
 	if f.held == 0 {
 		return nil
 	}
@@ -228,12 +239,19 @@ func (f *folder) flush(part *parallel.Part) error {
 			used = append(used, uint32(code))
 		}
 	}
-	for bit := -1; bit < bits.Len(uint(f.held)); bit++ {
+	for _, code := range used {
+		part.Text = f.appendRow(part.Text, code, true)
+		f.counts[code]--
+		if err := part.FlushIfFull(); err != nil {
+			return err
+		}
+	}
+	for bit := range bits.Len(uint(f.held)) {
 		for _, code := range used {
-			if bit >= 0 && (f.counts[code]-1)>>bit&1 == 0 {
+			if f.counts[code]>>bit&1 == 0 {
 				continue
 			}
-			part.Text = f.appendRow(rows.AppendWeight(part.Text, max(bit, 0)), code, bit < 0)
+			part.Text = f.appendRow(rows.AppendWeight(part.Text, bit), code, false)
 			if err := part.FlushIfFull(); err != nil {
 				return err
 			}
@@ -243,8 +261,8 @@ func (f *folder) flush(part *parallel.Part) error {
 	return nil
 }
 
-func (f *folder) appendRow(text []byte, code uint32, hasSums bool) []byte {
-	unit := uint32(len(f.counts)) // of the digit before the next
+func (f *rowFolder) appendRow(text []byte, code uint32, hasSums bool) []byte {
+	unit := uint32(len(f.counts)) // divided by a column's base, it is what 1 in that column's digit stands for
 	for i, c := range f.cursors {
 		switch column := &f.columns[i]; {
 		case !column.isSummed:

@@ -17,8 +17,8 @@ const (
 )
 
 var (
-	idleCursors parallel.Pool[cursor]
-	idleFolders parallel.Pool[folder]
+	idleCursors    parallel.Pool[cursor]
+	idleRowFolders parallel.Pool[rowFolder]
 )
 
 // decodeGroup writes a row group, given how many rows come before it.
@@ -48,8 +48,8 @@ func (f *File) decodeGroup(part *parallel.Part, group int, before int64) (err er
 
 // writeRows writes the file's rows from one number up to another.
 func (f *File) writeRows(part *parallel.Part, cursors []*cursor, row, end int64) error {
-	folder := idleFolders.Get()
-	defer idleFolders.Put(folder)
+	folder := idleRowFolders.Get()
+	defer idleRowFolders.Put(folder)
 	folder.start(cursors, f.isSummed)
 	plain := plainWriter{room: make([]lex.Span, batchRows*len(cursors)), columns: make([]cells, len(cursors))}
 	for row < end {

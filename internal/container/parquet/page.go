@@ -172,7 +172,10 @@ func (r *pageReader) decodeV2(header *format.PageHeader) (err error) {
 func (r *pageReader) decode(entries int, repetitions, definitions, data []byte, kind format.Encoding) (err error) {
 	r.pages++
 	r.entries = entries
-	if err := cmp.Or(r.decodeLevels(&r.repetitions, repetitions, r.leaf.repetition), r.decodeLevels(&r.definitions, definitions, r.leaf.definition)); err != nil {
+	if err := r.decodeLevels(&r.repetitions, repetitions, r.leaf.repetition); err != nil {
+		return err
+	}
+	if err := r.decodeLevels(&r.definitions, definitions, r.leaf.definition); err != nil {
 		return err
 	}
 	count := entries
@@ -221,14 +224,14 @@ func (r *pageReader) decodeValues(into *values, data []byte, kind format.Encodin
 		buffer = slices.Grow(buffer[:0], len(data)) // or the library would grow it in steps
 		into.Values, err = r.leaf.Type().Decode(r.leaf.Type().NewValues(buffer, offsets[:0]), data, pq.LookupEncoding(kind))
 	}
-	if err == nil && into.held(r.leaf) < count {
+	if err == nil && into.decodedCount(r.leaf) < count {
 		return errDamagedPage
 	}
 	return err
 }
 
-// held returns how many values were decoded.
-func (v *values) held(leaf *node) int {
+// decodedCount returns how many values were decoded.
+func (v *values) decodedCount(leaf *node) int {
 	data, offsets := v.Data()
 	switch leaf.element.Type.V {
 	case format.ByteArray:

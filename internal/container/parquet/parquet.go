@@ -1,5 +1,12 @@
 // Package parquet decodes the columns that a job reads from a Parquet file.
 // Flat columns become rows. If any is a list, a map or a struct, they become JSON lines.
+//
+// A file's schema is a tree, and only its leaves hold values (schema.go). Rows are stored in row groups. In each, a leaf's
+// values lie together in compressed pages (page.go), often as indexes into a dictionary. Each entry of a page has two
+// levels: its definition says how much of the leaf's path is not null, and its repetition which list it continues.
+//
+// A cursor steps through one leaf in one row group (cursor.go). The cursors of a group are joined into
+// rows (group.go), into weighted rows that each stand for many equal ones (fold.go), or into JSON (nested.go).
 package parquet
 
 import (
@@ -11,7 +18,6 @@ import (
 
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
-	"github.com/zeebo/xxh3"
 
 	"tally/internal/budget"
 	"tally/internal/format/rows"
@@ -31,18 +37,18 @@ type File struct {
 	*pq.File
 	raw  io.ReaderAt
 	root *node
-	table
-	kept    []int    // columns
-	members []string // what JSON lines call each
-	isFlat  bool
-	styles  []style // for each leaf of the kept columns
-	start   []byte  // the header of rows, or the opening of JSON lines
+	columnList
+	kept    []int    // the columns that the job reads
+	members []string // what JSON lines call each of those
+	isFlat  bool     // none of them is or lies in a list or a map
+	styles  []style  // for each leaf of the kept columns
+	start   []byte   // the header of rows, or the opening of JSON lines
 
 	mayFold  bool
 	isSummed []bool // for each kept column, if they are flat
 }
 
-// Folding says how a job's rows may be folded; see folder.
+// Folding says whether equal rows may be written as one; see rowFolder.
 type Folding struct {
 	IsAllowed bool
 	// Summed lists the fields of which the job needs only the sums.
@@ -85,15 +91,15 @@ func (f *File) PlainLines() int64 {
 	return 1 + plainRows // with the header
 }
 
-// Decode writes the kept columns, with row groups decoded on all cores. As each is done, it tells read of its share of the file's bytes.
-func (f *File) Decode(out io.Writer, read func(int64)) error {
+// Decode writes the kept columns, with row groups decoded on all cores. As each is done, it calls progress with its share of the file's bytes.
+func (f *File) Decode(out io.Writer, progress func(int64)) error {
 	if !f.isFlat {
-		out = &opener{Writer: out, start: slices.Clip(f.start)}
+		out = &openingWriter{Writer: out, start: slices.Clip(f.start)}
 	} else if _, err := out.Write(f.start); err != nil || len(f.kept) == 0 {
 		return err
 	}
 	groups := f.RowGroups()
-	before := make([]int64, len(groups)+1) // rows
+	before := make([]int64, len(groups)+1) // how many rows come before each group
 	for i, group := range groups {
 		before[i+1] = before[i] + group.NumRows()
 	}
@@ -101,7 +107,7 @@ func (f *File) Decode(out io.Writer, read func(int64)) error {
 	defer lease.Release()
 	return parallel.Concat(out, len(groups), f.affordableCores(lease), func(i int, part *parallel.Part) (err error) {
 		defer recoverDamage(&err)
-		defer read(f.Size() / int64(len(groups)))
+		defer progress(f.Size() / int64(len(groups)))
 		return f.decodeGroup(part, i, before[i])
 	})
 }
@@ -159,7 +165,7 @@ func (f *File) chooseStyles() (hasPoints bool, err error) {
 		}
 	}
 	for _, leaf := range f.keptLeaves() {
-		n, err := notationOf(leaf)
+		n, err := converterOf(leaf)
 		if err != nil {
 			return false, err
 		}
@@ -169,63 +175,11 @@ func (f *File) chooseStyles() (hasPoints bool, err error) {
 	return hasPoints, nil
 }
 
-// chooseSums leaves out a column that the job also reads under another name.
+// chooseSums settles which columns are added up when rows are folded. One that the job also reads under another name is not.
 func (f *File) chooseSums(folding Folding) {
 	f.mayFold = folding.IsAllowed
 	for i, column := range f.kept {
 		isKeptOnce := slices.Index(f.kept, column) == i && !slices.Contains(f.kept[i+1:], column)
 		f.isSummed = append(f.isSummed, isKeptOnce && f.styles[i].isAdditive && slices.Contains(folding.Summed, f.members[i]))
 	}
-}
-
-// firstRow returns the first values of the first columns, whether the job reads them or not. Two files
-// may well agree in a column such as the country. This tells them apart, and stays the same in a longer export.
-func (f *File) firstRow() (row []byte, _ error) {
-	const mostColumns = 8
-	i := slices.IndexFunc(f.RowGroups(), func(g pq.RowGroup) bool { return g.NumRows() > 0 })
-	if i < 0 {
-		return nil, nil
-	}
-	c := idleCursors.Get()
-	defer idleCursors.Put(c)
-	for _, leaf := range f.root.leaves[:min(len(f.root.leaves), mostColumns)] {
-		f.openCursor(c, leaf, i, style{})
-		// Damage matters only in a column that the job reads. But the text must not depend on how much memory there is.
-		err := c.need()
-		if errors.Is(err, budget.ErrExceeded) {
-			return nil, err
-		}
-		if err == nil && c.definition() == leaf.definition {
-			row = append(row, c.firstBytes()...)
-		}
-		row = append(row, 0)
-	}
-	return row, nil
-}
-
-// opening returns the start of the first JSON line. It does for those what a header does
-// for rows: it holds the origin, and the other columns' names for a message about a misspelt field.
-func (f *File) opening(origin []byte) []byte {
-	text := fmt.Appendf(nil, `{"":"%016x",`, xxh3.Hash(origin))
-	for _, n := range f.root.children {
-		if !slices.ContainsFunc(f.kept, func(column int) bool { return slices.Contains(n.leaves, f.nodes[column].leaves[0]) }) {
-			text = append(appendQuoted(text, n.Name()), ":null,"...)
-		}
-	}
-	return text
-}
-
-// An opener writes something else in place of the first byte.
-type opener struct {
-	io.Writer
-	start []byte
-}
-
-func (o *opener) Write(text []byte) (int, error) {
-	if o.start == nil || len(text) == 0 {
-		return o.Writer.Write(text)
-	}
-	_, err := o.Writer.Write(append(o.start, text[1:]...))
-	o.start = nil
-	return len(text), err
 }

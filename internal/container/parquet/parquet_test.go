@@ -176,7 +176,7 @@ func TestFoldedRowsHaveTheSameCountsAndSums(t *testing.T) {
 			cents = random.Int64N(2000) - 500
 			s.Cents = &cents
 		}
-		if i == len(sales)-9 { // too large to be added up in the folder
+		if i == len(sales)-9 { // too large to be added up in the rowFolder
 			cents, s.Cents = 1<<61, &cents
 		}
 		key := fmt.Sprint(shop, "|", s.Day)

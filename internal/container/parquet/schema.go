@@ -66,13 +66,13 @@ func (n *node) listElement() *node {
 
 func (n *node) isFlat() bool { return n.Leaf() && n.repetition == 0 }
 
-// A table is the columns that a job can name: those at the top, and then the members of structs by their paths.
-type table struct {
+// A columnList is the columns that a job can name: those at the top, and then the members of structs by their paths.
+type columnList struct {
 	names []string
 	nodes []*node
 }
 
-func (t *table) add(parent *node, prefix string) {
+func (t *columnList) add(parent *node, prefix string) {
 	for _, n := range parent.children {
 		t.names = append(t.names, prefix+n.Name())
 		t.nodes = append(t.nodes, n)
@@ -86,7 +86,7 @@ func (t *table) add(parent *node, prefix string) {
 
 // place returns the column of a field, or -1, and the name under which a JSON record has to hold it.
 // A field may lead into a list or a map, as tags.0 does.
-func (t *table) place(field string) (column int, member string) {
+func (t *columnList) place(field string) (column int, member string) {
 	if column = rows.Place(t.names, field); column >= 0 {
 		return column, field
 	}

@@ -15,7 +15,7 @@ import (
 
 // A style writes a leaf's values as the cells of rows, or else as JSON.
 type style struct {
-	notation
+	converter
 	isCell bool
 }
 

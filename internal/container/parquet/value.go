@@ -16,12 +16,12 @@ import (
 	"tally/internal/lex"
 )
 
-// A notation writes the values of one type.
-type notation struct {
+// A converter writes the values of one type as text.
+type converter struct {
 	append   func(text []byte, v pq.Value) []byte
 	isText   bool // JSON needs quotes around it
-	hasPoint bool
-	// isAdditive says that the sum of some physical values stands for the sum of what they stand for.
+	hasPoint bool // it may write a decimal point
+	// isAdditive says that the stored integers can be added up, and their sum be written as one of them is.
 	isAdditive bool
 	// isInteger and isBytes say that append writes no more than the physical value, so that a whole page can do without it.
 	isInteger, isBytes bool
@@ -32,64 +32,64 @@ const (
 	localLayout   = "2006-01-02T15:04:05.999999999"
 )
 
-// notationOf goes by a leaf's logical type, and failing that by its physical one.
-func notationOf(leaf *node) (notation, error) {
+// converterOf goes by a leaf's logical type, and failing that by its physical one.
+func converterOf(leaf *node) (converter, error) {
 	logical := leaf.element.LogicalType.Value
-	if converted := leaf.Type().LogicalType(); logical == nil && converted != nil {
-		logical = converted.Value
+	if inferred := leaf.Type().LogicalType(); logical == nil && inferred != nil { // from the annotation of older writers
+		logical = inferred.Value
 	}
 	switch t := logical.(type) {
 	case *format.DecimalType:
 		if t.Scale < 0 || t.Scale > maxScale {
-			return notation{}, fmt.Errorf("the column %s is a decimal with %d places, and at most %d can be read", lex.Quote(leaf.Name()), t.Scale, maxScale)
+			return converter{}, fmt.Errorf("the column %s is a decimal with %d places, and at most %d can be read", lex.Quote(leaf.Name()), t.Scale, maxScale)
 		}
-		n := notation{hasPoint: true, append: func(text []byte, v pq.Value) []byte { return appendDecimal(text, v, int(t.Scale)) }}
+		n := converter{hasPoint: true, append: func(text []byte, v pq.Value) []byte { return appendDecimal(text, v, int(t.Scale)) }}
 		n.isAdditive = leaf.element.Type.V == format.Int32 || leaf.element.Type.V == format.Int64
 		return n, nil
 	case *format.DateType:
-		return timeNotation(time.DateOnly, func(v pq.Value) time.Time { return time.Unix(integer(v)*secondsPerDay, 0) }), nil
+		return timeConverter(time.DateOnly, func(v pq.Value) time.Time { return time.Unix(integer(v)*secondsPerDay, 0) }), nil
 	case *format.TimeType:
-		return timeNotation("15:04:05.999999999", ticksOf(t.Unit)), nil
+		return timeConverter("15:04:05.999999999", ticksOf(t.Unit)), nil
 	case *format.TimestampType:
 		if t.IsAdjustedToUTC {
-			return timeNotation(time.RFC3339Nano, ticksOf(t.Unit)), nil
+			return timeConverter(time.RFC3339Nano, ticksOf(t.Unit)), nil
 		}
-		return timeNotation(localLayout, ticksOf(t.Unit)), nil
+		return timeConverter(localLayout, ticksOf(t.Unit)), nil
 	case *format.IntType:
 		if !t.IsSigned {
-			return notation{append: appendUnsigned}, nil
+			return converter{append: appendUnsigned}, nil
 		}
 	case *format.UUIDType:
-		return notation{isText: true, append: appendUUID}, nil
+		return converter{isText: true, append: appendUUID}, nil
 	case *format.Float16Type:
-		return notation{hasPoint: true, append: appendHalf}, nil
+		return converter{hasPoint: true, append: appendHalf}, nil
 	case *format.BsonType, *format.GeometryType, *format.GeographyType:
-		return notation{}, unreadable(leaf, fmt.Sprint(t))
+		return converter{}, unreadable(leaf, fmt.Sprint(t))
 	}
 	if leaf.isConverted(deprecated.Interval) {
-		return notation{}, unreadable(leaf, "INTERVAL")
+		return converter{}, unreadable(leaf, "INTERVAL")
 	}
-	return physicalNotation(leaf.element.Type.V), nil
+	return physicalConverter(leaf.element.Type.V), nil
 }
 
 func unreadable(n *node, kind string) error {
 	return fmt.Errorf("the column %s has the type %s, which cannot be read: export it as text or as a number", lex.Quote(n.Name()), kind)
 }
 
-func physicalNotation(kind format.Type) notation {
+func physicalConverter(kind format.Type) converter {
 	switch kind {
 	case format.Boolean:
-		return notation{append: func(text []byte, v pq.Value) []byte { return strconv.AppendBool(text, v.Boolean()) }}
+		return converter{append: func(text []byte, v pq.Value) []byte { return strconv.AppendBool(text, v.Boolean()) }}
 	case format.Int32, format.Int64:
-		return notation{isInteger: true, isAdditive: true, append: func(text []byte, v pq.Value) []byte { return strconv.AppendInt(text, integer(v), 10) }}
+		return converter{isInteger: true, isAdditive: true, append: func(text []byte, v pq.Value) []byte { return strconv.AppendInt(text, integer(v), 10) }}
 	case format.Int96:
-		return timeNotation(time.RFC3339Nano, julianTime)
+		return timeConverter(time.RFC3339Nano, julianTime)
 	case format.Float:
-		return notation{hasPoint: true, append: func(text []byte, v pq.Value) []byte { return lex.AppendFloat(text, float64(v.Float()), 32) }}
+		return converter{hasPoint: true, append: func(text []byte, v pq.Value) []byte { return lex.AppendFloat(text, float64(v.Float()), 32) }}
 	case format.Double:
-		return notation{hasPoint: true, append: func(text []byte, v pq.Value) []byte { return lex.AppendFloat(text, v.Double(), 64) }}
+		return converter{hasPoint: true, append: func(text []byte, v pq.Value) []byte { return lex.AppendFloat(text, v.Double(), 64) }}
 	}
-	return notation{isText: true, isBytes: kind == format.ByteArray, append: func(text []byte, v pq.Value) []byte { return append(text, v.ByteArray()...) }}
+	return converter{isText: true, isBytes: kind == format.ByteArray, append: func(text []byte, v pq.Value) []byte { return append(text, v.ByteArray()...) }}
 }
 
 func integer(v pq.Value) int64 {
@@ -161,8 +161,8 @@ func appendBigEndian(text, number []byte) []byte {
 	return strconv.AppendInt(text, small, 10)
 }
 
-func timeNotation(layout string, timeOf func(pq.Value) time.Time) notation {
-	return notation{isText: true, append: func(text []byte, v pq.Value) []byte {
+func timeConverter(layout string, timeOf func(pq.Value) time.Time) converter {
+	return converter{isText: true, append: func(text []byte, v pq.Value) []byte {
 		if layout != localLayout {
 			return timeOf(v).UTC().AppendFormat(text, layout)
 		}

@@ -1,14 +1,15 @@
 // Package xlsx decodes a sheet of an Excel workbook (ECMA-376) to CSV, so that
 // titles, headers and totals are found as in a sheet that was saved that way.
 // Unlike there, numbers keep all their digits and dates are in ISO 8601.
+//
+// A workbook is a zip of XML files, its parts, which refer to each other by relationships (parts.go). A sheet's cell
+// holds a number, or the number of a text in a list that all sheets share (shared.go). Only the cell's style tells a date from a number (styles.go).
 package xlsx
 
 import (
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,7 +22,7 @@ import (
 
 // A Workbook is the list of sheets, and what they share.
 type Workbook struct {
-	Sheets []Sheet
+	Sheets []*Sheet
 
 	parts      map[string]*zip.File // by their names in lower case
 	sharedPart string
@@ -37,6 +38,7 @@ type Sheet struct {
 	IsHidden bool
 	IsChart  bool
 	part     string
+	totals   []totalsRow
 }
 
 // IsDocument reports whether a zip file is a workbook or another office document, and so no archive.
@@ -57,7 +59,7 @@ func Open(raw io.ReaderAt, size int64) (*Workbook, error) {
 	for _, f := range files {
 		w.parts[strings.ToLower(archive.CleanName(f.Name))] = f
 	}
-	if w.parts["_rels/.rels"] == nil {
+	if !w.has(relationshipsPart("")) {
 		return nil, ErrOtherDocument
 	}
 	top, err := w.relationships("")
@@ -80,80 +82,26 @@ func Open(raw io.ReaderAt, size int64) (*Workbook, error) {
 var ErrOtherDocument = errors.New("this is an Office or OpenDocument file, but no xlsx workbook: save it as xlsx or CSV")
 
 // Named returns the sheet with a name, or else with a number from 1.
-func (w *Workbook) Named(name string) (Sheet, error) {
+func (w *Workbook) Named(name string) (*Sheet, error) {
 	i := lex.IndexOfName(Names(w.Sheets), name)
 	if i < 0 {
 		i = lex.Position(name)
 	}
 	switch {
 	case i < 0 || i >= len(w.Sheets):
-		return Sheet{}, fmt.Errorf("--sheet: there is no sheet %s; the workbook has %s", lex.Quote(name), lex.List(Names(w.Sheets)))
+		return nil, fmt.Errorf("--sheet: there is no sheet %s; the workbook has %s", lex.Quote(name), lex.List(Names(w.Sheets)))
 	case w.Sheets[i].IsChart:
-		return Sheet{}, fmt.Errorf("--sheet: %s is a chart, and has no cells", lex.Quote(w.Sheets[i].Name))
+		return nil, fmt.Errorf("--sheet: %s is a chart, and has no cells", lex.Quote(w.Sheets[i].Name))
 	}
 	return w.Sheets[i], nil
 }
 
 // Names returns the names of some sheets.
-func Names(sheets []Sheet) (names []string) {
+func Names(sheets []*Sheet) (names []string) {
 	for _, sheet := range sheets {
 		names = append(names, sheet.Name)
 	}
 	return names
-}
-
-func (w *Workbook) open(part string) (io.ReadCloser, error) {
-	f := w.parts[strings.ToLower(part)]
-	if f == nil {
-		return nil, fmt.Errorf("the workbook is damaged: it has no part %s", lex.Quote(part))
-	}
-	return archive.OpenEntry(f)
-}
-
-func unmarshal[T any](w *Workbook, part string) (content T, err error) {
-	const mostBytes = 64 << 20
-	text, err := w.open(part)
-	if err != nil {
-		return content, err
-	}
-	defer text.Close()
-	if err := xml.NewDecoder(io.LimitReader(text, mostBytes)).Decode(&content); err != nil {
-		return content, fmt.Errorf("the workbook's part %s is damaged: %w", lex.Quote(part), err)
-	}
-	return content, nil
-}
-
-type relationship struct {
-	ID     string `xml:"Id,attr"`
-	Type   string `xml:"Type,attr"`
-	Target string `xml:"Target,attr"`
-}
-
-type relationships []relationship
-
-// relationships lists the parts that a part refers to, or for "" that the package does.
-func (w *Workbook) relationships(part string) (relationships, error) {
-	dir, name := path.Split(part)
-	list, err := unmarshal[struct {
-		All relationships `xml:"Relationship"`
-	}](w, dir+"_rels/"+name+".rels")
-	for i, r := range list.All {
-		if !strings.HasPrefix(r.Target, "/") {
-			r.Target = dir + r.Target
-		}
-		list.All[i].Target = archive.CleanName(r.Target)
-		list.All[i].Type = path.Base(r.Type) // the rest differs between the strict and the transitional standard
-	}
-	return list.All, err
-}
-
-func (all relationships) partOfType(kind string) string {
-	for _, r := range all {
-		if r.Type == kind {
-			return r.Target
-		}
-	}
-	return ""
 }
 
 func (w *Workbook) readSheets(part string, related relationships) error {
@@ -170,41 +118,24 @@ func (w *Workbook) readSheets(part string, related relationships) error {
 			ID    string `xml:"id,attr"`
 		} `xml:"sheets>sheet"`
 	}](w, part)
+	if err != nil {
+		return err
+	}
 	w.is1904, _ = strconv.ParseBool(book.Properties.Is1904)
 	w.isUncalculated, _ = strconv.ParseBool(book.Calculation.IsDue)
 	byID := map[string]relationship{}
 	for _, r := range related {
 		byID[r.ID] = r
 	}
-	for _, sheet := range book.Sheets {
-		r := byID[sheet.ID]
-		w.Sheets = append(w.Sheets, Sheet{Name: sheet.Name, IsHidden: sheet.State != "" && sheet.State != "visible", IsChart: r.Type != "worksheet", part: r.Target})
-	}
-	return err
-}
-
-func (w *Workbook) readStyles(part string) error {
-	if part == "" {
-		return nil
-	}
-	type format struct {
-		ID   int    `xml:"numFmtId,attr"`
-		Code string `xml:"formatCode,attr"`
-	}
-	styles, err := unmarshal[struct {
-		Formats []format `xml:"numFmts>numFmt"`
-		Cells   []format `xml:"cellXfs>xf"`
-	}](w, part)
-	own := map[int]display{}
-	for _, f := range styles.Formats {
-		own[f.ID] = displayOf(f.Code)
-	}
-	for _, style := range styles.Cells {
-		d, isOwn := own[style.ID]
-		if !isOwn {
-			d = builtInDisplay(style.ID)
+	for _, listed := range book.Sheets {
+		r := byID[listed.ID]
+		sheet := &Sheet{Name: listed.Name, IsHidden: listed.State != "" && listed.State != "visible", IsChart: r.Type != "worksheet", part: r.Target}
+		if !sheet.IsChart {
+			if sheet.totals, err = w.readTotalsRows(sheet.part); err != nil {
+				return err
+			}
 		}
-		w.displays = append(w.displays, d)
+		w.Sheets = append(w.Sheets, sheet)
 	}
-	return err
+	return nil
 }

@@ -28,8 +28,10 @@ func workbook(t *testing.T, properties, shared, rows string) *Workbook {
 			`<Relationship Type="a/styles" Target="looks.xml"/><Relationship Type="a/sharedStrings" Target="texts.xml"/></Relationships>`,
 		"xl/looks.xml": `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="dd\.mm\.yyyy"/><numFmt numFmtId="165" formatCode="0.0 &quot;days&quot;"/></numFmts>` +
 			`<cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="22"/><xf numFmtId="21"/><xf numFmtId="46"/><xf numFmtId="164"/><xf numFmtId="165"/></cellXfs></styleSheet>`,
-		"xl/texts.xml": `<sst>` + shared + `</sst>`,
-		"xl/sheet.xml": `<?xml version="1.0"?><worksheet><sheetData>` + rows + `</sheetData></worksheet>`,
+		"xl/_rels/sheet.xml.rels": `<Relationships><Relationship Type="a/table" Target="tables/1.xml"/></Relationships>`,
+		"xl/tables/1.xml":         `<table ref="B18:C20" totalsRowCount="1"/>`,
+		"xl/texts.xml":            `<sst>` + shared + `</sst>`,
+		"xl/sheet.xml":            `<?xml version="1.0"?><worksheet><sheetData>` + rows + `</sheetData></worksheet>`,
 	} {
 		part, _ := z.Create(name)
 		_, _ = io.WriteString(part, text)
@@ -120,9 +122,17 @@ func TestLinesAreRows(t *testing.T) {
 	}
 }
 
+func TestATablesRowOfTotalsIsLeftOut(t *testing.T) {
+	const cells = `<c><v>1</v></c><c><v>2</v></c><c><v>3</v></c><c><v>4</v></c>`
+	w := workbook(t, "", "", `<row r="19">`+cells+`</row><row>`+cells+`</row>`)
+	if got, want := strings.TrimSpace(csvOf(w, '.')), "1,2,3,4\n1,,,4"; got != want {
+		t.Errorf("%q, want %q", got, want)
+	}
+}
+
 func TestDisplays(t *testing.T) {
 	for want, codes := range map[display][]string{
-		asNumber:   {"General", "0.00E+00", `#,##0.00\ [$kr.-406];[Red]-#,##0`, `0\ \m`, `0_);\(0\)`, "@", `0.0 "hours"`},
+		asNumber:   {"General", "0.00E+00", `#,##0.00\ [$kr.-406];[Red]-#,##0`, `0\ \m`, `0_);\(0\)`, "@", `0.0 "hours"`, "0.0 kWh", "0 USD", "Standard"},
 		asDate:     {"yyyy-mm-dd", "mmm", `[$-F800]dddd\,\ mmmm\ dd\,\ yyyy`, "D.M.YY;@"},
 		asClock:    {"h:mm AM/PM", "mm:ss.0"},
 		asDateTime: {`yyyy\-mm\-dd"T"hh:mm:ss.000`},

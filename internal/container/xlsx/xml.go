@@ -2,10 +2,12 @@ package xlsx
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"html"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"tally/internal/job"
 	"tally/internal/lex"
@@ -24,10 +26,11 @@ type tagReader struct {
 	at     int
 	err    error // io.EOF once the window holds the last byte
 
+	// These are of the tag at hand.
 	name       []byte // without a prefix
 	attributes []byte
 	isEnd      bool
-	isEmpty    bool // it is its own end
+	isEmpty    bool // it is its own end, as <c/> is
 }
 
 // fill reads more, keeping the window from at on, and reports whether there was any.
@@ -61,7 +64,8 @@ func (r *tagReader) failure() error {
 
 // finish reads to the end, where the zip file checks the part's checksum.
 func (r *tagReader) finish() error {
-	for r.at = len(r.window); r.fill(); r.at = len(r.window) {
+	for isMore := true; isMore; isMore = r.fill() {
+		r.at = len(r.window)
 	}
 	if errors.Is(r.err, io.EOF) {
 		return nil
@@ -100,11 +104,10 @@ func (r *tagReader) next(text *[]byte) bool {
 		if text != nil {
 			*text = appendUnescaped(*text, r.window[r.at:start])
 		}
+		r.at = end
 		if c := r.window[start+1]; c != '!' && c != '?' {
-			r.at = end
 			return true
 		}
-		r.at = end
 		if !r.passMarkup(start, text) {
 			return false
 		}
@@ -242,4 +245,26 @@ func appendUnescaped(text, characters []byte) []byte {
 		return append(text, html.UnescapeString(string(characters))...)
 	}
 	return append(text, characters...)
+}
+
+// restoreControls undoes, from an offset on, the escapes such as _x000D_ with which Excel writes what XML cannot hold.
+func restoreControls(text []byte, start int) []byte {
+	const size = len("_x000D_")
+	if !bytes.Contains(text[start:], []byte("_x")) {
+		return text
+	}
+	restored := text[:start] // never longer than what has been read
+	for rest := text[start:]; len(rest) > 0; {
+		var code [2]byte
+		if len(rest) >= size && lex.HasPrefix(rest, "_x") && rest[size-1] == '_' {
+			if _, err := hex.Decode(code[:], rest[2:size-1]); err == nil {
+				restored = utf8.AppendRune(restored, rune(code[0])<<8|rune(code[1]))
+				rest = rest[size:]
+				continue
+			}
+		}
+		restored = append(restored, rest[0])
+		rest = rest[1:]
+	}
+	return restored
 }
