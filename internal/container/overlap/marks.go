@@ -20,6 +20,7 @@ import (
 type Reader struct {
 	parser *parse.Parser
 	zone   *time.Location
+	order  stamp.Order
 	// isDecoded says that the text is rows. Those have only the job's fields, and so may lack author and text.
 	isDecoded bool
 	// isUndated says that the dates could have the day or the month first. The parser takes the day first.
@@ -32,8 +33,9 @@ func NewReader(plan *job.Plan, dialect parse.Dialect) (_ Reader, err error) {
 	if r.isUndated {
 		dialect.Dates, dialect.Order = parse.DatedByStamp, stamp.DayFirst
 	}
+	r.order = dialect.Order
 	if !r.isDecoded {
-		plan, err = job.Definition{Name: plan.Name, Format: "chat", Key: job.List{"author", "text"}, Timezone: plan.Timezone}.Compile()
+		plan, err = job.Definition{Name: plan.Name, Format: "chat", Key: job.List{"author", "text", "time"}, Timezone: plan.Timezone}.Compile()
 		if err != nil {
 			return r, err
 		}
@@ -55,15 +57,15 @@ func (r Reader) each(text io.Reader, visit func(message)) error {
 	var number, latest int64
 	repeats := map[ledger.Mark]uint32{} // of the messages that have the latest time
 	return r.parser.ParseAll(text, func(b *parse.Batch, chunkOffset int64) {
-		for row, at := range b.Times {
-			if at <= parse.BadTime {
+		for row := range b.Times {
+			m := r.messageAt(b, row)
+			if m.Time <= parse.BadTime {
 				continue
 			}
-			if at != latest {
+			if m.Time != latest {
 				clear(repeats)
-				latest = at
+				latest = m.Time
 			}
-			m := r.messageAt(b, row)
 			m.number, m.offset = number, chunkOffset+int64(b.Starts[row])
 			earlier := repeats[m.Mark]
 			repeats[m.Mark]++
@@ -85,7 +87,25 @@ func (r Reader) messageAt(b *parse.Batch, row int) message {
 	text := firstLine(b.Bytes(b.Columns[1][row])) // an excerpt may lack the others
 	m.Author, m.Text = hash(b.Bytes(b.Columns[0][row])), hash(text)
 	m.isDistinctive = len(text) >= distinctiveLength
+	if m.Time <= parse.BadTime {
+		written := b.Bytes(b.Columns[2][row])
+		m.Time = r.startOfDay(written)
+		m.Text ^= hash(written)
+	}
 	return m
+}
+
+// startOfDay stands in for the time of a stamp whose hour is in doubt, since an unknown word in it may mean "evening".
+func (r Reader) startOfDay(written []byte) int64 {
+	var s stamp.Stamp
+	if !s.ScanAll(written) || !s.HasDate {
+		return parse.BadTime
+	}
+	days, err := s.Days(r.order)
+	if err != nil {
+		return parse.BadTime
+	}
+	return time.Date(1970, time.January, 1+int(days), 0, 0, 0, 0, r.zone).Unix()
 }
 
 func hash(text []byte) uint32 { return uint32(xxh3.Hash(text)) }
