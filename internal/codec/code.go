@@ -8,6 +8,7 @@ import (
 	"tally/internal/budget"
 	"tally/internal/job"
 	"tally/internal/rank"
+	"tally/internal/rollup"
 )
 
 // ErrDamaged marks the errors of a store whose files are not as it wrote them.
@@ -21,7 +22,7 @@ type Code struct {
 
 // causes may only grow at its end.
 func causes() []error {
-	return []error{syscall.ENOSPC, syscall.EFBIG, syscall.EMFILE, ErrDamaged, rank.ErrTooManyRows, budget.ErrExceeded}
+	return []error{syscall.ENOSPC, syscall.EFBIG, syscall.EMFILE, ErrDamaged, rank.ErrTooManyRows, budget.ErrExceeded, rollup.ErrTooManyGroups}
 }
 
 // CodeOf returns an error's code.

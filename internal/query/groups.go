@@ -102,5 +102,5 @@ func (g *groups) each(each func(*rank.Row) error) error {
 		return err
 	}
 	g.table.Reset()
-	return g.spilled.merge(pass)
+	return g.spilled.merge(g.spilled.runs, pass)
 }

@@ -60,7 +60,7 @@ func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 		spec.Where = append(spec.Where, p.Where[i])
 		rest.where = append(rest.where, slices.DeleteFunc(condition.Conjuncts(), rollup.IsOfOneField)...)
 	}
-	if len(rest.where) == 0 && !p.All && !slices.ContainsFunc(p.group, p.isComputed) {
+	if len(rest.where) == 0 && !p.All && !p.groupsInAsker && !slices.ContainsFunc(p.group, p.isComputed) {
 		if spec.IsGrouped = p.isGrouped(); spec.IsGrouped {
 			spec.Names, spec.ByStep, spec.CountsOnly = p.result.Key, byStep, len(p.result.Measures) == 0
 		}
@@ -80,8 +80,11 @@ func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 	return spec, rest
 }
 
-// keyFields returns the positions of the job's key fields that are needed.
+// keyFields returns the positions of the job's key fields that the partitions are to send.
 func (p *plan) keyFields(n need) []int {
+	if p.groupsInAsker {
+		return allFields(p.job)
+	}
 	return slices.DeleteFunc(allFields(p.job), func(field int) bool { return !n.columns[field] })
 }
 

@@ -18,6 +18,7 @@ import (
 	"tally/internal/job"
 	"tally/internal/ledger"
 	"tally/internal/rank"
+	"tally/internal/rollup"
 )
 
 // Totals is an answer about keys.
@@ -143,7 +144,8 @@ func (q *question) release() {
 
 // ask plans a request, and calls answer to fill in the question's totals.
 func (c *Client) ask(ctx context.Context, r Request, answer func(*question) error) (totals *Totals, err error) {
-	err = c.about(ctx, r.Job, func(j *knownJob) (err error) {
+	isSeries := false
+	attempt := func(j *knownJob) (err error) {
 		q := &question{client: c, known: j, lease: c.bus.Budget().Lease()}
 		defer q.release()
 		if q.plan, err = newPlan(j.plan, r, c.Now(), c.bus.Budget().Limit()); err != nil {
@@ -155,13 +157,20 @@ func (c *Client) ask(ctx context.Context, r Request, answer func(*question) erro
 		if err := q.checkKeySteps(ctx); err != nil {
 			return err
 		}
-		if err := answer(q); err != nil {
+		err = answer(q)
+		isSeries = q.isSeries
+		if err != nil {
 			return err
 		}
 		totals = q.totals
 		totals.Any = totals.Any || slices.ContainsFunc(totals.Rows, q.isFinding)
 		return nil
-	})
+	}
+	err = c.about(ctx, r.Job, attempt)
+	if errors.Is(err, rollup.ErrTooManyGroups) && !isSeries { // whole keys would take a scan for each step of a series
+		r.groupsInAsker = true
+		err = c.about(ctx, r.Job, attempt)
+	}
 	return totals, err
 }
 

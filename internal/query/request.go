@@ -22,6 +22,9 @@ type Request struct {
 
 	// Shares asks for Totals.Shares, which may take a second read.
 	Shares bool
+
+	// groupsInAsker has the partitions send whole keys, since the groups have outgrown their memory. The asker can spill them.
+	groupsInAsker bool
 }
 
 // An Asker is one of the client's methods that answer with totals.
