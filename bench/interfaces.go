@@ -3,63 +3,18 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
-	"io"
-	"log"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize"
 )
-
-// serve starts a command, and returns the first match of a pattern in its log.
-func serve(command *exec.Cmd, ready string) (match string, stop func()) {
-	stderr := must(command.StderrPipe())
-	logs := bufio.NewScanner(stderr)
-	check(command.Start())
-	for pattern := regexp.MustCompile(ready); match == ""; match = pattern.FindString(logs.Text()) {
-		if !logs.Scan() {
-			log.Panicf("%s ended before it was ready", command)
-		}
-	}
-	drained := make(chan struct{})
-	go func() {
-		_, _ = io.Copy(io.Discard, stderr)
-		close(drained)
-	}()
-	return match, func() {
-		check(command.Process.Signal(syscall.SIGTERM))
-		<-drained
-		check(command.Wait())
-	}
-}
-
-const loopback = `127\.0\.0\.1:\d+`
-
-func serveHTTP(name string, arguments ...string) (url string, stop func()) {
-	address, stop := serve(tally(name, append([]string{"serve", "--listen", "127.0.0.1:0"}, arguments...)...), loopback)
-	return "http://" + address + "/v1/jobs/", stop
-}
-
-func body(response *http.Response, err error) []byte {
-	check(err)
-	defer response.Body.Close()
-	text := must(io.ReadAll(response.Body))
-	if response.StatusCode != http.StatusOK {
-		log.Panicf("%s: %s", response.Status, text)
-	}
-	return text
-}
 
 // timeInterfaces feeds one job the same lines in each way there is.
 func timeInterfaces() {
@@ -119,28 +74,17 @@ func top() []string { return run(tally("query", "top", "--job", "chat")).lines }
 
 // followed is from the first write until a watcher is told of the last line.
 func followed(job []string, file string) result {
-	emptyData()
-	text, live := must(os.ReadFile(file)), must(os.Create(filepath.Join(scratch, "live.log")))
-	defer os.Remove(live.Name())
-	defer live.Close()
-	_, stop := serve(tally("ingest", append(job, "--follow", live.Name())...), "following")
-	defer stop()
+	text := must(os.ReadFile(file))
 	// The last line must change the rows that are watched.
 	last := text[bytes.LastIndexByte(text[:len(text)-1], '\n')+1:]
 	author, _, _ := strings.Cut(string(last[bytes.Index(last, []byte("] "))+2:]), ":")
-	watcher := tally("query", "top", "--job", "chat", "--watch", "--match", "^"+author+"$")
-	answers := json.NewDecoder(must(watcher.StdoutPipe()))
-	check(watcher.Start())
-	defer func() { check(watcher.Process.Kill()); _ = watcher.Wait() }()
-	var answer struct{ Records struct{ Read int } }
-	check(answers.Decode(&answer))
+	live := follow(job, []string{"--job", "chat", "--match", "^" + author + "$"})
+	defer live.stop()
 
 	lines, began := bytes.Count(text, []byte("\n")), time.Now()
 	var writing sync.WaitGroup
-	writing.Go(func() { appendTo(live, text) })
-	for answer.Records.Read < lines {
-		check(answers.Decode(&answer))
-	}
+	writing.Go(func() { appendTo(live.File, text) })
+	live.await(lines)
 	writing.Wait()
 	return result{took: time.Since(began), lines: top()}
 }

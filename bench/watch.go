@@ -3,10 +3,7 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -16,21 +13,8 @@ import (
 func timeWatchBesideLoad() {
 	heading("`--watch` on another job while ids loads", "lines", "median", "99th percentile")
 	ids := warm(input("ids", large()))
-	emptyData()
-	live := must(os.Create(filepath.Join(scratch, "live.log")))
-	defer os.Remove(live.Name())
-	defer live.Close()
-	must(live.WriteString("k\n"))
-	_, stop := serve(tally("ingest", "--job", "live", "--format", "lines", "--follow", live.Name()), "following")
-	defer stop()
-	watcher := tally("query", "top", "--job", "live", "--watch")
-	answers := json.NewDecoder(must(watcher.StdoutPipe()))
-	check(watcher.Start())
-	defer func() { check(watcher.Process.Kill()); _ = watcher.Wait() }()
-	var answer struct{ Records struct{ Read int } }
-	for answer.Records.Read == 0 {
-		check(answers.Decode(&answer))
-	}
+	live := follow(flags("--job live --format lines"), flags("--job live"))
+	defer live.stop()
 
 	var isLoaded atomic.Bool
 	written := make(chan time.Time, 1<<16)
@@ -48,8 +32,7 @@ func timeWatchBesideLoad() {
 	var delays []time.Duration
 	var seen time.Time
 	for at := range written {
-		for answer.Records.Read < len(delays)+2 {
-			check(answers.Decode(&answer))
+		if live.await(len(delays) + 1) {
 			seen = time.Now()
 		}
 		delays = append(delays, seen.Sub(at))
