@@ -3,19 +3,19 @@ package bus
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/minio/minlz"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"tally/internal/codec"
+	"tally/internal/parallel"
 )
 
 // A chunk with this header is a MinLZ block.
 const encodingHeader, packed = "Content-Encoding", "minlz"
 
-var compressBuffers = sync.Pool{New: func() any { return new([]byte) }}
+var compressBuffers parallel.Pool[[]byte]
 
 // A Queue is the work queue, which takes chunks from ingests to mappers.
 type Queue struct{ *streams }
@@ -27,7 +27,7 @@ func (q *Queue) MaxChunk() int { return q.maxData() }
 func (q *Queue) Enqueue(ctx context.Context, chunk []byte) (sequence uint64, err error) {
 	message := &nats.Msg{Subject: workSubject, Data: chunk}
 	if q.config.IsCluster() { // replicating and syncing a byte costs ten times as much as compressing it
-		buffer := compressBuffers.Get().(*[]byte) // the pool's own
+		buffer := compressBuffers.Get()
 		defer compressBuffers.Put(buffer)
 		if *buffer, err = minlz.Encode((*buffer)[:cap(*buffer)], chunk, minlz.LevelFastest); err != nil {
 			return 0, err

@@ -1,10 +1,8 @@
 package bus
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"io"
 	"strconv"
 	"sync"
 	"time"
@@ -153,100 +151,4 @@ func (r *replier) sendFull(ctx context.Context) error {
 		r.unsent = append(r.unsent[:0], rest...)
 	}
 	return nil
-}
-
-// Frames is the answer to a read.
-type Frames struct {
-	ctx          context.Context // for io.Reader
-	subscription *nats.Subscription
-	request      []byte
-	reader       *bufio.Reader
-	from         ledger.ID
-	unread       []byte
-	ended        bool
-}
-
-// Ask sends a read to a partition, once. The caller closes the result.
-func (r *Reads) Ask(ctx context.Context, partition int, read *codec.Read) (*Frames, error) {
-	subscription, err := r.conn.SubscribeSync(r.conn.NewInbox())
-	if err != nil {
-		return nil, err
-	}
-	frames := &Frames{ctx: ctx, subscription: subscription, request: codec.Encode(read)}
-	frames.reader = bufio.NewReaderSize(readerFunc(frames.read), 16)
-	if err := r.conn.PublishRequest(readSubject+strconv.Itoa(partition), subscription.Subject, frames.requestFrom(0)); err != nil {
-		frames.Close()
-		return nil, err
-	}
-	return frames, nil
-}
-
-func (f *Frames) requestFrom(offset int) []byte {
-	rest := f.request[min(max(offset, 0), len(f.request)):]
-	return rest[:min(len(rest), readPiece)]
-}
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
-
-// Next returns the next frame in new memory, or io.EOF after the last.
-func (f *Frames) Next() ([]byte, error) { return codec.ReadFrame(f.reader) }
-
-func (f *Frames) read(p []byte) (int, error) {
-	for len(f.unread) == 0 {
-		if f.ended {
-			return 0, io.EOF
-		}
-		if err := f.receive(); err != nil {
-			return 0, err
-		}
-	}
-	n := copy(p, f.unread)
-	f.unread = f.unread[n:]
-	return n, nil
-}
-
-var refusal = []byte("no")
-
-func (f *Frames) receive() error {
-	ctx, cancel := context.WithTimeout(f.ctx, attemptTime)
-	defer cancel()
-	message, err := f.subscription.NextMsgWithContext(ctx)
-	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("no reducer answers")
-	} else if err != nil {
-		return err
-	}
-	var reply codec.Reply
-	if err := codec.Decode(message.Data, &reply); err != nil || reply.State == codec.ReplyWorking {
-		return err
-	}
-	if reply.State == codec.ReplyRest {
-		return message.Respond(f.requestFrom(reply.Offset))
-	}
-	if f.from != 0 && reply.From != f.from {
-		_ = message.Respond(refusal) // if it waits for one
-		return nil
-	}
-	f.from, f.unread, f.ended = reply.From, reply.Data, reply.State == codec.ReplyLast
-	switch reply.State {
-	case codec.ReplyMore:
-		return message.Respond(nil)
-	case codec.ReplyLast:
-		return nil
-	case codec.ReplyFailed:
-		return Final(reply.Code.Err(string(reply.Data)))
-	}
-	return errors.New(string(reply.Data))
-}
-
-// Close lets go of the answer, and tells a reducer that is waiting to send more.
-func (f *Frames) Close() {
-	for pending, _, _ := f.subscription.Pending(); pending > 0; pending-- {
-		if message, err := f.subscription.NextMsg(time.Millisecond); err == nil {
-			_ = message.Respond(refusal)
-		}
-	}
-	_ = f.subscription.Unsubscribe()
 }

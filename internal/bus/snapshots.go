@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -9,7 +10,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -113,55 +116,55 @@ func (s *Snapshots) List(ctx context.Context, log ledger.ID) (*Listing, error) {
 // Put stores what write writes. It is listed only if all of it is stored.
 func (s *Snapshots) Put(ctx context.Context, partition int, at codec.Position, write func(io.Writer) error) error {
 	snapshot := Snapshot{partition, at, ledger.NewID()}
-	info := jetstream.ObjectInfo{ObjectMeta: jetstream.ObjectMeta{Name: snapshot.name()}, Bucket: snapshotBucket, NUID: snapshot.name()}
-	var lastChunk uint64
-	publish := func(subject string, data []byte) error {
-		ctx, cancel := context.WithTimeout(ctx, attemptTime)
-		defer cancel()
-		// The expectation stops a writer whose chunks were pruned while it was paused.
-		ack, err := s.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequenceForSubject(lastChunk, snapshot.chunks()))
-		if err == nil {
-			lastChunk = ack.Sequence
-		}
-		return err
-	}
-	digest, chunk := sha256.New(), []byte(nil)
-	send := func() error {
-		info.Chunks++
-		info.Size += uint64(len(chunk))
-		defer func() { chunk = chunk[:0] }()
-		return publish(snapshot.chunks(), chunk)
-	}
-	err := write(io.MultiWriter(digest, writerFunc(func(p []byte) (int, error) {
-		for rest := p; len(rest) > 0; {
-			if len(chunk) >= s.maxData() {
-				if err := send(); err != nil {
-					return 0, err
-				}
-			}
-			n := min(len(rest), s.maxData()-len(chunk))
-			chunk, rest = append(chunk, rest[:n]...), rest[n:]
-		}
-		return len(p), nil
-	})))
+	w := &snapshotWriter{ctx: ctx, streams: s.streams, snapshot: snapshot}
+	w.info = jetstream.ObjectInfo{ObjectMeta: jetstream.ObjectMeta{Name: snapshot.name()}, Bucket: snapshotBucket, NUID: snapshot.name()}
+	digest, chunks := sha256.New(), bufio.NewWriterSize(w, s.maxData())
+	err := write(io.MultiWriter(digest, chunks))
 	if err == nil {
-		err = send()
+		err = chunks.Flush()
 	}
 	if err != nil {
 		_ = s.purge(context.WithoutCancel(ctx), snapshotStream, jetstream.WithPurgeSubject(snapshot.chunks())) // or else Prune does
 		return err
 	}
-	info.Digest = jetstream.GetObjectDigestValue(digest)
-	description, err := json.Marshal(info)
+	w.info.Digest = jetstream.GetObjectDigestValue(digest)
+	description, err := json.Marshal(w.info)
 	if err != nil {
 		return err
 	}
-	return publish(snapshot.description(), description) // it may be stored though this fails, so the chunks stay
+	return w.publish(snapshot.description(), description) // it may be stored though this fails, so the chunks stay
 }
 
-type writerFunc func([]byte) (int, error)
+// A snapshotWriter stores what is written to it as chunks, and counts them in info.
+type snapshotWriter struct {
+	*streams
+	ctx       context.Context // for io.Writer
+	snapshot  Snapshot
+	info      jetstream.ObjectInfo
+	lastChunk uint64 // its sequence
+}
 
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+func (w *snapshotWriter) Write(data []byte) (int, error) {
+	for chunk := range slices.Chunk(data, w.maxData()) {
+		if err := w.publish(w.snapshot.chunks(), chunk); err != nil {
+			return 0, err
+		}
+		w.info.Chunks++
+		w.info.Size += uint64(len(chunk))
+	}
+	return len(data), nil
+}
+
+func (w *snapshotWriter) publish(subject string, data []byte) error {
+	ctx, cancel := context.WithTimeout(w.ctx, attemptTime)
+	defer cancel()
+	// The expectation stops a writer whose chunks were pruned while it was paused.
+	ack, err := w.js.Publish(ctx, subject, data, jetstream.WithExpectLastSequenceForSubject(w.lastChunk, w.snapshot.chunks()))
+	if err == nil {
+		w.lastChunk = ack.Sequence
+	}
+	return err
+}
 
 // Open returns a snapshot's bytes. The reader fails at its end unless the digest is right.
 func (l *Listing) Open(ctx context.Context, s Snapshot) (io.Reader, error) {
@@ -169,26 +172,35 @@ func (l *Listing) Open(ctx context.Context, s Snapshot) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	var info jetstream.ObjectInfo
-	if err := json.Unmarshal(description.Data, &info); err != nil {
-		return nil, err
+	r := &snapshotReader{ctx: ctx, stream: l.stream, subject: s.chunks(), digest: sha256.New()}
+	return r, json.Unmarshal(description.Data, &r.info)
+}
+
+// A snapshotReader fetches a snapshot's chunks as they are read, and counts them off in info.
+type snapshotReader struct {
+	ctx       context.Context // for io.Reader
+	stream    jetstream.Stream
+	subject   string
+	info      jetstream.ObjectInfo
+	digest    hash.Hash
+	chunk     bytes.Reader
+	lastChunk uint64 // its sequence
+}
+
+func (r *snapshotReader) Read(p []byte) (int, error) {
+	for ; r.chunk.Len() == 0 && r.info.Chunks > 0; r.info.Chunks-- {
+		message, err := nextOn(r.ctx, r.stream, r.subject, r.lastChunk)
+		if err != nil {
+			return 0, err
+		}
+		r.lastChunk = message.Sequence
+		r.chunk.Reset(message.Data)
+		r.digest.Write(message.Data)
 	}
-	digest, chunk, last := sha256.New(), bytes.NewReader(nil), uint64(0)
-	return readerFunc(func(p []byte) (int, error) {
-		for ; chunk.Len() == 0 && info.Chunks > 0; info.Chunks-- {
-			message, err := nextOn(ctx, l.stream, s.chunks(), last)
-			if err != nil {
-				return 0, err
-			}
-			last = message.Sequence
-			chunk.Reset(message.Data)
-			digest.Write(message.Data)
-		}
-		if chunk.Len() == 0 && jetstream.GetObjectDigestValue(digest) != info.Digest {
-			return 0, jetstream.ErrDigestMismatch
-		}
-		return chunk.Read(p)
-	}), nil
+	if r.chunk.Len() == 0 && jetstream.GetObjectDigestValue(r.digest) != r.info.Digest {
+		return 0, jetstream.ErrDigestMismatch
+	}
+	return r.chunk.Read(p)
 }
 
 // Prune deletes the snapshots that newer ones replace, and what dead reducers left half written.

@@ -21,8 +21,8 @@ import (
 // errHasRows is an answer that --fail-if-any objects to.
 var errHasRows = errors.New("the answer has rows")
 
-// An asking holds the client and the flags of one query command.
-type asking struct {
+// A queryRun holds the client and the flags of one query command.
+type queryRun struct {
 	*query.Client
 	answerFlags
 	wait bool
@@ -94,8 +94,8 @@ func (f *answerFlags) add(command *cobra.Command, kind query.Kind) {
 }
 
 // question makes a command connect, and then answer. It returns where the command's flags go.
-func (a *app) question(command *cobra.Command, answer func(context.Context, *asking) error, outputs ...string) *asking {
-	q := &asking{}
+func (a *app) question(command *cobra.Command, answer func(context.Context, *queryRun) error, outputs ...string) *queryRun {
+	q := &queryRun{}
 	if command.Args == nil {
 		command.Args = cobra.NoArgs
 	}
@@ -121,7 +121,7 @@ func (a *app) question(command *cobra.Command, answer func(context.Context, *ask
 }
 
 // aboutKeys is question for the commands whose answer is totals.
-func (a *app) aboutKeys(command *cobra.Command, kind query.Kind, answer func(context.Context, *asking) error) *asking {
+func (a *app) aboutKeys(command *cobra.Command, kind query.Kind, answer func(context.Context, *queryRun) error) *queryRun {
 	q := a.question(command, answer, string(render.Prometheus))
 	addJob(command, &q.Job)
 	q.add(command, kind)
@@ -134,7 +134,7 @@ func (a *app) aboutKeys(command *cobra.Command, kind query.Kind, answer func(con
 
 // watchable is aboutKeys for the commands whose answer is printed whole, or kept up to date.
 func (a *app) watchable(kind query.Kind, command *cobra.Command) *cobra.Command {
-	q := a.aboutKeys(command, kind, func(ctx context.Context, q *asking) error {
+	q := a.aboutKeys(command, kind, func(ctx context.Context, q *queryRun) error {
 		if q.watch {
 			return a.watch(ctx, kind.Ask, q)
 		}

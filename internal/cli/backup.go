@@ -57,7 +57,7 @@ before then add just what the backup lacks.`,
 				return err
 			}
 			defer saved.Close()
-			ctx, err := a.connect(command.Context(), a.patienceOfWork())
+			ctx, err := a.connect(command.Context(), a.countingPatience())
 			if err == nil {
 				err = saved.Restore(ctx, a.bus)
 			}

@@ -30,8 +30,8 @@ const (
 	hostPatience = 5 * time.Second
 )
 
-// patienceOfWork is for a command that counts. It outlasts an outage of a cluster, rather than lose its work.
-func (a *app) patienceOfWork() time.Duration {
+// countingPatience is for a command that counts. It outlasts an outage of a cluster, rather than lose its work.
+func (a *app) countingPatience() time.Duration {
 	if a.broker.IsCluster() {
 		return forever
 	}

@@ -23,7 +23,7 @@ func dumpCommand(a *app) *cobra.Command {
 		Example: "  query dump --job wordcount > counts.tsv\n  query dump --job wordcount --out results   # results/part-r-00000 and _SUCCESS",
 	}
 	var dir string
-	a.aboutKeys(command, query.Dump, func(ctx context.Context, q *asking) error {
+	a.aboutKeys(command, query.Dump, func(ctx context.Context, q *queryRun) error {
 		if dir != "" {
 			return a.dumpInto(ctx, q, dir)
 		}
@@ -34,7 +34,7 @@ func dumpCommand(a *app) *cobra.Command {
 	return command
 }
 
-func (a *app) dump(ctx context.Context, q *asking, w io.Writer, style render.Style) (*query.Totals, error) {
+func (a *app) dump(ctx context.Context, q *queryRun, w io.Writer, style render.Style) (*query.Totals, error) {
 	rows := render.NewRows(w, style)
 	totals, err := q.Dump(ctx, q.Request, rows)
 	if err != nil {
@@ -45,7 +45,7 @@ func (a *app) dump(ctx context.Context, q *asking, w io.Writer, style render.Sty
 }
 
 // dumpInto leaves _SUCCESS only beside a dump that is whole, synced, and of complete totals.
-func (a *app) dumpInto(ctx context.Context, q *asking, dir string) error {
+func (a *app) dumpInto(ctx context.Context, q *queryRun, dir string) error {
 	if err := os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o777); err != nil { // the user's umask decides
 		return err
 	}

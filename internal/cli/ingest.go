@@ -115,7 +115,7 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 			return err
 		}
 	}
-	patience := a.patienceOfWork()
+	patience := a.countingPatience()
 	if f.Follow {
 		patience = forever
 		a.inputs = &health.Inputs{}

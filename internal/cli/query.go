@@ -81,7 +81,7 @@ func jobsCommand(a *app) *cobra.Command {
 		Short:   "List the jobs and their definitions",
 		Example: "  query jobs\n  query jobs --job youtube --output yaml > jobs.yaml",
 	}
-	q := a.question(command, func(ctx context.Context, q *asking) error {
+	q := a.question(command, func(ctx context.Context, q *queryRun) error {
 		jobs, err := q.Jobs(ctx, q.Job)
 		if err != nil {
 			return err
@@ -116,7 +116,7 @@ func rejectsCommand(a *app) *cobra.Command {
 }
 
 func (a *app) aboutSources(command *cobra.Command, write func(io.Writer, render.Style, *query.Sources) error) *cobra.Command {
-	q := a.question(command, func(ctx context.Context, q *asking) error {
+	q := a.question(command, func(ctx context.Context, q *queryRun) error {
 		sources, err := q.Sources(ctx, q.Job)
 		if err != nil {
 			return err
@@ -137,7 +137,7 @@ It exits 1 if a partition has no reducer, if lines wait with no mapper to take
 them, or if a follower cannot read an input.`,
 		Example: "  query status --nats nats://nats-1:4222",
 	}
-	a.question(command, func(ctx context.Context, q *asking) error {
+	a.question(command, func(ctx context.Context, q *queryRun) error {
 		status, err := q.Status(ctx)
 		if err != nil {
 			return err

@@ -69,7 +69,7 @@ func (a *app) recount(command *cobra.Command, f *feedFlags, options recount.Opti
 	if options.Given, options.Flags, err = f.changes(command); err != nil {
 		return err
 	}
-	ctx, err := a.connect(command.Context(), a.patienceOfWork())
+	ctx, err := a.connect(command.Context(), a.countingPatience())
 	if err != nil {
 		return err
 	}

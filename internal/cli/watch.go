@@ -15,7 +15,7 @@ import (
 // frameInterval keeps a busy ranking readable.
 const frameInterval = 100 * time.Millisecond
 
-func (a *app) watch(ctx context.Context, ask query.Asker, q *asking) error {
+func (a *app) watch(ctx context.Context, ask query.Asker, q *queryRun) error {
 	style := q.style()
 	if style.Format == render.Table && style.Width > 0 {
 		return a.watchOnScreen(ctx, ask, q)
@@ -32,7 +32,7 @@ func (a *app) watch(ctx context.Context, ask query.Asker, q *asking) error {
 	})
 }
 
-func (a *app) watchOnScreen(ctx context.Context, ask query.Asker, q *asking) error {
+func (a *app) watchOnScreen(ctx context.Context, ask query.Asker, q *queryRun) error {
 	var latest atomic.Pointer[query.Totals]
 	watching := make(chan error, 1)
 	go func() {

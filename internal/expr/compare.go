@@ -16,8 +16,8 @@ type shortcut func(truths []bool, rows []uint32) []uint32
 func (ev *Evaluator) compareLoop(n *node, args []step) loop {
 	var narrow shortcut
 	if ev.trace == nil {
-		if narrow = ev.decidingWholes(n); narrow == nil {
-			narrow = ev.rulingOutTexts(n)
+		if narrow = ev.wholeNumberShortcut(n); narrow == nil {
+			narrow = ev.firstByteShortcut(n)
 		}
 	}
 	return func(out *Column, rows []uint32) {
@@ -64,9 +64,9 @@ func compareNumbers(truths []bool, rows []uint32, a, b *Column, o outcomes) {
 	}
 }
 
-// rulingOutTexts returns the shortcut of a field that is to equal some text, or nil. Its
+// firstByteShortcut returns the shortcut of a field that is to equal some text, or nil. Its
 // first byte rules out most rows before they are trimmed and normalised.
-func (ev *Evaluator) rulingOutTexts(n *node) shortcut {
+func (ev *Evaluator) firstByteShortcut(n *node) shortcut {
 	left, constants := n.args[0], n.args[1:]
 	isLookup := n.outcomes == onlyEqual && left.op == opConvert && left.isField() && left.args[0].kind == Text &&
 		!slices.ContainsFunc(constants, func(c *node) bool { return !c.isText() || len(c.text) == 0 || c.text[0] >= utf8.RuneSelf })

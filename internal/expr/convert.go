@@ -106,7 +106,7 @@ func readTruth(text []byte) (truth, isTruth bool) {
 // readLoop reads text as a Number, Time or Duration.
 func (ev *Evaluator) readLoop(n *node, arg step) loop {
 	r := ev.newReader(n.args[0])
-	r.orClock = n.orClock
+	r.takesClock = n.takesClock
 	var picked []lex.Span
 	var wholes []float64
 	var others []uint32

@@ -71,21 +71,3 @@ func readDuration(text []byte) (seconds decimal.Number, err error) {
 	}
 	return seconds, nil
 }
-
-// span cuts text after its first bytes that pass a test.
-func span(text []byte, test func(byte) bool) (head, rest []byte) {
-	n := 0
-	for n < len(text) && test(text[n]) {
-		n++
-	}
-	return text[:n], text[n:]
-}
-
-// every reports whether all the bytes of text pass a test.
-func every(text []byte, test func(byte) bool) bool {
-	_, rest := span(text, test)
-	return len(rest) == 0
-}
-
-func isHex(c byte) bool          { return lex.IsDigit(c) || (c|0x20)-'a' < 6 }
-func isAlphanumeric(c byte) bool { return lex.IsDigit(c) || lex.IsLetter(c) }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"tally/internal/regex"
 )
 
 // An Error is a mistake at one place in an expression.
@@ -43,9 +45,9 @@ func printable(text string) string {
 // Advice returns what was probably meant by a name that is none of the fields, or "".
 // An open scope takes a call of an unknown function, or a-b, for a name.
 func Advice(name string, fields []string) string {
-	for _, habit := range habits {
-		if habit.pattern().MatchString(name) {
-			return habit.advice
+	for _, syntax := range foreignSyntax {
+		if syntax.pattern().MatchString(name) {
+			return syntax.advice
 		}
 	}
 	if near := nearest(name, fields); near != "" {
@@ -67,23 +69,23 @@ func Advice(name string, fields []string) string {
 	return ""
 }
 
-// habits are what people bring from SQL and other tools.
-var habits = []struct {
+// foreignSyntax is what people bring from SQL and other tools, each with what to write instead.
+var foreignSyntax = []struct {
 	pattern func() *regexp.Regexp
 	advice  string
 }{
-	{lazyRegexp(`(?i) (?:is|like|contains|between|matches|startswith|endswith|eq|ne|gt|lt) `),
+	{regex.Lazy(`(?i) (?:is|like|contains|between|matches|startswith|endswith|eq|ne|gt|lt) `),
 		`the comparisons are = != < <= > >=, ~ and !~ for a regex, and in (a, b); no value is ""`},
-	{lazyRegexp(`(?i)^(?:sum|min|max|mean|count|distinct) ?\(`), "a measure is written as sum:FIELD, and total(x) adds up a column of the answer"},
-	{lazyRegexp(`(?i). (?:asc|desc)$`), "the largest comes first, unless you give --asc"},
-	{lazyRegexp(`(?i)^[\d.]+ ?[kmgt]i?b?$`), "write a number without its unit, such as 1e6"},
+	{regex.Lazy(`(?i)^(?:sum|min|max|mean|count|distinct) ?\(`), "a measure is written as sum:FIELD, and total(x) adds up a column of the answer"},
+	{regex.Lazy(`(?i). (?:asc|desc)$`), "the largest comes first, unless you give --asc"},
+	{regex.Lazy(`(?i)^[\d.]+ ?[kmgt]i?b?$`), "write a number without its unit, such as 1e6"},
 }
 
 func containsFold(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
-// nearest returns the name that is the fewest slips of the hand away, or "" if none is near.
+// nearest returns the name that is the fewest typing errors away, or "" if none is near.
 func nearest(name string, names []string) (best string) {
 	const longest = 100
 	length := utf8.RuneCountInString(name)

@@ -151,31 +151,6 @@ func (e *Expr) Fields() []int { return e.fields }
 // IsField reports whether the expression is only the name of a field.
 func (e *Expr) IsField() bool { return e.parsed.op == opField }
 
-// Reads reports whether the expression may read a field's text as a Number, Time or Duration.
-func (e *Expr) Reads(field int, kind Kind) bool {
-	isField := func(n *node) bool {
-		return n.isField() && n.has(func(n *node) bool { return n.op == opField && n.field == field })
-	}
-	return e.root.has(func(n *node) bool {
-		return (n.op == opConvert && n.kind == kind || n.op == opCompareAny) && slices.ContainsFunc(n.args, isField)
-	})
-}
-
-// GivesNumbers reports whether each value is a number, or that of a field which passes a test. An if or a coalesce may be so.
-func (e *Expr) GivesNumbers(isNumber func(field int) bool) bool {
-	var gives func(*node) bool
-	gives = func(n *node) bool {
-		if n.op == opIf || n.op == opCoalesce {
-			return !slices.ContainsFunc(n.branches(), func(branch *node) bool { return !gives(branch) })
-		}
-		return n.kind == Number || n.op == opField && isNumber(n.field) || n.isText() && len(n.text) == 0
-	}
-	return gives(e.parsed)
-}
-
-// HasTotals reports whether the expression calls total or avg, and so needs Evaluator.Accumulate.
-func (e *Expr) HasTotals() bool { return e.root.has(func(n *node) bool { return n.op == opTotal }) }
-
 // Phrases returns the parts of the text that were read as expressions, but
 // that a source could have as the name of a field. Scope.Names takes those that it has.
 func (e *Expr) Phrases() []string { return e.phrases }

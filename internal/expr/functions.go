@@ -12,7 +12,7 @@ var Functions = []*Function{
 	{Name: "month", Summary: "2026-03", params: []param{aTime}, apply: month},
 	{Name: "date", Summary: "2026-03-14", params: []param{aTime}, apply: date},
 	{Name: "weekday", Summary: "Mon to Sun", params: []param{aTime}, apply: weekday, values: Weekdays},
-	{Name: "hour", Summary: "0 to 23, also of a time with no date", params: []param{{name: "time", kind: Time, orClock: true}}, kind: Number, apply: hour},
+	{Name: "hour", Summary: "0 to 23, also of a time with no date", params: []param{{name: "time", kind: Time, takesClock: true}}, kind: Number, apply: hour},
 
 	{Name: "round", Summary: "to so many digits after the point, or none; halves go away from zero", params: []param{aNumber, whole("digits", -decimal.MaxDigits, decimal.MaxDigits)}, optional: 1, kind: Number, apply: round, isIdempotent: true},
 	{Name: "floor", Summary: "the whole number at or below", params: []param{aNumber}, kind: Number, apply: floor, isIdempotent: true},
@@ -91,10 +91,10 @@ func functionNamed(name string) *Function {
 }
 
 type param struct {
-	name    string
-	kind    Kind
-	isRegex bool // a constant, compiled once
-	orClock bool
+	name       string
+	kind       Kind
+	isRegex    bool // a constant, compiled once
+	takesClock bool
 
 	accepts func(value) bool
 	rule    string // what accepts asks for

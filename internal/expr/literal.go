@@ -1,27 +1,22 @@
 package expr
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
 	"tally/internal/decimal"
+	"tally/internal/regex"
 	"tally/internal/stamp"
 )
 
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 // The shapes of the constants that need no quotes.
 var (
-	plainNumber   = lazyRegexp(`^[-+]?(?:\p{Sc}-?)?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?[%\p{Sc}]?`)
-	groupedNumber = lazyRegexp(`^[-+]?(?:\p{Sc}-?)?[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+\b(?:\.\d+)?[%\p{Sc}]?`)
-	isoDate       = lazyRegexp(`^\d{4}-(?:0[1-9]|1[0-2])(?:-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?)?`)
-	otherDate     = lazyRegexp(`^(?:\d\d?/\d\d?/(?:19|20)\d\d|\d\d?\.\d\d?\.\d{4}|\d\d?-\d\d?-\d{4}|(?:19|20)\d\d[-/]\d\d?[-/]\d\d?)\b`)
-	clockTime     = lazyRegexp(`^\d+:\d\d(?::\d\d)?`)
+	plainNumber   = regex.Lazy(`^[-+]?(?:\p{Sc}-?)?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?[%\p{Sc}]?`)
+	groupedNumber = regex.Lazy(`^[-+]?(?:\p{Sc}-?)?[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+\b(?:\.\d+)?[%\p{Sc}]?`)
+	isoDate       = regex.Lazy(`^\d{4}-(?:0[1-9]|1[0-2])(?:-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?)?`)
+	otherDate     = regex.Lazy(`^(?:\d\d?/\d\d?/(?:19|20)\d\d|\d\d?\.\d\d?\.\d{4}|\d\d?-\d\d?-\d{4}|(?:19|20)\d\d[-/]\d\d?[-/]\d\d?)\b`)
+	clockTime     = regex.Lazy(`^\d+:\d\d(?::\d\d)?`)
 )
 
 // literal reads the number, date or duration that comes next, or returns nil.
@@ -30,8 +25,8 @@ func (p *parser) literal(mayGroup bool) *node {
 	if rest == "" || rest[0] < unicode.MaxASCII && strings.IndexByte("0123456789.+-$", rest[0]) < 0 {
 		return nil
 	}
-	// stands reports whether text of that length is whole, and not the start of a name such as 5xx or "2020 sales".
-	stands := func(length int) bool {
+	// isWholeToken reports whether text of that length is whole, and not the start of a name such as 5xx or "2020 sales".
+	isWholeToken := func(length int) bool {
 		after := cursor{text: rest, at: length}
 		return length > 0 && wordLength(rest[length:]) == 0 && (!after.seesWord() || after.sees("ago"))
 	}
@@ -45,13 +40,13 @@ func (p *parser) literal(mayGroup bool) *node {
 	}
 	seconds, length := scanDuration([]byte(rest))
 	switch date := isoDate().FindString(rest); {
-	case stands(len(date)):
+	case isWholeToken(len(date)):
 		return p.date(constant(Time, len(date)))
-	case stands(length):
+	case isWholeToken(length):
 		n := constant(Duration, length)
 		n.number = seconds
 		return p.ago(n)
-	case stands(len(number)):
+	case isWholeToken(len(number)):
 		return p.number(constant(Number, len(number)))
 	}
 	return nil

@@ -60,11 +60,11 @@ type node struct {
 	until  int64
 	isBare bool // it was written without quotes
 
-	sign     byte
-	outcomes outcomes
-	regex    *regex.Regexp
-	function *Function
-	orClock  bool // a conversion to Time also takes a time of day with no date
+	sign       byte
+	outcomes   outcomes
+	regex      *regex.Regexp
+	function   *Function
+	takesClock bool // a conversion to Time also takes a time of day with no date
 }
 
 // all yields the node and those below it, in the order in which they are written.

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"tally/internal/decimal"
-	"tally/internal/lex"
 	"tally/internal/number"
 )
 
@@ -57,8 +56,6 @@ func (ev *Evaluator) arithmeticLoop(n *node, left, right step) loop {
 		}
 	}
 }
-
-func hasDigit(text []byte) bool { return !every(text, func(c byte) bool { return !lex.IsDigit(c) }) }
 
 func (ev *Evaluator) matchLoop(n *node, text step) loop {
 	return func(out *Column, rows []uint32) {

@@ -58,7 +58,7 @@ func (p *parser) whole() *node {
 	return n
 }
 
-// notePhrase notes the text of a node that is not a field or a constant.
+// notePhrase adds the text of a node to Expr.Phrases, unless it is just a field or a constant.
 func (p *parser) notePhrase(n *node, text string) {
 	text = strings.TrimSpace(text)
 	isSimple := len(n.args) == 0 && text == p.text[n.start:n.end]

@@ -6,6 +6,8 @@ import (
 	"tally/internal/decimal"
 )
 
+// The functions of times and numbers.
+
 // Weekdays is what the function weekday gives, from Monday.
 var Weekdays = []string{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"}
 

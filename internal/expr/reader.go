@@ -15,12 +15,12 @@ import (
 
 // A reader reads the text that one node gives as numbers, times or durations, and reports its faults.
 type reader struct {
-	ev       *Evaluator
-	of       *node
-	notation number.Notation
-	stamps   StampReader
-	orClock  bool
-	scratch  [16]byte
+	ev         *Evaluator
+	of         *node
+	notation   number.Notation
+	stamps     StampReader
+	takesClock bool
+	scratch    [16]byte
 }
 
 func (ev *Evaluator) newReader(of *node) *reader {
@@ -107,7 +107,7 @@ func (r *reader) time(text []byte) (decimal.Number, error) {
 
 // clock puts a time of day that has no date on a day when no zone changed its clocks.
 func (r *reader) clock(text []byte) (unix int64, isClock bool) {
-	if !r.orClock || len(text) < 3 || text[1] != ':' && text[2] != ':' {
+	if !r.takesClock || len(text) < 3 || text[1] != ':' && text[2] != ':' {
 		return 0, false
 	}
 	var s stamp.Stamp

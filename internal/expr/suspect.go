@@ -15,6 +15,7 @@ import (
 // Some expressions are valid, and yet most likely not what was meant: status=5xx looks for the
 // text 5xx. The checks here refuse those with an Unless, since one record can prove them right.
 
+// suspect returns the first such refusal at or below a node.
 func (ev *Evaluator) suspect(n, parent *node, names []string) *Error {
 	for _, arg := range n.args {
 		if err := ev.suspect(arg, n, names); err != nil {
@@ -36,6 +37,7 @@ func (ev *Evaluator) suspect(n, parent *node, names []string) *Error {
 	return nil
 }
 
+// unless returns a refusal that any record which meets a condition would lift.
 func (ev *Evaluator) unless(condition, at *node, reason string) *Error {
 	e := *ev.expr
 	e.root = condition
@@ -69,7 +71,7 @@ func (ev *Evaluator) suspectUnreached(n *node) *Error {
 		return nil
 	}
 	r := ev.newReader(n.args[0])
-	r.orClock = n.orClock
+	r.takesClock = n.takesClock
 	column := ev.columns[n.args[0].field]
 	var example []byte
 	for _, span := range column.Spans {
@@ -113,52 +115,6 @@ func (ev *Evaluator) suspectEmptyText(n *node) *Error {
 	return ev.unless(isEmpty, n.args[i], reason)
 }
 
-// suspectBareRegex looks at a regex without quotes that none of the first rows matches.
-func (ev *Evaluator) suspectBareRegex(n *node, names []string) *Error {
-	left, pattern := n.args[0], n.args[1]
-	if !pattern.isBare || len(ev.trace[n].rows) == 0 || ev.anyValue(left, n.regex.Match) {
-		return nil
-	}
-	advice := ev.adviseOnRegex(left, string(pattern.text), names)
-	if advice == "" {
-		return nil
-	}
-	return ev.unless(n, pattern, "no record matches this regex. "+advice+". If just this regex is meant, put it in quotes")
-}
-
-var (
-	// A slashedRegex is written as in awk or JavaScript. Its group matches if it could also be a path.
-	slashedRegex = lazyRegexp(`^/\^.*/[a-z]*$|\$/[a-z]*$|^(/.+/[a-z]?)$`)
-	likePattern  = lazyRegexp(`^%(.+?)%?$|^(.+)%$`)
-	statusClass  = lazyRegexp(`(?i)^\^?\d+x+\$?$`)
-	// A joinedRegex has a regex in its first group, and then either a conjunction or the name of another condition's field.
-	joinedRegex = lazyRegexp(`(?i)^(.+?)(?:\s+(?:and|or)\s|\s*[\s,;&|]\s*([^\s=<>~!]+)\s*!?[=<>~])`)
-)
-
-// adviseOnRegex says what was more likely meant by a regex that none of the first rows matches, or returns "".
-func (ev *Evaluator) adviseOnRegex(left *node, pattern string, names []string) string {
-	matchesAny := func(pattern string) bool {
-		compiled, err := regex.Compile(pattern)
-		return err == nil && ev.anyValue(left, compiled.Match)
-	}
-	slashed, like, joined := slashedRegex().FindStringSubmatch(pattern), likePattern().FindStringSubmatch(pattern), joinedRegex().FindStringSubmatch(pattern)
-	switch {
-	case slashed != nil && (slashed[1] == "" || !matchesAny("/")):
-		return "Its slashes are part of it, so leave them out"
-	case like != nil && !matchesAny("%"):
-		return "It may match anywhere, and needs no %"
-	case joined != nil && joined[2] == "" && matchesAny(joined[1]):
-		return "For either of two words write a|b, and else repeat the field, as in x~a and not x~b"
-	case joined != nil && containsFold(names, joined[2]):
-		return "Between whole conditions put and or or"
-	case statusClass().MatchString(pattern) && ev.givesQuantities(left):
-		return `For any digit write \d, or compare with < and >`
-	case matchesAny("(?i)" + pattern):
-		return "For any letter case, start it with (?i)"
-	}
-	return ""
-}
-
 func (ev *Evaluator) suspectBareText(n *node, names []string) *Error {
 	left := n.args[0]
 	for _, bare := range n.args[1:] {
@@ -174,18 +130,18 @@ func (ev *Evaluator) suspectBareText(n *node, names []string) *Error {
 }
 
 var (
-	// joints are where bare text may have been meant to end.
-	joints    = lazyRegexp(`(?i)\s+(?:and|or)(?:\s+not\s+|\s+|$)|\s*(?:&&?|\|\|?|[,;]|\)$)\s*|\s.*[=<>~]`)
-	wildcards = lazyRegexp(`^(?:[*%]|\^).|.[*%$]$|.\*.`)
+	// separators are where bare text may have been meant to end.
+	separators = regex.Lazy(`(?i)\s+(?:and|or)(?:\s+not\s+|\s+|$)|\s*(?:&&?|\|\|?|[,;]|\)$)\s*|\s.*[=<>~]`)
+	wildcards  = regex.Lazy(`^(?:[*%]|\^).|.[*%$]$|.\*.`)
 )
 
 // adviseOn says what was more likely meant by text that none of the first rows has, or returns "".
 func (ev *Evaluator) adviseOn(left *node, text []byte, names []string) string {
-	joint := joints().FindIndex(text)
+	separator := separators().FindIndex(text)
 	switch {
 	case namesFields(string(text), names):
 		return "For a field, put its name in backquotes"
-	case joint != nil && joint[0] > 0 && (ev.gives(left, bytes.TrimLeft(text[:joint[0]], "([{")) || containsFold(names, string(text[joint[1]:]))):
+	case separator != nil && separator[0] > 0 && (ev.gives(left, bytes.TrimLeft(text[:separator[0]], "([{")) || containsFold(names, string(text[separator[1]:]))):
 		return "For one of several values write in (a, b), and between whole conditions put and or or"
 	case ev.givesEachWord(left, text):
 		return "For one of several values write in (a, b)"

@@ -15,8 +15,8 @@ const wholeLimit = 1 << 53
 // A wholeStep returns a node's value for each of some rows, in their order. Its result is valid until it runs again.
 type wholeStep func(rows []uint32) []float64
 
-// decidingWholes returns what sets the truths of the rows that compare whole numbers, and returns the others. It is nil if none can.
-func (ev *Evaluator) decidingWholes(n *node) shortcut {
+// wholeNumberShortcut returns the shortcut that decides the rows whose operands are whole numbers, or nil if the comparison has other operands.
+func (ev *Evaluator) wholeNumberShortcut(n *node) shortcut {
 	if len(n.args) != 2 {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 	"tally/internal/codec"
 )
 
-// An Input is how one file or stream of a follower stands.
+// An Input is the state of one file or stream of a follower.
 type Input struct {
 	// Path is empty unless the input is a file. Size is then how large that was when it was last counted.
 	Path string
@@ -32,7 +32,7 @@ func (in *Input) CountedTo(size int64, modified time.Time) {
 	}
 }
 
-// Inputs is where a follower notes how its inputs stand, for others to see even while it is busy or stuck.
+// Inputs is where a follower notes the state of its inputs, for others to see even while it is busy or stuck.
 // It is safe for concurrent use, and the zero value is ready.
 type Inputs struct {
 	mu     sync.Mutex
@@ -40,14 +40,14 @@ type Inputs struct {
 	byName map[string]Input
 }
 
-// Feed notes the jobs that the inputs go to.
+// Feed sets the jobs that the inputs go to.
 func (w *Inputs) Feed(jobs []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.jobs = jobs
 }
 
-// Note notes how one input stands.
+// Note sets the state of one input.
 func (w *Inputs) Note(name string, in Input) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -57,15 +57,15 @@ func (w *Inputs) Note(name string, in Input) {
 	w.byName[name] = in
 }
 
-// Replace notes how all inputs stand. It keeps the map.
+// Replace sets the state of all inputs. It keeps the map.
 func (w *Inputs) Replace(byName map[string]Input) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.byName = byName
 }
 
-// Attend answers roll calls as an ingest until leave is called. Replaying, if not nil, returns the jobs that it is still catching up on.
-// An ingest that does not stay has nil for its Inputs.
+// Attend makes this ingest show in the list of workers until leave is called. Replaying, if not nil, returns the jobs
+// that it is still catching up on. The Inputs are nil for a replay, which follows nothing.
 func (w *Inputs) Attend(b *bus.Bus, replaying func() []string) (leave func(), err error) {
 	self := bus.NewWorker(bus.IngestRole)
 	return b.Workers.Attend(bus.IngestRole, func() codec.Worker {
@@ -80,7 +80,7 @@ func (w *Inputs) Attend(b *bus.Bus, replaying func() []string) (leave func(), er
 	})
 }
 
-// describe returns how the inputs stand, listing as many as fit in some bytes.
+// describe returns the state of the inputs, listing as many as fit in some bytes.
 // It looks at the files itself, so a follower that is stuck is seen to fall behind.
 func (w *Inputs) describe(room int) *codec.Following {
 	w.mu.Lock()

@@ -27,7 +27,7 @@ type Probe struct {
 	Bus *bus.Bus
 	// Own is the inputs of this process, if it follows any.
 	Own *Inputs
-	// IsObserver makes the probe tell of all workers.
+	// IsObserver makes the probe report on all workers, and not only on this process.
 	IsObserver bool
 }
 
@@ -81,7 +81,7 @@ func (p Probe) Register(mux *http.ServeMux) {
 	})
 }
 
-// gauges are made anew for each scrape, so that none outlives what it tells of.
+// gauges are made anew for each scrape, so that those of a follower or an input that has gone go too.
 func (s observation) gauges() prometheus.Gatherer {
 	registry := prometheus.NewRegistry()
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"tally/internal/expr"
 	"tally/internal/lex"
 	"tally/internal/measure"
+	"tally/internal/regex"
 	"tally/internal/stopword"
 )
 
@@ -43,7 +42,7 @@ type Plan struct {
 }
 
 // A name is safe in a NATS subject, a URL path and a metric label.
-var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`) })
+var validName = regex.Lazy(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
 
 // CheckName refuses a name that no job can have.
 func CheckName(name string) error {
@@ -65,7 +64,7 @@ func (d Definition) compile(b Binding) (*Plan, error) {
 	if err := CheckName(p.Name); err != nil {
 		return nil, err
 	}
-	if p.hasRivalWays() {
+	if p.hasSeveralFormats() {
 		return nil, errors.New("--format, --pattern, --regex and --log-format each say how to read a line: give one")
 	}
 	if len(p.Definition.Key) == 0 {

@@ -1,13 +1,12 @@
 package query
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"tally/internal/job"
+	"tally/internal/regex"
 )
 
 // periods numbers stretches of time that follow each other, as a job.Calendar does.
@@ -32,7 +31,7 @@ func (m months) Start(period int64) time.Time {
 	return m.days.Start(m.days.Bucket(noon.Unix()))
 }
 
-var monthsOrYears = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([1-9]\d{0,2})(mo|y)$`) })
+var monthsOrYears = regex.Lazy(`^([1-9]\d{0,2})(mo|y)$`)
 
 // parseMonths returns the months in a length such as 3mo or 1y, or 0 for other text.
 func parseMonths(text string) int {

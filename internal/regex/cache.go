@@ -1,6 +1,9 @@
 package regex
 
-import "sync"
+import (
+	"regexp"
+	"sync"
+)
 
 var compiled sync.Map
 
@@ -14,4 +17,9 @@ func Cached(expression string) (*Regexp, error) {
 		compiled.Store(expression, re)
 	}
 	return re, err
+}
+
+// Lazy returns a regexp of the program's own, which is compiled on first use so that no command pays for it at its start.
+func Lazy(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -3,11 +3,11 @@ package render
 import (
 	"encoding/json"
 	"io"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/mattn/go-runewidth"
+
+	"tally/internal/regex"
 )
 
 // A grid is cells under headings.
@@ -36,7 +36,7 @@ func newGrid(headings ...string) *grid {
 
 func (g *grid) add(cells ...string) { g.rows = append(g.rows, cells) }
 
-var ansi = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9]*m") })
+var ansi = regex.Lazy("\x1b\\[[0-9]*m")
 
 func (c column) measure(cell string) int {
 	if c.isDrawing {

@@ -24,8 +24,8 @@ func completeness(isComplete bool) string {
 	return "unfinished"
 }
 
-// legible keeps bytes that are not UTF-8 apart in JSON.
-func legible(text string) string { return string(appendEscaped(nil, []byte(text), isNever)) }
+// escapeInvalid writes bytes that are not UTF-8 as \xNN. JSON would turn them all into one replacement character.
+func escapeInvalid(text string) string { return string(appendEscaped(nil, []byte(text), escapesNone)) }
 
 // Jobs writes definitions and their totals.
 func Jobs(w io.Writer, s Style, jobs []query.Job) error {
@@ -86,7 +86,7 @@ func Sources(w io.Writer, s Style, all *query.Sources) error {
 	for i := range all.Sources {
 		source := &all.Sources[i]
 		document.Sources = append(document.Sources, entry{
-			source.ID.String(), legible(source.Name()), legible(source.Host), source.Kind.String(), source.CountedBytes(), source.IsComplete(), source.Gone,
+			source.ID.String(), escapeInvalid(source.Name()), escapeInvalid(source.Host), source.Kind.String(), source.CountedBytes(), source.IsComplete(), source.Gone,
 			recordsOf(source.Total()), append([]string{}, source.Notes...), source.Dropped(),
 		})
 		state := completeness(source.IsComplete())
@@ -117,7 +117,7 @@ func Rejects(w io.Writer, s Style, all *query.Sources) error {
 	for i := range all.Sources {
 		source := &all.Sources[i]
 		for _, reject := range source.Rejects() {
-			document.Rejects = append(document.Rejects, entry{source.ID.String(), legible(source.Name()), reject.Line, legible(reject.Reason)})
+			document.Rejects = append(document.Rejects, entry{source.ID.String(), escapeInvalid(source.Name()), reject.Line, escapeInvalid(reject.Reason)})
 			g.add(source.Name(), number(reject.Line), reject.Reason)
 		}
 	}

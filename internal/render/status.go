@@ -85,7 +85,7 @@ func Status(w io.Writer, s Style, status *health.Status) error {
 		if f := worker.Following; f != nil {
 			follower := followerEntry{worker.Host, worker.PID, append([]string{}, f.Jobs...), f.Count, f.Refused, f.Behind, []followedEntry{}}
 			for _, in := range f.Inputs {
-				follower.Sources = append(follower.Sources, followedEntry{legible(in.Name), lastLineOf(in), in.Behind, legible(in.Refusal), legible(in.Waits)})
+				follower.Sources = append(follower.Sources, followedEntry{escapeInvalid(in.Name), lastLineOf(in), in.Behind, escapeInvalid(in.Refusal), escapeInvalid(in.Waits)})
 				g.add("source", in.Name, stateOfInput(in))
 			}
 			if unlisted := f.Count - len(f.Inputs); unlisted > 0 {

@@ -76,7 +76,7 @@ func isControl(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029'
 }
 func isSeparator(r rune) bool { return r == '\t' || r == '\r' || r == '\n' }
-func isNever(rune) bool       { return false }
+func escapesNone(rune) bool   { return false }
 
 // Safe returns text as a terminal may be shown it.
 func Safe(text string) string { return string(appendEscaped(nil, []byte(text), isControl)) }
@@ -88,7 +88,7 @@ func (s Style) appendText(dst, text []byte) []byte {
 	case s.Format == JSON && plain:
 		return append(append(append(dst, '"'), text...), '"')
 	case s.Format == JSON:
-		quoted, _ := json.Marshal(string(appendEscaped(nil, text, isNever))) // a string cannot fail
+		quoted, _ := json.Marshal(string(appendEscaped(nil, text, escapesNone))) // a string cannot fail
 		return append(dst, s.forTerminal(quoted)...)
 	case s.Format == CSV:
 		return s.appendCSV(dst, text, plain)
@@ -120,7 +120,7 @@ func (s Style) appendCSV(dst, text []byte, plain bool) []byte {
 	if !plain && s.Width > 0 {
 		text = appendEscaped(nil, text, isControl)
 	} else if !plain {
-		text = appendEscaped(nil, text, isNever)
+		text = appendEscaped(nil, text, escapesNone)
 	}
 	if len(text) > 0 && strings.IndexByte("=+-@\t\r", text[0]) >= 0 {
 		if _, err := decimal.Parse(text); err != nil { // a spreadsheet would take it for a formula

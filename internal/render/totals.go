@@ -102,7 +102,7 @@ func isApproximate(t *query.Totals, column int) bool {
 	return column < len(t.Approximate) && t.Approximate[column]
 }
 
-// valuesOf leaves out the values that only rank a row.
+// valuesOf returns the values of a row that are shown, without those that only serve to rank it.
 func valuesOf(t *query.Totals, row *rank.Row) []measure.Value { return row.Values[:len(t.Columns)] }
 
 // fieldsOf returns the fields of a row's key, which are none in the total of all keys.

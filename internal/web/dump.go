@@ -10,8 +10,8 @@ import (
 	"tally/internal/render"
 )
 
-// A dumping streams rows to a client. Its time-out is for each piece, since the whole has no bound.
-type dumping struct {
+// A dumpWriter streams rows to a client. Its time-out is for each piece, since the whole has no bound.
+type dumpWriter struct {
 	*render.Rows
 	w        http.ResponseWriter
 	timeout  time.Duration
@@ -19,12 +19,12 @@ type dumping struct {
 	hasBegun bool
 }
 
-func (d *dumping) Start(t *query.Totals) error {
+func (d *dumpWriter) Start(t *query.Totals) error {
 	d.w.Header().Set(completeHeader, strconv.FormatBool(t.Complete))
 	return d.Rows.Start(t)
 }
 
-func (d *dumping) Write(piece []byte) (int, error) {
+func (d *dumpWriter) Write(piece []byte) (int, error) {
 	d.stalled.Stop()
 	defer d.stalled.Reset(d.timeout)
 	d.hasBegun = true
@@ -38,7 +38,7 @@ func (s *queries) dump(ctx context.Context, w http.ResponseWriter, q *question) 
 	defer s.dumps.Release(1)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	d := &dumping{w: w, timeout: s.Timeout, stalled: time.AfterFunc(s.Timeout, func() { cancel(context.DeadlineExceeded) })}
+	d := &dumpWriter{w: w, timeout: s.Timeout, stalled: time.AfterFunc(s.Timeout, func() { cancel(context.DeadlineExceeded) })}
 	defer d.stalled.Stop()
 	d.Rows = render.NewRows(d, q.style)
 	w.Header().Set("Content-Type", contentTypes[q.style.Format])

@@ -91,7 +91,7 @@ func (s *service) fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("Retry-After", "1")
 	case status == http.StatusInternalServerError:
 		event = s.Log.Error
-	case r.Pattern == pushRoute: // a shipper drops such a body, and may tell no one
+	case r.Pattern == pushRoute: // a log shipper drops a refused body, and may tell no one
 		event = s.Log.Warn
 	}
 	event().Int("status", status).Str("path", r.URL.Path).Msg(err.Error())

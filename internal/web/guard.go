@@ -24,12 +24,12 @@ var origins http.CrossOriginProtection
 // guard refuses a request that another web page made, or that lacks the token.
 func (s *service) guard(w http.ResponseWriter, r *http.Request, isOpen bool) error {
 	switch {
-	// A page whose name is made to resolve to loopback is its own origin, but it has no token.
+	// This stops DNS rebinding, in which a foreign page's name comes to resolve to loopback. With a token, such a page cannot get in anyway.
 	case s.Token == "" && !isLoopbackName(r.Host):
 		return refusal{http.StatusForbidden, "the Host header must be localhost or a loopback address: to serve another name, set TALLY_TOKEN"}
 	case isOpen:
 		return nil
-	// The check lets any GET pass, so reads are put to it as writes.
+	// The library checks only writes, so every request is shown to it as a POST.
 	case origins.Check(&http.Request{Method: http.MethodPost, Host: r.Host, URL: r.URL, Header: r.Header}) != nil:
 		return refusal{http.StatusForbidden, "requests from other web pages are refused: call the API from a program, or open this address yourself"}
 	case s.Token != "" && !hasToken(r, s.Token):

@@ -33,8 +33,8 @@ const completeHeader = "Tally-Complete"
 type queries struct {
 	*service
 	tables []join.Join
-	// stopping ends the requests that would not end by themselves.
-	stopping        context.Context // the server's life
+	// stopping ends when the server stops, and with it the requests that would not end by themselves.
+	stopping        context.Context
 	rounds          rounds
 	feeds           feeds
 	watchers, dumps *semaphore.Weighted
@@ -67,12 +67,12 @@ func (s *queries) addEndpoint(e *endpoint) {
 			return err
 		}
 		if q.wait {
-			if err := s.linger(r.Context(), func(ctx context.Context) error { return s.awaitReplay(ctx, q.Job) }); err != nil {
+			if err := s.asWatcher(r.Context(), func(ctx context.Context) error { return s.awaitReplay(ctx, q.Job) }); err != nil {
 				return err
 			}
 		}
 		if q.watch && r.Method != http.MethodHead {
-			return s.linger(r.Context(), func(ctx context.Context) error { return s.watch(ctx, w, q) })
+			return s.asWatcher(r.Context(), func(ctx context.Context) error { return s.watch(ctx, w, q) })
 		}
 		if e.write == nil {
 			return s.dump(r.Context(), w, q)
@@ -81,8 +81,8 @@ func (s *queries) addEndpoint(e *endpoint) {
 	})
 }
 
-// linger runs the part of a request that may last long, in a watcher's place and only until the server stops.
-func (s *queries) linger(ctx context.Context, run func(context.Context) error) error {
+// asWatcher runs a part of a request that may last long. It counts against the limit on watchers, and ends when the server stops.
+func (s *queries) asWatcher(ctx context.Context, run func(context.Context) error) error {
 	if !s.watchers.TryAcquire(1) {
 		return tooMany("watchers", mostWatchers)
 	}

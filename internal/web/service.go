@@ -34,7 +34,7 @@ func (s *service) route(pattern string, handle func(http.ResponseWriter, *http.R
 	s.routes = append(s.routes, pattern)
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // each send has its own
-		// Even a client that seems gone is answered, since saying nothing is a 200.
+		// Even a client that seems gone gets the error, since a handler that writes nothing sends a 200.
 		if err := handle(w, r); err != nil {
 			s.fail(w, r, err)
 		}
@@ -88,7 +88,7 @@ func send(w http.ResponseWriter, data []byte) error {
 	control := http.NewResponseController(w)
 	_ = control.SetWriteDeadline(time.Now().Add(writeTime)) // it fails only if the write will
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
-	if _, err := w.Write(data); err != nil { // never HTML of users' making, and never sniffed
+	if _, err := w.Write(data); err != nil {
 		return err
 	}
 	return control.Flush()

@@ -17,8 +17,8 @@ const (
 	watchersAtOnce = 16
 	// pollInterval is for the questions about no one job, which get no notice of a change.
 	pollInterval = time.Second
-	// silence is the longest that a stream says nothing, so that proxies keep it and a dead one is found.
-	silence = 15 * time.Second
+	// keepAliveInterval is the longest that a stream says nothing, so that proxies keep it and a dead one is found.
+	keepAliveInterval = 15 * time.Second
 )
 
 // An event is a round as it is sent.
@@ -52,8 +52,8 @@ type feeds struct {
 	byID map[string]*feed
 }
 
-// join also returns how long after each event it is this watcher's turn. Were a thousand
-// served at the same moment, other requests would wait behind all their writes.
+// join adds a watcher to a question's feed. The watcher is to wait for turn after each event before it sends that.
+// If a thousand sent it at the same moment, other requests would wait behind all their writes.
 func (f *feeds) join(q *question) (joined *feed, turn time.Duration, leave func(), err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -124,7 +124,7 @@ func (s *queries) watch(ctx context.Context, w http.ResponseWriter, q *question)
 	w.Header().Set("X-Accel-Buffering", "no") // for nginx
 	shown := eventOf(first)
 	err = send(w, shown.text)
-	for tick := time.Tick(silence); err == nil; {
+	for tick := time.Tick(keepAliveInterval); err == nil; {
 		latest := feed.latest.Load()
 		if latest.number > shown.number && !bytes.Equal(latest.text, shown.text) {
 			shown, err = latest, send(w, latest.text)

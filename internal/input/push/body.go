@@ -5,13 +5,13 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/semaphore"
 
 	"tally/internal/budget"
 	"tally/internal/ingest"
 	"tally/internal/job"
+	"tally/internal/parallel"
 	"tally/internal/source"
 )
 
@@ -49,7 +49,7 @@ func (b *body) release() {
 }
 
 // buffers holds the memory of large bodies, which costs more to get anew than to fill.
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+var buffers parallel.Pool[[]byte]
 
 // allocate makes an empty text of some capacity, and not much more.
 func (b *body) allocate(size int) {
@@ -57,7 +57,7 @@ func (b *body) allocate(size int) {
 		b.text = make([]byte, 0, size)
 		return
 	}
-	b.buffer = buffers.Get().(*[]byte) // the pool's own
+	b.buffer = buffers.Get()
 	if room := cap(*b.buffer); room < size || room > size+size/4 {
 		*b.buffer = make([]byte, 0, size+size/16)
 	}

@@ -1,6 +1,6 @@
 // The API. Every request is short: a browser allows a host only six connections among all its tabs, and a stream would keep one.
 
-import { handsOff } from "./dom.js";
+import { clickEnded } from "./dom.js";
 
 /** An answer that is no 200. */
 export class Refusal extends Error {
@@ -110,7 +110,7 @@ export async function askNow(path, signal, patience) {
   const { body } = await request(path, { signal: AbortSignal.any([signal, AbortSignal.timeout(patience)]) });
   const answer = parseExactly(await body.text());
   for (const row of answer.rows ?? []) row.key = row.encoded_key?.map(decode) ?? row.key;
-  await handsOff();
+  await clickEnded();
   signal.throwIfAborted();
   return answer;
 }

@@ -143,6 +143,6 @@ addEventListener("pointerdown", () => (pressedAt = performance.now()), true);
 for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (pressedAt = -Infinity), true);
 
 /** Waits for the end of a click, which would be lost if its row moved between the press and the release. */
-export async function handsOff() {
+export async function clickEnded() {
   while (performance.now() - pressedAt < 1000) await sleep(20);
 }

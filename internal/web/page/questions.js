@@ -22,7 +22,7 @@ export class Questions {
     this.defaultMeasure = job.name === "web" ? "count" : shape.measures[0] ?? "count";
     this.measure = this.measures.includes(view.by) ? view.by : this.defaultMeasure;
     /** Whether the measure's parts add up to its whole. */
-    this.isAdditive = this.measure === "count" || /^sum:/i.test(job.measure?.[shape.measures.indexOf(this.measure)] ?? "");
+    this.isAdditive = this.measure === "count" || /^sum:/i.test(job.measure?.filter((measure) => measure !== "count")[shape.measures.indexOf(this.measure)] ?? "");
     this.bucket = lengthOf(job.bucket ?? "1m");
     this.search = view.q.trim();
     this.filter = { where: view.where, since: view.since, until: view.until };

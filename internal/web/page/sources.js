@@ -49,7 +49,7 @@ export async function followSources(signal) {
       const { sources } = await ask({ job, kind: "sources", parameters: {} }, signal);
       /** @type {{rejects: Reject[] | null}} */
       const { rejects } = wasOpen ? await ask({ job, kind: "rejects", parameters: {} }, signal) : { rejects: null };
-      shown = { ...shown, sources: toldApart(sources), rejects };
+      shown = { ...shown, sources: withRemarks(sources), rejects };
       draw();
     } catch (error) {
       if (signal.aborted) return;
@@ -64,7 +64,7 @@ export async function followSources(signal) {
  * Adds what tells a source from others of its name: its host, that it was replaced, or at last its id.
  * @param {Source[]} sources
  */
-function toldApart(sources) {
+function withRemarks(sources) {
   const hasHosts = new Set(sources.map(({ host }) => host).filter(Boolean)).size > 1;
   const described = sources.map((source) => ({ ...source, remarks: [hasHosts && source.host && `on ${source.host}`, source.gone && "no longer at this name"] }));
   const labelOf = (/** @type {typeof described[0]} */ source) => source.name + source.remarks;

@@ -10,7 +10,7 @@ import { lengthOf } from "./time.js";
  * @param {number} spare how many records may be left out
  * @returns {[from: number, to: number]}
  */
-function coreOf(counts, spare) {
+function mainStretch(counts, spare) {
   const needed = sum(counts) - spare;
   let [from, to] = [0, counts.length];
   for (let start = 0, end = 0, held = 0; start < counts.length; held -= counts[start++] ?? 0) {
@@ -42,7 +42,7 @@ export async function findSpan({ job, since, until }, answer) {
   let strays = 0;
   for (;;) {
     const counts = series.rows.map((row) => row.count);
-    const [first, last] = total ? coreOf(counts, mostStrays - strays) : [0, counts.length];
+    const [first, last] = total ? mainStretch(counts, mostStrays - strays) : [0, counts.length];
     const [from, to] = [since ? 0 : first, until ? counts.length : last];
     if (to - from === counts.length || from >= to) break;
     strays += sum(counts) - sum(counts.slice(from, to));

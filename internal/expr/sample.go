@@ -10,7 +10,7 @@ import (
 	"tally/internal/number"
 )
 
-// traced is what a node came to, and for which rows.
+// traced holds the values that a node gave for a sample, and the rows that it was asked about.
 type traced struct {
 	rows   []uint32
 	result *Column
@@ -34,7 +34,7 @@ func (e *Expr) Check(reading Reading, batch Batch, rows []uint32, names []string
 	ev := &Evaluator{expr: e, reading: reading, zone: e.zone, trace: map[*node]traced{}}
 	ev.root = ev.step(e.root, false)
 	ev.Eval(batch, rows)
-	if err := ev.checkAll(e.root, nil); err != nil {
+	if err := ev.checkNode(e.root, nil); err != nil {
 		return err
 	}
 	if err := ev.suspect(e.root, nil, names); err != nil {
@@ -59,10 +59,10 @@ func (e *Expr) checkNumberedColumns(names []string) error {
 	return nil
 }
 
-// checkAll looks at a node's arguments first, since a misfit there is the cause of any above it.
-func (ev *Evaluator) checkAll(n, parent *node) *Error {
+// checkNode looks at a node's arguments first, since a misfit there is the cause of any above it.
+func (ev *Evaluator) checkNode(n, parent *node) *Error {
 	for _, arg := range n.args {
-		if err := ev.checkAll(arg, n); err != nil {
+		if err := ev.checkNode(arg, n); err != nil {
 			return err
 		}
 	}

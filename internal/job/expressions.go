@@ -11,7 +11,7 @@ import (
 	"tally/internal/measure"
 )
 
-// A Binding is what one source settles about a job's expressions. It is part of the source's dialect.
+// A Binding holds what a job's expressions mean for one source, where that depends on the source. It is part of the source's dialect.
 type Binding struct {
 	// Names are the plan's Phrases that the source has as fields, such as a column a*b.
 	Names []string `json:"names,omitempty"`
@@ -154,8 +154,8 @@ func (c *compiler) nameOf(e *expr.Expr) string {
 	return e.Text()
 }
 
-// parse reads an expression. If it is none, the part of it that may be a field's name is
-// taken for one, since a column may have any. The error then waits for a source that lacks it.
+// parse reads an expression. If that fails, it takes name, which the text starts with, for the name of a field, since
+// a column may be called anything. It keeps the error, to show it if a source turns out to have no such column.
 func (c *compiler) parse(text, name string, kind expr.Kind) (*expr.Expr, error) {
 	const longestName = 1 << 10
 	scope := c.scope

@@ -3,7 +3,6 @@ package expr
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"tally/internal/decimal"
@@ -12,7 +11,7 @@ import (
 
 var tooDeep = fmt.Sprintf("an expression has at most %d levels", MaxDepth)
 
-// A checker builds nodes whose arguments are of the kinds that they need. It
+// A checker is the type checker: it builds nodes, and converts their arguments to the kinds that they need. It
 // remembers its first failure, so that its callers look once, at the end.
 type checker struct {
 	source string
@@ -30,8 +29,8 @@ func (c *checker) fail(at int, format string, arguments ...any) *node {
 
 func (c *checker) written(n *node) string { return printable(c.source[n.start:n.end]) }
 
-// over returns a node that spans its arguments.
-func (c *checker) over(op op, kind Kind, args ...*node) *node {
+// operation returns a node whose place in the text is that of its arguments.
+func (c *checker) operation(op op, kind Kind, args ...*node) *node {
 	n := &node{op: op, kind: kind, args: args, start: args[0].start}
 	for _, arg := range args {
 		n.end = max(n.end, arg.end)
@@ -63,7 +62,7 @@ func (c *checker) convert(n *node, kind Kind) *node {
 	case n.kind != Text && kind != Text && (n.kind != Condition || kind != Number):
 		return c.fail(n.start, "%s is %s, and %s is needed here", c.written(n), n.kind, kind)
 	}
-	return c.over(opConvert, kind, n)
+	return c.operation(opConvert, kind, n)
 }
 
 func (c *checker) convertAll(nodes []*node, kind Kind) []*node {
@@ -127,7 +126,7 @@ func (c *checker) convertConstant(n *node, kind Kind) *node {
 }
 
 func (c *checker) logic(op op, operands ...*node) *node {
-	return c.over(op, Condition, c.convertAll(operands, Condition)...)
+	return c.operation(op, Condition, c.convertAll(operands, Condition)...)
 }
 
 // arithmetic is on numbers, except that a duration may be divided by a unit, as in took/1ms.
@@ -137,7 +136,7 @@ func (c *checker) arithmetic(sign byte, left, right *node) *node {
 		kind = Duration
 	}
 	c.refusePercent(left, right)
-	n := c.over(opArithmetic, Number, c.convert(left, kind), c.convert(right, kind))
+	n := c.operation(opArithmetic, Number, c.convert(left, kind), c.convert(right, kind))
 	n.sign = sign
 	return n
 }
@@ -151,14 +150,14 @@ func (c *checker) refusePercent(operands ...*node) {
 	}
 }
 
-// evidentKind is n's kind or, for a choice between fields and other values, the kind of those.
-func (n *node) evidentKind() Kind {
+// likelyKind is n's kind. But an if or a coalesce of fields and numbers, such as coalesce(price, 0), is taken for a number, and so for other kinds.
+func (n *node) likelyKind() Kind {
 	if n.op != opIf && n.op != opCoalesce || n.kind != Text || slices.ContainsFunc(n.branches(), (*node).isText) {
 		return n.kind
 	}
 	kind := Text
 	for _, branch := range n.branches() {
-		kind = max(kind, branch.evidentKind())
+		kind = max(kind, branch.likelyKind())
 	}
 	return kind
 }
@@ -172,14 +171,14 @@ func (c *checker) compare(o outcomes, left *node, others ...*node) *node {
 	}
 	if o == onlyEqual {
 		c.checkPossible(left, others)
-		lowerLike(left, others)
+		lowerConstants(left, others)
 	} else if f := left.producer().function; f != nil && f.values != nil && !slices.IsSorted(f.values) {
 		c.fail(left.start, "what %s gives has no order here: write in (a, b)", f.Name)
 	}
 	if !slices.ContainsFunc(operands, func(n *node) bool { return n.kind == Text }) {
 		c.refusePercent(operands...)
 	}
-	n := c.over(op, Condition, c.convertAll(operands, kind)...)
+	n := c.operation(op, Condition, c.convertAll(operands, kind)...)
 	n.outcomes = o
 	if o == onlyEqual && kind == Time {
 		widenMinutes(n.args)
@@ -187,7 +186,7 @@ func (c *checker) compare(o outcomes, left *node, others ...*node) *node {
 	return n
 }
 
-var endsWithMinute = lazyRegexp(`[T ]\d\d:\d\d(?:$|[-+Z])`)
+var endsWithMinute = regex.Lazy(`[T ]\d\d:\d\d(?:$|[-+Z])`)
 
 // widenMinutes makes a constant such as 2026-03-14T09:30 equal to every second of its minute.
 func widenMinutes(operands []*node) {
@@ -210,7 +209,7 @@ func kindToCompare(operands []*node) Kind {
 		case n.op == opConstant:
 			constant = max(constant, n.kind)
 		default:
-			computed = max(computed, n.evidentKind())
+			computed = max(computed, n.likelyKind())
 		}
 	}
 	switch {
@@ -222,53 +221,8 @@ func kindToCompare(operands []*node) Kind {
 	return max(computed, constant)
 }
 
-// producer returns the node that computes n's values. For a field of a job's key, that is the job's own expression.
-func (n *node) producer() *node {
-	if n.origin != nil {
-		return n.origin.parsed
-	}
-	return n
-}
-
-// checkPossible refuses to look for a value that a function never gives, such as Saturday for Sat.
-// Text in quotes may be anything beside a stored field, since a source may have had a column of the function's name.
-func (c *checker) checkPossible(left *node, others []*node) {
-	f := left.producer().function
-	for _, n := range others {
-		switch {
-		case f == nil || n.op != opConstant || len(n.text) == 0 || left.origin != nil && !n.isBare:
-		case f.values != nil && !slices.Contains(f.values, string(n.text)):
-			c.fail(n.start, "%s gives one of %s", f.Name, strings.Join(f.values, ", "))
-		case f.isIdempotent && (f.kind == Text || n.kind == f.kind):
-			c.checkUnchanged(left, n)
-		}
-	}
-}
-
-// checkUnchanged refuses a constant that an idempotent call would change, since the call then never gives it.
-func (c *checker) checkUnchanged(left, constant *node) {
-	n, again := left.producer(), &call{}
-	for _, arg := range append([]*node{constant}, n.args[1:]...) {
-		if arg.op != opConstant {
-			return
-		}
-		again.args = append(again.args, value{text: arg.text, number: arg.number})
-	}
-	hasValue := n.function.apply(again)
-	result, wanted := string(again.out), string(constant.text)
-	if n.kind == Number {
-		result, wanted = again.number.String(), constant.number.String()
-	}
-	switch {
-	case hasValue && result != wanted:
-		c.fail(constant.start, "%s never gives this: did you mean %q?", c.written(left), result)
-	case !hasValue && n.function.Name != "host": // which takes a name without a dot only from a whole URL
-		c.fail(constant.start, "%s never gives this, but values such as %s", c.written(left), n.function.Summary)
-	}
-}
-
-// lowerLike puts texts in lower case if the field that they are to equal is.
-func lowerLike(left *node, others []*node) {
+// lowerConstants puts texts in lower case if the field that they are to equal is.
+func lowerConstants(left *node, others []*node) {
 	for _, n := range others {
 		if left.isLower && n.isText() {
 			c := call{args: []value{{text: n.text}}}
@@ -279,7 +233,7 @@ func lowerLike(left *node, others []*node) {
 }
 
 func (c *checker) match(text, pattern *node) *node {
-	n := c.over(opMatch, Condition, c.convert(text, Text), pattern)
+	n := c.operation(opMatch, Condition, c.convert(text, Text), pattern)
 	n.regex = c.compile(pattern)
 	return n
 }
@@ -308,7 +262,7 @@ func (c *checker) apply(f *Function, args []*node, start, end int) *node {
 	if f.op == opTotal && args[0].has(func(n *node) bool { return n.op == opTotal }) {
 		return c.fail(start, "%s cannot range over another total", f.Name)
 	}
-	n := c.over(f.op, f.kind, args...)
+	n := c.operation(f.op, f.kind, args...)
 	if c.err != nil {
 		return n
 	}
@@ -345,8 +299,8 @@ func (c *checker) argument(call *node, p param, arg *node) *node {
 	switch {
 	case p.isRegex:
 		call.regex = c.compile(arg)
-	case p.orClock && arg.op == opConvert:
-		arg.orClock = true
+	case p.takesClock && arg.op == opConvert:
+		arg.takesClock = true
 	case p.accepts != nil && arg.op == opConstant && !p.accepts(value{text: arg.text, number: arg.number}):
 		return c.fail(arg.start, "in %s, %s must be %s", call.function.Usage(), p.name, p.rule)
 	}
