@@ -1,14 +1,11 @@
 package exec
 
 import (
-	"cmp"
 	"context"
-	"runtime"
 	"sync"
 
 	"tally/internal/budget"
 	"tally/internal/codec"
-	"tally/internal/measure"
 	"tally/internal/rank"
 	"tally/internal/segment"
 )
@@ -26,63 +23,15 @@ func (t Totals) top(ctx context.Context, lease *budget.Lease, view segment.View,
 	}
 	switch {
 	case isProven:
-	case isWorthTwoPasses(view, ranking, question.N):
-		answer.Records, answer.Census, err = rankThenFind(ctx, lease, view, ranking)
-		return err
+		answer.Records = records(rows)
+	case view.Window != nil && ranking.Per() < 0 && keysPerRow*question.N <= rowsIn(view.Segments):
+		w := windowRanking{plan: t.Plan, lease: lease, view: view, question: question, ranking: ranking}
+		answer.Records, answer.Census, err = w.run(ctx)
 	default:
 		rows, answer.Census, err = rankAll(ctx, lease, view, ranking)
+		answer.Records = records(rows)
 	}
-	answer.Records = records(rows)
 	return err
-}
-
-// isWorthTwoPasses reports whether a window has measures that only a few of its keys will show.
-func isWorthTwoPasses(view segment.View, ranking *rank.Ranking, n int) bool {
-	const keysPerRow = 64
-	return view.Window != nil && ranking.Per() < 0 && len(ranking.Values()) < len(view.Measures) && keysPerRow*n <= rowsIn(view.Segments)
-}
-
-// rankThenFind ranks with only the measures that the order needs, and then adds up all of them for the best keys.
-func rankThenFind(ctx context.Context, lease *budget.Lease, view segment.View, ranking *rank.Ranking) ([]segment.Record, segment.Census, error) {
-	narrow := view
-	narrow.Measures = nil
-	if needed := ranking.Values(); len(needed) > 0 {
-		narrow.Measures = measure.Only(view.Measures, needed)
-	}
-	rows, census, err := rankAll(ctx, lease, narrow, ranking)
-	if err != nil {
-		return nil, census, err
-	}
-	keys := make([][]byte, len(rows))
-	for i, row := range rows {
-		keys[i] = row.Key
-	}
-	found, err := findOnAllCores(ctx, view, keys)
-	return found, census, err
-}
-
-// findOnAllCores gives each core a part of the view's window, since the best keys may have most of its entries.
-func findOnAllCores(ctx context.Context, view segment.View, keys [][]byte) ([]segment.Record, error) {
-	extent := segment.Extent(view.Segments)
-	from, to := max(view.Window.From, extent.From), min(view.Window.To, extent.To)
-	parts := make([][]segment.Record, max(1, min(int64(runtime.GOMAXPROCS(0)), to-from)))
-	edge := func(i int) int64 { return from + (to-from)*int64(i)/int64(len(parts)) }
-	err := onAllCores(ctx, len(parts), func(ctx context.Context, i int) (err error) {
-		part := view
-		part.Window = &segment.Window{From: edge(i), To: edge(i + 1)}
-		parts[i], err = part.Find(ctx, keys)
-		return err
-	})
-	found, states := make([]segment.Record, len(keys)), measure.NewColumns(view.Measures)
-	for i := 0; i < len(keys) && err == nil; i++ {
-		states.Single()
-		for _, part := range parts {
-			found[i].Count += part[i].Count
-			err = cmp.Or(err, states.Merge(0, part[i].State))
-		}
-		found[i].Key, found[i].State = keys[i], states.Append(nil, 0)
-	}
-	return found, err
 }
 
 func records(rows []*rank.Row) []segment.Record {

@@ -21,6 +21,12 @@ const (
 	listTag, sketchTag = 0, 1
 )
 
+// IsBoundedByCount reports whether MostDistinct holds for the measure.
+func (m Measure) IsBoundedByCount() bool { return m.Kind == distinctKind.name }
+
+// MostDistinct returns the most that a distinct count of some records comes to. It allows a sketch fifteen standard errors.
+func MostDistinct(records int64) int64 { return records + records/16 }
+
 // A distinctState is a set of hashes while they are few, and then a sketch.
 type distinctState struct {
 	// words is a sketch's registers, or a hash table in which 0 is a free place. A hash's highest
@@ -82,12 +88,10 @@ func (c *distinctColumn) reserve(s *distinctState, more int) {
 }
 
 func (c *distinctColumn) grow(s *distinctState, size int) {
-	old := s.words
+	old, hashes := s.words, c.hashesOf(s)
 	*s = distinctState{words: c.arena.take(1 << bits.Len(uint(size-1)))}
-	for _, hash := range old {
-		if hash != 0 {
-			s.put(hash)
-		}
+	for _, hash := range hashes {
+		s.put(hash)
 	}
 	c.arena.give(old)
 }
@@ -107,12 +111,10 @@ func (c *distinctColumn) insert(s *distinctState, hash uint64) {
 // sketch returns a state's sketch, which it first makes of the table.
 func (c *distinctColumn) sketch(s *distinctState) *registers {
 	if !s.isSketch {
-		old := s.words
+		old, hashes := s.words, c.hashesOf(s)
 		*s = distinctState{words: c.arena.take(len(registers{})), isSketch: true}
-		for _, hash := range old {
-			if hash != 0 {
-				s.registers().add(hash)
-			}
+		for _, hash := range hashes {
+			s.registers().add(hash)
 		}
 		c.arena.give(old)
 	}
@@ -177,6 +179,19 @@ func (c *distinctColumn) Append(dst []byte, slot int) []byte {
 		dst = binary.LittleEndian.AppendUint64(dst, hash)
 	}
 	return dst
+}
+
+// distinctValue returns what a stored state comes to, with no table or sketch to build.
+func distinctValue(state []byte) (Value, error) {
+	tag, body := state[0], state[1:]
+	if tag == sketchTag {
+		estimate, err := estimateStored(body)
+		return Exact(decimal.Int(estimate)), err
+	}
+	if tag != listTag || len(body)%8 != 0 {
+		return Value{}, errCorrupt
+	}
+	return Exact(decimal.Int(int64(len(body) / 8))), nil
 }
 
 func (c *distinctColumn) Value(slot int) Value {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"unsafe"
 )
 
 const (
@@ -25,11 +26,9 @@ type registers [registerCount / 8]uint64
 const registersHeader = "\x02\x10\x00\x00\x00\x01\x00\x00"
 
 func (r *registers) add(hash uint64) {
-	index := hash >> (64 - precision)
-	rank := uint64(bits.LeadingZeros64(hash<<precision|1<<(precision-1)) + 1)
-	word, shift := &r[index/8], index%8*8
-	old := *word >> shift & 0xff
-	*word += (max(old, rank) - old) << shift
+	register := &r.ranks()[hash>>(64-precision)]
+	rank := bits.LeadingZeros64(hash<<precision|1<<(precision-1)) + 1
+	*register = byte(max(int(*register), rank))
 }
 
 // largerBytes returns the larger of each pair of bytes, which are below 128.
@@ -44,13 +43,22 @@ func (r *registers) fold(other *registers) {
 	}
 }
 
-func (r *registers) merge(stored []byte) error {
+// storedRegisters returns the registers of a stored sketch, unchecked.
+func storedRegisters(stored []byte) (*[registerCount]byte, error) {
 	stored, hasHeader := bytes.CutPrefix(stored, []byte(registersHeader))
 	if !hasHeader || len(stored) != registerCount {
-		return errCorrupt
+		return nil, errCorrupt
+	}
+	return (*[registerCount]byte)(stored), nil
+}
+
+func (r *registers) merge(stored []byte) error {
+	ranks, err := storedRegisters(stored)
+	if err != nil {
+		return err
 	}
 	for i := range r {
-		word := binary.LittleEndian.Uint64(stored[8*i:])
+		word := binary.LittleEndian.Uint64(ranks[8*i:])
 		if (word|(word+(127-mostRank)*lowBits))&highBits != 0 { // a byte is above mostRank
 			return errCorrupt
 		}
@@ -59,31 +67,42 @@ func (r *registers) merge(stored []byte) error {
 	return nil
 }
 
+// ranks returns the registers as bytes. Only little-endian machines are supported.
+func (r *registers) ranks() *[registerCount]byte { return (*[registerCount]byte)(unsafe.Pointer(r)) }
+
 func (r *registers) appendTo(dst []byte) []byte {
-	dst, _ = binary.Append(append(dst, registersHeader...), binary.LittleEndian, r[:]) // it takes any slice of integers
-	return dst
+	return append(append(dst, registersHeader...), r.ranks()[:]...)
 }
 
-// estimate is LogLog-Beta, with the library's coefficients for this precision.
 func (r *registers) estimate() int64 {
-	var counts [4][256]int32 // several, so that equal neighbours do not wait for each other
-	for _, word := range r {
-		for range 2 {
-			counts[0][byte(word)]++
-			counts[1][byte(word>>8)]++
-			counts[2][byte(word>>16)]++
-			counts[3][byte(word>>24)]++
-			word >>= 32
+	estimate, _ := estimateOf(r.ranks()) // they were checked as they were merged
+	return estimate
+}
+
+func estimateStored(stored []byte) (int64, error) {
+	ranks, err := storedRegisters(stored)
+	if err != nil {
+		return 0, err
+	}
+	return estimateOf(ranks)
+}
+
+// estimateOf is LogLog-Beta, with the library's coefficients for this precision.
+func estimateOf(ranks *[registerCount]byte) (int64, error) {
+	// Counting all registers of one rank is a vector operation, and about twenty ranks occur.
+	var sum, zeros float64
+	left := registerCount
+	for rank := 0; rank <= mostRank && left > 0; rank++ {
+		having := bytes.Count(ranks[:], []byte{byte(rank)})
+		if rank == 0 {
+			zeros = float64(having)
 		}
+		sum += math.Ldexp(float64(having), -rank)
+		left -= having
 	}
-	having := func(rank int) float64 {
-		return float64(counts[0][rank] + counts[1][rank] + counts[2][rank] + counts[3][rank])
+	if left > 0 {
+		return 0, errCorrupt
 	}
-	var sum float64
-	for rank := range mostRank + 1 {
-		sum += math.Ldexp(having(rank), -rank)
-	}
-	zeros := having(0)
 	beta := -0.37331876643753059 * zeros
 	for i, coefficient := range []float64{
 		-1.41704077448122989, 0.40729184796612533, 1.56152033906584164, -0.99242233534286128,
@@ -92,5 +111,5 @@ func (r *registers) estimate() int64 {
 		beta += coefficient * math.Pow(math.Log(zeros+1), float64(i+1))
 	}
 	const alpha = 0.7213 / (1 + 1.079/registerCount)
-	return int64(alpha*registerCount*(registerCount-zeros)/(sum+beta) + 0.5)
+	return int64(alpha*registerCount*(registerCount-zeros)/(sum+beta) + 0.5), nil
 }

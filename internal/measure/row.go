@@ -69,19 +69,28 @@ func (c *Columns) Size() (size int) {
 	return size
 }
 
+// cutState returns the first measure's part of a stored state, and the rest.
+func cutState(state []byte) (first, rest []byte, isSound bool) {
+	length, n := binary.Uvarint(state)
+	if n <= 0 || length > uint64(len(state)-n) {
+		return nil, nil, false
+	}
+	return state[n:][:length], state[n:][length:], true
+}
+
 // Merge folds a stored state into a slot.
 func (c *Columns) Merge(slot int, state []byte) error {
 	for i := 0; len(state) > 0; i++ {
-		length, n := binary.Uvarint(state)
-		if n <= 0 || length > uint64(len(state)-n) || i == len(c.Each) {
+		own, rest, isSound := cutState(state)
+		if !isSound || i == len(c.Each) {
 			return errCorrupt
 		}
-		if length > 0 {
-			if err := c.Each[i].Merge(slot, state[n:][:length]); err != nil {
+		if len(own) > 0 {
+			if err := c.Each[i].Merge(slot, own); err != nil {
 				return err
 			}
 		}
-		state = state[n:][length:]
+		state = rest
 	}
 	return nil
 }
@@ -114,11 +123,33 @@ func setLength(dst []byte, at int) []byte {
 // Values appends what a stored state comes to. It empties the columns.
 func (c *Columns) Values(dst []Value, state []byte) ([]Value, error) {
 	c.Single()
-	if err := c.Merge(0, state); err != nil {
-		return dst, err
-	}
 	for _, column := range c.Each {
-		dst = append(dst, column.Value(0))
+		own, rest, isSound := cutState(state)
+		if !isSound && len(state) > 0 {
+			return dst, errCorrupt
+		}
+		value, err := valueOf(column, own)
+		if err != nil {
+			return dst, err
+		}
+		dst, state = append(dst, value), rest
+	}
+	if len(state) > 0 {
+		return dst, errCorrupt
 	}
 	return dst, nil
+}
+
+// valueOf returns what one measure's stored state comes to, given its column with one empty slot.
+func valueOf(column Column, state []byte) (Value, error) {
+	if len(state) == 0 {
+		return column.Value(0), nil
+	}
+	if _, isDistinct := column.(*distinctColumn); isDistinct {
+		return distinctValue(state)
+	}
+	if err := column.Merge(0, state); err != nil {
+		return Value{}, err
+	}
+	return column.Value(0), nil
 }

@@ -184,7 +184,7 @@ func (v View) Scan(ctx context.Context, work func(*Merger) error) error {
 
 // slicesFor returns how many slices are worth making of some parts.
 func (v View) slicesFor(parts []*part) int {
-	const rowsWorthASlice, stateBytesWorthARow, slicesPerCore = 1 << 14, 16, 4
+	const rowsWorthASlice, stateBytesWorthARow, slicesPerCore = 1 << 14, 4, 4
 	rows, most := 0, slicesPerCore*runtime.GOMAXPROCS(0)
 	for _, p := range parts {
 		rows += min(p.work(), p.Len())
