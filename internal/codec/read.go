@@ -14,10 +14,10 @@ type ReadKind uint8
 const (
 	ReadJobs    ReadKind = iota // every job, or the named one
 	ReadSources                 // those of Read.Sources and Read.Lookup, or else all; and the receipts of Read.Keys as pushes
-	ReadTop
-	ReadKeys   // a record for each of Read.Keys
-	ReadDump   // the answer is followed by pages of the keys from Read.Keys[0] on
-	ReadSeries // for each step, a record for each of Read.Keys, or one for all keys together
+	ReadTop                     // the best records, which have in the place of a state what it comes to: see measure.AppendValues
+	ReadKeys                    // a record for each of Read.Keys
+	ReadDump                    // the answer is followed by pages of the keys from Read.Keys[0] on
+	ReadSeries                  // for each step, a record for each of Read.Keys, or one for all keys together
 	ReadExtent
 	// The answer to these has no status. It is followed by the records of a backup, from Read.Hold.
 	ReadHeldLedger

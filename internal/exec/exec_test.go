@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -111,6 +113,49 @@ func TestAShortRankingOfAWindowIsTheStartOfALongOne(t *testing.T) {
 			t.Errorf("by %v: got %v, want %v", by, short.Records, long.Records[:5])
 		}
 	}
+}
+
+// Only the busiest keys are merged, unless that leaves a doubt: when values repeat, or counts are alike.
+func TestARankingByDistinctMatchesSortingEverything(t *testing.T) {
+	plan, err := job.Definition{Name: "j", Format: "csv", Key: job.List{"a", "b"}, Measure: job.List{"distinct:x"}}.Compile()
+	testbed.Check(t, err)
+	testbed.Seeds(t, 12, func(t *testing.T, random *rand.Rand) {
+		totals := exec.Totals{Plan: plan, Horizon: segment.FirstBucket, Memory: budget.Unbounded()}
+		skew, values, sets := random.IntN(3), 1<<random.IntN(12), map[string]map[int]bool{}
+		for range 2 {
+			table, columns := memtable.New(segment.SchemaOf(plan)), measure.NewColumns(plan.Measures)
+			for i := range int64(5000) {
+				number := int(1000 * math.Pow(random.Float64(), float64(1+3*skew)))
+				key, x := keyOf(number), random.IntN(1+values>>(number%3))
+				columns.Single()
+				columns.Each[0].Add([]measure.Input{{Text: fmt.Append(nil, x)}})
+				testbed.Check(t, errors.Join(table.Add(key, 1, columns.Append(nil, 0)), table.AddDated(i/500, key, 1, columns.Append(nil, 0))))
+				if i < 500 {
+					continue
+				}
+				if sets[string(key)] == nil {
+					sets[string(key)] = map[int]bool{}
+				}
+				sets[string(key)][x] = true
+			}
+			s, err := segment.FromBlocks(table.Segment())
+			testbed.Check(t, err)
+			totals.Segments = append(totals.Segments, s)
+		}
+		for _, q := range []rank.Question{{N: 1}, {N: 5}, {N: 12}, {N: 5, Match: "7$"}} {
+			want := slices.DeleteFunc(slices.Sorted(maps.Keys(sets)), func(key string) bool { return q.Match != "" && !strings.HasSuffix(key, "7") })
+			slices.SortStableFunc(want, func(a, b string) int { return len(sets[b]) - len(sets[a]) })
+			var answer codec.Answer
+			testbed.Check(t, totals.Answer(t.Context(), &codec.Read{Kind: codec.ReadTop, Edges: []int64{1, 10}, Question: q}, &answer, func([]byte) error { return nil }))
+			isRight := func(record segment.Record, key string) bool {
+				got, err := measure.DecodeValues(record.State, 1)
+				return err == nil && string(record.Key) == key && got[0].String() == fmt.Sprint(len(sets[key]))
+			}
+			if answer.Census != (segment.Census{Keys: int64(len(sets)), Sum: 9000}) || !slices.EqualFunc(answer.Records, want[:q.N], isRight) {
+				t.Errorf("%+v: got %v of %+v, want %q", q, answer.Records, answer.Census, want[:q.N])
+			}
+		}
+	})
 }
 
 func TestARevisedSummaryIsTheStartOfAFreshOne(t *testing.T) {

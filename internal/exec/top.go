@@ -6,6 +6,7 @@ import (
 
 	"tally/internal/budget"
 	"tally/internal/codec"
+	"tally/internal/measure"
 	"tally/internal/rank"
 	"tally/internal/segment"
 )
@@ -23,13 +24,15 @@ func (t Totals) top(ctx context.Context, lease *budget.Lease, view segment.View,
 	}
 	switch {
 	case isProven:
-		answer.Records = records(rows)
 	case view.Window != nil && ranking.Per() < 0 && keysPerRow*question.N <= rowsIn(view.Segments):
 		w := windowRanking{plan: t.Plan, lease: lease, view: view, question: question, ranking: ranking}
-		answer.Records, answer.Census, err = w.run(ctx)
+		rows, answer.Census, err = w.run(ctx)
 	default:
 		rows, answer.Census, err = rankAll(ctx, lease, view, ranking)
-		answer.Records = records(rows)
+	}
+	answer.Records = records(rows)
+	for i, row := range rows {
+		answer.Records[i].State = measure.AppendValues(nil, row.Values)
 	}
 	return err
 }

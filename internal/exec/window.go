@@ -1,9 +1,7 @@
 package exec
 
 import (
-	"cmp"
 	"context"
-	"runtime"
 	"slices"
 
 	"tally/internal/budget"
@@ -26,7 +24,7 @@ type windowRanking struct {
 	ranking  *rank.Ranking
 }
 
-func (w windowRanking) run(ctx context.Context) ([]segment.Record, segment.Census, error) {
+func (w windowRanking) run(ctx context.Context) ([]*rank.Row, segment.Census, error) {
 	if w.ranking.IsByValue() && !w.question.Asc && w.view.Measures[w.ranking.By()].IsBoundedByCount() {
 		if best, census, isProven, err := w.rankBusiest(ctx); isProven || err != nil {
 			return best, census, err
@@ -38,17 +36,18 @@ func (w windowRanking) run(ctx context.Context) ([]segment.Record, segment.Censu
 	if len(needed) > 0 {
 		narrow.Measures = measure.Only(w.view.Measures, needed)
 	}
-	rows, census, err := rankAll(ctx, w.lease, narrow, w.ranking)
-	if err != nil || len(needed) >= len(w.view.Measures) {
-		return records(rows), census, err
+	best, census, err := rankAll(ctx, w.lease, narrow, w.ranking)
+	if err != nil || len(slices.Compact(slices.Sorted(slices.Values(needed)))) == len(w.view.Measures) {
+		return best, census, err
 	}
-	best, err := findOnAllCores(ctx, w.view, rows)
-	return best, census, err
+	selection := w.ranking.NewSelection(rank.Unbounded)
+	err = w.offerInFull(ctx, selection, best)
+	return selection.Rows(), census, err
 }
 
 // rankBusiest ranks the keys with the largest counts by a measure that cannot exceed its key's count.
 // That is the ranking of all keys, and so proven, if its last value is beyond the reach of all others.
-func (w windowRanking) rankBusiest(ctx context.Context) (best []segment.Record, census segment.Census, isProven bool, err error) {
+func (w windowRanking) rankBusiest(ctx context.Context) (best []*rank.Row, census segment.Census, isProven bool, err error) {
 	n := w.question.N
 	listed := min(8*n, rank.MaxRows)
 	byCount, err := rank.Compile(w.plan.WithMeasures(nil), rank.Question{N: listed, Match: w.question.Match, Exclude: w.question.Exclude})
@@ -71,48 +70,25 @@ func (w windowRanking) rankBusiest(ctx context.Context) (best []segment.Record, 
 		} else if end < 0 {
 			end = len(busiest)
 		}
-		found, err := findOnAllCores(ctx, w.view, busiest[done:max(done, end)])
-		for i := 0; i < len(found) && err == nil; i++ {
-			err = selection.Offer(&found[i])
-		}
-		if err != nil {
+		if err := w.offerInFull(ctx, selection, busiest[done:max(done, end)]); err != nil {
 			return nil, census, false, err
 		}
 		done = max(done, end)
-		rows := selection.Rows()
-		best = records(rows)
-		toReach, _ = rows[len(rows)-1].Values[w.ranking.By()].Number().Int64()
+		best = selection.Rows()
+		toReach, _ = best[len(best)-1].Values[w.ranking.By()].Number().Int64()
 	}
 	return best, census, true, nil
 }
 
-// findOnAllCores returns the totals of some rows' keys. It gives each core a part of the view's window, since the best keys may have most of its entries.
-func findOnAllCores(ctx context.Context, view segment.View, rows []*rank.Row) ([]segment.Record, error) {
-	if len(rows) == 0 {
-		return nil, nil
-	}
+// offerInFull looks up all the totals of some rows' keys, and offers them to a selection.
+func (w windowRanking) offerInFull(ctx context.Context, selection *rank.Selection, rows []*rank.Row) error {
 	keys := make([][]byte, len(rows))
 	for i, row := range rows {
 		keys[i] = row.Key
 	}
-	extent := segment.Extent(view.Segments)
-	from, to := max(view.Window.From, extent.From), min(view.Window.To, extent.To)
-	parts := make([][]segment.Record, max(1, min(int64(runtime.GOMAXPROCS(0)), to-from)))
-	edge := func(i int) int64 { return from + (to-from)*int64(i)/int64(len(parts)) }
-	err := onAllCores(ctx, len(parts), func(ctx context.Context, i int) (err error) {
-		part := view
-		part.Window = &segment.Window{From: edge(i), To: edge(i + 1)}
-		parts[i], err = part.Find(ctx, keys)
-		return err
-	})
-	found, states := make([]segment.Record, len(keys)), measure.NewColumns(view.Measures)
-	for i := 0; i < len(keys) && err == nil; i++ {
-		states.Single()
-		for _, part := range parts {
-			found[i].Count += part[i].Count
-			err = cmp.Or(err, states.Merge(0, part[i].State))
-		}
-		found[i].Key, found[i].State = keys[i], states.Append(nil, 0)
+	found, err := w.view.Find(ctx, keys)
+	for i := 0; i < len(found) && err == nil; i++ {
+		err = selection.Offer(&found[i])
 	}
-	return found, err
+	return err
 }

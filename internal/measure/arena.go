@@ -31,7 +31,9 @@ func (a *arena[T]) take(n int) []T {
 	a.size += capacity * itemSize
 	if len(a.slab)+capacity > cap(a.slab) {
 		if capacity*itemSize > slabBytes/8 {
-			return make([]T, n, capacity)
+			items := make([]T, n, capacity)
+			clear(items) // a new page that is read before it is written costs the system two faults
+			return items
 		}
 		a.slab = make([]T, 0, max(capacity, min(2*cap(a.slab), slabBytes/itemSize)))
 	}

@@ -3,6 +3,7 @@ package measure
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -87,6 +88,12 @@ func (c *distinctColumn) reserve(s *distinctState, more int) {
 	}
 }
 
+// expect makes room for the hashes of some records at once, which saves growing step by step.
+func (c *distinctColumn) expect(slot int, records int64) {
+	s := &c.states[slot]
+	c.reserve(s, int(min(records, listedHashes+1))-int(s.count))
+}
+
 func (c *distinctColumn) grow(s *distinctState, size int) {
 	old, hashes := s.words, c.hashesOf(s)
 	*s = distinctState{words: c.arena.take(1 << bits.Len(uint(size-1)))}
@@ -111,12 +118,12 @@ func (c *distinctColumn) insert(s *distinctState, hash uint64) {
 // sketch returns a state's sketch, which it first makes of the table.
 func (c *distinctColumn) sketch(s *distinctState) *registers {
 	if !s.isSketch {
-		old, hashes := s.words, c.hashesOf(s)
+		hashes := c.hashesOf(s)
+		c.arena.give(s.words) // a full table has the size of a sketch
 		*s = distinctState{words: c.arena.take(len(registers{})), isSketch: true}
 		for _, hash := range hashes {
 			s.registers().add(hash)
 		}
-		c.arena.give(old)
 	}
 	return s.registers()
 }
@@ -174,7 +181,7 @@ func (c *distinctColumn) Append(dst []byte, slot int) []byte {
 		}
 		hashes[i] = hash
 	}
-	dst = append(dst, listTag)
+	dst = append(slices.Grow(dst, 1+8*len(hashes)), listTag)
 	for _, hash := range hashes {
 		dst = binary.LittleEndian.AppendUint64(dst, hash)
 	}

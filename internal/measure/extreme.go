@@ -22,12 +22,6 @@ func extremeKind(name string, order int) kind {
 	return kind{name: name, takesTimes: true, open: named(name, func() Column { return &exactColumn{fold: fold, value: plain, zone: time.UTC} })}
 }
 
-// Time returns the Value of a Unix time, which is printed in RFC 3339 and ordered as a time.
-func Time(unix decimal.Number, zone *time.Location) Value {
-	seconds, _ := unix.Int64()
-	return Value{exact: unix, text: time.Unix(seconds, 0).In(zone).Format(time.RFC3339), isTime: true, valid: true}
-}
-
 // In returns the measure with its times printed in a zone, and not in UTC.
 func (m Measure) In(zone *time.Location) Measure {
 	if newColumn := m.NewColumn; m.TakesTimes {

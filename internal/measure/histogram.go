@@ -36,6 +36,19 @@ func (h *histogram) add(number decimal.Number) {
 	_ = h.Add(max(-limit, min(value, limit))) // fails only past the limit
 }
 
+// addList adds the numbers of a stored list.
+func (h *histogram) addList(list []byte) error {
+	for len(list) > 0 {
+		number, rest, err := cutNumber(list)
+		if err != nil {
+			return err
+		}
+		h.add(number)
+		list = rest
+	}
+	return nil
+}
+
 // size estimates the bytes in use.
 func (h *histogram) size() int {
 	const empty, perBin = 1 << 10, 12 // with room to grow

@@ -35,7 +35,11 @@ func fold(t *testing.T, spec string, values []string, workers int) Value {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return result[0]
+	sent, err := DecodeValues(AppendValues(nil, result), 1)
+	if err != nil || !sent[0].Equal(total.Each[0].Value(0)) {
+		t.Fatalf("%s: got %v and %v, want %v", spec, sent, err, total.Each[0].Value(0))
+	}
+	return sent[0]
 }
 
 func TestValues(t *testing.T) {

@@ -58,7 +58,7 @@ func (c *percentileColumn) Add(inputs []Input) {
 	for i := range inputs {
 		s := &c.states[inputs[i].Slot]
 		if s.canList(1) {
-			c.encoded = setLength(inputs[i].Number.Append(append(c.encoded[:0], 0)), 0)
+			c.encoded = appendNumber(c.encoded[:0], inputs[i].Number)
 			c.extend(s, c.encoded, 1)
 			continue
 		}
@@ -87,11 +87,7 @@ func (c *percentileColumn) extend(s *percentileState, list []byte, count int) {
 func (c *percentileColumn) histogramOf(s *percentileState) *histogram {
 	if s.histogram == 0 {
 		h := newHistogram()
-		for list := s.list; len(list) > 0; {
-			var number decimal.Number
-			number, list, _ = cutNumber(list) // the list was checked as it grew
-			h.add(number)
-		}
+		_ = h.addList(s.list) // it was checked as it grew
 		c.arena.give(s.list)
 		c.histograms = append(c.histograms, h)
 		*s = percentileState{histogram: int32(len(c.histograms))}
@@ -125,18 +121,12 @@ func cutNumber(list []byte) (number decimal.Number, rest []byte, err error) {
 	return number, list[n:][length:], err
 }
 
-// decode returns the numbers of a stored list, until it is called again.
-func (c *percentileColumn) decode(list []byte) (numbers []decimal.Number, err error) {
-	numbers = c.decoded[:0]
-	for len(list) > 0 && err == nil {
-		var number decimal.Number
-		number, list, err = cutNumber(list)
-		numbers = append(numbers, number)
+// countNumbers checks a stored list, and returns its length.
+func countNumbers(list []byte) (count int, err error) {
+	for ; len(list) > 0 && err == nil; count++ {
+		_, list, err = cutNumber(list)
 	}
-	if cap(numbers) != cap(c.decoded) {
-		c.decoded = numbers
-	}
-	return numbers, err
+	return count, err
 }
 
 // Merge tells a list from a histogram by its tag, with which no histogram starts.
@@ -151,20 +141,20 @@ func (c *percentileColumn) Merge(slot int, state []byte) error {
 }
 
 func (c *percentileColumn) mergeList(s *percentileState, list []byte) error {
-	numbers, err := c.decode(list)
-	if err != nil {
-		return err
-	}
-	if s.canList(len(numbers)) {
-		c.extend(s, list, len(numbers))
-		return nil
+	if s.histogram == 0 {
+		count, err := countNumbers(list)
+		if err != nil {
+			return err
+		}
+		if s.canList(count) {
+			c.extend(s, list, count)
+			return nil
+		}
 	}
 	h := c.histogramOf(s)
-	for _, number := range numbers {
-		h.add(number)
-	}
+	err := h.addList(list)
 	c.account(h)
-	return nil
+	return err
 }
 
 func (c *percentileColumn) Fold(slot int, other Column, otherSlot int) {
@@ -207,8 +197,12 @@ func (c *percentileColumn) valueAt(slot int, quantile float64) Value {
 	if s.count == 0 {
 		return Value{}
 	}
-	numbers, _ := c.decode(s.list) // it was checked as it grew
-	return Exact(nth(numbers, int(rankAmong(float64(len(numbers))))))
+	c.decoded = scan.Resize(c.decoded, int(s.count))
+	list := s.list
+	for i := range c.decoded {
+		c.decoded[i], list, _ = cutNumber(list) // it was checked as it grew
+	}
+	return Exact(nth(c.decoded, int(rankAmong(float64(s.count)))))
 }
 
 // nth returns the number that would be at a position if all were sorted. It is Hoare's quickselect, and reorders them.

@@ -53,9 +53,13 @@ func TestListsHoldNumbersOfEverySize(t *testing.T) {
 		want := make([]decimal.Number, 1+random.IntN(40))
 		for i := range want {
 			want[i] = decimal.Scaled(int64(random.Uint64())>>random.IntN(64), int32(random.IntN(3)*random.IntN(40)))
-			list = setLength(want[i].Append(append(list, 0)), len(list))
+			list = appendNumber(list, want[i])
 		}
-		got, err := new(percentileColumn).decode(list)
+		count, err := countNumbers(list)
+		got := make([]decimal.Number, count)
+		for i, rest := 0, list; i < count && err == nil; i++ {
+			got[i], rest, err = cutNumber(rest)
+		}
 		if err != nil || !slices.Equal(got, want) {
 			t.Fatalf("got %v and %v, want %v", got, err, want)
 		}
@@ -63,7 +67,7 @@ func TestListsHoldNumbersOfEverySize(t *testing.T) {
 		if n := random.IntN(len(want)); nth(got, n).Compare(want[n]) != 0 {
 			t.Fatalf("number %d of %v is not %v", n, want, nth(got, n))
 		}
-		if _, err := new(percentileColumn).decode(list[:len(list)-1]); err == nil {
+		if _, err := countNumbers(list[:len(list)-1]); err == nil {
 			t.Fatalf("%x was accepted without its last byte", list)
 		}
 	}

@@ -61,6 +61,15 @@ func (c *Columns) Single() {
 	c.Resize(1)
 }
 
+// Expect says that a slot is to have the inputs of up to some records in all. It changes no value.
+func (c *Columns) Expect(slot int, records int64) {
+	for _, column := range c.Each {
+		if distinct, isDistinct := column.(*distinctColumn); isDistinct {
+			distinct.expect(slot, records)
+		}
+	}
+}
+
 // Size is that of all the columns together.
 func (c *Columns) Size() (size int) {
 	for _, column := range c.Each {

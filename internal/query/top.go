@@ -7,6 +7,7 @@ import (
 
 	"tally/internal/codec"
 	"tally/internal/job"
+	"tally/internal/measure"
 	"tally/internal/rank"
 	"tally/internal/rollup"
 )
@@ -51,8 +52,14 @@ func (q *question) rankInPartitions(ctx context.Context, spec rollup.Spec) (err 
 		return err
 	}
 	selection := q.ranking.NewSelection(rank.Unbounded) // each partition has kept to its own budget
-	if err := q.withValues(streamOf(rowsOf(answers)))(selection.OfferRow); err != nil {
-		return job.AsMistake(err)
+	for _, row := range rowsOf(answers) {
+		if row.Values, err = measure.DecodeValues(row.State, len(q.result.Measures)); err != nil {
+			return err
+		}
+		row.State = nil
+		if err := selection.OfferRow(row); err != nil {
+			return job.AsMistake(err)
+		}
 	}
 	q.totals.Rows = selection.Rows()
 	if len(q.added) > 0 {

@@ -57,6 +57,8 @@ type Ranking struct {
 	asc            bool
 	per            int // a key field, or -1
 	match, exclude *regex.Regexp
+	// keepsStates says that rows keep a record's state beside its values. A sketch is large.
+	keepsStates bool
 }
 
 // Compile checks a question against its job. Added names the Values that rows have after the job's measures.
@@ -131,9 +133,9 @@ func defaultOrder(plan *job.Plan) []int {
 	return []int{ByCount}
 }
 
-// Default returns the ranking of the n best keys with no other flag.
+// Default returns the ranking of the n best keys with no other flag. Its rows keep their states.
 func Default(plan *job.Plan, n int) *Ranking {
-	return &Ranking{plan: plan, n: n, by: defaultOrder(plan), per: -1}
+	return &Ranking{plan: plan, n: n, by: defaultOrder(plan), per: -1, keepsStates: true}
 }
 
 // WithProxies returns a ranking that orders some text by other values, such as dates by their Unix times.

@@ -53,6 +53,9 @@ func (s *Selection) Offer(record *segment.Record) (err error) {
 			return err
 		}
 	}
+	if !s.keepsStates {
+		row.State = nil
+	}
 	return s.OfferRow(row)
 }
 

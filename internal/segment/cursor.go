@@ -56,6 +56,9 @@ func (c *cursor) fill(b *batch) error {
 		c.readKeys(&b.keys, c.rows)
 		c.fail(c.ctx.Err())
 	}
+	if len(b.keys.Spans) == 0 {
+		c.release()
+	}
 	return c.err
 }
 

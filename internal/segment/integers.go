@@ -4,6 +4,7 @@ import (
 	"sort"
 
 	"tally/internal/bitpack"
+	"tally/internal/parallel"
 	"tally/internal/scan"
 )
 
@@ -22,7 +23,7 @@ type columnReader struct {
 	owner  *reader
 	page   page // the one at hand
 	data   []byte
-	buffer []byte
+	buffer *[]byte // from pageBuffers, once a page has been read
 	texts  textDecoder
 }
 
@@ -34,6 +35,22 @@ func (s *Segment) newReader() *reader {
 		c.owner = r
 	}
 	return r
+}
+
+// pageBuffers saves a short read from touching new memory, which would take as long as the rest of it.
+var pageBuffers parallel.Pool[[]byte]
+
+// release gives up the pages at hand, so that other readers can use their memory. It need not be called.
+func (r *reader) release() {
+	for _, c := range append(r.texts(), r.integers()...) {
+		if c.buffer != nil {
+			pageBuffers.Put(c.buffer)
+		}
+		c.page, c.data, c.buffer = page{}, nil, nil
+	}
+	if r.subtotals != nil {
+		r.subtotals.release()
+	}
 }
 
 func (r *reader) fail(err error) {
@@ -51,7 +68,10 @@ func (c *columnReader) turnTo(item int) bool {
 		return false
 	}
 	c.page = c.pages[c.pageOf(item)]
-	c.data, c.owner.err = c.owner.segment.load(&c.page, &c.buffer)
+	if c.buffer == nil {
+		c.buffer = pageBuffers.Get()
+	}
+	c.data, c.owner.err = c.owner.segment.load(&c.page, c.buffer)
 	if c.owner.err != nil {
 		c.page = page{}
 	}

@@ -48,8 +48,15 @@ func (g *regrouping) open(to *group, slots int) {
 	to.states.Resize(slots)
 }
 
-// merge adds a state to a slot, now or later.
-func (g *regrouping) merge(slot int, state []byte) error {
+// Expect is that of measure.Columns. It is of use only if states do not wait.
+func (g *regrouping) Expect(slot int, records int64) {
+	if len(g.groups) == 1 {
+		g.groups[0].states.Expect(slot, records)
+	}
+}
+
+// Merge adds a state to a slot, now or later.
+func (g *regrouping) Merge(slot int, state []byte) error {
 	const header = 8
 	to, within := &g.groups[slot>>g.shift], slot&(1<<g.shift-1)
 	if len(g.groups) == 1 {

@@ -129,6 +129,7 @@ func (s *Scan) loadKeys() ([][][]byte, error) {
 // Read passes the items [from, to) to each, a batch at a time.
 func (s *Scan) Read(ctx context.Context, from, to int, each func(*Batch) error) error {
 	r := s.segment.newReader()
+	defer r.release()
 	b := &Batch{Numbers: make([][]uint32, len(r.dictionaries))}
 	readRun := func(r *reader, from, to int) {
 		read, states := s.readRows, &r.states

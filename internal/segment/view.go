@@ -63,6 +63,7 @@ func (v View) parts() (parts []*part, err error) {
 		if p.isWindowed && v.Window.From < s.extent.To && s.extent.From < v.Window.To {
 			r := s.newReader()
 			p.from, p.to = r.entriesIn(*v.Window)
+			r.release()
 			if r.err != nil {
 				return nil, r.err
 			}
@@ -221,6 +222,7 @@ func cutsOf(parts []*part, count int) (cuts [][]byte, err error) {
 		var keys Values
 		r := newKeyReader(p.Segment, nil)
 		r.readKeys(&keys, picked)
+		r.release()
 		if r.err != nil {
 			return nil, r.err
 		}
@@ -246,6 +248,7 @@ func (v View) edges(parts []*part, cuts [][]byte) ([][]int, error) {
 		}
 		r := p.newReader()
 		places := r.locate(starts)
+		r.release()
 		if r.err != nil {
 			return nil, r.err
 		}

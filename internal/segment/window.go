@@ -56,8 +56,11 @@ func (s *rowSet) toSlots(rows []uint32) {
 	}
 }
 
-// A mergeState adds a stored state to a slot.
-type mergeState func(slot int, state []byte) error
+// A stateTable merges stored states by slot, as measure.Columns does.
+type stateTable interface {
+	Merge(slot int, state []byte) error
+	Expect(slot int, records int64)
+}
 
 // A tally is the counts of some slots.
 type tally struct {
@@ -71,17 +74,32 @@ func (t *tally) reset(n int) {
 	clear(t.counts)
 }
 
-// addEntries adds the entries [from, to) to the slots that toSlots puts in place of their rows, and passes
-// their states to merge, unless that is nil. It ignores the slots that t does not have.
-func (t *tally) addEntries(ctx context.Context, r *reader, from, to int, toSlots func(rows []uint32), merge mergeState) {
+// addEntries adds the entries [from, to) to the slots that toSlots puts in place of their rows, and merges
+// their states, unless states is nil. It ignores the slots that t does not have.
+func (t *tally) addEntries(ctx context.Context, r *reader, from, to int, toSlots func(rows []uint32), states stateTable) {
+	const fewSlots, fewEntries, longStates, hashSize = 64, 1 << 16, 16 << 10, 8
+	size := windowStates(r.segment, to-from)
+	if states == nil || len(t.counts) > fewSlots || to-from > fewEntries || size < longStates {
+		t.readEntries(ctx, r, from, to, toSlots, t.counts, states)
+		return
+	}
+	// A short window of a few busy keys would spend most of its time on growing their sets. Their counts tell how large those can get.
+	t.readEntries(ctx, r, from, to, toSlots, t.counts, nil)
+	for slot, count := range t.counts {
+		states.Expect(slot, min(count, int64(size/hashSize)))
+	}
+	t.readEntries(ctx, r, from, to, toSlots, make([]int64, len(t.counts)), states)
+}
+
+func (t *tally) readEntries(ctx context.Context, r *reader, from, to int, toSlots func(rows []uint32), counts []int64, states stateTable) {
 	r.cover(from, to, func(r *reader, from, to int) {
 		for b := &t.batch; from < to && r.err == nil; from += batchItems {
 			r.readEntries(b, from, min(from+batchItems, to))
 			toSlots(b.rows)
-			addCounts(t.counts, b.rows, b.Counts)
-			for i := 0; i < len(b.rows) && r.entryStates.len > 0 && merge != nil; i++ {
-				if slot := b.rows[i]; uint64(slot) < uint64(len(t.counts)) {
-					r.fail(merge(int(slot), r.entryStates.text(from+i)))
+			addCounts(counts, b.rows, b.Counts)
+			for i := 0; i < len(b.rows) && r.entryStates.len > 0 && states != nil; i++ {
+				if slot := b.rows[i]; uint64(slot) < uint64(len(counts)) {
+					r.fail(states.Merge(int(slot), r.entryStates.text(from+i)))
 				}
 			}
 			r.fail(ctx.Err())
@@ -121,7 +139,7 @@ func (w *windowTotals) slotOf(i int) int {
 }
 
 // isDenseIn reports whether it is quicker to give every row of a segment a slot than to find out which need one.
-func isDenseIn(s *Segment, entries int) bool { return 4*entries >= s.Len() }
+func isDenseIn(s *Segment, entries int) bool { return 2*entries >= s.Len() }
 
 // add replaces the totals with those of the rows [from, to).
 func (w *windowTotals) add(ctx context.Context, r *reader, from, to int) {
@@ -142,12 +160,12 @@ func (w *windowTotals) add(ctx context.Context, r *reader, from, to int) {
 
 func (w *windowTotals) addUp(ctx context.Context, r *reader, slots int, toSlots func(rows []uint32)) {
 	w.reset(slots)
-	var merge mergeState
+	var states stateTable
 	if len(w.states.measures) > 0 {
 		w.states.reset(slots, windowStates(r.segment, w.to-w.from))
-		merge = w.states.merge
+		states = &w.states
 	}
-	w.addEntries(ctx, r, w.from, w.to, toSlots, merge)
+	w.addEntries(ctx, r, w.from, w.to, toSlots, states)
 }
 
 func (w *windowTotals) addDense(ctx context.Context, r *reader, rows int) {
@@ -179,5 +197,5 @@ func windowSize(s *Segment, entries, measures int) int {
 
 // windowStates estimates the bytes in the states of some entries.
 func windowStates(s *Segment, entries int) int {
-	return int(float64(s.entryStates.total) * float64(entries) / float64(s.entryRows.len))
+	return int(float64(s.entryStates.total) * float64(entries) / float64(max(s.entryRows.len, 1)))
 }
