@@ -11,16 +11,18 @@ import (
 // grow in long steps, if there is much Room: to what most inputs fit in, to four times that, and then to all of it.
 const cachedCells, usualCells = 1 << 15, 640 << 10
 
+// ValueSize is the least bytes that a value takes, in a table and while that is sorted.
+const ValueSize = cellSize + SortingSize
+
 // reserve makes room for a group of new values. A small index stays sparse, so that most values are found at the first try.
 func (t *Table) reserve() {
 	const large = 1 << 20
-	const perValue = cellSize + SortingSize
 	if t.probes == nil {
 		t.probes = new([groupSize]probe)
 	}
 	expected := len(t.cells) + groupSize + 1
 	if expected > cap(t.cells) {
-		size, room := max(expected, 2*cap(t.cells)), min(t.Room/perValue+groupSize+1, MaxLen+groupSize)
+		size, room := max(expected, 2*cap(t.cells)), min(t.Room/ValueSize+groupSize+1, MaxLen+groupSize)
 		switch {
 		case expected <= cachedCells || expected > room:
 		case room <= 2*usualCells:

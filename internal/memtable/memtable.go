@@ -62,7 +62,9 @@ func New(schema segment.Schema) *Table {
 }
 
 // Expect says how many bytes the table may reach, so that a large one need not be copied as it grows.
-func (t *Table) Expect(size int) { t.keys.Room = size }
+func (t *Table) Expect(size int) {
+	t.keys.Room = size / (dict.ValueSize + slotSize(t.states)) * dict.ValueSize // the rest is for the keys' measures
+}
 
 // Len returns how many keys there are, as they were spelled.
 func (t *Table) Len() int { return t.keys.Len() }
@@ -84,7 +86,11 @@ func dictionarySize(values *dict.Table) int {
 }
 
 func statesSize(states *measure.Columns, slots int) int {
-	return slots*len(states.Each)*(measure.SlotSize+measure.StoredSlotSize) + 2*states.Size()
+	return slots*slotSize(states) + 2*states.Size()
+}
+
+func slotSize(states *measure.Columns) int {
+	return len(states.Each) * (measure.SlotSize + measure.StoredSlotSize)
 }
 
 // IsFull reports whether the table must be flushed whatever its size, since ids and the counts of entries have limits.
