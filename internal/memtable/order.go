@@ -2,8 +2,6 @@ package memtable
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"slices"
 	"unicode/utf8"
 
@@ -11,6 +9,7 @@ import (
 	"tally/internal/job"
 	"tally/internal/parallel"
 	"tally/internal/scan"
+	"tally/internal/segment"
 )
 
 // taskItems is how many values, rows or entries are worth a task for one core. It fills whole pages.
@@ -34,9 +33,9 @@ type flush struct {
 	spelling  Spelling
 	isNotUTF8 map[uint32]bool // by key
 
-	// With tuples, each field's distinct values in order, as ids. A tuple is rewritten to hold its positions there, in so many bytes each.
-	values [][]uint32
-	widths []int
+	// With tuples, each field's distinct values in order, as ids. A tuple is rewritten to hold its positions there.
+	values  [][]uint32
+	packing segment.Packing
 
 	order  []uint32      // an id for each distinct key, in the order of the keys
 	joined []dict.Repeat // the ids that are not in order, unless their key is left out
@@ -140,23 +139,21 @@ func (f *flush) rankTuples() {
 		order, joined := f.distinct(values, nil)
 		ranks[field] = positions(order, joined, values.Len())
 		f.values = append(f.values, order)
-		f.widths = append(f.widths, (bits.Len(uint(len(order)-1))+7)/8)
+		f.packing = f.packing.With(len(order))
 	}
 	inTasks(f.Len(), func(from, to int) {
-		ranked := make([]byte, idSize*len(ranks))
+		var packed []byte
+		numbers := make([]uint32, len(ranks))
 		for id := uint32(from + 1); id <= uint32(to); id++ {
-			tuple, length := f.keys.Value(id), 0
-			for field, width := range f.widths {
-				binary.BigEndian.PutUint32(ranked[length:], ranks[field][idIn(tuple, field)]<<unusedBits(width))
-				length += width
+			tuple := f.keys.Value(id)
+			for field := range numbers {
+				numbers[field] = ranks[field][idIn(tuple, field)]
 			}
-			f.keys.Replace(id, ranked[:length])
+			packed = f.packing.Append(packed[:0], numbers)
+			f.keys.Replace(id, packed)
 		}
 	})
 }
-
-// unusedBits returns how many of an id's bits a rank of so many bytes leaves over.
-func unusedBits(width int) uint { return 8 * uint(idSize-width) }
 
 // absent is the position of an id that has none.
 const absent = ^uint32(0)
@@ -179,13 +176,7 @@ func positions(order []uint32, joined []dict.Repeat, last int) []uint32 {
 }
 
 // ranksOf fills ranks with the position of each field of a key among that field's values.
-func (f *flush) ranksOf(id uint32, ranks []uint32) {
-	ranked, at := f.keys.Value(id), 0
-	for field, width := range f.widths {
-		ranks[field] = binary.BigEndian.Uint32(ranked[at:at+idSize]) >> unusedBits(width)
-		at += width
-	}
-}
+func (f *flush) ranksOf(id uint32, ranks []uint32) { f.packing.Read(ranks, f.keys.Value(id)) }
 
 // appendKey appends a key as text. Ranks is room for one of each field.
 func (f *flush) appendKey(dst []byte, id uint32, ranks []uint32) []byte {

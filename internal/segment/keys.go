@@ -24,7 +24,11 @@ func newDictionaryCache(s *Segment, field int) *dictionaryCache {
 type keyReader struct {
 	*reader
 	caches []*dictionaryCache // by field; nil where there is no room for one
+	// With a vocabulary, keys are read as packed numbers. Input is the segment's place in it.
+	vocabulary *vocabulary
+	input      int
 
+	columns [][]uint32
 	fields  []Values
 	picked  []uint32
 	ordered []uint64
@@ -37,6 +41,10 @@ func newKeyReader(s *Segment, caches []*dictionaryCache) *keyReader {
 
 // readKeys makes dst the keys of some rows, which are distinct and in order.
 func (r *keyReader) readKeys(dst *Values, rows []uint32) {
+	if r.vocabulary != nil {
+		r.readPacked(dst, rows)
+		return
+	}
 	if n := len(rows); len(r.numbers) == 0 && n > 0 && int(rows[n-1]-rows[0]) == n-1 {
 		r.dictionaries[0].readTexts(dst, int(rows[0]), int(rows[0])+n)
 		return

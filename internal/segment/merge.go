@@ -3,7 +3,6 @@ package segment
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -106,22 +105,18 @@ func (c *compaction) merge(of func(*reader) *columnReader, hasTotals, isRenumber
 	var numbers renumbering
 	sources := make([]source, len(c.inputs))
 	for i, r := range c.inputs {
-		column, at := of(r), 0
+		column := of(r)
 		if isRenumbered {
 			numbers = append(numbers, make([]uint32, 0, column.len))
 		}
-		step := itemsWithin(mergeBatchSize, 32+column.longest+r.states.longest)
-		sources[i] = func(b *batch) error {
-			to := min(at+step, column.len)
-			read(i, b, at, to)
+		sources[i] = inBatches(r, column.len, column.longest+r.states.longest, func(b *batch, from, to int) {
+			read(i, b, from, to)
 			if hasTotals {
-				r.readTotals(b, at, to)
+				r.readTotals(b, from, to)
 			} else {
-				b.counts = slices.Grow(b.counts[:0], to-at)[:to-at]
+				b.counts = scan.Resize(b.counts, to-from)
 			}
-			at = to
-			return r.err
-		}
+		})
 	}
 	measures := c.Measures
 	if !hasTotals {
@@ -143,6 +138,17 @@ func (c *compaction) merge(of func(*reader) *columnReader, hasTotals, isRenumber
 	return numbers, m.Err()
 }
 
+// inBatches returns a source of some items of a reader, none longer than longest. Read fills a batch with the items [from, to).
+func inBatches(r *reader, items, longest int, read func(b *batch, from, to int)) source {
+	at, step := 0, itemsWithin(mergeBatchSize, 32+longest)
+	return func(b *batch) error {
+		from := at
+		at = min(at+step, items)
+		read(b, from, at)
+		return r.err
+	}
+}
+
 func (r *reader) readTotals(b *batch, from, to int) {
 	b.counts = readIntegers(b.counts, &r.counts, from, to)
 	if r.states.len > 0 {
@@ -162,39 +168,28 @@ func (c *compaction) mergeDictionary(field int, isRenumbered bool) (renumbering,
 	})
 }
 
-func (c *compaction) mergeRows(isRenumbered bool) (_ renumbering, err error) {
+func (c *compaction) mergeRows(isRenumbered bool) (renumbering, error) {
 	if c.Fields == 1 {
 		return c.mergeDictionary(0, isRenumbered)
 	}
-	values := make([]renumbering, c.Fields)
-	for field := range values {
-		if values[field], err = c.mergeDictionary(field, true); err != nil {
+	merged := &vocabulary{}
+	for field := range c.Fields {
+		numbers, err := c.mergeDictionary(field, true)
+		if err != nil {
 			return nil, err
 		}
+		merged.add(numbers)
 	}
-	// Rows are merged by keys that are their new numbers, most significant byte first.
-	width := 4 * c.Fields
-	var numbers []uint32
+	keys := &keyReader{vocabulary: merged}
+	var rows []uint32
 	read := func(input int, b *batch, from, to int) {
-		r := c.inputs[input]
-		b.keys.Text = slices.Grow(b.keys.Text, width*(to-from)+scan.Slack)
-		for range to - from {
-			b.keys.Text = b.keys.Text[:len(b.keys.Text)+width]
-			b.keys.end(len(b.keys.Text) - width)
-		}
-		for field := range values {
-			numbers = readIntegers(numbers, &r.numbers[field], from, to)
-			r.requireBelow(numbers, len(values[field][input]))
-			for i := 0; i < len(numbers) && r.err == nil; i++ {
-				binary.BigEndian.PutUint32(b.keys.Text[width*i+4*field:], values[field][input][numbers[i]])
-			}
-		}
+		keys.reader, keys.input = c.inputs[input], input
+		rows = sequence(rows, from, to)
+		keys.readPacked(&b.keys, rows)
 	}
 	key := make([]uint32, c.Fields)
 	return c.merge(func(r *reader) *columnReader { return &r.counts }, true, isRenumbered, read, func(record *Record) {
-		for field := range key {
-			key[field] = binary.BigEndian.Uint32(record.Key[4*field:])
-		}
+		merged.Read(key, record.Key)
 		c.draft.AddNumbers(key)
 		c.draft.AddRow(record.Count, record.State)
 	})

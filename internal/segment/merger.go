@@ -52,6 +52,9 @@ type Merger struct {
 	narrow  func(n int) *Census
 	counted *Census
 	only    *cursor // if that is the one source, and has states
+	screen  func(state []byte) bool
+	// spell, unless it is nil, makes text of the sources' keys.
+	spell func(packed []byte) []byte
 }
 
 type contender struct {
@@ -101,6 +104,8 @@ func (m *Merger) KeepLargest(n int) {
 func (m *Merger) Screen(passes func(state []byte) bool) {
 	if m.only != nil {
 		m.only.screen, m.counted = passes, &m.only.census
+	} else {
+		m.screen = passes
 	}
 }
 
@@ -185,18 +190,17 @@ func (m *Merger) advance() {
 
 // Next moves to the next key, and reports whether there is one.
 func (m *Merger) Next() bool {
-	var found bool
-	switch len(m.inputs) {
-	case 0:
-	case 1:
-		found = m.nextOfOne()
-	default:
-		found = m.nextOfMany()
-	}
-	if found {
+	for len(m.inputs) == 1 && m.nextOfOne() || len(m.inputs) > 1 && m.nextOfMany() {
 		m.census = m.census.Plus(Census{1, m.Count})
+		if m.screen != nil && !m.screen(m.State) {
+			continue
+		}
+		if m.spell != nil {
+			m.Key = m.spell(m.Key)
+		}
+		return true
 	}
-	return found
+	return false
 }
 
 func (m *Merger) nextOfOne() bool {

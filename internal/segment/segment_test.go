@@ -33,6 +33,22 @@ func TestReadsMatchTheRecords(t *testing.T) {
 	})
 }
 
+// Few values in each field make far more keys, so these are merged through a vocabulary.
+func TestManyKeysOfFewValues(t *testing.T) {
+	testbed.Seeds(t, 4, func(t *testing.T, random *rand.Rand) {
+		m := emptyModel(t, random)
+		m.schema.Fields = 3 + random.IntN(2)
+		for range []int{2, 9}[random.IntN(2)] {
+			m.addSegment(2000, []int{8, 40}[random.IntN(2)], false)
+		}
+		for _, w := range m.windows() {
+			want := m.want(w, nil)
+			m.same("a merge", m.drain(m.view(w).Merge(t.Context())), want)
+			m.checkSlices(w, want)
+		}
+	})
+}
+
 // Few keys with sketches make a timeline that is far larger than the rows.
 func TestSubtotalsStandInForEntries(t *testing.T) {
 	testbed.Seeds(t, 2, func(t *testing.T, random *rand.Rand) {

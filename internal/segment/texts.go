@@ -15,6 +15,8 @@ import (
 // Every restartEvery-th shares none, and the page ends with where those start, so any text is found in a few steps.
 const restartEvery = 16
 
+const spanSize = 8
+
 // Values is a list of texts.
 type Values struct {
 	Text  []byte
@@ -273,7 +275,6 @@ func (s *Segment) DictionaryLen(field int) int { return s.dictionaries[field].le
 
 // DictionarySize returns the bytes that Dictionary takes.
 func (s *Segment) DictionarySize(field int) int {
-	const spanSize = 8
 	return s.dictionaries[field].total + spanSize*s.dictionaries[field].len
 }
 

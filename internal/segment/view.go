@@ -39,6 +39,7 @@ type part struct {
 	from, to   int // the window's entries
 
 	caches           []*dictionaryCache
+	vocabulary       *vocabulary // of all parts, in the place of caches; or nil
 	step, windowRows int
 }
 
@@ -143,7 +144,9 @@ func (v View) Merge(ctx context.Context) *Merger {
 	parts, err := v.parts()
 	var edges [][]int
 	if err == nil {
-		v.divideMemory(parts, 1)
+		err = v.shareVocabulary(ctx, parts, v.divideMemory(parts, 1))
+	}
+	if err == nil {
 		edges, err = v.edges(parts, nil)
 	}
 	if err != nil {
@@ -159,7 +162,10 @@ func (v View) Scan(ctx context.Context, work func(*Merger) error) error {
 		return err
 	}
 	count := v.slicesFor(parts)
-	merges, _ := v.mergesAtOnce(parts, count)
+	merges, size := v.mergesAtOnce(parts, count)
+	if err := v.shareVocabulary(ctx, parts, size); err != nil {
+		return err
+	}
 	cuts, err := cutsOf(parts, count)
 	if err != nil {
 		return err
@@ -269,6 +275,7 @@ func (v View) mergeSlice(ctx context.Context, parts []*part, edges [][]int, slic
 			continue
 		}
 		c = &cursor{keyReader: newKeyReader(p.Segment, p.caches), ctx: ctx, row: from, end: to, step: p.step, filter: v.Filter, position: p.position, hasStates: len(v.Measures) > 0}
+		c.vocabulary, c.input = p.vocabulary, i
 		if p.isWindowed {
 			c.window = &windowTotals{states: regrouping{measures: v.Measures}, from: p.from, to: p.to}
 			c.windowRows = p.windowRows
@@ -278,6 +285,9 @@ func (v View) mergeSlice(ctx context.Context, parts []*part, edges [][]int, slic
 	m := newMerger(united(sources, v.Measures, nil), v.Measures)
 	if len(sources) == 1 && c.hasStates {
 		m.only = c
+	}
+	if c != nil && c.vocabulary != nil {
+		m.spell = c.vocabulary.speller()
 	}
 	m.narrow = func(n int) *Census {
 		if len(sources) == 1 {
