@@ -9,8 +9,8 @@ import (
 const (
 	// pageItems is the most items in a page.
 	pageItems = 1 << 14
-	// textPageSize is the size past which a page of texts ends.
-	textPageSize = 32 << 10
+	// textPageSize is the size past which a page of texts ends. Most then fit in 32 KiB, above which Go allocates in steps of 8 KiB.
+	textPageSize = 31 << 10
 )
 
 // A Draft is the next part of each column of a segment, on its way to a Writer.
