@@ -21,7 +21,7 @@ type abbreviator struct {
 type share struct{ start, size uint64 }
 
 func newAbbreviator(t *Table, ids []uint32) *abbreviator {
-	const samples, mostPositions = 2048, 12
+	const samples, mostPositions = 2000, 12 // so that the share of one sample is wider than a digit
 	const unit = math.MaxUint64 / samples
 	sample := make([][]byte, samples)
 	for i := range sample {

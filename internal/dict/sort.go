@@ -17,7 +17,7 @@ const (
 	taskIDs, mostTaskIDs = 1 << 14, 1 << 17
 	// blockIDs is how many ids are sorted without being divided, and else how many make a block.
 	blockIDs = 1 << 16
-	// digitBits are the highest of an entry, by which many are divided into tasks.
+	// digitBits is how many of the highest bits of an entry make the digit by which it is given to a task.
 	digitBits = 11
 )
 

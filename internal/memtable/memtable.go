@@ -34,10 +34,8 @@ type Table struct {
 	records    int64
 	isAllDated bool
 
-	// absorbed is how many keys other tables have brought, and sparse lists the dictionaries in which, at the last flush,
-	// nearly all of those had found no equal. The table is then too small for the keys to repeat, and looking them up is wasted.
-	absorbed int
-	sparse   []*dict.Table
+	absorbed int           // keys that other tables have brought
+	sparse   []*dict.Table // the dictionaries that were sparse at the last flush; see absorb.go
 
 	tuples lex.Text
 	spans  []lex.Span
@@ -66,7 +64,7 @@ func (t *Table) Expect(size int) {
 	t.keys.Room = size / (dict.ValueSize + slotSize(t.states)) * dict.ValueSize // the rest is for the keys' measures
 }
 
-// Len returns how many keys there are, as they were spelled.
+// Len returns how many keys there are. Some may turn out to be the same when they are flushed.
 func (t *Table) Len() int { return t.keys.Len() }
 
 // Records returns how many times a key has been counted.
@@ -200,63 +198,6 @@ func (t *Table) identifyKey(key []byte) uint32 {
 		t.keyFields[field].Spans = append(t.keyFields[field].Spans[:0], lex.Span{Start: uint32(start), End: uint32(len(t.key.Data))})
 	}
 	return t.identify(&t.key, t.keyFields)[0]
-}
-
-// Absorb moves all that another table of the same schema holds into this one.
-func (t *Table) Absorb(other *Table) {
-	if t.Len() == 0 {
-		for _, values := range t.sparse {
-			values.StopLookups()
-		}
-	}
-	t.sparse = nil
-	t.absorbed = max(t.absorbed, t.Len()) + other.Len()
-	var ids []uint32 // each key's id in t, by its id in other
-	if t.hasTuples() {
-		ids = t.absorbTuples(other)
-	} else {
-		ids = t.keys.Absorb(other.keys)
-	}
-	if !other.isAllDated && len(t.schema.Measures) > 0 {
-		t.states.Resize(t.Len() + 1)
-		other.states.Resize(len(ids))
-		for id := 1; id < len(ids); id++ {
-			t.states.Fold(int(ids[id]), other.states, id)
-		}
-	}
-	t.timeline.absorb(&other.timeline, ids)
-	t.records += other.records
-	t.isAllDated = t.isAllDated && other.isAllDated
-	isSparse := t.keys.IsList() && 64*int64(other.Len()) >= 63*other.records
-	other.reset()
-	if isSparse {
-		other.keys.StopLookups()
-	}
-}
-
-func (t *Table) absorbTuples(other *Table) []uint32 {
-	const together = 1 << 11
-	values := make([][]uint32, len(t.fields))
-	for field := range values {
-		values[field] = t.fields[field].Absorb(&other.fields[field])
-	}
-	ids := make([]uint32, 1, other.Len()+1)
-	for len(ids) < cap(ids) {
-		first, n := uint32(len(ids)), min(together, cap(ids)-len(ids))
-		t.startTuples(n)
-		tuples := t.tuples.Data[:0]
-		for i := range uint32(n) {
-			tuple := other.keys.Value(first + i)
-			for field, here := range values {
-				tuples = binary.LittleEndian.AppendUint32(tuples, here[idIn(tuple, field)])
-			}
-		}
-		for i, id := range t.keys.Add(&t.tuples, t.spans[:n]) {
-			t.keys.Increase(id, other.keys.Count(first+uint32(i)))
-			ids = append(ids, id)
-		}
-	}
-	return ids
 }
 
 func (t *Table) reset() {

@@ -110,7 +110,7 @@ func (f *flush) foldTimeline() {
 	}
 }
 
-// sort fills f.order, and adds up the keys that have come to be the same.
+// sort fills f.order, and adds up the keys that are the same.
 func (f *flush) sort() {
 	if f.hasTuples() {
 		f.rankTuples()
@@ -120,15 +120,6 @@ func (f *flush) sort() {
 	for i := 0; i < len(f.joined) && len(f.states.Each) > 0; i++ {
 		f.states.Fold(int(f.joined[i].First), f.states, int(f.joined[i].ID))
 	}
-}
-
-// distinct sorts a dictionary, and notes whether it was sparse.
-func (f *flush) distinct(values *dict.Table, dst []uint32) ([]uint32, []dict.Repeat) {
-	order, joined := values.Distinct(dst)
-	if f.absorbed > 0 && 6*len(order) > 5*f.absorbed { // a lookup costs about a sixth of all else that is done with a key
-		f.sparse = append(f.sparse, values)
-	}
-	return order, joined
 }
 
 // rankTuples rewrites the tuples so that they sort, as bytes, in the order of their keys.

@@ -48,33 +48,6 @@ func (p *Projection) Segment() (projected *Segment, size int) {
 	return s, size
 }
 
-// Numbers returns the number of each of some values that a field's dictionary has.
-func (s *Segment) Numbers(field int, values [][]byte) (numbers []uint32, err error) {
-	r := s.newReader()
-	for _, value := range values {
-		if number, isFound := r.dictionaries[field].find(value); isFound {
-			numbers = append(numbers, uint32(number))
-		}
-	}
-	return numbers, r.err
-}
-
-// ReadValues passes the values [from, to) of a field's dictionary to each, a batch at a time, with the number of the batch's first value.
-func (s *Segment) ReadValues(field, from, to int, each func(first int, values *Values) error) error {
-	r := s.newReader()
-	c := &r.dictionaries[field]
-	var values Values
-	for step := itemsWithin(stateBatchSize, c.longest); from < to; from += step {
-		if c.readTexts(&values, from, min(from+step, to)); r.err != nil {
-			return r.err
-		}
-		if err := each(from, &values); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // dropGaps leaves out the rows of a projection that stand for no key.
 func (c *cursor) dropGaps(b *batch) {
 	n := 0

@@ -1,10 +1,7 @@
 package segment
 
 import (
-	"bytes"
 	"encoding/binary"
-	"math/bits"
-	"sort"
 
 	"tally/internal/lex"
 	"tally/internal/scan"
@@ -14,60 +11,6 @@ import (
 // In a page of texts each is stored as how many bytes it shares with the one before, and the rest.
 // Every restartEvery-th shares none, and the page ends with where those start, so any text is found in a few steps.
 const restartEvery = 16
-
-const spanSize = 8
-
-// Values is a list of texts.
-type Values struct {
-	Text  []byte
-	Spans []lex.Span
-}
-
-// At returns one of the texts.
-func (v *Values) At(i int) []byte { return v.Text[v.Spans[i].Start:v.Spans[i].End] }
-
-func (v *Values) reset() {
-	v.Text = v.Text[:0]
-	v.Spans = v.Spans[:0]
-}
-
-// end closes the text that was appended from start on.
-func (v *Values) end(start int) {
-	v.Spans = append(v.Spans, lex.Span{Start: uint32(start), End: uint32(len(v.Text))})
-}
-
-func (v *Values) add(text []byte) {
-	start := len(v.Text)
-	v.Text = scan.Append(v.Text, text)
-	v.end(start)
-}
-
-func sharedPrefix(a, b []byte) int {
-	i, n := 0, min(len(a), len(b))
-	if n <= scan.Short && min(cap(a), cap(b)) >= scan.Short {
-		return min(n, sharedOfShort((*[scan.Short]byte)(a[:scan.Short]), (*[scan.Short]byte)(b[:scan.Short])))
-	}
-	for ; i+8 <= n; i += 8 {
-		if differ := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); differ != 0 {
-			return i + bits.TrailingZeros64(differ)/8
-		}
-	}
-	for i < n && a[i] == b[i] {
-		i++
-	}
-	return i
-}
-
-// sharedOfShort is sharedPrefix with a branch only between halves, since where texts part is hard to predict.
-func sharedOfShort(a, b *[scan.Short]byte) int {
-	differ := func(i int) uint64 { return binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]) }
-	base, low, high := 0, differ(0), differ(8)
-	if low|high == 0 {
-		base, low, high = 16, differ(16), differ(24)
-	}
-	zeros := bits.TrailingZeros64(low)
-	return base + (zeros+bits.TrailingZeros64(high)&-(zeros>>6))>>3
-}
 
 // A textEncoder builds a page of texts.
 type textEncoder struct {
@@ -250,46 +193,4 @@ func (c *columnReader) pickTexts(dst *Values, items []uint32) {
 			dst.add(c.text(int(item)))
 		}
 	}
-}
-
-// find returns the number of the least value of a dictionary that is not below value, and whether that is value itself.
-func (c *columnReader) find(value []byte) (number int, isFound bool) {
-	above := sort.Search(len(c.pages), func(i int) bool { return bytes.Compare(c.pages[i].least, value) > 0 })
-	if above == 0 {
-		return 0, false
-	}
-	p := &c.pages[above-1]
-	restart := sort.Search((p.end-p.first-1)/restartEvery, func(i int) bool {
-		return bytes.Compare(c.text(p.first+(i+1)*restartEvery), value) > 0
-	})
-	for number = p.first + restart*restartEvery; number < p.end; number++ {
-		if order := bytes.Compare(c.text(number), value); order >= 0 {
-			return number, order == 0
-		}
-	}
-	return number, false
-}
-
-// DictionaryLen returns how many values a field has. A few of them may be in no key.
-func (s *Segment) DictionaryLen(field int) int { return s.dictionaries[field].len }
-
-// DictionarySize returns the bytes that Dictionary takes.
-func (s *Segment) DictionarySize(field int) int {
-	return s.dictionaries[field].total + spanSize*s.dictionaries[field].len
-}
-
-// Dictionary returns all the values of a field in order, so that a value's position is its number. They must take under 4 GiB.
-func (s *Segment) Dictionary(field int) (Values, error) {
-	r := s.newReader()
-	c := &r.dictionaries[field]
-	values := Values{make([]byte, 0, min(c.total, restartEvery*int(c.size))+min(c.len, shortRun)*scan.Short+scan.Slack), make([]lex.Span, 0, c.len)}
-	c.readTexts(&values, 0, c.len)
-	return values, r.err
-}
-
-// Lookup returns the values of a field that have some numbers, which are best in order.
-func (s *Segment) Lookup(field int, numbers []uint32) (values Values, err error) {
-	r := s.newReader()
-	r.dictionaries[field].pickTexts(&values, numbers)
-	return values, r.err
 }

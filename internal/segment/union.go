@@ -17,8 +17,8 @@ const manySources = 8
 // A union merges many sources a range of keys at a time. It adds up each range
 // in a table that stays in the cache, and sorts only the distinct keys.
 type union struct {
-	inputs  []*member // those that have not ended
-	taken   []stretch
+	inputs  []*unionInput // those that have not ended
+	taken   []batchRange
 	keys    dict.Table
 	order   []uint32
 	columns *measure.Columns
@@ -36,18 +36,19 @@ type union struct {
 	kept    []uint32
 }
 
-// A member is an input of a union, and its place among the sources.
-type member struct {
+// A unionInput is an input, and its place among the sources.
+type unionInput struct {
 	input
 	source int
 }
 
-// A stretch is the records [from, to) of a batch.
-type stretch struct {
-	*member
+// A batchRange is the records [from, to) of a batch.
+type batchRange struct {
+	*unionInput
 	from, to int
 }
 
+// A link is a state of a key, and the position in links of its next.
 type link struct {
 	state []byte
 	next  uint32
@@ -57,13 +58,12 @@ type link struct {
 func newUnion(sources []source, measures []measure.Measure, numbers renumbering) *union {
 	u := &union{columns: measure.NewColumns(measures), numbers: numbers}
 	for i, fill := range sources {
-		u.inputs = append(u.inputs, &member{input{fill: fill}, i})
+		u.inputs = append(u.inputs, &unionInput{input{fill: fill}, i})
 	}
 	return u
 }
 
-// united returns sources that have the same merge as some others, and are quicker to merge.
-// If they are not the same sources, it appends to numbers, unless that is nil, where each record goes.
+// united replaces many sources with their union, which it gives the numbers. It returns a few as they are.
 func united(sources []source, measures []measure.Measure, numbers renumbering) []source {
 	if len(sources) < manySources {
 		return sources
@@ -71,6 +71,7 @@ func united(sources []source, measures []measure.Measure, numbers renumbering) [
 	return []source{newUnion(sources, measures, numbers).fill}
 }
 
+// fill is the union's source.
 func (u *union) fill(b *batch) error {
 	b.counts = b.counts[:0]
 	b.states.reset()
@@ -156,7 +157,7 @@ func (u *union) take() {
 	u.taken = u.taken[:0]
 	for _, in := range u.inputs {
 		if to := in.firstAbove(bound); to > in.at {
-			u.taken = append(u.taken, stretch{in, in.at, to})
+			u.taken = append(u.taken, batchRange{in, in.at, to})
 			in.at = to
 		}
 	}
@@ -175,7 +176,8 @@ func (in *input) firstAbove(bound []byte) int {
 	return from + sort.Search(min(step-1, len(in.keys.Spans)-from), func(i int) bool { return isAbove(from + i) })
 }
 
-func (u *union) copyTo(b *batch, s stretch) {
+// copyTo passes on a range that no other input has keys in.
+func (u *union) copyTo(b *batch, s batchRange) {
 	b.counts = append(b.counts, s.counts[s.from:s.to]...)
 	for i := s.from; i < s.to; i++ {
 		b.keys.add(s.keys.At(i))

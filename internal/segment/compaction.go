@@ -99,8 +99,8 @@ func (c *compaction) wrote(items int, isLarge bool) error {
 	return cmp.Or(c.ctx.Err(), c.writer.Write(c.draft))
 }
 
-// merge passes each merged record of the inputs to add. Read fills a batch with an input's items [from, to) of a column.
-// If asked to, it returns where each item went.
+// merge merges one column of all inputs, which of picks, and passes each record to add. Read fills the keys of a batch with an
+// input's items [from, to). HasTotals says that the items are rows. If isRenumbered, it returns where each item went.
 func (c *compaction) merge(of func(*reader) *columnReader, hasTotals, isRenumbered bool, read func(input int, b *batch, from, to int), add func(*Record)) (renumbering, error) {
 	var numbers renumbering
 	sources := make([]source, len(c.inputs))
@@ -168,6 +168,7 @@ func (c *compaction) mergeDictionary(field int, isRenumbered bool) (renumbering,
 	})
 }
 
+// mergeRows writes the dictionaries and the rows. If isRenumbered, it returns where each row went.
 func (c *compaction) mergeRows(isRenumbered bool) (renumbering, error) {
 	if c.Fields == 1 {
 		return c.mergeDictionary(0, isRenumbered)
