@@ -11,6 +11,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -26,17 +27,50 @@ type Budget struct {
 	free        atomic.Int64 // bytes of the pool, which charges can take below zero
 	reserveSize int
 	reserve     *semaphore.Weighted // one holder
+
+	mu        sync.Mutex
+	unwritten int
+	written   chan struct{} // closed and replaced when unwritten falls
 }
 
 // New returns a budget with a pool of some bytes for all, and a reserve for one scan.
 func New(pool, reserve int) *Budget {
-	b := &Budget{reserveSize: reserve, reserve: semaphore.NewWeighted(1)}
+	b := &Budget{reserveSize: reserve, reserve: semaphore.NewWeighted(1), written: make(chan struct{})}
 	b.free.Store(int64(pool))
 	return b
 }
 
 // Charge takes some bytes from the pool whether or not it has them. A negative size gives them back.
 func (b *Budget) Charge(size int) { b.free.Add(-int64(size)) }
+
+// ChargeUnwritten is Charge for changes that are on their way to the disk, and so will soon give their memory back.
+func (b *Budget) ChargeUnwritten(size int) {
+	b.Charge(size)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unwritten += size
+	if size < 0 {
+		close(b.written)
+		b.written = make(chan struct{})
+	}
+}
+
+// AwaitWrites returns once no more than some bytes are charged as unwritten, or a time has passed.
+func (b *Budget) AwaitWrites(most int, patience time.Duration) {
+	for timeout := time.After(patience); ; {
+		b.mu.Lock()
+		unwritten, written := b.unwritten, b.written
+		b.mu.Unlock()
+		if unwritten <= most {
+			return
+		}
+		select {
+		case <-written:
+		case <-timeout:
+			return
+		}
+	}
+}
 
 func (b *Budget) tryTake(size int) bool {
 	for free := b.free.Load(); free >= int64(size); free = b.free.Load() {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestOneScanAtATimeGoesPastAFullPool(t *testing.T) {
@@ -45,4 +47,22 @@ func TestLeasesMakeWayForACharge(t *testing.T) {
 	if !b.Lease().TryGrow(size) {
 		t.Error("the pool has not got its room back")
 	}
+}
+
+func TestAWaitForWritesEndsWhenEnoughAreWritten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const size = 8 << 20
+		b, start := New(size, size), time.Now()
+		b.ChargeUnwritten(size)
+		time.AfterFunc(time.Second, func() { b.ChargeUnwritten(-size / 4) })
+		time.AfterFunc(2*time.Second, func() { b.ChargeUnwritten(-size / 2) })
+		b.AwaitWrites(size/2, time.Minute)
+		if waited := time.Since(start); waited != 2*time.Second || !b.Lease().TryGrow(size/2) {
+			t.Errorf("no room for half, or a wait of %v", waited)
+		}
+		b.AwaitWrites(0, time.Minute)
+		if waited := time.Since(start); waited != 2*time.Second+time.Minute {
+			t.Errorf("a wait of %v for what is never written", waited)
+		}
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"tally/internal/budget"
 	"tally/internal/bus"
@@ -17,6 +18,8 @@ const (
 	manyKeys = 1 << 19
 	// cachedKeys takes the place of manyKeys when keys are seldom repeated. Their table stays in a core's cache.
 	cachedKeys = 1 << 15
+	// diskPatience bounds a wait for unwritten changes, which a store that has failed never writes.
+	diskPatience = 5 * time.Second
 )
 
 // A Group is workers that share some memory, and add up in one table what they count of one source.
@@ -63,8 +66,16 @@ func (g *Group) update(a *account) (fits bool) {
 	}
 	g.held += size - a.held
 	a.held = size
+	if g.held <= g.memory && g.lease.TryGrow(g.held) {
+		return true
+	}
 	// A small table fits even while others have the budget, or each chunk would be a section of its own.
-	return g.held <= g.memory && g.lease.TryGrow(g.held) || size-a.memos <= g.memory/g.workers/16
+	if size-a.memos <= g.memory/g.workers/16 {
+		return true
+	}
+	// If the disk is behind, committing early would only give it more to write, in more segments.
+	g.bus.Budget().AwaitWrites(g.memory/8, diskPatience)
+	return g.held <= g.memory && g.lease.TryGrow(g.held)
 }
 
 type poolKey struct{ job, source ledger.ID }

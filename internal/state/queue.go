@@ -80,7 +80,7 @@ func (s *Store) addQueued(size int) {
 	excess := func() int { return max(0, s.queuedBytes-s.options.Memory/2) }
 	before := excess()
 	s.queuedBytes += size
-	s.options.Budget.Charge(excess() - before)
+	s.options.Budget.ChargeUnwritten(excess() - before)
 }
 
 // addFor queues a change to a job, which is passed over if the job does not exist by then.
