@@ -75,10 +75,9 @@ func (p *plan) compileRows(values ...string) error {
 func (p *plan) compileRanking(values []string) error {
 	s := p.rowScope
 	p.By = s.list(p.By)
+	p.Per = s.plainName(p.Per)
 	for i, item := range p.By {
-		if e, err := s.Parse(item); err == nil && e.IsField() {
-			item = s.Fields[e.Fields()[0]].Name // without its backquotes
-		}
+		item = s.plainName(item)
 		by, found := rank.Find(p.result, item, p.valueNames(values)...)
 		p.ranksByAdded = p.ranksByAdded || !found || by >= len(p.result.Measures)
 		if !found {

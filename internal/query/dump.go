@@ -40,7 +40,7 @@ func (c *Client) Dump(ctx context.Context, r Request, to Dumper) (*Totals, error
 				}
 			}
 			q.totals.Keys++
-			q.totals.Any = q.totals.Any || q.isFinding(row)
+			q.totals.Any = q.totals.Any || q.isAlertRow(row)
 			return to.Row(row)
 		})
 		if hasStarted { // what was passed on cannot be asked for again

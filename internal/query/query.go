@@ -163,7 +163,7 @@ func (c *Client) ask(ctx context.Context, r Request, answer func(*question) erro
 			return err
 		}
 		totals = q.totals
-		totals.Any = totals.Any || slices.ContainsFunc(totals.Rows, q.isFinding)
+		totals.Any = totals.Any || slices.ContainsFunc(totals.Rows, q.isAlertRow)
 		return nil
 	}
 	err = c.about(ctx, r.Job, attempt)
@@ -174,8 +174,8 @@ func (c *Client) ask(ctx context.Context, r Request, answer func(*question) erro
 	return totals, err
 }
 
-// isFinding reports whether a row counts for Totals.Any. A trend's row has changed, even if its count is 0.
-func (p *plan) isFinding(row *rank.Row) bool { return row.Count > 0 || len(p.having) > 0 }
+// isAlertRow reports whether a row counts for Totals.Any. Every row of a trend does, since a condition on its change has chosen it.
+func (p *plan) isAlertRow(row *rank.Row) bool { return row.Count > 0 || len(p.having) > 0 }
 
 // Check refuses a ranking that a job cannot give. A table may take some bytes of memory.
 func Check(j *job.Plan, r Request, memory int) error {

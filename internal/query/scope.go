@@ -19,7 +19,7 @@ import (
 type scope struct {
 	expr.Scope
 	origins []origin // of each of Fields
-	joins   []joining
+	joins   []joinedTable
 }
 
 // An origin says where a column's values come from.
@@ -43,8 +43,8 @@ const (
 	fromShown
 )
 
-// A joining is a table, as one scope's keys find their rows in it.
-type joining struct {
+// A joinedTable is a table, with the expression by which one scope's keys find their rows in it.
+type joinedTable struct {
 	*table
 	join.Finder
 	by *expr.Expr
@@ -77,7 +77,7 @@ func (s *scope) addKey(key []keyField) {
 }
 
 // joinBy returns how keys find their rows by an expression. Letter case does not matter if the job has taken it from the field.
-func (s *scope) joinBy(t *table, field string) (j joining, err error) {
+func (s *scope) joinBy(t *table, field string) (j joinedTable, err error) {
 	if j.by, err = s.ParseAs(field, expr.Text); err != nil {
 		return j, err
 	}
@@ -239,16 +239,21 @@ func (s *scope) list(values []string) (items []string) {
 	return items
 }
 
+// plainName returns a column's name without backquotes, and any other text as it is.
+func (s *scope) plainName(text string) string {
+	if e, err := s.Parse(text); err == nil && e.IsField() {
+		return s.Fields[e.Fields()[0]].Name
+	}
+	return text
+}
+
 // cutName returns the expression of a column and its name, which is the expression unless it has "as NAME".
 func (s *scope) cutName(column string) (expression, name string) {
 	if i := s.Index(column); i >= 0 {
 		return column, s.Fields[i].Name
 	}
 	expression, name = expr.CutName(column)
-	if e, err := s.Parse(expression); err == nil && e.IsField() {
-		name = cmp.Or(name, s.Fields[e.Fields()[0]].Name)
-	}
-	return expression, cmp.Or(name, expression)
+	return expression, cmp.Or(name, s.plainName(expression))
 }
 
 // loadTables reads a request's tables, each of which may take some bytes of memory.
