@@ -87,7 +87,7 @@ func (t tables) Set(text string) error {
 // add gives a command the flags of a kind of question, except one that it has: the --where of ingest belongs to the job.
 func (f *answerFlags) add(command *cobra.Command, kind query.Kind) {
 	flags := pflag.NewFlagSet(kind.Name, pflag.ContinueOnError)
-	flags.Var((*joins)(&f.Join), "join", "give each key the columns of its row in a table: `FILE:COLUMN[=FIELD]`, or a MaxMind .mmdb (repeats)")
+	flags.Var((*joins)(&f.Join), "join", "give each key the columns of its row in a `table`: FILE:COLUMN[=FIELD], or a MaxMind .mmdb (repeats)")
 	flags.BoolVar(&f.failIfAny, "fail-if-any", false, "exit 3 if the answer has a row")
 	kind.Bind(&f.Request, flags)
 	command.Flags().AddFlagSet(flags)
@@ -126,7 +126,7 @@ func (a *app) aboutKeys(command *cobra.Command, kind query.Kind, answer func(con
 	addJob(command, &q.Job)
 	q.add(command, kind)
 	if kind.IsRanking {
-		command.Flags().IntVarP(&q.N, "top", "n", 10, "how many keys")
+		command.Flags().IntVarP(&q.N, "top", "n", 10, "print the first `N` rows")
 	}
 	command.Flags().BoolVar(&q.wait, "wait", false, "answer once running replays and the queue are done")
 	return q

@@ -27,7 +27,7 @@ type feedFlags struct {
 func (f *feedFlags) add(command *cobra.Command) {
 	flags, d := command.Flags(), &f.definition
 	flags.SortFlags = false
-	flags.StringArrayVar(&f.names, "job", nil, "the job to feed; a new `name` with definition flags defines it (repeats)")
+	flags.StringArrayVar(&f.names, "job", nil, "keep the totals in the job of this `name`; flags such as --key define a new one (repeats)")
 	flags.StringVar(&f.file, "jobs", "", "read definitions from this YAML `file`")
 	addChoice(command, &d.Format, "format", "read records as one of %s (default: inferred)", format.Names()...)
 	flags.StringVar(&d.Pattern, "pattern", "", "read lines by a `pattern` such as '[%{time}] %{who}:%{text}'")
@@ -38,13 +38,13 @@ func (f *feedFlags) add(command *cobra.Command) {
 	flags.Var((*list)(&d.Key), "key", "the `fields` to count by: names, numbers from 1, JSON paths or expressions")
 	flags.StringSliceVar((*[]string)(&d.Columns), "columns", nil, "`names` by position, for a file without a header")
 	flags.IntVar(&d.MinColumns, "min-columns", 0, "reject rows with fewer columns")
-	flags.StringVar(&d.Split, "split", "", "one key for each piece of the last key field: space, words, pairs, emoji or a `separator`")
+	flags.StringVar(&d.Split, "split", "", "count each piece of the last key field as a key: space, words, pairs, emoji or a `separator`")
 	flags.Var((*list)(&d.Stopwords), "stopwords", "leave out the pieces that are stop words in a `language` such as en, or in a file")
 	flags.BoolVar(&d.Lower, "lower", false, "put keys in lower case")
 	flags.StringArrayVar((*[]string)(&d.Where), "where", nil, "count only records that meet a `condition` such as 'status>=500' (repeats)")
 	flags.Var((*list)(&d.Measure), "measure", "also keep `KIND:FIELD`: sum, min, max, mean, distinct, p50, p99... (repeats)")
 	flags.StringVar(&d.Time, "time", "", "the `field` that dates a record")
-	flags.StringVar(&d.TimeFormat, "time-format", "", "the strftime `format` of the stamps")
+	flags.StringVar(&d.TimeFormat, "time-format", "", "the strftime `format` of the time stamps, such as %d/%m/%Y")
 	flags.StringVar(&d.Timezone, "timezone", "", "the `zone` of stamps and dates that name none (default: this machine's)")
 	flags.StringVar(&d.Bucket, "bucket", "", "the finest `period` that can be asked for (default 1m)")
 	flags.StringVar(&d.Keep, "keep", "", "drop time buckets after this `period`; all-time totals stay")
@@ -58,7 +58,7 @@ func (f *feedFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.ReadAs.Table.Records, "records", "", "the `path` of a JSON document's records, such as data.rows (default: its only array of objects)")
 	completeExpressions(command, "key", "where", "measure")
 	completeWith(command, "split", "space", "words", "pairs", "emoji")
-	addChoice(command, (*string)(&f.Route), "map", "the route to a mapper, one of %s (default: queue if others can map)", string(ingest.Local), string(ingest.Queue))
+	addChoice(command, (*string)(&f.Route), "map", "parse lines in this process or send them to mappers: one of %s (default: queue if a mapper runs, or in a cluster)", string(ingest.Local), string(ingest.Queue))
 }
 
 // settle checks the flags, and fills in the jobs that they name.
