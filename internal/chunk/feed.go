@@ -114,7 +114,8 @@ func (f *Feed) cutGap(b *Block, gap *ledger.Gap, data []byte, closes bool) {
 		if !piece.IsVoid && !piece.IsTail {
 			n = f.untilNextArrival(data[:n], gap.Start)
 		}
-		if !piece.IsVoid {
+		piece.IsSteady = !piece.IsVoid && b.isSteady(f.Cutter, data[:n], gap.Start)
+		if !piece.IsVoid && !piece.IsSteady {
 			after = int64(b.advance(f.Cutter, parse.Context(gap.Context>>1), data[:n], gap.Start)) << 1
 		}
 		f.emit(b, gap, piece, data[:n], after)
@@ -135,6 +136,7 @@ func (f *Feed) emit(b *Block, gap *ledger.Gap, kind Piece, data []byte, after in
 	if gap.Start <= f.From {
 		piece.IsVoid, piece.TooLong = true, false
 	}
+	piece.IsSteady = kind.IsSteady
 	piece.More = !b.isLast
 	piece.IsSmall = f.IsOneOfMany && b.from == 0 && b.isLast && len(f.Arrivals) == 0
 	if len(data) > 0 {

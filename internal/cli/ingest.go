@@ -188,11 +188,6 @@ func (a *app) failIfPartial(f *ingestFlags, report *ingest.Report) (err error) {
 		err = errReported
 	}
 	for _, j := range report.Jobs {
-		for _, header := range j.Misread {
-			a.log.Error().Msgf("%s: line %d is %s, so the rows under it were counted wrongly: give each table as a file of its own, and take this source out of a stored job with `ingest forget`",
-				header.Source, header.Line, header.Reason)
-			err = errReported
-		}
 		if f.strict && j.Rejected > 0 {
 			a.log.Error().Msgf("--strict: the input has %s for job %s", render.Count(j.Rejected, "reject"), j.Name)
 			err = errReported

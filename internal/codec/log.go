@@ -36,8 +36,10 @@ type Chunk struct {
 	// More hints that other chunks follow at once, so that combining with them will pay.
 	More bool `cbor:"11,keyasint,omitempty"`
 	// IsSmall hints that the chunk is all of a small source, or its tail, and that there are others like it.
-	IsSmall bool   `cbor:"15,keyasint,omitempty"`
-	Data    []byte `cbor:"-"`
+	IsSmall bool `cbor:"15,keyasint,omitempty"`
+	// IsSteady hints that no line of a table's chunk is a header.
+	IsSteady bool   `cbor:"16,keyasint,omitempty"`
+	Data     []byte `cbor:"-"`
 
 	// A chunk of a stream stands for some sequences after Offset. Data is the texts of its messages.
 	Sequences int64     `cbor:"12,keyasint,omitempty"`

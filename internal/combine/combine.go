@@ -185,7 +185,9 @@ func (c *Combiner) Try(chunk *codec.Chunk) (ledger.Receipt, []ledger.Reject, err
 }
 
 func textOf(chunk *codec.Chunk) parse.Chunk {
-	return parse.Chunk{Data: chunk.Data, Offset: chunk.Offset, Context: parse.Context(chunk.Context), IsLast: chunk.IsTail || chunk.PushKey != ""}
+	return parse.Chunk{
+		Data: chunk.Data, Offset: chunk.Offset, Context: parse.Context(chunk.Context), IsLast: chunk.IsTail || chunk.PushKey != "", IsSteady: chunk.IsSteady,
+	}
 }
 
 // note adds to the section some ranges that have been counted, which are in order.

@@ -23,6 +23,7 @@ import (
 	"tally/internal/format/rows"
 	"tally/internal/format/syslog"
 	"tally/internal/format/table"
+	"tally/internal/format/totals"
 	"tally/internal/format/w3c"
 	"tally/internal/job"
 	"tally/internal/lex"
@@ -85,7 +86,7 @@ func ReadsAnyText(plan *job.Plan) bool {
 }
 
 // MayEndInTotals reports whether a table's last bytes may hold a row of totals, which only Sniff can tell.
-func MayEndInTotals(foot []byte) bool { return table.MayHaveTotals(foot) }
+func MayEndInTotals(foot []byte) bool { return totals.MayBeIn(foot) }
 
 // Check refuses a plan that its format cannot serve, whatever the input.
 func Check(plan *job.Plan) error {

@@ -55,6 +55,9 @@ func TestStrayAndEscapedQuotes(t *testing.T) {
 		{name: "strays on adjacent lines", job: csv, input: "n,t,k\n1,\"Low,a\n2,Tall\",b\n", want: `"Low|a; Tall"|b`},
 		{name: "strays among spaces", job: csv, input: "n, t, k\n1, \"Low, a\n2, Tall 7\", b\n", want: ` "Low| a;  Tall 7"| b`},
 		{name: "strays in one column", job: "format: tsv, key: t", input: "t\n\"Low\nMid\nTall 7\"\n\"two\nlines\"\n", want: "\"Low; Mid; Tall 7\"; two\nlines"},
+		{name: "strays in two columns", job: csv, input: "n,t,k\n1,\"Low,a\n2,x,Tall\"\n3,y,b\n", want: `"Low|a; x|Tall"; y|b`},
+		{name: "strays among words", job: csv, input: "k,t\nrock,\"Low\npop,Tall 7\"\n", want: `"Low|rock; Tall 7"|pop`},
+		{name: "strays around an odd row", job: csv, input: "n,t,k\n1,\"Low,a\n2,x,b\n3,y\n4,z,b\n5,Tall\",c\n", want: `"Low|a; x|b; y|; z|b; Tall"|c`},
 		{name: "pairs of numbers", job: csv, input: "n,t,k\n1,\"2,3\n4,5\",6\n", want: "2,3\n4,5|6"},
 		{name: "a quoted tab", job: tsv, input: "t\tk\n\"a\tb\"\tc\nd\te\n", want: "a\tb|c; d|e"},
 		{name: "indented lines", job: tsv, input: "k\tt\na\t\"if x:\n\ty\n\tz\"\n", want: "if x:\n\ty\n\tz|a"},
@@ -109,6 +112,11 @@ func TestRowsOfTotals(t *testing.T) {
 		{name: "a rating", job: k, input: "k,n\nGood,7\nPoor,3\nAverage,5\n", want: "Good; Poor; Average", note: "none"},
 		{name: "a rating among others", job: k, input: "k,n\nGood,700\nPoor,300\nAverage,500\nBad,1\n", want: "Good; Poor; Average; Bad", note: "none"},
 		{name: "a subtotal in the middle", job: k, input: "k,n\n" + strings.Repeat("a,1\n", 500) + "a Total,500\n" + strings.Repeat("b,1\n", 2000), want: "…b; skipped 1"},
+		{name: "of only one group", job: k, input: "k,n\na,100\nb,200\nb,300\nb Total,500\nc,1\n", want: "a; b; b; c; skipped 1"},
+		{name: "of the second of two files", job: k, input: "k,n\na,100\nk,n\nb,200\nc,300\nTotal,500\n", want: "a; b; c; skipped 1"},
+		{name: "wc", job: "format: fields, key: 2, measure: sum:1", input: "  3 a.go\n 12 b.go\n 15 total\n  1 c\n  1 d\n  2 total\n", want: "a.go|3; b.go|12; c|1; d|1; skipped 2"},
+		{name: "du", job: "format: tsv, key: 2", input: "4\ta\n8\tb\n12\ttotal\n", want: "a; b; skipped 1"},
+		{name: "lines as they are to awk", job: "format: fields, key: 2", input: "3 a\n4 b\n7 total\n", want: "a; b; total"},
 		{name: "with other text", job: k, input: "k,n,trade\na,3,x\nTotal,3,oil\n", want: "a; Total"},
 	})
 }
@@ -143,13 +151,15 @@ func TestTotalsPastTheSample(t *testing.T) {
 	run(t, []example{
 		{name: "at the top", job: job, input: "a,b\nTotal,60000\n" + rows, want: "…some shop; skipped 1"},
 		{name: "a sum", job: job, input: "a,b\n" + rows + "Total,60000\n", want: "…some shop; skipped 1"},
-		{name: "a company", job: job, input: "a,b\n" + rows + "Total,15\n", want: "…some shop; Total"},
-		{name: "larger than any record", job: job, input: "a,b\n" + rows + "Total,900\n", want: "…give the plain file, or delete the row"},
+		{name: "a company", job: job, input: "a,b\nx,1\nTotal,7\n" + rows + "Total,15\n", want: "…some shop; Total"},
+		{name: "a word", job: job, input: "a,b\n" + rows + "total,15\n", want: "…some shop; total"},
+		{name: "a mean", job: job, input: "a,b\n" + rows + "Average,10\n", want: "…count the table as a file"},
+		{name: "too small to tell", job: job, input: "a,b\n" + rows + "Total,15\n", want: "…count the table as a file"},
 		{name: "a first subtotal", job: job, input: "a,b\n" + rows + "\"East Total\",60000\n", want: "…some shop; skipped 1"},
-		{name: "a later subtotal", job: job, input: "a,b\n" + rows + "West Total,20\n", want: "…give the plain file, or delete the row"},
+		{name: "a later subtotal", job: job, input: "a,b\n" + rows + "West Total,20\n", want: "…count the table as a file"},
 		{name: "subtotals from the start", job: job, input: "a,b\nx,1\nx Total,1\n" + rows + "y Total,60000\nz,2\nz Total,2\n", want: "…some shop; z; skipped 3"},
 		{name: "a brand", job: job, input: "a,b\nx,1\nPaste Total,4\n" + rows + "Paste Total,2\n", want: "…some shop; Paste Total"},
-		{name: "among negative numbers", job: job, input: "a,b\nrefund,-59000\n" + rows + "\"Summe\",1000\n", want: "…give the plain file, or delete the row"},
+		{name: "among negative numbers", job: job, input: "a,b\nrefund,-59000\n" + rows + "\"Summe\",1000\n", want: "…count the table as a file"},
 	})
 }
 
@@ -171,8 +181,16 @@ func TestRowsOfAnotherWidth(t *testing.T) {
 		{name: "a second table", job: "format: csv, key: page, measure: sum:views", input: "page,views\n/a,1\n\nday,views\n1/1/26,1\n", refusal: "line 4 is a second header"},
 		{name: "an empty surplus", job: job, input: first + "2,x,c,,\"\"\n", want: "…a|b; x|c"},
 		{name: "decimal commas", job: "format: csv, key: k, measure: ['sum:n']", input: "k,n\na,1,5\n", want: "…--min-columns 1"},
-		{name: "a second header", job: job, input: "t,k\na,b\nk,t\nb,a\n", refusal: "line 3 is a second header"},
-		{name: "a late second header", job: job, input: first + "k,n,t\nb,1,a\n", want: "…rejected at 72006: " + parse.SecondHeader},
+		{name: "a second header", job: job, input: "t,k\na,b\nk,t\nb,a\n", want: "a|b; a|b", note: "line 3 is a second header"},
+		{name: "a late second header", job: job, input: first + "k,n,t\nb,1,a\n", want: "…a|b; a|b"},
+		{name: "a late header with a new first name", job: job, input: first + "z,k,n,t\n0,c,1,d\nn,t,k\n1,e,f\n", want: "…a|b; d|c; e|f"},
+		{name: "a late header that lacks a column", job: job, input: first + "n,k\n1,c\n", want: `…a|b; rejected at 72010: it is under a second header, which has no column "t": give each table as a file of its own`},
+		{name: "a header within a cell", job: job, input: "n,t,k\n1,\"as in\nk,n,t\nabove\",b\n2,c,d\n", want: "as in\nk,n,t\nabove|b; c|d"},
+		{name: "names that are values", job: job, input: "t,k\nk,t\nt,x\ny,k\n", want: "k|t; t|x; y|k"},
+		{name: "a late thousand", job: "format: csv, key: k, measure: sum:n", input: "n,k\n" + strings.Repeat("870,a\n", 12_000) + "1.234,b\n", want: "…set --decimal . or --decimal ,"},
+		{name: "an early round thousand", job: "format: csv, key: k, measure: sum:n", input: "n,k\n5,a\n1.000,b\n", want: "…or --decimal ,", refusal: "--decimal", tooFew: true},
+		{name: "three decimals throughout", job: "format: csv, key: k, measure: sum:n", input: "n,k\n0,a\n1.500,b\n", want: "a|0; b|1.5"},
+		{name: "decimals by another column", job: "format: csv, key: k, measure: sum:n", input: "n,k,m\n5,a,0.5\n1.500,b,1\n", want: "a|5; b|1.5"},
 		{name: "a late header in quotes", job: job, input: first + "\"N\",\"t\",\"k\"\n2,c,d\n", want: "…a|b; c|d"},
 		{name: "a late row that starts with a name", job: job, input: first + "k,t,3\n", want: "…a|b; t|3"},
 		{name: "commas in a last message", job: "format: csv, key: k", input: "t,k,m\nx,a,no such user\nx,a,so be it\nx,b,bad ids p,q\nx,a,so be it\nx,y,c,so be it\n",
@@ -192,6 +210,10 @@ func TestWhatStandsAroundATable(t *testing.T) {
 		{name: "tail", job: k, input: "==> a.csv <==\nk,n\na,1\n\n==> b.csv <==\nk,n\nb,2\n", want: "a; b; skipped 1"},
 		{name: "footnotes", job: k, input: "k,n,m\na,1,2\n,,\n\"Note: one, two\",,\nLast changed today,,\n", want: "a; skipped 2", note: "notes under"},
 		{name: "a last name alone", job: k, input: "k,n\na,1\n\nAnn Lee,\n", want: "a; Ann Lee"},
+		{name: "units", job: k, input: "k,m,v\n-,kg,[m/s]\na,1,2\n", want: "a", note: "part of the header"},
+		{name: "a currency", job: k, input: "k,n\nname,(in USD)\na,1\n", want: "a"},
+		{name: "a second level of names", job: k, input: "k,n,n,n\nx,least,most,usual\na,1,2,3\n", want: "a"},
+		{name: "a first record without numbers", job: k, input: "k,m,n\nb,unknown,refused\na,1,2\n", want: "b; a"},
 		{name: "a survey's questions", job: k, input: "k,n\nWho?,Age?\n" + `"{""ImportId"":""Q1""}","{""ImportId"":""Q2""}"` + "\na,1\n", want: "a"},
 	})
 }
@@ -201,6 +223,7 @@ func TestColumnsUnderTheirNames(t *testing.T) {
 	run(t, []example{
 		{name: "spaces in cells", job: "format: fields, key: [age, restarts]", input: pods, want: "5d|0; 6d|3 (2d ago)", note: "two or more spaces"},
 		{name: "spaces in a name", job: "format: fields, key: node ip", input: pods, want: "10.1; 10.2"},
+		{name: "a header again, in other widths", job: "format: fields, key: age", input: "NAME  AGE\nweb   5d\nNAME       AGE\nlong-name  6d\nAGE NAME\n7d  db\n", want: "5d; 6d; 7d"},
 		{name: "an empty cell", job: "format: fields, key: ports", input: "ID   PORTS   NAME\n1    80      web\n2            db\n", refusal: "under their names"},
 		{name: "a command with arguments", job: "format: fields, key: user", input: "  PID USER  COMMAND\n    1 root  init splash\n   22 www   nginx -g\n", want: "root; www"},
 	})

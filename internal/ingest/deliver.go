@@ -65,6 +65,13 @@ func (s *Session) Count(ctx context.Context, tasks []*Task) error {
 
 // CountFindings counts the tasks of a run's only survey, and refuses the inputs that cannot be counted.
 func (s *Session) CountFindings(ctx context.Context, findings *Findings) error {
+	if err := s.countOnce(ctx, findings); err != nil {
+		return err
+	}
+	return s.settleDoubts(ctx, findings.Tasks)
+}
+
+func (s *Session) countOnce(ctx context.Context, findings *Findings) error {
 	for _, passed := range findings.Passed {
 		if passed.Err != nil {
 			s.Refuse(passed.Name, passed.Err)

@@ -124,7 +124,7 @@ func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
 	}
 	notes = slices.DeleteFunc(notes, func(note string) bool { return strings.Contains(note, "the file's time") }) // see lineDialect
 	d := reading.Dialect
-	d.Body, d.Preamble, d.Headings, d.Totals, d.Floors = 0, 0, nil, nil, nil // no line is another's title or total
+	d.Body, d.Preamble, d.Headings, d.Totals, d.Floors, d.Subtotals = 0, 0, nil, nil, nil, "" // no line is another's title or total
 	d.Eras = nil
 	if d.Wrapper != nil {
 		d.Wrapper.Eras = nil

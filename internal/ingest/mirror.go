@@ -243,7 +243,7 @@ func (m *Mirror) whyLost(former *ledger.Source, found *located) string {
 // open gives a draft the text that the new definition reads in the holder of its former source. A blank source needs none.
 func (m *Mirror) open(v *survey, d *draft, holder *identity.Verdict) {
 	stored, damage := source.ParseReading(d.former.Reading)
-	d.former.reading = source.Reading{Options: m.ReadAs.Over(stored.Options), From: stored.From}
+	d.former.reading = source.Reading{Options: m.ReadAs.Over(stored.Options), From: stored.From, HasHadDoubts: stored.HasHadDoubts}
 	if holder == nil {
 		d.Input, _ = source.Piped(d.former.Name(), strings.NewReader(""), 0) // it cannot fail
 	} else {

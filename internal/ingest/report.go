@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"tally/internal/format/parse"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -28,9 +27,7 @@ type JobReport struct {
 	// Rejected counts the rejected records and values of those sources, from any run. Rejects lists the first.
 	Rejected int64
 	Rejects  []Reject
-	// Misread lists the second headers of those sources, under which rows were counted by the wrong columns.
-	Misread []Reject
-	Notes   []*Note
+	Notes    []*Note
 	// Sources is how many the job's totals cover.
 	Sources, Unfinished int
 
@@ -40,23 +37,6 @@ type JobReport struct {
 type metSource struct {
 	isChanged bool
 	rejected  int64
-	misread   *Reject
-}
-
-// update takes in a source's faults, from any run.
-func (m *metSource) update(s *ledger.Source) {
-	before := m.rejected
-	m.rejected = s.Total().Faults()
-	if m.rejected == before {
-		return
-	}
-	m.misread = nil
-	for _, reject := range s.Rejects() {
-		if reject.Reason == parse.SecondHeader {
-			m.misread = &Reject{s.Name(), reject.Line, reject.Reason}
-			return
-		}
-	}
 }
 
 // A Reject is a record that could not be read.
@@ -95,8 +75,7 @@ func (r *JobReport) meet(s *ledger.Source) {
 		r.met = map[ledger.ID]*metSource{}
 	}
 	if r.met[s.ID] == nil {
-		r.met[s.ID] = &metSource{}
-		r.met[s.ID].update(s)
+		r.met[s.ID] = &metSource{rejected: s.Total().Faults()}
 		if s.End() > 0 {
 			r.Known++
 		}
@@ -110,7 +89,7 @@ func (r *JobReport) add(before, after *ledger.Source) {
 		r.met[after.ID].isChanged = true
 	}
 	r.Added = r.Added.Plus(added)
-	r.met[after.ID].update(after)
+	r.met[after.ID].rejected = after.Total().Faults()
 	r.Bytes += after.CountedBytes() - before.CountedBytes()
 	if added.NotUTF8 > 0 {
 		r.note(after.Name(), "some keys are not UTF-8, and are counted as they are: --encoding (such as windows-1252) reads them as text")
@@ -125,13 +104,18 @@ func (r *JobReport) add(before, after *ledger.Source) {
 	}
 }
 
+// replace takes back what the run has added to a source that is now counted afresh, with what it had before.
+func (r *JobReport) replace(old *ledger.Source) {
+	r.Added = r.Added.Minus(old.Total())
+	r.Bytes -= old.CountedBytes()
+	r.Rejects = slices.DeleteFunc(r.Rejects, func(reject Reject) bool { return reject.Source == old.Name() })
+	delete(r.met, old.ID)
+}
+
 func (r *JobReport) conclude() {
 	for _, s := range r.met {
 		r.Inputs++
 		r.Rejected += s.rejected
-		if s.misread != nil {
-			r.Misread = append(r.Misread, *s.misread)
-		}
 		if !s.isChanged {
 			r.Unchanged++
 		}

@@ -25,7 +25,8 @@ func (v *survey) settleReading(t *target, d *draft) (err error) {
 	isAsBefore := old != nil && options == stored.Options
 	// A source never gets shorter, so a file that lost bytes which were not counted yet becomes a new one.
 	hasShrunk := old != nil && !d.IsPiped() && 0 <= d.Input.Length() && d.Input.Length() < old.Length
-	isSettled := isAsBefore && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled))
+	hasDoubts := old != nil && hasNewDoubts(d.Input, old)
+	isSettled := isAsBefore && !hasDoubts && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled))
 	if d.found.Copy.End > 0 || isSettled && !mayHaveGainedTotals(d) && !hasGainedMonths(t, d) {
 		return nil
 	}
@@ -48,14 +49,17 @@ func (v *survey) settleReading(t *target, d *draft) (err error) {
 		d.reading.From = d.Input.Length()
 	}
 	isReadAnew := old != nil && (isOtherText || options.Encoding != stored.Options.Encoding || !d.reading.Dialect.Continues(stored.Dialect))
+	isReadAnew = isReadAnew || hasDoubts && d.reading.Dialect.JSON() != stored.Dialect.JSON()
 	if old == nil || hasShrunk || isReadAnew {
 		d.renew()
 		d.notes = append(d.notes, notes...)
-		if isReadAnew && old.End() > 0 && !v.isLive {
+		if isReadAnew && old.End() > 0 && !v.isLive && !hasDoubts {
 			d.notes = append(d.notes, "counted afresh, since it is now read another way")
 		}
 	} else if v.isLive && isAsBefore && (d.reading.IsProvisional() || isSettled) {
 		return nil // not worth a commit for each line
+	} else {
+		d.reading.Doubts = countDoubts(old)
 	}
 	d.Reading, d.Notes = d.reading.String(), notes
 	d.HasUnits = len(d.reading.Dialect.Units) > 0
@@ -96,6 +100,7 @@ func (v *survey) sniff(t *target, d *draft, options source.Options) (notes []str
 	if old != nil {
 		sample.Before = d.reading.Dialect
 	}
+	sample.HasDoubts = d.reading.HasHadDoubts || old != nil && countDoubts(old) > 0
 	sample.File, sample.Host = d.File(), d.Host
 	isFollowed := d.former != nil && wasFollowed(d.former.Source)
 	sample.IsLive = (v.Follow || isFollowed) && !isRotated(d.Input, sample.Name)

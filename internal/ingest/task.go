@@ -121,7 +121,7 @@ func (t *Task) HoldsLines() bool {
 // IsProvisional reports whether the task takes another survey before it can be given more text:
 // since that could change how some job reads it, or since a job has changed.
 func (t *Task) IsProvisional() bool {
-	return t.IsStale() || slices.ContainsFunc(t.lanes, func(l *lane) bool { return !l.isForgotten && l.isProvisional })
+	return t.IsStale() || t.hasNewDoubts() || slices.ContainsFunc(t.lanes, func(l *lane) bool { return !l.isForgotten && l.isProvisional })
 }
 
 // IsStale reports whether one of the task's jobs has been recounted or dropped since its survey.

@@ -157,6 +157,7 @@ func (t *fileTable) parse(sample source.Sample, lines int) error {
 	if err != nil {
 		return err
 	}
+	dialect.Subtotals = "" // a row that may be totals does no harm where rows are looked up
 	parser, err := format.NewParser(plan, dialect)
 	if err != nil {
 		return err

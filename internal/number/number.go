@@ -22,7 +22,7 @@ type Notation struct {
 	// Mark is the decimal mark, '.' or ',', or 0 if no number has shown it.
 	Mark byte
 	// PointMayGroup says that without a Mark 1.234 is as doubtful as 1,234. It holds
-	// between the semicolons that spreadsheets write where the comma is the decimal mark.
+	// between the semicolons that spreadsheets write where the comma is the decimal mark, and see Poll.NearsThousand.
 	PointMayGroup bool
 	// FollowsWholes says that without a Mark 1.500 is doubtful: what writes 5 for five would write 1.5.
 	FollowsWholes bool

@@ -25,3 +25,5 @@ func fold(*[foldSize]byte, []byte, byte) int { panic("scan: nothing can fold") }
 func wholes(dst []float64, data []byte, spans []span) { portableWholes(dst, data, spans) }
 
 func skim([]byte, *Set) int { return 0 }
+
+func skipToNeedle([]byte, *Needles) int { return 0 }

@@ -12,5 +12,6 @@ func TestLesserKernels(t *testing.T) {
 		TestKernelsMatchALoop(t)
 		TestBitmapsMatchALoop(t)
 		TestWholesMatchStrconv(t)
+		TestNeedlesMatchARegex(t)
 	}
 }

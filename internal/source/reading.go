@@ -41,6 +41,10 @@ type Reading struct {
 	Dialect parse.Dialect `json:"dialect"`
 	// Sampled is the length of the text that settled the dialect.
 	Sampled int `json:"sampled"`
+	// HasHadDoubts says that the source has had rejects for which parse.IsDoubt holds, so that all of it is sniffed.
+	// Doubts is how many of them that has failed to settle.
+	HasHadDoubts bool `json:"doubted,omitempty"`
+	Doubts       int  `json:"doubts,omitempty"`
 	// From is where history ended that --from-end passed over.
 	From int64 `json:"from,omitempty"`
 }
@@ -75,6 +79,8 @@ type Sample struct {
 	File, Host string
 	// IsJobProven says that other sources have shown the job's fields to exist.
 	IsJobProven bool
+	// HasDoubts asks for a look at all of the text.
+	HasDoubts bool
 	// IsLive says that the last line may be half written.
 	IsLive bool
 
@@ -143,6 +149,7 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, e
 	start.IsPiped = sample.Modified.IsZero()
 	start.Before = sample.Before
 	start.IsJobProven = sample.IsJobProven
+	start.HasDoubts = sample.HasDoubts
 	start.File, start.Host = sample.File, sample.Host
 	if !start.Whole {
 		start.Reopen = sample.Reopen
@@ -158,5 +165,5 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, e
 	if err != nil && !errors.Is(err, parse.ErrTooFewLines) {
 		return Reading{}, nil, err
 	}
-	return Reading{Options: options, Dialect: dialect, Sampled: len(data)}, notes, err
+	return Reading{Options: options, Dialect: dialect, Sampled: len(data), HasHadDoubts: sample.HasDoubts}, notes, err
 }

@@ -3,8 +3,10 @@ package parse
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"tally/internal/lex"
+	"tally/internal/number"
 )
 
 // A Span is one field of a batch.
@@ -59,9 +61,25 @@ type Reject struct {
 	Reason string
 }
 
-// SecondHeader is the reason for rejecting a header in mid-source that has moved the job's columns.
-// The rows under it count, so whoever meets this reason must fail.
-const SecondHeader = "a second header, with other columns than the first"
+// DoubtedTotals is the reason for rejecting a row that the sniffer has not added up.
+const DoubtedTotals = "it looks like a row of totals, which only the whole table can show: count the table as a file"
+
+// IsDoubt reports whether a look at all of a source may settle what a record or a value was rejected for.
+func IsDoubt(reason string) bool {
+	return reason == DoubtedTotals || strings.Contains(reason, number.ErrAmbiguous.Error())
+}
+
+// AddPart adds the rows that read puts in an empty batch. They have only columns, and no times or arrays.
+func (b *Batch) AddPart(read func(part *Batch)) {
+	done, part := len(b.Starts), *b
+	part.Starts, part.Columns = nil, nil
+	for _, column := range b.Columns {
+		part.Columns = append(part.Columns, column[done:])
+	}
+	read(&part)
+	part.Starts, part.Columns = append(b.Starts, part.Starts...), b.Columns
+	*b = part
+}
 
 // Add appends a row, given all of a record's fields and the plan's picks among them.
 func (b *Batch) Add(start uint32, fields []Span, picks []int) {

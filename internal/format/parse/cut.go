@@ -24,6 +24,13 @@ type Tracker interface {
 	After(before Context, s Stride) Context
 }
 
+// A SparseTracker follows a context that few lines change. Its strides are of whole records, and not just of whole lines.
+type SparseTracker interface {
+	Tracker
+	// IsSteady quickly reports that none of some lines changes the context, whichever records they are in.
+	IsSteady(lines []byte) bool
+}
+
 // A Cutter finds the boundaries of records. It is safe for concurrent use.
 type Cutter struct {
 	layout  *Layout

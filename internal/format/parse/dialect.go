@@ -32,18 +32,24 @@ type Dialect struct {
 	EndsInProse bool `json:"prose,omitempty"`
 	// Totals are a sheet's rows of totals and its footnotes, which are skipped.
 	Totals []Fingerprint `json:"totals,omitempty"`
-	// Floors are the sums of a table's first rows by column, or -1 for one with negative numbers, under the
-	// decimal mark FloorsMark. They are kept where the foot was not at hand, to tell totals there by.
-	Floors     []float64 `json:"floors,omitempty"`
-	Peaks      []float64 `json:"peaks,omitempty"` // the largest number of those rows, by column
-	FloorsMark byte      `json:"floors-mark,omitempty"`
-	Subtotals  Subtotals `json:"subtotals,omitempty"`
+	// Subtotals says what becomes of other rows that look like totals, but for those with one of the Labels, which are records.
+	Subtotals Subtotals `json:"subtotals,omitempty"`
+	Labels    []string  `json:"labels,omitempty"`
+	// Floors are the sums of a table's first rows by column, or -1 for one with negative
+	// numbers. They are kept where the foot was not at hand, to tell totals there by.
+	Floors          []float64 `json:"floors,omitempty"`
+	TotalsHaveComma bool      `json:"totals-comma,omitempty"` // as their decimal mark
 	// Headings are the lines before Body, which recur where files were joined.
 	Headings []Fingerprint `json:"headings,omitempty"`
-	// Header holds a table's first names, by which a second header is known.
-	Header []string `json:"header,omitempty"`
+	// A later header is a line that has one of the Cues, and most of the first names of the first Header.
+	// It has the plan's Fields under their ColumnNames.
+	Cues        [][]byte `json:"cues,omitempty"`
+	Header      []string `json:"header,omitempty"`
+	ColumnNames []string `json:"column-names,omitempty"`
 
 	Decimal byte `json:"decimal,omitempty"` // '.' or ',', or 0 if no number has shown it
+	// PointMayGroup says that without a Decimal 1.234 is doubtful, since the whole numbers so far come near a thousand.
+	PointMayGroup bool `json:"point-may-group,omitempty"`
 	// Units holds the currency or percent sign of each of the plan's Fields, up to the last that has one.
 	Units []string    `json:"units,omitempty"`
 	Order stamp.Order `json:"order,omitempty"`
@@ -77,7 +83,7 @@ func (d Dialect) JSON() string {
 }
 
 // Continues reports whether a source that was counted under an earlier dialect can go on under d.
-// Learning a table's width or floors changes no row that was read right before.
+// Learning more of a table changes no row that was read right before.
 func (d Dialect) Continues(earlier Dialect) bool {
 	if earlier.Width == 0 {
 		d.Width = 0
@@ -88,8 +94,11 @@ func (d Dialect) Continues(earlier Dialect) bool {
 	if d.Subtotals != SubtotalsSkipped && earlier.Subtotals != SubtotalsSkipped {
 		d.Subtotals = earlier.Subtotals
 	}
-	d.Floors, d.Peaks, d.FloorsMark = earlier.Floors, earlier.Peaks, earlier.FloorsMark
-	d.Header = earlier.Header                             // Headings show a change
+	d.Labels, d.Floors, d.TotalsHaveComma = earlier.Labels, earlier.Floors, earlier.TotalsHaveComma
+	if len(d.Cues) > 0 || len(earlier.Cues) == 0 {
+		d.Cues, d.Header, d.ColumnNames = earlier.Cues, earlier.Header, earlier.ColumnNames // Headings show a change
+	}
+	d.PointMayGroup = earlier.PointMayGroup
 	d.LastMonth, d.Eras = earlier.LastMonth, earlier.Eras // lines keep the years that they were counted with
 	if d.Wrapper != nil && earlier.Wrapper != nil && d.Wrapper.Continues(*earlier.Wrapper) {
 		d.Wrapper = earlier.Wrapper
@@ -141,13 +150,14 @@ func (l *Layout) Picked(field int) bool { return slices.Contains(l.Picks, field)
 func IsDelimiter(c byte) bool { return c != 0 && c < 0x80 && c != '"' && c != '\n' && c != '\r' }
 
 // Subtotals says what becomes of rows such as "East Total" that are not among a dialect's Totals.
-// It is empty if the first rows have none.
+// It is empty if there can be none, since the sample was the whole table or has no numbers.
 type Subtotals string
 
-// What the first rows show such rows to be.
+// What the rows that the sniffer saw show such rows to be.
 const (
+	SubtotalsDoubted Subtotals = "doubted" // they do not show it, so such a row is rejected
 	SubtotalsSkipped Subtotals = "skipped" // each was a sum
-	SubtotalsCounted Subtotals = "counted" // one was a record
+	SubtotalsCounted Subtotals = "counted" // many were records
 )
 
 // Dating says where a chat's messages get their date. It is empty if they have none.

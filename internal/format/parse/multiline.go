@@ -24,7 +24,7 @@ func CheckMultiline(plan *job.Plan, f *Format) error {
 	if _, err := regex.Cached(plan.Multiline); err != nil {
 		return fmt.Errorf("--multiline: %w", err)
 	}
-	if f != nil && (f.joinsLines() || f.NewTracker != nil) {
+	if f != nil && (f.joinsLines() || f.NewTracker != nil && !f.AnyText) {
 		return fmt.Errorf("--multiline does not go with the %s format, which says itself where a record ends: give --format lines, --pattern or --regex", f.Name)
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 
 // Notation returns how the source writes the numbers of one of the plan's fields.
 func (l *Layout) Notation(field int) number.Notation {
-	n := number.Notation{Mark: l.Decimal, PointMayGroup: l.Delimiter == ';', OneUnit: true}
+	n := number.Notation{Mark: l.Decimal, PointMayGroup: l.Delimiter == ';' || l.PointMayGroup && l.Plan.IsNumeric(field), OneUnit: true}
 	n.FollowsWholes = l.Delimiter != 0 && l.Plan.IsNumeric(field)
 	if field < len(l.Units) {
 		n.Unit = l.Units[field]
@@ -32,11 +32,14 @@ func (s *Sniffer) numericFields() (numeric []int) {
 type numberSurvey struct {
 	*Sniffer
 	numeric []int
-	unseen  []int    // those without a number so far
-	units   []string // for each of the plan's fields
-	poll    number.Poll
+	unseen  []int         // those without a number so far
+	units   []string      // for each of the plan's fields
+	poll    number.Poll   // of all those fields
+	polls   []number.Poll // for each of the plan's fields
 	rows    int
 	err     error
+	// isDoubtLate says that the sample has no doubtful number. A later one is then a bad value, and refuses nothing.
+	isDoubtLate bool
 }
 
 // settleNumbers learns the decimal mark, and the currency of each field that the job reads as a number. It refuses a field that has two.
@@ -46,8 +49,11 @@ func settleNumbers(s *Sniffer) error {
 		return nil
 	}
 	n := numberSurvey{Sniffer: s, numeric: numeric, unseen: slices.Clone(numeric), units: make([]string, len(s.Plan.Fields))}
+	n.polls = make([]number.Poll, len(s.Plan.Fields))
+	// A doubt that comes late in a file has it sniffed again. A pipe cannot be, so all that there is of it is read now.
+	readsAll := s.Sample.HasDoubts || s.Sample.IsPiped && s.Delimiter != 0
 	isMarkOpen := func() bool {
-		return s.Decimal == 0 && n.poll.Mark() == 0 && (n.poll.Open != "" && s.Format != "jsonl" || n.isDoubtful())
+		return s.Decimal == 0 && n.poll.Mark() == 0 && (n.poll.Open != "" && s.Format != "jsonl" || n.isDoubtful() || readsAll)
 	}
 	isPastSample := false
 	s.Survey(s.Layout, func(b *Batch) bool {
@@ -55,6 +61,7 @@ func settleNumbers(s *Sniffer) error {
 		return n.err != nil || isPastSample && !isMarkOpen() && (len(n.unseen) == 0 || n.rows > mostSurveyedRows)
 	}, func() bool {
 		isPastSample = true
+		n.isDoubtLate = readsAll && !n.isDoubtful()
 		return len(n.unseen) > 0 || isMarkOpen()
 	})
 	for len(n.units) > 0 && n.units[len(n.units)-1] == "" {
@@ -79,6 +86,7 @@ func (n *numberSurvey) add(b *Batch) {
 			}
 			if n.poll.Mark() == 0 || n.poll.Points+n.poll.Commas < HeadLines {
 				n.poll.Add(text)
+				n.polls[field].Add(text)
 			}
 			// A number of JSON's own has a decimal point, whatever its strings have.
 			isBare := n.Format == "jsonl" && int(value.End) < len(b.Data) && b.Data[value.End] != '"'
@@ -99,7 +107,12 @@ func (n *numberSurvey) add(b *Batch) {
 
 // isDoubtful reports whether a number that fits both marks has two likely values.
 func (n *numberSurvey) isDoubtful() bool {
-	return number.Notation{PointMayGroup: n.Delimiter == ';'}.IsDoubtful([]byte(n.poll.Open))
+	return number.Notation{PointMayGroup: n.Delimiter == ';' || n.anyField((*number.Poll).PointMayGroup)}.IsDoubtful([]byte(n.poll.Open))
+}
+
+// anyField reports whether the numbers of one of a table's fields pass a test. Programs write the other formats, and group no digits.
+func (n *numberSurvey) anyField(test func(*number.Poll) bool) bool {
+	return n.Delimiter != 0 && !n.Options.IsDecoded && slices.ContainsFunc(n.polls, func(p number.Poll) bool { return test(&p) })
 }
 
 // settleMark goes by the job's own fields, and failing that by a table's other columns.
@@ -115,10 +128,14 @@ func (n *numberSurvey) settleMark() error {
 		n.Note("numbers have a decimal comma (--decimal)")
 	case n.Decimal == '.' && isDoubtful:
 		n.Note("numbers have a decimal point (--decimal)")
+	case n.Decimal == 0 && isDoubtful && n.isDoubtLate:
+		n.PointMayGroup = n.Sample.Before.PointMayGroup || n.anyField((*number.Poll).NearsThousand)
 	case n.Decimal == 0 && isDoubtful:
 		return TooFewLines(fmt.Errorf("%s %w", lex.Quote(n.poll.Open), number.ErrAmbiguous))
 	case n.poll.Open != "" || n.poll.Points > 0:
 		n.Decimal = '.'
+	case !n.Sample.Whole:
+		n.PointMayGroup = n.anyField((*number.Poll).NearsThousand)
 	}
 	return nil
 }

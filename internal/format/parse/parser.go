@@ -18,6 +18,8 @@ type Chunk struct {
 	Context Context
 	// IsLast says that the end of Data ends a record, even with no newline.
 	IsLast bool
+	// IsSteady says that a SparseTracker has found nothing in Data, which spares the reader its own search.
+	IsSteady bool
 }
 
 // A Reader is the part of parsing that differs between formats.

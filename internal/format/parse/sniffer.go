@@ -56,6 +56,8 @@ type Sample struct {
 	File, Host string
 	// IsJobProven says that other sources have shown the job's fields to exist, so that this one may lack some.
 	IsJobProven bool
+	// HasDoubts says that the source has had rejects for which IsDoubt holds.
+	HasDoubts bool
 	// Modified is the file's time, or else the present. It dates stamps that have no year.
 	Modified time.Time
 	// Before is the source's dialect if it has been sniffed before. Its @file and @host stay.
@@ -261,3 +263,15 @@ func (s *Sniffer) AddHeading(line Span) {
 
 // EndSize is how much of a long source's end Sniff looks at.
 const EndSize = 4 << 10
+
+// Foot returns the last whole lines of the source's body, if they are at hand.
+func (s *Sniffer) Foot() []byte {
+	end := s.Sample.End
+	if s.Sample.Whole {
+		if end = s.Data[s.Body:]; len(end) <= EndSize {
+			return end
+		}
+		end = end[len(end)-EndSize:]
+	}
+	return end[lex.FindFar(end, 0, s.Newline):]
+}

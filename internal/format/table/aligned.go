@@ -51,7 +51,7 @@ func (s *sniffer) misplacedRow() []byte {
 	}
 	var cells []parse.Span
 	for line := range s.Lines(int(s.Body)) {
-		cells = s.spacedCells(cells[:0], line)
+		cells = appendSpacedCells(cells[:0], s.Data, line, s.HasGaps)
 		if s.HasGaps && len(cells) == len(s.header.cells) {
 			continue
 		}

@@ -28,16 +28,21 @@ type columns struct {
 }
 
 func placesEveryField(plan *job.Plan, d *parse.Dialect) bool {
-	return len(d.Columns) == len(plan.Fields) && !slices.ContainsFunc(d.Columns, func(column int) bool { return column < -1 || column >= lex.MaxColumns })
+	hasCues := len(d.Cues) == 0 || len(d.Cues) <= 2 && len(d.ColumnNames) == len(d.Columns) && !slices.Contains(d.Columns, -1)
+	return hasCues && len(d.Columns) == len(plan.Fields) && !slices.ContainsFunc(d.Columns, func(column int) bool { return column < -1 || column >= lex.MaxColumns })
 }
 
+// newColumns returns columns that have yet to be placed.
 func newColumns(l *parse.Layout) columns {
-	t := columns{places: l.Columns, minColumns: l.Plan.MinColumns, tooShort: fmt.Sprintf("fewer than %d columns", l.Plan.MinColumns)}
+	return columns{minColumns: l.Plan.MinColumns, tooShort: fmt.Sprintf("fewer than %d columns", l.Plan.MinColumns)}
+}
+
+func (t *columns) place(p parse.Placing) {
+	t.places, t.order = p.Columns, t.order[:0]
 	for field := range t.places {
 		t.order = append(t.order, field)
 	}
 	slices.SortFunc(t.order, func(a, b int) int { return cmp.Compare(t.places[a], t.places[b]) })
-	return t
 }
 
 func (t *columns) Read(b *parse.Batch, rows []parse.Span) {

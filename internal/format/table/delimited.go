@@ -33,7 +33,8 @@ func delimited(name string, usual byte, extensions ...string) *parse.Format {
 		Accepts:    func(plan *job.Plan, d *parse.Dialect) bool { return d.Delimiter != 0 && placesEveryField(plan, d) },
 		IsAside:    isAside,
 		AsideMarks: "#(=+\x1a",
-		NewReader:  newDelimitedReader,
+		NewReader:  func(l *parse.Layout) parse.Reader { return newReader(l, newDelimitedReader(l)) },
+		NewTracker: newTracker,
 		Cut:        func(l *parse.Layout, data []byte) int { return quotingOf(&l.Dialect).cut(data) },
 	}
 }
@@ -43,41 +44,37 @@ func isAside(l *parse.Layout, line []byte) bool {
 }
 
 type delimitedReader struct {
+	layout   *parse.Layout
 	columns  columns
 	splitter splitter
-	quoted   []uint32 // rows
-
-	// Each of these is nil where it has nothing to look for.
-	headers *lateHeaders
-	totals  *lateTotals
-	widths  *widthCheck
+	widths   *widthCheck // nil if rows are not checked
+	quoted   []uint32    // rows
 }
 
-func newDelimitedReader(l *parse.Layout) parse.Reader {
-	return &delimitedReader{
-		columns: newColumns(l), splitter: splitter{quoting: quotingOf(&l.Dialect)},
-		headers: newLateHeaders(l), totals: newLateTotals(l), widths: newWidthCheck(l),
-	}
+func newDelimitedReader(l *parse.Layout) *delimitedReader {
+	r := &delimitedReader{layout: l, columns: newColumns(l), splitter: splitter{quoting: quotingOf(&l.Dialect)}}
+	r.place(l.PlacingOf(0))
+	return r
+}
+
+func (r *delimitedReader) place(p parse.Placing) {
+	r.columns.place(p)
+	r.widths = newWidthCheck(r.layout, p)
+}
+
+func (r *delimitedReader) cellsOf(t *parse.Text, row parse.Span) []parse.Span {
+	return r.splitter.appendCells(nil, t, row)
 }
 
 func (r *delimitedReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
 	r.splitter.split(chunk.Data, s.Start, s.Breaks)
 	r.columns.ends = r.splitter.ends
-	if r.totals != nil {
-		r.totals.begin(chunk.Data, r.splitter.ends)
-	}
 }
 
 func (r *delimitedReader) Read(b *parse.Batch, rows []parse.Span) {
-	if r.headers != nil {
-		rows = r.headers.sift(b, rows, &r.splitter)
-	}
-	if r.totals != nil {
-		rows = r.totals.sift(b, rows, &r.splitter)
-	}
 	r.columns.Read(b, rows)
 	// Wide rows are rare, and cheapest to find from where the columns end. So their batch is read twice.
-	if r.widths != nil && r.columns.anyIsWider(rows, r.splitter.width) {
+	if r.widths != nil && r.columns.anyIsWider(rows, r.widths.width) {
 		b.Starts = b.Starts[:0]
 		r.columns.Read(b, r.widths.sift(b, rows, &r.splitter))
 	}

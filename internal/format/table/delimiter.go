@@ -10,8 +10,9 @@ import (
 
 	"tally/internal/format/access"
 	"tally/internal/format/parse"
+	"tally/internal/format/totals"
 	"tally/internal/lex"
-	"tally/internal/scan"
+	"tally/internal/number"
 	"tally/internal/stamp"
 )
 
@@ -51,12 +52,11 @@ func sniffDelimited(s *sniffer, usual byte) error {
 		return parse.OtherKind(fmt.Errorf("this is not the job's table: it has no header, more than its %d columns, %s between them and numbers for the key. If it is, give --delimiter",
 			len(s.Plan.Columns), strconv.QuoteRune(rune(s.Delimiter))))
 	}
-	s.FirstCells = s.cellsOf(rows)
 	s.settleEvenness(rows)
-	if err := s.findOtherHeaders(); err != nil {
+	if err := s.settleCues(rows); err != nil {
 		return err
 	}
-	err := s.findTotals()
+	err := s.findTotals(rows)
 	s.findFootnotes()
 	return err
 }
@@ -184,12 +184,9 @@ func (s *sniffer) eachRow(q quoting, data []byte, start int) iter.Seq[row] {
 			if at+size < len(data) {
 				piece = data[:at+q.cut(data[at:at+size])]
 			}
-			padded := append(scan.Equal(nil, piece, s.Newline), 0) // a search reads past the piece's end
-			breaks := padded[:len(padded)-1]
-			breaks.Set(len(piece))
-			fields.split(piece, at, breaks)
+			breaks := fields.splitAlone(piece, at)
 			for at < len(piece) {
-				end := padded.Next(at)
+				end := breaks.Next(at)
 				line, isRecord := l.Tidy(piece, parse.WithoutReturn(piece, at, end))
 				isRow := isRecord && (at == start || !isComment(&l.Dialect, s.Text(line)))
 				if first := len(cells); isRow {
@@ -309,6 +306,18 @@ func onlyBetweenDigits(text []byte, c byte) bool {
 		}
 	}
 	return true
+}
+
+// findTotals has the rows of totals skipped, given the table's first rows.
+func (s *sniffer) findTotals(rows []row) error {
+	s.FirstCells = s.cellsOf(rows)
+	hasNumbers := false
+	for cell := range s.FirstCells {
+		if hasNumbers = slices.ContainsFunc(cell, lex.IsDigit) && number.Is(cell); hasNumbers {
+			break
+		}
+	}
+	return totals.Find(s.Sniffer, hasNumbers)
 }
 
 // cellsOf yields the cells of those of some rows that are records.

@@ -25,17 +25,48 @@ var Fields = &parse.Format{
 		if s.mark != "" && s.NeedsHeader(lex.MaxColumns) && !s.Options.NoHeader {
 			s.Comment = s.mark
 		}
-		return s.settleAlignment()
+		if err := s.settleAlignment(); err != nil {
+			return err
+		}
+		return s.settleSpacedRows()
 	},
-	IsAside:   isSpacedComment,
-	Accepts:   placesEveryField,
-	NewReader: func(l *parse.Layout) parse.Reader { return &fieldsReader{newColumns(l), l.HasGaps} },
+	IsAside: func(l *parse.Layout, line []byte) bool {
+		return parse.IsAmong(line, l.Totals) || isSpacedComment(l, line)
+	},
+	Accepts:    placesEveryField,
+	NewTracker: newTracker,
+	NewReader: func(l *parse.Layout) parse.Reader {
+		r := &fieldsReader{newColumns(l), l.HasGaps}
+		r.place(l.PlacingOf(0))
+		return newReader(l, r)
+	},
+}
+
+// settleSpacedRows looks for the rows that are no records. A job that has no use for names or numbers gets every line, as from awk.
+func (s *sniffer) settleSpacedRows() error {
+	rows := s.spacedRows()
+	readsNumbers := false
+	for field := range s.Plan.Fields {
+		readsNumbers = readsNumbers || s.Plan.IsNumeric(field)
+	}
+	if len(rows) == 0 || !readsNumbers && s.header.filled == 0 {
+		return nil
+	}
+	s.Width = max(usualWidth(rows), s.header.filled)
+	if err := s.settleCues(rows); err != nil {
+		return err
+	}
+	return s.findTotals(rows)
 }
 
 // A fieldsReader reads a table whose delimiter is the first of a run of white space.
 type fieldsReader struct {
 	columns
 	hasGaps bool // it takes two spaces to separate columns
+}
+
+func (r *fieldsReader) cellsOf(t *parse.Text, row parse.Span) []parse.Span {
+	return appendSpacedCells(nil, t.Data, row, r.hasGaps)
 }
 
 func (r *fieldsReader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
@@ -83,7 +114,7 @@ func (s *sniffer) spacedRows() []row {
 	start := s.start * lex.One(s.NeedsHeader(lex.MaxColumns))
 	for line := range s.Lines(start) {
 		first := len(cells)
-		cells = s.spacedCells(cells, line)
+		cells = appendSpacedCells(cells, s.Data, line, s.HasGaps)
 		rows = append(rows, s.newRow(line, cells[first:]))
 		if areEnough(len(rows), len(cells)) {
 			break
@@ -92,13 +123,13 @@ func (s *sniffer) spacedRows() []row {
 	return rows
 }
 
-// spacedCells appends the cells of a line.
-func (s *sniffer) spacedCells(cells []parse.Span, line parse.Span) []parse.Span {
+// appendSpacedCells appends the cells of a line.
+func appendSpacedCells(cells []parse.Span, data []byte, line parse.Span, hasGaps bool) []parse.Span {
 	endsCell := func(i uint32) bool {
-		return lex.IsSpace(s.Data[i]) && (!s.HasGaps || i+1 == line.End || lex.IsSpace(s.Data[i+1]))
+		return lex.IsSpace(data[i]) && (!hasGaps || i+1 == line.End || lex.IsSpace(data[i+1]))
 	}
 	for i := line.Start; i < line.End; i++ {
-		if lex.IsSpace(s.Data[i]) {
+		if lex.IsSpace(data[i]) {
 			continue
 		}
 		start := i

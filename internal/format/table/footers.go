@@ -35,7 +35,7 @@ func (s *sniffer) findFootnotes() {
 	const most = 32
 	var notes [][]byte // from the last one up
 	setOff := 0
-	for rest := s.foot(); len(rest) > 0 && len(notes) < most; {
+	for rest := s.Foot(); len(rest) > 0 && len(notes) < most; {
 		start := lex.AfterLast(rest[:len(rest)-1], s.Newline)
 		line := bytes.TrimRight(rest[start:], "\r\n")
 		rest = rest[:start]

@@ -153,6 +153,9 @@ func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
 	if last+2 < len(rows) && lex.ContainsAny(s.Text(rows[last+2].line), `{""ImportId"":`) {
 		last += 2 // Qualtrics has its questions and their ids under the names
 	}
+	for ; last+2 < len(rows) && s.continuesHeader(rows[last+1], rows[last+2:]); last++ {
+		s.Note("%s is taken as a part of the header", lex.Quote(s.Text(rows[last+1].line)))
+	}
 	s.leaveOut(rows[:last+1])
 	names, doubt := s.alignNames(names, rows[header], rows[last+1:])
 	if s.Delimiter != 0 {

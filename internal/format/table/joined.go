@@ -2,160 +2,340 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"tally/internal/format/parse"
 	"tally/internal/lex"
+	"tally/internal/number"
+	"tally/internal/scan"
 )
 
-// Files that were joined, as by cat, have a header each. One with the job's columns in the same places
-// is left out. Under any other the rows would be misread, so the source is refused if the sample
-// has one. Past the sample it is rejected as parse.SecondHeader, which fails the run.
+// Files that were joined, as by cat, have a header each, and the rows under each are read by its names.
+// The placing of the last header is the source's context. To find headers at little cost, only the
+// lines are looked at that have a part of one of two names of the first. Those parts are the dialect's Cues.
 
-// countKnown returns how many cells are different names of a header. It is 0 if another cell is a number or a date.
-func countKnown(header, cells []string) (known int) {
-	unseen := slices.Clone(header)
-	for _, cell := range cells {
-		if i := lex.IndexOfName(unseen, cell); i >= 0 && cell != "" {
-			unseen[i] = ""
-			known++
-		} else if isQuantity([]byte(cell)) {
-			return 0
-		}
-	}
-	return known
+// A headerFinder finds the later headers of a table. It is safe for concurrent use.
+type headerFinder struct {
+	parse.LastHeader
+	layout *parse.Layout
+	cues   scan.Needles
 }
 
-// isLikeHeader reports whether most cells are names of a header.
-func isLikeHeader(header, cells []string) bool {
-	known := countKnown(header, cells)
-	return known >= 2 && 2*known > min(len(header), len(cells))
-}
-
-// movesColumns reports whether a second header has another name than the first for one of some columns.
-func movesColumns(first, second []string, columns []int) bool {
-	return slices.ContainsFunc(columns, func(c int) bool {
-		return c >= min(len(first), len(second)) || c >= 0 && !lex.SameName(first[c], second[c])
-	})
-}
-
-// findOtherHeaders looks for a second header in the sample, and gives the dialect the names by which the reader knows a later one.
-func (s *sniffer) findOtherHeaders() error {
-	if s.header.filled < 2 || s.hasRowNames {
+// newHeaderFinder returns nil if a table has no header.
+func newHeaderFinder(l *parse.Layout) *headerFinder {
+	if len(l.Cues) == 0 {
 		return nil
 	}
-	header := s.names(s.header)
-	for _, column := range s.Columns {
-		for r := range s.rowsWith(column) {
-			names := s.names(r)
-			if parse.IsAmong(s.Text(r.line), s.Headings) || !isLikeHeader(header, names) && !s.startsTable(r, header) {
-				continue
-			}
-			if movesColumns(header, names, s.Columns) {
-				return fmt.Errorf("line %d is a second header, with other columns than the first: give each table as a file of its own", s.lineNumber(r))
-			}
-			s.AddHeading(r.line)
+	h := &headerFinder{layout: l}
+	for i, cue := range l.Cues {
+		setCue(&h.cues, i, cue, l.Delimiter)
+	}
+	return h
+}
+
+// setCue makes a needle of a cue, which is a few bytes of a name. A newline in it stands for the edge of a cell.
+func setCue(needles *scan.Needles, needle int, cue []byte, delimiter byte) {
+	var classes [scan.NeedleSize]string
+	for i, c := range cue[:min(len(cue), len(classes))] {
+		switch {
+		case c == '\n':
+			classes[i] = "\n\r\" " + string(cmp.Or(delimiter, '\t'))
+		case lex.IsLetter(c):
+			classes[i] = string([]byte{c, c ^ 0x20})
+		default:
+			classes[i] = string([]byte{c})
 		}
 	}
-	const room = 1 << 10 // bounds a dialect's size
-	size := 0
-	for _, name := range header {
-		if size += len(name) + 1; size <= room {
-			s.Header = append(s.Header, name)
+	needles.Set(needle, classes)
+}
+
+func newTracker(l *parse.Layout) parse.Tracker {
+	if h := newHeaderFinder(l); h != nil {
+		return h
+	}
+	return nil
+}
+
+// A laterHeader is a line that names the columns of the rows under it.
+type laterHeader struct {
+	line  parse.Span
+	names []string // nil for a copy of the first header
+}
+
+// cuedLines yields the lines that have a cue, whatever stands around them. A needle reaches
+// past the ends of a line, so the first and the last are tried between breaks of their own.
+func (h *headerFinder) cuedLines(data []byte) iter.Seq[parse.Span] {
+	newline := h.layout.Newline
+	hasCue := func(line []byte) bool {
+		const longest = 64 << 10
+		padded := append(append(append(make([]byte, 0, 256), '\n'), line[:min(len(line), longest)]...), "\n\n"...)
+		return h.cues.Find(padded, 0) < len(padded)
+	}
+	return func(yield func(parse.Span) bool) {
+		last := lex.AfterLast(data[:max(len(data)-1, 0)], newline)
+		for start := 0; start < len(data); {
+			end := lex.FindFar(data, start, newline)
+			line := parse.WithoutReturn(data, start, end)
+			if h.mayBeHeader(data[line.Start:line.End]) && hasCue(data[line.Start:line.End]) && !yield(line) {
+				return
+			}
+			if start >= last {
+				return
+			}
+			found := min(h.cues.Find(data, end)+1, len(data)) // its first byte may end the line before
+			start = max(end+1, min(last, lex.AfterLast(data[:found], newline)))
+		}
+	}
+}
+
+// mayBeHeader quickly rules out most records: those with a cell that starts with a digit, unless a name does so too.
+func (h *headerFinder) mayBeHeader(line []byte) bool {
+	delimiter := cmp.Or(h.layout.Delimiter, ' ')
+	for i, c := range line {
+		if lex.IsDigit(c) && (i == 0 || line[i-1] == delimiter) {
+			return slices.ContainsFunc(h.layout.Header, func(name string) bool { return name != "" && lex.IsDigit(name[0]) })
+		}
+	}
+	return true
+}
+
+// headerAt returns nil unless a line reads as a header: it has no number or date, and either
+// most of its cells are names of the first header, or one names a field that the job reads as a number.
+func (h *headerFinder) headerAt(data []byte, line parse.Span) *laterHeader {
+	l := h.layout
+	text := parse.TrimMarks(data[line.Start:line.End])
+	if len(text) > 0 && parse.IsAmong(text, l.Headings) {
+		return &laterHeader{line: line}
+	}
+	names := cellsOfLine(&l.Dialect, text)
+	unseen, known := slices.Clone(l.Header), 0
+	for _, name := range names {
+		if i := lex.IndexOfName(unseen, name); i >= 0 && name != "" {
+			unseen[i] = ""
+			known++
+		} else if isQuantity([]byte(name)) && !parse.IsYear([]byte(name)) {
+			return nil
+		}
+	}
+	if known >= 2 && 2*known > min(len(l.Header), len(names)) {
+		return &laterHeader{line, names}
+	}
+	for field, name := range l.ColumnNames {
+		if l.Plan.IsNumeric(field) && name != "" && lex.IndexOfName(names, name) >= 0 && len(names) > 1 && !slices.ContainsFunc(names, isMissing) {
+			return &laterHeader{line, names}
 		}
 	}
 	return nil
 }
 
-// rowsWith yields the first few of the sample's records that have a cell which ends in a column's name.
-func (s *sniffer) rowsWith(column int) iter.Seq[row] {
-	const few = 16
-	return func(yield func(row) bool) {
-		q, name := quotingOf(&s.Dialect), s.cell(s.header, column)
-		for at, found := int(s.Body), 0; found < few && len(name) > 0; {
-			n := bytes.Index(s.Data[at:], name)
-			if n < 0 {
-				return
-			}
-			if at += n + len(name); q.fieldEnd(s.Data, at) == ordinary && s.Data[at] != q.quote {
+func isMissing(cell string) bool { return number.IsMissing([]byte(cell)) }
+
+// IsSteady implements parse.SparseTracker.
+func (h *headerFinder) IsSteady(lines []byte) bool {
+	for line := range h.cuedLines(lines) {
+		if h.headerAt(lines, line) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// headersIn yields the headers among whole records.
+func (h *headerFinder) headersIn(data []byte) iter.Seq[laterHeader] {
+	q, isDelimited := quotingOf(&h.layout.Dialect), h.layout.Delimiter != 0
+	return func(yield func(laterHeader) bool) {
+		from := 0 // the start of a row
+		for line := range h.cuedLines(data) {
+			header, start := h.headerAt(data, line), int(line.Start)
+			if header == nil || isDelimited && (!q.startsRow(data[from:], start-from) || isComment(&h.layout.Dialect, data[start:line.End])) {
 				continue
 			}
-			found++
-			start := lex.AfterLast(s.Data[:at], s.Newline)
-			at = s.AfterLine(at)
-			if rows := s.rowsOf(q, s.Data[:at], start); len(rows) == 1 && !yield(rows[0]) {
+			from = start
+			if !yield(*header) {
 				return
 			}
 		}
 	}
 }
 
-// startsTable reports whether a row follows a blank line, has no number, and names a field that the job reads as a number.
-func (s *sniffer) startsTable(r row, header []string) bool {
-	above, names := s.Data[:lex.AfterLast(s.Data[:r.line.Start], s.Newline)], s.names(r)
-	isSetOff := len(above) > 0 && parse.IsBlank(above[lex.AfterLast(above[:len(above)-1], s.Newline):], s.Delimiter)
-	return isSetOff && len(names) > 1 && countKnown(header, names) > 0 && slices.ContainsFunc(names, func(name string) bool {
-		field := lex.IndexOfName(s.Plan.Fields, name)
-		return field >= 0 && s.Plan.IsNumeric(field)
-	})
+// Stride implements parse.Tracker.
+func (h *headerFinder) Stride(records []byte) (s parse.Stride) {
+	for header := range h.headersIn(records) {
+		s = parse.HeaderStride(h.contextOf(header))
+	}
+	return s
 }
 
-// A lateHeaders takes the headers that start with one of the first header's names out of a batch.
-type lateHeaders struct {
-	layout *parse.Layout
-	starts startSet
-	cells  []parse.Span
+// contextOf finds the job's columns by the names that they have in the first header.
+func (h *headerFinder) contextOf(header laterHeader) parse.Context {
+	l := h.layout
+	if header.names == nil {
+		return 0
+	}
+	p := parse.Placing{Width: len(header.names), Columns: slices.Clone(l.Columns)}
+	for field, name := range l.ColumnNames {
+		switch column := p.Columns[field]; {
+		case name == "" && column >= len(header.names), column < len(header.names) && lex.SameName(header.names[column], name):
+		case name == "":
+			p.Columns[field] = -1
+		default:
+			if moved, err := columnNamed(header.names, name); err == nil {
+				p.Columns[field] = moved
+			} else {
+				p.Columns[field] = -1
+			}
+		}
+	}
+	if slices.Max(p.Columns) >= p.Width { // a column that neither header names
+		p.Width = l.Width
+	}
+	return l.ContextOf(p)
 }
 
-// newLateHeaders returns nil if a table has no header.
-func newLateHeaders(l *parse.Layout) *lateHeaders {
-	if len(l.Header) < 2 {
+// misfit says why no row can be read under a placing, or nothing.
+func misfit(l *parse.Layout, p parse.Placing) string {
+	const advice = ": give each table as a file of its own"
+	if p.Width == 0 {
+		return "has moved more of the job's columns than can be followed" + advice
+	}
+	if field := slices.Index(p.Columns, -1); field >= 0 && len(l.Cues) > 0 {
+		return "has no column " + lex.Quote(cmp.Or(l.ColumnNames[field], l.Plan.Fields[field])) + advice
+	}
+	return ""
+}
+
+// asName returns a cell as a dialect's JSON would give it back.
+func asName(cell []byte) string { return string(bytes.Runes(cell)) }
+
+// cellsOfLine splits one line by itself.
+func cellsOfLine(d *parse.Dialect, line []byte) (texts []string) {
+	t := parse.Text{Data: line}
+	var cells []parse.Span
+	if whole := parse.SpanOf(0, len(line)); d.Delimiter == 0 {
+		cells = appendSpacedCells(nil, line, whole, d.HasGaps)
+	} else {
+		fields := splitter{quoting: quotingOf(d)}
+		fields.splitAlone(line, 0)
+		cells = fields.appendCells(nil, &t, whole)
+	}
+	for _, cell := range cells {
+		texts = append(texts, asName(bytes.TrimSpace(t.Bytes(cell))))
+	}
+	return texts
+}
+
+// settleCues gives the dialect the names by which a later header is known. It refuses a source whose sample has one that the job cannot use.
+func (s *sniffer) settleCues(rows []row) error {
+	if s.header.filled < 2 || s.hasRowNames || len(s.Columns) == 0 || slices.Min(s.Columns) < 0 || s.Plan.Multiline != "" {
 		return nil
 	}
-	h := &lateHeaders{layout: l}
-	for _, name := range l.Header {
-		if name == "" || lex.IsDigit(name[0]) { // many rows would start as it does
-			continue
-		}
-		h.starts.add(`"` + name + `"`)
-		if len(name) > 1 {
-			h.starts.add(name + string(l.Delimiter))
-			continue
-		}
-		for _, next := range l.Header {
-			h.starts.add(name + string(l.Delimiter) + next + string(l.Delimiter))
+	header := s.names(s.header)
+	const room = 1 << 10 // bounds a dialect's size
+	size := 0
+	for _, name := range header {
+		if size += len(name) + 1; size <= room {
+			s.Header = append(s.Header, asName([]byte(name)))
 		}
 	}
-	return h
-}
-
-// sift returns the rows that are no headers.
-func (h *lateHeaders) sift(b *parse.Batch, rows []parse.Span, fields *splitter) []parse.Span {
-	for i := h.starts.find(b.Data, rows, 0); i < len(rows); i = h.starts.find(b.Data, rows, i) {
-		names := h.namesIn(&b.Text, rows[i], fields)
-		if names == nil || !isLikeHeader(h.layout.Header, names) {
-			i++
-			continue
-		}
-		if movesColumns(h.layout.Header, names, h.layout.Columns) {
-			b.Reject(rows[i], parse.SecondHeader)
-		}
-		rows = slices.Delete(rows, i, i+1)
+	for _, column := range s.Columns {
+		s.ColumnNames = append(s.ColumnNames, asName(s.cell(s.header, column)))
 	}
-	return rows
-}
-
-// namesIn returns a row's cells, or nil unless the first is one of the header's names.
-func (h *lateHeaders) namesIn(t *parse.Text, row parse.Span, fields *splitter) (names []string) {
-	first := lex.View(bytes.Trim(t.Data[row.Start:min(fields.ends.Next(int(row.Start)), int(row.End))], `" `))
-	if !slices.ContainsFunc(h.layout.Header, func(name string) bool { return len(name) == len(first) && lex.SameName(name, first) }) {
+	s.Cues = s.chooseCues()
+	if len(s.Cues) == 0 {
 		return nil
 	}
-	h.cells = fields.appendCells(h.cells[:0], t, row)
-	for _, cell := range h.cells {
-		names = append(names, lex.View(bytes.TrimSpace(t.Bytes(cell))))
+	h, body := newHeaderFinder(&s.Layout), s.Data[s.Body:]
+	later := slices.Collect(h.headersIn(body))
+	if len(later) > 0 && s.areValues(rows, later) || len(later) == 0 && s.namesAmong(rows, nil) > 1 {
+		s.Header, s.ColumnNames, s.Cues = nil, nil, nil
+		return nil
 	}
-	return names
+	isNoted := false
+	for _, header := range later {
+		p := s.PlacingOf(h.contextOf(header))
+		if slices.Equal(p.Columns, s.Columns) {
+			continue
+		}
+		line := 1 + bytes.Count(s.Data[:int(s.Body)+int(header.line.Start)], []byte{s.Newline})
+		if why := misfit(&s.Layout, p); why != "" {
+			return fmt.Errorf("line %d is a second header, which %s", line, why)
+		}
+		if !isNoted {
+			s.Note("line %d is a second header, and the rows under it are read by its names", line)
+			isNoted = true
+		}
+	}
+	return nil
+}
+
+// chooseCues returns a part of a name of the job's, which any header that it can use has, and one of the longest other name.
+func (s *sniffer) chooseCues() (cues [][]byte) {
+	own := s.ColumnNames[0]
+	for field, name := range s.ColumnNames {
+		if s.Plan.IsNumeric(field) {
+			own = name
+		}
+	}
+	other := ""
+	for _, name := range s.Header {
+		if len(name) > len(other) && name != own && !isQuantity([]byte(name)) {
+			other = name
+		}
+	}
+	for _, name := range []string{own, other} {
+		if name != "" && !strings.ContainsAny(name, "\r\n\ufffd") {
+			cues = append(cues, s.rarePart(name))
+		}
+	}
+	return cues
+}
+
+// rarePart returns a cue for a name that the first records do not have, if there is one.
+func (s *sniffer) rarePart(name string) []byte {
+	const enough = 32 << 10
+	cell, records := []byte("\n"+name+"\n"), s.Data[s.Body:]
+	records = records[:min(len(records), enough)]
+	last := max(len(cell)-scan.NeedleSize, 0)
+	for start := last; start >= 0; start-- {
+		var needles scan.Needles
+		cue := cell[start:min(start+scan.NeedleSize, len(cell))]
+		setCue(&needles, 0, cue, s.Delimiter)
+		if needles.Find(records, 0) == len(records) {
+			return cue
+		}
+	}
+	return cell[last:]
+}
+
+// areValues reports whether lines that read as headers are rather records, in a table whose names are also its values.
+func (s *sniffer) areValues(rows []row, later []laterHeader) bool {
+	for i := 1; i < len(later); i++ {
+		isAdjacent := later[i].line.Start <= later[i-1].line.End+2
+		if isAdjacent && !slices.Equal(later[i].names, later[i-1].names) && later[i-1].names != nil {
+			return true
+		}
+	}
+	return s.namesAmong(rows, later) > 1
+}
+
+// namesAmong returns how many of the header's names are the values of some records.
+func (s *sniffer) namesAmong(rows []row, later []laterHeader) int {
+	var found []string
+	for _, r := range rows {
+		at := int64(r.line.Start) - s.Body
+		if at < 0 || slices.ContainsFunc(later, func(h laterHeader) bool { return int64(h.line.Start) <= at && at < int64(h.line.End) }) {
+			continue
+		}
+		for column := range min(r.filled, fewRows) {
+			cell := lex.View(s.cell(r, column))
+			if cell != "" && !lex.IsDigit(cell[0]) && slices.Contains(s.Header, cell) && !slices.Contains(found, cell) {
+				found = append(found, cell)
+			}
+		}
+	}
+	return len(found)
 }

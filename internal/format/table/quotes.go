@@ -3,6 +3,8 @@ package table
 import (
 	"bytes"
 	"iter"
+	"slices"
+	"unicode/utf8"
 
 	"tally/internal/format/parse"
 	"tally/internal/job"
@@ -96,15 +98,18 @@ func (q quoting) partner(data []byte, open int, whole, escapes bool) int {
 // areStrays reports whether two quotes that could enclose a field are rather in rows of their own,
 // as in "Heroes and Remix 12". The data holds the whole of the closer's line.
 //
-// Tabs are rare in text, and many programs write them with no quoting, so there it is enough that
-// most lines, or the outer two, look like rows.
-// With any other delimiter the field would be valid CSV, so all of its lines must, and a few of them must also be alike.
+// Tabs are rare in text, and many programs write them with no quoting, so there it is enough that most lines, or the
+// outer two, look like rows. With any other delimiter the field would be valid CSV. So the outer two must be rows, and
+// either the field would give its row another width, or the lines between are rows too. A few lines must also be alike.
 func (q quoting) areStrays(data []byte, open, closer int) bool {
 	field := data[open+1 : closer]
-	if q.width == 1 && q.delimiter == '\t' { // any line is a row
+	if q.width == 1 { // any line is a row
 		const longestCell = 100
 		lines := 1 + bytes.Count(field, []byte{q.newline})
-		return lines > longestCell || lines > 1 && endsInInches(field)
+		if q.delimiter == '\t' {
+			return lines > longestCell || lines > 1 && endsInInches(field)
+		}
+		return lines > longestCell && endsInInches(field)
 	}
 	if q.width < 2 || bytes.IndexByte(field, q.delimiter) < 0 {
 		return false
@@ -112,18 +117,29 @@ func (q quoting) areStrays(data []byte, open, closer int) bool {
 	if bytes.IndexByte(field, q.newline) < 0 {
 		return q.delimiter == '\t' && q.isInShortRow(data, open)
 	}
-	text := data[lex.AfterLast(data[:open], q.newline):lex.FindFar(data, closer, q.newline)]
+	start, end := lex.AfterLast(data[:open], q.newline), lex.FindFar(data, closer, q.newline)
+	text := data[start:end]
 	first, last := text[:bytes.IndexByte(text, q.newline)], text[lex.AfterLast(text, q.newline):]
 	isSpaced := open > 0 && data[open-1] == ' ' // so a space after a delimiter is no sign of prose
+	isRow := func(line []byte) bool { return q.isRow(line) || isSpaced && q.countFields(line) == q.width }
 	lines, rows := 0, 0
 	for line := range bytes.SplitSeq(text, []byte{q.newline}) {
 		lines += lex.One(!parse.IsBlank(line, 0))
-		rows += lex.One(q.isRow(line) || isSpaced && q.countFields(line) == q.width)
+		rows += lex.One(isRow(line))
 	}
 	if q.delimiter == '\t' {
 		return 2*rows > lines || q.isRow(first) && q.isRow(last)
 	}
-	return rows == lines && ((lines-2)*(q.width-1) >= 4 || q.areAlike(first, last))
+	if q.countFields(first) != q.width || q.countFields(last) != q.width {
+		return false
+	}
+	around := slices.Concat(data[start:open], data[closer+1:end])
+	if bytes.IndexByte(around, q.quote) < 0 && q.countFields(around) != q.width {
+		return 2*rows > lines
+	}
+	const manyDelimiters = 4
+	areMany := (rows-2)*(q.width-1) >= manyDelimiters
+	return rows == lines && areMany || (rows == lines || areMany && 4*rows >= 3*lines) && q.areAlike(first, last)
 }
 
 // endsInInches reports whether a quote after some text would follow a small number, as in Remix 12".
@@ -134,7 +150,7 @@ func endsInInches(text []byte) bool {
 }
 
 // areAlike reports whether the lines that a quote opens and closes in are rows of one table. The quotes must be in the same column,
-// and the other columns must agree in whether they have digits first. One must have digits or the same text in both.
+// and the other columns must agree in whether they have digits first. One must have digits or the same text in both, or the closer stand for inches.
 func (q quoting) areAlike(first, last []byte) bool {
 	opening, closing := bytes.Split(bytes.TrimSpace(first), []byte{q.delimiter}), bytes.Split(bytes.TrimSpace(last), []byte{q.delimiter})
 	if len(opening) != len(closing) {
@@ -147,9 +163,10 @@ func (q quoting) areAlike(first, last []byte) bool {
 		case opens != closes || opens > 1:
 			return false
 		case opens == 1:
-			if len(a) < 2 || !isInWord(a[1]) {
+			if len(a) < 2 || !lex.IsLetter(a[1]) && a[1] < utf8.RuneSelf {
 				return false
 			}
+			hasSign = hasSign || len(b) > 0 && endsInInches(b[:len(b)-1])
 		case len(a) == 0 || len(b) == 0:
 		case lex.IsDigit(a[0]) != lex.IsDigit(b[0]):
 			return false
@@ -219,6 +236,19 @@ func (q quoting) pairs(data []byte, start int, whole bool) iter.Seq2[int, int] {
 			open = closer
 		}
 	}
+}
+
+// startsRow reports whether the line at data[start:] is not within a field. The data is whole records.
+func (q quoting) startsRow(data []byte, start int) bool {
+	for open, closer := range q.pairs(data, q.lastOutside(data[:start]), true) {
+		if open >= start {
+			break
+		}
+		if closer >= start {
+			return false
+		}
+	}
+	return start == 0 || !endsInEscape(data, start-1) || !q.escapes
 }
 
 // cut returns the offset after the last line break that certainly ends a row.

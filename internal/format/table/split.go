@@ -32,6 +32,15 @@ func (s *splitter) split(data []byte, start int, breaks scan.Bitmap) {
 	}
 }
 
+// splitAlone is split for a caller that has no LineFinder. It returns the ends of the rows.
+func (s *splitter) splitAlone(data []byte, start int) scan.Bitmap {
+	padded := append(scan.Equal(nil, data, s.newline), 0) // a search reads past the end of data
+	breaks := padded[:len(padded)-1]
+	breaks.Set(len(data))
+	s.split(data, start, breaks)
+	return padded
+}
+
 func (s *splitter) splitAtQuotes(data []byte, start int, breaks scan.Bitmap) {
 	ends := s.markEnds(data, breaks)[:len(breaks)]
 	hasEscapes := s.escapes && s.clearEscaped(data, start, breaks)

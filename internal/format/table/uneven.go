@@ -78,18 +78,26 @@ func (s *sniffer) hasSplitNumber(r row) bool {
 type widthCheck struct {
 	// isStrict says that such a row is rejected unless it can be mended. Otherwise its surplus is passed over.
 	isStrict bool
-	dialect  *parse.Dialect
-	ends     []int // of the row at hand
+	width    int
+	// These are the dialect's, under the first header.
+	anchor      int
+	endsInProse bool
+
+	ends []int // of the row at hand
 }
 
 // newWidthCheck returns nil if the job's columns cannot be out of place.
-func newWidthCheck(l *parse.Layout) *widthCheck {
+func newWidthCheck(l *parse.Layout, p parse.Placing) *widthCheck {
 	hasHeader := len(l.Headings) > 0
-	readsLater := slices.ContainsFunc(l.Columns, func(column int) bool { return column > 0 })
+	readsLater := slices.ContainsFunc(p.Columns, func(column int) bool { return column > 0 })
 	if !l.IsEven || !hasHeader && !readsLater {
 		return nil
 	}
-	return &widthCheck{isStrict: hasHeader && readsLater, dialect: &l.Dialect}
+	w := &widthCheck{isStrict: hasHeader && readsLater, width: p.Width}
+	if l.ContextOf(p) == 0 {
+		w.anchor, w.endsInProse = l.Anchor, l.EndsInProse
+	}
+	return w
 }
 
 // sift mends the wide rows, and returns those that are not rejected.
@@ -100,17 +108,17 @@ func (w *widthCheck) sift(b *parse.Batch, rows []parse.Span, s *splitter) []pars
 			w.ends = append(w.ends, at)
 		}
 		data := b.Data[:row.End]
-		if len(w.ends) < s.width || w.mend(data, int(row.Start), s) || !w.isStrict {
+		if len(w.ends) < w.width || w.mend(data, int(row.Start), s) || !w.isStrict {
 			return false
 		}
-		if surplus := data[w.ends[s.width-1]:]; len(bytes.Trim(surplus, " "+string(s.delimiter)+string(s.quote))) == 0 {
+		if surplus := data[w.ends[w.width-1]:]; len(bytes.Trim(surplus, " "+string(s.delimiter)+string(s.quote))) == 0 {
 			return false
 		}
 		if w.isAnchored(&b.Text, row, s) {
 			return false
 		}
 		b.Reject(row, fmt.Sprintf("%d columns under a header of %d: put quotes around a field that has a %q in it, or count such rows as they are with --min-columns 1",
-			len(w.ends)+1, s.width, s.delimiter))
+			len(w.ends)+1, w.width, s.delimiter))
 		return true
 	})
 }
@@ -118,14 +126,14 @@ func (w *widthCheck) sift(b *parse.Batch, rows []parse.Span, s *splitter) []pars
 // isAnchored reports whether a row's surplus comes after the job's columns: the prose of the last column starts in
 // its place, or the anchor has its number and none stands where a delimiter too many would have moved it.
 func (w *widthCheck) isAnchored(t *parse.Text, row parse.Span, s *splitter) bool {
-	cells, anchor := s.appendCells(nil, t, row), w.dialect.Anchor
-	if w.dialect.EndsInProse && hasWords(t.Bytes(cells[s.width-1])) {
+	cells, anchor := s.appendCells(nil, t, row), w.anchor
+	if w.endsInProse && hasWords(t.Bytes(cells[w.width-1])) {
 		return true
 	}
-	if anchor <= 0 || anchor >= s.width {
+	if anchor <= 0 || anchor >= w.width {
 		return false
 	}
-	cells = cells[anchor:][:1+len(cells)-s.width]
+	cells = cells[anchor:][:1+len(cells)-w.width]
 	isNumber := func(cell parse.Span) bool { return isQuantity(bytes.TrimSpace(t.Bytes(cell))) }
 	return isNumber(cells[0]) && !slices.ContainsFunc(cells[1:], isNumber)
 }
@@ -151,7 +159,7 @@ func (w *widthCheck) mend(data []byte, start int, s *splitter) bool {
 		for _, at := range w.ends {
 			texts += lex.One(isText(at))
 		}
-		if len(w.ends)+1-texts != s.width {
+		if len(w.ends)+1-texts != w.width {
 			continue
 		}
 		for _, at := range w.ends {

@@ -29,7 +29,7 @@ var Format = &parse.Format{
 			slices.Min(d.Columns) >= -1 && slices.Max(d.Columns) < d.Width
 	},
 	NewReader:  newReader,
-	NewTracker: func(l *parse.Layout) parse.Tracker { return tracker{l} },
+	NewTracker: func(l *parse.Layout) parse.Tracker { return tracker{layout: l} },
 }
 
 // firstDirective returns the place among the sample's first lines of the one that names the columns, or -1.
@@ -41,7 +41,7 @@ func sniff(s *parse.Sniffer) error {
 	first := firstDirective(s)
 	if first < 0 {
 		s.Delimiter = ' '
-		s.Columns = place(s.Plan, nil).columns
+		s.Columns = place(s.Plan, nil).Columns
 		if len(s.Head) == 0 {
 			return nil
 		}
@@ -50,7 +50,7 @@ func sniff(s *parse.Sniffer) error {
 	directive := withoutColours(s.Text(s.Head[first]))
 	names := namesIn(directive)
 	h := place(s.Plan, names)
-	s.Width, s.Columns = h.width, h.columns
+	s.Width, s.Columns = h.Width, h.Columns
 	s.Delimiter = cmp.Or(s.Options.Delimiter, delimiterOf(s, directive))
 	s.Body = int64(s.AfterLine(int(s.Head[first].End)))
 	s.IsLocal = bytes.Contains(s.Data[:s.Body], []byte("#Time Format: Local"))
@@ -81,7 +81,7 @@ func delimiterOf(s *parse.Sniffer, directive []byte) byte {
 
 type reader struct {
 	layout *parse.Layout
-	header header
+	header parse.Placing
 	ends   scan.Bitmap // of the chunk's fields and lines
 	cells  []parse.Span
 	picks  []int // of cells
@@ -112,13 +112,13 @@ func (r *reader) Begin(chunk parse.Chunk, s *parse.LineFinder) {
 
 // use reads the rows that follow under another header. The cell after the last stands for the columns that it lacks.
 func (r *reader) use(context parse.Context) {
-	r.header = unpack(r.layout, context)
-	r.cells = scan.Resize(r.cells, r.header.width+1)
-	r.cells[r.header.width] = parse.Span{}
+	r.header = r.layout.PlacingOf(context)
+	r.cells = scan.Resize(r.cells, r.header.Width+1)
+	r.cells[r.header.Width] = parse.Span{}
 	r.picks = r.picks[:0]
-	for _, column := range r.header.columns {
+	for _, column := range r.header.Columns {
 		if column < 0 {
-			column = r.header.width
+			column = r.header.Width
 		}
 		r.picks = append(r.picks, column)
 	}
@@ -132,7 +132,7 @@ func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
 			if text = withoutColours(text); isDirective(text) {
 				r.use(contextOf(r.layout, text))
 			}
-		case r.header.width == 0:
+		case r.header.Width == 0:
 			b.Reject(line, "the columns have changed, and the job reads too many of them to follow: cut the file at its #Fields lines")
 		case !r.split(b.Data[:line.End], int(line.Start)):
 			b.Reject(line, "not as many columns as the #Fields line names")
@@ -148,7 +148,7 @@ func (r *reader) Read(b *parse.Batch, lines []parse.Span) {
 // split fills the cells, and reports whether the row has just so many.
 func (r *reader) split(data []byte, start int) bool {
 	delimiter := r.layout.Delimiter
-	for i := range r.header.width {
+	for i := range r.header.Width {
 		if start > len(data) {
 			return false
 		}

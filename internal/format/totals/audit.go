@@ -1,71 +1,14 @@
-package table
+package totals
 
 import (
 	"bytes"
 	"math"
 	"slices"
 
-	"tally/internal/decimal"
 	"tally/internal/format/parse"
 	"tally/internal/lex"
 	"tally/internal/number"
 )
-
-// A summary is a row that looks like totals.
-type summary struct {
-	label
-	line    string
-	column  int // of the label
-	amounts []amount
-	// isQualified says that it has other text than labels, or a number before its label, such as a year.
-	isQualified bool
-	hasText     bool
-	isSum       bool // or the mean, if its label says so
-	above       int  // how many records come before it
-}
-
-type amount struct {
-	column    int
-	value     float64
-	lastDigit float64 // the worth of one
-}
-
-func amountOf(column int, n decimal.Number) amount {
-	_, scale, _ := n.Unscaled()
-	return amount{column, n.Over(1), math.Pow10(-int(scale))}
-}
-
-// summaryOf returns a row that has a label and numbers, or nil. Those before the label are more
-// likely a year or a rank, so they are its amounts only if it has nothing else.
-func summaryOf(t *parse.Text, cells []parse.Span, notation number.Notation) *summary {
-	var found summary
-	var before []amount
-	for column, span := range cells {
-		cell := bytes.TrimSpace(t.Bytes(span))
-		switch n, present, err := notation.Read(cell); {
-		case present && found.text == nil:
-			found.isQualified = true
-			if a := amountOf(column, n); !a.isSmall() && !parse.IsYear(cell) {
-				before = append(before, a)
-			}
-		case present:
-			found.amounts = append(found.amounts, amountOf(column, n))
-		case err == nil:
-		case labelOf(cell).text == nil:
-			found.hasText = true
-			found.isQualified = true
-		case found.text == nil:
-			found.label, found.column = labelOf(cell), column
-		}
-	}
-	if len(found.amounts) == 0 && found.isPlain && !found.isCommon && !found.hasText {
-		found.amounts = before
-	}
-	if len(found.amounts) == 0 || found.hasText && (!found.isPlain || found.isCommon) || found.isMean && (found.isQualified || !found.isBare) {
-		return nil
-	}
-	return &found
-}
 
 // A tally holds each column's sum over some rows.
 type tally struct {
@@ -87,22 +30,22 @@ func (t *tally) addsUpTo(s *summary, since *tally, factor float64) bool {
 // hasMean reports whether a summary has a column's mean. Among a few small whole numbers, a record has that by chance.
 func (t *tally) hasMean(s *summary) bool {
 	return t.rows > 1 && slices.ContainsFunc(s.amounts, func(a amount) bool {
-		return (!a.isSmall() || t.rows > fewRows) && math.Abs(t.sums[a.column]/float64(t.rows)-a.value) <= a.lastDigit/2+1e-9
+		return (!a.isSmall() || t.rows > 12) && math.Abs(t.sums[a.column]/float64(t.rows)-a.value) <= a.lastDigit/2+1e-9
 	})
 }
-
-// isSmall reports whether an amount is so plain a number that it may well equal another by chance.
-func (a amount) isSmall() bool { return a.lastDigit >= 1 && math.Abs(a.value) < 100 }
 
 // An audit is what comes of adding up a table.
 type audit struct {
 	summaries   []*summary
 	all         tally   // of the rows that are no sums
 	groupStarts []tally // all, at the start and after each sum
-	isMeanAName bool    // a row such as "Average" was not the mean
+	// A group may also start where the first column last changed, or under the last row that has no numbers, as a header has none.
+	runStart, tableStart tally
+	firstCell            []byte
 
-	hasNegative [summedColumns]bool
-	peaks       [summedColumns]float64 // the largest number in each column
+	falseMeans   []*summary // a row for each label such as "Average" that was not the mean
+	hasNegative  [summedColumns]bool
+	isPastSample bool
 }
 
 func (a *audit) count(test func(*summary) bool) (n int) {
@@ -114,14 +57,19 @@ func (a *audit) count(test func(*summary) bool) (n int) {
 
 // check settles whether a row adds up. It reports whether the row is kept among the summaries.
 func (a *audit) check(row *summary) bool {
-	if row.isMean {
-		a.isMeanAName = a.isMeanAName || !a.all.hasMean(row)
-		if a.isMeanAName {
-			return false
+	if row.isMean && (len(a.falseMeans) > 0 || !a.all.hasMean(row)) {
+		isKnown := slices.ContainsFunc(a.falseMeans, func(other *summary) bool { return bytes.Equal(other.text, row.text) })
+		if !isKnown && len(a.falseMeans) <= maxLabels {
+			a.falseMeans = append(a.falseMeans, row)
 		}
+		return false
 	}
 	row.above = a.all.rows
-	row.isSum = row.isMean || slices.ContainsFunc(a.groupStarts, func(start tally) bool { return a.all.addsUpTo(row, &start, 1) })
+	endsGroup := func(start *tally) bool {
+		return row.isPlain && a.all.rows > start.rows+1 && a.all.addsUpTo(row, start, 1)
+	}
+	row.isSum = row.isMean || endsGroup(&a.runStart) || endsGroup(&a.tableStart) ||
+		slices.ContainsFunc(a.groupStarts, func(start tally) bool { return a.all.addsUpTo(row, &start, 1) })
 	if row.isSum {
 		a.groupStarts = append(a.groupStarts, a.all)
 	}
@@ -130,15 +78,34 @@ func (a *audit) check(row *summary) bool {
 }
 
 func (a *audit) addRecord(b *parse.Batch, row int, notation number.Notation) {
-	a.all.rows++
+	if first := b.Bytes(b.Columns[0][row]); len(first) > 0 && !bytes.Equal(first, a.firstCell) {
+		a.firstCell = append(a.firstCell[:0], first...)
+		a.runStart = a.all
+	}
+	hasNumber := false
 	for column, cells := range b.Columns {
-		if n, present, _ := notation.Read(b.Bytes(cells[row])); present {
+		cell := b.Bytes(cells[row])
+		if !slices.ContainsFunc(cell, lex.IsDigit) { // it is slow to say why a cell is no number
+			continue
+		}
+		if n, present, _ := notation.Read(cell); present {
 			value := n.Over(1)
 			a.all.sums[column] += value
 			a.hasNegative[column] = a.hasNegative[column] || value < 0
-			a.peaks[column] = max(a.peaks[column], value)
+			hasNumber = true
 		}
 	}
+	a.all.rows++
+	if !hasNumber {
+		a.tableStart = a.all
+	}
+}
+
+// isCategory reports whether "Total" is one of a column's values, as in statistics that
+// have one for each year or place. A grand total would show such rows to be a sheet's subtotals.
+func (a *audit) isCategory() bool {
+	return a.count(func(row *summary) bool { return row.isQualified && row.isBare }) > 1 &&
+		a.count(func(row *summary) bool { return row.isSum && !row.isQualified }) == 0
 }
 
 // dropCoincidences makes records again of the rows that add up, but that the rest of the table speaks against.

@@ -1,4 +1,4 @@
-package table
+package totals
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"tally/internal/lex"
+	"tally/internal/scan"
 )
 
 const (
@@ -24,6 +25,7 @@ const (
 // A wordList finds its words in text, in any letter case.
 type wordList struct {
 	starts startSet
+	common scan.Needles // what Total, Subtotal, Totale, Summe and their like have in them
 	words  []string
 }
 
@@ -35,14 +37,13 @@ var labelWords = sync.OnceValue(func() *wordList {
 			l.starts.add(form)
 		}
 	}
+	l.common.Set(0, [...]string{"oO", "tT", "aA", "lL"})
+	l.common.Set(1, [...]string{"sS", "uU", "mM", "mM"})
 	return l
 })
 
-// at returns the word that text starts with, or nothing.
+// at returns the word that text starts with, or nothing. It is slow, so callers ask starts first.
 func (l *wordList) at(text []byte) []byte {
-	if !l.starts.mayHave(text) {
-		return nil
-	}
 	end := func(i int) int {
 		for i < len(text) && isInWord(text[i]) {
 			i++
@@ -69,8 +70,10 @@ func (l *wordList) last(text []byte) (word, rest []byte) {
 		if !isInWord(text[i]) {
 			continue
 		}
-		if found := l.at(text[i:]); found != nil {
-			word, rest = found, text[i+len(found):]
+		if l.starts.mayHave(text[i:]) {
+			if found := l.at(text[i:]); found != nil {
+				word, rest = found, text[i+len(found):]
+			}
 		}
 		for i < len(text) && isInWord(text[i]) {
 			i++
@@ -79,8 +82,8 @@ func (l *wordList) last(text []byte) (word, rest []byte) {
 	return word, rest
 }
 
-// MayHaveTotals reports whether text has a word that labels totals.
-func MayHaveTotals(text []byte) bool {
+// MayBeIn reports whether text has a word that labels totals.
+func MayBeIn(text []byte) bool {
 	word, _ := labelWords().last(text)
 	return word != nil
 }
@@ -116,4 +119,20 @@ func isListed(word []byte, list string) bool {
 
 func (l label) isGrand() bool {
 	return bytes.EqualFold(bytes.TrimRight(l.text, ":"), []byte("grand total"))
+}
+
+// A startSet rules out most text that starts with none of some words, by a hash of the
+// first three bytes. It takes ASCII letters in either case.
+type startSet [1 << 12]bool
+
+func hashOfStart(text []byte) uint32 {
+	first := uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16
+	return (first | 0x202020) << 8 * 0x9e3779b1 >> 20
+}
+
+// add takes a word of at least three bytes.
+func (s *startSet) add(word string) { s[hashOfStart([]byte(word))] = true }
+
+func (s *startSet) mayHave(text []byte) bool {
+	return len(text) >= 3 && s[hashOfStart(text)]
 }
