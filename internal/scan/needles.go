@@ -7,7 +7,10 @@ const NeedleSize = 4
 //
 // The tables are indexed by the halves of a byte, which is the shape that a vector shuffle can look up. Bit 4n+i
 // says that byte i of needle n may have that half. So a class also holds all mixtures of its members' halves.
-type Needles struct{ low, high [16]byte }
+type Needles struct {
+	low, high [16]byte
+	folded    [128]byte // the bits of each byte and of its twin from 0x80 on, for a shuffle that looks up seven bits
+}
 
 // Set gives needle 0 or 1 its classes. An empty class holds every byte.
 func (n *Needles) Set(needle int, classes [NeedleSize]string) {
@@ -22,17 +25,18 @@ func (n *Needles) Set(needle int, classes [NeedleSize]string) {
 			n.high[half] |= bit
 		}
 	}
+	for c := range n.folded {
+		n.folded[c] = n.low[c&15] & (n.high[c>>4] | n.high[c>>4|8])
+	}
 }
 
 // Find returns the first offset from start on at which data has a needle, or len(data).
 func (n *Needles) Find(data []byte, start int) int {
-	const firsts, lasts = 1 | 1<<NeedleSize, 1<<(NeedleSize-1) | 1<<(2*NeedleSize-1)
-	start += skipToNeedle(data[start:], n)
-	var matched byte // bit 4n+i: the last i+1 bytes are the start of needle n
-	for i := start; i < len(data); i++ {
-		matched = (matched<<1 | firsts) & n.low[data[i]&15] & n.high[data[i]>>4]
-		if matched&lasts != 0 {
-			return i + 1 - NeedleSize
+	classes := func(i int) byte { return n.low[data[i]&15] & n.high[data[i]>>4] }
+	for i := start; i+NeedleSize <= len(data); i++ {
+		i += skipToNeedle(data[i:], n)
+		if i+NeedleSize <= len(data) && classes(i)&(classes(i+1)>>1)&(classes(i+2)>>2)&(classes(i+3)>>3)&(1|1<<NeedleSize) != 0 {
+			return i
 		}
 	}
 	return len(data)

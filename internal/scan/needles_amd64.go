@@ -8,7 +8,7 @@ func vectorSkipToNeedle(data []byte, n *Needles) int
 //go:noescape
 func wideSkipToNeedle(data []byte, n *Needles) int
 
-// skipToNeedle returns the offset of the first needle, unless that is among the last bytes, and else one before it.
+// skipToNeedle returns an offset before which no needle starts. Mostly one starts there, or few bytes are left.
 func skipToNeedle(data []byte, n *Needles) int {
 	switch {
 	case hasWide:

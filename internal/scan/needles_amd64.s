@@ -3,7 +3,7 @@
 #include "textflag.h"
 
 // Both kernels look up the classes of each byte. They then AND those with the classes of the next three bytes,
-// each shifted down by one more bit, which leaves bit 0 or 4 where a needle starts. The last three bytes of a
+// each shifted down by one more bit, which leaves bit 0 or 4 where a needle starts. The last bytes of a
 // vector have too few after them, so each step starts with them again.
 
 // func vectorSkipToNeedle(data []byte, n *Needles) int
@@ -65,35 +65,34 @@ TEXT ·wideSkipToNeedle(SB), NOSPLIT, $0-40
 	MOVQ data_len+8(FP), CX
 	MOVQ n+24(FP), DX
 	XORQ AX, AX
-	SUBQ $64, CX
+	SUBQ $66, CX
 	JL   done
 
-	VBROADCASTI32X4 (DX), Z0
-	VBROADCASTI32X4 16(DX), Z1
-	MOVL            $0x11, BX
-	VPBROADCASTB    BX, Z2
-	VPXORQ          Z3, Z3, Z3
-	PCALIGN         $64
+	VMOVDQU64    32(DX), Z0
+	VMOVDQU64    96(DX), Z1
+	VPSRLW       $2, Z0, Z8
+	VPSRLW       $2, Z1, Z9
+	MOVL         $0x11, BX
+	VPBROADCASTB BX, Z2
+	VPXORQ       Z3, Z3, Z3
+	PCALIGN      $64
 
 loop:
-	VMOVDQU64  (SI)(AX*1), Z4
-	VPSRLW     $4, Z4, Z5
-	VPERMB     Z0, Z4, Z4
-	VPERMB     Z1, Z5, Z5
-	VPANDQ     Z5, Z4, Z4
-	VALIGNQ    $1, Z4, Z3, Z5
-	VPSHRDQ    $9, Z5, Z4, Z6
-	VPSHRDQ    $18, Z5, Z4, Z7
-	VPSHRDQ    $27, Z5, Z4, Z8
-	VPTERNLOGQ $0x80, Z6, Z2, Z4
-	VPANDQ     Z7, Z8, Z7
-	VPTESTMB   Z7, Z4, K1
-	KORTESTQ   K1, K1
-	JNZ        found
-	ADDQ       $61, AX
-	CMPQ       AX, CX
-	JLE        loop
-	JMP        leave
+	VMOVDQU64 (SI)(AX*1), Z4
+	VMOVDQU64 2(SI)(AX*1), Z5
+	VPERMI2B  Z1, Z0, Z4
+	VPERMI2B  Z9, Z8, Z5
+	VPANDQ    Z5, Z4, Z4
+	VALIGNQ   $1, Z4, Z3, Z5
+	VPSHRDQ   $9, Z5, Z4, Z5
+	VPANDQ    Z2, Z4, Z4
+	VPTESTMB  Z5, Z4, K1
+	KORTESTQ  K1, K1
+	JNZ       found
+	ADDQ      $63, AX
+	CMPQ      AX, CX
+	JLE       loop
+	JMP       leave
 
 found:
 	KMOVQ  K1, BX
