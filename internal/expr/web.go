@@ -49,8 +49,10 @@ func domain(c *call) bool {
 	length, isKnown := c.domainLengths[string(c.out)]
 	if !isKnown {
 		const mostHosts = 1 << 16
-		if c.domainLengths == nil || len(c.domainLengths) == mostHosts {
+		if c.domainLengths == nil {
 			c.domainLengths = map[string]int{}
+		} else if len(c.domainLengths) == mostHosts {
+			clear(c.domainLengths)
 		}
 		name := string(c.out)
 		length = len(domainOf(name))
