@@ -65,7 +65,13 @@ func sheetTable(book *xlsx.Workbook, sheet *xlsx.Sheet, r Request) *Table {
 	}
 	t.Format.IsDecoded = true
 	t.Format.Delimiter, t.Format.Decimal = ',', cmp.Or(r.Format.Decimal, '.')
-	t.decode = func(out *bufio.Writer, _ func(int64)) error { return book.Decode(out, sheet, t.Format.Decimal) }
+	reading := xlsx.Reading{Decimal: t.Format.Decimal, Fields: r.Plan.Fields}
+	for _, m := range r.Plan.Measures {
+		if !m.ReadsText && !m.TakesTimes { // a value that is repeated changes no distinct, min or max
+			reading.Amounts = append(reading.Amounts, m.Field)
+		}
+	}
+	t.decode = func(out *bufio.Writer, _ func(int64)) error { return book.Decode(out, sheet, reading) }
 	return t
 }
 

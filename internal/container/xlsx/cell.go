@@ -3,6 +3,7 @@ package xlsx
 import (
 	"bytes"
 	"strconv"
+	"strings"
 
 	"tally/internal/lex"
 )
@@ -62,6 +63,11 @@ func columnOf(reference []byte) int {
 		column = 26*column + int(reference[i]|0x20-'a') + 1
 	}
 	return column - 1
+}
+
+// rowOf returns the row, from 1, of such a reference.
+func rowOf(reference string) int {
+	return wholeNumber([]byte(strings.TrimLeft(reference, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")))
 }
 
 // wholeNumber returns -1 for anything else.

@@ -16,8 +16,15 @@ const (
 	uncalculated = "#UNCALCULATED"
 )
 
-// Decode writes a sheet as CSV, with a line for each row, and numbers with the given decimal mark.
-func (w *Workbook) Decode(out *bufio.Writer, sheet *Sheet, decimal byte) error {
+// A Reading is what a job wants of a sheet.
+type Reading struct {
+	Decimal byte // the mark that numbers are written with
+	// Fields are the names or numbers of the columns that it reads, and Amounts of those that it adds up.
+	Fields, Amounts []string
+}
+
+// Decode writes a sheet as CSV, with a line for each row.
+func (w *Workbook) Decode(out *bufio.Writer, sheet *Sheet, reading Reading) error {
 	part, err := w.open(sheet.part)
 	if err != nil {
 		return err
@@ -25,7 +32,8 @@ func (w *Workbook) Decode(out *bufio.Writer, sheet *Sheet, decimal byte) error {
 	defer part.Close()
 	shared := sharedStrings{book: w}
 	defer shared.close()
-	r := sheetReader{Workbook: w, sheet: sheet, tagReader: tagReader{source: part}, shared: &shared, decimal: decimal}
+	r := sheetReader{Workbook: w, sheet: sheet, tagReader: tagReader{source: part}, shared: &shared, decimal: reading.Decimal}
+	r.filler = filler{Reading: reading, merges: sheet.merges, amounts: map[int]bool{}}
 	if err := r.decode(out); err != nil {
 		return fmt.Errorf("sheet %s: %w", lex.Quote(sheet.Name), err)
 	}
@@ -39,8 +47,9 @@ type sheetReader struct {
 	shared  *sharedStrings
 	decimal byte
 
-	line  line
-	width int // the most cells that any line has had
+	line   line
+	filler filler
+	width  int // the most cells that any line has had
 
 	value, digits []byte // of the cell at hand, as stored and as written
 }
@@ -61,10 +70,11 @@ func (r *sheetReader) decode(out *bufio.Writer) error {
 		for written++; written < row; written++ {
 			_ = out.WriteByte('\n') // the writer keeps its error
 		}
-		r.width = max(r.width, r.line.cells)
-		r.line.moveTo(r.width - 1)
-		r.line.text = append(r.line.text, '\n')
-		if _, err := out.Write(r.line.text); err != nil {
+		whole := r.filler.fill(&r.line, row)
+		r.width = max(r.width, whole.cells)
+		whole.moveTo(r.width - 1)
+		whole.text = append(whole.text, '\n')
+		if _, err := out.Write(whole.text); err != nil {
 			return err
 		}
 	}

@@ -32,8 +32,7 @@ func (w *Workbook) readTotalsRows(part string) (totals []totalsRow, _ error) {
 			return nil, err
 		}
 		if first, last, isRange := strings.Cut(table.Range, ":"); isRange && table.TotalsRows > 0 {
-			row := wholeNumber([]byte(strings.TrimLeft(last, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")))
-			totals = append(totals, totalsRow{row, columnOf([]byte(first)), columnOf([]byte(last))})
+			totals = append(totals, totalsRow{rowOf(last), columnOf([]byte(first)), columnOf([]byte(last))})
 		}
 	}
 	return totals, nil

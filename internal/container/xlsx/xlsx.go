@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/zip"
 
@@ -39,6 +40,7 @@ type Sheet struct {
 	IsChart  bool
 	part     string
 	totals   []totalsRow
+	merges   func() merges
 }
 
 // IsDocument reports whether a zip file is a workbook or another office document, and so no archive.
@@ -130,6 +132,7 @@ func (w *Workbook) readSheets(part string, related relationships) error {
 	for _, listed := range book.Sheets {
 		r := byID[listed.ID]
 		sheet := &Sheet{Name: listed.Name, IsHidden: listed.State != "" && listed.State != "visible", IsChart: r.Type != "worksheet", part: r.Target}
+		sheet.merges = sync.OnceValue(func() merges { return w.readMerges(sheet.part) })
 		if !sheet.IsChart {
 			if sheet.totals, err = w.readTotalsRows(sheet.part); err != nil {
 				return err

@@ -17,7 +17,7 @@ import (
 )
 
 // workbook has one sheet. Its styles, from 1, have the formats 14, 22, 21 and 46, and then two of its own.
-func workbook(t *testing.T, properties, shared, rows string) *Workbook {
+func workbook(t *testing.T, properties, shared, rows string, after ...string) *Workbook {
 	t.Helper()
 	var raw bytes.Buffer
 	z := zip.NewWriter(&raw)
@@ -31,7 +31,7 @@ func workbook(t *testing.T, properties, shared, rows string) *Workbook {
 		"xl/_rels/sheet.xml.rels": `<Relationships><Relationship Type="a/table" Target="tables/1.xml"/></Relationships>`,
 		"xl/tables/1.xml":         `<table ref="B18:C20" totalsRowCount="1"/>`,
 		"xl/texts.xml":            `<sst>` + shared + `</sst>`,
-		"xl/sheet.xml":            `<?xml version="1.0"?><worksheet><sheetData>` + rows + `</sheetData></worksheet>`,
+		"xl/sheet.xml":            `<?xml version="1.0"?><worksheet><sheetData>` + rows + `</sheetData>` + strings.Join(after, "") + `</worksheet>`,
 	} {
 		part, _ := z.Create(name)
 		_, _ = io.WriteString(part, text)
@@ -49,7 +49,7 @@ func workbook(t *testing.T, properties, shared, rows string) *Workbook {
 func csvOf(w *Workbook, decimal byte) string {
 	var text strings.Builder
 	out := bufio.NewWriter(&text)
-	if err := errors.Join(w.Decode(out, w.Sheets[0], decimal), out.Flush()); err != nil {
+	if err := errors.Join(w.Decode(out, w.Sheets[0], Reading{Decimal: decimal, Fields: []string{"k", "paid"}, Amounts: []string{"paid", "5"}}), out.Flush()); err != nil {
 		return err.Error()
 	}
 	return text.String()
@@ -126,6 +126,23 @@ func TestATablesRowOfTotalsIsLeftOut(t *testing.T) {
 	const cells = `<c><v>1</v></c><c><v>2</v></c><c><v>3</v></c><c><v>4</v></c>`
 	w := workbook(t, "", "", `<row r="19">`+cells+`</row><row>`+cells+`</row>`)
 	if got, want := strings.TrimSpace(csvOf(w, '.')), "1,2,3,4\n1,,,4"; got != want {
+		t.Errorf("%q, want %q", got, want)
+	}
+}
+
+func TestMergedCellsShareTheirValueButNotAnAmount(t *testing.T) {
+	var rows strings.Builder
+	for line := range strings.Lines("k|year|n|Paid\n||more\na,b|2025|1|10|7\n||2\n\n|2026|3|30\n||4\n|||\n||5\n") {
+		rows.WriteString("<row>")
+		for cell := range strings.SplitSeq(strings.TrimSpace(line), "|") {
+			rows.WriteString(`<c t="inlineStr"><is><t>` + cell + `</t></is></c>`)
+		}
+		rows.WriteString("</row>")
+	}
+	merged := `<mergeCells><mergeCell ref="A3:A6"/><mergeCell ref="A1:A2"/><mergeCell ref="B3:B4"/><mergeCell ref="B6:B7"/>` +
+		`<mergeCell ref="D3:D4"/><mergeCell ref="E3:E4"/><mergeCell ref="B8:B9"/></mergeCells>`
+	const want = "k,year,n,Paid\n,,more,\n\"a,b\",2025,1,10,7\n\"a,b\",2025,2,,\n\n\"a,b\",2026,3,30,\n,2026,4,,\n\n,,5,,\n"
+	if got := csvOf(workbook(t, "", "", rows.String(), merged), '.'); got != want {
 		t.Errorf("%q, want %q", got, want)
 	}
 }

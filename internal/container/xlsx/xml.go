@@ -87,6 +87,17 @@ func (r *tagReader) until(mark string) ([]byte, bool) {
 	}
 }
 
+// skipTo moves to a mark or to the end, without reading the tags on the way.
+func (r *tagReader) skipTo(mark string) {
+	for isMore := true; isMore; isMore = r.fill() {
+		if i := bytes.Index(r.window[r.at:], []byte(mark)); i >= 0 {
+			r.at += i
+			return
+		}
+		r.at = max(r.at, len(r.window)-len(mark))
+	}
+}
+
 // next moves to the next tag, and reports whether there is one. It appends the characters on the way to text, unless that is nil.
 func (r *tagReader) next(text *[]byte) bool {
 	for {
