@@ -23,24 +23,25 @@ type keyFilter struct {
 }
 
 func newKeyFilter(ctx context.Context, s *segment.Segment, tests []rollup.Test) (*keyFilter, error) {
-	v := &keyFilter{}
+	f := &keyFilter{}
 	for _, test := range tests {
 		passes, err := decide(ctx, s, test)
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.Index(v.fields, test.Field); i >= 0 {
+		if i := slices.Index(f.fields, test.Field); i >= 0 {
 			for number := range passes {
-				v.passes[i][number] &= passes[number]
+				f.passes[i][number] &= passes[number]
 			}
 		} else {
-			v.fields, v.passes = append(v.fields, test.Field), append(v.passes, passes)
+			f.fields, f.passes = append(f.fields, test.Field), append(f.passes, passes)
 		}
 	}
-	v.passesNone = slices.ContainsFunc(v.passes, func(passes []uint8) bool { return !slices.Contains(passes, 1) })
-	return v, nil
+	f.passesNone = slices.ContainsFunc(f.passes, func(passes []uint8) bool { return !slices.Contains(passes, 1) })
+	return f, nil
 }
 
+// decide returns, by number, 1 for each value of a field that passes a test.
 func decide(ctx context.Context, s *segment.Segment, test rollup.Test) ([]uint8, error) {
 	passes := make([]uint8, s.DictionaryLen(test.Field))
 	if test.Condition == nil {
@@ -77,15 +78,15 @@ func evaluate(ctx context.Context, s *segment.Segment, test rollup.Test, passes 
 }
 
 // keep returns the positions of the items that pass, in the memory of kept. Numbers has a column for each field.
-func (v *keyFilter) keep(numbers [][]uint32, kept []uint32) []uint32 {
-	first, passes := numbers[v.fields[0]], v.passes[0]
+func (f *keyFilter) keep(numbers [][]uint32, kept []uint32) []uint32 {
+	first, passes := numbers[f.fields[0]], f.passes[0]
 	kept, n := scan.Resize(kept, len(first)), 0
 	for i, number := range first {
 		kept[n] = uint32(i)
 		n += int(passes[number])
 	}
-	for f := 1; f < len(v.fields); f++ {
-		column, passes, before := numbers[v.fields[f]], v.passes[f], kept[:n]
+	for field := 1; field < len(f.fields); field++ {
+		column, passes, before := numbers[f.fields[field]], f.passes[field], kept[:n]
 		n = 0
 		for _, i := range before {
 			kept[n] = i

@@ -31,9 +31,9 @@ type projector struct {
 	slots int
 }
 
-func (r *rollupRun) newProjector(s *segment.Segment, v *keyFilter) (p *projector, err error) {
-	fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Group, v.fields))))
-	p = &projector{rollupRun: r, source: s, filter: v}
+func (r *rollupRun) newProjector(s *segment.Segment, filter *keyFilter) (p *projector, err error) {
+	fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Group, filter.fields))))
+	p = &projector{rollupRun: r, source: s, filter: filter}
 	p.scan, err = s.Scan(segment.Selection{Fields: fields, Window: r.window, States: len(r.schema.Measures) > 0, Buckets: r.ByStep})
 	if err != nil {
 		return nil, err
@@ -68,16 +68,16 @@ func (p *projector) run(ctx context.Context) error {
 	if p.scan.Len() == 0 {
 		return nil
 	}
-	tallies := make([]*tally, p.workers())
-	size := p.scan.Size() + len(tallies)*p.slots*p.slotSize()
+	totals := make([]*groupTotals, p.workers())
+	size := p.scan.Size() + len(totals)*p.slots*p.slotSize()
 	if err := p.hold(ctx, size); err != nil {
 		return err
 	}
 	defer p.held.Add(-int64(size))
-	err := onAllCores(ctx, len(tallies), func(ctx context.Context, i int) error {
-		t := p.newTally()
-		tallies[i] = t
-		err := p.scan.Read(ctx, i*p.scan.Len()/len(tallies), (i+1)*p.scan.Len()/len(tallies), func(b *segment.Batch) error { return t.add(ctx, b) })
+	err := onAllCores(ctx, len(totals), func(ctx context.Context, i int) error {
+		t := p.newGroupTotals()
+		totals[i] = t
+		err := p.scan.Read(ctx, i*p.scan.Len()/len(totals), (i+1)*p.scan.Len()/len(totals), func(b *segment.Batch) error { return t.add(ctx, b) })
 		if err != nil || t.table == nil {
 			return err
 		}
@@ -86,11 +86,11 @@ func (p *projector) run(ctx context.Context) error {
 	if err != nil || p.slots == 0 {
 		return err
 	}
-	return p.writeArrays(ctx, tallies)
+	return p.writeArrays(ctx, totals)
 }
 
-// A tally is what one worker has added up.
-type tally struct {
+// A groupTotals is what one worker has added up.
+type groupTotals struct {
 	*projector
 	// The array, or else the table.
 	counts []int64
@@ -105,8 +105,8 @@ type tally struct {
 	spans                 []lex.Span
 }
 
-func (p *projector) newTally() *tally {
-	t := &tally{projector: p, counts: scan.Large[int64](p.slots), states: measure.NewColumns(p.schema.Measures)}
+func (p *projector) newGroupTotals() *groupTotals {
+	t := &groupTotals{projector: p, counts: scan.Large[int64](p.slots), states: measure.NewColumns(p.schema.Measures)}
 	t.states.Resize(p.slots)
 	if p.slots == 0 {
 		t.table = rollup.NewTable(p.schema.Measures)
@@ -115,7 +115,7 @@ func (p *projector) newTally() *tally {
 	return t
 }
 
-func (t *tally) add(ctx context.Context, b *segment.Batch) (err error) {
+func (t *groupTotals) add(ctx context.Context, b *segment.Batch) (err error) {
 	counts := b.Counts
 	t.columns = t.columns[:0]
 	for _, field := range t.Group {
@@ -127,7 +127,7 @@ func (t *tally) add(ctx context.Context, b *segment.Batch) (err error) {
 	isFiltered := len(t.filter.fields) > 0
 	if isFiltered {
 		t.kept = t.filter.keep(b.Numbers, t.kept)
-		counts = pick(counts, counts, t.kept)
+		counts = scan.Pick(counts, counts, t.kept)
 	}
 	var slots []uint32
 	if t.table == nil {
@@ -155,7 +155,7 @@ func (t *tally) add(ctx context.Context, b *segment.Batch) (err error) {
 }
 
 // stepsOf returns the step of each item, or zeros if the groups have no steps. Buckets come in order.
-func (t *tally) stepsOf(b *segment.Batch) []uint32 {
+func (t *groupTotals) stepsOf(b *segment.Batch) []uint32 {
 	t.steps = scan.Resize(t.steps, len(b.Counts))
 	if !t.ByStep {
 		clear(t.steps)
@@ -171,16 +171,7 @@ func (t *tally) stepsOf(b *segment.Batch) []uint32 {
 	return t.steps
 }
 
-// pick returns the items at some rising positions, in the memory of dst, which may be that of items.
-func pick[T any](dst, items []T, positions []uint32) []T {
-	dst = scan.Resize(dst, len(positions))
-	for i, position := range positions {
-		dst[i] = items[position]
-	}
-	return dst
-}
-
-func (t *tally) placeInArray(isFiltered bool) []uint32 {
+func (t *groupTotals) placeInArray(isFiltered bool) []uint32 {
 	slots := t.columns[0]
 	if len(t.columns) > 1 {
 		t.all = append(t.all[:0], slots...)
@@ -193,7 +184,7 @@ func (t *tally) placeInArray(isFiltered bool) []uint32 {
 		}
 	}
 	if isFiltered {
-		t.own = pick(t.own, slots, t.kept)
+		t.own = scan.Pick(t.own, slots, t.kept)
 		return t.own
 	}
 	return slots
@@ -210,12 +201,12 @@ func addCounts(totals []int64, slots []uint32, counts []int64) {
 }
 
 // placeInTable hashes each tuple as bytes that sort as it does.
-func (t *tally) placeInTable(isFiltered bool, n int) ([]uint32, error) {
+func (t *groupTotals) placeInTable(isFiltered bool, n int) ([]uint32, error) {
 	width := 4 * len(t.columns)
 	t.text.Data, t.spans = scan.Resize(t.text.Data, n*width), scan.Resize(t.spans, n)
 	for field, column := range t.columns {
 		if isFiltered {
-			t.own = pick(t.own, column, t.kept)
+			t.own = scan.Pick(t.own, column, t.kept)
 			column = t.own
 		}
 		for i, number := range column {
@@ -228,8 +219,8 @@ func (t *tally) placeInTable(isFiltered bool, n int) ([]uint32, error) {
 	return t.table.Slots(&t.text, t.spans)
 }
 
-// account charges the tally's growth to the lease, and writes out a table that has had its share of the memory.
-func (t *tally) account(ctx context.Context) error {
+// account charges the totals' growth to the lease, and writes out a table that has had its share of the memory.
+func (t *groupTotals) account(ctx context.Context) error {
 	const largestTable = 64 << 20 // beyond which merging tables is quicker than missing the cache
 	size := t.states.Size()
 	if t.table != nil {
@@ -260,7 +251,7 @@ func (p *projector) newProjection() *segment.Projection {
 	return projection
 }
 
-func (t *tally) writeTable(ctx context.Context) error {
+func (t *groupTotals) writeTable(ctx context.Context) error {
 	projection, numbers := t.newProjection(), make([]uint32, len(t.sizes))
 	_ = t.table.Each(func(group *segment.Record) error { // which cannot fail
 		for field := range numbers {
@@ -276,9 +267,9 @@ func (t *tally) writeTable(ctx context.Context) error {
 	return t.rollupRun.add(ctx, projection)
 }
 
-func (p *projector) writeArrays(ctx context.Context, tallies []*tally) error {
-	all := tallies[0]
-	for _, other := range tallies[1:] {
+func (p *projector) writeArrays(ctx context.Context, totals []*groupTotals) error {
+	all := totals[0]
+	for _, other := range totals[1:] {
 		for slot, count := range other.counts {
 			all.counts[slot] += count
 		}
@@ -305,7 +296,7 @@ func (p *projector) writeArrays(ctx context.Context, tallies []*tally) error {
 		state = all.states.Append(state[:0], slot)
 		projection.AddRow(count, state)
 	}
-	for _, t := range tallies {
+	for _, t := range totals {
 		defer p.held.Add(-int64(t.size))
 	}
 	return p.add(ctx, projection)

@@ -56,12 +56,12 @@ func (t Totals) rollUp(ctx context.Context, lease *budget.Lease, spec rollup.Spe
 		return view, err
 	}
 	view.Segments = nil
-	for i, v := range filters {
-		if !v.passesNone {
+	for i, filter := range filters {
+		if !filter.passesNone {
 			view.Segments = append(view.Segments, t.Segments[i])
 		}
 	}
-	filters = slices.DeleteFunc(filters, func(v *keyFilter) bool { return v.passesNone })
+	filters = slices.DeleteFunc(filters, func(filter *keyFilter) bool { return filter.passesNone })
 	if !spec.IsGrouped {
 		if len(tests) > 0 && len(filters) > 0 {
 			keep := func(i int, numbers [][]uint32, kept []uint32) []uint32 { return filters[i].keep(numbers, kept) }

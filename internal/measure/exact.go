@@ -85,12 +85,14 @@ func (c *exactColumn) add(s *exactState, number decimal.Number, inputs int64, is
 	case fits:
 		s.units, s.scale = units, scale
 	default:
-		s.units, s.isWide, c.wide = int64(len(c.wide)), true, append(c.wide, number)
+		s.units, s.isWide = int64(len(c.wide)), true
+		c.wide = append(c.wide, number)
 	}
 }
 
 // addStored is Merge for the usual state of a sum: few inputs, and 64 bits at the slot's scale. It reports whether that was one.
 func (s *exactState) addStored(state []byte) bool {
+	// The state must be one byte of inputs, one of a scale that marks no wide number, and up to eight of units.
 	if len(state) < 3 || len(state) > 10 || state[0]-1 >= 0x7f || state[1]&0x81 != 0 || s.isWide || s.isTime {
 		return false
 	}

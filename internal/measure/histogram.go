@@ -61,7 +61,7 @@ func binsOf(s *store.DenseStore) int {
 	return most - least
 }
 
-// nth returns about the number that has n others before it. The sketch's own quantile rounds a rank differently on each side of zero.
+// nth estimates the number that has n others before it. The sketch's own quantile rounds a rank differently on each side of zero.
 func (h *histogram) nth(n float64) decimal.Number {
 	var value float64
 	negatives := h.negative.TotalCount()

@@ -19,7 +19,8 @@ const (
 )
 
 // registers is a HyperLogLog sketch, with a byte for each register. It has the bytes and the estimates of
-// axiomhq/hyperloglog, which a test checks. That library takes a millisecond for an estimate, and a ranking needs one for each key.
+// axiomhq/hyperloglog, which a test checks. That library takes thirty times as long for an estimate, which a ranking needs
+// for each key, and five times as long to merge a stored sketch.
 type registers [registerCount / 8]uint64
 
 // registersHeader is the library's: its version, the precision, two zeros, and the number of registers.

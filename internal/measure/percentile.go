@@ -103,7 +103,8 @@ func (c *percentileColumn) account(h *histogram) {
 
 // cutNumber returns the first number of a stored list, and the rest.
 func cutNumber(list []byte) (number decimal.Number, rest []byte, err error) {
-	// Most numbers are a length, a scale and a varint within one word. Its length cannot be predicted, so there is no branch on that.
+	// Most numbers are a byte of length, a byte of scale and a varint, all within one word. The varint's length cannot be
+	// predicted, so it is checked with a mask, and its groups of seven bits are joined with shifts.
 	if length := uint(list[0]); length-2 < 6 && length < uint(len(list)) && cap(list) >= 8 {
 		word := binary.LittleEndian.Uint64(list[:8])
 		mask := uint64(1)<<(8*(length-1)&63) - 1
@@ -186,7 +187,7 @@ func (c *percentileColumn) Append(dst []byte, slot int) []byte {
 
 func (c *percentileColumn) Value(slot int) Value { return c.valueAt(slot, c.quantile) }
 
-// valueAt is the input of nearest rank: the least with that share of all at or below it.
+// valueAt uses the nearest-rank method: it returns the least input that has that share of all inputs at or below it.
 func (c *percentileColumn) valueAt(slot int, quantile float64) Value {
 	rankAmong := func(count float64) float64 { return max(math.Ceil(quantile*count-1e-9)-1, 0) }
 	s := &c.states[slot]

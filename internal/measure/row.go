@@ -21,7 +21,8 @@ func NewColumns(measures []Measure) *Columns {
 	return c
 }
 
-// Only returns measures that read the same stored states, but pass over those that the measures at some positions do not need.
+// Only returns the measures with all but those at some positions replaced by ones that are always null.
+// These read the same stored states, and skip the cost of merging the rest.
 func Only(measures []Measure, positions []int) []Measure {
 	only := slices.Clone(measures)
 	for i, m := range measures {

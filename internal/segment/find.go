@@ -126,7 +126,7 @@ func fillRepeats(records []Record, keys [][]byte) {
 
 // A keyTotals is the counts and the measures of some slots.
 type keyTotals struct {
-	tally
+	slotCounts
 	states *measure.Columns
 }
 
@@ -137,7 +137,7 @@ func newKeyTotals(measures []measure.Measure, slots int) *keyTotals {
 }
 
 func (t *keyTotals) reset(slots int) {
-	t.tally.reset(slots)
+	t.slotCounts.reset(slots)
 	t.states.Resize(0)
 	t.states.Resize(slots)
 }

@@ -2,59 +2,10 @@ package segment
 
 import (
 	"context"
-	"math/bits"
 
 	"tally/internal/measure"
 	"tally/internal/scan"
 )
-
-// A rowSet gives each of its rows a slot, in their order.
-type rowSet struct {
-	first  uint32   // the row of the lowest bit
-	bits   []uint64 // all zeros from the row that the set ends at
-	before []uint32 // how many rows the words before each have
-}
-
-// reset empties the set, and lets it hold the rows [from, to).
-func (s *rowSet) reset(from, to int) {
-	s.first = uint32(from)
-	s.bits = scan.Resize(s.bits, (to-from+63)/64)
-	clear(s.bits)
-}
-
-// add ignores the rows that are not below to, or that the set cannot hold.
-func (s *rowSet) add(rows []uint32, to int) {
-	first, length := s.first, uint32(to)-s.first
-	for _, row := range rows {
-		if bit := row - first; bit < length {
-			s.bits[bit/64] |= 1 << (bit % 64)
-		}
-	}
-}
-
-// number gives the rows their slots, and returns them in the memory of dst.
-func (s *rowSet) number(dst []uint32) []uint32 {
-	dst = dst[:0]
-	s.before = scan.Resize(s.before, len(s.bits))
-	for i, word := range s.bits {
-		s.before[i] = uint32(len(dst))
-		for ; word != 0; word &= word - 1 {
-			dst = append(dst, s.first+uint32(64*i+bits.TrailingZeros64(word)))
-		}
-	}
-	return dst
-}
-
-// toSlots replaces each row with its slot, or with NoSlot.
-func (s *rowSet) toSlots(rows []uint32) {
-	for i, row := range rows {
-		bit := row - s.first
-		rows[i] = NoSlot
-		if word := int(bit / 64); word < len(s.bits) && s.bits[word]>>(bit%64)&1 != 0 {
-			rows[i] = s.before[word] + uint32(bits.OnesCount64(s.bits[word]&(1<<(bit%64)-1)))
-		}
-	}
-}
 
 // A stateTable merges stored states by slot, as measure.Columns does.
 type stateTable interface {
@@ -62,21 +13,21 @@ type stateTable interface {
 	Expect(slot int, records int64)
 }
 
-// A tally is the counts of some slots.
-type tally struct {
+// A slotCounts is the counts of some slots.
+type slotCounts struct {
 	counts []int64
 	batch  Batch
 }
 
 // reset leaves n empty slots.
-func (t *tally) reset(n int) {
+func (t *slotCounts) reset(n int) {
 	t.counts = scan.Resize(t.counts, n)
 	clear(t.counts)
 }
 
 // addEntries adds the entries [from, to) to the slots that toSlots puts in place of their rows, and merges
 // their states, unless states is nil. It ignores the slots that t does not have.
-func (t *tally) addEntries(ctx context.Context, r *reader, from, to int, toSlots func(rows []uint32), states stateTable) {
+func (t *slotCounts) addEntries(ctx context.Context, r *reader, from, to int, toSlots func(rows []uint32), states stateTable) {
 	const fewSlots, fewEntries, longStates, hashSize = 64, 1 << 16, 16 << 10, 8
 	size := windowStates(r.segment, to-from)
 	if states == nil || len(t.counts) > fewSlots || to-from > fewEntries || size < longStates {
@@ -91,7 +42,7 @@ func (t *tally) addEntries(ctx context.Context, r *reader, from, to int, toSlots
 	t.readEntries(ctx, r, from, to, toSlots, make([]int64, len(t.counts)), states)
 }
 
-func (t *tally) readEntries(ctx context.Context, r *reader, from, to int, toSlots func(rows []uint32), counts []int64, states stateTable) {
+func (t *slotCounts) readEntries(ctx context.Context, r *reader, from, to int, toSlots func(rows []uint32), counts []int64, states stateTable) {
 	r.cover(from, to, func(r *reader, from, to int) {
 		for b := &t.batch; from < to && r.err == nil; from += batchItems {
 			r.readEntries(b, from, min(from+batchItems, to))
@@ -119,7 +70,7 @@ func addCounts(totals []int64, slots []uint32, counts []int64) {
 
 // A windowTotals is what a range of a segment's rows counted in a window.
 type windowTotals struct {
-	tally
+	slotCounts
 	states   regrouping
 	from, to int // the window's entries
 

@@ -31,7 +31,7 @@ type chatLine struct {
 	opening stamp.Template
 	size    int        // of the stamp with its frame
 	time    parse.Span // within the opening
-	// If the line matched the opening, stamp still has an earlier time of day, and clock has the line's own.
+	// If the line matched the opening, stamp may have an earlier line's time of day, and clock has this one's.
 	isAlike bool
 	clock   int64
 	stamp   stamp.Stamp

@@ -19,7 +19,7 @@ import (
 type styleVote struct {
 	style             *chatStyle
 	messages, notices int
-	dated             bool // some stamp has a date
+	dated, hasSeconds bool // some stamp has a date, or seconds
 	wordy             int  // messages whose stamp has an unknown word
 }
 
@@ -28,8 +28,9 @@ var chatLines parallel.Pool[[len(chatStyles)]chatLine]
 // pollStyles gives each line to the first style that knows it, until enough are messages.
 func pollStyles(s *parse.Sniffer, data []byte) styleVote {
 	const enough = 16
-	votes, lines := make([]styleVote, len(chatStyles)), chatLines.Get()[:]
-	defer chatLines.Put((*[len(chatStyles)]chatLine)(lines))
+	pooled := chatLines.Get()
+	defer chatLines.Put(pooled)
+	votes, lines := make([]styleVote, len(chatStyles)), pooled[:]
 	for i, style := range chatStyles {
 		votes[i].style = style
 		lines[i] = chatLine{style: style, isWordy: true}
@@ -44,6 +45,7 @@ func pollStyles(s *parse.Sniffer, data []byte) styleVote {
 			c, vote := &lines[i], &votes[i]
 			kind := c.read(data[:line.End], int(line.Start))
 			vote.dated = vote.dated || c.stamped && c.stamp.HasDate
+			vote.hasSeconds = vote.hasSeconds || c.stamped && c.stamp.HasSeconds
 			// Several styles write an action alike, so it shows no more than a notice does.
 			isAction := kind == message && c.custom == nil && bytes.IndexByte(data[c.fields[chatTime].End:c.fields[chatAuthor].Start], '*') >= 0
 			if kind == message && !isAction || kind == notice && c.stamped && c.style.ownsNotices {
@@ -81,7 +83,7 @@ func sniffChat(s *parse.Sniffer) error {
 		s.Style = plainStyle.name
 	case isTwitch(s, vote):
 		s.Style = twitchStyle.name
-	case vote.style == &plainStyle && isWhatsApp(s):
+	case vote.style == &plainStyle && vote.dated && isWhatsApp(s):
 		s.Style = iosStyle.name
 	}
 	// Where most stamps are understood, one with other words is the start of a sentence. On iOS its brackets show it.
@@ -150,6 +152,9 @@ func isTwitch(s *parse.Sniffer, vote styleVote) bool {
 		data := s.Data[:line.End]
 		if lex.HasPrefix(s.Text(line), "# Start logging") {
 			return true
+		}
+		if vote.messages > 0 && !vote.hasSeconds { // which Chatterino always writes
+			continue
 		}
 		switch kind := twitch.read(data, int(line.Start)); {
 		case kind == message:
