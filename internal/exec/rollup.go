@@ -62,6 +62,9 @@ func (t Totals) rollUp(ctx context.Context, lease *budget.Lease, spec rollup.Spe
 		}
 	}
 	filters = slices.DeleteFunc(filters, func(filter *keyFilter) bool { return filter.passesNone })
+	if spec.CountsOnly {
+		view.Measures = nil
+	}
 	if !spec.IsGrouped {
 		if len(tests) > 0 && len(filters) > 0 {
 			keep := func(i int, numbers [][]uint32, kept []uint32) []uint32 { return filters[i].keep(numbers, kept) }
@@ -70,10 +73,7 @@ func (t Totals) rollUp(ctx context.Context, lease *budget.Lease, spec rollup.Spe
 		return view, nil
 	}
 
-	r.schema = segment.Schema{Fields: len(r.fields()), Measures: t.Plan.Measures}
-	if spec.CountsOnly {
-		r.schema.Measures = nil
-	}
+	r.schema = segment.Schema{Fields: len(r.fields()), Measures: view.Measures}
 	if len(edges) > 0 {
 		r.edges = t.unexpired(edges)
 		r.window = &segment.Window{From: r.edges[0], To: r.edges[len(edges)-1]}

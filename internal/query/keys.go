@@ -64,6 +64,9 @@ func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 		if spec.IsGrouped = p.isGrouped(); spec.IsGrouped {
 			spec.Names, spec.ByStep, spec.CountsOnly = p.result.Key, byStep, len(p.result.Measures) == 0
 		}
+		if !spec.IsGrouped && len(spec.Where) > 0 {
+			spec.CountsOnly = len(p.result.Measures) == 0
+		}
 		for _, e := range p.group {
 			spec.Group = append(spec.Group, e.Fields()[0])
 		}

@@ -30,7 +30,7 @@ type Spec struct {
 	Only [][]byte
 	// ByStep keeps the windows of a read apart: a group has a record for each, under the key that AppendStep gives.
 	ByStep bool
-	// CountsOnly leaves the measures out of groups, which spares most of the work.
+	// CountsOnly leaves the measures out, which spares most of the work.
 	CountsOnly bool
 }
 

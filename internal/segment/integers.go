@@ -100,8 +100,14 @@ func readIntegers[T bitpack.Integer](dst []T, c *columnReader, from, to int) []T
 
 // pickIntegers returns some items, which are distinct and in order, in the memory of dst.
 func pickIntegers[T bitpack.Integer](dst []T, c *columnReader, items []uint32) []T {
-	if n := len(items); n > 0 && int(items[n-1]-items[0]) == n-1 {
-		return readIntegers(dst, c, int(items[0]), int(items[0])+n)
+	const denseEnough = 4 // items that are unpacked in the time of one lookup
+	if n := len(items); n > 0 && int(items[n-1]-items[0]) < denseEnough*n {
+		first := items[0]
+		dst = readIntegers(dst, c, int(first), int(items[n-1])+1)
+		for i := 0; i < n && n < len(dst); i++ {
+			dst[i] = dst[items[i]-first]
+		}
+		return dst[:n]
 	}
 	dst = scan.Resize(dst, len(items))
 	for i, item := range items {

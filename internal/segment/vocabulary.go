@@ -32,7 +32,7 @@ func (v *vocabulary) add(numbers renumbering) {
 // shareVocabulary gives a view's parts their vocabulary, if that is worth making and fits the bytes that the view expects to use.
 func (v View) shareVocabulary(ctx context.Context, parts []*part, memory int) error {
 	const rowsWorthAValue, numberSize = 2, 4
-	if v.Fields == 1 || len(parts) < 2 || v.Filter != nil || len(v.From) > 0 {
+	if v.Fields == 1 || len(parts) < 2 || len(v.From) > 0 {
 		return nil
 	}
 	var rows, values int
@@ -46,6 +46,11 @@ func (v View) shareVocabulary(ctx context.Context, parts []*part, memory int) er
 	room.Store(int64(memory - numberSize*values))
 	if room.Load() < 0 || rows < rowsWorthAValue*values {
 		return nil
+	}
+	if v.Filter != nil {
+		if kept, err := v.Filter.estimateKept(parts); err != nil || kept < rowsWorthAValue*values {
+			return err
+		}
 	}
 	merged := &vocabulary{values: make([]Values, v.Fields)}
 	numbers, errs := make([]renumbering, v.Fields), make([]error, v.Fields)
@@ -62,6 +67,25 @@ func (v View) shareVocabulary(ctx context.Context, parts []*part, memory int) er
 		p.vocabulary = merged
 	}
 	return nil
+}
+
+// estimateKept tries the filter on a sample of the parts' rows, and returns about how many of all it keeps.
+func (f *Filter) estimateKept(parts []*part) (kept int, err error) {
+	const sampled = 32
+	for _, p := range parts {
+		c := &cursor{keyReader: newKeyReader(p.Segment, nil), filter: f, position: p.position}
+		for row := 0; row < p.Len(); row += p.Len()/sampled + 1 {
+			c.rows = append(c.rows, uint32(row))
+		}
+		tried := len(c.rows)
+		c.applyFilter(&batch{counts: make([]int64, tried)})
+		c.release()
+		if c.err != nil {
+			return 0, c.err
+		}
+		kept += min(p.work(), p.Len()) * len(c.rows) / tried
+	}
+	return kept, nil
 }
 
 // mergeValues appends to dst the distinct values that some parts have in a field. It takes their bytes from room, and stops if none is left.
