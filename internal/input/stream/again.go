@@ -48,8 +48,10 @@ func Recount(ctx context.Context, m *ingest.Mirror, former *ledger.Source, serve
 		return "--stream-nats does not say which server has it", nil
 	}
 	stream, err := bus.DialStream(address, patience, *m.Log())
-	if err != nil {
-		return "", fmt.Errorf("%s: %w. Give --stream-nats if its server has moved, or needs a password", former.Name(), err)
+	if err != nil && server.URL == former.Server { // it may be gone for good
+		return err.Error() + ". Give --stream-nats if its server has moved, or needs a password", nil
+	} else if err != nil {
+		return "", err
 	}
 	defer stream.Close()
 	state, err := stream.State(ctx)
