@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"math"
 	"strconv"
 
 	"github.com/DataDog/sketches-go/ddsketch"
@@ -12,6 +13,26 @@ import (
 
 // binning is part of the stored format. Its 0.5% leaves room to round to 4 digits within the promised 1%.
 var binning, _ = mapping.NewLogarithmicMapping(0.005)
+
+// binsPerLog is how many of those bins lie between a number and e times it: 1 / ln(1.005 / 0.995).
+const binsPerLog = 99.99916666111281
+
+// binOf is binning.Index for a value within its range. Most values lie far from the edges of their bin, and
+// for those five terms of the logarithm's series are enough, which take a third of the time.
+func binOf(value float64) int {
+	const fractionBits, bias, margin = 52, 1023, 0.001
+	word := math.Float64bits(value)
+	exponent, fraction := int(word>>fractionBits)-bias, math.Float64frombits(word&(1<<fractionBits-1)|bias<<fractionBits)
+	s := (fraction - 1) / (fraction + 1)
+	square := s * s
+	logarithm := float64(exponent)*math.Ln2 + 2*s*(1+square*(1.0/3+square*(1.0/5+square*(1.0/7+square*(1.0/9)))))
+	const offset = 1 << 20 // which makes it positive, so that it is rounded down
+	position := logarithm*binsPerLog + offset
+	if bin := int(position - margin); bin == int(position+margin) {
+		return bin - offset
+	}
+	return binning.Index(value)
+}
 
 // A histogram is a DDSketch: it counts numbers in bins whose width grows with their distance from zero.
 type histogram struct {
@@ -30,21 +51,37 @@ func newHistogram() *histogram {
 func (h *histogram) add(number decimal.Number) {
 	value, limit := number.Over(1), binning.MaxIndexableValue()
 	if value > binning.MinIndexableValue() && value <= limit { // the usual case, with no call through an interface
-		h.positive.Add(binning.Index(value))
+		h.positive.Add(binOf(value))
 		return
 	}
 	_ = h.Add(max(-limit, min(value, limit))) // fails only past the limit
 }
 
-// addList adds the numbers of a stored list.
+// addList adds the numbers of a stored list. It takes each step for many numbers in turn, so that the processor works on several at once.
 func (h *histogram) addList(list []byte) error {
+	var values [64]float64
+	var bins [len(values)]int
+	least, most := binning.MinIndexableValue(), binning.MaxIndexableValue()
 	for len(list) > 0 {
-		number, rest, err := cutNumber(list)
-		if err != nil {
-			return err
+		n := 0
+		for n < len(values) && len(list) > 0 {
+			number, rest, err := cutNumber(list)
+			if err != nil {
+				return err
+			}
+			list = rest
+			if values[n] = number.Over(1); least < values[n] && values[n] <= most {
+				n++
+			} else {
+				h.add(number)
+			}
 		}
-		h.add(number)
-		list = rest
+		for i, value := range values[:n] {
+			bins[i] = binOf(value)
+		}
+		for _, bin := range bins[:n] {
+			h.positive.Add(bin)
+		}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -43,6 +44,18 @@ func TestPercentilesOfOneFieldShareTheirState(t *testing.T) {
 	values, err := NewColumns(measures).Values(nil, columns.Append(nil, 0))
 	if got := fmt.Sprint(values); err != nil || got != "[5 500 9]" {
 		t.Errorf("got %s and %v", got, err)
+	}
+}
+
+func TestBinsAreThoseOfTheLibrary(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for i := range 200_000 {
+		edge := binning.LowerBound(random.IntN(140_000) - 70_000)
+		for _, value := range []float64{float64(i + 1), edge, edge * (1 + math.Ldexp(random.Float64()-0.5, -random.IntN(30)))} {
+			if got, want := binOf(value), binning.Index(value); got != want {
+				t.Fatalf("%g is in bin %d, not %d", value, want, got)
+			}
+		}
 	}
 }
 

@@ -142,6 +142,7 @@ func (c *cursor) readStates(b *batch) {
 		return
 	}
 	b.states.reset()
+	b.states.Text = slices.Grow(b.states.Text, min(len(c.places)*c.states.longest, windowStates(c.segment, c.window.to-c.window.from)))
 	for _, place := range c.places {
 		start := len(b.states.Text)
 		text, err := c.window.states.append(b.states.Text, c.window.slotOf(int(place)))
