@@ -83,7 +83,7 @@ func (n Number) Div(m Number) (quotient Number, isDefined bool) {
 	if m.Sign() == 0 || n.Sign() == 0 {
 		return Number{}, m.Sign() != 0
 	}
-	// The quotient's first digit stands for 10^exponent. Comparing both as 0.ddd settles the last doubt.
+	// The quotient's first digit stands for 10^exponent. That is one less if n's digits, read as 0.ddd, are below m's.
 	exponent := n.digits() - n.scale - (m.digits() - m.scale)
 	if n.fraction().Compare(m.fraction()) < 0 {
 		exponent--

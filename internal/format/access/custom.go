@@ -172,7 +172,7 @@ func (r *customReader) content(t *parse.Text, f field) parse.Span {
 	case f.part == urlField && s.hasQuery:
 		span.End = uint32(r.values[s.lastOfURL].end)
 	}
-	if v.isPlain || s.kind > logformat.Prose {
+	if v.isPlain || s.kind > logformat.Prose { // only free text has escapes
 		return span
 	}
 	return unescapeQuotes(t, span)
@@ -199,7 +199,7 @@ func sniffCustom(s *parse.Sniffer) error {
 	}
 	for i, n := range failures {
 		if 2*n > records {
-			return parse.TooFewLines(parse.OtherKind(fmt.Errorf("this log does not have the --log-format: its %s would be %s", r.steps[i].Name, lex.Quote(examples[i]))))
+			return parse.Unproven(fmt.Errorf("this log does not have the --log-format: its %s would be %s", r.steps[i].Name, lex.Quote(examples[i])))
 		}
 	}
 	return nil

@@ -30,7 +30,9 @@ func (r *framer) frameAll(b *parse.Batch, lines []parse.Span) {
 	for i := 0; i < len(lines); i++ {
 		if 0 < r.stampWidth && r.stampWidth <= widestStamp {
 			usual := frameUsual(frames[n:], b.Data, r.Bitmap, lines[i:], r.stampWidth)
-			if n, i = n+usual, i+usual; i == len(lines) {
+			n += usual
+			i += usual
+			if i == len(lines) {
 				break
 			}
 		}

@@ -22,8 +22,8 @@ type step struct {
 	opening byte // the first of the next value, where no text is between them
 
 	isPlain   bool // the value just runs to the stop
-	isFused   bool // nothing tells it from a neighbour
-	isLoose   bool // it may hold its stop, so that it grows until the rest of the line fits
+	isFused   bool // no text stands between it and a neighbour, so it cannot be read
+	isLoose   bool // it may have its stop byte in it, so it is made longer until the rest of the line fits
 	isChecked bool // each line's value must fit its kind
 	isRequest bool
 	hasQuery  bool // it is a path, whose URL goes on to the end of the step lastOfURL

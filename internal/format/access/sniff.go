@@ -10,14 +10,14 @@ import (
 	"tally/internal/lex"
 )
 
-// A proof is a test that most of the first records must pass, or else their fields are not where they are taken to be.
-type proof struct {
+// A fieldCheck is a test that most of the first records must pass, or else their fields are not where they are taken to be.
+type fieldCheck struct {
 	field  int
 	what   string
 	passes func(value []byte) bool
 }
 
-var proofs = []proof{
+var fieldChecks = []fieldCheck{
 	{clientField, "an address", func(v []byte) bool { return isAddress(v) || isName(v) || string(v) == "unix:" }},
 	{statusField, "a status", func(v []byte) bool { return v[0] <= '5' }},
 	{bytesField, "a size", func(v []byte) bool { return lex.SkipDigits(v, 0) == len(v) || string(v) == "-" }},
@@ -34,18 +34,18 @@ func isLink(value []byte) bool {
 func sniff(s *parse.Sniffer) error {
 	s.TrimsClients = s.Picked(clientField) && mostOfFirst(s, clientField, func(b *parse.Batch, client parse.Span) bool { return bareAddress(b.Data, client) != client })
 	if (s.Picked(refererField) || s.Picked(agentField)) && mostOfFirst(s, bytesField, hasWordBeforeQuotes) {
-		return parse.TooFewLines(parse.OtherKind(errors.New("this is not a combined access log: another field stands between its size and its referer. " + giveDirective)))
+		return parse.Unproven(errors.New("this is not a combined access log: another field stands between its size and its referer. " + giveDirective))
 	}
 	stamps := s.NewStampReader()
 	isStamp := func(v []byte) bool { _, err := stamps.Read(v); return err == nil }
-	for _, p := range append(slices.Clip(proofs), proof{timeField, "a date and time", isStamp}) {
+	for _, c := range append(slices.Clip(fieldChecks), fieldCheck{timeField, "a date and time", isStamp}) {
 		// Servers put all sorts of things after the status, which matter only to a job that reads them.
-		if p.field >= bytesField && !s.Picked(p.field) || p.field == timeField && !s.UsesOwnStamps() {
+		if c.field >= bytesField && !s.Picked(c.field) || c.field == timeField && !s.UsesOwnStamps() {
 			continue
 		}
-		if value, failed := p.try(s); failed {
-			return parse.TooFewLines(parse.OtherKind(fmt.Errorf("this is not a common or combined access log: its %s would be %s, which is not %s. %s",
-				fieldNames[p.field], lex.Quote(value), p.what, giveDirective)))
+		if value, failed := c.try(s); failed {
+			return parse.Unproven(fmt.Errorf("this is not a common or combined access log: its %s would be %s, which is not %s. %s",
+				fieldNames[c.field], lex.Quote(value), c.what, giveDirective))
 		}
 	}
 	return nil
@@ -69,8 +69,8 @@ func hasWordBeforeQuotes(b *parse.Batch, size parse.Span) bool {
 }
 
 // try reports whether most of the sample's first records fail, and gives one such value.
-func (p proof) try(s *parse.Sniffer) (example []byte, failed bool) {
-	r := reader{picks: []int{p.field}, trimsClients: true}
+func (c fieldCheck) try(s *parse.Sniffer) (example []byte, failed bool) {
+	r := reader{picks: []int{c.field}, trimsClients: true}
 	records, failures := 0, 0
 	for _, line := range s.Head {
 		b := r.readAlone(s.Text(line))
@@ -78,7 +78,7 @@ func (p proof) try(s *parse.Sniffer) (example []byte, failed bool) {
 			continue
 		}
 		records++
-		if value := b.Bytes(b.Columns[0][0]); !p.passes(value) {
+		if value := b.Bytes(b.Columns[0][0]); !c.passes(value) {
 			example = value
 			failures++
 		}

@@ -97,7 +97,7 @@ func (r *jsonReader) readAndLearn(data []byte, start int) (reason string) {
 }
 
 // value reads any value. Its place is nil if no path leads there, and exact if
-// the record spells the way to it as the plan does.
+// the record spells each name on the way to it as the plan does.
 func (r *jsonReader) value(data []byte, i int, p *place, exact bool) int {
 	if uint(i) >= uint(len(data)) {
 		return invalid
@@ -135,7 +135,8 @@ func (r *jsonReader) visit(data []byte, i int, p *place, exact bool) int {
 		if !r.Set(field, content, exact) || field != r.lastKey {
 			continue
 		}
-		if r.array = -1; data[i] == '[' {
+		r.array = -1
+		if data[i] == '[' {
 			r.array = len(r.elements)
 			r.list(data, i, nil, false, true)
 		}
@@ -159,7 +160,8 @@ func (r *jsonReader) content(data []byte, start, end int) parse.Span {
 }
 
 func (r *jsonReader) object(data []byte, i int, p *place, exact bool) int {
-	if r.depth++; r.depth > maxDepth {
+	r.depth++
+	if r.depth > maxDepth {
 		return invalid
 	}
 	if i = skipJSONSpace(data, i+1); i < len(data) && data[i] == '}' {
@@ -228,7 +230,8 @@ func (r *jsonReader) member(data []byte, i int, name []byte, p *place, exact boo
 
 // list reads an array, and may collect its elements.
 func (r *jsonReader) list(data []byte, i int, p *place, exact, collect bool) int {
-	if r.depth++; r.depth > maxDepth {
+	r.depth++
+	if r.depth > maxDepth {
 		return invalid
 	}
 	if i = skipJSONSpace(data, i+1); i < len(data) && data[i] == ']' {

@@ -79,6 +79,9 @@ type tooFewLines struct{ error }
 
 func (e tooFewLines) Unwrap() []error { return []error{e.error, ErrTooFewLines} }
 
+// Unproven marks the refusal of a source whose first lines do not have the format. It is of another kind, unless more lines show otherwise.
+func Unproven(refusal error) error { return TooFewLines(OtherKind(refusal)) }
+
 // HeadLines is how many of a source's first lines a Sniffer holds in Head. They settle most dialects.
 const HeadLines = 32
 

@@ -45,7 +45,8 @@ func Parse(text string) (p Pattern, err error) {
 	if !more {
 		return p, errors.New("--pattern has no field: write each as %{name}, as in '[%{time}] %{who}:%{text}'")
 	}
-	for p.Prefix = prefix; more; {
+	p.Prefix = prefix
+	for more {
 		name, tail, closed := strings.Cut(rest, "}")
 		if name = strings.TrimSpace(name); !closed || strings.Contains(name, "%{") {
 			return p, fmt.Errorf("--pattern %s has a %%{ without its }", lex.Quote(text))

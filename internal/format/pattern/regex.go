@@ -45,7 +45,7 @@ type regexReader struct {
 }
 
 func newRegexReader(l *parse.Layout) parse.Reader {
-	re, _ := compileRegex(l.Plan.Regex) // fields has accepted it
+	re, _ := compileRegex(l.Plan.Regex) // Fields has accepted it
 	r, names := &regexReader{Regexp: re}, re.Names()
 	for _, pick := range l.Picks {
 		groups := []int{pick}
@@ -54,7 +54,8 @@ func newRegexReader(l *parse.Layout) parse.Reader {
 				groups = append(groups, group)
 			}
 		}
-		r.groups, r.edges = append(r.groups, groups), make([]int, max(len(r.edges), 2*slices.Max(groups)+2))
+		r.groups = append(r.groups, groups)
+		r.edges = make([]int, max(len(r.edges), 2*slices.Max(groups)+2))
 	}
 	return r
 }

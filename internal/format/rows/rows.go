@@ -18,8 +18,10 @@ import (
 // Table and Chat are chosen by the header alone, and are no values of --format.
 var (
 	Table = &parse.Format{Name: "rows", ChosenBy: never, AnyText: true, KeepsFences: true, Sniff: sniff, Accepts: accepts, NewReader: newReader}
-	Chat  = &parse.Format{Name: "messages", ChosenBy: never, AnyText: true, KeepsFences: true, Sniff: sniff, Accepts: accepts, NewReader: newReader,
-		OwnStamps: true, StampField: "time"}
+	Chat  = &parse.Format{
+		Name: "messages", ChosenBy: never, AnyText: true, KeepsFences: true, Sniff: sniff, Accepts: accepts, NewReader: newReader,
+		OwnStamps: true, StampField: "time",
+	}
 )
 
 func never(*job.Plan) bool { return false }

@@ -96,7 +96,7 @@ func sniff(s *parse.Sniffer) error {
 		example = host
 		return true
 	}) {
-		return parse.TooFewLines(parse.OtherKind(fmt.Errorf("this is not syslog: its host would be %s. Describe its lines with --pattern", lex.Quote(example))))
+		return parse.Unproven(fmt.Errorf("this is not syslog: its host would be %s. Describe its lines with --pattern", lex.Quote(example)))
 	}
 	return nil
 }

@@ -1,9 +1,11 @@
 // Package table reads rows of columns, between delimiters or white space.
 //
-// A sniffer looks at a source's first rows and fills in its dialect: the delimiter and quoting, then the header
-// and the job's columns, then the rows that are no records, such as totals and footnotes. A reader works by
-// that dialect alone, so that any chunk can be read by itself. Its splitter marks the end of each field in a
-// bitmap, it takes out the rows that are no records, and it then picks each of the job's columns for a whole batch.
+// The sniffer (sniffer.go) looks at a source's first rows and fills in its dialect: the delimiter and quoting, then
+// the header and the job's columns, then the rows that are no records, such as totals and footnotes.
+//
+// The reader (reader.go) works by that dialect and the last header alone, so that any chunk can be read by itself.
+// It marks the end of each field in a bitmap (split.go, fields.go), takes out later headers (joined.go) and
+// rows of totals (package totals), and then picks each of the job's columns for a whole batch (columns.go).
 package table
 
 import (
@@ -40,7 +42,7 @@ func delimited(name string, usual byte, extensions ...string) *parse.Format {
 }
 
 func isAside(l *parse.Layout, line []byte) bool {
-	return parse.IsAmong(line, l.Totals) || isComment(&l.Dialect, line) || isToolsLine(&l.Dialect, line)
+	return parse.IsAmong(line, l.Totals) || isComment(&l.Dialect, line) || isToolsLine(&l.Dialect, line) || isLaterRule(l, line)
 }
 
 type delimitedReader struct {

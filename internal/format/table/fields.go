@@ -31,7 +31,7 @@ var Fields = &parse.Format{
 		return s.settleSpacedRows()
 	},
 	IsAside: func(l *parse.Layout, line []byte) bool {
-		return parse.IsAmong(line, l.Totals) || isSpacedComment(l, line)
+		return parse.IsAmong(line, l.Totals) || isSpacedComment(l, line) || isLaterRule(l, line)
 	},
 	Accepts:    placesEveryField,
 	NewTracker: newTracker,
@@ -56,7 +56,9 @@ func (s *sniffer) settleSpacedRows() error {
 	if err := s.settleCues(rows); err != nil {
 		return err
 	}
-	return s.findTotals(rows)
+	err := s.findTotals(rows)
+	s.findClosingLines()
+	return err
 }
 
 // A fieldsReader reads a table whose delimiter is the first of a run of white space.

@@ -27,6 +27,23 @@ func isRule(line []byte, delimiter byte) bool {
 	return lex.ContainsAny(line, "--", "==", "|-", ":-") && len(bytes.Trim(line, "-=+:| \t"+string(delimiter))) == 0
 }
 
+// isLaterRule knows the rule under a later header, which starts as the one under the first does.
+func isLaterRule(l *parse.Layout, line []byte) bool {
+	return len(l.Cues) > 0 && len(l.Headings) > 1 && l.Headings[0].First == line[0] && isRule(line, l.Delimiter)
+}
+
+// findClosingLines has a database's last words skipped: "2 rows selected.", "3 rows in set (0.01 sec)" or "Time: 0.5 ms".
+func (s *sniffer) findClosingLines() {
+	foot := bytes.TrimRight(s.Foot(), " \r\n")
+	line := foot[lex.AfterLast(foot, s.Newline):]
+	count := lex.SkipDigits(line, 0)
+	isCount := count > 0 && lex.HasAnyPrefix(line[count:], " rows selected", " row selected", " rows in set", " row in set")
+	isTime := lex.HasPrefix(line, "Time: ") && bytes.HasSuffix(line, []byte(" ms"))
+	if (isCount || isTime) && s.header.filled > 1 && bytes.IndexByte(line, s.Delimiter) < 0 {
+		s.Totals = append(s.Totals, parse.FingerprintOf(line))
+	}
+}
+
 // findFootnotes has the phrases skipped that a blank row sets off from the end of a table, such as "Source: the census".
 func (s *sniffer) findFootnotes() {
 	if s.Width < 2 {

@@ -8,87 +8,7 @@ import (
 	"tally/internal/format/parse"
 	"tally/internal/lex"
 	"tally/internal/number"
-	"tally/internal/stamp"
 )
-
-const fewRows, manyCells = 12, 256
-
-// areEnough reports whether some first rows tell what a table is like. Of a wide one, fewer do.
-func areEnough(rows, cells int) bool {
-	return rows == parse.HeadLines || rows >= fewRows && cells > manyCells
-}
-
-// A sniffer looks at a sample as rows of cells.
-type sniffer struct {
-	*parse.Sniffer
-	cells parse.Text // the sample, and the cells that had to be unquoted
-
-	// The rows begin at start, after any comments. Those begin with mark.
-	start       int
-	mark        string
-	lastComment parse.Span
-
-	rows        []row // see firstRows
-	rowsQuoting quoting
-
-	header      row // empty if there is none
-	hasRowNames bool
-}
-
-func newSniffer(core *parse.Sniffer) *sniffer {
-	s := &sniffer{Sniffer: core, cells: parse.Text{Data: core.Data}}
-	s.findComments()
-	return s
-}
-
-// A row is one of the first of a table.
-type row struct {
-	line   parse.Span
-	cells  []parse.Span // in the sniffer's cells
-	filled int          // the number of cells up to the last that is not empty
-}
-
-func (s *sniffer) newRow(line parse.Span, cells []parse.Span) row {
-	r := row{line: line, cells: cells, filled: len(cells)}
-	for r.filled > 0 && len(s.cell(r, r.filled-1)) == 0 {
-		r.filled--
-	}
-	return r
-}
-
-func (s *sniffer) cell(r row, column int) []byte {
-	if column < 0 || column >= len(r.cells) {
-		return nil
-	}
-	return bytes.TrimSpace(s.cells.Bytes(r.cells[column]))
-}
-
-func (s *sniffer) lineNumber(r row) int {
-	return 1 + bytes.Count(s.Data[:r.line.Start], []byte{s.Newline})
-}
-
-// commonest returns the commonest size of a row, the larger of equals, and how many have it.
-func commonest(rows []row, size func(row) int) (usual, count int) {
-	counts := map[int]int{}
-	for _, r := range rows {
-		n := size(r)
-		counts[n]++
-		if counts[n] > count || counts[n] == count && n > usual {
-			usual, count = n, counts[n]
-		}
-	}
-	return usual, count
-}
-
-// usualWidth leaves lone cells out of account unless most rows are such,
-// since in a ragged table titles could outvote any one width.
-func usualWidth(rows []row) int {
-	if wide := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.filled < 2 }); 2*len(wide) >= len(rows) {
-		rows = wide
-	}
-	usual, _ := commonest(rows, func(r row) int { return r.filled })
-	return usual
-}
 
 // countNames returns how many of the job's fields a row names. A small number is
 // no evidence, since any row may hold one.
@@ -278,15 +198,4 @@ func (s *sniffer) holdsQuantities(rows []row, column int, name []byte) bool {
 		}
 	}
 	return quantities > 0 && quantities >= 3*strays
-}
-
-func isQuantity(cell []byte) bool {
-	if bytes.IndexFunc(cell, func(r rune) bool { return '0' <= r && r <= '9' }) < 0 {
-		return false
-	}
-	if number.Is(cell) {
-		return true
-	}
-	var date stamp.Stamp
-	return date.Scan(cell) == len(cell)
 }

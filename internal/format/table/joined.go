@@ -3,10 +3,8 @@ package table
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"tally/internal/format/parse"
 	"tally/internal/lex"
@@ -35,22 +33,6 @@ func newHeaderFinder(l *parse.Layout) *headerFinder {
 		setCue(&h.cues, i, cue, l.Delimiter)
 	}
 	return h
-}
-
-// setCue makes a needle of a cue, which is a few bytes of a name. A newline in it stands for the edge of a cell.
-func setCue(needles *scan.Needles, needle int, cue []byte, delimiter byte) {
-	var classes [scan.NeedleSize]string
-	for i, c := range cue[:min(len(cue), len(classes))] {
-		switch {
-		case c == '\n':
-			classes[i] = "\n\r\" " + string(cmp.Or(delimiter, '\t'))
-		case lex.IsLetter(c):
-			classes[i] = string([]byte{c, c ^ 0x20})
-		default:
-			classes[i] = string([]byte{c})
-		}
-	}
-	needles.Set(needle, classes)
 }
 
 func newTracker(l *parse.Layout) parse.Tracker {
@@ -121,11 +103,15 @@ func (h *headerFinder) headerAt(data []byte, line parse.Span) *laterHeader {
 			return nil
 		}
 	}
+	// A record may have names as its values, and no number because that is missing.
+	if known < len(l.Header) && slices.ContainsFunc(names, isMissing) && !slices.ContainsFunc(l.Header, isMissing) {
+		return nil
+	}
 	if known >= 2 && 2*known > min(len(l.Header), len(names)) {
 		return &laterHeader{line, names}
 	}
 	for field, name := range l.ColumnNames {
-		if l.Plan.IsNumeric(field) && name != "" && lex.IndexOfName(names, name) >= 0 && len(names) > 1 && !slices.ContainsFunc(names, isMissing) {
+		if l.Plan.IsNumeric(field) && name != "" && lex.IndexOfName(names, name) >= 0 && len(names) > 1 {
 			return &laterHeader{line, names}
 		}
 	}
@@ -226,116 +212,4 @@ func cellsOfLine(d *parse.Dialect, line []byte) (texts []string) {
 		texts = append(texts, asName(bytes.TrimSpace(t.Bytes(cell))))
 	}
 	return texts
-}
-
-// settleCues gives the dialect the names by which a later header is known. It refuses a source whose sample has one that the job cannot use.
-func (s *sniffer) settleCues(rows []row) error {
-	if s.header.filled < 2 || s.hasRowNames || len(s.Columns) == 0 || slices.Min(s.Columns) < 0 || s.Plan.Multiline != "" {
-		return nil
-	}
-	header := s.names(s.header)
-	const room = 1 << 10 // bounds a dialect's size
-	size := 0
-	for _, name := range header {
-		if size += len(name) + 1; size <= room {
-			s.Header = append(s.Header, asName([]byte(name)))
-		}
-	}
-	for _, column := range s.Columns {
-		s.ColumnNames = append(s.ColumnNames, asName(s.cell(s.header, column)))
-	}
-	s.Cues = s.chooseCues()
-	if len(s.Cues) == 0 {
-		return nil
-	}
-	h, body := newHeaderFinder(&s.Layout), s.Data[s.Body:]
-	later := slices.Collect(h.headersIn(body))
-	if len(later) > 0 && s.areValues(rows, later) || len(later) == 0 && s.namesAmong(rows, nil) > 1 {
-		s.Header, s.ColumnNames, s.Cues = nil, nil, nil
-		return nil
-	}
-	isNoted := false
-	for _, header := range later {
-		p := s.PlacingOf(h.contextOf(header))
-		if slices.Equal(p.Columns, s.Columns) {
-			continue
-		}
-		line := 1 + bytes.Count(s.Data[:int(s.Body)+int(header.line.Start)], []byte{s.Newline})
-		if why := misfit(&s.Layout, p); why != "" {
-			return fmt.Errorf("line %d is a second header, which %s", line, why)
-		}
-		if !isNoted {
-			s.Note("line %d is a second header, and the rows under it are read by its names", line)
-			isNoted = true
-		}
-	}
-	return nil
-}
-
-// chooseCues returns a part of a name of the job's, which any header that it can use has, and one of the longest other name.
-func (s *sniffer) chooseCues() (cues [][]byte) {
-	own := s.ColumnNames[0]
-	for field, name := range s.ColumnNames {
-		if s.Plan.IsNumeric(field) {
-			own = name
-		}
-	}
-	other := ""
-	for _, name := range s.Header {
-		if len(name) > len(other) && name != own && !isQuantity([]byte(name)) {
-			other = name
-		}
-	}
-	for _, name := range []string{own, other} {
-		if name != "" && !strings.ContainsAny(name, "\r\n\ufffd") {
-			cues = append(cues, s.rarePart(name))
-		}
-	}
-	return cues
-}
-
-// rarePart returns a cue for a name that the first records do not have, if there is one.
-func (s *sniffer) rarePart(name string) []byte {
-	const enough = 32 << 10
-	cell, records := []byte("\n"+name+"\n"), s.Data[s.Body:]
-	records = records[:min(len(records), enough)]
-	last := max(len(cell)-scan.NeedleSize, 0)
-	for start := last; start >= 0; start-- {
-		var needles scan.Needles
-		cue := cell[start:min(start+scan.NeedleSize, len(cell))]
-		setCue(&needles, 0, cue, s.Delimiter)
-		if needles.Find(records, 0) == len(records) {
-			return cue
-		}
-	}
-	return cell[last:]
-}
-
-// areValues reports whether lines that read as headers are rather records, in a table whose names are also its values.
-func (s *sniffer) areValues(rows []row, later []laterHeader) bool {
-	for i := 1; i < len(later); i++ {
-		isAdjacent := later[i].line.Start <= later[i-1].line.End+2
-		if isAdjacent && !slices.Equal(later[i].names, later[i-1].names) && later[i-1].names != nil {
-			return true
-		}
-	}
-	return s.namesAmong(rows, later) > 1
-}
-
-// namesAmong returns how many of the header's names are the values of some records.
-func (s *sniffer) namesAmong(rows []row, later []laterHeader) int {
-	var found []string
-	for _, r := range rows {
-		at := int64(r.line.Start) - s.Body
-		if at < 0 || slices.ContainsFunc(later, func(h laterHeader) bool { return int64(h.line.Start) <= at && at < int64(h.line.End) }) {
-			continue
-		}
-		for column := range min(r.filled, fewRows) {
-			cell := lex.View(s.cell(r, column))
-			if cell != "" && !lex.IsDigit(cell[0]) && slices.Contains(s.Header, cell) && !slices.Contains(found, cell) {
-				found = append(found, cell)
-			}
-		}
-	}
-	return len(found)
 }

@@ -56,7 +56,7 @@ func (s *sniffer) placeFields(header []string, rows []row, first int) error {
 			}
 			return err
 		case column >= width && s.Plan.MinColumns <= column && !s.Finds(i):
-			return parse.TooFewLines(parse.OtherKind(fmt.Errorf("there is no column %d, since rows have at most %d: check --format and --delimiter", column+1, width)))
+			return parse.Unproven(fmt.Errorf("there is no column %d, since rows have at most %d: check --format and --delimiter", column+1, width))
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package table
 
 import (
 	"bytes"
-	"math/bits"
 
 	"tally/internal/format/parse"
 	"tally/internal/job"
@@ -154,50 +153,6 @@ func pairQuotes(quotes, suspects, ends scan.Bitmap) (isOpen, hasSuspects bool) {
 		word, edges = nextQuotes[w], nextEdges
 	}
 	return inside != 0, found != 0
-}
-
-// mayHaveStrays reports whether the quoted bytes that markInside found hold a tab, or are between stray quotes.
-// Only a field with a line as wide as a row can be, so only those are judged.
-func (s *splitter) mayHaveStrays(data []byte, breaks scan.Bitmap) bool {
-	marks := breaks
-	if s.delimiter == '\t' {
-		marks = s.ends
-	}
-	var found uint64
-	suspects := s.suspects
-	quoted, marks := s.quotes[:len(suspects)], marks[:len(suspects)]
-	for w := range suspects {
-		suspects[w] = quoted[w] & marks[w]
-		found |= quoted[w] & marks[w]
-	}
-	if found == 0 || s.delimiter == '\t' {
-		return found != 0
-	}
-	closer := 0 // of the last field that was judged
-	return !s.all(func(end int) bool {
-		if end < closer || s.countLine(data, breaks, end) != s.width {
-			return true
-		}
-		open := lex.AfterLast(data[:end], s.quote) - 1
-		for open > 0 && data[open-1] == s.quote { // a doubled one
-			open = lex.AfterLast(data[:open-1], s.quote) - 1
-		}
-		closer, _ = s.close(data, open, true)
-		return closer > end && !s.areStrays(data, open, closer)
-	})
-}
-
-// countLine is countFields for the line that has some end, by the bitmaps as they are before quoted bytes are cleared.
-func (s *splitter) countLine(data []byte, breaks scan.Bitmap, end int) int {
-	fields, below := 1, uint64(1)<<(end&63)-1
-	for w := end >> 6; w >= 0; w-- {
-		if earlier := breaks[w] & below; earlier != 0 {
-			return fields + bits.OnesCount64(s.ends[w]&below>>bits.Len64(earlier))
-		}
-		fields += bits.OnesCount64(s.ends[w] & below)
-		below = ^uint64(0)
-	}
-	return s.countFields(data[lex.AfterLast(data[:end], s.newline):end]) // the first line may follow a header
 }
 
 // unquote returns a field's content, which may have to go to Extra.

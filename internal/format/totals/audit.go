@@ -44,7 +44,8 @@ type audit struct {
 	firstCell            []byte
 
 	falseMeans   []*summary // a row for each label such as "Average" that was not the mean
-	hasNegative  [summedColumns]bool
+	hasNumber    [summedColumns]bool
+	least, most  [summedColumns]float64
 	isPastSample bool
 }
 
@@ -55,11 +56,33 @@ func (a *audit) count(test func(*summary) bool) (n int) {
 	return n
 }
 
+func (a *audit) isFalseMean(row *summary) bool {
+	return slices.ContainsFunc(a.falseMeans, func(other *summary) bool { return bytes.Equal(other.text, row.text) })
+}
+
+// hasStatistic reports whether a row has what its label says of a column. A median need only lie within its range.
+func (a *audit) hasStatistic(row *summary) bool {
+	if row.statistic == "" {
+		return a.all.hasMean(row)
+	}
+	return a.all.rows > 1 && slices.ContainsFunc(row.amounts, func(n amount) bool {
+		least, most := a.least[n.column], a.most[n.column]
+		switch row.statistic {
+		case "max", "maximum":
+			return n.value == most
+		case "min", "minimum":
+			return n.value == least
+		case "count":
+			return n.value == float64(a.all.rows)
+		}
+		return least <= n.value && n.value <= most
+	})
+}
+
 // check settles whether a row adds up. It reports whether the row is kept among the summaries.
 func (a *audit) check(row *summary) bool {
-	if row.isMean && (len(a.falseMeans) > 0 || !a.all.hasMean(row)) {
-		isKnown := slices.ContainsFunc(a.falseMeans, func(other *summary) bool { return bytes.Equal(other.text, row.text) })
-		if !isKnown && len(a.falseMeans) <= maxLabels {
+	if row.isMean && (a.isFalseMean(row) || !a.hasStatistic(row)) {
+		if !a.isFalseMean(row) && len(a.falseMeans) <= maxLabels {
 			a.falseMeans = append(a.falseMeans, row)
 		}
 		return false
@@ -70,10 +93,29 @@ func (a *audit) check(row *summary) bool {
 	}
 	row.isSum = row.isMean || endsGroup(&a.runStart) || endsGroup(&a.tableStart) ||
 		slices.ContainsFunc(a.groupStarts, func(start tally) bool { return a.all.addsUpTo(row, &start, 1) })
-	if row.isSum {
+	row.isSum = row.isSum || a.includesStatistics(row)
+	if row.isSum && !row.isMean {
 		a.groupStarts = append(a.groupStarts, a.all)
 	}
 	a.summaries = append(a.summaries, row)
+	return true
+}
+
+// includesStatistics reports whether a row adds up once the rows such as "Max" are taken for records, and then makes them so.
+func (a *audit) includesStatistics(row *summary) bool {
+	with := a.all
+	statistics := slices.DeleteFunc(slices.Clone(a.summaries), func(other *summary) bool { return other.statistic == "" || !other.isSum })
+	for _, other := range statistics {
+		for _, n := range other.amounts {
+			with.sums[n.column] += n.value
+		}
+		with.rows++
+	}
+	if len(statistics) == 0 || !slices.ContainsFunc(a.groupStarts, func(start tally) bool { return with.addsUpTo(row, &start, 1) }) {
+		return false
+	}
+	a.all = with
+	a.summaries = slices.DeleteFunc(a.summaries, func(other *summary) bool { return slices.Contains(statistics, other) })
 	return true
 }
 
@@ -91,7 +133,10 @@ func (a *audit) addRecord(b *parse.Batch, row int, notation number.Notation) {
 		if n, present, _ := notation.Read(cell); present {
 			value := n.Over(1)
 			a.all.sums[column] += value
-			a.hasNegative[column] = a.hasNegative[column] || value < 0
+			if !a.hasNumber[column] {
+				a.hasNumber[column], a.least[column], a.most[column] = true, value, value
+			}
+			a.least[column], a.most[column] = min(a.least[column], value), max(a.most[column], value)
 			hasNumber = true
 		}
 	}
@@ -115,17 +160,40 @@ func (a *audit) dropCoincidences() {
 		votes[string(row.text)] += 2*lex.One(row.isSum) - 1
 		sums += lex.One(row.isSum)
 	}
+	hasOthers := slices.ContainsFunc(a.summaries, func(row *summary) bool { return row.isSum && row.statistic == "" })
 	var records []*summary
 	for _, row := range a.summaries {
 		recordsBelow := a.all.rows - row.above - a.count(func(other *summary) bool { return !other.isSum && other.above >= row.above })
 		areSmall := !slices.ContainsFunc(row.amounts, func(a amount) bool { return !a.isSmall() })
 		isWeak := areSmall && sums == 1 && (!row.isPlain || row.hasText || votes[string(row.text)] == 0)
 		isName := votes[string(row.text)] < 0 && !row.isQualified
-		if recordsBelow > 0 && (isName || isWeak || row.isMean) {
+		if recordsBelow > 0 && (isName || isWeak || row.isMean) || row.statistic != "" && !hasOthers {
 			records = append(records, row)
 		}
 	}
 	for _, row := range records {
 		row.isSum = false
 	}
+}
+
+// unknownFloor is that of a column with negative numbers, whose total may be of any size.
+const unknownFloor = -1
+
+// floors returns the least that the total of each of some columns can be, or nil if none has numbers.
+func (a *audit) floors(width int) []float64 {
+	floors := slices.Clone(a.all.sums[:width])
+	if len(a.summaries) > 0 && !a.summaries[0].isSum { // it may be the sum of all that follows
+		for _, amount := range a.summaries[0].amounts {
+			floors[amount.column] -= amount.value
+		}
+	}
+	for column := range floors {
+		if a.least[column] < 0 || math.IsInf(floors[column], 0) {
+			floors[column] = unknownFloor
+		}
+	}
+	if !slices.ContainsFunc(floors, func(floor float64) bool { return floor != 0 }) {
+		return nil
+	}
+	return floors
 }

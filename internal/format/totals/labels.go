@@ -18,8 +18,10 @@ const (
 		"summe,zwischensumme,endsumme,gesamt*,insgesamt,ergebnis,i alt,yhteensä,razem,ogółem,celkem,součet,spolu,összesen,végösszeg,ukupno,skupaj," +
 		"toplam,jumlah,σύνολο,итог,итого,всего,разом,всього,المجموع,الإجمالي,合計,合计,总计,總計,総計,小計,小计,集計,汇总,합계,총합계,소계"
 	// commonWords may mean a total, but are also in many titles and names.
-	commonWords = "all,overall,sum,summa,suma," + meanWords
-	meanWords   = "average,averages,avg,mean,durchschnitt,mittelwert,moyenne,promedio,média,media,gemiddelde,среднее,平均"
+	commonWords = "all,overall,sum,summa,suma," + meanWords + "," + statisticWords
+	// statisticWords are also names, so they are no sign of totals by themselves.
+	statisticWords = "max,maximum,min,minimum,median,count"
+	meanWords      = "average,averages,avg,mean,durchschnitt,mittelwert,moyenne,promedio,média,media,gemiddelde,среднее,平均"
 )
 
 // A wordList finds its words in text, in any letter case.
@@ -90,11 +92,12 @@ func MayBeIn(text []byte) bool {
 
 // A label is a cell with a word for a total.
 type label struct {
-	text     []byte
-	isPlain  bool // it ends in that word, unlike "Total Recall"
-	isBare   bool // it has no other word
-	isCommon bool // the word is one of commonWords
-	isMean   bool // it is one of meanWords
+	text      []byte
+	isPlain   bool   // it ends in that word, unlike "Total Recall"
+	isBare    bool   // it has no other word
+	isCommon  bool   // the word is one of commonWords
+	isMean    bool   // it is one of meanWords or statisticWords
+	statistic string // the word in lower case, if it is one of the latter
 }
 
 // labelOf reads a trimmed cell. The text of the result is nil if it is no label.
@@ -107,10 +110,14 @@ func labelOf(cell []byte) label {
 	if word == nil {
 		return label{}
 	}
-	return label{
+	l := label{
 		text: bytes.Clone(cell), isPlain: len(bytes.Trim(rest, marks)) == 0, isBare: len(bytes.Trim(cell, marks)) == len(word),
 		isCommon: isListed(word, commonWords), isMean: isListed(word, meanWords),
 	}
+	if isListed(word, statisticWords) {
+		l.isMean, l.statistic = true, strings.ToLower(string(word))
+	}
+	return l
 }
 
 func isListed(word []byte, list string) bool {

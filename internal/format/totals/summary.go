@@ -71,7 +71,7 @@ func summaryOf(t *parse.Text, cells []parse.Span, notation number.Notation) *sum
 }
 
 // mayBeLateSum reports whether a row looks so much like totals that it must not count unless it has been added up.
-func (s *summary) mayBeLateSum() bool { return s.isPlain && !s.isQualified }
+func (s *summary) mayBeLateSum() bool { return s.isPlain && !s.isQualified && s.statistic == "" }
 
 // isSmall reports whether an amount is so plain a number that it may well equal another by chance.
 func (a amount) isSmall() bool { return a.lastDigit >= 1 && math.Abs(a.value) < 100 }

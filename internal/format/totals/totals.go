@@ -10,7 +10,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"tally/internal/expr"
@@ -158,7 +157,9 @@ func (f *finder) findSummary(lines []byte) (found *summary) {
 	l.Body = 0
 	parse.NewParser(&l).Parse(parse.Chunk{Data: lines}, func(b *parse.Batch) {
 		for row := 0; row < len(b.Starts) && (found == nil || found.isMean); row++ {
-			found = cmp.Or(f.summaryIn(b, row), found)
+			if next := f.summaryIn(b, row); next != nil && next.statistic == "" {
+				found = next
+			}
 		}
 	})
 	return found
@@ -193,7 +194,7 @@ func (f *finder) addUp(atFoot *summary, mustReadAll bool) *audit {
 		}
 		return len(a.summaries) > maxTotals
 	}, func() bool {
-		a.isPastSample = matters || atFoot != nil && len(a.falseMeans) == 0
+		a.isPastSample = matters || atFoot != nil && !a.isFalseMean(atFoot)
 		return a.isPastSample
 	})
 	a.dropCoincidences()
@@ -223,26 +224,4 @@ func (f *finder) summaryIn(b *parse.Batch, row int) *summary {
 		found.line = string(parse.TrimMarks(b.Bytes(line)))
 	}
 	return found
-}
-
-// unknownFloor is that of a column with negative numbers, whose total may be of any size.
-const unknownFloor = -1
-
-// floors returns the least that the total of each of some columns can be, or nil if none has numbers.
-func (a *audit) floors(width int) []float64 {
-	floors := slices.Clone(a.all.sums[:width])
-	if len(a.summaries) > 0 && !a.summaries[0].isSum { // it may be the sum of all that follows
-		for _, amount := range a.summaries[0].amounts {
-			floors[amount.column] -= amount.value
-		}
-	}
-	for column := range floors {
-		if a.hasNegative[column] || math.IsInf(floors[column], 0) {
-			floors[column] = unknownFloor
-		}
-	}
-	if !slices.ContainsFunc(floors, func(floor float64) bool { return floor != 0 }) {
-		return nil
-	}
-	return floors
 }

@@ -45,7 +45,7 @@ func sniff(s *parse.Sniffer) error {
 		if len(s.Head) == 0 {
 			return nil
 		}
-		return parse.TooFewLines(parse.OtherKind(errors.New("no #Fields line at its start names the columns: use --format fields, with --columns or the columns' numbers")))
+		return parse.Unproven(errors.New("no #Fields line at its start names the columns: use --format fields, with --columns or the columns' numbers"))
 	}
 	directive := withoutColours(s.Text(s.Head[first]))
 	names := namesIn(directive)

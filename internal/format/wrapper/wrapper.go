@@ -37,7 +37,7 @@ func newFormat(name, what string, split splitter) *parse.Format {
 			if len(s.Head) == 0 || s.FirstLines(isPart) {
 				return nil
 			}
-			return parse.TooFewLines(parse.OtherKind(fmt.Errorf("--unwrap %s reads %s, and this starts with %s", name, what, lex.Quote(s.Text(s.Head[0])))))
+			return parse.Unproven(fmt.Errorf("--unwrap %s reads %s, and this starts with %s", name, what, lex.Quote(s.Text(s.Head[0]))))
 		},
 		NewReader: func(*parse.Layout) parse.Reader { return &reader{split: split, notPart: "not a " + name + " log line"} },
 		Cut:       func(l *parse.Layout, data []byte) int { return cut(l, data, split) },
