@@ -83,7 +83,7 @@ func (a *app) connect(ctx context.Context, patience time.Duration) (_ context.Co
 // embed prepares a connection to the broker of the data directory.
 func (a *app) embed(ctx context.Context, config *bus.Config) (_ context.Context, err error) {
 	config.Partitions, config.Patience = 0, min(config.Patience, hostPatience)
-	config.QueueSize, config.LogSize = min(int64(a.memory)/8, 64<<20), min(int64(a.memory)/8, 16<<20)
+	config.QueueSize, config.LogSize = min(int64(a.memory)/16, 64<<20), min(int64(a.memory)/16, 16<<20)
 	if datadir.IsAnothers(a.dataPath()) {
 		if ctx, err = a.startStandIn(ctx); err == nil {
 			config.Dir, err = datadir.Claim(a.dataPath()) // the stand-in has claimed it already, so this only reads
