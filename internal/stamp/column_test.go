@@ -11,7 +11,7 @@ import (
 func TestAColumnReadsAsEachStampAlone(t *testing.T) {
 	const unreadable, damage = -1, "024569:/.,Z \xfa"
 	random, zone := rand.New(rand.NewPCG(1, 1)), paris(t)
-	for _, layout := range []string{"02/Jan/2006:15:04:05 -0700", time.RFC3339Nano, "2006-01-02 15:04:05,000", "2006-01-02 15:04", "1/2/06, 3:04:05 PM", time.RFC850 + " ", "2.1.2006 klo 15.04.05", "15:04 02/01/2006"} {
+	for _, layout := range []string{"02/Jan/2006:15:04:05 -0700", time.RFC3339Nano, "2006-01-02 15:04:05,000", "2006-01-02 15:04", "1/2/06, 3:04:05 PM", time.RFC850 + " ", "2.1.2006 klo 15.04.05", "15:04 02/01/2006", "Monday, 2 January 2006 15:04:05.000 -0700"} {
 		var text lex.Text
 		var stamps []lex.Span
 		at := time.Date(2026, 3, 22, 0, 0, 0, 0, zone)
