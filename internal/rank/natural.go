@@ -3,6 +3,7 @@ package rank
 import (
 	"bytes"
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"tally/internal/decimal"
@@ -10,7 +11,7 @@ import (
 	"tally/internal/number"
 )
 
-// compareText orders text as people do: numbers by value and before the rest, and weekdays from Monday.
+// compareText orders text as people do: numbers and IPv4 addresses by value and before the rest, and weekdays from Monday.
 // Direction is 1 or -1. Numbers come first in either.
 func compareText(a, b []byte, direction int) int {
 	x, aIsNumber := readNumber(a)
@@ -32,11 +33,31 @@ func readNumber(text []byte) (value decimal.Number, isNumber bool) {
 	if value, err := decimal.Parse(text); err == nil {
 		return value, true
 	}
+	if value, isAddress := readAddress(text); isAddress {
+		return value, true
+	}
 	if len(text) == 0 || !number.Is(text) {
 		return value, false
 	}
 	value, isNumber, _ = number.Notation{}.Read(text) // one with two readings goes as text
 	return value, isNumber
+}
+
+// readAddress takes the parts of an IPv4 address for groups of thousands. So 192.168.100.200, which may be
+// an address or a number, has its right place among either.
+func readAddress(text []byte) (value decimal.Number, isAddress bool) {
+	if bytes.Count(text, []byte(".")) != 3 {
+		return value, false
+	}
+	address, err := netip.ParseAddr(lex.View(text))
+	if err != nil || !address.Is4() {
+		return value, false
+	}
+	var whole int64
+	for _, part := range address.As4() {
+		whole = 1000*whole + int64(part)
+	}
+	return decimal.Int(whole), true
 }
 
 var weekdays = []string{"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"}
