@@ -6,7 +6,11 @@ import (
 	"os/signal"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
+
+// signalRepeatsWithin is how long further signals count as the first. timeout(1) signals its child and then the whole group.
+const signalRepeatsWithin = 200 * time.Millisecond
 
 // hangUps says what SIGHUP does. It ends a command as Ctrl-C does, but asks a service to reload, unless its terminal is gone.
 type hangUps struct {
@@ -28,8 +32,9 @@ func (a *app) handleSignals(interrupt context.CancelCauseFunc) {
 	}
 	go func() {
 		h.awaitEnd(ends)
-		signal.Stop(ends) // a second one ends the process at once
 		interrupt(errInterrupted)
+		time.Sleep(signalRepeatsWithin)
+		signal.Stop(ends) // a second one ends the process at once
 	}()
 }
 
