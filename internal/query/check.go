@@ -123,7 +123,7 @@ func (q *question) checkJoin(ctx context.Context, sample *batch, j int) error {
 func (q *question) anyKey(ctx context.Context, n need, test func(*batch) bool) (bool, error) {
 	spec, fields := rollup.Spec{}, q.keyFields(n)
 	if len(fields) < len(q.job.Key) {
-		q.cutDown(&spec, fields)
+		q.groupByFields(&spec, fields)
 		spec.CountsOnly = true
 	}
 	aside := &question{plan: q.plan, client: q.client, known: q.known} // whose read does not start the answer

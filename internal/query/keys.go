@@ -77,7 +77,7 @@ func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 		s.addJoinNeed(rest.need, 0)
 	}
 	if needed := p.keyFields(rest.need); p.isGrouped() && (p.isSeries || len(needed) < len(p.job.Key)) {
-		p.cutDown(&spec, needed)
+		p.groupByFields(&spec, needed)
 		spec.ByStep, spec.CountsOnly, rest.positions = byStep, len(p.result.Measures) == 0, needed
 	}
 	return spec, rest
@@ -91,8 +91,8 @@ func (p *plan) keyFields(n need) []int {
 	return slices.DeleteFunc(allFields(p.job), func(field int) bool { return !n.columns[field] })
 }
 
-// cutDown makes partitions roll keys up to some of their fields.
-func (p *plan) cutDown(spec *rollup.Spec, fields []int) {
+// groupByFields makes partitions roll keys up to some of their fields.
+func (p *plan) groupByFields(spec *rollup.Spec, fields []int) {
 	spec.IsGrouped, spec.Group = true, fields
 	for _, field := range fields {
 		spec.Names = append(spec.Names, p.job.Key[field])
