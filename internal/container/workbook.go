@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"tally/internal/container/xlsx"
+	"tally/internal/expr"
 	"tally/internal/format"
 	"tally/internal/format/parse"
+	"tally/internal/job"
 	"tally/internal/lex"
 )
 
@@ -65,14 +68,48 @@ func sheetTable(book *xlsx.Workbook, sheet *xlsx.Sheet, r Request) *Table {
 	}
 	t.Format.IsDecoded = true
 	t.Format.Delimiter, t.Format.Decimal = ',', cmp.Or(r.Format.Decimal, '.')
-	reading := xlsx.Reading{Decimal: t.Format.Decimal, Fields: r.Plan.Fields}
-	for _, m := range r.Plan.Measures {
-		if !m.ReadsText && !m.TakesTimes { // a value that is repeated changes no distinct, min or max
-			reading.Amounts = append(reading.Amounts, m.Field)
+	decoderFor := func(use func() *xlsx.Use) decoder {
+		return func(out *bufio.Writer, _ func(int64)) error {
+			return book.Decode(out, sheet, xlsx.Reading{Decimal: t.Format.Decimal, Use: use})
 		}
 	}
-	t.decode = func(out *bufio.Writer, _ func(int64)) error { return book.Decode(out, sheet, reading) }
+	unfilled := *t
+	unfilled.decode = decoderFor(nil)
+	t.decode = decoderFor(sync.OnceValue(func() *xlsx.Use {
+		sample, _ := unfilled.sample() // the sheet's own decoding meets the same error
+		return useOf(format.PlaceFields(r.Plan, sample, unfilled.Format))
+	}))
 	return t
+}
+
+// useOf returns what a job does with the columns of a sheet.
+func useOf(p format.Placement) *xlsx.Use {
+	use := &xlsx.Use{Header: p.Header}
+	if len(p.Columns) < len(p.Plan.Fields) {
+		return use
+	}
+	for _, e := range slices.Concat(p.Plan.Keys, p.Plan.Conditions) {
+		for _, field := range job.FieldsOf(e) {
+			use.Labels = append(use.Labels, p.Columns[field])
+		}
+	}
+	if p.Plan.TimeField >= 0 {
+		use.Labels = append(use.Labels, p.Columns[p.Plan.TimeField])
+	}
+	for i, m := range p.Plan.Measures {
+		if m.ReadsText || m.TakesTimes { // a value that is repeated changes no distinct, min or max
+			continue
+		}
+		var sum xlsx.Sum
+		for _, field := range job.FieldsOf(p.Plan.Inputs[i]) {
+			sum.Columns = append(sum.Columns, p.Columns[field])
+			if p.Plan.Inputs[i].Reads(job.FirstField+field, expr.Number) || p.Plan.Inputs[i].Reads(job.FirstField+field, expr.Duration) {
+				sum.Amounts = append(sum.Amounts, p.Columns[field])
+			}
+		}
+		use.Sums = append(use.Sums, sum)
+	}
+	return use
 }
 
 // A sheetSearch lists the visible sheets that have cells, and those of them that have the job's columns.

@@ -17,7 +17,8 @@ import (
 )
 
 // pack OUT FILE... writes a container, of the kind that its extension names. A FILE may be NAME=PATH.
-// A workbook has a sheet for each CSV file, and Parquet the rows of one with the columns k, v and tags.
+// A workbook has a sheet for each CSV file, in which a cell ^ is merged with the one above.
+// Parquet has the rows of one with the columns k, v and tags.
 func pack(ts *testscript.TestScript, _ bool, args []string) {
 	var files []entry
 	for _, argument := range args[1:] {
@@ -74,11 +75,14 @@ func writeTar(ts *testscript.TestScript, out io.Writer, files []entry) {
 func workbookParts(sheets []entry) (parts []entry) {
 	var list, related string
 	for i, sheet := range sheets {
-		var cells strings.Builder
-		for line := range strings.Lines(sheet.text) {
+		var cells, merges strings.Builder
+		for row, line := range strings.Split(strings.TrimSuffix(sheet.text, "\n"), "\n") {
 			cells.WriteString("<row>")
-			for cell := range strings.SplitSeq(strings.TrimSpace(line), ",") {
-				if _, err := strconv.ParseFloat(cell, 64); err == nil {
+			for column, cell := range strings.Split(strings.TrimSpace(line), ",") {
+				if cell == "^" {
+					cells.WriteString("<c/>")
+					fmt.Fprintf(&merges, `<mergeCell ref="%c%d:%[1]c%[3]d"/>`, 'A'+column, row, row+1)
+				} else if _, err := strconv.ParseFloat(cell, 64); err == nil {
 					cells.WriteString("<c><v>" + cell + "</v></c>")
 				} else {
 					cells.WriteString(`<c t="inlineStr"><is><t>` + cell + "</t></is></c>")
@@ -86,7 +90,8 @@ func workbookParts(sheets []entry) (parts []entry) {
 			}
 			cells.WriteString("</row>")
 		}
-		parts = append(parts, entry{fmt.Sprintf("xl/%d.xml", i), "<worksheet><sheetData>" + cells.String() + "</sheetData></worksheet>"})
+		xml := fmt.Sprintf("<worksheet><sheetData>%s</sheetData><mergeCells>%s</mergeCells></worksheet>", &cells, &merges)
+		parts = append(parts, entry{fmt.Sprintf("xl/%d.xml", i), xml})
 		list += fmt.Sprintf(`<sheet name=%q r:id="%d"/>`, sheet.name, i)
 		related += fmt.Sprintf(`<Relationship Id="%d" Type="worksheet" Target="%[1]d.xml"/>`, i)
 	}

@@ -2,6 +2,7 @@ package xlsx
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -49,30 +50,85 @@ func (m merges) joins(column, above, below int) bool {
 	return i < len(ranges) && ranges[i].first <= above
 }
 
+// A Use is what a job does with a sheet's columns, which are numbered from 0.
+type Use struct {
+	Header []string
+	// Sums has an entry for each measure that a repeated value would change.
+	Sums []Sum
+	// Labels are the columns that give a record its key or its time, or decide whether it counts.
+	Labels []int
+}
+
+// A Sum is the columns that one measure reads, and those of them that it reads as numbers.
+type Sum struct{ Columns, Amounts []int }
+
+// withheld returns those of a row's merged columns that must stay empty: the amounts of each sum that would only repeat
+// the row above. So a merged fee is added once, but a merged price is there to be multiplied by each row's own quantity.
+func (u *Use) withheld(merged []int) (withheld []int, _ error) {
+	needed := slices.Clone(u.Labels)
+	for _, sum := range u.Sums {
+		if len(sum.Amounts) == 0 || slices.ContainsFunc(sum.Amounts, func(column int) bool { return !slices.Contains(merged, column) }) {
+			needed = append(needed, sum.Columns...)
+		} else {
+			withheld = append(withheld, sum.Amounts...)
+		}
+	}
+	for _, column := range withheld {
+		if slices.Contains(needed, column) {
+			return nil, fmt.Errorf("column %d is merged with the row above, and the job both adds it up once and needs it in each row: "+
+				"unmerge the cells, or add it up in a job that does not read it otherwise", column+1)
+		}
+	}
+	return withheld, nil
+}
+
+// isHeading reports whether a cell, as CSV, is its column's name. In a header of two rows, that is no value of the second.
+func (u *Use) isHeading(column int, cell []byte) bool {
+	return column < len(u.Header) && lex.SameName(u.Header[column], lex.View(bytes.Trim(cell, `"`)))
+}
+
 // A filler gives each line the values that it shares with the one above.
 type filler struct {
-	Reading
 	merges func() merges // called only once a cell is empty below one that is not
+	use    func() *Use   // called only for a sheet with merged rows
 
 	above, filled line
 	aboveRow      int
-	amounts       map[int]bool // the columns that are headed by one of Amounts
+	merged        []int
 }
 
 // fill returns a row's line with the values of its merged cells. It is valid until the next call, and l is then no longer the row's.
-func (f *filler) fill(l *line, row int) *line {
+func (f *filler) fill(l *line, row int) (*line, error) {
+	if f.use == nil {
+		return l, nil
+	}
+	var withheld []int
 	if !l.hasColumnsOf(&f.above) && len(f.merges()) > 0 {
 		f.fillFromAbove(l, row)
 		l = &f.filled
+		var err error
+		if withheld, err = f.use().withheld(f.merged); err != nil {
+			return nil, err
+		}
 	}
-	f.noteAmounts(l, row)
 	f.above, *l = *l, f.above
 	f.aboveRow = row
-	return &f.above
+	if len(withheld) == 0 {
+		return &f.above, nil
+	}
+	f.filled.reset()
+	for _, v := range f.above.values {
+		if !slices.Contains(withheld, v.column) {
+			f.filled.copyValue(&f.above, v)
+		}
+	}
+	return &f.filled, nil
 }
 
+// fillFromAbove sets f.filled to a line with all its merged values, and lists their columns in f.merged.
 func (f *filler) fillFromAbove(l *line, row int) {
 	f.filled.reset()
+	f.merged = f.merged[:0]
 	own := l.values
 	for _, v := range f.above.values {
 		for len(own) > 0 && own[0].column < v.column {
@@ -80,31 +136,12 @@ func (f *filler) fillFromAbove(l *line, row int) {
 			own = own[1:]
 		}
 		isEmpty := len(own) == 0 || own[0].column > v.column
-		// A name in a header of two rows is no value of the second.
-		if isEmpty && f.merges().joins(v.column, f.aboveRow, row) && !f.isAmount(v.column) && !isAmong(f.Fields, f.above.textOf(v)) {
+		if isEmpty && f.merges().joins(v.column, f.aboveRow, row) && !f.use().isHeading(v.column, f.above.textOf(v)) {
 			f.filled.copyValue(&f.above, v)
+			f.merged = append(f.merged, v.column)
 		}
 	}
 	for _, v := range own {
 		f.filled.copyValue(l, v)
 	}
-}
-
-func (f *filler) isAmount(column int) bool {
-	return f.amounts[column] || slices.ContainsFunc(f.Amounts, func(field string) bool { return lex.Position(field) == column })
-}
-
-// noteAmounts looks for the names of amounts in the rows that can be a header.
-func (f *filler) noteAmounts(l *line, row int) {
-	const lastHeader = 1000
-	for i := 0; i < len(l.values) && row <= lastHeader; i++ {
-		if v := l.values[i]; isAmong(f.Amounts, l.textOf(v)) {
-			f.amounts[v.column] = true
-		}
-	}
-}
-
-// isAmong reports whether a cell, as CSV, is one of some names.
-func isAmong(names []string, cell []byte) bool {
-	return lex.IndexOfName(names, lex.View(bytes.Trim(cell, `"`))) >= 0
 }

@@ -19,8 +19,8 @@ const (
 // A Reading is what a job wants of a sheet.
 type Reading struct {
 	Decimal byte // the mark that numbers are written with
-	// Fields are the names or numbers of the columns that it reads, and Amounts of those that it adds up.
-	Fields, Amounts []string
+	// Use is called only for a sheet with merged rows. If it is nil, their values stay in the first.
+	Use func() *Use
 }
 
 // Decode writes a sheet as CSV, with a line for each row.
@@ -33,7 +33,7 @@ func (w *Workbook) Decode(out *bufio.Writer, sheet *Sheet, reading Reading) erro
 	shared := sharedStrings{book: w}
 	defer shared.close()
 	r := sheetReader{Workbook: w, sheet: sheet, tagReader: tagReader{source: part}, shared: &shared, decimal: reading.Decimal}
-	r.filler = filler{Reading: reading, merges: sheet.merges, amounts: map[int]bool{}}
+	r.filler = filler{merges: sheet.merges, use: reading.Use}
 	if err := r.decode(out); err != nil {
 		return fmt.Errorf("sheet %s: %w", lex.Quote(sheet.Name), err)
 	}
@@ -70,7 +70,10 @@ func (r *sheetReader) decode(out *bufio.Writer) error {
 		for written++; written < row; written++ {
 			_ = out.WriteByte('\n') // the writer keeps its error
 		}
-		whole := r.filler.fill(&r.line, row)
+		whole, err := r.filler.fill(&r.line, row)
+		if err != nil {
+			return fmt.Errorf("row %d: %w", row, err)
+		}
 		r.width = max(r.width, whole.cells)
 		whole.moveTo(r.width - 1)
 		whole.text = append(whole.text, '\n')

@@ -47,9 +47,10 @@ func workbook(t *testing.T, properties, shared, rows string, after ...string) *W
 }
 
 func csvOf(w *Workbook, decimal byte) string {
+	use := Use{Header: []string{"k"}, Sums: []Sum{{Amounts: []int{3}}, {Amounts: []int{4}}}}
 	var text strings.Builder
 	out := bufio.NewWriter(&text)
-	if err := errors.Join(w.Decode(out, w.Sheets[0], Reading{Decimal: decimal, Fields: []string{"k", "paid"}, Amounts: []string{"paid", "5"}}), out.Flush()); err != nil {
+	if err := errors.Join(w.Decode(out, w.Sheets[0], Reading{Decimal: decimal, Use: func() *Use { return &use }}), out.Flush()); err != nil {
 		return err.Error()
 	}
 	return text.String()
