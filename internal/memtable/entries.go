@@ -20,6 +20,7 @@ func timelineTasks(stretches []stretch, rows []uint32, isPartial bool) (tasks []
 	return tasks
 }
 
+// writeEntries writes some whole buckets. Where one has several runs, it joins their entries of each key.
 func (d *drafter) writeEntries(stretches []stretch, rows []uint32, isPartial bool) {
 	for i, s := range stretches {
 		if s.isLong() {
@@ -96,6 +97,7 @@ func (d *drafter) writeStates(s stretch, rows []uint32) {
 	}
 }
 
+// join adds a run, whose rows are in d.rows, to the joiner.
 func (d *drafter) join(s stretch, counts, rows []uint32) {
 	slots := d.rows
 	d.joiner.Add(slots, counts)

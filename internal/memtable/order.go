@@ -98,15 +98,28 @@ func (f *flush) countInvalid(invalid []map[uint32]bool) {
 func (f *flush) foldTimeline() {
 	f.timeline.close()
 	f.states.Resize(f.Len() + 1)
+	const worthCores = 1 << 20 // bytes of entries
+	if f.timeline.closedSize >= worthCores {
+		parallel.For(len(f.states.Each), f.foldMeasure)
+		return
+	}
+	for m := range f.states.Each {
+		f.foldMeasure(m)
+	}
+}
+
+func (f *flush) foldMeasure(m int) {
+	total := f.states.Each[m]
 	for _, s := range f.timeline.closed {
-		for m := 0; m < len(s.states.Each) && !s.isDatedOnly; m++ {
-			total, entries := f.states.Each[m], s.states.Each[m]
-			scan.Ahead(s.keys, total.Prefetch, func(first int, ids []uint32) {
-				for i, id := range ids {
-					total.Fold(int(id), entries, first+i)
-				}
-			})
+		if s.isDatedOnly {
+			continue
 		}
+		entries := s.states.Each[m]
+		scan.Ahead(s.keys, total.Prefetch, func(first int, ids []uint32) {
+			for i, id := range ids {
+				total.Fold(int(id), entries, first+i)
+			}
+		})
 	}
 }
 

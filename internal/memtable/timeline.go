@@ -199,7 +199,8 @@ func (t *timeline) enterScattered(ids []uint32, buckets []int64) *slab {
 }
 
 // enterRuns appends a run wherever the bucket changes, and an entry for each id that has none in its run. It replaces each id
-// with its entry. First is the number of the slab's first entry. Neither can be predicted, so there is no branch on them.
+// with its entry. First is the number of the slab's first entry. Whether a run or an entry is new cannot be predicted,
+// so each is written to the next free place in any case, and kept by arithmetic and not by a branch.
 func (s *slab) enterRuns(ids []uint32, buckets []int64, latest []uint32, first uint32) {
 	s.runs = scan.Reserve(s.runs, len(ids))
 	keys, runs := s.keys[:cap(s.keys)], s.runs[:cap(s.runs)]

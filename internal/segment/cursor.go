@@ -7,7 +7,8 @@ import (
 	"tally/internal/scan"
 )
 
-// A cursor is the source of a range of one segment's rows. It narrows each batch down by its numbers before it reads any text.
+// A cursor feeds a Merger with a range of one segment's rows. Text is the costliest part of a row to read,
+// so it first drops from each batch the rows that fail the filter, or that cannot be in a ranking.
 type cursor struct {
 	*keyReader
 	ctx       context.Context
@@ -20,10 +21,10 @@ type cursor struct {
 	windowAt   int           // the next of window.rows
 
 	filter   *Filter
-	position int // of the segment, for the filter
-	largest  *largest
-	screen   func(state []byte) bool
-	census   Census
+	position int                     // of the segment, for the filter
+	largest  *largest                // see Merger.KeepLargest
+	screen   func(state []byte) bool // see Merger.Screen
+	census   Census                  // of the rows that passed the filter
 
 	// The batch at hand: rows, and in a window where each is in window.rows.
 	rows, places []uint32
@@ -152,7 +153,8 @@ func (c *cursor) readStates(b *batch) {
 	}
 }
 
-// keepLargest reads the counts of all time ahead, since each row that is only among the largest so far may cost a page of text.
+// keepLargest drops the rows that cannot have one of the n largest counts. Where it can, it first reads all counts to find
+// the least of those, since otherwise each row that is only among the largest so far may cost a page of text.
 func (c *cursor) keepLargest(n int) {
 	c.largest = &largest{n: n}
 	if c.window != nil || c.filter != nil || c.end-c.row <= n {

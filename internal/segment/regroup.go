@@ -15,8 +15,9 @@ const (
 	waitingPiece, mostWaiting = 32 << 10, 32
 )
 
-// A regrouping merges the states of a window's entries by slot. Entries come in the order of time, so merging each at once
-// would miss the cache in some key's list or sketch. They wait instead in groups of neighbouring slots, and are merged a group at a time.
+// A regrouping merges the states of a window's entries by slot. Entries come in the order of time, and not of keys, so
+// merging each as it comes would touch a different key's set or sketch each time, and miss the cache. They are instead
+// copied to a list for each group of neighbouring slots, and merged a group at a time.
 type regrouping struct {
 	measures []measure.Measure
 	shift    int // a slot's group is its bits above this

@@ -134,7 +134,8 @@ func (w *windowTotals) addDense(ctx context.Context, r *reader, rows int) {
 	w.rows = counted[:n]
 }
 
-// windowSize estimates the bytes that a window of some entries takes when all of a segment's rows are added up at once.
+// windowSize estimates the bytes that a window of some entries takes when all of a segment's rows are added up at once:
+// a rowSet, the slots, and the part of the states that does not fit in those.
 func windowSize(s *Segment, entries, measures int) int {
 	const expansion = 3 // of a list, from its stored form to a hash table, or to its place among those that wait
 	slots := entries
