@@ -58,7 +58,8 @@ func (s *distinctState) put(hash uint64) {
 type distinctColumn struct {
 	states []distinctState
 	arena  arena[uint64]
-	hashes []uint64 // for hashesOf
+	// A state can move to a larger table or a sketch while another is being folded into it, so each has its own list.
+	moved, listed []uint64
 }
 
 func (c *distinctColumn) Resize(n int) {
@@ -95,9 +96,10 @@ func (c *distinctColumn) expect(slot int, records int64) {
 }
 
 func (c *distinctColumn) grow(s *distinctState, size int) {
-	old, hashes := s.words, c.hashesOf(s)
+	old := s.words
+	c.moved = s.hashes(c.moved)
 	*s = distinctState{words: c.arena.take(1 << bits.Len(uint(size-1)))}
-	for _, hash := range hashes {
+	for _, hash := range c.moved {
 		s.put(hash)
 	}
 	c.arena.give(old)
@@ -118,10 +120,10 @@ func (c *distinctColumn) insert(s *distinctState, hash uint64) {
 // sketch returns a state's sketch, which it first makes of the table.
 func (c *distinctColumn) sketch(s *distinctState) *registers {
 	if !s.isSketch {
-		hashes := c.hashesOf(s)
+		c.moved = s.hashes(c.moved)
 		c.arena.give(s.words) // a full table has the size of a sketch
 		*s = distinctState{words: c.arena.take(len(registers{})), isSketch: true}
-		for _, hash := range hashes {
+		for _, hash := range c.moved {
 			s.registers().add(hash)
 		}
 	}
@@ -150,19 +152,19 @@ func (c *distinctColumn) Fold(slot int, other Column, otherSlot int) {
 		return
 	}
 	c.reserve(s, int(from.count))
-	for _, hash := range c.hashesOf(from) {
+	c.listed = from.hashes(c.listed)
+	for _, hash := range c.listed {
 		c.insert(s, hash)
 	}
 }
 
-// hashesOf returns those in a table, until it is called again. Which places are free cannot be predicted, so there is no branch on that.
-func (c *distinctColumn) hashesOf(s *distinctState) []uint64 {
-	hashes, n := scan.Resize(c.hashes, int(s.count)+1), uint64(0)
+// hashes returns those in a table, in the memory of dst. Which places are free cannot be predicted, so there is no branch on that.
+func (s *distinctState) hashes(dst []uint64) []uint64 {
+	hashes, n := scan.Resize(dst, int(s.count)+1), uint64(0)
 	for _, hash := range s.words {
 		hashes[n] = hash
 		n += (hash | -hash) >> 63
 	}
-	c.hashes = hashes
 	return hashes[:n]
 }
 
@@ -174,7 +176,8 @@ func (c *distinctColumn) Append(dst []byte, slot int) []byte {
 	if s.count == 0 {
 		return dst
 	}
-	hashes := c.hashesOf(s)
+	c.listed = s.hashes(c.listed)
+	hashes := c.listed
 	for i, hash := range hashes { // an insertion sort, since few are far from their place
 		for ; i > 0 && hashes[i-1] > hash; i-- {
 			hashes[i] = hashes[i-1]

@@ -86,6 +86,38 @@ func TestSketchesKeepTheirPromiseInAnyOrder(t *testing.T) {
 	}
 }
 
+// A set or a list may turn into a sketch in the middle of a fold, also within one column.
+func TestFoldingIsAddingAllInputs(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for _, spec := range []string{"distinct:x", "p90:x"} {
+		m, err := Parse(spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for range 30 {
+			parts, total := NewColumns([]Measure{m}), NewColumns([]Measure{m})
+			parts.Resize(3)
+			total.Resize(2)
+			for slot := range uint32(3) {
+				for range random.IntN(150 << random.IntN(7)) {
+					x := random.Int64N(20_000)
+					input := Input{Slot: slot, Number: decimal.Int(x), Text: strconv.AppendInt(nil, x, 10)}
+					parts.Each[0].Add([]Input{input})
+					input.Slot = 1
+					total.Each[0].Add([]Input{input})
+				}
+			}
+			total.Expect(0, random.Int64N(9000))
+			total.Fold(0, parts, 0)
+			parts.Fold(1, parts, 2)
+			total.Fold(0, parts, 1)
+			if got, want := total.Each[0].Value(0), total.Each[0].Value(1); !got.Equal(want) {
+				t.Fatalf("%s: got %v, want %v", spec, got, want)
+			}
+		}
+	}
+}
+
 func TestParseRefuses(t *testing.T) {
 	for _, spec := range []string{"sum", "sum:", "avg:x", "p101:x", "p:x", "p-1:x", "p1e1:x"} {
 		if _, err := Parse(spec); err == nil {
