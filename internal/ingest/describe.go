@@ -27,6 +27,8 @@ type draft struct {
 	former *formerSource
 	// newID is the one that its source gets if that is new.
 	newID ledger.ID
+	// settlesDoubts says that its source is counted afresh because of its doubts.
+	settlesDoubts bool
 	// isNewExport says that its Export has just been described.
 	isNewExport bool
 	// overlapped holds the other exports of its chat that --replace takes out.

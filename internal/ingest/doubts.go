@@ -50,11 +50,6 @@ func (s *Session) settleDoubts(ctx context.Context, tasks []*Task) error {
 		} else if err != nil {
 			return err
 		}
-		for _, l := range t.lanes {
-			if slices.ContainsFunc(findings.Tasks, func(again *Task) bool { return slices.Contains(again.replaced, l.source.ID) }) {
-				l.target.report.replace(&l.source)
-			}
-		}
 		if err := s.countOnce(ctx, findings); err != nil {
 			return err
 		}

@@ -17,6 +17,8 @@
 //
 //	send.go      has workers cut the tasks into chunks (pass.go), and map or enqueue those
 //	confirm.go   reads from the ledger what has been counted
+//
+// If that leaves rows in doubt, doubts.go has the file surveyed and delivered again.
 package ingest
 
 import (

@@ -122,6 +122,9 @@ func (v *survey) addLane(t *target, d *draft) {
 	if d.Source != nil && d.isNew() {
 		task.replaced = append(task.replaced, d.Source.ID)
 	}
+	if d.settlesDoubts {
+		t.report.replace(d.Source)
+	}
 }
 
 func feedOf(t *target, d *draft) chunk.Feed {

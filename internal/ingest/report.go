@@ -104,7 +104,7 @@ func (r *JobReport) add(before, after *ledger.Source) {
 	}
 }
 
-// replace takes back what the run has added to a source that is now counted afresh, with what it had before.
+// replace takes a source out of the receipt when it is counted afresh, so that no record stands there twice.
 func (r *JobReport) replace(old *ledger.Source) {
 	r.Added = r.Added.Minus(old.Total())
 	r.Bytes -= old.CountedBytes()

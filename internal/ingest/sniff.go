@@ -52,6 +52,7 @@ func (v *survey) settleReading(t *target, d *draft) (err error) {
 	isReadAnew = isReadAnew || hasDoubts && d.reading.Dialect.JSON() != stored.Dialect.JSON()
 	if old == nil || hasShrunk || isReadAnew {
 		d.renew()
+		d.settlesDoubts = hasDoubts
 		d.notes = append(d.notes, notes...)
 		if isReadAnew && old.End() > 0 && !v.isLive && !hasDoubts {
 			d.notes = append(d.notes, "counted afresh, since it is now read another way")

@@ -20,12 +20,13 @@ type Dialect struct {
 	// Columns holds a table's column for each of the plan's Fields, from 0, or -1 for none.
 	Columns []int `json:"columns,omitempty"`
 	// Width is the number of columns, where it is needed to tell a row from another line.
-	Width       int    `json:"width,omitempty"`
-	Escapes     bool   `json:"escapes,omitempty"`     // a backslash escapes a quote, a delimiter or a line break
-	Apostrophes bool   `json:"apostrophes,omitempty"` // fields are quoted with ' and not "
-	Comment     string `json:"comment,omitempty"`     // the mark of the comments above a table
-	IsEven      bool   `json:"even,omitempty"`        // rows are checked against Width
-	HasGaps     bool   `json:"gaps,omitempty"`        // it takes two spaces to separate columns
+	Width        int    `json:"width,omitempty"`
+	Escapes      bool   `json:"escapes,omitempty"`     // a backslash escapes a quote, a delimiter or a line break
+	Apostrophes  bool   `json:"apostrophes,omitempty"` // fields are quoted with ' and not "
+	QuotesFields bool   `json:"quotes,omitempty"`      // its writer has put quotes around a field with a delimiter
+	Comment      string `json:"comment,omitempty"`     // the mark of the comments above a table
+	IsEven       bool   `json:"even,omitempty"`        // rows are checked against Width
+	HasGaps      bool   `json:"gaps,omitempty"`        // it takes two spaces to separate columns
 	// Anchor is a column of numbers, at or after the job's last, that shows whether a wide row has moved them. It is 0 if there is none.
 	Anchor int `json:"anchor,omitempty"`
 	// EndsInProse says that only the last column has several words, which shows the same.
@@ -98,7 +99,7 @@ func (d Dialect) Continues(earlier Dialect) bool {
 	if len(d.Cues) > 0 || len(earlier.Cues) == 0 {
 		d.Cues, d.Header, d.ColumnNames = earlier.Cues, earlier.Header, earlier.ColumnNames // Headings show a change
 	}
-	d.PointMayGroup = earlier.PointMayGroup
+	d.PointMayGroup, d.QuotesFields = earlier.PointMayGroup, earlier.QuotesFields
 	d.LastMonth, d.Eras = earlier.LastMonth, earlier.Eras // lines keep the years that they were counted with
 	if d.Wrapper != nil && earlier.Wrapper != nil && d.Wrapper.Continues(*earlier.Wrapper) {
 		d.Wrapper = earlier.Wrapper

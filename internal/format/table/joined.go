@@ -93,6 +93,9 @@ func (h *headerFinder) headerAt(data []byte, line parse.Span) *laterHeader {
 	if len(text) > 0 && parse.IsAmong(text, l.Headings) {
 		return &laterHeader{line: line}
 	}
+	if bytes.Count(text, []byte{quotingOf(&l.Dialect).quote})%2 == 1 && l.Delimiter != 0 {
+		return nil // a record that goes on in the next line
+	}
 	names := cellsOfLine(&l.Dialect, text)
 	unseen, known := slices.Clone(l.Header), 0
 	for _, name := range names {

@@ -18,10 +18,11 @@ type quoting struct {
 	width                     int  // of a row, or 0 if that is not known
 	escapes                   bool // backslashes escape from the first, and also outside quotes
 	isEven                    bool // rows are checked against width
+	quotesFields              bool // as in the dialect
 }
 
 func quotingOf(d *parse.Dialect) quoting {
-	q := quoting{d.Delimiter, d.Newline, '"', d.Width, d.Escapes, d.IsEven}
+	q := quoting{d.Delimiter, d.Newline, '"', d.Width, d.Escapes, d.IsEven, d.QuotesFields}
 	if d.Apostrophes {
 		return q.withApostrophes()
 	}

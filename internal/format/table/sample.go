@@ -87,6 +87,7 @@ func (s *sniffer) firstRows(q quoting) []row {
 	if bytes.IndexByte(s.Data, q.quote) < 0 && bytes.IndexByte(s.Data, '#') < 0 && s.mark == "" {
 		key.width = 0 // it matters only to stray quotes and comments
 	}
+	key.quotesFields = key.quotesFields && key.width > 0
 	if s.rows == nil || key != s.rowsQuoting {
 		s.rows, s.rowsQuoting = s.rowsOf(q, s.Data, s.start), key
 	}

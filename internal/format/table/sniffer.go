@@ -55,6 +55,7 @@ func sniffDelimited(s *sniffer, usual byte) error {
 	if s.Escapes = s.hasEscapes(); s.Escapes {
 		s.Note("a backslash escapes a quote, a delimiter or a line break")
 	}
+	s.QuotesFields = s.Delimiter != '\t' && s.quotesFields()
 	s.Body = int64(s.start)
 	s.Width, _ = commonest(s.delimitedRows(s.Delimiter), func(r row) int { return len(r.cells) })
 	q := quotingOf(&s.Dialect)

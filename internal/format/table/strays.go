@@ -16,7 +16,8 @@ import (
 //
 // Tabs are rare in text, and many programs write them with no quoting, so there it is enough that most lines, or the
 // outer two, look like rows. With any other delimiter the field would be valid CSV. So the outer two must be rows, and
-// either the field would give its row another width, or the lines between are rows too. A few lines must also be alike.
+// either the field would give its row another width, or the lines between are rows too. A few lines must also be alike,
+// and the writer must not be known to quote its fields, since such a one leaves no strays.
 func (q quoting) areStrays(data []byte, open, closer int) bool {
 	field := data[open+1 : closer]
 	if q.width == 1 { // any line is a row
@@ -55,7 +56,7 @@ func (q quoting) areStrays(data []byte, open, closer int) bool {
 	}
 	const manyDelimiters = 4
 	areMany := (rows-2)*(q.width-1) >= manyDelimiters
-	return rows == lines && areMany || (rows == lines || areMany && 4*rows >= 3*lines) && q.areAlike(first, last)
+	return rows == lines && areMany || (rows == lines || areMany && 4*rows >= 3*lines) && !q.quotesFields && q.areAlike(first, last)
 }
 
 // endsInInches reports whether a quote after some text would follow a small number, as in Remix 12".
@@ -151,4 +152,21 @@ func (s *splitter) countLine(data []byte, breaks scan.Bitmap, end int) int {
 		below = ^uint64(0)
 	}
 	return s.countFields(data[lex.AfterLast(data[:end], s.newline):end]) // the first line may follow a header
+}
+
+// quotesFields reports whether one of the sample's first quoted fields has a delimiter and no line break.
+func (s *sniffer) quotesFields() bool {
+	const enough = 64
+	seen := 0
+	for open, closer := range s.quotingWith(s.Delimiter).pairs(s.Data, s.start, true) {
+		field := s.Data[open:closer]
+		if bytes.IndexByte(field, s.Delimiter) >= 0 && bytes.IndexByte(field, s.Newline) < 0 {
+			return true
+		}
+		seen++
+		if seen == enough {
+			break
+		}
+	}
+	return false
 }
