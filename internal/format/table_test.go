@@ -192,6 +192,7 @@ func TestRowsOfAnotherWidth(t *testing.T) {
 		{name: "a header within a cell", job: job, input: "n,t,k\n1,\"as in\nk,n,t\nabove\",b\n2,c,d\n", want: "as in\nk,n,t\nabove|b; c|d"},
 		{name: "names as values beside numbers", job: job, input: "n,t,k\n1,k,t\n,k,t\nk,t,n\na,b,2\n", want: "k|t; k|t; b|a"},
 		{name: "a name in a record of two lines", job: "format: csv, key: k, measure: sum:n", input: "t,k,n\nn,\"a\nb\",1\n", want: "a\nb|1"},
+		{name: "a name beside a year", job: "format: csv, key: k, measure: sum:n", input: "k,n\n\"n\",\"1932\"\n", want: "n|1932"},
 		{name: "names that are values", job: job, input: "t,k\nk,t\nt,x\ny,k\n", want: "k|t; t|x; y|k"},
 		{name: "a late thousand", job: "format: csv, key: k, measure: sum:n", input: "n,k\n" + strings.Repeat("870,a\n", 12_000) + "1.234,b\n", want: "…set --decimal . or --decimal ,"},
 		{name: "an early round thousand", job: "format: csv, key: k, measure: sum:n", input: "n,k\n5,a\n1.000,b\n", want: "…or --decimal ,", refusal: "--decimal", tooFew: true},

@@ -102,7 +102,7 @@ func (h *headerFinder) headerAt(data []byte, line parse.Span) *laterHeader {
 		if i := lex.IndexOfName(unseen, name); i >= 0 && name != "" {
 			unseen[i] = ""
 			known++
-		} else if isQuantity([]byte(name)) && !parse.IsYear([]byte(name)) {
+		} else if isQuantity([]byte(name)) && (!isYear(name) || !slices.ContainsFunc(l.Header, isYear)) {
 			return nil
 		}
 	}
@@ -121,6 +121,7 @@ func (h *headerFinder) headerAt(data []byte, line parse.Span) *laterHeader {
 	return nil
 }
 
+func isYear(cell string) bool    { return parse.IsYear([]byte(cell)) }
 func isMissing(cell string) bool { return number.IsMissing([]byte(cell)) }
 
 // IsSteady implements parse.SparseTracker.
