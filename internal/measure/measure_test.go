@@ -88,18 +88,18 @@ func TestSketchesKeepTheirPromiseInAnyOrder(t *testing.T) {
 
 // A set or a list may turn into a sketch in the middle of a fold, also within one column.
 func TestFoldingIsAddingAllInputs(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 0))
-	for _, spec := range []string{"distinct:x", "p90:x"} {
+	for spec, listed := range map[string]int{"distinct:x": listedHashes, "p90:x": listedNumbers} {
 		m, err := Parse(spec)
 		if err != nil {
 			t.Fatal(err)
 		}
+		random := rand.New(rand.NewPCG(1, 0))
 		for range 30 {
 			parts, total := NewColumns([]Measure{m}), NewColumns([]Measure{m})
 			parts.Resize(3)
 			total.Resize(2)
 			for slot := range uint32(3) {
-				for range random.IntN(150 << random.IntN(7)) {
+				for range random.IntN(listed + listed/4) {
 					x := random.Int64N(20_000)
 					input := Input{Slot: slot, Number: decimal.Int(x), Text: strconv.AppendInt(nil, x, 10)}
 					parts.Each[0].Add([]Input{input})
