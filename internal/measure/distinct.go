@@ -18,6 +18,7 @@ const (
 	// A key lists its hashes until it has more than this many. Most keys have few, and a
 	// list is exact and far cheaper to make and merge than a sketch.
 	listedHashes = 4096
+	hashSize     = 8
 
 	listTag, sketchTag = 0, 1
 )
@@ -59,7 +60,7 @@ type distinctColumn struct {
 	states []distinctState
 	arena  arena[uint64]
 	// A state can move to a larger table or a sketch while another is being folded into it, so each has its own list.
-	moved, listed []uint64
+	moved, folded []uint64
 }
 
 func (c *distinctColumn) Resize(n int) {
@@ -135,11 +136,11 @@ func (c *distinctColumn) Merge(slot int, state []byte) error {
 	if tag == sketchTag {
 		return c.sketch(s).merge(body)
 	}
-	if tag != listTag || len(body)%8 != 0 {
+	if tag != listTag || len(body)%hashSize != 0 {
 		return errCorrupt
 	}
-	c.reserve(s, len(body)/8)
-	for ; len(body) > 0; body = body[8:] {
+	c.reserve(s, len(body)/hashSize)
+	for ; len(body) > 0; body = body[hashSize:] {
 		c.insert(s, binary.LittleEndian.Uint64(body))
 	}
 	return nil
@@ -152,8 +153,8 @@ func (c *distinctColumn) Fold(slot int, other Column, otherSlot int) {
 		return
 	}
 	c.reserve(s, int(from.count))
-	c.listed = from.hashes(c.listed)
-	for _, hash := range c.listed {
+	c.folded = from.hashes(c.folded)
+	for _, hash := range c.folded {
 		c.insert(s, hash)
 	}
 }
@@ -176,19 +177,27 @@ func (c *distinctColumn) Append(dst []byte, slot int) []byte {
 	if s.count == 0 {
 		return dst
 	}
-	c.listed = s.hashes(c.listed)
-	hashes := c.listed
-	for i, hash := range hashes { // an insertion sort, since few are far from their place
-		for ; i > 0 && hashes[i-1] > hash; i-- {
-			hashes[i] = hashes[i-1]
+	// The hashes are gathered and sorted within dst, since other goroutines may be using the column.
+	start := len(dst) + 1
+	dst = append(slices.Grow(dst, 1+hashSize*(int(s.count)+1)), listTag)
+	list, end := dst[start:cap(dst)], uint64(0)
+	for _, hash := range s.words {
+		binary.LittleEndian.PutUint64(list[end:], hash)
+		end += (hash | -hash) >> 63 * hashSize
+	}
+	sortHashes(list[:end])
+	return dst[:start+int(end)]
+}
+
+// sortHashes is an insertion sort, since few of a table's hashes are far from their place.
+func sortHashes(list []byte) {
+	for next := hashSize; next < len(list); next += hashSize {
+		hash, at := binary.LittleEndian.Uint64(list[next:]), next
+		for ; at > 0 && binary.LittleEndian.Uint64(list[at-hashSize:]) > hash; at -= hashSize {
+			copy(list[at:at+hashSize], list[at-hashSize:at])
 		}
-		hashes[i] = hash
+		binary.LittleEndian.PutUint64(list[at:], hash)
 	}
-	dst = append(slices.Grow(dst, 1+8*len(hashes)), listTag)
-	for _, hash := range hashes {
-		dst = binary.LittleEndian.AppendUint64(dst, hash)
-	}
-	return dst
 }
 
 // distinctValue returns what a stored state comes to, with no table or sketch to build.
@@ -198,10 +207,10 @@ func distinctValue(state []byte) (Value, error) {
 		estimate, err := estimateStored(body)
 		return Exact(decimal.Int(estimate)), err
 	}
-	if tag != listTag || len(body)%8 != 0 {
+	if tag != listTag || len(body)%hashSize != 0 {
 		return Value{}, errCorrupt
 	}
-	return Exact(decimal.Int(int64(len(body) / 8))), nil
+	return Exact(decimal.Int(int64(len(body) / hashSize))), nil
 }
 
 func (c *distinctColumn) Value(slot int) Value {

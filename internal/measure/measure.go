@@ -90,8 +90,9 @@ type Column interface {
 	Add(inputs []Input)
 	// Merge folds a stored state that is not empty into a slot.
 	Merge(slot int, state []byte) error
-	// Fold is Merge for a slot of a column of the same measure.
+	// Fold is Merge for a slot of a column of the same measure. It changes nothing else in the other column.
 	Fold(slot int, other Column, otherSlot int)
+	// Append appends a slot's stored state. It changes nothing in the column, so many goroutines may call it at once.
 	Append(dst []byte, slot int) []byte
 	Value(slot int) Value
 	// Size estimates the bytes in use beyond SlotSize for each slot: those of sketches, lists and wide numbers.

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 
 	"tally/internal/decimal"
@@ -116,6 +117,46 @@ func TestFoldingIsAddingAllInputs(t *testing.T) {
 			}
 		}
 	}
+}
+
+// A table's slots are written by all cores at once.
+func TestStatesAreAppendedSideBySide(t *testing.T) {
+	const slots = 2000
+	var measures []Measure
+	for _, spec := range []string{"distinct:x", "p50:x", "sum:x"} {
+		m, err := Parse(spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		measures = append(measures, m)
+	}
+	columns := NewColumns(measures)
+	columns.Resize(slots)
+	for x := range int64(20 * slots) {
+		for _, column := range columns.Each {
+			column.Add([]Input{{Slot: uint32(x % slots), Number: decimal.Int(x), Text: strconv.AppendInt(nil, x, 10)}})
+		}
+	}
+	appendAll := func(all []byte) []byte {
+		for slot := range slots {
+			all = columns.Append(all, slot)
+		}
+		return all
+	}
+	want := appendAll(nil)
+	var writers sync.WaitGroup
+	for range 4 {
+		writers.Go(func() {
+			var got []byte
+			for range 20 {
+				if got = appendAll(got[:0]); !slices.Equal(got, want) {
+					t.Error("the states differ from those that one goroutine wrote")
+					return
+				}
+			}
+		})
+	}
+	writers.Wait()
 }
 
 func TestParseRefuses(t *testing.T) {
