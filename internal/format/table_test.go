@@ -186,6 +186,7 @@ func TestRowsOfAnotherWidth(t *testing.T) {
 		{name: "an empty surplus", job: job, input: first + "2,x,c,,\"\"\n", want: "…a|b; x|c"},
 		{name: "decimal commas", job: "format: csv, key: k, measure: ['sum:n']", input: "k,n\na,1,5\n", want: "…--min-columns 1"},
 		{name: "a second header", job: job, input: "t,k\na,b\nk,t\nb,a\n", want: "a|b; a|b", note: "line 3 is a second header"},
+		{name: "a second header in capitals", job: "format: csv, key: [город, имя]", input: "город,имя\na,b\nИМЯ,ГОРОД\nb,a\n", want: "a|b; a|b", note: "line 3 is a second header"},
 		{name: "a late second header", job: job, input: first + "k,n,t\nb,1,a\n", want: "…a|b; a|b"},
 		{name: "a late header with a new first name", job: job, input: first + "z,k,n,t\n0,c,1,d\nn,t,k\n1,e,f\n", want: "…a|b; d|c; e|f"},
 		{name: "a late header that lacks a column", job: job, input: first + "n,k\n1,c\n", want: `…a|b; rejected at 72010: it is under a second header, which has no column "t": give each table as a file of its own`},

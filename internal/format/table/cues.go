@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"tally/internal/lex"
 	"tally/internal/scan"
@@ -80,31 +82,52 @@ func (s *sniffer) chooseCues() (cues [][]byte) {
 // rarePart returns a cue for a name that the first records do not have, if there is one.
 func (s *sniffer) rarePart(name string) []byte {
 	const enough = 32 << 10
-	cell, records := []byte("\n"+name+"\n"), s.Data[s.Body:]
+	cell, records := "\n"+name+"\n", s.Data[s.Body:]
 	records = records[:min(len(records), enough)]
+	twin := strings.Map(otherCase, cell)
+	cueAt := func(start int) []byte {
+		end := min(start+scan.NeedleSize, len(cell))
+		if twin[start:end] == cell[start:end] {
+			return []byte(cell[start:end])
+		}
+		return []byte(cell[start:end] + twin[start:end])
+	}
 	last := max(len(cell)-scan.NeedleSize, 0)
 	for start := last; start >= 0; start-- {
 		var needles scan.Needles
-		cue := cell[start:min(start+scan.NeedleSize, len(cell))]
+		cue := cueAt(start)
 		setCue(&needles, 0, cue, s.Delimiter)
 		if needles.Find(records, 0) == len(records) {
 			return cue
 		}
 	}
-	return cell[last:]
+	return cueAt(last)
+}
+
+// otherCase changes the case of a letter outside ASCII, if that keeps its length.
+func otherCase(r rune) rune {
+	other := unicode.ToUpper(r)
+	if other == r {
+		other = unicode.ToLower(r)
+	}
+	if r < utf8.RuneSelf || utf8.RuneLen(other) != utf8.RuneLen(r) {
+		return r
+	}
+	return other
 }
 
 // setCue makes a needle of a cue, which is a few bytes of a name. A newline in it stands for the edge of a cell.
+// Where they have letters outside ASCII, the same bytes of the name in its other case follow.
 func setCue(needles *scan.Needles, needle int, cue []byte, delimiter byte) {
 	var classes [scan.NeedleSize]string
-	for i, c := range cue[:min(len(cue), len(classes))] {
-		switch {
+	for at, c := range cue {
+		switch i := at % len(classes); {
 		case c == '\n':
-			classes[i] = "\n\r\" " + string(cmp.Or(delimiter, '\t'))
+			classes[i] += "\n\r\" " + string(cmp.Or(delimiter, '\t'))
 		case lex.IsLetter(c):
-			classes[i] = string([]byte{c, c ^ 0x20})
+			classes[i] += string([]byte{c, c ^ 0x20})
 		default:
-			classes[i] = string([]byte{c})
+			classes[i] += string([]byte{c})
 		}
 	}
 	needles.Set(needle, classes)
