@@ -3,6 +3,8 @@ package format
 import (
 	"strings"
 	"testing"
+
+	"tally/internal/format/parse"
 )
 
 // logOn returns a log with a line on each of some days, and datedOn what is read of it.
@@ -60,4 +62,16 @@ func TestSyslog(t *testing.T) {
 			input: entry + `"_COMM":"sh","MESSAGE":"a"}` + "\n" + entry + `"_COMM":"sh","SYSLOG_IDENTIFIER":"cron","MESSAGE":"b"}` + "\n",
 			want:  "db|err|sh|a @2026-03-01 10:00:00; db|err|cron|b @2026-03-01 10:00:00"},
 	})
+}
+
+func TestALogThatStartsWithAStormIsReadToItsEnd(t *testing.T) {
+	log := []byte(strings.Repeat(logOn("Mar  5"), 220_000) + logOn("Aug  5", "Jan  5", "May  5"))
+	for _, end := range [][]byte{nil, log[len(log)-parse.EndSize:]} {
+		sample := sampleOf("syslog", log)
+		sample.End, sample.Size = end, int64(len(log))
+		_, notes, err := Sniff(compile(t, "timezone: UTC, key: [program]"), sample, parse.Options{})
+		if err != nil || !strings.Contains(strings.Join(notes, "; "), "start in 2025") {
+			t.Errorf("with a foot of %d bytes: %q, %v; want a start in 2025", len(end), notes, err)
+		}
+	}
 }

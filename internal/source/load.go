@@ -1,17 +1,22 @@
 package source
 
+// Compressed text is usually so many times shorter, and a log seldom more than the high ratio.
+const usualRatio, highRatio = 8, 24
+
+// likelyLength returns the length of the text, or if that is compressed, what it is at some ratio. It is 0 for a pipe that goes on.
+func (in *Input) likelyLength(ratio int64) int64 {
+	switch {
+	case in.length >= 0 || in.IsPiped():
+		return max(in.length, 0)
+	case in.member != nil:
+		return in.Stamp.Size
+	}
+	return in.Stamp.Size * ratio
+}
+
 // MayFit reports whether the input is a file or a member whose text is likely to be shorter than some size.
 func (in *Input) MayFit(size int) bool {
-	const usualRatio = 8 // of compressed text
-	switch {
-	case in.IsPiped() || in.table != nil:
-		return false
-	case in.length >= 0:
-		return in.length < int64(size)
-	case in.member != nil:
-		return in.Stamp.Size < int64(size)
-	}
-	return in.Stamp.Size*usualRatio < int64(size)
+	return !in.IsPiped() && in.table == nil && in.likelyLength(usualRatio) < int64(size)
 }
 
 // Load reads all the text of an input that may fit into a buffer, and returns it. Until Unload, the input is sampled from

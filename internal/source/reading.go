@@ -70,7 +70,7 @@ type Sample struct {
 	Name   string
 	Data   []byte
 	End    []byte // the last bytes of a plain file that is longer than Data
-	Size   int64  // of the whole text, or 0 if that is not known
+	Size   int64  // of the whole text, a high estimate of that if it is compressed, or 0
 	Reopen func() (io.ReadCloser, error)
 	// Modified is the file's time, or zero for other input. Before is the dialect that the source has had so far, if any.
 	Modified time.Time
@@ -95,7 +95,7 @@ type SampleBuffer struct {
 
 // Sample reads the start of the input.
 func (in *Input) Sample(buffer *SampleBuffer) (sample Sample, err error) {
-	sample = Sample{Name: in.Name, Data: in.head, Size: max(in.length, 0), table: in.table, Reopen: func() (io.ReadCloser, error) { return in.Text(nil) }}
+	sample = Sample{Name: in.Name, Data: in.head, Size: in.likelyLength(highRatio), table: in.table, Reopen: func() (io.ReadCloser, error) { return in.Text(nil) }}
 	if !in.IsPiped() {
 		sample.Modified = time.Unix(0, in.Stamp.Modified)
 	}

@@ -50,7 +50,7 @@ type Sample struct {
 	Newline byte
 	// End is the last bytes of a source that is not whole, if they are at hand.
 	End []byte
-	// Size is the length of the source, or 0 if that is not known.
+	// Size is the length of the source, a high estimate of that if it is compressed, or 0.
 	Size int64
 	// File and Host are the values of @file and @host.
 	File, Host string

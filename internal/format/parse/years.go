@@ -1,7 +1,10 @@
 package parse
 
 import (
+	"cmp"
+	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"tally/internal/scan"
@@ -122,6 +125,7 @@ func (s *Sniffer) monthRuns() (runs []monthRun) {
 	var times []int64
 	var previous int64
 	rows, hasYears := 0, false
+	end := sync.OnceValue(func() time.Time { return s.lastTime(stamps) })
 	s.Survey(s.Layout, func(b *Batch) bool {
 		times = stamps.ReadAll(times, &b.Text, s.stampColumn(b), BadTime)
 		for row, unix := range times {
@@ -141,19 +145,43 @@ func (s *Sniffer) monthRuns() (runs []monthRun) {
 		if len(runs) == 0 {
 			return hasYears && !s.UsesOwnStamps() // syslog may mix stamps with and without a year
 		}
-		return len(runs) > 4*mostRuns || rows > mostSurveyedRows && s.isWithinMonths(runs, b.Offset)
+		return len(runs) > 4*mostRuns || rows > mostSurveyedRows && s.isWithinMonths(runs, b.Offset, end())
 	}, func() bool { return len(runs) > 0 })
 	return runs
 }
 
-// isWithinMonths reports whether a log that goes on at the pace of its first bytes ends within half a year.
-func (s *Sniffer) isWithinMonths(runs []monthRun, read int64) bool {
-	size := max(s.Sample.Size, 6*read)
-	days := runs[0].last.Sub(runs[0].first).Abs().Hours()/24 + 30*float64(len(runs)-1)
-	if len(runs) == 2 {
-		days += runs[1].last.Sub(runs[1].first).Abs().Hours()/24 - 30
+// isWithinMonths reports whether a log that goes on at the pace of its first bytes ends within half a
+// year, and about when it is known to end. One that starts with a storm of lines goes on far longer.
+func (s *Sniffer) isWithinMonths(runs []monthRun, read int64, end time.Time) bool {
+	const halfYear, mostMonths, slack = 183, 7, 2
+	start := runs[0].first
+	days, daysToEnd := daysUntil(start, runs[len(runs)-1].last), daysUntil(start, end)
+	if days > halfYear { // the newest is first
+		days, daysToEnd = daysInYear-days, daysInYear-daysToEnd
 	}
-	return days*float64(size) <= 180*float64(read)
+	expected := days * float64(cmp.Or(s.Sample.Size, 6*read)) / float64(read)
+	return len(runs) <= mostMonths && expected <= halfYear && daysToEnd <= 1.5*expected+slack
+}
+
+const daysInYear = 366 // of standInYear
+
+// daysUntil returns the days from one time to the next that has another's date and time of day.
+func daysUntil(from, to time.Time) float64 {
+	to = to.AddDate(from.Year()-to.Year(), 0, 0)
+	return math.Mod(to.Sub(from).Hours()/24+daysInYear, daysInYear)
+}
+
+// lastTime returns the last stamp of the source's foot, or else the file's time.
+func (s *Sniffer) lastTime(stamps *stamp.Reader) time.Time {
+	last := s.Sample.Modified
+	NewParser(s.withoutDates()).Parse(Chunk{Data: s.Foot(), Offset: s.Sample.Size}, func(b *Batch) {
+		for _, unix := range stamps.ReadAll(nil, &b.Text, s.stampColumn(b), BadTime) {
+			if unix != BadTime {
+				last = time.Unix(unix, 0)
+			}
+		}
+	})
+	return last.In(s.Plan.Calendar.Zone)
 }
 
 // withoutStrays leaves out the runs after which a log goes on from where it was, as it does after a sender with
