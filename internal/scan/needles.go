@@ -10,6 +10,7 @@ const NeedleSize = 4
 type Needles struct {
 	low, high [16]byte
 	folded    [128]byte // the bits of each byte and of its twin from 0x80 on, for a shuffle that looks up seven bits
+	whole     [256]byte // the bits of each byte
 }
 
 // Set gives needle 0 or 1 its classes. An empty class holds every byte.
@@ -25,18 +26,32 @@ func (n *Needles) Set(needle int, classes [NeedleSize]string) {
 			n.high[half] |= bit
 		}
 	}
-	for c := range n.folded {
-		n.folded[c] = n.low[c&15] & (n.high[c>>4] | n.high[c>>4|8])
+	for c := range n.whole {
+		n.whole[c] = n.low[c&15] & n.high[c>>4]
+		n.folded[c%len(n.folded)] |= n.whole[c]
 	}
 }
 
 // Find returns the first offset from start on at which data has a needle, or len(data).
 func (n *Needles) Find(data []byte, start int) int {
-	classes := func(i int) byte { return n.low[data[i]&15] & n.high[data[i]>>4] }
+	classes := func(i int) byte { return n.whole[data[i]] }
 	for i := start; i+NeedleSize <= len(data); i++ {
 		i += skipToNeedle(data[i:], n)
 		if i+NeedleSize <= len(data) && classes(i)&(classes(i+1)>>1)&(classes(i+2)>>2)&(classes(i+3)>>3)&(1|1<<NeedleSize) != 0 {
 			return i
+		}
+	}
+	return len(data)
+}
+
+// portableSkipToNeedle keeps in the bits of one byte which starts of the needles the text so far ends in (the shift-and algorithm).
+func portableSkipToNeedle(data []byte, n *Needles) int {
+	const firsts = 1 | 1<<NeedleSize
+	var started byte
+	for i, c := range data {
+		started = (started<<1 | firsts) & n.whole[c]
+		if started&(firsts<<(NeedleSize-1)) != 0 {
+			return i + 1 - NeedleSize
 		}
 	}
 	return len(data)

@@ -16,5 +16,5 @@ func skipToNeedle(data []byte, n *Needles) int {
 	case hasVectors:
 		return vectorSkipToNeedle(data, n)
 	}
-	return 0
+	return portableSkipToNeedle(data, n)
 }

@@ -26,4 +26,4 @@ func wholes(dst []float64, data []byte, spans []span) { portableWholes(dst, data
 
 func skim([]byte, *Set) int { return 0 }
 
-func skipToNeedle([]byte, *Needles) int { return 0 }
+func skipToNeedle(data []byte, n *Needles) int { return portableSkipToNeedle(data, n) }
