@@ -66,6 +66,7 @@ var chatExamples = []example{
 	{name: "Markdown", job: "chat", input: "# Notes\n---\n2024-01-29 21:05:11 - INFO - started\n", want: "skipped 3", refusal: "--pattern", tooFew: true},
 	{name: "an action shows no style", job: "chat", input: "[21:05] * Ann waves\n[21:06] Bo: hi\n", want: "Ann; Bo", note: "none"},
 	{name: "old iOS", job: "chat", input: "2015-03-20, 7:01:02 PM: Ann: hi\n2015-03-20, 7:01:09 PM: Bo left\n", want: "Ann @2015-03-20 19:01:02; skipped 1"},
+	{name: "no-break spaces", job: "chat", input: "[08:00] <ann> hi\n[08:01]\u00a0<bo>\u00a0yo\n", want: "ann; bo"},
 	{name: "no space", job: "chat", input: "08:00:01< ann> bo: hi\n08:00:01<@bo> yo\n", want: "ann; bo"},
 	{name: "channels", job: "chat", input: "[2025-02-03 08:00:00] #games ann: hi\n[2025-02-03 08:00:01] #games bo has been banned\n", want: "ann @2025-02-03 08:00:00; skipped 1"},
 	{name: "colours", job: "chat", input: "\x1b[2m08:00\x1b[0m <\x1b[1;31m@ann\x1b[0m> a\n\x1b[2m[08:01]\x1b[0m \x1b[1m<bo>\x1b[0m b\n", want: "ann; bo"},

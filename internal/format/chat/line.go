@@ -191,11 +191,14 @@ func skipColours(data []byte, i int) int {
 	return i
 }
 
-// skipGap passes over spaces and colours.
+// skipGap passes over colours and spaces, also the no-break ones of a log that was copied from a web page.
 func skipGap(data []byte, i int) int {
 	for {
 		i = lex.SkipSpace(data, i)
 		next := skipColours(data, i)
+		if lex.HasPrefix(data[next:], "\u00a0") {
+			next += len("\u00a0")
+		}
 		if next == i {
 			return i
 		}
