@@ -189,6 +189,8 @@ func TestRowsOfAnotherWidth(t *testing.T) {
 		{name: "a second header in capitals", job: "format: csv, key: [город, имя]", input: "город,имя\na,b\nИМЯ,ГОРОД\nb,a\n", want: "a|b; a|b", note: "line 3 is a second header"},
 		{name: "a late second header", job: job, input: first + "k,n,t\nb,1,a\n", want: "…a|b; a|b"},
 		{name: "a late header with a new first name", job: job, input: first + "z,k,n,t\n0,c,1,d\nn,t,k\n1,e,f\n", want: "…a|b; d|c; e|f"},
+		{name: "a second delimiter", job: job, input: "t,k\na,b\na,b\na,b\nt;k\na;b\n", refusal: "line 5 is a second header, which has no column"},
+		{name: "a shorter table with another delimiter", job: job, input: "t,k\na,b\nt;k\na;b\na;b\na;b\n", refusal: "lines 1 and 3 are one header with two delimiters"},
 		{name: "a late header that lacks a column", job: job, input: first + "n,k\n1,c\n", want: `…a|b; rejected at 72010: it is under a second header, which has no column "t": give each table as a file of its own`},
 		{name: "a header within a cell", job: job, input: "n,t,k\n1,\"as in\nk,n,t\nabove\",b\n2,c,d\n", want: "as in\nk,n,t\nabove|b; c|d"},
 		{name: "names as values beside numbers", job: job, input: "n,t,k\n1,k,t\n,k,t\nk,t,n\na,b,2\n", want: "k|t; k|t; b|a"},

@@ -123,7 +123,7 @@ func setCue(needles *scan.Needles, needle int, cue []byte, delimiter byte) {
 	for at, c := range cue {
 		switch i := at % len(classes); {
 		case c == '\n':
-			classes[i] += "\n\r\" " + string(cmp.Or(delimiter, '\t'))
+			classes[i] += "\n\r\" " + usualDelimiters + string(cmp.Or(delimiter, '\t'))
 		case lex.IsLetter(c):
 			classes[i] += string([]byte{c, c ^ 0x20})
 		default:

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 
 	"tally/internal/format/parse"
@@ -60,6 +61,11 @@ func (s *sniffer) sniffHeader(rows []row, mayInfer bool) error {
 
 	s.header = rows[header]
 	names := s.names(s.header)
+	for _, title := range rows[:header] {
+		if title.filled < s.header.filled && hasNames(parse.TrimMarks(s.Text(title.line)), names) {
+			return fmt.Errorf("lines %d and %d are one header with two delimiters: give each table as a file of its own", s.lineNumber(title), s.lineNumber(s.header))
+		}
+	}
 	if header > 0 {
 		s.Note("the header is line %d, and what is above it is left out", s.lineNumber(s.header))
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"tally/internal/format/parse"
 	"tally/internal/lex"
@@ -97,6 +98,9 @@ func (h *headerFinder) headerAt(data []byte, line parse.Span) *laterHeader {
 		return nil // a record that goes on in the next line
 	}
 	names := cellsOfLine(&l.Dialect, text)
+	if len(names) < len(l.Header) && hasNames(text, l.Header) { // between other delimiters, so the job finds none of its columns
+		return &laterHeader{line, names}
+	}
 	unseen, known := slices.Clone(l.Header), 0
 	for _, name := range names {
 		if i := lex.IndexOfName(unseen, name); i >= 0 && name != "" {
@@ -119,6 +123,14 @@ func (h *headerFinder) headerAt(data []byte, line parse.Span) *laterHeader {
 		}
 	}
 	return nil
+}
+
+// hasNames reports whether a line is several names, whichever usual delimiter is between them.
+func hasNames(line []byte, names []string) bool {
+	cells := bytes.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(usualDelimiters, r) })
+	return len(names) > 1 && slices.EqualFunc(cells, names, func(cell []byte, name string) bool {
+		return lex.SameName(lex.View(bytes.Trim(cell, `"`)), name)
+	})
 }
 
 func isYear(cell string) bool    { return parse.IsYear([]byte(cell)) }
