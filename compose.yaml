@@ -5,7 +5,7 @@
 # It counts what is in ./logs and what is appended there. The page is at
 # http://127.0.0.1:8080, and lines can be pushed to http://127.0.0.1:8081. Both
 # want the token that `docker compose exec query cat /secrets/token` prints.
-# See docs/operations.md.
+# See docs/cluster.md.
 name: tally
 
 x-health: &health

@@ -132,7 +132,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// The user has only the permissions that docs/operations.md lists.
+// The user has only the permissions that docs/cluster.md lists.
 func TestCredentialsFile(t *testing.T) {
 	t.Parallel()
 	operator, system, account, user := must(nkeys.CreateOperator()), must(nkeys.CreateAccount()), must(nkeys.CreateAccount()), must(nkeys.CreateUser())
