@@ -74,7 +74,7 @@ func sheetTable(book *xlsx.Workbook, sheet *xlsx.Sheet, r Request) *Table {
 		}
 	}
 	unfilled := *t
-	unfilled.decode = decoderFor(nil)
+	unfilled.decode = decoderFor(func() *xlsx.Use { return nil })
 	t.decode = decoderFor(sync.OnceValue(func() *xlsx.Use {
 		sample, _ := unfilled.sample() // the sheet's own decoding meets the same error
 		return useOf(format.PlaceFields(r.Plan, sample, unfilled.Format))
@@ -82,12 +82,12 @@ func sheetTable(book *xlsx.Workbook, sheet *xlsx.Sheet, r Request) *Table {
 	return t
 }
 
-// useOf returns what a job does with the columns of a sheet.
+// useOf returns what a job does with the columns of a sheet. If one is missing it returns nil, so that the sheet is refused as it stands.
 func useOf(p format.Placement) *xlsx.Use {
-	use := &xlsx.Use{Header: p.Header}
-	if len(p.Columns) < len(p.Plan.Fields) {
-		return use
+	if len(p.Columns) < len(p.Plan.Fields) || slices.Contains(p.Columns, -1) {
+		return nil
 	}
+	use := &xlsx.Use{Header: p.Header}
 	for _, e := range slices.Concat(p.Plan.Keys, p.Plan.Conditions) {
 		for _, field := range job.FieldsOf(e) {
 			use.Labels = append(use.Labels, p.Columns[field])

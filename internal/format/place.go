@@ -11,11 +11,11 @@ import (
 // A Placement says where a job's fields are in a table.
 type Placement struct {
 	Plan    *job.Plan // as bound to the table's names
-	Columns []int     // for each of its Fields, from 0
+	Columns []int     // for each of its Fields, from 0, or -1 if the table lacks it
 	Header  []string  // nil if there is none
 }
 
-// PlaceFields finds a job's fields in a sample of CSV. The result means nothing for a table that Sniff refuses for lack of them.
+// PlaceFields finds a job's fields in a sample of CSV. It leaves any refusal to Sniff.
 func PlaceFields(plan *job.Plan, sample parse.Sample, options parse.Options) Placement {
 	s := parse.NewSniffer(table.CSV, plan, sample, options)
 	if errors.Is(s.Settle(), parse.ErrRebound) {

@@ -99,11 +99,8 @@ type filler struct {
 
 // fill returns a row's line with the values of its merged cells. It is valid until the next call, and l is then no longer the row's.
 func (f *filler) fill(l *line, row int) (*line, error) {
-	if f.use == nil {
-		return l, nil
-	}
 	var withheld []int
-	if !l.hasColumnsOf(&f.above) && len(f.merges()) > 0 {
+	if !l.hasColumnsOf(&f.above) && len(f.merges()) > 0 && f.use() != nil {
 		f.fillFromAbove(l, row)
 		l = &f.filled
 		var err error

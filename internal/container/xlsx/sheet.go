@@ -19,7 +19,7 @@ const (
 // A Reading is what a job wants of a sheet.
 type Reading struct {
 	Decimal byte // the mark that numbers are written with
-	// Use is called only for a sheet with merged rows. If it is nil, their values stay in the first.
+	// Use is called only for a sheet with merged rows. If it returns nil, their values stay in the first.
 	Use func() *Use
 }
 
