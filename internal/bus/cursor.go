@@ -182,7 +182,8 @@ func (c *Cursor) Take(ctx context.Context, size int, until int64, before StreamB
 	if batch.Size >= c.room {
 		signal(c.hasRoom)
 	}
-	batch.After, batch.Trimmed = c.taken, batch.End
+	batch.After = c.taken
+	batch.Trimmed = batch.End
 	c.taken = batch.End
 	if hasGaps := batch.End-batch.After > int64(len(batch.Messages)); hasGaps && c.stream.Subject != "" {
 		state, err := c.state(ctx)
@@ -197,14 +198,16 @@ func (c *Cursor) Take(ctx context.Context, size int, until int64, before StreamB
 func (c *Cursor) await(ctx context.Context, size int, until int64) error {
 	for start, seen := time.Now(), int64(-1); ; {
 		c.mu.Lock()
-		c.wanted, c.until = min(size, c.room), until
+		c.wanted = min(size, c.room)
+		c.until = until
 		isEnough, end := c.isEnough(), c.batch.End
 		c.mu.Unlock()
 		switch {
 		case c.running.Err() != nil:
 			return context.Cause(c.running)
 		case isEnough:
-			c.pause, c.awaited = soonestProbe, time.Time{}
+			c.pause = soonestProbe
+			c.awaited = time.Time{}
 			return nil
 		case end == seen:
 			if err := c.probe(ctx, end); err != nil {

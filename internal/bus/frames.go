@@ -89,7 +89,9 @@ func (r *replyReader) receive() error {
 		_ = message.Respond(refusal) // if it waits for one
 		return nil
 	}
-	r.from, r.unread, r.ended = reply.From, reply.Data, reply.State == codec.ReplyLast
+	r.from = reply.From
+	r.unread = reply.Data
+	r.ended = reply.State == codec.ReplyLast
 	switch reply.State {
 	case codec.ReplyMore:
 		return message.Respond(nil)

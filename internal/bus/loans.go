@@ -41,7 +41,8 @@ func (l *Log) lend(ctx context.Context, commit *codec.Commit, parts []codec.Part
 	if reader == nil || l.config.IsCluster() {
 		return false, nil
 	}
-	id, lent := ledger.NewID(), &loan{commit: *commit, taken: make(chan struct{})}
+	id := ledger.NewID()
+	lent := &loan{commit: *commit, taken: make(chan struct{})}
 	if len(parts) > 0 {
 		lent.part = parts[0].Encode()
 	}
@@ -77,7 +78,8 @@ func (l *loan) size() int {
 func (l *loans) redeem(entry *codec.Entry) {
 	if found, isLent := l.open.LoadAndDelete(entry.ID); isLent {
 		lent := found.(*loan) // the map's own
-		entry.Lent, entry.Part = &lent.commit, lent.part
+		entry.Lent = &lent.commit
+		entry.Part = lent.part
 		close(lent.taken)
 	}
 }

@@ -81,7 +81,8 @@ var (
 func (l *Log) cutEntry(unsent []codec.Rope) []codec.Rope {
 	const serverDefault = 1000
 	// A log that is half full is trimmed, so there is always room for a quarter in the end.
-	room, messages := min(entryBytes, int(l.layout.logSize/4)), int(cmp.Or(l.mostMessages.Load(), serverDefault))
+	room := min(entryBytes, int(l.layout.logSize/4))
+	messages := int(cmp.Or(l.mostMessages.Load(), serverDefault))
 	entry, commit := make([]codec.Rope, len(unsent)), len(unsent)-1
 	entry[commit] = codec.Rope{nil} // a batch ends with a message for all partitions
 	for i := range unsent[:commit] {
@@ -112,7 +113,8 @@ func (l *Log) lowerLimit(messages int, refusal error) error {
 // appendEntries sends an encoded commit in as many entries as it needs.
 func (l *Log) appendEntries(ctx context.Context, unsent []codec.Rope) error {
 	defer func(start time.Time) { metrics.CommitSeconds.Observe(time.Since(start).Seconds()) }(time.Now())
-	fragment, previous := codec.Fragment{Commit: ledger.NewID()}, time.Now().Unix() // the wall clock goes on in a suspended machine
+	fragment := codec.Fragment{Commit: ledger.NewID()}
+	previous := time.Now().Unix() // the wall clock goes on in a suspended machine
 	for ; !fragment.IsLast; fragment.Index++ {
 		entry := l.cutEntry(unsent)
 		fragment.IsLast = len(unsent[len(unsent)-1]) == 0
@@ -157,7 +159,9 @@ func (l *Log) appendEntry(ctx context.Context, id ledger.ID, entry []codec.Rope,
 		}
 	}
 	last := &messages[len(messages)-1]
-	last.Sizes, last.Messages, last.Fragment = sizes, len(messages), fragment
+	last.Sizes = sizes
+	last.Messages = len(messages)
+	last.Fragment = fragment
 
 	l.committing.Lock()
 	defer l.committing.Unlock()

@@ -32,7 +32,8 @@ func (q *Queue) Enqueue(ctx context.Context, chunk []byte) (sequence uint64, err
 		if *buffer, err = minlz.Encode((*buffer)[:cap(*buffer)], chunk, minlz.LevelFastest); err != nil {
 			return 0, err
 		}
-		message.Data, message.Header = *buffer, nats.Header{encodingHeader: {packed}}
+		message.Data = *buffer
+		message.Header = nats.Header{encodingHeader: {packed}}
 	}
 	err = q.request(ctx, waitingForMapper, func(ctx context.Context) error {
 		ack, err := q.js.PublishMsg(ctx, message, jetstream.WithRetryAttempts(0))

@@ -105,7 +105,9 @@ func (r *logReader) take(ctx context.Context, message jetstream.Msg) (*codec.Ent
 		return nil, nil
 	}
 	if piece.Commit != r.open {
-		r.open, r.part, r.commit = piece.Commit, nil, nil
+		r.open = piece.Commit
+		r.part = nil
+		r.commit = nil
 	}
 	if message.Subject() != commitSubject {
 		r.part = append(r.part, piece.Data)
@@ -119,7 +121,9 @@ func (r *logReader) take(ctx context.Context, message jetstream.Msg) (*codec.Ent
 		At: codec.Position{Stream: r.at.Stream, Sequence: meta.Sequence.Stream}, ID: piece.Commit, Time: meta.Timestamp.Unix(),
 		Commit: r.commit, Part: r.part, Fragment: piece.Fragment,
 	}
-	r.open, r.part, r.commit = 0, nil, nil
+	r.open = 0
+	r.part = nil
+	r.commit = nil
 	isWhole := entry.Part.Len() == piece.Sizes[r.partition] && entry.Commit.Len() == piece.Sizes[len(piece.Sizes)-1]
 	if !isWhole || entry.At.Sequence != r.at.Sequence+uint64(piece.Messages) {
 		if err := r.checkGap(ctx, entry.ID); err != nil {
@@ -155,7 +159,8 @@ func (l *Log) decodePiece(subject string, header nats.Header, data []byte) (*cod
 	if err != nil {
 		return nil, err
 	}
-	place, isLast := header.Get(jetstreamext.BatchSeqHeader), len(piece.Sizes) > 0
+	place := header.Get(jetstreamext.BatchSeqHeader)
+	isLast := len(piece.Sizes) > 0
 	switch {
 	case place == "" && piece.Messages != 1, isLast && subject != commitSubject,
 		isLast && piece.Messages > 1 && place != strconv.Itoa(piece.Messages):

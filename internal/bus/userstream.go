@@ -81,7 +81,8 @@ type UserStream struct {
 // DialStream connects to the server of a stream. Calls wait for it as long as patience, or for ever if that is zero.
 func DialStream(address StreamAddress, patience time.Duration, log zerolog.Logger) (*UserStream, error) {
 	config := address.Server
-	config.Patience, config.Log = patience, log
+	config.Patience = patience
+	config.Log = log
 	c := newConnection(config)
 	err := c.dialExternal(nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 		if errors.Is(err, nats.ErrPermissionViolation) {

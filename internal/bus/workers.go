@@ -45,7 +45,10 @@ func (w *Workers) Attend(role string, describe func() codec.Worker) (stop func()
 		return nil, err
 	}
 	all, err := w.conn.Subscribe(rollCallSubject+AnyRole, answer)
-	return func() { _, _ = own.Unsubscribe(), all.Unsubscribe() }, err
+	return func() {
+		_ = own.Unsubscribe()
+		_ = all.Unsubscribe()
+	}, err
 }
 
 // Has reports whether some worker of a role answers.

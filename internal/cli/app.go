@@ -70,7 +70,9 @@ type app struct {
 func execute(name string, build func(*app) *cobra.Command) int {
 	a := &app{name: name, memory: 1 << 30}
 	root := build(a)
-	root.Version, root.SilenceErrors, root.SilenceUsage = cmp.Or(version, "dev"), true, true
+	root.Version = cmp.Or(version, "dev")
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return a.start(command) }
 	root.SetUsageFunc(printUsage)
 	a.addFlags(root)
@@ -187,7 +189,8 @@ func (a *app) readEnvironment() {
 	a.data = cmp.Or(a.data, os.Getenv("TALLY_DATA"))
 	a.broker.Domain = cmp.Or(a.broker.Domain, os.Getenv("TALLY_JS_DOMAIN"))
 	if !a.broker.IsCluster() {
-		a.broker.URL, a.broker.Context = os.Getenv("TALLY_NATS"), os.Getenv("TALLY_CONTEXT")
+		a.broker.URL = os.Getenv("TALLY_NATS")
+		a.broker.Context = os.Getenv("TALLY_CONTEXT")
 	}
 }
 
@@ -254,7 +257,8 @@ func screenSize() (width, height int) {
 // styleOf returns how to write results: by default a table for a terminal, and TSV for a pipe.
 func styleOf(output string) render.Style {
 	style := render.Style{Format: cmp.Or(render.Format(output), render.TSV), Color: hasColor(os.Stdout)}
-	if style.Width, _ = screenSize(); style.Width > 0 && output == "" {
+	style.Width, _ = screenSize()
+	if style.Width > 0 && output == "" {
 		style.Format = render.Table
 	}
 	return style

@@ -108,7 +108,8 @@ func (a *app) question(command *cobra.Command, answer func(context.Context, *que
 		if err != nil {
 			return err
 		}
-		q.Client, q.Keys = query.New(a.bus), keys
+		q.Client = query.New(a.bus)
+		q.Keys = keys
 		if q.wait {
 			if err := q.Wait(ctx, q.Job); err != nil {
 				return err

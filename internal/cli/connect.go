@@ -62,7 +62,8 @@ func (a *app) dataDir(ctx context.Context) (datadir.Dir, error) {
 func (a *app) connect(ctx context.Context, patience time.Duration) (_ context.Context, err error) {
 	config := a.broker
 	config.Budget = budget.New(a.mapperMemory(), a.rankingMemory())
-	config.Log, config.Patience = a.log, patience
+	config.Log = a.log
+	config.Patience = patience
 	stops := make(chan os.Signal, 1)
 	if !config.IsCluster() {
 		if ctx, err = a.embed(ctx, &config); err != nil {
@@ -82,8 +83,10 @@ func (a *app) connect(ctx context.Context, patience time.Duration) (_ context.Co
 
 // embed prepares a connection to the broker of the data directory.
 func (a *app) embed(ctx context.Context, config *bus.Config) (_ context.Context, err error) {
-	config.Partitions, config.Patience = 0, min(config.Patience, hostPatience)
-	config.QueueSize, config.LogSize = min(int64(a.memory)/16, 64<<20), min(int64(a.memory)/16, 16<<20)
+	config.Partitions = 0
+	config.Patience = min(config.Patience, hostPatience)
+	config.QueueSize = min(int64(a.memory)/16, 64<<20)
+	config.LogSize = min(int64(a.memory)/16, 16<<20)
 	if datadir.IsAnothers(a.dataPath()) {
 		if ctx, err = a.startStandIn(ctx); err == nil {
 			config.Dir, err = datadir.Claim(a.dataPath()) // the stand-in has claimed it already, so this only reads
@@ -101,7 +104,9 @@ func (a *app) useScratch() error {
 	if err != nil {
 		return err
 	}
-	a.data, a.broker.URL, a.broker.Context = path, "", ""
+	a.data = path
+	a.broker.URL = ""
+	a.broker.Context = ""
 	a.cleanUp = append(a.cleanUp, remove)
 	return nil
 }

@@ -60,7 +60,9 @@ func (a *app) dumpInto(ctx context.Context, q *queryRun, dir string) error {
 	}
 	totals, err := a.dump(ctx, q, part, render.Style{Format: cmp.Or(render.Format(q.output), render.TSV)})
 	if err = cmp.Or(err, part.Sync(), part.Close()); err != nil {
-		_, _ = os.Remove(part.Name()), os.Remove(dir) // so that the same command can be run again
+		// Leave nothing behind, so that the same command can be run again.
+		_ = os.Remove(part.Name())
+		_ = os.Remove(dir)
 		return err
 	}
 	if !totals.Complete {

@@ -128,7 +128,8 @@ func (a *app) ingest(command *cobra.Command, f *ingestFlags) error {
 	if err != nil {
 		return err
 	}
-	f.Stdin, f.DataDir = os.Stdin, string(a.broker.Dir)
+	f.Stdin = os.Stdin
+	f.DataDir = string(a.broker.Dir)
 	if f.dryRun {
 		return a.dryRun(ctx, f)
 	}

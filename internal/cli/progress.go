@@ -52,9 +52,11 @@ func drawProgress(ctx context.Context, progress *ingest.Progress) {
 		}
 		if bar == nil {
 			bars := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40), mpb.WithRefreshRate(progressInterval))
-			amount, filler := decor.Counters(decor.SizeB1000(0), "% .0f / % .0f "), mpb.BarFillerBuilder(mpb.BarStyle())
+			amount := decor.Counters(decor.SizeB1000(0), "% .0f / % .0f ")
+			filler := mpb.BarFillerBuilder(mpb.BarStyle())
 			if total == 0 {
-				amount, filler = decor.Current(decor.SizeB1000(0), "% .0f "), mpb.NopStyle()
+				amount = decor.Current(decor.SizeB1000(0), "% .0f ")
+				filler = mpb.NopStyle()
 			}
 			bar = bars.New(0, filler, mpb.PrependDecorators(amount), mpb.AppendDecorators(decor.NewAverageSpeed(decor.SizeB1000(0), "% .0f", start)))
 			defer func() { bar.Abort(true); bars.Wait() }()

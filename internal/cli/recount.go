@@ -74,7 +74,8 @@ func (a *app) recount(command *cobra.Command, f *feedFlags, options recount.Opti
 		return err
 	}
 	options.Run = f.Options
-	options.Run.Jobs, options.Run.DataDir = nil, string(a.broker.Dir)
+	options.Run.Jobs = nil
+	options.Run.DataDir = string(a.broker.Dir)
 	options.StreamServer = func(stored string) bus.Config { return streamServer(cmp.Or(f.streamURL(), stored), a.broker) }
 	stop := a.showProgress(ctx, &options.Run)
 	result, err := recount.Run(ctx, a.bus, options)

@@ -27,7 +27,8 @@ func (a *app) awaitNewJobs(ctx context.Context, f *feedFlags) bool {
 			continue
 		}
 		next := *f
-		next.Jobs, next.Fresh = nil, false
+		next.Jobs = nil
+		next.Fresh = false
 		err := next.settle(a)
 		if err == nil && reflect.DeepEqual(next.Jobs, f.Jobs) {
 			a.log.Info().Msgf("read %s again: the jobs are the same", f.file)

@@ -77,7 +77,8 @@ func (a *app) webService(command *cobra.Command, address string, serve func(cont
 	flags.DurationVar(&config.Timeout, "timeout", briefly, "how long a request waits for the pipeline")
 	run := a.service(command, func(ctx context.Context) error { return serve(ctx, server) }).RunE
 	command.RunE = func(command *cobra.Command, arguments []string) (err error) {
-		config.Token, config.Log = strings.TrimSpace(os.Getenv("TALLY_TOKEN")), a.log
+		config.Token = strings.TrimSpace(os.Getenv("TALLY_TOKEN"))
+		config.Log = a.log
 		if config.Flags, err = a.locationFlags(); err != nil {
 			return err
 		}

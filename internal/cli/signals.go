@@ -26,7 +26,8 @@ func (a *app) handleSignals(interrupt context.CancelCauseFunc) {
 	signal.Ignore(syscall.SIGPIPE) // so that a closed pipe is an error
 
 	h := &a.hangUps
-	h.signals, h.reloads = make(chan os.Signal, 1), make(chan struct{}, 1)
+	h.signals = make(chan os.Signal, 1)
+	h.reloads = make(chan struct{}, 1)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(h.signals, syscall.SIGHUP)
 	}

@@ -25,7 +25,8 @@ func (a *app) startStandIn(ctx context.Context) (context.Context, error) {
 	}
 	child := exec.Command(program, "--data", a.dataPath(), "--memory", fmt.Sprint(int64(a.memory)), "--log-level", a.log.GetLevel().String())
 	child.Env = append(os.Environ(), standInVariable+"=1", "TALLY_NATS=", "TALLY_CONTEXT=")
-	child.Stderr, child.SysProcAttr = os.Stderr, ownSession()
+	child.Stderr = os.Stderr
+	child.SysProcAttr = ownSession()
 	lifeline, err := child.StdinPipe()
 	if err != nil {
 		return ctx, err

@@ -18,7 +18,8 @@ func (f *ingestFlags) settleStream(broker bus.Config) error {
 		return nil
 	}
 	url := f.streamURL()
-	stream.Server, stream.IsApart = streamServer(url, broker), url != ""
+	stream.Server = streamServer(url, broker)
+	stream.IsApart = url != ""
 	if stream.Subject == ">" {
 		stream.Subject = ""
 	}

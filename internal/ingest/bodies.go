@@ -85,10 +85,12 @@ func (s *Session) deliverBodies(ctx context.Context, t *pushTarget, bodies []*Bo
 		err = s.sendBodies(ctx, t, open)
 		// The next attempt makes anew what is gone, unless that is a recount's generation.
 		if errors.Is(err, ErrDropped) && !t.IsStaged {
-			t.target, t.source = &target{given: t.given}, 0
+			t.target = &target{given: t.given}
+			t.source = 0
 			err = nil
 		} else if errors.Is(err, errRecounted) || errors.Is(err, errForgotten) {
-			t.source, err = 0, nil
+			t.source = 0
+			err = nil
 		}
 		sent := len(open)
 		open = slices.DeleteFunc(open, func(one *Body) bool { return one.isSettled || one.IsAbandoned.Load() })
@@ -122,7 +124,8 @@ func (s *Session) findSource(ctx context.Context, t *pushTarget) error {
 		c := newCatalog(ctx, s.bus, t.target)
 		sources := c.lookUp(ledger.NameKeys(pushesName))
 		if i := slices.IndexFunc(sources, func(s ledger.Source) bool { return s.Kind == ledger.Pushes }); i >= 0 {
-			t.source, t.isFed = sources[i].ID, true
+			t.source = sources[i].ID
+			t.isFed = true
 			t.description = sources[i].Description
 		} else if c.err == nil {
 			c.err = t.commit(ctx, s.bus, codec.Update{Add: []ledger.Description{{ID: ledger.NewID(), Kind: ledger.Pushes, Names: []string{pushesName}}}})
@@ -202,7 +205,8 @@ func (s *Session) confirmBodies(ctx context.Context, t *pushTarget, batch []*Bod
 			one.isSettled = true
 		case !found: // it was lost on the way, and is sent again
 		case first.Size != int64(len(one.piece.Data)) || first.CRC != ledger.Checksum(one.piece.Data):
-			one.Err, one.isSettled = ErrKeyReused, true
+			one.Err = ErrKeyReused
+			one.isSettled = true
 		default:
 			one.Receipt.Receipt = first.Receipt
 			if first.Receipt.Read() == 0 {
@@ -242,7 +246,9 @@ const noRecords = "the body has no record: blank lines, the rest of a chat messa
 
 // prepare makes the body's one chunk, which has no data if the body is empty, or else sets its refusal.
 func (one *Body) prepare(t *pushTarget, options source.Options) {
-	one.piece, one.Receipt, one.Err = chunk.Piece{}, BodyReceipt{}, nil
+	one.piece = chunk.Piece{}
+	one.Receipt = BodyReceipt{}
+	one.Err = nil
 	if len(one.Text) == 0 {
 		return
 	}

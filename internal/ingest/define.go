@@ -13,7 +13,11 @@ func Define(given job.Definition) (job.Definition, error) {
 	if !found {
 		return given, nil
 	}
-	builtin.Time, builtin.TimeFormat, builtin.Timezone, builtin.Bucket, builtin.Keep = given.Time, given.TimeFormat, given.Timezone, given.Bucket, given.Keep
+	builtin.Time = given.Time
+	builtin.TimeFormat = given.TimeFormat
+	builtin.Timezone = given.Timezone
+	builtin.Bucket = given.Bucket
+	builtin.Keep = given.Keep
 	builtin.Unwrap = given.Unwrap
 	switch builtin.Format {
 	case "chat":

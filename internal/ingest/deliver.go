@@ -32,7 +32,8 @@ func (s *Session) ending(t *Task, l *lane) chunk.Ending {
 // start readies a task's lanes, and reports whether any has something to send.
 func (s *Session) start(t *Task) (missing bool) {
 	for _, l := range t.lanes {
-		l.feed.Gaps, l.feed.Reached = nil, 0
+		l.feed.Gaps = nil
+		l.feed.Reached = 0
 		if l.isForgotten {
 			l.feed.HoldsLines = false
 			continue

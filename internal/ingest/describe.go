@@ -50,8 +50,10 @@ func (d *draft) isNew() bool  { return d.Source == nil || d.Source.ID != d.ID }
 
 // renew makes the description that of a new source, in the old one's place.
 func (d *draft) renew() {
-	d.ID, d.Head = d.newID, d.found.Head
-	d.Description.Length, d.Description.HasTrustedStamp = 0, false
+	d.ID = d.newID
+	d.Head = d.found.Head
+	d.Description.Length = 0
+	d.Description.HasTrustedStamp = false
 }
 
 // isRotated reports whether an input, once called firstName, is a log that its writer has left.
@@ -160,7 +162,9 @@ func (v *survey) settleExtent(d *draft) {
 	case in.Length() < 0:
 		d.Open = true
 	default:
-		d.Open, entry.Length, entry.HasTrustedStamp = false, in.Length(), in.HasTrustedStamp
+		d.Open = false
+		entry.Length = in.Length()
+		entry.HasTrustedStamp = in.HasTrustedStamp
 	}
 }
 

@@ -61,7 +61,8 @@ func (v *survey) describeAndCount(w *worker, t *target, d *draft) error {
 		return nil
 	}
 	feed := feedOf(t, d)
-	feed.Ending, feed.IsOneOfMany = chunk.CountRest, true
+	feed.Ending = chunk.CountRest
+	feed.IsOneOfMany = true
 	feed.Gaps = new(ledger.Source).Missing(in.Length())
 	pieces := feed.CutWhole(&w.block, text)
 	for i := range pieces {

@@ -44,7 +44,8 @@ func (v *survey) settleExport(t *target, d *draft) error {
 	if err != nil || len(export.Marks) == 0 {
 		return err
 	}
-	d.Export, d.isNewExport = export, true
+	d.Export = export
+	d.isNewExport = true
 	if export.Skipped > 0 { // the offset is found anew, since a job with other fields has other rows
 		d.reading.From = from
 		d.Reading = d.reading.String()

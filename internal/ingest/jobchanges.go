@@ -71,7 +71,8 @@ func (s *Session) CarryOver(ctx context.Context, earlier *Task) (*Findings, erro
 		}
 		passed[c.target] = l
 		d := newDraft(&identity.Verdict{File: v.fileOf(earlier.Input)})
-		d.isContinued, d.former = true, &formerSource{Source: &l.source, reading: source.Reading{Options: l.reading().Options}}
+		d.isContinued = true
+		d.former = &formerSource{Source: &l.source, reading: source.Reading{Options: l.reading().Options}}
 		if len(l.source.Counted) > 0 {
 			d.former.reading.From = l.source.Counted[0].End
 		}

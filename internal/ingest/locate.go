@@ -31,7 +31,8 @@ func (v *survey) locate(ctx context.Context, stored *codec.Answer, wanted []*led
 		return nil, err
 	}
 	c := newCatalog(ctx, v.bus, t)
-	c.sources, c.isWhole = stored.Sources, true
+	c.sources = stored.Sources
+	c.isWhole = true
 	// The run's own options are left out, since only under their stored ones do the sources have their checksums.
 	finder := &survey{Session: &Session{look: v.look}, now: v.now}
 	p := finder.newProber(c)

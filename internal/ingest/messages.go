@@ -104,10 +104,13 @@ func (t *StreamTask) settleReading(l *streamLane, batch bus.StreamBatch) error {
 // sniffLines makes the dialect of a sample that of a lane's lines, unless the job cannot read it.
 func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
 	before, options := l.reading.Dialect, l.reading.Options
-	options.Header, options.NoHeader = false, true
+	options.Header = false
+	options.NoHeader = true
 	options.Decimal = cmp.Or(options.Decimal, before.Decimal)
 	sample := sampleOfBody(lines)
-	sample.File, sample.Host, sample.IsJobProven = t.name, l.description.Host, l.isProven
+	sample.File = t.name
+	sample.Host = l.description.Host
+	sample.IsJobProven = l.isProven
 	reading, notes, err := source.Sniff(l.plan, sample, options)
 	isLenient := t.session.Follow || !l.isNew
 	if isLenient && errors.Is(err, parse.ErrTooFewLines) {
@@ -124,7 +127,11 @@ func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
 	}
 	notes = slices.DeleteFunc(notes, func(note string) bool { return strings.Contains(note, "the file's time") }) // see lineDialect
 	d := reading.Dialect
-	d.Body, d.Preamble, d.Headings, d.Totals, d.Floors, d.Subtotals = 0, 0, nil, nil, nil, "" // no line is another's title or total
+	// The lines are separate messages, so none is a title, a header or a total of the others.
+	d.Body, d.Preamble = 0, 0
+	d.Headings, d.Totals = nil, nil
+	d.Floors = nil
+	d.Subtotals = ""
 	d.Eras = nil
 	if d.Wrapper != nil {
 		d.Wrapper.Eras = nil
@@ -136,7 +143,9 @@ func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
 	// A change is a commit, and more lines of the same dialect are not worth one.
 	l.sample = lines
 	if d.JSON() != before.JSON() || !reading.IsProvisional() {
-		l.reading.Dialect, l.reading.Sampled, l.description.Notes = d, reading.Sampled, notes
+		l.reading.Dialect = d
+		l.reading.Sampled = reading.Sampled
+		l.description.Notes = notes
 	}
 	for _, note := range notes {
 		t.note(l, note)
@@ -164,7 +173,9 @@ func (l *streamLane) tryBodies(messages []bus.StreamMessage) (refusal error) {
 // sniffBody settles the dialect of a message that is read on its own.
 func (l *streamLane) sniffBody(text []byte, m *bus.StreamMessage) (parse.Dialect, error) {
 	sample := sampleOfBody(text)
-	sample.File, sample.Host, sample.Modified = l.ledger.Name(), l.ledger.Host, time.Unix(0, m.Time)
+	sample.File = l.ledger.Name()
+	sample.Host = l.ledger.Host
+	sample.Modified = time.Unix(0, m.Time)
 	reading, _, err := sniffBody(l.target, sample, l.reading.Options)
 	if err == nil {
 		err = l.units.admit(l.plan, "an earlier message", reading.Dialect.Units)
@@ -210,9 +221,12 @@ func (t *StreamTask) missingParts(batch bus.StreamBatch) (parts []streamPart) {
 			messages := messagesIn(batch.Messages, max(gap.Start, l.reading.From), gap.End)
 			after, first, size := gap.Start, 0, 0
 			for i, m := range messages {
-				if size += len(m.Data) + len(m.Subject) + messageSize; size > t.session.sender.blockSize() && i > first {
+				size += len(m.Data) + len(m.Subject) + messageSize
+				if size > t.session.sender.blockSize() && i > first {
 					parts = append(parts, streamPart{l, after, messages[i-1].Sequence, messages[first:i], batch.Trimmed})
-					after, first, size = messages[i-1].Sequence, i, len(m.Data)
+					after = messages[i-1].Sequence
+					first = i
+					size = len(m.Data)
 				}
 			}
 			parts = append(parts, streamPart{l, after, gap.End, messages[first:], batch.Trimmed})
@@ -267,7 +281,8 @@ func (r readMessage) appendTo(chunk *codec.Chunk, m *bus.StreamMessage, keepsSub
 func (p *streamPart) send(ctx context.Context, w *worker, isMore bool) error {
 	piece := &w.piece
 	piece.Chunk = codec.Chunk{Job: p.ID, Source: p.source, Definition: p.Definition, Offset: p.after, Data: piece.Data[:0], Messages: piece.Messages[:0]}
-	readsSubject, lines := p.plan.ReadsColumn(job.SubjectColumn), p.lineDialect()
+	readsSubject := p.plan.ReadsColumn(job.SubjectColumn)
+	lines := p.lineDialect()
 	for i := range p.messages {
 		m := &p.messages[i]
 		read, dialect := p.read(m, &lines), piece.Dialect
@@ -289,7 +304,8 @@ func (p *streamPart) send(ctx context.Context, w *worker, isMore bool) error {
 			}
 		}
 		read.appendTo(&piece.Chunk, m, readsSubject)
-		piece.Dialect, piece.After = dialect, m.Time
+		piece.Dialect = dialect
+		piece.After = m.Time
 	}
 	return p.flush(ctx, w, p.end, isMore)
 }
@@ -297,14 +313,18 @@ func (p *streamPart) send(ctx context.Context, w *worker, isMore bool) error {
 // flush sends the worker's piece as all up to a sequence, and starts the next.
 func (p *streamPart) flush(ctx context.Context, w *worker, end int64, isMore bool) error {
 	piece := &w.piece
-	piece.Sequences, piece.More, piece.IsVoid = end-piece.Offset, isMore, len(piece.Data) == 0
+	piece.Sequences = end - piece.Offset
+	piece.More = isMore
+	piece.IsVoid = len(piece.Data) == 0
 	if n := len(piece.Messages); n == 0 || piece.Messages[n-1].Place < piece.Sequences-1 {
 		piece.After = 0
 	}
 	after, upTo := max(piece.Offset, p.reading.From), min(end, p.trimmed)
 	piece.Dropped = max(upTo-after, 0) - int64(len(messagesIn(p.messages, after, upTo)))
 	err := w.put(ctx, piece)
-	piece.Offset, piece.Data, piece.Messages = end, piece.Data[:0], piece.Messages[:0]
+	piece.Offset = end
+	piece.Data = piece.Data[:0]
+	piece.Messages = piece.Messages[:0]
 	return err
 }
 
@@ -321,6 +341,7 @@ func (l *streamLane) lineDialect() lineDialect {
 
 func (d *lineDialect) dateUpTo(unixNano int64) {
 	if moved, isOther := d.MoveOn(time.Unix(0, unixNano), d.zone); isOther {
-		d.Dialect, d.json = moved, moved.JSON()
+		d.Dialect = moved
+		d.json = moved.JSON()
 	}
 }

@@ -139,7 +139,8 @@ func (m *Mirror) extend(ctx context.Context, mayGrow func(*Task) bool) error {
 			continue
 		}
 		if later.Stamp.Size != t.Input.Stamp.Size {
-			t.Input, t.length = later, later.Length()
+			t.Input = later
+			t.length = later.Length()
 		}
 		if t.length < 0 {
 			t.length = chunk.Endless
@@ -160,8 +161,15 @@ func (m *Mirror) revise(ctx context.Context, formers map[ledger.ID]*ledger.Sourc
 			continue
 		}
 		moved := formers[id].Description
-		moved.ID, moved.Head, moved.Copy, moved.Open, moved.Length = own.ID, own.Head, own.Copy, own.Open, own.Length
-		moved.Reading, moved.Notes, moved.HasUnits, moved.Export = own.Reading, own.Notes, own.HasUnits, own.Export
+		moved.ID = own.ID
+		moved.Head = own.Head
+		moved.Copy = own.Copy
+		moved.Open = own.Open
+		moved.Length = own.Length
+		moved.Reading = own.Reading
+		moved.Notes = own.Notes
+		moved.HasUnits = own.HasUnits
+		moved.Export = own.Export
 		moved.HasTrustedStamp = own.HasTrustedStamp && own.Stamp == moved.Stamp
 		if !reflect.DeepEqual(&moved, &own.Description) {
 			own.Description = moved
@@ -204,7 +212,10 @@ func (m *Mirror) add(ctx context.Context, stored *codec.Answer, wanted []*ledger
 		if d.err != nil {
 			return &source.Failure{Name: d.Input.Name, Err: d.err}
 		}
-		d.Open, d.Description.Length, d.Description.HasTrustedStamp, d.Copy = true, 0, false, ledger.Range{}
+		d.Open = true
+		d.Description.Length = 0
+		d.Description.HasTrustedStamp = false
+		d.Copy = ledger.Range{}
 		if m.target.Origin != 0 { // followers know a source by its ID
 			d.ID = d.former.ID
 		}
@@ -250,9 +261,11 @@ func (m *Mirror) open(v *survey, d *draft, holder *identity.Verdict) {
 		d.Input = textOf(holder.File).in
 		use := source.Use{Plan: m.target.plan, Options: d.former.reading.Options, IsLive: wasFollowed(d.former.Source), Part: d.Sheet()}
 		recast, err := m.look.Recast(d.Input, use)
-		d.Input, d.err = cmp.Or(recast, d.Input), err
+		d.Input = cmp.Or(recast, d.Input)
+		d.err = err
 	}
-	d.found, d.err = &identity.Verdict{File: v.fileOf(d.Input)}, cmp.Or(damage, d.err)
+	d.found = &identity.Verdict{File: v.fileOf(d.Input)}
+	d.err = cmp.Or(damage, d.err)
 }
 
 func (m *Mirror) count(ctx context.Context, tasks []*Task) error {

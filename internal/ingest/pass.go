@@ -64,7 +64,8 @@ func (q *passQueue) withLock(change func()) {
 // read sends blocks of a pass until none is left. What goes wrong with the text is the task's failure, and not the worker's.
 func (w *worker) read(ctx, stopping context.Context, r *pass, queue *passQueue) error {
 	r.opening.Do(func() {
-		if r.content, r.openErr = r.open(); r.openErr == nil {
+		r.content, r.openErr = r.open()
+		if r.openErr == nil {
 			var feeds []*chunk.Feed
 			for _, l := range r.lanes {
 				if !l.isForgotten {

@@ -109,7 +109,8 @@ func (p Previewer) add(previews []Preview, t *target, in *source.Input, part str
 	if err != nil {
 		return previews, err
 	}
-	sample.File, sample.Host = logname.WithoutSuffix(sample.Name), p.session.host
+	sample.File = logname.WithoutSuffix(sample.Name)
+	sample.Host = p.session.host
 	one, err := preview(t, sample, p.session.ReadAs)
 	if one.Plan != nil {
 		previews = append(previews, one)
@@ -144,8 +145,10 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 		end += n
 		if n > 0 {
 			n = cutter.Cut(data[start:end], int64(start))
-		} else if n = len(data) - start; len(data) == parse.SampleSize {
-			break
+		} else if len(data) == parse.SampleSize {
+			break // the sample ends within a line
+		} else {
+			n = len(data) - start
 		}
 		if n == 0 {
 			continue
@@ -160,7 +163,9 @@ func preview(t *target, sample source.Sample, options source.Options) (Preview, 
 			shown.Computed = explainer.Explain(parse.Chunk{Data: record, Offset: int64(start), Context: context})
 			p.Records = append(p.Records, shown)
 		}
-		start, line, context = start+n, line+bytes.Count(record, []byte{newline}), cutter.Advance(context, record)
+		start = start + n
+		line = line + bytes.Count(record, []byte{newline})
+		context = cutter.Advance(context, record)
 	}
 	return p, tryFirstRecords(t, reading, sample, false)
 }

@@ -83,7 +83,8 @@ func (v *survey) updateFor(drafts []*draft) (update codec.Update) {
 			update.Forget = append(update.Forget, old.ID)
 		} else if old != nil {
 			gone := old.Description
-			gone.Gone, gone.Open = true, gone.Open && !v.Follow
+			gone.Gone = true
+			gone.Open = gone.Open && !v.Follow
 			update.Describe = append(update.Describe, gone)
 		}
 		switch {

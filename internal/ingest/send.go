@@ -180,7 +180,8 @@ func emptySection(piece *chunk.Piece) combine.Result {
 	counted := combine.RangeOf(&piece.Chunk, piece.Newline)
 	section := ledger.Section{Job: piece.Job, Source: piece.Source, IsTail: piece.IsTail}
 	if piece.TooLong {
-		section.Receipt.Rejected, counted.Rejects = 1, []ledger.Reject{{Reason: record.TooLong}}
+		section.Receipt.Rejected = 1
+		counted.Rejects = []ledger.Reject{{Reason: record.TooLong}}
 	}
 	for _, m := range piece.Messages {
 		counted.Rejects = record.RejectMessage(&section.Receipt, counted.Rejects, m)

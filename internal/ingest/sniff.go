@@ -35,7 +35,8 @@ func (v *survey) settleReading(t *target, d *draft) (err error) {
 		return err
 	}
 	if in != d.Input {
-		d.Input, d.found.Head = in, in.LedgerHead()
+		d.Input = in
+		d.found.Head = in.LedgerHead()
 	}
 	notes, err := v.sniff(t, d, options)
 	if err != nil {
@@ -62,7 +63,8 @@ func (v *survey) settleReading(t *target, d *draft) (err error) {
 	} else {
 		d.reading.Doubts = countDoubts(old)
 	}
-	d.Reading, d.Notes = d.reading.String(), notes
+	d.Reading = d.reading.String()
+	d.Notes = notes
 	d.HasUnits = len(d.reading.Dialect.Units) > 0
 	return nil
 }
@@ -102,7 +104,8 @@ func (v *survey) sniff(t *target, d *draft, options source.Options) (notes []str
 		sample.Before = d.reading.Dialect
 	}
 	sample.HasDoubts = d.reading.HasHadDoubts || old != nil && countDoubts(old) > 0
-	sample.File, sample.Host = d.File(), d.Host
+	sample.File = d.File()
+	sample.Host = d.Host
 	isFollowed := d.former != nil && wasFollowed(d.former.Source)
 	sample.IsLive = (v.Follow || isFollowed) && !isRotated(d.Input, sample.Name)
 	sample.IsJobProven = t.isProven
@@ -121,7 +124,8 @@ func (v *survey) sniff(t *target, d *draft, options source.Options) (notes []str
 			d.notes = append(d.notes, "so far, "+err.Error())
 		}
 	case err != nil && lenient && old != nil && options == d.reading.Options && !errors.As(err, new(*parse.UnseenError)):
-		reading, notes = d.reading, old.Notes
+		reading = d.reading
+		notes = old.Notes
 		reading.Sampled = len(sample.Lines())
 	case err != nil:
 		return nil, err

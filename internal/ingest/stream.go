@@ -96,7 +96,8 @@ func (t *StreamTask) identify(ctx context.Context, c *catalog, state bus.StreamS
 	if own := slices.IndexFunc(others, func(other ledger.Source) bool { return other.Stream == selection }); own >= 0 {
 		err := t.resume(ctx, l, others[own], state)
 		if errors.As(err, new(StreamRefusal)) && s.Replace && !s.isLive {
-			l.change.Forget, l.reading = []ledger.ID{others[own].ID}, source.Reading{}
+			l.change.Forget = []ledger.ID{others[own].ID}
+			l.reading = source.Reading{}
 		} else if err != nil {
 			return nil, err
 		}
@@ -116,7 +117,8 @@ func (t *StreamTask) identify(ctx context.Context, c *catalog, state bus.StreamS
 		}
 	}
 	l.source, l.description = l.ledger.ID, l.ledger.Description
-	l.description.Length, l.description.Gone = state.Last, false
+	l.description.Length = state.Last
+	l.description.Gone = false
 	l.description.Server = t.stream.PublicURLs()
 	return l, nil
 }
@@ -134,7 +136,8 @@ func (t *StreamTask) resume(ctx context.Context, l *streamLane, own ledger.Sourc
 	} else if err != nil {
 		return err
 	}
-	l.ledger, l.isNew = own, false
+	l.ledger = own
+	l.isNew = false
 	return nil
 }
 
@@ -237,7 +240,8 @@ func (t *StreamTask) register(ctx context.Context, l *streamLane, batch bus.Stre
 	if l.isNew && len(batch.Messages) == 0 && batch.End < l.description.Length {
 		return nil
 	}
-	l.description.Reading, l.description.HasUnits = l.reading.String(), len(l.reading.Dialect.Units) > 0
+	l.description.Reading = l.reading.String()
+	l.description.HasUnits = len(l.reading.Dialect.Units) > 0
 	update := l.change
 	if l.isNew {
 		update.Add = []ledger.Description{l.description}
@@ -249,7 +253,10 @@ func (t *StreamTask) register(ctx context.Context, l *streamLane, batch bus.Stre
 			return err
 		}
 	}
-	l.isNew, l.isFed, l.change, l.ledger.Description = false, true, codec.Update{}, l.description
+	l.isNew = false
+	l.isFed = true
+	l.change = codec.Update{}
+	l.ledger.Description = l.description
 	l.report.meet(&l.ledger)
 	return nil
 }

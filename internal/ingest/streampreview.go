@@ -16,7 +16,8 @@ func (p Previewer) PreviewStream(batch bus.StreamBatch) (previews []Preview, _ e
 	task := s.NewStreamTask(&bus.UserStream{StreamAddress: s.Stream})
 	for _, t := range s.targets {
 		l := &streamLane{pushTarget: &pushTarget{target: t}, isNew: true}
-		l.reading.Options, l.units = s.ReadAs, storedUnits(&catalog{target: t, isWhole: true}, nil)
+		l.reading.Options = s.ReadAs
+		l.units = storedUnits(&catalog{target: t, isWhole: true}, nil)
 		l.description = ledger.Description{Kind: ledger.Stream, Names: []string{task.name}, Host: s.host}
 		l.ledger.Description = l.description
 		if err := task.settleReading(l, batch); err != nil {
@@ -57,6 +58,7 @@ func (l *streamLane) preview(p *Preview, m *bus.StreamMessage) error {
 	explainer.Subject = m.Subject
 	shown := previewRecord(l.plan, int(m.Sequence), combiner.Flush())
 	shown.Computed = explainer.Explain(parse.Chunk{Data: chunk.Data, IsLast: true})
-	p.Computed, p.Records = explainer.Parts, append(p.Records, shown)
+	p.Computed = explainer.Parts
+	p.Records = append(p.Records, shown)
 	return nil
 }

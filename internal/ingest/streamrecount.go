@@ -21,11 +21,13 @@ func (t *StreamTask) SurveyAgain(ctx context.Context, state bus.StreamState, for
 	c := newCatalog(ctx, s.bus, target)
 	l := &streamLane{pushTarget: &pushTarget{target: target}, isNew: true}
 	l.ledger.Description = former.Description
-	l.ledger.ID, l.ledger.Notes = ledger.NewID(), nil
+	l.ledger.ID = ledger.NewID()
+	l.ledger.Notes = nil
 	l.reading = source.Reading{Options: s.ReadAs.Over(stored.Options), From: stored.From}
 	for _, own := range c.lookUp([]string{ledger.StreamKey(former.Stream.Name)}) {
 		if own.Stream == former.Stream {
-			l.ledger, l.isNew = own, false
+			l.ledger = own
+			l.isNew = false
 			l.reading, _ = source.ParseReading(own.Reading) // our own
 		}
 	}

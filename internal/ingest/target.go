@@ -64,10 +64,12 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 	}
 	t.replaces = 0
 	if t.fresh && !t.isNew {
-		t.replaces, t.isNew = t.ID, true
+		t.replaces = t.ID
+		t.isNew = true
 	}
 	if t.isNew {
-		t.sourceCount, t.isProven = 0, false
+		t.sourceCount = 0
+		t.isProven = false
 		definition.Timezone = cmp.Or(definition.Timezone, job.MachineZone())
 		t.Job = codec.Job{ID: ledger.NewID(), Name: definition.Name, Definition: definition.JSON(), Horizon: segment.FirstBucket}
 	}
@@ -120,9 +122,11 @@ func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update, co
 	update.Job, update.Version = t.ID, t.Version
 	update.Horizon, update.Expire = t.horizon()
 	commit, parts := mapper.CommitOf(counted, b.Partitions())
-	commit.Updates, commit.Clock = []codec.Update{update}, time.Now().Unix()
+	commit.Updates = []codec.Update{update}
+	commit.Clock = time.Now().Unix()
 	if t.isNew {
-		commit.Define, commit.Drop = []codec.Job{t.Job}, []ledger.ID{t.replaces}
+		commit.Define = []codec.Job{t.Job}
+		commit.Drop = []ledger.ID{t.replaces}
 	}
 	read := t.read(codec.ReadJobs)
 	if len(update.Add) > 0 { // an update applies whole or not at all
@@ -137,7 +141,9 @@ func (t *target) commit(ctx context.Context, b *bus.Bus, update codec.Update, co
 	} else if err != nil {
 		return errOvertaken
 	}
-	t.isNew, t.fresh, t.isFed = false, false, true
+	t.isNew = false
+	t.fresh = false
+	t.isFed = true
 	if len(update.Add) > 0 && len(answer.Sources) == 0 {
 		return errOvertaken
 	}

@@ -71,7 +71,10 @@ func (s *Session) newTask(in *source.Input) *Task {
 
 // Offer has the next delivery read the text up to a length from content, which starts no later than FirstUncounted.
 func (t *Task) Offer(content source.Content, length int64, isLast bool) {
-	t.content, t.length, t.isLast, t.mustFinish = content, length, isLast, true
+	t.content = content
+	t.length = length
+	t.isLast = isLast
+	t.mustFinish = true
 }
 
 func (t *Task) open() (source.Content, error) {

@@ -113,7 +113,8 @@ func (t *pushTarget) claimUnits(ctx context.Context, b *bus.Bus, units []string)
 			return refusal, nil
 		}
 		t.description = answer.Sources[own].Description
-		if claim, isNew = withUnits(t.description, units); !isNew {
+		claim, isNew = withUnits(t.description, units)
+		if !isNew {
 			return nil, nil
 		}
 		// An update that sets the definition, even to what it is, applies only at its version.
@@ -138,6 +139,7 @@ func withUnits(d ledger.Description, units []string) (_ ledger.Description, isNe
 			isNew = true
 		}
 	}
-	d.Reading, d.HasUnits = reading.String(), true
+	d.Reading = reading.String()
+	d.HasUnits = true
 	return d, isNew
 }

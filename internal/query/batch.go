@@ -153,7 +153,8 @@ func (b *batch) fillValues(field int, from origin) {
 			value = b.rows[i].Values[from.position]
 		}
 		if b.scope.Fields[field].Kind == expr.Number {
-			column.Numbers[i], column.Known[i] = value.Number(), !value.IsNull()
+			column.Numbers[i] = value.Number()
+			column.Known[i] = !value.IsNull()
 			continue
 		}
 		start := len(b.Text.Extra)

@@ -24,7 +24,8 @@ const (
 
 // Get returns the totals of some keys or groups, in the order asked.
 func (c *Client) Get(ctx context.Context, r Request) (*Totals, error) {
-	r.N, r.By = 1, []string{"count"}
+	r.N = 1
+	r.By = []string{"count"}
 	return c.ask(ctx, r, func(q *question) error {
 		if err := q.compileRows(); err != nil {
 			return err
@@ -62,7 +63,8 @@ func (q *question) get(ctx context.Context, asked [][]byte) (err error) {
 			})
 		}, asked, 1)
 		if err == nil {
-			q.totals.Keys, q.totals.Sum = keys, sum
+			q.totals.Keys = keys
+			q.totals.Sum = sum
 		}
 	} else {
 		rows, err = q.lookUp(ctx, codec.Read{Kind: codec.ReadKeys}, asked, 1)
@@ -115,7 +117,8 @@ func (q *question) lookUp(ctx context.Context, read codec.Read, asked [][]byte, 
 	if len(asked) == 0 {
 		asked = [][]byte{nil}
 	}
-	columns, perStep := measure.NewColumns(q.job.Measures), max(len(read.Keys), 1)
+	columns := measure.NewColumns(q.job.Measures)
+	perStep := max(len(read.Keys), 1)
 	for _, key := range asked {
 		place, _ := slices.BinarySearchFunc(read.Keys, key, bytes.Compare)
 		for step, row := range emptyRows(key, steps) {

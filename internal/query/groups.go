@@ -12,7 +12,8 @@ import (
 
 // rollUp reads all keys, and returns their groups.
 func (q *question) rollUp(ctx context.Context, keys stream, steps *keySteps, byStep bool) (stream, error) {
-	groups, evaluators := q.newGroups(byStep), q.keyScope.evaluators(q.group)
+	groups := q.newGroups(byStep)
+	evaluators := q.keyScope.evaluators(q.group)
 	columns := make([]*expr.Column, len(evaluators))
 	err := q.filter(keys, steps, q.All, func(b *batch) (err error) {
 		for i, e := range q.group {

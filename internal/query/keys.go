@@ -51,7 +51,9 @@ func allFields(plan *job.Plan) (positions []int) {
 // divide splits the steps on keys between the partitions and the asker. The asker's part is nil
 // if the partitions do everything. Otherwise they keep the key fields that the asker will read.
 func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
-	s, spec, rest := p.keyScope, rollup.Spec{Now: p.now.Unix()}, &keySteps{positions: allFields(p.job)}
+	s := p.keyScope
+	spec := rollup.Spec{Now: p.now.Unix()}
+	rest := &keySteps{positions: allFields(p.job)}
 	for i, condition := range p.where {
 		if p.All || !s.suitsPartitions(condition) { // --all must see the keys that a condition drops
 			rest.where = append(rest.where, condition)
@@ -61,8 +63,11 @@ func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 		rest.where = append(rest.where, slices.DeleteFunc(condition.Conjuncts(), rollup.IsOfOneField)...)
 	}
 	if len(rest.where) == 0 && !p.All && !p.groupsInAsker && !slices.ContainsFunc(p.group, p.isComputed) {
-		if spec.IsGrouped = p.isGrouped(); spec.IsGrouped {
-			spec.Names, spec.ByStep, spec.CountsOnly = p.result.Key, byStep, len(p.result.Measures) == 0
+		spec.IsGrouped = p.isGrouped()
+		if spec.IsGrouped {
+			spec.Names = p.result.Key
+			spec.ByStep = byStep
+			spec.CountsOnly = len(p.result.Measures) == 0
 		}
 		if !spec.IsGrouped && len(spec.Where) > 0 {
 			spec.CountsOnly = len(p.result.Measures) == 0
@@ -78,7 +83,9 @@ func (p *plan) divide(byStep bool) (rollup.Spec, *keySteps) {
 	}
 	if needed := p.keyFields(rest.need); p.isGrouped() && (p.isSeries || len(needed) < len(p.job.Key)) {
 		p.groupByFields(&spec, needed)
-		spec.ByStep, spec.CountsOnly, rest.positions = byStep, len(p.result.Measures) == 0, needed
+		spec.ByStep = byStep
+		spec.CountsOnly = len(p.result.Measures) == 0
+		rest.positions = needed
 	}
 	return spec, rest
 }
@@ -93,7 +100,8 @@ func (p *plan) keyFields(n need) []int {
 
 // groupByFields makes partitions roll keys up to some of their fields.
 func (p *plan) groupByFields(spec *rollup.Spec, fields []int) {
-	spec.IsGrouped, spec.Group = true, fields
+	spec.IsGrouped = true
+	spec.Group = fields
 	for _, field := range fields {
 		spec.Names = append(spec.Names, p.job.Key[field])
 	}
@@ -125,7 +133,8 @@ func (q *question) keys(ctx context.Context, edges []int64, byStep bool, only []
 
 // filter joins keys and drops those that fail a condition, a batch at a time. With all, the first table's other rows follow as keys.
 func (q *question) filter(keys stream, steps *keySteps, all bool, each func(*batch) error) error {
-	b, conditions := newBatch(q.keyScope, steps.positions, steps.need), q.keyScope.evaluators(steps.where)
+	b := newBatch(q.keyScope, steps.positions, steps.need)
+	conditions := q.keyScope.evaluators(steps.where)
 	filter := func() error {
 		for _, condition := range conditions {
 			if err := b.filter(condition); err != nil {
@@ -195,7 +204,9 @@ func asRows(byStep bool, fields int, each func(*rank.Row) error) func(*record) e
 	var row rank.Row
 	var key []byte
 	return func(r *record) error {
-		row.Key, row.Count, row.State = r.Key, r.Count, r.State
+		row.Key = r.Key
+		row.Count = r.Count
+		row.State = r.State
 		if byStep {
 			key, row.Step = rollup.CutStep(key[:0], r.Key, fields)
 			row.Key = key

@@ -136,7 +136,8 @@ func (p *plan) adviseHaving(condition string, refusal error) error {
 func (p *plan) compileGroup() error {
 	names := []string{}
 	p.resultKey = nil
-	if p.groupTexts = p.keyScope.list(p.Group); len(p.groupTexts) == 0 && !p.Total {
+	p.groupTexts = p.keyScope.list(p.Group)
+	if len(p.groupTexts) == 0 && !p.Total {
 		return job.Mistakef("--group is empty: name a field, or give --total for one row of all keys")
 	}
 	for _, item := range p.groupTexts {
@@ -152,7 +153,8 @@ func (p *plan) compileGroup() error {
 		case p.keyScope.Index(name) < 0 && (lex.SameName(name, "count") || p.job.MeasureIndex(name) >= 0):
 			return job.Mistakef("--group: there is a column %s already, so give this one another name", lex.Quote(name))
 		}
-		p.group, names = append(p.group, e), append(names, name)
+		p.group = append(p.group, e)
+		names = append(names, name)
 		field := keyField{Field: expr.Field{Name: name}}
 		if from := e.Fields()[0]; e.IsField() {
 			field = keyField{p.keyScope.Fields[from], p.keyScope.origins[from].spelling}

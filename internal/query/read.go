@@ -60,7 +60,8 @@ func rowsOf(answers []*codec.Answer) (rows []*rank.Row) {
 // scan merges the partitions' dumps, and starts the answer if nothing has. If one breaks off, all go on from the last key.
 func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) stream {
 	return func(each func(*rank.Row) error) error {
-		read, pass := codec.Read{Kind: codec.ReadDump, Job: q.known.Name, Rollup: spec, Edges: edges}, asRows(spec.ByStep, len(spec.Group), each)
+		read := codec.Read{Kind: codec.ReadDump, Job: q.known.Name, Rollup: spec, Edges: edges}
+		pass := asRows(spec.ByStep, len(spec.Group), each)
 		measures := q.job.Measures
 		if spec.CountsOnly {
 			measures = nil
@@ -89,7 +90,8 @@ func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) st
 				if err := pass(&merger.Record); err != nil {
 					return bus.Final(err)
 				}
-				last, hasLast = append(last[:0], merger.Key...), true
+				last = append(last[:0], merger.Key...)
+				hasLast = true
 			}
 			if !hasLast || merger.Err() == nil {
 				return merger.Err()

@@ -119,7 +119,8 @@ func (step *rowStep) check(b *batch) error {
 	if unless == nil {
 		return refusal
 	}
-	step.refusal, step.proof = refusal, b.scope.evaluator(unless)
+	step.refusal = refusal
+	step.proof = b.scope.evaluator(unless)
 	return nil
 }
 
@@ -162,7 +163,8 @@ func (b *batch) value(c column, row uint32) measure.Value {
 
 // best ranks rows within the question's memory, and counts them.
 func (q *question) best(ctx context.Context, rows stream) (best []*rank.Row, count int64, err error) {
-	selection, memory := q.ranking.NewSelection(rank.Unbounded), &allocation{question: q}
+	selection := q.ranking.NewSelection(rank.Unbounded)
+	memory := &allocation{question: q}
 	err = rows(func(row *rank.Row) error {
 		count++
 		if err := selection.OfferRow(row); err != nil {
@@ -175,15 +177,19 @@ func (q *question) best(ctx context.Context, rows stream) (best []*rank.Row, cou
 
 // describe names the answer's columns. The rows' own values are the result's measures and then some more, which may be estimates.
 func (q *question) describe(t *Totals, areEstimates bool, values ...string) {
-	t.Plan, t.Columns, t.Approximate = q.result, q.result.MeasureNames(), nil
+	t.Plan = q.result
+	t.Columns = q.result.MeasureNames()
+	t.Approximate = nil
 	t.Unmatched = q.unmatched
 	for _, m := range q.result.Measures {
 		t.Approximate = append(t.Approximate, m.Approximate)
 	}
 	for _, name := range values {
-		t.Columns, t.Approximate = append(t.Columns, name), append(t.Approximate, areEstimates)
+		t.Columns = append(t.Columns, name)
+		t.Approximate = append(t.Approximate, areEstimates)
 	}
 	for _, c := range q.added[:q.shown] {
-		t.Columns, t.Approximate = append(t.Columns, c.name), append(t.Approximate, q.isApproximate(c.field, t.Approximate))
+		t.Columns = append(t.Columns, c.name)
+		t.Approximate = append(t.Approximate, q.isApproximate(c.field, t.Approximate))
 	}
 }

@@ -49,7 +49,9 @@ func (c *Client) Series(ctx context.Context, r Request) (*Totals, error) {
 			points = nil
 		}
 		t := q.totals
-		t.Times, t.Keys, t.Sum = times, int64(len(asked)), 0
+		t.Times = times
+		t.Keys = int64(len(asked))
+		t.Sum = 0
 		if len(asked) == 0 && !q.Total {
 			t.Keys = int64(len(points) / max(len(times), 1))
 		}

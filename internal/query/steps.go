@@ -77,14 +77,16 @@ func (j *knownJob) steps(w *Window, step string) (times []time.Time, edges []int
 	if w.From == w.To {
 		return []time.Time{}, []int64{w.From, w.From}, nil
 	}
-	first, last := steps.Bucket(w.Since.Unix()), steps.Bucket(w.Until.Unix()-1)
+	first := steps.Bucket(w.Since.Unix())
+	last := steps.Bucket(w.Until.Unix() - 1)
 	if last-first >= MaxSteps {
 		return nil, nil, job.Mistakef("from %s to %s there are %d steps of %s, and a series has at most %d: give a longer --step, or --since and --until",
 			w.Since.Format(time.DateOnly), w.Until.Format(time.DateOnly), last-first+1, step, MaxSteps)
 	}
 	for i := first; i <= last; i++ {
 		start := steps.Start(i)
-		times, edges = append(times, start), append(edges, max(w.From, buckets.Bucket(start.Unix())))
+		times = append(times, start)
+		edges = append(edges, max(w.From, buckets.Bucket(start.Unix())))
 	}
 	return times, append(edges, w.To), nil
 }

@@ -36,7 +36,8 @@ func (q *question) top(ctx context.Context) error {
 		return err
 	}
 	q.describe(q.totals, false)
-	q.totals.By, q.totals.Per = q.ranking.By(), q.ranking.Per()
+	q.totals.By = q.ranking.By()
+	q.totals.Per = q.ranking.Per()
 	return nil
 }
 
@@ -82,7 +83,9 @@ func (q *question) rankHere(ctx context.Context) error {
 	}
 	rows, count, err := q.best(ctx, q.finish(counted, all))
 	if err == nil {
-		q.totals.Rows, q.totals.Keys, q.totals.Sum = rows, count, sum
+		q.totals.Rows = rows
+		q.totals.Keys = count
+		q.totals.Sum = sum
 	}
 	return err
 }
@@ -111,7 +114,8 @@ func (q *question) addShares(ctx context.Context) error {
 		}
 	}
 	for i, row := range t.Rows {
-		part, whole := t.Quantity(row), t.Quantity(wholes[min(i, len(wholes)-1)])
+		part := t.Quantity(row)
+		whole := t.Quantity(wholes[min(i, len(wholes)-1)])
 		if part < 0 || part > whole || whole == 0 { // some amounts are negative
 			t.Shares = nil
 			break
@@ -129,7 +133,9 @@ func (p *plan) isSum(value int) bool {
 func (q *question) wholes(ctx context.Context) ([]*rank.Row, error) {
 	r, keys := Request{Job: q.Job, Join: q.Join, All: q.All, Where: q.Where, Total: true}, [][]byte{nil}
 	if per := q.totals.Per; per >= 0 {
-		r.Total, r.Group, keys = false, []string{q.result.Key[per]}, nil
+		r.Total = false
+		r.Group = []string{q.result.Key[per]}
+		keys = nil
 		if q.isGrouped() {
 			r.Group = []string{q.groupTexts[per]}
 		}
@@ -154,7 +160,8 @@ func (q *question) wholes(ctx context.Context) ([]*rank.Row, error) {
 
 // wanted returns the keys sorted and without repeats, or nil if they are too many to send.
 func wanted(keys [][]byte) [][]byte {
-	distinct, size := slices.CompactFunc(slices.SortedFunc(slices.Values(keys), bytes.Compare), bytes.Equal), 0
+	distinct := slices.CompactFunc(slices.SortedFunc(slices.Values(keys), bytes.Compare), bytes.Equal)
+	size := 0
 	for _, key := range distinct {
 		size += len(key)
 	}

@@ -58,8 +58,12 @@ func (c *Client) Trending(ctx context.Context, r Request) (*Totals, error) {
 		t := q.totals
 		isSketch := compared != rank.ByCount && q.job.Measures[compared].Approximate
 		q.describe(t, isSketch || periods.isEstimate && trend.isAdditive(), "previous", "change")
-		t.Rows, t.Keys, t.Sum, t.Previous = rows, trend.keys, 0, periods.previous
-		t.By, t.Per = len(q.result.Measures)+1, q.ranking.Per()
+		t.Rows = rows
+		t.Keys = trend.keys
+		t.Sum = 0
+		t.Previous = periods.previous
+		t.By = len(q.result.Measures) + 1
+		t.Per = q.ranking.Per()
 		return nil
 	})
 }
@@ -114,13 +118,16 @@ func (q *question) comparison() (*comparison, error) {
 	passed, length, last := int64(1), int64(1), previous.To
 	if window.From <= present && present < window.To {
 		start := calendar.Start(present).Unix()
-		passed, length, last = q.now.Unix()+1-start, calendar.Start(present+1).Unix()-start, previous.To-1
+		passed = q.now.Unix() + 1 - start
+		length = calendar.Start(present+1).Unix() - start
+		last = previous.To - 1
 	}
 	// What is kept of the period before stands for all of it.
 	asked, kept := decimal.Int(1), decimal.Int(1)
 	if previous.IsCut {
 		lacking := length - passed
-		asked, kept = decimal.Int((to-from)*length-lacking), decimal.Int((to-previous.From)*length-lacking)
+		asked = decimal.Int((to-from)*length - lacking)
+		kept = decimal.Int((to-previous.From)*length - lacking)
 	}
 	return &comparison{
 		window: window, previous: previous, edges: []int64{previous.From, last, previous.To, window.From, window.To},
@@ -169,7 +176,8 @@ func (t *trend) isAdditive() bool {
 // changes takes rows that come by key and then by step.
 func (t *trend) changes(steps stream) stream {
 	return func(each func(*rank.Row) error) error {
-		t.keys, t.measures = 0, measure.NewColumns(t.plan.job.Measures)
+		t.keys = 0
+		t.measures = measure.NewColumns(t.plan.job.Measures)
 		t.begin(nil)
 		hasKey := t.plan.Total // whose one row is always there
 		err := steps(func(step *rank.Row) error {
@@ -209,7 +217,8 @@ func (t *trend) begin(key []byte) {
 
 // end returns the key's row. A sum with no value is 0 here, but any other measure then has no change.
 func (t *trend) end() *rank.Row {
-	t.row.Count, t.row.Values = t.counts[stepWindow], t.row.Values[:0]
+	t.row.Count = t.counts[stepWindow]
+	t.row.Values = t.row.Values[:0]
 	if t.row.Count > 0 {
 		t.keys++
 	}

@@ -59,7 +59,8 @@ func (c *Client) WatchTotals(ctx context.Context, ask Asker, r Request, show fun
 	return c.Watch(ctx, r, func() error {
 		totals, err := ask(c, ctx, r)
 		if unknown := (*job.UnknownError)(nil); errors.As(err, &unknown) {
-			totals, err = Nothing(r.Job), nil
+			totals = Nothing(r.Job)
+			err = nil
 			if shown == nil {
 				c.bus.Logger().Warn().Msgf("waiting, since %v", unknown)
 			}

@@ -85,7 +85,8 @@ func (j *knownJob) window(r Request, now time.Time) (*Window, error) {
 		if err != nil {
 			return nil, err
 		}
-		since, from = at, calendar.Bucket(at.Unix())
+		since = at
+		from = calendar.Bucket(at.Unix())
 		if isRelative {
 			to = calendar.Bucket(now.Unix()) + 1
 		}

@@ -137,7 +137,8 @@ func decode(raw io.Reader, encodingName string) (decoded, error) {
 		d.base = 3
 		_, _ = text.Discard(3)
 	} else if charset != nil {
-		d.Reader, d.isPlain = transform.NewReader(text, wholeCharacters{charset.NewDecoder()}), false
+		d.Reader = transform.NewReader(text, wholeCharacters{charset.NewDecoder()})
+		d.isPlain = false
 		return d, nil
 	}
 	// A writer that goes on at its old offset after a truncation leaves a hole.
@@ -149,7 +150,8 @@ func decode(raw io.Reader, encodingName string) (decoded, error) {
 			zeros = zeros[:end]
 		}
 		_, _ = text.Discard(len(zeros))
-		d.Reader, d.base = text, d.base+int64(len(zeros))
+		d.Reader = text
+		d.base = d.base + int64(len(zeros))
 	}
 	return d, err
 }

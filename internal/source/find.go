@@ -111,7 +111,8 @@ func Find(arguments []string, skip string) *Found {
 		f.fail(argument, err)
 	}
 	slices.Sort(f.Directories)
-	f.Directories, f.Pipes = slices.Compact(f.Directories), slices.Compact(f.Pipes)
+	f.Directories = slices.Compact(f.Directories)
+	f.Pipes = slices.Compact(f.Pipes)
 	return &f.Found
 }
 

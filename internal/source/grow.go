@@ -38,8 +38,11 @@ func (in *Input) Hold() (*Growth, error) {
 }
 
 func (g *Growth) startFrom(in *Input) {
-	g.Input, g.size, g.modified = in, in.Stamp.Size, in.Stamp.Modified
-	g.witness, g.before = make([]byte, min(g.size, witnessSize)), g.size
+	g.Input = in
+	g.size = in.Stamp.Size
+	g.modified = in.Stamp.Modified
+	g.witness = make([]byte, min(g.size, witnessSize))
+	g.before = g.size
 	_, _ = in.held.ReadAt(g.witness, g.before-int64(len(g.witness))) // if this fails, the file is not intact
 }
 
@@ -95,10 +98,13 @@ func (g *Growth) Read(buffer []byte, from, limit int64) (text Bytes, more bool, 
 		return text, false, ErrChanged
 	}
 	if size > 0 {
-		g.witness, g.before = append(g.witness[:0], text.Data[max(0, size-witnessSize):]...), g.base+from+size
+		g.witness = append(g.witness[:0], text.Data[max(0, size-witnessSize):]...)
+		g.before = g.base + from + size
 	}
-	if more = from+size < length; !more {
-		g.size, g.modified = info.Size(), info.ModTime().UnixNano()
+	more = from+size < length
+	if !more {
+		g.size = info.Size()
+		g.modified = info.ModTime().UnixNano()
 	}
 	return text, more, nil
 }

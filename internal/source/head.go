@@ -38,7 +38,8 @@ func (in *Input) charset() string {
 
 // readHead is look for an input that lies within another. Like a compressed file, that is read from its start and does not grow.
 func (in *Input) readHead() error {
-	in.IsCompressed, in.length = true, -1
+	in.IsCompressed = true
+	in.length = -1
 	text, err := in.stream(nil)
 	if err != nil {
 		return err
@@ -53,7 +54,8 @@ func (in *Input) takeHead(text io.Reader) error {
 	head, err := readUpTo(text, buffer[:])
 	in.head = head
 	if len(head) < StartSize {
-		in.head, in.length = bytes.Clone(head), int64(len(head))
+		in.head = bytes.Clone(head)
+		in.length = int64(len(head))
 		heads.Put(buffer)
 	} else if in.isPlain {
 		in.length = in.Stamp.Size - in.base
@@ -77,7 +79,10 @@ func (in *Input) look(file *os.File) error {
 	if err != nil {
 		return err
 	}
-	in.isPlain, in.IsCompressed, in.base, in.length = text.isPlain, text.isCompressed, text.base, -1
+	in.isPlain = text.isPlain
+	in.IsCompressed = text.isCompressed
+	in.base = text.base
+	in.length = -1
 	return in.takeHead(text)
 }
 
@@ -133,7 +138,8 @@ func (in *Input) restoreHead() error {
 	if !in.isStartOf(head) {
 		return ErrChanged
 	}
-	in.head, in.trimmed = head, nil
+	in.head = head
+	in.trimmed = nil
 	return nil
 }
 

@@ -30,7 +30,8 @@ func (in *Input) Load(buffer []byte) []byte {
 	if err != nil || len(text) == len(buffer) {
 		return nil
 	}
-	in.loaded, in.length = text, int64(len(text))
+	in.loaded = text
+	in.length = int64(len(text))
 	return text
 }
 

@@ -44,7 +44,8 @@ var errNested = errors.New("it is an archive within an archive: unpack the outer
 
 func newContents(in *Input, scratch *archive.Scratch) *contents {
 	c := &contents{in: in, scratch: scratch}
-	c.bytes, c.members = sync.OnceValues(c.unpack), sync.OnceValues(c.list)
+	c.bytes = sync.OnceValues(c.unpack)
+	c.members = sync.OnceValues(c.list)
 	return c
 }
 
@@ -194,7 +195,8 @@ func (m *member) probe(found File, encoding string, scratch *archive.Scratch) (*
 	whole := m.of.in
 	in := &Input{Name: found.Name, Path: found.Path, Encoding: encoding, Born: whole.Born, HasTrustedStamp: whole.HasTrustedStamp, member: m, within: whole}
 	in.Stamp = partStamp(whole.Stamp, m.Name)
-	in.Stamp.Size, in.Stamp.Modified = m.Size, m.Modified.UnixNano()
+	in.Stamp.Size = m.Size
+	in.Stamp.Modified = m.Modified.UnixNano()
 	in.stream = func(read func(int64)) (io.ReadCloser, error) {
 		raw, err := m.Open()
 		if err != nil {

@@ -30,8 +30,11 @@ func (o Options) Over(stored Options) Options {
 	if o.Header || o.NoHeader {
 		stored.Header, stored.NoHeader = o.Header, o.NoHeader
 	}
-	stored.Delimiter, stored.Decimal, stored.Encoding = cmp.Or(o.Delimiter, stored.Delimiter), cmp.Or(o.Decimal, stored.Decimal), cmp.Or(o.Encoding, stored.Encoding)
-	stored.Table.Sheet, stored.Table.Records = cmp.Or(o.Table.Sheet, stored.Table.Sheet), cmp.Or(o.Table.Records, stored.Table.Records)
+	stored.Delimiter = cmp.Or(o.Delimiter, stored.Delimiter)
+	stored.Decimal = cmp.Or(o.Decimal, stored.Decimal)
+	stored.Encoding = cmp.Or(o.Encoding, stored.Encoding)
+	stored.Table.Sheet = cmp.Or(o.Table.Sheet, stored.Table.Sheet)
+	stored.Table.Records = cmp.Or(o.Table.Records, stored.Table.Records)
 	return stored
 }
 
@@ -156,7 +159,8 @@ func Sniff(plan *job.Plan, sample Sample, options Options) (Reading, []string, e
 	}
 	syntax := options.Options
 	if sample.table != nil {
-		start.Name, syntax = sample.table.Extension, sample.table.Format
+		start.Name = sample.table.Extension
+		syntax = sample.table.Format
 	}
 	dialect, notes, err := format.Sniff(plan, start, syntax)
 	if sample.table != nil {

@@ -123,7 +123,8 @@ func (s *Spool) Fill(p []byte, offset int64) error {
 	}
 	for offset -= s.start; len(p) > 0; {
 		n := copy(p, s.blocks[offset/spoolBlock][offset%spoolBlock:])
-		p, offset = p[n:], offset+int64(n)
+		p = p[n:]
+		offset = offset + int64(n)
 	}
 	return nil
 }
@@ -134,7 +135,8 @@ func (s *Spool) Release(offset int64) {
 	defer s.mu.Unlock()
 	for ; s.start+spoolBlock <= min(offset, s.end); s.start += spoolBlock {
 		spoolBlocks.Put(s.blocks[0])
-		s.blocks[0], s.blocks = nil, s.blocks[1:]
+		s.blocks[0] = nil
+		s.blocks = s.blocks[1:]
 	}
 }
 

@@ -49,7 +49,8 @@ func Open(file File, use Use) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	use.Part, use.needsEachRow = file.Part, true
+	use.Part = file.Part
+	use.needsEachRow = true
 	switch members, err := in.Members(use); {
 	case err != nil:
 		return nil, err
@@ -87,7 +88,9 @@ func (l *Look) Decode(in *Input, use Use) (*Input, error) {
 	decoded := &Input{Name: in.Name, Path: in.Path, Encoding: in.Encoding, Stamp: in.Stamp, Born: in.Born, HasTrustedStamp: in.HasTrustedStamp, member: in.member, within: in, table: t}
 	if found.Part != "" {
 		part := string(filepath.Separator) + found.Part
-		decoded.Name, decoded.Path, decoded.Stamp = in.Name+part, cmp.Or(in.Path, in.Name)+part, partStamp(in.Stamp, found.Part)
+		decoded.Name = in.Name + part
+		decoded.Path = cmp.Or(in.Path, in.Name) + part
+		decoded.Stamp = partStamp(in.Stamp, found.Part)
 	}
 	decoded.stream = func(read func(int64)) (io.ReadCloser, error) { return found.Text(read), nil }
 	if err := decoded.readHead(); err != nil || !found.NeedsEnd {
@@ -133,7 +136,8 @@ func (l *Look) Reread(in *Input, use Use) (_ *Input, isOther bool, err error) {
 func (l *Look) Recast(in *Input, use Use) (_ *Input, err error) {
 	raw := in
 	if in.table != nil {
-		raw, use.Part = in.within, cmp.Or(use.Part, in.table.use.Part)
+		raw = in.within
+		use.Part = cmp.Or(use.Part, in.table.use.Part)
 	}
 	if use.Options.Encoding != raw.Encoding {
 		if raw, err = l.Probe(File{Name: raw.Name, Path: raw.Path, member: raw.member}, use.Options.Encoding); err != nil {

@@ -64,7 +64,8 @@ func (j *jobChange) swap(swap codec.Swap) error {
 		j.Follower = old.Follower
 		j.change(old).remove()
 	}
-	j.IsStaged, j.changesAnswers = false, true
+	j.IsStaged = false
+	j.changesAnswers = true
 	return nil
 }
 
@@ -144,7 +145,8 @@ func (j *jobChange) forget(id ledger.ID) error {
 	j.touch(source)
 	j.account(source, -1)
 	j.dropArrivals(source)
-	source.isForgotten, j.hasForgotten = true, true
+	source.isForgotten = true
+	j.hasForgotten = true
 	return err
 }
 

@@ -115,7 +115,8 @@ func (b *blockStore) delete(g garbage) error {
 			continue
 		}
 		smallSize += named.Size
-		first, last = min(first, named.ID), max(last, named.ID)
+		first = min(first, named.ID)
+		last = max(last, named.ID)
 		for i := range named.Blocks {
 			deletions.remove(blockKey(g.Job, named, i))
 		}

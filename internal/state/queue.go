@@ -246,8 +246,12 @@ func (s *Store) lock(q *queue, use func() error) error {
 
 func (s *Store) writeQueue(q *queue) error {
 	s.mu.Lock()
-	changes, size, head, fragments := q.changes, q.bytes, s.head, s.fragments.Waiting()
-	q.changes, q.bytes = nil, 0
+	changes := q.changes
+	size := q.bytes
+	head := s.head
+	fragments := s.fragments.Waiting()
+	q.changes = nil
+	q.bytes = 0
 	q.timer.Stop()
 	s.mu.Unlock()
 

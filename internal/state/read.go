@@ -117,7 +117,9 @@ func (s *Store) readLedger(q *queue, v *version, read *codec.Read, send func([]b
 		case j == nil:
 			v.at = later(v.at, q.at)
 		case read.Kind == codec.ReadJobs: // even of a job that does not compile, so that it can be dropped
-			v.job, v.status, v.at = j, j.Status, later(v.at, q.at)
+			v.job = j
+			v.status = j.Status
+			v.at = later(v.at, q.at)
 		default:
 			if err := v.moveTo(s, q, j); err != nil {
 				return err
@@ -125,7 +127,8 @@ func (s *Store) readLedger(q *queue, v *version, read *codec.Read, send func([]b
 			if next := q.named(j.Name, true); next != nil && next != j && next.Origin == j.FirstGeneration() {
 				staged = next.Job
 			}
-			if cached = j.cachedSources(read); cached == nil {
+			cached = j.cachedSources(read)
+			if cached == nil {
 				snapshot = s.db.NewSnapshot()
 			}
 		}

@@ -31,7 +31,8 @@ func (j *jobChange) source(id ledger.ID) (*sourceState, error) {
 		if found, err := get(j.store.db, key(sourceKey, j.ID, uint64(id)), &source.StoredSource); !found || err != nil {
 			return nil, err
 		}
-		source.index, source.expiry = source.indexKeys(j.ID), source.expiryKeys(j.ID)
+		source.index = source.indexKeys(j.ID)
+		source.expiry = source.expiryKeys(j.ID)
 		j.sources[id] = source
 	}
 	if source.isForgotten {
@@ -165,7 +166,8 @@ func findSources(from pebble.Reader, job ledger.ID, read *codec.Read) (found []l
 	}
 	defer func() { err = errors.Join(err, iterator.Close()) }()
 	// Seeks in rising order each go on from the one before.
-	ids, except := slices.Clone(read.Sources), slices.Sorted(slices.Values(read.Except))
+	ids := slices.Clone(read.Sources)
+	except := slices.Sorted(slices.Values(read.Except))
 	for _, name := range slices.Sorted(slices.Values(read.Lookup)) {
 		prefix := append(key(indexKey, job), name...)
 		for ok := iterator.SeekGE(prefix); ok && bytes.HasPrefix(iterator.Key(), prefix); ok = iterator.Next() {

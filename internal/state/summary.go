@@ -44,7 +44,8 @@ func (s *Store) loadSummary(j *jobState) error {
 }
 
 func (j *jobChange) setSummary(summary *exec.Summary) {
-	j.summary, j.isSummaryLoaded = summary, true
+	j.summary = summary
+	j.isSummaryLoaded = true
 	if summary == nil {
 		j.batch.remove(key(summaryKey, j.ID))
 		return

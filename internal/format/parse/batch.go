@@ -77,7 +77,8 @@ func (b *Batch) AddPart(read func(part *Batch)) {
 		part.Columns = append(part.Columns, column[done:])
 	}
 	read(&part)
-	part.Starts, part.Columns = append(b.Starts, part.Starts...), b.Columns
+	part.Starts = append(b.Starts, part.Starts...)
+	part.Columns = b.Columns
 	*b = part
 }
 

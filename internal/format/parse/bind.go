@@ -134,7 +134,8 @@ func (s *Sniffer) bindNames(refusal error) error {
 	if missing := (*NoFieldError)(nil); errors.As(refusal, &missing) {
 		names = missing.Known
 	}
-	if s.Binding.Names = BindNames(s.Plan, names); len(s.Binding.Names) > 0 {
+	s.Binding.Names = BindNames(s.Plan, names)
+	if len(s.Binding.Names) > 0 {
 		return ErrRebound
 	}
 	return Explain(s.Plan, refusal)
@@ -172,7 +173,9 @@ func (s *Sniffer) givesStamps(input *expr.Expr) bool {
 		return false
 	}
 	isDated := input.IsField() && slices.ContainsFunc(job.FieldsOf(input), s.datesField)
-	evaluator, operands, reader := asText.NewEvaluator(s.Reading()), s.NewOperands(), s.Reading().NewStamps()
+	evaluator := asText.NewEvaluator(s.Reading())
+	operands := s.NewOperands()
+	reader := s.Reading().NewStamps()
 	var stamps, others int
 	s.Survey(s.Layout, func(b *Batch) bool {
 		operands.Load(b)

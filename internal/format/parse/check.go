@@ -71,7 +71,8 @@ func (s *Sniffer) firstBatch(visit func(*Batch)) {
 
 // anyMeets reports whether any of the source's records meets a condition.
 func (s *Sniffer) anyMeets(condition *expr.Expr) (isMet bool) {
-	evaluator, operands := condition.NewEvaluator(s.Reading()), s.NewOperands()
+	evaluator := condition.NewEvaluator(s.Reading())
+	operands := s.NewOperands()
 	s.Survey(s.Layout, func(b *Batch) bool {
 		operands.Load(b)
 		isMet = len(evaluator.Filter(operands.Batch, b.AllRows())) > 0

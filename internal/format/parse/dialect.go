@@ -95,9 +95,14 @@ func (d Dialect) Continues(earlier Dialect) bool {
 	if d.Subtotals != SubtotalsSkipped && earlier.Subtotals != SubtotalsSkipped {
 		d.Subtotals = earlier.Subtotals
 	}
-	d.Labels, d.Floors, d.TotalsHaveComma = earlier.Labels, earlier.Floors, earlier.TotalsHaveComma
+	d.Labels = earlier.Labels
+	d.Floors = earlier.Floors
+	d.TotalsHaveComma = earlier.TotalsHaveComma
 	if len(d.Cues) > 0 || len(earlier.Cues) == 0 {
-		d.Cues, d.Header, d.ColumnNames = earlier.Cues, earlier.Header, earlier.ColumnNames // Headings show a change
+		// A header that has changed still shows in Headings.
+		d.Cues = earlier.Cues
+		d.Header = earlier.Header
+		d.ColumnNames = earlier.ColumnNames
 	}
 	d.PointMayGroup, d.QuotesFields = earlier.PointMayGroup, earlier.QuotesFields
 	d.LastMonth, d.Eras = earlier.LastMonth, earlier.Eras // lines keep the years that they were counted with

@@ -75,7 +75,8 @@ func (f *Format) Pick(plan *job.Plan) ([]int, error) {
 	}
 	picks := make([]int, len(plan.Fields))
 	for i, field := range plan.Fields {
-		if picks[i] = lex.IndexOfName(names, field); picks[i] < 0 {
+		picks[i] = lex.IndexOfName(names, field)
+		if picks[i] < 0 {
 			picks[i] = lex.Position(field)
 		}
 		switch {

@@ -29,7 +29,8 @@ func (v *Values) AddTo(b *Batch, start uint32) { b.Add(start, v.spans, v.picks) 
 // Reset starts a record.
 func (v *Values) Reset() {
 	for i := range v.picks {
-		v.spans[i], v.exact[i] = Span{}, false
+		v.spans[i] = Span{}
+		v.exact[i] = false
 	}
 }
 
@@ -38,7 +39,8 @@ func (v *Values) Set(field int, value Span, exact bool) bool {
 	if v.exact[field] && !exact {
 		return false
 	}
-	v.spans[field], v.exact[field] = value, exact
+	v.spans[field] = value
+	v.exact[field] = exact
 	return true
 }
 

@@ -110,7 +110,8 @@ func (s *LineFinder) next() []Span {
 // appendLines appends the lines that have those ends, and can be records.
 func (s *LineFinder) appendLines(ends []uint32) {
 	for {
-		if ends = ends[s.appendUsual(ends):]; len(ends) == 0 {
+		ends = ends[s.appendUsual(ends):]
+		if len(ends) == 0 {
 			return
 		}
 		line, isRecord := s.layout.Tidy(s.data, WithoutReturn(s.data, s.Start, int(ends[0])))

@@ -118,7 +118,8 @@ func (n *numberSurvey) anyField(test func(*number.Poll) bool) bool {
 // settleMark goes by the job's own fields, and failing that by a table's other columns.
 func (n *numberSurvey) settleMark() error {
 	isDoubtful := n.isDoubtful()
-	if n.Decimal = n.poll.Mark(); n.Decimal == 0 && n.poll.Open != "" {
+	n.Decimal = n.poll.Mark()
+	if n.Decimal == 0 && n.poll.Open != "" {
 		all := n.pollTable()
 		n.Decimal = n.markOf(all)
 		isDoubtful = isDoubtful || all.Commas > 0 && all.Points == 0

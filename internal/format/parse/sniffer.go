@@ -178,7 +178,8 @@ func (s *Sniffer) readHead() {
 	s.Data = s.finder.lookAt(s.Data)
 	s.Head = make([]Span, 0, HeadLines)
 	for line := range s.Lines(0) {
-		if s.Head = append(s.Head, line); len(s.Head) == HeadLines {
+		s.Head = append(s.Head, line)
+		if len(s.Head) == HeadLines {
 			break
 		}
 	}
@@ -271,7 +272,8 @@ const EndSize = 4 << 10
 func (s *Sniffer) Foot() []byte {
 	end := s.Sample.End
 	if s.Sample.Whole {
-		if end = s.Data[s.Body:]; len(end) <= EndSize {
+		end = s.Data[s.Body:]
+		if len(end) <= EndSize {
 			return end
 		}
 		end = end[len(end)-EndSize:]

@@ -24,12 +24,14 @@ func (s *Sniffer) SettleOrder(l Layout, field int) (doubtful string) {
 			}
 			previous = text
 			var date stamp.Stamp
-			if text = bytes.Trim(text, "[]"); !date.ScanAll(text) {
+			text = bytes.Trim(text, "[]")
+			if !date.ScanAll(text) {
 				date.Scan(text)
 			}
 			order, ambiguous := date.Order()
 			if order != "" {
-				s.Order, example = order, string(text)
+				s.Order = order
+				example = string(text)
 				return true
 			}
 			if ambiguous && doubtful == "" {
@@ -37,14 +39,16 @@ func (s *Sniffer) SettleOrder(l Layout, field int) (doubtful string) {
 				isDotted = date.IsDotted()
 			}
 			// A source whose first dates need no order is taken to have none that do.
-			if ordered += lex.One(!date.IsUnordered()); ordered >= 8 && doubtful == "" {
+			ordered += lex.One(!date.IsUnordered())
+			if ordered >= 8 && doubtful == "" {
 				return true
 			}
 		}
 		return false
 	}, func() bool { return doubtful != "" && !isDotted || ordered == 0 })
 	if s.Order == "" && isDotted {
-		s.Order, example = stamp.DayFirst, doubtful
+		s.Order = stamp.DayFirst
+		example = doubtful
 	}
 	if s.Order == "" {
 		return doubtful
@@ -99,7 +103,9 @@ func (s *Sniffer) refuseYearFirst(field int) (err error) {
 			if year != 0 && last == day+1 {
 				err = fmt.Errorf("%s and then %s could have their year first or last: set --time-format, such as '%%y/%%m/%%d %%H:%%M:%%S'", lex.Quote(example), lex.Quote(text))
 			}
-			year, day, example = first, last, bytes.Clone(text)
+			year = first
+			day = last
+			example = bytes.Clone(text)
 		}
 		return false
 	}, func() bool { return err == nil })

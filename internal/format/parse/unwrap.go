@@ -42,7 +42,8 @@ func (u *unwrapper) unwrap(chunk Chunk, start int) []byte {
 			starts = append(starts, uint32(len(text)))
 			text = append(append(text, b.Bytes(message)...), newline)
 		}
-		u.text, u.starts = text, starts
+		u.text = text
+		u.starts = starts
 		u.origins = append(u.origins, b.Starts...)
 		u.times = append(u.times, b.Times...)
 		u.aside.Skipped += b.Skipped
@@ -181,7 +182,9 @@ func (s *Sniffer) Unwrap(before Dialect) Inside {
 		in.size = NewCutter(wrapper).Cut(s.Data, 0)
 	}
 	in.Data = in.unwrapper.unwrap(Chunk{Data: s.Data[:in.size]}, 0)
-	in.End, in.Before, in.Newline = nil, before, s.Newline
+	in.End = nil
+	in.Before = before
+	in.Newline = s.Newline
 	if reopen := s.Sample.Reopen; reopen != nil {
 		in.Reopen = func() (io.ReadCloser, error) {
 			source, err := reopen()

@@ -30,7 +30,8 @@ func lastDayAt(modified time.Time, zone *time.Location) time.Time {
 func (d Dialect) MoveOn(written time.Time, zone *time.Location) (moved Dialect, isOther bool) {
 	if d.Wrapper != nil {
 		if wrapper, isOtherWrapper := d.Wrapper.MoveOn(written, zone); isOtherWrapper {
-			d.Wrapper, isOther = &wrapper, true
+			d.Wrapper = &wrapper
+			isOther = true
 		}
 	}
 	if d.LastMonth == 0 {
@@ -155,9 +156,11 @@ func (s *Sniffer) monthRuns() (runs []monthRun) {
 func (s *Sniffer) isWithinMonths(runs []monthRun, read int64, end time.Time) bool {
 	const halfYear, mostMonths, slack = 183, 7, 2
 	start := runs[0].first
-	days, daysToEnd := daysUntil(start, runs[len(runs)-1].last), daysUntil(start, end)
+	days := daysUntil(start, runs[len(runs)-1].last)
+	daysToEnd := daysUntil(start, end)
 	if days > halfYear { // the newest is first
-		days, daysToEnd = daysInYear-days, daysInYear-daysToEnd
+		days = daysInYear - days
+		daysToEnd = daysInYear - daysToEnd
 	}
 	expected := days * float64(cmp.Or(s.Sample.Size, 6*read)) / float64(read)
 	return len(runs) <= mostMonths && expected <= halfYear && daysToEnd <= 1.5*expected+slack
