@@ -15,6 +15,7 @@ const accessLine = `10.0.0.1 - ann [29/Jan/2024:21:05:11 +0100] "GET /a?b=1 HTTP
 
 var lineExamples = []example{
 	{name: "logfmt with apostrophes", job: "format: logfmt, key: [a, b]", input: "a=1 b='x a=2'\na='tis b=3\n", want: "1|x a=2; 'tis|3"},
+	{name: "logfmt with commas", job: "format: logfmt, key: [a, b]", input: "a=x, b=1,2\nb='y z', a=x\na=, b=,\n", want: "x|1,2; x|y z; |,"},
 	{name: "lines", job: "format: lines", input: "a\r\n\n \t\n```\n\ufeffcaf\xe9\r\n\x00\x00 b", want: "a; ```; caf\xe9;  b", note: "none"},
 	{name: "lines ended by CR", job: "wordcount", input: "a b\rc\r", want: "a b; c"},
 	{name: "lines with CR in them", job: "format: lines", input: "1%\r2%\r3%\nb\n", want: "1%\r2%\r3%; b"},

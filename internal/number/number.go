@@ -39,11 +39,21 @@ func (n Notation) Read(field []byte) (value decimal.Number, present bool, err er
 			return value, true, nil
 		}
 	}
-	if field = bytes.TrimSpace(field); IsMissing(field) {
+	if field = trim(field); IsMissing(field) {
 		return value, false, nil
 	}
 	value, err = n.readAmount(field)
 	return value, err == nil, err
+}
+
+// trim takes off a field's outer spaces, and a comma after its last digit. That one is
+// punctuation: as a decimal mark it would make the point in "1.500," group digits.
+func trim(field []byte) []byte {
+	field = bytes.TrimSpace(field)
+	if last := len(field) - 1; last > 0 && field[last] == ',' && lex.IsDigit(field[last-1]) {
+		return field[:last]
+	}
+	return field
 }
 
 func (n Notation) readAmount(field []byte) (decimal.Number, error) {

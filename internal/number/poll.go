@@ -38,7 +38,7 @@ func (p *Poll) Add(field []byte) {
 		}
 		return
 	}
-	field = bytes.TrimSpace(field)
+	field = trim(field)
 	a := splitAmount(field)
 	digits := a.digits
 	switch asPoint, asComma := fitsMarks(digits); {

@@ -58,7 +58,7 @@ func nextPair(data []byte, i int) (p pair, next int) {
 		}
 	}
 	if i < len(data) && data[i] == '\'' { // as Python writes
-		if end := lex.FindUnescaped(data, i+1, '\''); end+1 == len(data) || end < len(data) && data[end+1] == ' ' {
+		if end := lex.FindUnescaped(data, i+1, '\''); end+1 == len(data) || end < len(data) && lex.HasAnyPrefix(data[end+1:], " ", ", ") {
 			p.value = parse.SpanOf(i+1, end)
 			return p, lex.SkipSpace(data, end+1)
 		}
@@ -66,8 +66,12 @@ func nextPair(data []byte, i int) (p pair, next int) {
 	for start = i; i < len(data) && !lex.IsSpace(data[i]); {
 		i++
 	}
+	next = lex.SkipSpace(data, i)
+	if data[i-1] == ',' && next < len(data) { // a comma between pairs, as in "a=1, b=2"
+		i--
+	}
 	p.value = parse.SpanOf(start, i)
-	return p, lex.SkipSpace(data, i)
+	return p, next
 }
 
 // isLogfmtLine reports whether a line is mostly pairs whose keys are plain words.
