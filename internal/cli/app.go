@@ -6,17 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"runtime/pprof"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"tally/internal/budget"
 	"tally/internal/bus"
@@ -204,62 +201,4 @@ func (a *app) startProfile() error {
 	}
 	a.cleanUp = append(a.cleanUp, func() { pprof.StopCPUProfile(); _ = file.Close() })
 	return pprof.StartCPUProfile(file)
-}
-
-func (a *app) logWriter() io.Writer {
-	if a.isService && !isTerminal(os.Stderr) {
-		return os.Stderr
-	}
-	console := zerolog.ConsoleWriter{Out: os.Stderr, NoColor: !hasColor(os.Stderr), TimeFormat: time.TimeOnly}
-	console.FormatPrepare = func(event map[string]any) error {
-		if message, ok := event[zerolog.MessageFieldName].(string); ok {
-			event[zerolog.MessageFieldName] = render.Safe(message)
-		}
-		return nil
-	}
-	if !a.isService {
-		console.PartsOrder = []string{zerolog.LevelFieldName, zerolog.MessageFieldName}
-		console.FormatLevel = func(any) string { return a.name + ":" }
-	}
-	return console
-}
-
-// say tells the user something that is neither a result nor an error.
-func (a *app) say(lines ...string) {
-	for _, line := range lines {
-		if !a.quiet {
-			fmt.Fprintln(os.Stderr, render.Safe(line))
-		}
-	}
-}
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
-
-// isDevice reports whether a file is a terminal, or the null device that schedulers give for input.
-func isDevice(file *os.File) bool {
-	info, err := file.Stat()
-	return err != nil || info.Mode()&os.ModeCharDevice != 0
-}
-
-func hasColor(file *os.File) bool {
-	return isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-}
-
-// screenSize returns the size of the terminal that results go to, or zeros.
-func screenSize() (width, height int) {
-	width, height, err := term.GetSize(int(os.Stdout.Fd()))
-	if err != nil {
-		return 0, 0
-	}
-	return cmp.Or(width, 80), cmp.Or(height, 24)
-}
-
-// styleOf returns how to write results: by default a table for a terminal, and TSV for a pipe.
-func styleOf(output string) render.Style {
-	style := render.Style{Format: cmp.Or(render.Format(output), render.TSV), Color: hasColor(os.Stdout)}
-	style.Width, _ = screenSize()
-	if style.Width > 0 && output == "" {
-		style.Format = render.Table
-	}
-	return style
 }

@@ -1,18 +1,12 @@
 package cli
 
 import (
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"tally/internal/expr"
 	"tally/internal/job"
-	"tally/internal/source"
-	"tally/internal/stopword"
 )
 
 // A list is a flag of expressions with commas between them. It repeats.
@@ -40,55 +34,4 @@ func completeExpressions(command *cobra.Command, flags ...string) {
 	for _, flag := range flags {
 		_ = command.RegisterFlagCompletionFunc(flag, complete) // the flag exists
 	}
-}
-
-// readStopwords replaces each file's name by its words, so that the job means the same on any machine and day.
-// An item that is no language is a file if it stands alone, or has a dot and exists. Otherwise it is a word.
-func readStopwords(d *job.Definition, dir string) error {
-	var items job.List
-	for _, item := range d.Stopwords {
-		path := item
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		info, err := os.Stat(path)
-		isFile := len(d.Stopwords) == 1 || err == nil && !info.IsDir() && strings.Contains(item, ".")
-		if !isFile || stopword.IsLanguage(item) {
-			items = append(items, item)
-			continue
-		}
-		words, err := readWords(path)
-		if err != nil {
-			return job.Mistakef("--stopwords takes a file or one of %s: %w", strings.Join(stopword.Languages(), ", "), err)
-		}
-		items = append(items, words...)
-	}
-	d.Stopwords = items
-	return nil
-}
-
-// readWords returns a file's words as items that readStopwords takes for words.
-func readWords(path string) ([]string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(source.NewPipe(file, ""), 16*stopword.MaxList))
-	if err != nil {
-		return nil, err
-	}
-	words := stopword.Parse(string(text))
-	for i, word := range words {
-		if stopword.IsLanguage(word) {
-			words[i] = strings.ToUpper(word)
-		}
-	}
-	switch len(words) {
-	case 0:
-		return nil, fmt.Errorf("%s holds no word", path)
-	case 1:
-		return append(words, words[0]), nil
-	}
-	return words, nil
 }

@@ -1,18 +1,11 @@
 package query
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
-	"tally/internal/bus"
-	"tally/internal/codec"
-	"tally/internal/gather"
 	"tally/internal/job"
-	"tally/internal/measure"
-	"tally/internal/rank"
 )
 
 // Watch calls refresh at once and whenever a job's answers may have changed,
@@ -72,48 +65,4 @@ func (c *Client) WatchTotals(ctx context.Context, ask Asker, r Request, show fun
 		shown = totals
 		return show(totals, changed)
 	})
-}
-
-// Nothing returns the answer for a job that has no data yet.
-func Nothing(name string) *Totals {
-	definition, _ := job.Builtin(name)
-	definition.Name = name
-	plan, _ := definition.Compile() // the name was checked
-	return &Totals{Plan: plan, Complete: true, Columns: plan.MeasureNames(), By: rank.ByCount, Per: -1}
-}
-
-// HasRowsOf reports whether an earlier answer, which may be nil, had the same rows and was as complete.
-func (t *Totals) HasRowsOf(earlier *Totals) bool {
-	return earlier != nil && t.Complete == earlier.Complete && slices.EqualFunc(t.Times, earlier.Times, time.Time.Equal) &&
-		slices.EqualFunc(t.Rows, earlier.Rows, func(a, b *rank.Row) bool {
-			return a.Count == b.Count && a.Step == b.Step && bytes.Equal(a.Key, b.Key) && slices.EqualFunc(a.Values, b.Values, measure.Value.Equal)
-		})
-}
-
-// Wait returns once no ingest is replaying into the job and the queue holds
-// nothing that was sent before. A replay that was left unfinished is not waited for.
-func (c *Client) Wait(ctx context.Context, name string) error {
-	// An ingest that is starting or reconnecting does not answer, so an incomplete job is given a moment.
-	const grace = time.Second
-	for heard := time.Now(); ; {
-		ingests, err := c.bus.Workers.List(ctx, bus.IngestRole)
-		if err != nil || slices.ContainsFunc(ingests, func(w codec.Worker) bool { return slices.Contains(w.Jobs, name) }) {
-			heard = time.Now()
-		} else if isComplete, err := c.awaitQueue(ctx, name); isComplete || err != nil || time.Since(heard) > grace {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
-}
-
-func (c *Client) awaitQueue(ctx context.Context, name string) (isComplete bool, err error) {
-	if err := c.bus.Queue.AwaitAll(ctx); err != nil {
-		return false, err
-	}
-	answer, err := gather.Ledger(ctx, c.bus, codec.Read{Kind: codec.ReadJobs, Job: name})
-	return err == nil && len(answer.Jobs) > 0 && answer.Jobs[0].Unfinished == 0, err
 }

@@ -1,5 +1,3 @@
-// Package source finds inputs, and reads their text: from files, archives and
-// pipes, and as it grows.
 package source
 
 import (

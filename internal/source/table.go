@@ -11,7 +11,6 @@ import (
 	"tally/internal/container"
 	"tally/internal/container/archive"
 	"tally/internal/container/chatexport"
-	"tally/internal/format/parse"
 	"tally/internal/job"
 	"tally/internal/lex"
 	"tally/internal/logname"
@@ -172,17 +171,4 @@ func (in *Input) IsAllOrNothing() bool { return in.within != nil }
 // IsChat reports whether the input is a chat's export, whose first lines tell which chat it is wherever the file lies.
 func (in *Input) IsChat() bool {
 	return in.table != nil && in.table.IsChat || in.member != nil && chatexport.IsWhatsApp(in.member.Name)
-}
-
-func (t *table) sample(sample *Sample, buffer *SampleBuffer) error {
-	whole, err := t.whole()
-	if err != nil {
-		return err
-	}
-	sample.Data = buffer.data[:min(whole.Size(), parse.SampleSize)]
-	if _, err = whole.ReadAt(sample.Data, 0); err == nil && whole.Size() > parse.SampleSize {
-		sample.End = buffer.end[:]
-		_, err = whole.ReadAt(sample.End, whole.Size()-parse.EndSize)
-	}
-	return err
 }

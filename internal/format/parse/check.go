@@ -7,13 +7,6 @@ import (
 	"tally/internal/expr"
 )
 
-// An UnseenError refuses a source for a field or value that none of its records has,
-// and that may be misspelled. Another of the job's sources can lift the refusal by having it.
-type UnseenError struct{ Err error }
-
-func (e *UnseenError) Error() string { return e.Err.Error() }
-func (e *UnseenError) Unwrap() error { return e.Err }
-
 // fewRows are too few to prove that an expression does not fit the rest.
 const fewRows = 10
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"tally/internal/expr"
 	"tally/internal/lex"
 	"tally/internal/stamp"
 )
@@ -157,4 +158,22 @@ func dateFormatOf(digits []byte) string {
 		}
 	}
 	return ""
+}
+
+// settleReadTimes learns the order of the dates that expressions read.
+func settleReadTimes(s *Sniffer) (err error) {
+	if s.Order != "" || stamp.OrderOf(s.Plan.TimeFormat) != "" {
+		return nil
+	}
+	for field := range s.Plan.Fields {
+		if s.datesField(field) || !s.Plan.Reads(field, expr.Time) {
+			continue
+		}
+		if doubtful := s.SettleOrder(s.Layout, field); s.Order != "" {
+			return s.refuseYearFirst(field)
+		} else if doubtful != "" {
+			err = ambiguousDate(doubtful)
+		}
+	}
+	return err
 }
