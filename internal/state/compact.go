@@ -124,9 +124,11 @@ func (j *jobChange) compactStack(schema segment.Schema, stack *codec.Stack) erro
 
 // mergeWhile merges the groups that pick returns, side by side, until it returns none that fit in memory.
 func (j *jobChange) mergeWhile(schema segment.Schema, pick func() [][]codec.Segment) error {
+	room := int64(j.store.mergeMemory() / 2) // for the outputs that stay in memory until the transaction ends
 	for hasMerged := true; hasMerged; {
 		hasMerged = false
 		groups := pick()
+		heldBytes := max(room/int64(max(len(groups), 1)), smallSegment)
 		cores := min(runtime.GOMAXPROCS(0), max(len(groups), 1))
 		for together := range slices.Chunk(groups, cores) {
 			var merges []*merge
@@ -135,14 +137,19 @@ func (j *jobChange) mergeWhile(schema segment.Schema, pick func() [][]codec.Segm
 				if err != nil {
 					return err
 				} else if m != nil {
-					m.heldBytes = min(m.heldBytes, max(int64(j.store.mergeMemory()/len(groups)), smallSegment))
+					m.heldBytes = min(m.heldBytes, heldBytes)
 					merges = append(merges, m)
 				}
 			}
 			if err := j.runAll(merges); err != nil {
 				return err
 			}
-			hasMerged = hasMerged || len(merges) > 0
+			for _, m := range merges {
+				hasMerged = true
+				if !m.named.IsLarge {
+					room -= m.named.Size
+				}
+			}
 		}
 	}
 	return nil
