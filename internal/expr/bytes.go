@@ -15,6 +15,21 @@ func span(text []byte, test func(byte) bool) (head, rest []byte) {
 	return text[:n], text[n:]
 }
 
+// A byteClass is a test of bytes as a table, which is quicker than several comparisons.
+type byteClass [256]bool
+
+func classOf(test func(byte) bool) *byteClass {
+	var class byteClass
+	for c := range class {
+		class[c] = test(byte(c))
+	}
+	return &class
+}
+
+func (class *byteClass) span(text []byte) (head, rest []byte) {
+	return span(text, func(c byte) bool { return class[c] })
+}
+
 // every reports whether all the bytes of text pass a test.
 func every(text []byte, test func(byte) bool) bool {
 	_, rest := span(text, test)

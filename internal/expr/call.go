@@ -39,9 +39,9 @@ type call struct {
 	number decimal.Number
 
 	// These last from row to row.
-	caser         *cases.Caser
-	groups        []int          // of a regex's match
-	domainLengths map[string]int // by host, since hosts repeat even where URLs do not
+	caser   *cases.Caser
+	groups  []int // of a regex's match
+	domains domainCache
 }
 
 func (c *call) text() []byte    { return c.args[0].text }

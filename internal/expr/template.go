@@ -25,27 +25,37 @@ func template(c *call) bool {
 			give(c, token)
 			continue
 		}
-		if kept := bytes.TrimRight(c.out, " ,/"); bytes.HasSuffix(kept, []byte("*")) {
-			c.out = kept
-		} else {
-			give(c, "*")
-		}
+		c.out = appendMask(c.out)
 	}
 	return true
 }
 
-// plainWords returns the length of the spaces and short lower-case words that text starts with, up to the last space.
-// They are most of a message, and are never masked.
+func appendMask(text []byte) []byte {
+	end := len(text)
+	for end > 0 && (text[end-1] == ' ' || text[end-1] == ',' || text[end-1] == '/') {
+		end--
+	}
+	if end > 0 && text[end-1] == '*' {
+		return text[:end]
+	}
+	return append(text, '*')
+}
+
+// plainWords returns the length of the spaces and short lower-case words that text starts with, up to the last space
+// or the text's end. They are most of a message, and are never masked.
 func plainWords(text []byte) (length int) {
 	for i, c := range text {
 		if c == ' ' {
 			length = i + 1
-		} else if c-'a' >= 26 || i-length >= longHash-1 {
-			break
+		}
+		if !plainBytes[c] || i-length >= longHash-1 {
+			return length
 		}
 	}
-	return length
+	return len(text)
 }
+
+var plainBytes = classOf(func(c byte) bool { return c == ' ' || c-'a' < 26 })
 
 // nextToken returns the length of the word, quoted text or other byte at an offset, and whether to mask it.
 func nextToken(text []byte, at int) (length int, isVariable bool) {

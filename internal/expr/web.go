@@ -6,75 +6,10 @@ import (
 	"net/url"
 	"strings"
 
-	"golang.org/x/net/publicsuffix"
-
 	"tally/internal/lex"
 )
 
-// The functions of URLs, statuses and addresses.
-
-// hostOf returns the host of a URL, which may lack its scheme, or nil. Logs hold
-// many URLs that url.Parse refuses for what follows the host.
-func hostOf(text []byte) []byte {
-	_, afterScheme := span(text, func(c byte) bool { return isAlphanumeric(c) || c == '+' || c == '-' || c == '.' })
-	authority, hasScheme := bytes.CutPrefix(bytes.TrimPrefix(afterScheme, []byte(":")), []byte("//"))
-	if !hasScheme {
-		authority = text
-	}
-	authority = before(authority, `/?#\`)
-	authority = authority[lex.AfterLast(authority, '@'):]
-	if address, isBracketed := bytes.CutPrefix(authority, []byte("[")); isBracketed && hasScheme {
-		return before(address, "]")
-	}
-	name, port, _ := bytes.Cut(authority, []byte(":"))
-	name = bytes.TrimSuffix(name, []byte("."))
-	isName := every(name, func(c byte) bool { return isAlphanumeric(c) || c == '-' || c == '.' || c == '_' || c >= 0x80 })
-	if !isName || !every(port, lex.IsDigit) || !hasScheme && bytes.IndexByte(name, '.') <= 0 && string(name) != "localhost" {
-		return nil
-	}
-	return name
-}
-
-func hasHost(text []byte) bool { return len(hostOf(text)) > 0 }
-
-func host(c *call) bool {
-	c.args[0].text = hostOf(c.text())
-	return len(c.text()) > 0 && lower(c)
-}
-
-func domain(c *call) bool {
-	if !host(c) {
-		return false
-	}
-	length, isKnown := c.domainLengths[string(c.out)]
-	if !isKnown {
-		const mostHosts = 1 << 16
-		if c.domainLengths == nil {
-			c.domainLengths = map[string]int{}
-		} else if len(c.domainLengths) == mostHosts {
-			clear(c.domainLengths)
-		}
-		name := string(c.out)
-		length = len(domainOf(name))
-		if len(name) <= longestHost {
-			c.domainLengths[name] = length
-		}
-	}
-	c.out = append(c.out[:0], c.out[len(c.out)-length:]...)
-	return length > 0
-}
-
-// longestHost is the limit of DNS.
-const longestHost = 253
-
-// domainOf returns the end of a host's name that someone has registered, all of an address, or "".
-func domainOf(name string) string {
-	if _, err := netip.ParseAddr(name); err == nil {
-		return name
-	}
-	registered, _ := publicsuffix.EffectiveTLDPlusOne(name) // which is empty after an error
-	return registered
-}
+// The functions of paths, statuses and addresses.
 
 // queryParam takes a URL, or a query alone.
 func queryParam(c *call) bool {
