@@ -13,6 +13,7 @@ import (
 
 // continuesHeader reports whether a row is such a one. It has no number where the rows under it have them.
 // A record may have a word there too, such as "unknown", so it must have a unit, or three different words.
+// Beside a name, one capital letter is rather a size, a grade or a code than a unit.
 func (s *sniffer) continuesHeader(r row, later []row) bool {
 	for column := range r.filled {
 		if cell := s.cell(r, column); len(cell) > 0 && lex.IsDigit(cell[len(cell)-1]) && isQuantity(cell) {
@@ -20,7 +21,7 @@ func (s *sniffer) continuesHeader(r row, later []row) bool {
 		}
 	}
 	var words []string
-	hasUnit := false
+	hasUnit, isNamed := false, s.hasOwnText(r, later)
 	for column := range r.filled {
 		switch cell := s.cell(r, column); {
 		case number.IsMissing(cell) || !s.holdsQuantities(later, column, nil):
@@ -29,7 +30,8 @@ func (s *sniffer) continuesHeader(r row, later []row) bool {
 		case slices.ContainsFunc(later, func(other row) bool { return bytes.Equal(s.cell(other, column), cell) }):
 			return false
 		default:
-			hasUnit = hasUnit || isUnitOfMeasure(string(cell))
+			isCode := isNamed && isCapital(cell)
+			hasUnit = hasUnit || !isCode && isUnitOfMeasure(string(cell))
 			if !slices.Contains(words, string(cell)) {
 				words = append(words, string(cell))
 			}
@@ -37,6 +39,18 @@ func (s *sniffer) continuesHeader(r row, later []row) bool {
 	}
 	return hasUnit || len(words) > 2
 }
+
+// hasOwnText reports whether a row has text other than a unit where the rows under it have no numbers, as a record has its name.
+func (s *sniffer) hasOwnText(r row, later []row) bool {
+	for column := range r.filled {
+		if cell := s.cell(r, column); !number.IsMissing(cell) && !isUnitOfMeasure(string(cell)) && !s.holdsQuantities(later, column, nil) {
+			return true
+		}
+	}
+	return false
+}
+
+func isCapital(cell []byte) bool { return len(cell) == 1 && 'A' <= cell[0] && cell[0] <= 'Z' }
 
 const (
 	// metricUnits may have one of the metricPrefixes.
