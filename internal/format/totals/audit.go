@@ -10,42 +10,19 @@ import (
 	"tally/internal/number"
 )
 
-// A tally holds each column's sum over some rows.
-type tally struct {
-	sums [summedColumns]float64
-	rows int
-}
-
-// addsUpTo reports whether a summary, times a factor, has a column's sum over
-// the rows that were added since an earlier tally. Each row's number may have been rounded.
-func (t *tally) addsUpTo(s *summary, since *tally, factor float64) bool {
-	rows := t.rows - since.rows
-	// That it repeats the only row above it proves little.
-	return (rows > 1 || since.rows > 0 || s.isPlain && (!s.hasText || !s.isBare)) && slices.ContainsFunc(s.amounts, func(a amount) bool {
-		slack := min(a.lastDigit*float64(rows)/2, math.Abs(a.value)/1000)
-		return a.value != 0 && math.Abs(t.sums[a.column]-since.sums[a.column]-factor*a.value) <= slack
-	})
-}
-
-// hasMean reports whether a summary has a column's mean. Among a few small whole numbers, a record has that by chance.
-func (t *tally) hasMean(s *summary) bool {
-	return t.rows > 1 && slices.ContainsFunc(s.amounts, func(a amount) bool {
-		return (!a.isSmall() || t.rows > 12) && math.Abs(t.sums[a.column]/float64(t.rows)-a.value) <= a.lastDigit/2+1e-9
-	})
-}
-
 // An audit is what comes of adding up a table.
 type audit struct {
 	summaries   []*summary
-	all         tally   // of the rows that are no sums
-	groupStarts []tally // all, at the start and after each sum
+	all         statistics // of the rows that are no sums
+	groupStarts []tally    // all, at the start and after each sum
+	// lastGroup is of the rows with numbers since the last sum. It stays until the next record, for the means under that sum.
+	lastGroup    statistics
+	isGroupEnded bool
 	// A group may also start where the first column last changed, or under the last row that has no numbers, as a header has none.
 	runStart, tableStart tally
 	firstCell            []byte
 
 	falseMeans   []*summary // a row for each label such as "Average" that was not the mean
-	hasNumber    [summedColumns]bool
-	least, most  [summedColumns]float64
 	isPastSample bool
 }
 
@@ -60,69 +37,62 @@ func (a *audit) isFalseMean(row *summary) bool {
 	return slices.ContainsFunc(a.falseMeans, func(other *summary) bool { return bytes.Equal(other.text, row.text) })
 }
 
-// hasStatistic reports whether a row has what its label says of a column. A median need only lie within its range.
-func (a *audit) hasStatistic(row *summary) bool {
-	if row.statistic == "" {
-		return a.all.hasMean(row)
-	}
-	return a.all.rows > 1 && slices.ContainsFunc(row.amounts, func(n amount) bool {
-		least, most := a.least[n.column], a.most[n.column]
-		switch row.statistic {
-		case "max", "maximum":
-			return n.value == most
-		case "min", "minimum":
-			return n.value == least
-		case "count":
-			return n.value == float64(a.all.rows)
-		}
-		return least <= n.value && n.value <= most
-	})
-}
-
 // check settles whether a row adds up. It reports whether the row is kept among the summaries.
 func (a *audit) check(row *summary) bool {
-	if row.isMean && (a.isFalseMean(row) || !a.hasStatistic(row)) {
+	if row.isMean && (a.isFalseMean(row) || !a.all.bearOut(row) && !a.lastGroup.bearOut(row)) {
 		if !a.isFalseMean(row) && len(a.falseMeans) <= maxLabels {
 			a.falseMeans = append(a.falseMeans, row)
 		}
 		return false
 	}
-	row.above = a.all.rows
 	endsGroup := func(start *tally) bool {
 		return row.isPlain && a.all.rows > start.rows+1 && a.all.addsUpTo(row, start, 1)
 	}
 	row.isSum = row.isMean || endsGroup(&a.runStart) || endsGroup(&a.tableStart) ||
 		slices.ContainsFunc(a.groupStarts, func(start tally) bool { return a.all.addsUpTo(row, &start, 1) })
 	row.isSum = row.isSum || a.includesStatistics(row)
-	if row.isSum && !row.isMean {
-		a.groupStarts = append(a.groupStarts, a.all)
+	row.above = a.all.rows
+	if row.isTotal() {
+		a.groupStarts = append(a.groupStarts, a.all.tally)
+		a.isGroupEnded = true
 	}
 	a.summaries = append(a.summaries, row)
 	return true
 }
 
-// includesStatistics reports whether a row adds up once the rows such as "Max" are taken for records, and then makes them so.
+// includesStatistics reports whether a row adds up once the last rows such as "Max" or "Media" are taken for records, and then makes them so.
 func (a *audit) includesStatistics(row *summary) bool {
-	with := a.all
-	statistics := slices.DeleteFunc(slices.Clone(a.summaries), func(other *summary) bool { return other.statistic == "" || !other.isSum })
-	for _, other := range statistics {
+	with := a.all.tally
+	var included []*summary
+	for _, other := range slices.Backward(a.summaries) {
+		if other.isTotal() {
+			break
+		}
+		if !other.isMean {
+			continue
+		}
 		for _, n := range other.amounts {
 			with.sums[n.column] += n.value
 		}
 		with.rows++
+		included = append(included, other)
+		if slices.ContainsFunc(a.groupStarts, func(start tally) bool { return with.addsUpTo(row, &start, 1) }) {
+			a.all.tally = with
+			a.summaries = slices.DeleteFunc(a.summaries, func(other *summary) bool { return slices.Contains(included, other) })
+			return true
+		}
 	}
-	if len(statistics) == 0 || !slices.ContainsFunc(a.groupStarts, func(start tally) bool { return with.addsUpTo(row, &start, 1) }) {
-		return false
-	}
-	a.all = with
-	a.summaries = slices.DeleteFunc(a.summaries, func(other *summary) bool { return slices.Contains(statistics, other) })
-	return true
+	return false
 }
 
 func (a *audit) addRecord(b *parse.Batch, row int, notation number.Notation) {
 	if first := b.Bytes(b.Columns[0][row]); len(first) > 0 && !bytes.Equal(first, a.firstCell) {
 		a.firstCell = append(a.firstCell[:0], first...)
-		a.runStart = a.all
+		a.runStart = a.all.tally
+	}
+	if a.isGroupEnded {
+		a.lastGroup = statistics{}
+		a.isGroupEnded = false
 	}
 	hasNumber := false
 	for column, cells := range b.Columns {
@@ -132,17 +102,16 @@ func (a *audit) addRecord(b *parse.Batch, row int, notation number.Notation) {
 		}
 		if n, present, _ := notation.Read(cell); present {
 			value := n.Over(1)
-			a.all.sums[column] += value
-			if !a.hasNumber[column] {
-				a.hasNumber[column], a.least[column], a.most[column] = true, value, value
-			}
-			a.least[column], a.most[column] = min(a.least[column], value), max(a.most[column], value)
+			a.all.add(column, value)
+			a.lastGroup.add(column, value)
 			hasNumber = true
 		}
 	}
 	a.all.rows++
-	if !hasNumber {
-		a.tableStart = a.all
+	if hasNumber {
+		a.lastGroup.rows++
+	} else {
+		a.tableStart = a.all.tally
 	}
 }
 
@@ -167,7 +136,8 @@ func (a *audit) dropCoincidences() {
 		areSmall := !slices.ContainsFunc(row.amounts, func(a amount) bool { return !a.isSmall() })
 		isWeak := areSmall && sums == 1 && (!row.isPlain || row.hasText || votes[string(row.text)] == 0)
 		isName := votes[string(row.text)] < 0 && !row.isQualified
-		if recordsBelow > 0 && (isName || isWeak || row.isMean) || row.statistic != "" && !hasOthers {
+		isLoneMean := row.isMean && !slices.ContainsFunc(a.summaries, func(other *summary) bool { return other.isTotal() && other.above == row.above })
+		if recordsBelow > 0 && (isName || isWeak || isLoneMean) || row.statistic != "" && !hasOthers {
 			records = append(records, row)
 		}
 	}
@@ -188,7 +158,7 @@ func (a *audit) floors(width int) []float64 {
 		}
 	}
 	for column := range floors {
-		if a.least[column] < 0 || math.IsInf(floors[column], 0) {
+		if a.all.least[column] < 0 || math.IsInf(floors[column], 0) {
 			floors[column] = unknownFloor
 		}
 	}

@@ -70,6 +70,9 @@ func summaryOf(t *parse.Text, cells []parse.Span, notation number.Notation) *sum
 	return &found
 }
 
+// isTotal reports whether a row has been found to be a sum, and not a mean.
+func (s *summary) isTotal() bool { return s.isSum && !s.isMean }
+
 // mayBeLateSum reports whether a row looks so much like totals that it must not count unless it has been added up.
 func (s *summary) mayBeLateSum() bool { return s.isPlain && !s.isQualified && s.statistic == "" }
 
