@@ -2,12 +2,15 @@ package expr
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
 	"tally/internal/decimal"
 	"tally/internal/lex"
 	"tally/internal/number"
+	"tally/internal/stamp"
 )
 
 // traced holds the values that a node gave for a sample, and the rows that it was asked about.
@@ -117,7 +120,7 @@ func (ev *Evaluator) checkReading(n, parent *node) *Error {
 		advice = ". For the time between two stamps, write (a - b)/1s"
 	}
 	r := ev.newReader(arg)
-	return ev.checkValues(n, arg, n.kind.String(), advice, func(row uint32) bool {
+	refusal := ev.checkValues(n, arg, n.kind.String(), advice, func(row uint32) bool {
 		if result.Known[row] || !isEquality {
 			return result.Known[row]
 		}
@@ -127,6 +130,22 @@ func (ev *Evaluator) checkReading(n, parent *node) *Error {
 		_, isTruth := readTruth(text)
 		return kind == Text && !isTruth
 	})
+	if refusal != nil {
+		refusal.Reason = cmp.Or(ev.explainDoubt(arg), refusal.Reason)
+	}
+	return refusal
+}
+
+// explainDoubt describes the first of a node's values that has two readings, or returns "".
+func (ev *Evaluator) explainDoubt(n *node) string {
+	i := slices.IndexFunc(ev.faults, func(f Fault) bool { return f.IsDoubt && f.Of == ev.written(n) })
+	switch {
+	case i < 0:
+		return ""
+	case errors.Is(ev.faults[i].Err, stamp.ErrAmbiguous):
+		return ev.faults[i].Err.Error() + ": count it with --time-format, such as '%d/%m/%Y' or '%m/%d/%Y'"
+	}
+	return ev.faults[i].Err.Error()
 }
 
 // checkValues refuses a node if most of the values that an argument gave it do not fit.

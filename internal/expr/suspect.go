@@ -26,7 +26,11 @@ func (ev *Evaluator) suspect(n, parent *node, names []string) *Error {
 	switch _, isTraced := ev.trace[n]; {
 	case !isTraced:
 	case isEquality(n) && n.args[0].kind == Text:
-		return cmp.Or(ev.suspectBareText(n, names), ev.suspectEmptyText(n))
+		return cmp.Or(ev.suspectList(n), ev.suspectQuotedDate(n), ev.suspectBareText(n, names), ev.suspectEmptyText(n))
+	case isEquality(n) && n.args[0].kind == Number:
+		return cmp.Or(ev.suspectList(n), ev.suspectGroupedDigits(n))
+	case n.op == opCompare && n.args[0].kind == Text:
+		return ev.suspectQuotedDate(n)
 	case n.op == opMatch:
 		return ev.suspectBareRegex(n, names)
 	case n.op == opCall && n.function.Name == "param":
@@ -92,11 +96,16 @@ func (ev *Evaluator) suspectUnreached(n *node) *Error {
 
 // suspectNoQuery looks at param of a field without queries, such as an access log's path.
 func (ev *Evaluator) suspectNoQuery(n *node) *Error {
-	if len(ev.trace[n].rows) == 0 || ev.anyValue(n.args[0], func(value []byte) bool { return bytes.IndexByte(value, '=') >= 0 }) {
+	if len(ev.trace[n].rows) == 0 || ev.anyValue(n.args[0], hasQuery) {
 		return nil
 	}
 	hasValue := &node{op: opCompare, kind: Condition, outcomes: outcomes{greater: true}, args: []*node{n, {op: opConstant}}}
 	return ev.unless(hasValue, n.args[0], "no record has this parameter there. In an access log the query is part of url, and not of path")
+}
+
+// hasQuery reports whether text is a query, or a URL with one. A path may have an equals sign too.
+func hasQuery(text []byte) bool {
+	return bytes.IndexByte(text, '=') >= 0 && (text[0] != '/' || bytes.IndexByte(text, '?') >= 0)
 }
 
 // suspectEmptyText looks at a comparison with "" where the field has a mark for no value instead, as a log has "-".
