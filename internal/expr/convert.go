@@ -85,22 +85,13 @@ func (ev *Evaluator) truthLoop(n *node, arg step) loop {
 		in := arg(rows)
 		for _, row := range rows {
 			text := bytes.TrimSpace(ev.bytes(in, row))
-			truth, isTruth := readTruth(text)
+			truth, isTruth := number.Truth(text)
 			if !isTruth && !number.IsAbsent(text) {
 				ev.fault(n, row, fmt.Errorf("%s is neither true nor false", lex.Quote(text)), true)
 			}
 			out.Truths[row] = truth
 		}
 	}
-}
-
-func readTruth(text []byte) (truth, isTruth bool) {
-	for i, word := range [...]string{"true", "false", "1", "0", "yes", "no", "t", "f", "y", "n"} {
-		if len(text) == len(word) && bytes.EqualFold(text, []byte(word)) {
-			return i%2 == 0, true
-		}
-	}
-	return false, false
 }
 
 // readLoop reads text as a Number, Time or Duration.

@@ -109,7 +109,7 @@ func (ev *Evaluator) checkReading(n, parent *node) *Error {
 	result, arg := ev.trace[n].result, n.args[0]
 	if n.kind == Condition {
 		return ev.checkValues(n, arg, "true or false", ". A condition is a comparison, such as status>=500", func(row uint32) bool {
-			_, isTruth := readTruth(ev.textOf(arg, row))
+			_, isTruth := number.Truth(ev.textOf(arg, row))
 			return isTruth
 		})
 	}
@@ -127,7 +127,7 @@ func (ev *Evaluator) checkReading(n, parent *node) *Error {
 		// Plain text is surely unequal, as most titles are to 1917. But 500ms may or may not be 500, and true may be 1.
 		text := ev.textOf(arg, row)
 		_, kind := r.readAny(row, text)
-		_, isTruth := readTruth(text)
+		_, isTruth := number.Truth(text)
 		return kind == Text && !isTruth
 	})
 	if refusal != nil {

@@ -175,14 +175,14 @@ func (ev *Evaluator) adviseOn(left *node, text []byte, names []string) string {
 
 // otherSpelling returns a node's value that is some text in another letter case, or in other words for true or false. It returns nil for none.
 func (ev *Evaluator) otherSpelling(n *node, text []byte) []byte {
-	wanted, isTruth := readTruth(text)
+	wanted, isTruth := number.Truth(text)
 	areTruths := isTruth && !ev.anyValue(n, func(value []byte) bool {
-		_, isTruth := readTruth(value)
+		_, isTruth := number.Truth(value)
 		return !isTruth && len(value) > 0
 	})
 	for _, row := range ev.trace[n].rows {
 		value := ev.textOf(n, row)
-		if truth, isTruth := readTruth(value); bytes.EqualFold(value, text) || areTruths && isTruth && truth == wanted {
+		if truth, isTruth := number.Truth(value); bytes.EqualFold(value, text) || areTruths && isTruth && truth == wanted {
 			return value
 		}
 	}

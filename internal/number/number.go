@@ -29,6 +29,8 @@ type Notation struct {
 	// With OneUnit, a number may have Unit or none. Any other currency is an error, so that two are never added.
 	OneUnit bool
 	Unit    string
+	// HasTruths says that the field holds words for true and false, which are then 1 and 0.
+	HasTruths bool
 }
 
 // Read returns the number in a field. 5% is 5. A field that stands for no value
@@ -41,6 +43,11 @@ func (n Notation) Read(field []byte) (value decimal.Number, present bool, err er
 	}
 	if field = trim(field); IsMissing(field) {
 		return value, false, nil
+	}
+	if n.HasTruths {
+		if truth, isTruth := Truth(field); isTruth {
+			return decimal.Int(int64(lex.One(truth))), true, nil
+		}
 	}
 	value, err = n.readAmount(field)
 	return value, err == nil, err
@@ -106,6 +113,16 @@ func groupsWithCommas(unit []byte) bool { return isAnyOf(unit, "$", "US$", "£",
 func Is(text []byte) bool {
 	asPoint, asComma := fitsMarks(splitAmount(text).digits)
 	return asPoint || asComma
+}
+
+// Truth reads trimmed text that says true or false, as yes, N and 1 do too.
+func Truth(text []byte) (truth, isTruth bool) {
+	for i, word := range [...]string{"true", "false", "1", "0", "yes", "no", "t", "f", "y", "n"} {
+		if len(text) == len(word) && bytes.EqualFold(text, []byte(word)) {
+			return i%2 == 0, true
+		}
+	}
+	return false, false
 }
 
 // Unit returns the currency or percent sign of a trimmed number, or nothing.

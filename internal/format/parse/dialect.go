@@ -54,6 +54,8 @@ type Dialect struct {
 	// Units holds the currency or percent sign of each of the plan's Fields, up to the last that has one.
 	Units []string    `json:"units,omitempty"`
 	Order stamp.Order `json:"order,omitempty"`
+	// Truths are those of the plan's Fields that a measure reads, and that hold only words for true and false.
+	Truths []int `json:"truths,omitempty"`
 
 	// Stamps without a year lie in the twelve months that end with LastMonth, unless they are in one of the Eras.
 	LastMonth stamp.Month `json:"last-month,omitempty"`

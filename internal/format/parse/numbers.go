@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"tally/internal/expr"
+	"tally/internal/job"
 	"tally/internal/lex"
 	"tally/internal/number"
 )
@@ -13,6 +15,7 @@ import (
 func (l *Layout) Notation(field int) number.Notation {
 	n := number.Notation{Mark: l.Decimal, PointMayGroup: l.Delimiter == ';' || l.PointMayGroup && l.Plan.IsNumeric(field), OneUnit: true}
 	n.FollowsWholes = l.Delimiter != 0 && l.Plan.IsNumeric(field)
+	n.HasTruths = slices.Contains(l.Truths, field)
 	if field < len(l.Units) {
 		n.Unit = l.Units[field]
 	}
@@ -36,10 +39,42 @@ type numberSurvey struct {
 	units   []string      // for each of the plan's fields
 	poll    number.Poll   // of all those fields
 	polls   []number.Poll // for each of the plan's fields
+	words   []wordCount   // for each of the plan's fields
 	rows    int
 	err     error
 	// isDoubtLate says that the sample has no doubtful number. A later one is then a bad value, and refuses nothing.
 	isDoubtLate bool
+}
+
+// A wordCount counts a field's values before its first number.
+type wordCount struct{ truths, others int }
+
+// add reports whether a value is a word, and not a number. After true or false, 1 and 0 are words too.
+func (c *wordCount) add(text []byte) (isWord bool) {
+	_, isTruth := number.Truth(text)
+	switch {
+	case number.Is(text) && (!isTruth || c.truths == 0):
+		return false
+	case isTruth:
+		c.truths++
+	case !number.IsMissing(text):
+		c.others++
+	}
+	return true
+}
+
+// settleTruths finds the fields of true and false that are measured as they stand, as in mean:paid.
+// Among numbers such a word stays a bad value, since it may be there for no value at all.
+func (n *numberSurvey) settleTruths() {
+	n.Truths = nil
+	for _, field := range n.unseen {
+		isMeasured := slices.ContainsFunc(n.Plan.Inputs, func(e *expr.Expr) bool {
+			return e.IsField() && e.Kind() == expr.Number && slices.Contains(job.FieldsOf(e), field)
+		})
+		if words := n.words[field]; isMeasured && words.truths > 0 && words.others == 0 {
+			n.Truths = append(n.Truths, field)
+		}
+	}
 }
 
 // settleNumbers learns the decimal mark, and the currency of each field that the job reads as a number. It refuses a field that has two.
@@ -50,6 +85,7 @@ func settleNumbers(s *Sniffer) error {
 	}
 	n := numberSurvey{Sniffer: s, numeric: numeric, unseen: slices.Clone(numeric), units: make([]string, len(s.Plan.Fields))}
 	n.polls = make([]number.Poll, len(s.Plan.Fields))
+	n.words = make([]wordCount, len(s.Plan.Fields))
 	// A doubt that comes late in a file has it sniffed again. A pipe cannot be, so all that there is of it is read now.
 	readsAll := s.Sample.HasDoubts || s.Sample.IsPiped && s.Delimiter != 0
 	isMarkOpen := func() bool {
@@ -64,6 +100,7 @@ func settleNumbers(s *Sniffer) error {
 		n.isDoubtLate = readsAll && !n.isDoubtful()
 		return len(n.unseen) > 0 || isMarkOpen()
 	})
+	n.settleTruths()
 	for len(n.units) > 0 && n.units[len(n.units)-1] == "" {
 		n.units = n.units[:len(n.units)-1]
 	}
@@ -81,7 +118,7 @@ func (n *numberSurvey) add(b *Batch) {
 	for _, field := range n.numeric {
 		for _, value := range b.Columns[field] {
 			text := bytes.TrimSpace(b.Bytes(value))
-			if i := slices.Index(n.unseen, field); i >= 0 && number.Is(text) {
+			if i := slices.Index(n.unseen, field); i >= 0 && !n.words[field].add(text) {
 				n.unseen = slices.Delete(n.unseen, i, i+1)
 			}
 			if n.poll.Mark() == 0 || n.poll.Points+n.poll.Commas < HeadLines {
