@@ -59,6 +59,7 @@ func TestStrayAndEscapedQuotes(t *testing.T) {
 		{name: "strays among words", job: csv, input: "k,t\nrock,\"Low\npop,Tall 7\"\n", want: `"Low|rock; Tall 7"|pop`},
 		{name: "strays around an odd row", job: csv, input: "n,t,k\n1,\"Low,a\n2,x,b\n3,y\n4,z,b\n5,Tall\",c\n", want: `"Low|a; x|b; y|; z|b; Tall"|c`},
 		{name: "a writer that quotes", job: csv, input: "n,t,k\n0,\"a,b\",c\n1,\"Low,a\n2,Tall\",b\n", want: "a,b|c; Low,a\n2,Tall|b"},
+		{name: "a writer that quotes line breaks", job: csv, input: "n,t,k\n0,\"a\nb\",c\n1,\"a,b\nc,d,e\nf,g,h\ni,j\",b\n", want: "a\nb|c; a,b\nc,d,e\nf,g,h\ni,j|b"},
 		{name: "pairs of numbers", job: csv, input: "n,t,k\n1,\"2,3\n4,5\",6\n", want: "2,3\n4,5|6"},
 		{name: "a quoted tab", job: tsv, input: "t\tk\n\"a\tb\"\tc\nd\te\n", want: "a\tb|c; d|e"},
 		{name: "indented lines", job: tsv, input: "k\tt\na\t\"if x:\n\ty\n\tz\"\n", want: "if x:\n\ty\n\tz|a"},

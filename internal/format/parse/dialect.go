@@ -23,7 +23,7 @@ type Dialect struct {
 	Width        int    `json:"width,omitempty"`
 	Escapes      bool   `json:"escapes,omitempty"`     // a backslash escapes a quote, a delimiter or a line break
 	Apostrophes  bool   `json:"apostrophes,omitempty"` // fields are quoted with ' and not "
-	QuotesFields bool   `json:"quotes,omitempty"`      // its writer has put quotes around a field with a delimiter
+	QuotesFields bool   `json:"quotes,omitempty"`      // its writer has put quotes around a field that needs them
 	Comment      string `json:"comment,omitempty"`     // the mark of the comments above a table
 	IsEven       bool   `json:"even,omitempty"`        // rows are checked against Width
 	HasGaps      bool   `json:"gaps,omitempty"`        // it takes two spaces to separate columns

@@ -55,9 +55,9 @@ func sniffDelimited(s *sniffer, usual byte) error {
 	if s.Escapes = s.hasEscapes(); s.Escapes {
 		s.Note("a backslash escapes a quote, a delimiter or a line break")
 	}
-	s.QuotesFields = s.Delimiter != '\t' && s.quotesFields()
 	s.Body = int64(s.start)
 	s.Width, _ = commonest(s.delimitedRows(s.Delimiter), func(r row) int { return len(r.cells) })
+	s.QuotesFields = s.Delimiter != '\t' && s.quotesFields()
 	q := quotingOf(&s.Dialect)
 	rows := s.withCommentedHeader(q, s.firstRows(q))
 	if err := s.sniffHeader(rows, true); err != nil {

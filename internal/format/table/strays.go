@@ -16,8 +16,8 @@ import (
 //
 // Tabs are rare in text, and many programs write them with no quoting, so there it is enough that most lines, or the
 // outer two, look like rows. With any other delimiter the field would be valid CSV. So the outer two must be rows, and
-// either the field would give its row another width, or the lines between are rows too. A few lines must also be alike,
-// and the writer must not be known to quote its fields, since such a one leaves no strays.
+// either the field would give its row another width, or the lines between are rows too. In the second case the writer must not
+// be known to quote its fields, since such a one leaves no strays, and a few lines must also be alike.
 func (q quoting) areStrays(data []byte, open, closer int) bool {
 	field := data[open+1 : closer]
 	if q.width == 1 { // any line is a row
@@ -54,9 +54,12 @@ func (q quoting) areStrays(data []byte, open, closer int) bool {
 	if bytes.IndexByte(around, q.quote) < 0 && q.countFields(around) != q.width {
 		return 2*rows > lines
 	}
+	if q.quotesFields {
+		return false
+	}
 	const manyDelimiters = 4
 	areMany := (rows-2)*(q.width-1) >= manyDelimiters
-	return rows == lines && areMany || (rows == lines || areMany && 4*rows >= 3*lines) && !q.quotesFields && q.areAlike(first, last)
+	return rows == lines && areMany || (rows == lines || areMany && 4*rows >= 3*lines) && q.areAlike(first, last)
 }
 
 // endsInInches reports whether a quote after some text would follow a small number, as in Remix 12".
@@ -154,13 +157,14 @@ func (s *splitter) countLine(data []byte, breaks scan.Bitmap, end int) int {
 	return s.countFields(data[lex.AfterLast(data[:end], s.newline):end]) // the first line may follow a header
 }
 
-// quotesFields reports whether one of the sample's first quoted fields has a delimiter and no line break.
+// quotesFields reports whether one of the sample's first quoted fields needs its quotes, for a delimiter or a line break.
+// Quotes that could be strays show nothing.
 func (s *sniffer) quotesFields() bool {
 	const enough = 64
 	seen := 0
-	for open, closer := range s.quotingWith(s.Delimiter).pairs(s.Data, s.start, true) {
+	for open, closer := range quotingOf(&s.Dialect).pairs(s.Data, s.start, true) {
 		field := s.Data[open:closer]
-		if bytes.IndexByte(field, s.Delimiter) >= 0 && bytes.IndexByte(field, s.Newline) < 0 {
+		if bytes.IndexByte(field, s.Delimiter) >= 0 || bytes.IndexByte(field, s.Newline) >= 0 {
 			return true
 		}
 		seen++
