@@ -3,9 +3,11 @@ package table
 import (
 	"bytes"
 	"slices"
+	"unicode"
 
 	"tally/internal/format/parse"
 	"tally/internal/lex"
+	"tally/internal/regex"
 )
 
 // isToolsLine reports whether a line is one that a program has put around a table's rows: a database's
@@ -32,17 +34,18 @@ func isLaterRule(l *parse.Layout, line []byte) bool {
 	return len(l.Cues) > 0 && len(l.Headings) > 1 && l.Headings[0].First == line[0] && isRule(line, l.Delimiter)
 }
 
-// findClosingLines has a database's last words skipped: "2 rows selected.", "3 rows in set (0.01 sec)" or "Time: 0.5 ms".
+// findClosingLines has a database's last words skipped: "2 rows selected.", "(2 rows affected)", "3 rows in set (0.01 sec)" or "Time: 0.5 ms".
 func (s *sniffer) findClosingLines() {
 	foot := bytes.TrimRight(s.Foot(), " \r\n")
 	line := foot[lex.AfterLast(foot, s.Newline):]
-	count := lex.SkipDigits(line, 0)
-	isCount := count > 0 && lex.HasAnyPrefix(line[count:], " rows selected", " row selected", " rows in set", " row in set")
+	isCount := rowCount().Match(line)
 	isTime := lex.HasPrefix(line, "Time: ") && bytes.HasSuffix(line, []byte(" ms"))
 	if (isCount || isTime) && s.header.filled > 1 && bytes.IndexByte(line, s.Delimiter) < 0 {
 		s.Totals = append(s.Totals, parse.FingerprintOf(line))
 	}
 }
+
+var rowCount = regex.Lazy(`^\(?\d+ rows?(?: selected| in set| affected|\))`)
 
 // findFootnotes has the phrases skipped that a blank row sets off from the end of a table, such as "Source: the census".
 func (s *sniffer) findFootnotes() {
@@ -52,17 +55,24 @@ func (s *sniffer) findFootnotes() {
 	const most = 32
 	var notes [][]byte // from the last one up
 	setOff := 0
+	isHeaded := false // the notes so far start with one word, such as "Notes", which only a blank row may precede
 	for rest := s.Foot(); len(rest) > 0 && len(notes) < most; {
 		start := lex.AfterLast(rest[:len(rest)-1], s.Newline)
 		line := bytes.TrimRight(rest[start:], "\r\n")
 		rest = rest[:start]
 		if parse.IsBlank(line, s.Delimiter) {
 			setOff = len(notes)
-		} else if s.isPhrase(line) {
-			notes = append(notes, line)
-		} else {
+			isHeaded = false
+			continue
+		}
+		if isHeaded {
 			break
 		}
+		isHeaded = len(notes) > setOff && s.isWord(line)
+		if !isHeaded && !s.isPhrase(line) {
+			break
+		}
+		notes = append(notes, line)
 	}
 	// A name alone is a row whose other cells are empty.
 	notes = notes[:setOff]
@@ -84,4 +94,10 @@ func (s *sniffer) isPhrase(line []byte) bool {
 	delimiters := bytes.Count(text, []byte{s.Delimiter})
 	isProse := delimiters == bytes.Count(text, []byte{s.Delimiter, ' '}) && delimiters != s.Width-1
 	return lex.ContainsAny(text, " ", ":") && isProse
+}
+
+// isWord reports whether a line has only a first cell, with one word.
+func (s *sniffer) isWord(line []byte) bool {
+	text := bytes.Trim(bytes.TrimRight(line, " "+string(s.Delimiter)), `"`)
+	return len(text) > 0 && !bytes.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })
 }
