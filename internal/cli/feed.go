@@ -57,7 +57,7 @@ func (f *feedFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.ReadAs.Table.Sheet, "sheet", "", "a workbook's `sheet`, by name or number from 1 (default: the one with the job's columns)")
 	flags.StringVar(&f.ReadAs.Table.Records, "records", "", "the `path` of a JSON document's records, such as data.rows (default: its only array of objects)")
 	completeExpressions(command, "key", "where", "measure")
-	completeWith(command, "split", "space", "words", "pairs", "emoji")
+	completeWith(command, "split", job.Splits...)
 	addChoice(command, (*string)(&f.Route), "map", "parse lines in this process or send them to mappers: one of %s (default: queue if a mapper runs, or in a cluster)", string(ingest.Local), string(ingest.Queue))
 }
 

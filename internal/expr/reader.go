@@ -46,7 +46,7 @@ func (r *reader) read(kind Kind, row uint32, text []byte) (value decimal.Number,
 	if kind == Number {
 		value, known, err := r.notation.Read(text)
 		if err != nil {
-			r.ev.fault(r.of, row, err, number.Is(bytes.TrimSpace(text)))
+			r.faultNumber(row, bytes.TrimSpace(text), err)
 		}
 		return value, known
 	}
@@ -63,6 +63,14 @@ func (r *reader) read(kind Kind, row uint32, text []byte) (value decimal.Number,
 		r.ev.fault(r.of, row, fmt.Errorf("%s %w", lex.Quote(text), err), errors.Is(err, stamp.ErrAmbiguous))
 	}
 	return value, err == nil
+}
+
+// faultNumber reports trimmed text that could not be read as a number.
+func (r *reader) faultNumber(row uint32, text []byte, err error) {
+	if _, notDuration := readDuration(text); notDuration == nil {
+		err = fmt.Errorf("%w: for a duration, divide by a unit, as in %s/1s", err, r.ev.written(r.of))
+	}
+	r.ev.fault(r.of, row, err, number.Is(text))
 }
 
 // readAny reads trimmed text as whatever it spells. That is Text if it is none of the other kinds.

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"tally/internal/job"
@@ -9,6 +10,9 @@ import (
 
 // Define returns the definition of a job that is not stored. A built-in one keeps its meaning, but its time and the shape of its lines can be set.
 func Define(given job.Definition) (job.Definition, error) {
+	if err := checkSplit(given.Split); err != nil {
+		return given, err
+	}
 	builtin, found := job.Builtin(given.Name)
 	if !found {
 		return given, nil
@@ -32,6 +36,19 @@ func Define(given job.Definition) (job.Definition, error) {
 		return builtin, job.Mistakef("in the built-in job %s, %s. Give your job another name", given.Name, strings.Join(differences, "; "))
 	}
 	return builtin, nil
+}
+
+// splitMistakes are the guesses at a way to split that would else pass for a separator, and so split nothing.
+var splitMistakes = []string{
+	"space", "spaces", "whitespace", "word", "words", "pair", "pairs", "bigram", "bigrams", "emoji", "emojis",
+	"char", "chars", "characters", "letters", "comma", "tab",
+}
+
+func checkSplit(how string) error {
+	if slices.Contains(job.Splits, how) || !slices.Contains(splitMistakes, strings.ToLower(how)) {
+		return nil
+	}
+	return job.Mistakef(`--split takes %s, or the separator itself, such as , or '\t'. %q is none of these`, strings.Join(job.Splits, ", "), how)
 }
 
 func agreeWithStored(stored string, given job.Definition) (definition job.Definition, err error) {

@@ -101,3 +101,6 @@ func (d Definition) withDefaults() Definition {
 	d.Measure = slices.DeleteFunc(slices.Clone(d.Measure), func(m string) bool { return m == "count" })
 	return d
 }
+
+// Splits are the ways to split that have a name. Any other Split is a separator.
+var Splits = []string{"space", "words", "pairs", "emoji"}

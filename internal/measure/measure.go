@@ -4,8 +4,10 @@
 package measure
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"tally/internal/decimal"
@@ -63,7 +65,31 @@ func Parse(spec string) (Measure, error) {
 		}
 		names = append(names, k.name)
 	}
-	return Measure{}, fmt.Errorf("measure %q is not KIND:FIELD with a KIND of %s (count is always kept)", spec, strings.Join(names, ", "))
+	err := fmt.Errorf("measure %q is not KIND:FIELD with a KIND of %s (count is always kept)", spec, strings.Join(names, ", "))
+	if meant := respell(spec); meant != "" {
+		err = fmt.Errorf("%w: did you mean %q?", err, meant)
+	}
+	return Measure{}, err
+}
+
+// synonyms are what SQL, spreadsheets and pandas call some kinds.
+var synonyms = map[string]string{"avg": "mean", "average": "mean", "median": "p50", "total": "sum", "unique": "distinct", "nunique": "distinct"}
+
+// respell returns the measure that a spec such as avg:price or sum(price) stands for, or "".
+func respell(spec string) string {
+	end := strings.IndexAny(spec, ":(")
+	if end < 0 {
+		return ""
+	}
+	name, field := strings.ToLower(strings.TrimSpace(spec[:end])), spec[end+1:]
+	if spec[end] == '(' {
+		field = strings.TrimSuffix(field, ")")
+	}
+	name = cmp.Or(synonyms[name], name)
+	if strings.TrimSpace(field) == "" || !slices.ContainsFunc(kinds, func(k kind) bool { return k.open(name) != nil }) {
+		return ""
+	}
+	return name + ":" + field
 }
 
 // An Input is one record's value for the state in Slot.
