@@ -12,8 +12,8 @@ type Changes struct{ *connection }
 
 func changesOf(job string) string { return "tally.changed." + hex.EncodeToString([]byte(job)) }
 
-// Say tells watchers that a job's durable state has changed.
-func (c *Changes) Say(job string) { _ = c.conn.Publish(changesOf(job), nil) }
+// Notify tells watchers that a job's durable state has changed.
+func (c *Changes) Notify(job string) { _ = c.conn.Publish(changesOf(job), nil) }
 
 // Watch signals, until ctx ends, whenever a job may have changed. Signals that are not taken merge.
 func (c *Changes) Watch(ctx context.Context, job string) (<-chan struct{}, error) {

@@ -212,13 +212,7 @@ func (l *Log) Trim(ctx context.Context, sequence uint64) error {
 }
 
 // Backlog returns the state of the log.
-func (l *Log) Backlog(ctx context.Context) (log Backlog, err error) {
-	err = l.retry(ctx, "the NATS stream "+logStream, func(ctx context.Context) (err error) {
-		log, err = l.backlog(ctx, logStream)
-		return err
-	})
-	return log, err
-}
+func (l *Log) Backlog(ctx context.Context) (Backlog, error) { return l.awaitBacklog(ctx, logStream) }
 
 // End returns the position after which nothing is committed yet, without retrying.
 func (l *Log) End(ctx context.Context) (codec.Position, error) {

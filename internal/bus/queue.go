@@ -59,11 +59,7 @@ func (q *Queue) AwaitMapped(ctx context.Context, sequence uint64) error {
 
 // AwaitAll waits until all that is on the queue now has been mapped.
 func (q *Queue) AwaitAll(ctx context.Context) error {
-	var queue Backlog
-	err := q.retry(ctx, "the NATS stream "+workStream, func(ctx context.Context) (err error) {
-		queue, err = q.backlog(ctx, workStream)
-		return err
-	})
+	queue, err := q.awaitBacklog(ctx, workStream)
 	if err != nil {
 		return err
 	}

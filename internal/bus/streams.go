@@ -201,6 +201,15 @@ func (s *streams) backlog(ctx context.Context, name string) (Backlog, error) {
 	return Backlog{ledger.ID(id), state.FirstSeq, state.LastSeq, state.Msgs, int64(state.Bytes), info.Config.MaxBytes}, nil
 }
 
+// awaitBacklog is backlog with retries.
+func (s *streams) awaitBacklog(ctx context.Context, name string) (found Backlog, err error) {
+	err = s.retry(ctx, "the NATS stream "+name, func(ctx context.Context) (err error) {
+		found, err = s.backlog(ctx, name)
+		return err
+	})
+	return found, err
+}
+
 func hasLeader(info *jetstream.StreamInfo) bool {
 	return info.Config.Replicas == 1 || info.Cluster != nil && info.Cluster.Leader != ""
 }

@@ -86,8 +86,8 @@ func (w *Workers) List(ctx context.Context, role string) (workers []codec.Worker
 	}
 }
 
-// Beat tells the other reducers of this one.
-func (w *Workers) Beat(reducer codec.Worker) {
+// SendHeartbeat tells the other reducers of this one.
+func (w *Workers) SendHeartbeat(reducer codec.Worker) {
 	_ = w.conn.Publish(heartbeatSubject, codec.Encode(&reducer))
 	if reducer.Gone {
 		_ = w.conn.FlushTimeout(time.Second)

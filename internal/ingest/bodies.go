@@ -93,14 +93,14 @@ func (s *Session) deliverBodies(ctx context.Context, t *pushTarget, bodies []*Bo
 			err = nil
 		}
 		sent := len(open)
-		open = slices.DeleteFunc(open, func(one *Body) bool { return one.isSettled || one.IsAbandoned.Load() })
+		open = slices.DeleteFunc(open, func(body *Body) bool { return body.isSettled || body.IsAbandoned.Load() })
 		return len(open) == 0, len(open) < sent, err
 	})
-	for _, one := range bodies {
-		if !one.isSettled {
-			one.Err = cmp.Or(err, errNotCounted)
+	for _, body := range bodies {
+		if !body.isSettled {
+			body.Err = cmp.Or(err, errNotCounted)
 		}
-		one.piece = chunk.Piece{}
+		body.piece = chunk.Piece{}
 	}
 }
 
@@ -144,28 +144,28 @@ func (s *Session) sendBodies(ctx context.Context, t *pushTarget, batch []*Body) 
 		return err
 	}
 	var size int64
-	var next atomic.Int64
-	for _, one := range batch {
-		size += int64(len(one.Text))
+	indexes := sharedIndexes(len(batch))
+	for _, body := range batch {
+		size += int64(len(body.Text))
 		if s.sender.route == Queue { // where even a short body waits out a round trip
 			size += queueBlock / 4
 		}
 	}
 	err = s.sender.each(ctx, size, func(ctx context.Context, w *worker) error {
-		for i := next.Add(1) - 1; i < int64(len(batch)); i = next.Add(1) - 1 {
-			one := batch[i]
-			one.prepare(t, s.ReadAs)
-			if one.Err != nil || len(one.piece.Data) == 0 {
+		for i := range indexes {
+			body := batch[i]
+			body.prepare(t, s.ReadAs)
+			if body.Err != nil || len(body.piece.Data) == 0 {
 				continue
 			}
-			if refusal, err := t.claimUnits(ctx, s.bus, one.units); err != nil {
+			if refusal, err := t.claimUnits(ctx, s.bus, body.units); err != nil {
 				return err
 			} else if refusal != nil {
-				one.Err = RefuseBody(refusal)
+				body.Err = RefuseBody(refusal)
 				continue
 			}
-			one.piece.More = i < int64(len(batch))-1
-			if err := w.put(ctx, &one.piece); err != nil {
+			body.piece.More = i < len(batch)-1
+			if err := w.put(ctx, &body.piece); err != nil {
 				return err
 			}
 		}
@@ -181,8 +181,8 @@ func (s *Session) sendBodies(ctx context.Context, t *pushTarget, batch []*Body) 
 // since the job that refused the body may have been replaced meanwhile.
 func (s *Session) confirmBodies(ctx context.Context, t *pushTarget, batch []*Body) error {
 	read := t.sourcesRead([]ledger.ID{t.source})
-	for _, one := range batch {
-		read.Keys = append(read.Keys, []byte(one.Key))
+	for _, body := range batch {
+		read.Keys = append(read.Keys, []byte(body.Key))
 	}
 	answers, err := gather.All(ctx, s.bus, read)
 	if err != nil {
@@ -199,20 +199,20 @@ func (s *Session) confirmBodies(ctx context.Context, t *pushTarget, batch []*Bod
 	for _, receipt := range answer.Pushes {
 		counted[receipt.Key] = receipt
 	}
-	for _, one := range batch {
-		switch first, found := counted[one.Key]; {
-		case one.Err != nil || len(one.piece.Data) == 0:
-			one.isSettled = true
+	for _, body := range batch {
+		switch first, found := counted[body.Key]; {
+		case body.Err != nil || len(body.piece.Data) == 0:
+			body.isSettled = true
 		case !found: // it was lost on the way, and is sent again
-		case first.Size != int64(len(one.piece.Data)) || first.CRC != ledger.Checksum(one.piece.Data):
-			one.Err = ErrKeyReused
-			one.isSettled = true
+		case first.Size != int64(len(body.piece.Data)) || first.CRC != ledger.Checksum(body.piece.Data):
+			body.Err = ErrKeyReused
+			body.isSettled = true
 		default:
-			one.Receipt.Receipt = first.Receipt
+			body.Receipt.Receipt = first.Receipt
 			if first.Receipt.Read() == 0 {
-				one.Receipt.Notes = append(one.Receipt.Notes, noRecords)
+				body.Receipt.Notes = append(body.Receipt.Notes, noRecords)
 			}
-			one.isSettled = true
+			body.isSettled = true
 		}
 	}
 	if answer.Staged.ID != 0 {
@@ -228,10 +228,10 @@ func (s *Session) shareWithRecount(ctx context.Context, t *pushTarget, staged co
 		t.staged = &pushTarget{target: &target{given: job.Definition{Name: t.Name}, Job: codec.Job{ID: staged.ID, Name: t.Name, Origin: staged.Origin, IsStaged: true}, isFed: true}}
 	}
 	var taken, copies []*Body
-	for _, one := range batch {
-		if one.isSettled && one.Err == nil {
-			taken = append(taken, one)
-			copies = append(copies, &Body{Key: one.Key, Text: one.Text, Arrival: one.Arrival})
+	for _, body := range batch {
+		if body.isSettled && body.Err == nil {
+			taken = append(taken, body)
+			copies = append(copies, &Body{Key: body.Key, Text: body.Text, Arrival: body.Arrival})
 		}
 	}
 	s.deliverBodies(ctx, t.staged, copies)
@@ -245,27 +245,27 @@ func (s *Session) shareWithRecount(ctx context.Context, t *pushTarget, staged co
 const noRecords = "the body has no record: blank lines, the rest of a chat message, and titles or a header (see --no-header) are none"
 
 // prepare makes the body's one chunk, which has no data if the body is empty, or else sets its refusal.
-func (one *Body) prepare(t *pushTarget, options source.Options) {
-	one.piece = chunk.Piece{}
-	one.Receipt = BodyReceipt{}
-	one.Err = nil
-	if len(one.Text) == 0 {
+func (body *Body) prepare(t *pushTarget, options source.Options) {
+	body.piece = chunk.Piece{}
+	body.Receipt = BodyReceipt{}
+	body.Err = nil
+	if len(body.Text) == 0 {
 		return
 	}
-	reading, notes, err := sniffBody(t.target, sampleOfBody(one.Text), options)
+	reading, notes, err := sniffBody(t.target, sampleOfBody(body.Text), options)
 	if err != nil {
-		one.Err = RefuseBody(err)
+		body.Err = RefuseBody(err)
 		return
 	}
-	text := one.Text
+	text := body.Text
 	// The next body starts a line, so that rejects have their true line numbers.
 	if last := text[len(text)-1]; last != '\n' && last != '\r' {
 		text = append(text, reading.Dialect.Newline)
 	}
-	one.Receipt.Notes = notes
-	one.units = reading.Dialect.Units
-	one.piece.Chunk = codec.Chunk{
-		Job: t.ID, Source: t.source, Definition: t.Definition, Dialect: reading.Dialect.JSON(), Arrival: one.Arrival, PushKey: one.Key, Data: text,
+	body.Receipt.Notes = notes
+	body.units = reading.Dialect.Units
+	body.piece.Chunk = codec.Chunk{
+		Job: t.ID, Source: t.source, Definition: t.Definition, Dialect: reading.Dialect.JSON(), Arrival: body.Arrival, PushKey: body.Key, Data: text,
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"tally/internal/chunk"
 	"tally/internal/combine"
@@ -32,11 +31,14 @@ func (v *survey) describeEach(c *catalog, drafts []*draft) error {
 		parallel.For(len(drafts), func(i int) { v.describe(t, drafts[i]) })
 		return nil
 	}
-	var next atomic.Int64
+	indexes := sharedIndexes(len(drafts))
 	var mu sync.Mutex
 	room := v.Memory / 8 / v.Workers
 	return v.sender.each(c.ctx, int64(len(drafts)*v.sender.blockSize()), func(ctx context.Context, w *worker) error {
-		for i := int(next.Add(1) - 1); i < len(drafts) && ctx.Err() == nil; i = int(next.Add(1) - 1) {
+		for i := range indexes {
+			if ctx.Err() != nil {
+				break
+			}
 			if d := drafts[i]; !v.mayCountEarly(d) || w.mapper.FinishedSize() > room {
 				v.describe(t, d)
 			} else if err := v.describeAndCount(w, t, d); err != nil {

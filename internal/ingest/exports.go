@@ -94,7 +94,7 @@ func (v *survey) settleOverlaps(c *catalog, drafts []*draft) {
 		versions := overlap.VersionsOf(&d.Export, c.target.plan.Calendar.Zone)
 		counted[group] = append(counted[group], countedExport{Description: &d.Description, versions: versions, isAtHand: true})
 	}
-	refuseHoles(c, drafts)
+	refuseLostMessages(c, drafts)
 }
 
 // countedExports returns by their groups the job's sources that some exports may overlap.
@@ -199,8 +199,8 @@ func overlapError(t *target, finding overlap.Finding, other string, isAtHand boo
 		"export dates that do not overlap, or %s. If they share no message, give --add", other, period, remedy)
 }
 
-// refuseHoles refuses the inputs that would replace an export on which another relies.
-func refuseHoles(c *catalog, drafts []*draft) {
+// refuseLostMessages refuses the inputs that would replace an export on which another relies.
+func refuseLostMessages(c *catalog, drafts []*draft) {
 	for _, d := range drafts {
 		replaced := d.overlapped
 		if d.found.Replaces && d.found.Displaced.Export.Group != "" {
@@ -208,13 +208,13 @@ func refuseHoles(c *catalog, drafts []*draft) {
 			replaced = append(replaced, d.found.Displaced.ID)
 		}
 		if d.err == nil && len(replaced) > 0 {
-			d.err = checkNoHole(c.target.Name, c.sources, replaced)
+			d.err = checkNoMessagesLost(c.target.Name, c.sources, replaced)
 		}
 	}
 }
 
-// checkNoHole fails if some sources are to be taken out of a job, and one that stays has skipped messages which they count.
-func checkNoHole(jobName string, sources []ledger.Source, leaving []ledger.ID) error {
+// checkNoMessagesLost fails if some sources are to be taken out of a job, and one that stays has skipped messages which they count.
+func checkNoMessagesLost(jobName string, sources []ledger.Source, leaving []ledger.ID) error {
 	isLeaving := map[ledger.ID]bool{}
 	for _, id := range leaving {
 		isLeaving[id] = true

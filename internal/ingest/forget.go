@@ -35,7 +35,7 @@ func Forget(ctx context.Context, b *bus.Bus, jobName string, names []string) (fo
 			}
 		}
 	}
-	if err := checkNoHole(jobName, answer.Sources, update.Forget); err != nil {
+	if err := checkNoMessagesLost(jobName, answer.Sources, update.Forget); err != nil {
 		return nil, err
 	}
 	return forgotten, commitEverywhere(ctx, b, jobName, &codec.Commit{Updates: []codec.Update{update}})

@@ -60,9 +60,9 @@ func (s *Session) joinRecount(t *target) {
 	}
 }
 
-// CarryOver is Continue for the stale task of a pipe. A recount has dropped
+// ContinueAfterRecount is Continue for the stale task of a pipe. A recount has dropped
 // what the pipe gave before, so there it is a new source that counts from here on.
-func (s *Session) CarryOver(ctx context.Context, earlier *Task) (*Findings, error) {
+func (s *Session) ContinueAfterRecount(ctx context.Context, earlier *Task) (*Findings, error) {
 	passed := map[*target]*lane{}
 	findings, err := s.survey(ctx, func(v *survey, c *catalog) ([]*draft, error) {
 		l := earlier.laneOf(c.target)

@@ -146,7 +146,7 @@ func (t *StreamTask) sniffLines(l *streamLane, lines []byte) error {
 		l.description.Notes = notes
 	}
 	for _, note := range notes {
-		t.note(l, note)
+		t.session.note(l.target, t.name, note)
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"tally/internal/chunk"
 	"tally/internal/codec"
 	"tally/internal/identity"
 	"tally/internal/job"
@@ -140,10 +139,7 @@ func (m *Mirror) extend(ctx context.Context, mayGrow func(*Task) bool) error {
 		}
 		if later.Stamp.Size != t.Input.Stamp.Size {
 			t.Input = later
-			t.length = later.Length()
-		}
-		if t.length < 0 {
-			t.length = chunk.Endless
+			t.length = lengthOrEndless(later)
 		}
 		tasks = append(tasks, t)
 	}
@@ -260,8 +256,8 @@ func (m *Mirror) open(v *survey, d *draft, holder *identity.Verdict) {
 	} else {
 		d.Input = textOf(holder.File).in
 		use := source.Use{Plan: m.target.plan, Options: d.former.reading.Options, IsLive: wasFollowed(d.former.Source), Part: d.Sheet()}
-		recast, err := m.look.Recast(d.Input, use)
-		d.Input = cmp.Or(recast, d.Input)
+		decoded, err := m.look.DecodeAgain(d.Input, use)
+		d.Input = cmp.Or(decoded, d.Input)
 		d.err = err
 	}
 	d.found = &identity.Verdict{File: v.fileOf(d.Input)}

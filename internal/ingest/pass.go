@@ -32,25 +32,25 @@ func (q *passQueue) join() *pass {
 	if len(q.passes) == 0 {
 		return nil
 	}
-	r := q.passes[0]
-	r.workers++
-	if r.isAlone {
+	p := q.passes[0]
+	p.workers++
+	if p.isAlone {
 		q.passes = q.passes[1:]
 	}
-	return r
+	return p
 }
 
 // leave says that a pass has no more blocks. The last to leave closes it.
-func (q *passQueue) leave(r *pass) {
+func (q *passQueue) leave(p *pass) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.passes) > 0 && q.passes[0] == r {
+	if len(q.passes) > 0 && q.passes[0] == p {
 		q.passes = q.passes[1:]
 	}
-	r.workers--
-	if r.workers == 0 && r.content != nil {
-		r.content.Close()
-		r.length = min(r.length, r.reader.End)
+	p.workers--
+	if p.workers == 0 && p.content != nil {
+		p.content.Close()
+		p.length = min(p.length, p.reader.End)
 	}
 }
 
@@ -62,30 +62,30 @@ func (q *passQueue) withLock(change func()) {
 }
 
 // read sends blocks of a pass until none is left. What goes wrong with the text is the task's failure, and not the worker's.
-func (w *worker) read(ctx, stopping context.Context, r *pass, queue *passQueue) error {
-	r.opening.Do(func() {
-		r.content, r.openErr = r.open()
-		if r.openErr == nil {
+func (w *worker) read(ctx, stopping context.Context, p *pass, queue *passQueue) error {
+	p.opening.Do(func() {
+		p.content, p.openErr = p.open()
+		if p.openErr == nil {
 			var feeds []*chunk.Feed
-			for _, l := range r.lanes {
+			for _, l := range p.lanes {
 				if !l.isForgotten {
 					feeds = append(feeds, &l.feed)
 				}
 			}
-			r.reader = chunk.NewReader(r.content, feeds, w.blockSize())
+			p.reader = chunk.NewReader(p.content, feeds, w.blockSize())
 		}
 	})
-	err := r.openErr
+	err := p.openErr
 	for more := err == nil; more; {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if stopping.Err() != nil && !r.mustFinish {
-			queue.withLock(func() { r.isCutShort = true })
+		if stopping.Err() != nil && !p.mustFinish {
+			queue.withLock(func() { p.isCutShort = true })
 			return nil
 		}
 		var pieces []chunk.Piece
-		pieces, more, err = r.reader.Next(&w.block)
+		pieces, more, err = p.reader.Next(&w.block)
 		for i := range pieces {
 			var others bool
 			if !pieces[i].More {
@@ -98,7 +98,7 @@ func (w *worker) read(ctx, stopping context.Context, r *pass, queue *passQueue) 
 		}
 	}
 	if err != nil {
-		queue.withLock(func() { r.Err = err })
+		queue.withLock(func() { p.Err = err })
 	}
 	return nil
 }

@@ -118,8 +118,8 @@ func (p Previewer) add(previews []Preview, t *target, in *source.Input, part str
 	return previews, err
 }
 
-// MustKeep is the Session's.
-func (p Previewer) MustKeep(head []byte) bool { return p.session.MustKeep(head) }
+// MustBeWhole is the Session's.
+func (p Previewer) MustBeWhole(head []byte) bool { return p.session.MustBeWhole(head) }
 
 // preview maps the first records one by one, with the code that would count them.
 func preview(t *target, sample source.Sample, options source.Options) (Preview, error) {

@@ -27,8 +27,8 @@ func (v *survey) register(ctx context.Context, c *catalog, drafts []*draft) erro
 	t.seen.apply(update)
 	for _, d := range drafts {
 		for _, note := range d.notes {
-			if d.err == nil && t.report.note(d.Input.Name, note) && v.isLive {
-				v.Log().Info().Msg(d.Input.Name + ": " + note)
+			if d.err == nil {
+				v.note(t, d.Input.Name, note)
 			}
 		}
 		if d.counts() {

@@ -55,6 +55,13 @@ type Note struct {
 // The most notes and rejects that a report lists.
 const listedNotes, listedRejects = 20, 3
 
+// note adds a note about a source to a job's report. A follower also logs it, since its report comes only when it stops.
+func (s *Session) note(t *target, name, text string) {
+	if t.report.note(name, text) && s.isLive {
+		s.Log().Info().Msg(name + ": " + text)
+	}
+}
+
 // note adds a note, and reports whether it is new.
 func (r *JobReport) note(name, text string) bool {
 	if i := slices.IndexFunc(r.Notes, func(n *Note) bool { return n.Text == text }); i >= 0 {

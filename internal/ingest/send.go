@@ -3,6 +3,8 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"iter"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -118,6 +120,19 @@ func (s *sender) each(ctx context.Context, size int64, work func(context.Context
 	return s.bus.Queue.AwaitMapped(ctx, last)
 }
 
+// sharedIndexes yields each index below n once, to whichever of the goroutines that range over it is free first.
+func sharedIndexes(n int) iter.Seq[int] {
+	var taken atomic.Int64
+	return func(yield func(int) bool) {
+		for {
+			i := int(taken.Add(1)) - 1
+			if i >= n || !yield(i) {
+				return
+			}
+		}
+	}
+}
+
 // send makes one pass over the gaps of some tasks, or less if stopping ends.
 func (s *sender) send(ctx, stopping context.Context, tasks []*Task) error {
 	queue := &passQueue{}
@@ -138,9 +153,9 @@ func (s *sender) send(ctx, stopping context.Context, tasks []*Task) error {
 		queue.passes = append(queue.passes, &pass{Task: t, isAlone: isAlone})
 	}
 	return s.each(ctx, size, func(ctx context.Context, w *worker) error {
-		for r := queue.join(); r != nil; r = queue.join() {
-			err := w.read(ctx, stopping, r, queue)
-			queue.leave(r)
+		for p := queue.join(); p != nil; p = queue.join() {
+			err := w.read(ctx, stopping, p, queue)
+			queue.leave(p)
 			if err != nil {
 				return err
 			}

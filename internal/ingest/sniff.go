@@ -30,7 +30,7 @@ func (v *survey) settleReading(t *target, d *draft) (err error) {
 	if d.found.Copy.End > 0 || isSettled && !mayHaveGainedTotals(d) && !hasGainedMonths(t, d) {
 		return nil
 	}
-	in, isOtherText, err := v.look.Reread(d.Input, source.Use{Plan: t.plan, Options: options, IsLive: v.Follow})
+	in, isOtherText, err := v.look.ApplyOptions(d.Input, source.Use{Plan: t.plan, Options: options, IsLive: v.Follow})
 	if err != nil {
 		return err
 	}

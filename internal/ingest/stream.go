@@ -7,7 +7,6 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
 
@@ -101,7 +100,7 @@ func (t *StreamTask) identify(ctx context.Context, c *catalog, state bus.StreamS
 		} else if err != nil {
 			return nil, err
 		}
-	} else if err := t.makeWay(l, others, state); err != nil {
+	} else if err := t.settleOtherSources(l, others, state); err != nil {
 		return nil, err
 	}
 	leaving := map[ledger.ID]bool{}
@@ -158,8 +157,8 @@ func (t *StreamTask) checkSequences(ctx context.Context, s *ledger.Source, state
 	return err
 }
 
-// makeWay settles what a new source means for others whose streams have its name, and whose filters overlap its own.
-func (t *StreamTask) makeWay(l *streamLane, others []ledger.Source, state bus.StreamState) error {
+// settleOtherSources settles what a new source means for others whose streams have its name, and whose filters overlap its own.
+func (t *StreamTask) settleOtherSources(l *streamLane, others []ledger.Source, state bus.StreamState) error {
 	s := t.session
 	for _, other := range others {
 		isSameStream := other.Stream.Created == state.Created
@@ -178,16 +177,10 @@ func (t *StreamTask) makeWay(l *streamLane, others []ledger.Source, state bus.St
 			gone := other.Description
 			gone.Gone = true
 			l.change.Describe = append(l.change.Describe, gone)
-			t.note(l, "the stream has been made again, and is a new source")
+			t.session.note(l.target, t.name, "the stream has been made again, and is a new source")
 		}
 	}
 	return nil
-}
-
-func (t *StreamTask) note(l *streamLane, text string) {
-	if l.report.note(t.name, text) && t.session.isLive {
-		t.session.Log().Info().Msg(t.name + ": " + text)
-	}
 }
 
 // FirstUncounted returns the sequence up to which no job needs the stream's messages.
@@ -219,10 +212,10 @@ func (t *StreamTask) Deliver(ctx context.Context, batch bus.StreamBatch) error {
 		if len(parts) == 0 {
 			return true, false, nil
 		}
-		var next atomic.Int64
+		indexes := sharedIndexes(len(parts))
 		err = t.session.sender.each(ctx, int64(batch.Size*len(t.lanes)), func(ctx context.Context, w *worker) error {
-			for i := next.Add(1) - 1; i < int64(len(parts)); i = next.Add(1) - 1 {
-				if err := parts[i].send(ctx, w, i < int64(len(parts))-1); err != nil {
+			for i := range indexes {
+				if err := parts[i].send(ctx, w, i < len(parts)-1); err != nil {
 					return err
 				}
 			}

@@ -67,13 +67,13 @@ func (s *Session) SurveyPipe(ctx context.Context, in *source.Input) (*Findings, 
 	})
 }
 
-// MustKeep reports whether some job reads a pipe with that start as a container.
-func (s *Session) MustKeep(head []byte) bool {
-	return slices.ContainsFunc(s.targets, func(t *target) bool { return source.MustKeep(head, source.Use{Plan: t.plan, Options: s.ReadAs}) })
+// MustBeWhole reports whether some job reads a pipe with that start as a container.
+func (s *Session) MustBeWhole(head []byte) bool {
+	return slices.ContainsFunc(s.targets, func(t *target) bool { return source.MustBeWhole(head, source.Use{Plan: t.plan, Options: s.ReadAs}) })
 }
 
-// SurveyKept is SurveyPipe for all of a pipe, which may be a container.
-func (s *Session) SurveyKept(ctx context.Context, whole *source.Input) (*Findings, error) {
+// SurveyWholePipe is SurveyPipe for all of a pipe, which may be a container.
+func (s *Session) SurveyWholePipe(ctx context.Context, whole *source.Input) (*Findings, error) {
 	return s.survey(ctx, func(v *survey, c *catalog) ([]*draft, error) {
 		p := v.newProber(c)
 		found := p.open(whole, "", v.ReadAs)
@@ -107,11 +107,11 @@ type survey struct {
 	dialects     sync.Map // a *dialect for each dialectKey
 }
 
-// A judge returns what the inputs are to the job of a catalog.
-type judge func(*survey, *catalog) ([]*draft, error)
+// A drafter identifies the inputs among the sources of one job, and returns a draft for each.
+type drafter func(*survey, *catalog) ([]*draft, error)
 
 // survey starts again whenever another run gets ahead of it.
-func (s *Session) survey(ctx context.Context, judge judge) (*Findings, error) {
+func (s *Session) survey(ctx context.Context, makeDrafts drafter) (*Findings, error) {
 	var catalogs []*catalog
 	for {
 		for _, t := range s.targets[len(catalogs):] {
@@ -122,7 +122,7 @@ func (s *Session) survey(ctx context.Context, judge judge) (*Findings, error) {
 		}
 		s.look = source.NewLook(s.look)
 		v := &survey{Session: s, now: time.Now(), byInput: map[*source.Input]*Task{}}
-		switch err := v.run(ctx, catalogs, judge); {
+		switch err := v.run(ctx, catalogs, makeDrafts); {
 		case errors.Is(err, errOvertaken):
 			catalogs = nil
 		case errors.Is(err, errLedgerIsAhead): // the catalogs stay, and so are older than the next look
@@ -134,11 +134,11 @@ func (s *Session) survey(ctx context.Context, judge judge) (*Findings, error) {
 	}
 }
 
-func (v *survey) run(ctx context.Context, catalogs []*catalog, judge judge) error {
+func (v *survey) run(ctx context.Context, catalogs []*catalog, makeDrafts drafter) error {
 	drafts := make([][]*draft, len(catalogs))
 	for i, c := range catalogs {
 		var err error
-		drafts[i], err = judge(v, c)
+		drafts[i], err = makeDrafts(v, c)
 		if err := cmp.Or(c.err, err); err != nil {
 			return err
 		}

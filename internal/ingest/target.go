@@ -56,7 +56,7 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 			err = fmt.Errorf("%w. To define it, add --key or --format", gather.Unknown(ctx, b, t.given.Name))
 		}
 	} else {
-		t.take(answer.Jobs[0])
+		t.setStatus(answer.Jobs[0])
 		definition, err = agreeWithStored(t.Definition, t.given)
 	}
 	if err != nil {
@@ -79,8 +79,8 @@ func (t *target) load(ctx context.Context, b *bus.Bus) error {
 	return job.AsMistake(err)
 }
 
-// take copies the stored job's status into the target.
-func (t *target) take(stored codec.Status) {
+// setStatus copies the stored job's status into the target.
+func (t *target) setStatus(stored codec.Status) {
 	t.Job, t.sourceCount = stored.Job, stored.Sources
 	t.isProven = t.isProven || stored.Receipt.Read() > 0
 }
@@ -108,7 +108,7 @@ func (t *target) update(answer *codec.Answer) error {
 		}
 		t.plan = plan
 	}
-	t.take(now)
+	t.setStatus(now)
 	if t.ID != before.ID {
 		t.isRecounted = true
 		return fmt.Errorf("job %s %w", t.Name, errRecounted)

@@ -62,11 +62,14 @@ func IsOutdated(err error) bool {
 }
 
 func (s *Session) newTask(in *source.Input) *Task {
-	t := &Task{Input: in, length: in.Length(), isLast: !s.Follow, progress: s.Progress}
-	if t.length < 0 {
-		t.length = chunk.Endless
+	return &Task{Input: in, length: lengthOrEndless(in), isLast: !s.Follow, progress: s.Progress}
+}
+
+func lengthOrEndless(in *source.Input) int64 {
+	if in.Length() < 0 {
+		return chunk.Endless
 	}
-	return t
+	return in.Length()
 }
 
 // Offer has the next delivery read the text up to a length from content, which starts no later than FirstUncounted.
@@ -101,8 +104,8 @@ func (t *Task) laneOf(job *target) *lane {
 	return nil
 }
 
-// Learn copies from another task how much of their common sources has been counted.
-func (t *Task) Learn(other *Task) {
+// CopyProgress copies from another task how much of their common sources has been counted.
+func (t *Task) CopyProgress(other *Task) {
 	for _, l := range t.lanes {
 		if i := slices.IndexFunc(other.lanes, func(o *lane) bool { return o.source.ID == l.source.ID }); i >= 0 {
 			l.source = other.lanes[i].source

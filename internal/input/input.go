@@ -109,7 +109,7 @@ func DryRun(ctx context.Context, b *bus.Bus, options ingest.Options) (previews [
 	}
 	pipes := found.Pipes[:min(len(found.Pipes), previewedInputs)]
 	for _, path := range pipes {
-		in, err := pipe.Start(ctx, &options, path, previewer.MustKeep)
+		in, err := pipe.Start(ctx, &options, path, previewer.MustBeWhole)
 		show(path, "", in, err)
 	}
 	for _, one := range found.Files[:min(len(found.Files), previewedInputs-len(pipes))] {

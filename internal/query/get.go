@@ -109,7 +109,7 @@ func emptyRows(key []byte, steps int) []*rank.Row {
 // lookUp makes a read whose answer has a record for each step and key. It returns those of the keys
 // that pass --where, by key and then step. Without keys, the records are of all keys together.
 func (q *question) lookUp(ctx context.Context, read codec.Read, asked [][]byte, steps int) (rows []*rank.Row, err error) {
-	read.Keys = wanted(asked)
+	read.Keys = keysToSend(asked)
 	var answers []*codec.Answer
 	if q.totals, answers, err = q.read(ctx, read, q.window); err != nil {
 		return nil, err

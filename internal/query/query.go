@@ -25,8 +25,8 @@ type Client struct {
 	bus *bus.Bus
 	// Now is the clock that relative times go by.
 	Now func() time.Time
-	// sideBySide bounds the questions that have several scans open.
-	sideBySide *semaphore.Weighted
+	// parallelScans bounds the questions that have several scans open.
+	parallelScans *semaphore.Weighted
 	// largestTable is the size at which groups are spilled whatever the budget, well before a table is full.
 	largestTable int
 
@@ -41,14 +41,14 @@ type knownJob struct {
 
 // New returns a client.
 func New(b *bus.Bus) *Client {
-	return &Client{bus: b, Now: time.Now, sideBySide: semaphore.NewWeighted(2), largestTable: 256 << 20, jobs: map[string]*knownJob{}}
+	return &Client{bus: b, Now: time.Now, parallelScans: semaphore.NewWeighted(2), largestTable: 256 << 20, jobs: map[string]*knownJob{}}
 }
 
 // errStale is an answer about another job than the one that the question was made for.
 var errStale = errors.New("the job has changed")
 
-// about calls ask with a job's definition, and again if that turns out to be out of date.
-func (c *Client) about(ctx context.Context, name string, ask func(*knownJob) error) error {
+// withJob calls ask with a job's definition, and again if that turns out to be out of date.
+func (c *Client) withJob(ctx context.Context, name string, ask func(*knownJob) error) error {
 	for {
 		c.mu.Lock()
 		j, cached := c.jobs[name]
@@ -127,10 +127,10 @@ func (c *Client) ask(ctx context.Context, r Request, answer func(*question) erro
 		totals.Any = totals.Any || slices.ContainsFunc(totals.Rows, q.isAlertRow)
 		return nil
 	}
-	err = c.about(ctx, r.Job, attempt)
+	err = c.withJob(ctx, r.Job, attempt)
 	if errors.Is(err, rollup.ErrTooManyGroups) && !isSeries { // whole keys would take a scan for each step of a series
 		r.groupsInAsker = true
-		err = c.about(ctx, r.Job, attempt)
+		err = c.withJob(ctx, r.Job, attempt)
 	}
 	return totals, err
 }

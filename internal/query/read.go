@@ -106,10 +106,10 @@ func (q *question) scan(ctx context.Context, spec rollup.Spec, edges []int64) st
 func (q *question) scanSteps(ctx context.Context, spec rollup.Spec, edges []int64) stream {
 	return func(each func(*rank.Row) error) error {
 		// Each scan holds memory while the next waits for its own, so only a few such questions run at once.
-		if err := q.client.sideBySide.Acquire(ctx, 1); err != nil {
+		if err := q.client.parallelScans.Acquire(ctx, 1); err != nil {
 			return err
 		}
-		defer q.client.sideBySide.Release(1)
+		defer q.client.parallelScans.Release(1)
 		type head struct {
 			row  *rank.Row
 			next func() (*rank.Row, bool)

@@ -66,7 +66,7 @@ func (q *question) points(ctx context.Context, asked [][]byte, edges []int64, st
 	if !q.isGrouped() || q.Total && len(q.where) == 0 {
 		return q.lookUp(ctx, codec.Read{Kind: codec.ReadSeries, Edges: edges}, asked, steps)
 	}
-	groups, err := q.keys(ctx, edges, true, wanted(asked))
+	groups, err := q.keys(ctx, edges, true, keysToSend(asked))
 	if err != nil {
 		return nil, err
 	}

@@ -109,7 +109,7 @@ func (q *question) addShares(ctx context.Context) error {
 	wholes := []*rank.Row{{Record: record{Count: t.Sum}}}
 	if !isCount || t.Per >= 0 {
 		var err error
-		if wholes, err = q.wholes(ctx); err != nil {
+		if wholes, err = q.readWholes(ctx); err != nil {
 			return err
 		}
 	}
@@ -129,8 +129,8 @@ func (p *plan) isSum(value int) bool {
 	return value < len(p.result.Measures) && p.result.Measures[value].Kind == "sum"
 }
 
-// wholes asks for the total of all rows, or for each row that of its --per group.
-func (q *question) wholes(ctx context.Context) ([]*rank.Row, error) {
+// readWholes asks for the total of all rows, or for each row that of its --per group.
+func (q *question) readWholes(ctx context.Context) ([]*rank.Row, error) {
 	r, keys := Request{Job: q.Job, Join: q.Join, All: q.All, Where: q.Where, Total: true}, [][]byte{nil}
 	if per := q.totals.Per; per >= 0 {
 		r.Total = false
@@ -151,15 +151,15 @@ func (q *question) wholes(ctx context.Context) ([]*rank.Row, error) {
 	copy(p.spellings, q.spellings)
 	whole := &question{plan: p, client: q.client, known: q.known, window: q.window, lease: q.lease}
 	defer whole.release()
-	groups, err := whole.keys(ctx, q.window.edges(), false, wanted(keys))
+	groups, err := whole.keys(ctx, q.window.edges(), false, keysToSend(keys))
 	if err != nil {
 		return nil, err
 	}
 	return whole.pick(groups, keys, 1)
 }
 
-// wanted returns the keys sorted and without repeats, or nil if they are too many to send.
-func wanted(keys [][]byte) [][]byte {
+// keysToSend returns the keys sorted and without repeats, or nil if they are too many to send.
+func keysToSend(keys [][]byte) [][]byte {
 	distinct := slices.CompactFunc(slices.SortedFunc(slices.Values(keys), bytes.Compare), bytes.Equal)
 	size := 0
 	for _, key := range distinct {

@@ -93,7 +93,7 @@ func Serve(ctx context.Context, b *bus.Bus, data datadir.Dir, store state.Option
 	}
 	last := m.describe()
 	last.Gone = true
-	b.Workers.Beat(last)
+	b.Workers.SendHeartbeat(last)
 	return nil
 }
 
@@ -114,7 +114,7 @@ func claimDirectory(data datadir.Dir) (*flock.Flock, error) {
 func (m *member) work(ctx, working context.Context, beats <-chan codec.Worker) {
 	leave, tick := ctx.Done(), time.Tick(beatInterval)
 	var tooLong <-chan time.Time
-	for m.bus.Workers.Beat(m.describe()); m.balance(working); {
+	for m.bus.Workers.SendHeartbeat(m.describe()); m.balance(working); {
 		select {
 		case other := <-beats:
 			m.hear(other)
@@ -131,7 +131,7 @@ func (m *member) work(ctx, working context.Context, beats <-chan codec.Worker) {
 		case <-working.Done():
 			return
 		}
-		m.bus.Workers.Beat(m.describe())
+		m.bus.Workers.SendHeartbeat(m.describe())
 	}
 }
 

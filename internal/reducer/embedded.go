@@ -9,7 +9,7 @@ import (
 )
 
 func openStore(b *bus.Bus, dir string, options state.Options) (*state.Store, error) {
-	options.Changed, options.Fail = b.Changes.Say, b.Fail
+	options.Changed, options.Fail = b.Changes.Notify, b.Fail
 	options.Budget, options.KeepsCursor = b.Budget(), b.IsCluster()
 	return state.Open(dir, options)
 }

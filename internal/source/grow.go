@@ -10,77 +10,77 @@ import (
 	"tally/internal/format/parse"
 )
 
-// witnessSize is how much of what was read last must still be there for a file to have only grown.
-const witnessSize = 1 << 10
+// lastReadSize is how much of what was read last must still be there for a file to have only grown.
+const lastReadSize = 1 << 10
 
-// A Growth holds an input's file open, so that it outlasts its name, and reads what is appended to it.
-type Growth struct {
+// A GrowingFile holds an input's file open, so that it outlasts its name, and reads what is appended to it.
+type GrowingFile struct {
 	*Input
 	opened fs.FileInfo
 	// size and modified are the file's when it was last read.
 	size, modified int64
 
-	witness []byte // raw bytes
-	before  int64  // where they end
+	lastRead    []byte // raw bytes
+	lastReadEnd int64  // where they end
 }
 
 // Hold opens the input's file until Close. It fails with ErrChanged if the file is no longer there.
-func (in *Input) Hold() (*Growth, error) {
+func (in *Input) Hold() (*GrowingFile, error) {
 	file, info, err := in.reopen()
 	if err != nil {
 		return nil, err
 	}
 	own := *in
 	own.held = file
-	g := &Growth{opened: info}
+	g := &GrowingFile{opened: info}
 	g.startFrom(&own)
 	return g, nil
 }
 
-func (g *Growth) startFrom(in *Input) {
+func (g *GrowingFile) startFrom(in *Input) {
 	g.Input = in
 	g.size = in.Stamp.Size
 	g.modified = in.Stamp.Modified
-	g.witness = make([]byte, min(g.size, witnessSize))
-	g.before = g.size
-	_, _ = in.held.ReadAt(g.witness, g.before-int64(len(g.witness))) // if this fails, the file is not intact
+	g.lastRead = make([]byte, min(g.size, lastReadSize))
+	g.lastReadEnd = g.size
+	_, _ = in.held.ReadAt(g.lastRead, g.lastReadEnd-int64(len(g.lastRead))) // if this fails, the file is not intact
 }
 
 // Close closes the file.
-func (g *Growth) Close() { _ = g.held.Close() } // it was only read
+func (g *GrowingFile) Close() { _ = g.held.Close() } // it was only read
 
 // Is reports whether a file that was found is this one.
-func (g *Growth) Is(info fs.FileInfo) bool { return os.SameFile(g.opened, info) }
+func (g *GrowingFile) Is(info fs.FileInfo) bool { return os.SameFile(g.opened, info) }
 
 // IsAtPath reports whether the file is still where it was found.
-func (g *Growth) IsAtPath() bool {
+func (g *GrowingFile) IsAtPath() bool {
 	info, err := os.Stat(g.Path)
 	return err == nil && g.Is(info)
 }
 
 // HasChanged reports whether the file was written since it was last read.
-func (g *Growth) HasChanged() bool {
+func (g *GrowingFile) HasChanged() bool {
 	info, err := g.held.Stat()
 	return err != nil || g.Differs(info)
 }
 
 // Differs is HasChanged for a file's state that the caller has.
-func (g *Growth) Differs(info fs.FileInfo) bool {
+func (g *GrowingFile) Differs(info fs.FileInfo) bool {
 	return info.Size() != g.size || info.ModTime().UnixNano() != g.modified
 }
 
 // IsIntact reports whether the file still has its start, and what was read last.
-func (g *Growth) IsIntact() bool {
-	found := make([]byte, len(g.witness))
-	_, err := g.held.ReadAt(found, g.before-int64(len(found)))
-	return err == nil && bytes.Equal(found, g.witness) && (!g.isPlain || g.content().Fill(nil, 0) == nil)
+func (g *GrowingFile) IsIntact() bool {
+	found := make([]byte, len(g.lastRead))
+	_, err := g.held.ReadAt(found, g.lastReadEnd-int64(len(found)))
+	return err == nil && bytes.Equal(found, g.lastRead) && (!g.isPlain || g.content().Fill(nil, 0) == nil)
 }
 
-func (g *Growth) content() *plainContent { return &plainContent{Input: g.Input, file: g.held} }
+func (g *GrowingFile) content() *plainContent { return &plainContent{Input: g.Input, file: g.held} }
 
 // Read returns up to limit bytes of a plain file from an offset that is counted up
 // to, in the memory of buffer. It fails with ErrChanged unless the file only grew.
-func (g *Growth) Read(buffer []byte, from, limit int64) (text Bytes, more bool, err error) {
+func (g *GrowingFile) Read(buffer []byte, from, limit int64) (text Bytes, more bool, err error) {
 	info, err := g.held.Stat()
 	if err != nil {
 		return text, false, err
@@ -98,8 +98,8 @@ func (g *Growth) Read(buffer []byte, from, limit int64) (text Bytes, more bool, 
 		return text, false, ErrChanged
 	}
 	if size > 0 {
-		g.witness = append(g.witness[:0], text.Data[max(0, size-witnessSize):]...)
-		g.before = g.base + from + size
+		g.lastRead = append(g.lastRead[:0], text.Data[max(0, size-lastReadSize):]...)
+		g.lastReadEnd = g.base + from + size
 	}
 	more = from+size < length
 	if !more {
@@ -110,12 +110,14 @@ func (g *Growth) Read(buffer []byte, from, limit int64) (text Bytes, more bool, 
 }
 
 // Seen returns the file's size and time of modification when it was last read to its end.
-func (g *Growth) Seen() (size int64, modified time.Time) { return g.size, time.Unix(0, g.modified) }
+func (g *GrowingFile) Seen() (size int64, modified time.Time) {
+	return g.size, time.Unix(0, g.modified)
+}
 
 // Renew makes the input the file as it is now, wherever that is. It fails with ErrChanged unless the file only grew.
-func (g *Growth) Renew() error {
+func (g *GrowingFile) Renew() error {
 	in := &Input{Path: g.Path, Name: g.Name, Encoding: g.Encoding, Born: g.Born, IsDetached: !g.IsAtPath(), held: g.held}
-	if err := in.look(g.held); err != nil {
+	if err := in.readFileHead(g.held); err != nil {
 		return withoutPath(err)
 	}
 	if !g.IsIntact() {
@@ -126,6 +128,6 @@ func (g *Growth) Renew() error {
 }
 
 // HasOnlyGrown reports whether an input is this file, only grown. That spares reading a long source again.
-func (g *Growth) HasOnlyGrown(in *Input) bool {
-	return g.before > parse.SampleSize && in.Stamp.SameInode(g.Stamp) && in.Stamp.Size >= g.before && g.IsIntact()
+func (g *GrowingFile) HasOnlyGrown(in *Input) bool {
+	return g.lastReadEnd > parse.SampleSize && in.Stamp.SameInode(g.Stamp) && in.Stamp.Size >= g.lastReadEnd && g.IsIntact()
 }

@@ -14,8 +14,8 @@ import (
 // StartSize is how much of its text an Input holds.
 const StartSize = ledger.HeadSize
 
-// settle reads the input's head. It looks at the raw bytes first, since no encoding applies to a binary container.
-func (in *Input) settle(readHead func() error, scratch *archive.Scratch) error {
+// loadHead reads the input's head. It looks at the raw bytes first, since no encoding applies to a binary container.
+func (in *Input) loadHead(readHead func() error, scratch *archive.Scratch) error {
 	encoding := in.Encoding
 	in.Encoding = ""
 	err := readHead()
@@ -37,7 +37,7 @@ func (in *Input) charset() string {
 }
 
 // readHead is look for an input that lies within another. Like a compressed file, that is read from its start and does not grow.
-func (in *Input) readHead() error {
+func (in *Input) readNestedHead() error {
 	in.IsCompressed = true
 	in.length = -1
 	text, err := in.stream(nil)
@@ -68,7 +68,7 @@ var heads parallel.Pool[[StartSize]byte]
 // isAllInHead reports whether the input is a member or a table that need not be decoded again.
 func (in *Input) isAllInHead() bool { return in.stream != nil && in.length == int64(len(in.head)) }
 
-func (in *Input) look(file *os.File) error {
+func (in *Input) readFileHead(file *os.File) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err

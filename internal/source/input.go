@@ -62,7 +62,7 @@ func probe(found File, encoding string, scratch *archive.Scratch) (*Input, error
 	}
 	defer file.Close()
 	in := &Input{Name: found.Name, Path: found.Path, Encoding: encoding, Born: bornAt(file)}
-	if err := in.settle(func() error { return in.look(file) }, scratch); err != nil {
+	if err := in.loadHead(func() error { return in.readFileHead(file) }, scratch); err != nil {
 		return nil, err
 	}
 	return in, nil
@@ -84,8 +84,8 @@ func Piped(name string, text io.ReaderAt, length int64) (*Input, error) {
 	return in, err
 }
 
-// Keep copies the rest of a pipe's text to a temporary file, so that it can be read as a container.
-func Keep(name string, text io.Reader) (*Input, error) {
+// CopyPipe copies the rest of a pipe's text to a temporary file, so that it can be read as a container.
+func CopyPipe(name string, text io.Reader) (*Input, error) {
 	scratch := new(archive.Scratch)
 	whole, err := scratch.Add(text)
 	if err != nil {

@@ -209,7 +209,7 @@ func (m *member) probe(found File, encoding string, scratch *archive.Scratch) (*
 		}
 		return readCloser{archive.Limited(text, whole.Stamp.Size), func() { _ = raw.Close() }}, nil
 	}
-	return in, in.settle(in.readHead, scratch)
+	return in, in.loadHead(in.readNestedHead, scratch)
 }
 
 // partStamp returns the stamp of a named part of a file.

@@ -92,7 +92,7 @@ func (l *Look) Decode(in *Input, use Use) (*Input, error) {
 		decoded.Stamp = partStamp(in.Stamp, found.Part)
 	}
 	decoded.stream = func(read func(int64)) (io.ReadCloser, error) { return found.Text(read), nil }
-	if err := decoded.readHead(); err != nil || !found.NeedsEnd {
+	if err := decoded.readNestedHead(); err != nil || !found.NeedsEnd {
 		return decoded, withoutPath(err)
 	}
 	t.whole = sync.OnceValues(func() (*io.SectionReader, error) {
@@ -113,13 +113,13 @@ func (l *Look) Decode(in *Input, use Use) (*Input, error) {
 	return decoded, nil
 }
 
-// MustKeep reports whether a pipe with that start holds a container, which has to be kept whole before it can be read.
-func MustKeep(head []byte, use Use) bool {
+// MustBeWhole reports whether a pipe with that start holds a container, which has to be kept whole before it can be read.
+func MustBeWhole(head []byte, use Use) bool {
 	return container.MustBeWhole(head, use.request())
 }
 
-// Reread returns the input as other options have it, and whether that may be another text.
-func (l *Look) Reread(in *Input, use Use) (_ *Input, isOther bool, err error) {
+// ApplyOptions returns the input as other options have it, and whether that may be another text.
+func (l *Look) ApplyOptions(in *Input, use Use) (_ *Input, isOther bool, err error) {
 	before, options := Options{Encoding: in.Encoding}, use.Options
 	if in.table != nil {
 		before = in.table.use.Options
@@ -127,12 +127,12 @@ func (l *Look) Reread(in *Input, use Use) (_ *Input, isOther bool, err error) {
 	if in.IsPiped() || options.Encoding == before.Encoding && (in.table == nil && options.Table.Records == "" || options == before) {
 		return in, false, nil
 	}
-	other, err := l.Recast(in, use)
+	other, err := l.DecodeAgain(in, use)
 	return other, err == nil && other.LedgerHead() != in.LedgerHead(), err
 }
 
-// Recast returns the input as a job with another plan or other options reads it.
-func (l *Look) Recast(in *Input, use Use) (_ *Input, err error) {
+// DecodeAgain returns the input as a job with another plan or other options reads it.
+func (l *Look) DecodeAgain(in *Input, use Use) (_ *Input, err error) {
 	raw := in
 	if in.table != nil {
 		raw = in.within

@@ -37,11 +37,11 @@ type blockStore struct {
 	incoming atomic.Int64 // numbers the tables that are being written
 }
 
-func blockKey(job ledger.ID, named codec.Segment, block int) []byte {
-	if named.IsLarge {
-		return key(largeBlockKey, job, named.ID, uint64(block))
+func blockKey(job ledger.ID, ref codec.Segment, block int) []byte {
+	if ref.IsLarge {
+		return key(largeBlockKey, job, ref.ID, uint64(block))
 	}
-	return key(smallBlockKey, job, named.ID, uint64(block))
+	return key(smallBlockKey, job, ref.ID, uint64(block))
 }
 
 // A handle opens a segment at its first use. It is safe for concurrent use.
@@ -58,8 +58,8 @@ func inMemory(id uint64, source ledger.ID, blocks codec.Blocks) (*handle, error)
 		return nil, err
 	}
 	size := int64(codec.Rope(blocks).Len())
-	named := codec.Segment{ID: id, Source: source, Blocks: len(blocks), Size: size, Oldest: oldestOf(opened), IsLarge: size >= largeSegment}
-	h := &handle{Segment: named, blocks: blocks}
+	ref := codec.Segment{ID: id, Source: source, Blocks: len(blocks), Size: size, Oldest: oldestOf(opened), IsLarge: size >= largeSegment}
+	h := &handle{Segment: ref, blocks: blocks}
 	h.opened.Store(opened)
 	return h, nil
 }
@@ -71,9 +71,9 @@ func oldestOf(s *segment.Segment) int64 {
 	return segment.EndBucket
 }
 
-func (b *blockStore) handle(job ledger.ID, named codec.Segment) *handle {
-	return &handle{Segment: named, read: func(i int, buffer *[]byte) ([]byte, error) {
-		block, closer, err := b.db.Get(blockKey(job, named, i))
+func (b *blockStore) handle(job ledger.ID, ref codec.Segment) *handle {
+	return &handle{Segment: ref, read: func(i int, buffer *[]byte) ([]byte, error) {
+		block, closer, err := b.db.Get(blockKey(job, ref, i))
 		if err != nil {
 			return nil, fmt.Errorf("reading stored totals: %w", err)
 		}

@@ -140,8 +140,8 @@ func eachBundledShare(bundle *codec.StoredBundle, handleOf func(codec.Segment) *
 			return err
 		}
 	}
-	for _, named := range bundle.Breakdowns {
-		opened, err := openAll([]*handle{handleOf(named)})
+	for _, ref := range bundle.Breakdowns {
+		opened, err := openAll([]*handle{handleOf(ref)})
 		if err != nil {
 			return err
 		}

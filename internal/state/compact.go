@@ -32,11 +32,11 @@ func bySize(a, b codec.Segment) int { return cmp.Compare(a.Size, b.Size) }
 // times the largest. Merging only such prefixes rewrites a record once each time that the totals grow by that ratio.
 func tier(sorted []codec.Segment, ratio int64) (due []codec.Segment) {
 	var smaller int64
-	for i, named := range sorted {
-		if i > 0 && smaller >= ratio*named.Size {
+	for i, ref := range sorted {
+		if i > 0 && smaller >= ratio*ref.Size {
 			due = sorted[:i+1]
 		}
-		smaller += named.Size
+		smaller += ref.Size
 	}
 	return due
 }
@@ -60,9 +60,9 @@ func countSmall(sorted []codec.Segment) int {
 
 // expired returns the segments that have buckets before the horizon, each as a group.
 func expired(list []codec.Segment, horizon int64) (groups [][]codec.Segment) {
-	for _, named := range list {
-		if named.Oldest < horizon {
-			groups = append(groups, []codec.Segment{named})
+	for _, ref := range list {
+		if ref.Oldest < horizon {
+			groups = append(groups, []codec.Segment{ref})
 		}
 	}
 	return groups
@@ -70,15 +70,15 @@ func expired(list []codec.Segment, horizon int64) (groups [][]codec.Segment) {
 
 // mergeable returns a list sorted by size, without the spared segments and those that the compactor is merging.
 func (j *jobState) mergeable(list, spared []codec.Segment) []codec.Segment {
-	list = slices.DeleteFunc(slices.Clone(list), func(named codec.Segment) bool {
-		return slices.Contains(j.merging, named) || slices.Contains(spared, named)
+	list = slices.DeleteFunc(slices.Clone(list), func(ref codec.Segment) bool {
+		return slices.Contains(j.merging, ref) || slices.Contains(spared, ref)
 	})
 	slices.SortStableFunc(list, bySize)
 	return list
 }
 
 func newestTails(tails []codec.Segment) []codec.Segment {
-	tails = slices.DeleteFunc(slices.Clone(tails), func(named codec.Segment) bool { return named.Source == 0 })
+	tails = slices.DeleteFunc(slices.Clone(tails), func(ref codec.Segment) bool { return ref.Source == 0 })
 	slices.SortFunc(tails, func(a, b codec.Segment) int { return cmp.Compare(b.ID, a.ID) })
 	return tails[:min(len(tails), liveTails)]
 }
@@ -146,8 +146,8 @@ func (j *jobChange) mergeWhile(schema segment.Schema, pick func() [][]codec.Segm
 			}
 			for _, m := range merges {
 				hasMerged = true
-				if !m.named.IsLarge {
-					room -= m.named.Size
+				if !m.ref.IsLarge {
+					room -= m.ref.Size
 				}
 			}
 		}

@@ -109,9 +109,9 @@ func (e *export) sendLedger(j *codec.StoredJob) error {
 // sendShare sends a source's share, and the share of each member of the bundles that it keeps.
 func (e *export) sendShare(job ledger.ID, source *codec.StoredSource) error {
 	for _, isTail := range []bool{false, true} {
-		for _, named := range *source.Share.List(isTail) {
-			saved := codec.Saved{Of: job, From: source.ID, IsTail: isTail, Blocks: named.Blocks}
-			if err := e.sendSegment(saved, e.handle(job, named).read); err != nil {
+		for _, ref := range *source.Share.List(isTail) {
+			saved := codec.Saved{Of: job, From: source.ID, IsTail: isTail, Blocks: ref.Blocks}
+			if err := e.sendSegment(saved, e.handle(job, ref).read); err != nil {
 				return err
 			}
 		}
@@ -119,7 +119,7 @@ func (e *export) sendShare(job ledger.ID, source *codec.StoredSource) error {
 		if bundle == nil {
 			continue
 		}
-		handleOf := func(named codec.Segment) *handle { return e.handle(job, named) }
+		handleOf := func(ref codec.Segment) *handle { return e.handle(job, ref) }
 		err := eachBundledShare(bundle, handleOf, func(member ledger.ID, blocks codec.Blocks) error {
 			saved := codec.Saved{Of: job, From: member, IsTail: isTail, Blocks: len(blocks)}
 			return e.sendSegment(saved, func(i int, _ *[]byte) ([]byte, error) { return blocks[i], nil })
@@ -143,9 +143,9 @@ func (e *export) sendSegment(saved codec.Saved, read segment.ReadBlock) error {
 }
 
 // handle reads a segment from the hold, for one goroutine.
-func (e *export) handle(job ledger.ID, named codec.Segment) *handle {
-	return &handle{Segment: named, read: func(i int, buffer *[]byte) ([]byte, error) {
-		k := blockKey(job, named, i)
+func (e *export) handle(job ledger.ID, ref codec.Segment) *handle {
+	return &handle{Segment: ref, read: func(i int, buffer *[]byte) ([]byte, error) {
+		k := blockKey(job, ref, i)
 		if !e.blocks.SeekGE(k) || !bytes.Equal(e.blocks.Key(), k) {
 			return nil, fmt.Errorf("reading stored totals: %w", cmp.Or(e.blocks.Error(), segment.ErrCorrupt))
 		}

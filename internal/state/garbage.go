@@ -109,16 +109,16 @@ func (b *blockStore) delete(g garbage) error {
 	}
 	var smallSize int64
 	first, last := uint64(math.MaxUint64), uint64(0)
-	for _, named := range g.Segments {
-		if named.IsLarge {
-			tables = append(tables, prefixed(key(largeBlockKey, g.Job, named.ID)))
+	for _, ref := range g.Segments {
+		if ref.IsLarge {
+			tables = append(tables, prefixed(key(largeBlockKey, g.Job, ref.ID)))
 			continue
 		}
-		smallSize += named.Size
-		first = min(first, named.ID)
-		last = max(last, named.ID)
-		for i := range named.Blocks {
-			deletions.remove(blockKey(g.Job, named, i))
+		smallSize += ref.Size
+		first = min(first, ref.ID)
+		last = max(last, ref.ID)
+		for i := range ref.Blocks {
+			deletions.remove(blockKey(g.Job, ref, i))
 		}
 	}
 	for _, table := range tables {

@@ -44,8 +44,8 @@ func (s *Store) newJob(stored codec.StoredJob) *jobState {
 		sources: map[ledger.ID]*sourceState{}, longShares: map[ledger.ID]bool{}, lastGrowth: time.Now(),
 	}
 	j.lastSegment.Store(stored.LastSegment)
-	for _, named := range segmentsOf(stored.Totals) {
-		j.handles = append(j.handles, s.blocks.handle(j.ID, named))
+	for _, ref := range segmentsOf(stored.Totals) {
+		j.handles = append(j.handles, s.blocks.handle(j.ID, ref))
 	}
 	return j
 }

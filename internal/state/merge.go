@@ -16,8 +16,8 @@ type merge struct {
 	horizon int64
 	inputs  []*handle
 	memory  int // the bytes that it needs
-	// named describes the output as it grows.
-	named codec.Segment
+	// ref describes the output as it grows.
+	ref codec.Segment
 	// heldBytes is the size up to which the output stays in memory.
 	heldBytes int64
 
@@ -28,8 +28,8 @@ type merge struct {
 // planMerge returns the merge of as many of the first inputs as fit in memory. It is nil if too few fit to be worth merging.
 func (j *jobChange) planMerge(schema segment.Schema, inputs []codec.Segment, memory int) (*merge, error) {
 	m := &merge{job: j.ID, schema: schema, horizon: j.Horizon, heldBytes: largeSegment}
-	for _, named := range inputs[:min(len(inputs), segment.MaxMerged)] {
-		m.inputs = append(m.inputs, j.handleOf(named))
+	for _, ref := range inputs[:min(len(inputs), segment.MaxMerged)] {
+		m.inputs = append(m.inputs, j.handleOf(ref))
 	}
 	segments, err := openAll(m.inputs)
 	if err != nil {
@@ -42,9 +42,9 @@ func (j *jobChange) planMerge(schema segment.Schema, inputs []codec.Segment, mem
 		return nil, nil
 	}
 	m.memory = segment.MergeMemory(segments[:len(m.inputs)])
-	m.named = codec.Segment{ID: j.lastSegment.Add(1), Source: inputs[0].Source}
-	if slices.ContainsFunc(m.inputs, func(h *handle) bool { return h.Source != m.named.Source }) {
-		m.named.Source = 0
+	m.ref = codec.Segment{ID: j.lastSegment.Add(1), Source: inputs[0].Source}
+	if slices.ContainsFunc(m.inputs, func(h *handle) bool { return h.Source != m.ref.Source }) {
+		m.ref.Source = 0
 	}
 	return m, nil
 }
@@ -58,21 +58,21 @@ func (m *merge) run(ctx context.Context, store *blockStore) error {
 	var table *tableWriter
 	err = segment.Merge(ctx, m.schema, segments, m.horizon, func(block []byte) (err error) {
 		held = append(held, block)
-		m.named.Size += int64(len(block))
-		if m.named.Size < m.heldBytes {
+		m.ref.Size += int64(len(block))
+		if m.ref.Size < m.heldBytes {
 			return nil
 		}
 		if table == nil {
-			m.named.IsLarge = true
+			m.ref.IsLarge = true
 			if table, err = store.newTable(); err != nil {
 				return err
 			}
 		}
 		for _, block := range held {
-			if err := table.Set(blockKey(m.job, m.named, m.named.Blocks), block); err != nil {
+			if err := table.Set(blockKey(m.job, m.ref, m.ref.Blocks), block); err != nil {
 				return err
 			}
-			m.named.Blocks++
+			m.ref.Blocks++
 		}
 		held = nil
 		return nil
@@ -81,19 +81,19 @@ func (m *merge) run(ctx context.Context, store *blockStore) error {
 		return m.finishTable(store, table, err)
 	}
 	if err == nil && len(held) > 0 {
-		m.output, err = inMemory(m.named.ID, m.named.Source, held)
+		m.output, err = inMemory(m.ref.ID, m.ref.Source, held)
 	}
 	return err
 }
 
 func (m *merge) finishTable(store *blockStore, table *tableWriter, err error) error {
 	if err == nil {
-		m.intent, err = store.recordIntent(m.job, []codec.Segment{m.named})
+		m.intent, err = store.recordIntent(m.job, []codec.Segment{m.ref})
 	}
 	if err := table.finish(err); err != nil {
 		return err
 	}
-	m.output = store.handle(m.job, m.named)
+	m.output = store.handle(m.job, m.ref)
 	opened, err := openAll([]*handle{m.output})
 	if err == nil {
 		m.output.Oldest = oldestOf(opened[0])
@@ -124,7 +124,7 @@ func (j *jobChange) install(m *merge) error {
 		return replace(&stack.Settled, inputs, outputs) || replace(&stack.Tail, inputs, outputs)
 	}
 	replaceIn(&j.Totals)
-	source, err := j.source(m.named.Source)
+	source, err := j.source(m.ref.Source)
 	if source != nil && replaceIn(&source.Share) {
 		j.touch(source)
 	}

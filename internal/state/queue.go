@@ -101,7 +101,7 @@ func (s *Store) addFor(id ledger.ID, size int, c func(*jobChange) error) {
 // Apply waits for the disk only if changes come faster than they can be written.
 func (s *Store) Apply(entry *codec.Entry) error {
 	var commit codec.Commit
-	isFull, err := s.take(entry, &commit)
+	isFull, err := s.decodeAndQueue(entry, &commit)
 	switch {
 	case err != nil:
 		return err
@@ -115,8 +115,8 @@ func (s *Store) Apply(entry *codec.Entry) error {
 	return nil
 }
 
-// take decodes the commit that an entry completes, if any, and queues its changes.
-func (s *Store) take(entry *codec.Entry, commit *codec.Commit) (isFull bool, err error) {
+// decodeAndQueue decodes the commit that an entry completes, if any, and queues its changes.
+func (s *Store) decodeAndQueue(entry *codec.Entry, commit *codec.Commit) (isFull bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err != nil {

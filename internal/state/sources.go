@@ -65,8 +65,8 @@ func (s *sourceState) indexKeys(job ledger.ID) [][]byte {
 // expiryKeys returns the key by which expiry finds a source, if that has any buckets.
 func (s *sourceState) expiryKeys(job ledger.ID) [][]byte {
 	oldest := int64(segment.EndBucket)
-	for _, named := range segmentsOf(stackOf(&s.StoredShare)) {
-		oldest = min(oldest, named.Oldest)
+	for _, ref := range segmentsOf(stackOf(&s.StoredShare)) {
+		oldest = min(oldest, ref.Oldest)
 	}
 	if s.isForgotten || oldest == segment.EndBucket {
 		return nil

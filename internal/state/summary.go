@@ -87,8 +87,8 @@ func (j *jobChange) reviseFrom(summary *exec.Summary, d difference) error {
 		return nil
 	}
 	var now []*handle
-	for _, named := range segmentsOf(j.Totals) {
-		now = append(now, j.handleOf(named))
+	for _, ref := range segmentsOf(j.Totals) {
+		now = append(now, j.handleOf(ref))
 	}
 	var opened [3][]*segment.Segment
 	for i, handles := range [][]*handle{now, d.gained, d.lost} {

@@ -144,8 +144,8 @@ func (j *jobChange) lose(source *sourceState, isTail bool) error {
 		return err
 	}
 	share, totals := source.Share.List(isTail), j.Totals.List(isTail)
-	for _, named := range *share {
-		j.lost = append(j.lost, j.handleOf(named))
+	for _, ref := range *share {
+		j.lost = append(j.lost, j.handleOf(ref))
 	}
 	if !slices.Contains(j.stale, totals) && !replace(totals, *share, nil) {
 		j.stale = append(j.stale, totals)
@@ -178,50 +178,50 @@ func (j *jobChange) rebuildTotals() error {
 // replace puts some segments in the place of others, and reports whether the list had all of those.
 func replace(list *[]codec.Segment, old, with []codec.Segment) bool {
 	isOld := make(map[uint64]bool, len(old))
-	for _, named := range old {
-		isOld[named.ID] = true
+	for _, ref := range old {
+		isOld[ref.ID] = true
 	}
 	var found int
-	for _, named := range *list {
-		if isOld[named.ID] {
+	for _, ref := range *list {
+		if isOld[ref.ID] {
 			found++
 		}
 	}
 	if found < len(old) {
 		return false
 	}
-	*list = append(slices.DeleteFunc(*list, func(named codec.Segment) bool { return isOld[named.ID] }), with...)
+	*list = append(slices.DeleteFunc(*list, func(ref codec.Segment) bool { return isOld[ref.ID] }), with...)
 	return true
 }
 
-func (j *jobChange) handleOf(named codec.Segment) *handle {
-	if h := j.fresh[named.ID]; h != nil {
+func (j *jobChange) handleOf(ref codec.Segment) *handle {
+	if h := j.fresh[ref.ID]; h != nil {
 		return h
 	}
-	if i := slices.IndexFunc(j.handles, func(h *handle) bool { return h.ID == named.ID }); i >= 0 {
+	if i := slices.IndexFunc(j.handles, func(h *handle) bool { return h.ID == ref.ID }); i >= 0 {
 		return j.handles[i]
 	}
-	return j.store.blocks.handle(j.ID, named)
+	return j.store.blocks.handle(j.ID, ref)
 }
 
 // saveSegmentsAndSources stores the touched sources and the fresh segments that a list names. It discards the stored segments that none does.
 func (j *jobChange) saveSegmentsAndSources() error {
 	isNamed, looked := map[uint64]bool{}, map[ledger.ID]bool{0: true}
 	note := func(segments []codec.Segment) {
-		for _, named := range segments {
-			isNamed[named.ID] = true
+		for _, ref := range segments {
+			isNamed[ref.ID] = true
 		}
 	}
 	note(segmentsOf(j.Totals))
 	for _, h := range j.fresh {
 		j.released = append(j.released, h.Segment)
 	}
-	for _, named := range j.released {
-		if looked[named.Source] {
+	for _, ref := range j.released {
+		if looked[ref.Source] {
 			continue
 		}
-		looked[named.Source] = true
-		if source, err := j.source(named.Source); err != nil {
+		looked[ref.Source] = true
+		if source, err := j.source(ref.Source); err != nil {
 			return err
 		} else if source != nil {
 			note(namedBy(&source.StoredShare))
@@ -235,10 +235,10 @@ func (j *jobChange) saveSegmentsAndSources() error {
 		}
 	}
 	var unused []codec.Segment
-	for _, named := range j.released {
-		if h := j.fresh[named.ID]; !isNamed[named.ID] && (h == nil || h.blocks == nil) {
-			isNamed[named.ID] = true // it may have been released twice
-			unused = append(unused, named)
+	for _, ref := range j.released {
+		if h := j.fresh[ref.ID]; !isNamed[ref.ID] && (h == nil || h.blocks == nil) {
+			isNamed[ref.ID] = true // it may have been released twice
+			unused = append(unused, ref)
 		}
 	}
 	if len(unused) > 0 {
@@ -249,8 +249,8 @@ func (j *jobChange) saveSegmentsAndSources() error {
 	}
 	j.fresh = nil // from now on they are read from Pebble
 	var handles []*handle
-	for _, named := range segmentsOf(j.Totals) {
-		handles = append(handles, j.handleOf(named))
+	for _, ref := range segmentsOf(j.Totals) {
+		handles = append(handles, j.handleOf(ref))
 	}
 	j.handles = handles
 	return nil

@@ -18,11 +18,7 @@ import (
 var ErrTooFewLines = errors.New("too few lines to tell")
 
 // TooFewLines wraps ErrTooFewLines into a refusal without changing its words.
-func TooFewLines(refusal error) error { return tooFewLines{refusal} }
-
-type tooFewLines struct{ error }
-
-func (e tooFewLines) Unwrap() []error { return []error{e.error, ErrTooFewLines} }
+func TooFewLines(refusal error) error { return marked{refusal, ErrTooFewLines} }
 
 // Unproven marks the refusal of a source whose first lines do not have the format. It is of another kind, unless more lines show otherwise.
 func Unproven(refusal error) error { return TooFewLines(OtherKind(refusal)) }
@@ -32,11 +28,15 @@ func Unproven(refusal error) error { return TooFewLines(OtherKind(refusal)) }
 var ErrOtherKind = errors.New("not of the job's kind")
 
 // OtherKind wraps ErrOtherKind into a refusal without changing its words.
-func OtherKind(refusal error) error { return otherKind{refusal} }
+func OtherKind(refusal error) error { return marked{refusal, ErrOtherKind} }
 
-type otherKind struct{ error }
+// A marked error has the text of a refusal, and also matches a sentinel under errors.Is.
+type marked struct {
+	error
+	sentinel error
+}
 
-func (e otherKind) Unwrap() []error { return []error{e.error, ErrOtherKind} }
+func (e marked) Unwrap() []error { return []error{e.error, e.sentinel} }
 
 // An UnseenError refuses a source for a field or value that none of its records has,
 // and that may be misspelled. Another of the job's sources can lift the refusal by having it.

@@ -17,7 +17,7 @@ const roundBytes = job.MaxRecord + 8<<20
 
 // A tracker is an open file and its sources.
 type tracker struct {
-	*source.Growth
+	*source.GrowingFile
 	task      *ingest.Task
 	isStray   bool // no argument names it
 	isDeleted bool // its name was seen to be removed, and not renamed or written over
@@ -151,7 +151,7 @@ func (f *follower) count(ctx context.Context, tasks []*ingest.Task) error {
 		default: // the file of which this is an archive may still be open
 			for _, id := range task.Sources() {
 				if original := f.bySource[id]; original != nil {
-					original.task.Learn(task)
+					original.task.CopyProgress(task)
 				}
 			}
 		}
@@ -165,7 +165,7 @@ func (f *follower) track(task *ingest.Task) *tracker {
 	if !task.MayGrow() {
 		return nil
 	}
-	growth, err := task.Input.Hold()
+	growing, err := task.Input.Hold()
 	// If the file has just moved on, a tracker that has it open for the same source still reads it to its end.
 	old := f.byInode[inodeOf(task.Input.Stamp)]
 	if errors.Is(err, source.ErrChanged) && old != nil && f.bySource[task.Sources()[0]] == old {
@@ -182,11 +182,11 @@ func (f *follower) track(task *ingest.Task) *tracker {
 		return nil
 	}
 	if len(f.trackers) >= f.mostOpen {
-		growth.Close()
+		growing.Close()
 		return nil
 	}
-	task.Input = growth.Input
-	t := &tracker{Growth: growth, isStray: !f.isNamed(growth.Path)}
+	task.Input = growing.Input
+	t := &tracker{GrowingFile: growing, isStray: !f.isNamed(growing.Path)}
 	f.trackers[t], f.byPath[t.Path] = true, t
 	if t.Stamp.Inode != 0 {
 		f.byInode[inodeOf(t.Stamp)] = t

@@ -75,7 +75,7 @@ func keepContainer(name string, text io.Reader, mustKeep func(head []byte) bool)
 	if !mustKeep(head) {
 		return text, nil, nil
 	}
-	whole, err = source.Keep(name, text)
+	whole, err = source.CopyPipe(name, text)
 	return nil, whole, err
 }
 
@@ -119,7 +119,7 @@ func (p *pipe) run(ctx context.Context, raw io.Reader) error {
 	if !p.Follow {
 		var whole *source.Input
 		rest, err := unlessStopped(p.Stopping, func() (rest io.Reader, err error) {
-			rest, whole, err = keepContainer(p.name, text, p.MustKeep)
+			rest, whole, err = keepContainer(p.name, text, p.MustBeWhole)
 			return rest, err
 		})
 		if err != nil {
@@ -157,7 +157,7 @@ func (p *pipe) run(ctx context.Context, raw io.Reader) error {
 }
 
 func (p *pipe) countKept(ctx context.Context, whole *source.Input) error {
-	findings, err := p.SurveyKept(ctx, whole)
+	findings, err := p.SurveyWholePipe(ctx, whole)
 	if err != nil {
 		return err
 	}
@@ -243,7 +243,7 @@ func (p *pipe) roundWithRetries(ctx context.Context, have int64, atEnd bool) err
 // round counts the pipe's first bytes, as many as it has.
 func (p *pipe) round(ctx context.Context, have int64, atEnd bool) error {
 	if p.task != nil && p.task.IsStale() {
-		if err := p.adopt(p.CarryOver(ctx, p.task)); err != nil || p.task == nil {
+		if err := p.adopt(p.ContinueAfterRecount(ctx, p.task)); err != nil || p.task == nil {
 			return err
 		}
 	}
