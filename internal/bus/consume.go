@@ -103,8 +103,8 @@ func (c *connection) deleteConsumer(stream, name string) {
 	_ = c.js.DeleteConsumer(ctx, stream, name)
 }
 
-// makeRoom is called when NATS refuses a consumer for its limit. It deletes those that killed reducers have left, for the next
-// attempt. It fails for good if the log is refused a consumer while it has fewer than there are partitions.
+// makeRoom is called when NATS refuses a consumer because of max_consumers. It deletes the consumers that killed reducers
+// have left, so that the next attempt can succeed. If the limit is below the number of partitions, it fails for good.
 func (s *streams) makeRoom(ctx context.Context, create func() (jetstream.Consumer, error)) (jetstream.Consumer, error) {
 	s.clearing.Lock()
 	defer s.clearing.Unlock()

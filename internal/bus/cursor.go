@@ -231,8 +231,8 @@ func (c *Cursor) await(ctx context.Context, size int, until int64) error {
 	}
 }
 
-// probe moves the batch's end past the sequences after it that have no message for the filter. A consumer
-// does not tell of those, and its count of pending messages may lag behind the stream.
+// probe asks the stream whether any message after end matches the filter. If none does, it moves the batch's end to the stream's.
+// A consumer says nothing of sequences that it skips, and its count of pending messages may lag behind the stream.
 func (c *Cursor) probe(ctx context.Context, end int64) error {
 	c.pause = min(2*c.pause, latestProbe)
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)

@@ -15,9 +15,9 @@ import (
 	"tally/internal/broker"
 )
 
-// A dialer reaches the host of a data directory, or becomes it. The client
-// library calls it again whenever the connection is lost, and that is all there
-// is to taking over: the streams were in memory, and senders reconcile.
+// A dialer connects to the host of a data directory, or makes this process the host. The client library calls it
+// again whenever the connection is lost, which is how a guest takes over. Nothing has to be handed on: the
+// streams were in memory, and senders send again what the ledger lacks.
 type dialer struct {
 	bus  *Bus
 	lock *broker.Lock

@@ -12,9 +12,9 @@ import (
 // leastLoan is the size of a commit from which lending it is quicker than sending it.
 const leastLoan = 64 << 10
 
-// loans lets the host of a data directory pass large commits to its own reducer by reference, since
-// the broker would copy their bytes seven times. An empty commit keeps the place in the log, and the
-// reader puts the lent one in its stead. No other process reads an embedded log.
+// loans lets the host of a data directory pass large commits to its own reducer by reference, since the broker
+// would copy their bytes seven times. An empty commit goes through the log to keep the order, and the reader
+// replaces it with the lent one. That is safe because no other process reads an embedded log.
 type loans struct {
 	reading atomic.Pointer[context.Context] // ends when this process stops reading the log
 	open    sync.Map                        // a *loan for the ID of each empty commit

@@ -44,8 +44,8 @@ func (l *Log) Commit(ctx context.Context, commit *codec.Commit, parts []codec.Pa
 	}
 }
 
-// CommitSections is Commit for sections. It may lose them, since their sender checks the ledger and sends again what is missing.
-// Embedded, it empties the parts and lets go of each block once it is sent, so that the reducer's copy takes its place.
+// CommitSections is Commit for sections, which it may lose: their sender checks the ledger, and sends again what is missing.
+// On an embedded broker it empties parts, and frees each block once it is sent, so that only the reducer's copy is in memory.
 func (l *Log) CommitSections(ctx context.Context, commit *codec.Commit, parts []codec.Part) error {
 	if l.config.IsCluster() {
 		return l.Commit(ctx, commit, parts)

@@ -13,10 +13,10 @@ import (
 	"tally/internal/ledger"
 )
 
-// A read is answered by a stream of frames, in messages that fit the server's
-// limit and that the asker takes one at a time. A read that fills its message
-// goes on in others, which the reducer asks for. While a partition changes hands
-// both holders answer, and the first is heard.
+// A read is answered by a stream of frames. They travel in messages that fit the server's limit, and the
+// asker acknowledges each before the next is sent. A read that is too long for one message is sent in
+// pieces, which the reducer asks for. While a partition changes hands both holders answer, and the asker
+// keeps to whichever answers first.
 const (
 	readSubject = "tally.read."
 

@@ -108,7 +108,7 @@ func (c *connection) gaveUp(what string, err error) error {
 	return fmt.Errorf("gave up waiting for %s after %s: %w", what, c.config.Patience, withoutCause(err))
 }
 
-// What a full stream waits for. A notice says instead which kind of worker is missing, if one is.
+// What a sender waits for when a stream is full. If no such worker is running, logWaiting says that instead.
 const (
 	waitingForMapper = "the mappers to work off the queue"
 	waitingForLog    = "the reducers to make room in the log"

@@ -84,7 +84,7 @@ func (t tables) Set(text string) error {
 	return nil
 }
 
-// add gives a command the flags of a kind of question, except one that it has: the --where of ingest belongs to the job.
+// add gives a command the flags of a kind of question. A flag that the command has already stays, so the --where of ingest belongs to the job.
 func (f *answerFlags) add(command *cobra.Command, kind query.Kind) {
 	flags := pflag.NewFlagSet(kind.Name, pflag.ContinueOnError)
 	flags.Var((*joins)(&f.Join), "join", "give each key the columns of its row in a `table`: FILE:COLUMN[=FIELD], or a MaxMind .mmdb (repeats)")

@@ -42,7 +42,7 @@ func (a *app) countingPatience() time.Duration {
 func (a *app) mapperMemory() int { return int(a.memory)/2 - leastMemory/5 } // a small budget goes mostly to the broker and Pebble
 func (a *app) storeMemory() int  { return int(a.memory) / 4 }
 
-// rankingMemory is lent to a ranking, which seldom meets a replay.
+// rankingMemory comes on top of the mappers' share, since a ranking and a replay seldom run at once.
 func (a *app) rankingMemory() int { return int(a.memory) / 4 }
 
 func (a *app) dataPath() string { return cmp.Or(a.data, datadir.Default()) }

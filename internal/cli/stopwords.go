@@ -37,7 +37,8 @@ func readStopwords(d *job.Definition, dir string) error {
 	return nil
 }
 
-// readWords returns a file's words as items that readStopwords takes for words.
+// readWords returns a file's words, in a form that readStopwords cannot mistake for a language or a file: a word
+// such as "en" is put in upper case, and a lone word is given twice.
 func readWords(path string) ([]string, error) {
 	file, err := os.Open(path)
 	if err != nil {

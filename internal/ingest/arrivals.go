@@ -9,10 +9,10 @@ import (
 	"tally/internal/ledger"
 )
 
-// A recount gives the records that have no stamp the times of arrival that they had.
+// Records without a stamp are dated by when they arrived. A recount must give them the same times again.
 
-// takeArrivals has the mirror's copies date their records as the job has. A follower may be
-// about to count more of a file, and so the bytes that come after the job's are dated by the clock.
+// takeArrivals gives each copy the arrival times that the job has stored for its source. A follower may be
+// about to count more of the file, so any bytes past the job's are dated with the present time.
 func (m *Mirror) takeArrivals(stored *codec.Answer) {
 	const followerPause = 2 * 60 // seconds after which it may have stopped
 	now := time.Now().Unix()
@@ -34,8 +34,8 @@ func (m *Mirror) takeArrivals(stored *codec.Answer) {
 	}
 }
 
-// LostDates returns the sources that have dated records in the job, and none in the mirror since their arrivals are not known.
-// That is so of what release 0.1.0 followed, and of a container that the new definition decodes to another text.
+// LostDates returns the sources whose records are dated in the job but not in the mirror, because their arrival times are lost.
+// That happens to what release 0.1.0 followed, and to a container that the new definition decodes to another text.
 func (m *Mirror) LostDates(stored *codec.Answer) (losses []Loss) {
 	for i := range stored.Sources {
 		former := &stored.Sources[i]

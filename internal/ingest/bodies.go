@@ -83,7 +83,7 @@ func (s *Session) deliverBodies(ctx context.Context, t *pushTarget, bodies []*Bo
 	open := slices.Clone(bodies)
 	err := reconcile(func() (isDone, hasProgressed bool, err error) {
 		err = s.sendBodies(ctx, t, open)
-		// The next attempt makes anew what is gone, unless that is a recount's generation.
+		// The next attempt creates the job or its source again. A staged generation that was dropped stays dropped.
 		if errors.Is(err, ErrDropped) && !t.IsStaged {
 			t.target = &target{given: t.given}
 			t.source = 0
@@ -221,8 +221,8 @@ func (s *Session) confirmBodies(ctx context.Context, t *pushTarget, batch []*Bod
 	return nil
 }
 
-// shareWithRecount counts the bodies that a job has taken in the generation that is to replace it, too.
-// No recount could read them again. If the new definition refuses one, its sender is not told.
+// shareWithRecount also counts the job's new bodies in the generation that a running recount has staged, since
+// the recount could not read them again. If the new definition refuses a body, its sender is not told.
 func (s *Session) shareWithRecount(ctx context.Context, t *pushTarget, staged codec.Job, batch []*Body) {
 	if t.staged == nil || t.staged.ID != staged.ID {
 		t.staged = &pushTarget{target: &target{given: job.Definition{Name: t.Name}, Job: codec.Job{ID: staged.ID, Name: t.Name, Origin: staged.Origin, IsStaged: true}, isFed: true}}

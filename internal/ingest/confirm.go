@@ -52,7 +52,8 @@ func (s *Session) refresh(ctx context.Context, tasks []*Task) (progressed bool, 
 	return progressed, nil
 }
 
-// isUnconfirmed reports whether something that was sent is not counted, and readies the task to send it again.
+// isUnconfirmed reports whether the ledger lacks something that was sent. It sets the lanes' gaps to what must be sent
+// again, and notes since when a lane has held lines back.
 func (s *Session) isUnconfirmed(t *Task) (again bool) {
 	for _, l := range t.lanes {
 		l.feed.Gaps = nil

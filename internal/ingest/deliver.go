@@ -13,7 +13,7 @@ import (
 // longestHold is how long a follower holds back whole lines, such as those after an open quote.
 const longestHold = 5 * time.Second
 
-// ending says what becomes of the last bytes of a task, which may be an unfinished record.
+// ending decides whether a lane counts or holds back the last bytes of a task, which may be an unfinished record.
 func (s *Session) ending(t *Task, l *lane) chunk.Ending {
 	since, isHeld := s.heldSince[l.source.ID]
 	switch {

@@ -12,8 +12,10 @@ import (
 	"tally/internal/source"
 )
 
-// A draft is one input's entry in one job's ledger, while a survey works it out. Its description
-// has no ID if there is nothing to count, and a new one if the source is new or has to be counted afresh.
+// A draft is one input's entry in one job's ledger, while a survey works it out.
+//
+// The ID of its Description says what will happen. It is 0 if there is nothing to count, that of Source
+// if the input continues that source, and newID if the input is new or has to be counted afresh.
 type draft struct {
 	*source.Input
 	ledger.Description
@@ -48,7 +50,7 @@ func newDraft(found *identity.Verdict) *draft {
 func (d *draft) counts() bool { return d.err == nil && d.ID != 0 }
 func (d *draft) isNew() bool  { return d.Source == nil || d.Source.ID != d.ID }
 
-// renew makes the description that of a new source, in the old one's place.
+// renew makes the draft a new source, which replaces the old one if there is any.
 func (d *draft) renew() {
 	d.ID = d.newID
 	d.Head = d.found.Head
@@ -56,13 +58,13 @@ func (d *draft) renew() {
 	d.Description.HasTrustedStamp = false
 }
 
-// isRotated reports whether an input, once called firstName, is a log that its writer has left.
+// isRotated reports whether a log has been rotated, so that its writer has moved on. FirstName is what the log was first called.
 func isRotated(in *source.Input, firstName string) bool {
 	name := logname.Parse(in.Name)
 	return in.IsDetached || in.IsCompressed || !in.IsPiped() && (name.HasSuffix() || name.IsMarked() && name.Live == firstName)
 }
 
-// describeAll completes the drafts: each on its own, and then in the light of the others.
+// describeAll completes each draft, and then refuses those that conflict: exports that share messages, and different currencies.
 func (v *survey) describeAll(c *catalog, drafts []*draft) error {
 	t := c.target
 	for i, id := range ledger.NewIDs(len(drafts)) {

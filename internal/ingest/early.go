@@ -75,7 +75,7 @@ func (v *survey) describeAndCount(w *worker, t *target, d *draft) error {
 	return nil
 }
 
-// admissible returns the results that the store will count, which are those that have only the sources of some descriptions.
+// admissible drops the results that include a source which is not being added, since the store would refuse them.
 func admissible(results []combine.Result, added []ledger.Description) []combine.Result {
 	if len(results) == 0 {
 		return nil
@@ -89,7 +89,7 @@ func admissible(results []combine.Result, added []ledger.Description) []combine.
 	})
 }
 
-// confirmEarly does to the lanes' sources what some results, which are committed, did to the ledger's.
+// confirmEarly applies committed results to the lanes' copies of their sources, which saves reading the ledger again.
 func confirmEarly(t *target, tasks []*Task, results []combine.Result) {
 	if len(results) == 0 {
 		return

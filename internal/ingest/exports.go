@@ -74,7 +74,7 @@ type countedExport struct {
 	hasGrown bool // past its marks, under a follower
 }
 
-// settleOverlaps sees to it that no export counts again what another export of its chat has counted.
+// settleOverlaps makes sure that no export counts messages that another export of its chat has counted.
 func (v *survey) settleOverlaps(c *catalog, drafts []*draft) {
 	exports := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return !d.counts() || !d.isNewExport || d.former != nil })
 	counted := countedExports(c, drafts, exports)
@@ -123,7 +123,8 @@ func countedExports(c *catalog, drafts, exports []*draft) map[string][]countedEx
 	return counted
 }
 
-// settleOverlap has an export skip the messages that others have, or replace those others. Failing that, it refuses it.
+// settleOverlap decides what to do about the messages that an export shares with counted ones. The export
+// skips them, or replaces the others under --replace, or counts them again under --add, or is refused.
 func (v *survey) settleOverlap(t *target, d *draft, counted []countedExport) error {
 	finding, same, err := compareExport(t, d, counted)
 	if err != nil || finding.Outcome == overlap.SharesNone {

@@ -90,8 +90,8 @@ func isAhead(sources []ledger.Source, texts []*text) bool {
 	})
 }
 
-// mustNotGrow returns a test for the files whose growth during a survey makes that survey invalid. They are rotated
-// copies that may still be being written: once whole, one may hold a source that the survey took to be lost.
+// mustNotGrow returns a test for the files that invalidate a survey if they grow during it. Those are rotated copies
+// that may still be being written. Once whole, such a copy may hold a source that the survey took to be lost.
 func mustNotGrow(drafts []*draft) func(*source.Input) bool {
 	inDoubt, isOwn := map[string]bool{}, map[*source.Input]bool{}
 	for _, d := range drafts {

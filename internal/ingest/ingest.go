@@ -5,6 +5,11 @@
 // The packages under input feed it. They have a [Session] survey what they found,
 // which gives a [Task] for each text, and deliver the tasks, again as the texts grow.
 //
+// A run may feed several jobs, each of which is a target. A task is read once, and has a
+// lane for each target that counts it. A survey decides which source each input is, and
+// how to read it. It works out each source's entry in the ledger as a draft, and stores
+// nothing until all of the drafts fit together.
+//
 // Each step from a file to its commit has a file here. A survey (survey.go) takes these for each job:
 //
 //	probe.go     opens the files, and the members of archives
@@ -19,6 +24,9 @@
 //	confirm.go   reads from the ledger what has been counted
 //
 // If that leaves rows in doubt, doubts.go has the file surveyed and delivered again.
+//
+// Other inputs than files use the same loop: pushed bodies in bodies.go, and a user's
+// JetStream stream in stream.go. A recount reads a job's files again through mirror.go.
 package ingest
 
 import (

@@ -50,8 +50,8 @@ func (s *Session) leave(dropped *target) {
 	s.Health.Feed(names)
 }
 
-// joinRecount takes up a job's new generation. A source that this lacks was forgotten, unless the
-// recount ran on another host and could not read it. Then the follower counts its files as at its start.
+// joinRecount moves a follower on to a job's new generation. A source that the new one lacks is normally taken as forgotten.
+// But a recount on another host could not read this host's files, so the follower then counts them again, as at its start.
 func (s *Session) joinRecount(t *target) {
 	t.isRecounted = false
 	s.Log().Info().Msgf("job %s was recounted, so this run goes on under its new definition", t.Name)
@@ -60,8 +60,8 @@ func (s *Session) joinRecount(t *target) {
 	}
 }
 
-// ContinueAfterRecount is Continue for the stale task of a pipe. A recount has dropped
-// what the pipe gave before, so there it is a new source that counts from here on.
+// ContinueAfterRecount is Continue for a pipe whose job was recounted. The recount could not read the pipe's
+// earlier lines, so in the new generation the pipe is a new source, which counts from here on.
 func (s *Session) ContinueAfterRecount(ctx context.Context, earlier *Task) (*Findings, error) {
 	passed := map[*target]*lane{}
 	findings, err := s.survey(ctx, func(v *survey, c *catalog) ([]*draft, error) {
@@ -91,7 +91,7 @@ func (s *Session) ContinueAfterRecount(ctx context.Context, earlier *Task) (*Fin
 	return findings, nil
 }
 
-// passOver enters the start of a source in the ledger as a former lane had it, and with no records.
+// passOver marks as counted, with no records, the first bytes that a lane of the former generation had counted.
 func (s *Session) passOver(ctx context.Context, l, former *lane) error {
 	if len(former.source.Counted) == 0 {
 		return nil

@@ -22,8 +22,8 @@ type located struct {
 	unreadable map[string]error
 }
 
-// locate finds the files that hold some of the sources of a job, whose whole ledger it is given. It is
-// a survey of all that rotation may have made of their paths, and of some other files, that changes nothing.
+// locate finds the files that now hold the wanted sources. Stored is the job's whole ledger. It looks at every
+// name that rotation may have given those sources, and at the other files. Unlike a survey, it changes nothing.
 func (v *survey) locate(ctx context.Context, stored *codec.Answer, wanted []*ledger.Source, others []source.File) (*located, error) {
 	t := &target{Job: stored.Jobs[0].Job, sourceCount: len(stored.Sources)}
 	var err error
@@ -33,7 +33,7 @@ func (v *survey) locate(ctx context.Context, stored *codec.Answer, wanted []*led
 	c := newCatalog(ctx, v.bus, t)
 	c.sources = stored.Sources
 	c.isWhole = true
-	// The run's own options are left out, since only under their stored ones do the sources have their checksums.
+	// The finder has none of the run's options, since a source's checksums match only under the options stored with it.
 	finder := &survey{Session: &Session{look: v.look}, now: v.now}
 	p := finder.newProber(c)
 	files := append(p.candidates(wanted), others...)

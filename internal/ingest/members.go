@@ -12,8 +12,8 @@ import (
 	"tally/internal/lex"
 )
 
-// skipOtherKinds drops the drafts on those members of an archive that are not of the job's kind,
-// and says so in one note. An archive in which all members are such is refused for the first.
+// skipOtherKinds drops the drafts of an archive's members that the job cannot read, such as pictures, and lists
+// them in one note. If the job can read no member, one draft stays, and its error refuses the archive.
 func skipOtherKinds(t *target, drafts []*draft) []*draft {
 	others, hasRead := map[string][]*draft{}, map[string]bool{}
 	var archives []string

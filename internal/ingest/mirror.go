@@ -17,10 +17,11 @@ import (
 	"tally/internal/source"
 )
 
-// A Mirror counts the files of one job in a staged generation, and keeps up with that job as others feed it.
+// A Mirror is the new side of a recount. It counts a job's files again into a staged generation, which no query
+// sees yet. Others may feed the job meanwhile, so Update is called again until the mirror has caught up.
 //
-// Its sources have the names, stamps and hosts that the job has for them, wherever their files were
-// found. So the next run to meet a log sees the same rotations as it would have without a recount.
+// Its sources keep the names, stamps and hosts that the job has for them, wherever their files were found.
+// So the next run to meet a log sees the same rotations as it would have without a recount.
 type Mirror struct {
 	*Session
 	target *target
@@ -29,7 +30,7 @@ type Mirror struct {
 	Search []source.File
 }
 
-// A formerSource is a source of another generation, with what of its reading holds under any definition.
+// A formerSource is a source of the generation that is being replaced. Its reading has only the parts that do not depend on the definition.
 type formerSource struct {
 	*ledger.Source
 	reading source.Reading
@@ -81,8 +82,8 @@ func (s *Session) NewMirror(staged codec.Job, plan *job.Plan) *Mirror {
 // IsTransient reports whether a failure of Update means only that it has to be tried again.
 func IsTransient(err error) bool { return IsOutdated(err) || errors.Is(err, errOvertaken) }
 
-// Update brings the mirror up to a job's whole ledger. It first calls accept with the files that are
-// missing, also if there are none. It fails if accept does, or if the new definition refuses a file.
+// Update makes the mirror count all that the job has, given the job's whole ledger. Before it adds any source, it calls accept
+// with the sources that cannot be read again, even if there are none. It fails if accept does, or if the new definition refuses a file.
 func (m *Mirror) Update(ctx context.Context, stored *codec.Answer, accept func([]Loss) error) error {
 	if err := m.target.load(ctx, m.bus); err != nil {
 		return err
@@ -146,7 +147,8 @@ func (m *Mirror) extend(ctx context.Context, mayGrow func(*Task) bool) error {
 	return m.Deliver(ctx, tasks)
 }
 
-// revise forgets the sources that the job no longer has or has more of, and moves the others to their new names.
+// revise forgets each copy whose source the job has lost, or has counted further than the copy reaches. Update adds
+// the latter again. The other copies take on their sources' present names.
 func (m *Mirror) revise(ctx context.Context, formers map[ledger.ID]*ledger.Source) error {
 	var update codec.Update
 	for id, c := range m.copies {
@@ -247,7 +249,7 @@ func (m *Mirror) whyLost(former *ledger.Source, found *located) string {
 	return "no file there or beside it has its lines"
 }
 
-// open gives a draft the text that the new definition reads in the holder of its former source. A blank source needs none.
+// open sets a draft's input: the file that holds its former source, decoded for the new definition. An empty source needs no file.
 func (m *Mirror) open(v *survey, d *draft, holder *identity.Verdict) {
 	stored, damage := source.ParseReading(d.former.Reading)
 	d.former.reading = source.Reading{Options: m.ReadAs.Over(stored.Options), From: stored.From, HasHadDoubts: stored.HasHadDoubts}

@@ -8,7 +8,7 @@ import (
 	"tally/internal/source"
 )
 
-// A pass reads one task, once. Workers share it, unless it is one that a worker reads alone.
+// A pass is one reading of a task. Workers take its blocks in turn, unless isAlone leaves it all to one.
 type pass struct {
 	*Task
 	isAlone bool

@@ -82,7 +82,7 @@ func (p *prober) passOver(file source.File, err error) {
 	p.Passed = append(p.Passed, passed)
 }
 
-// loadOptions learns how some files were decoded when they were counted, since only so can their checksums match.
+// loadOptions looks up the options with which some files were counted. Decoded any other way, they would not match their checksums.
 func (p *prober) loadOptions(files []source.File) {
 	if p.catalog.isEmpty() {
 		return
@@ -108,8 +108,8 @@ func (p *prober) loadOptions(files []source.File) {
 	}
 }
 
-// optionsOf returns those under which a file has the text that was counted of it. Only a sheet
-// is the user's to choose at once, since another sheet is another source.
+// optionsOf returns the options with which to decode a file: the stored ones, if it or its log was counted before.
+// Only --sheet overrides them here, since another sheet is another source.
 func (p *prober) optionsOf(file source.File) source.Options {
 	options, isKnown := p.stored[file.Name]
 	if !isKnown {
@@ -130,7 +130,7 @@ type opened struct {
 	err     error
 }
 
-// probe is where a job looks at a file.
+// probe opens a file as the job reads it.
 func (p *prober) probe(file source.File) opened {
 	options := p.optionsOf(file)
 	in, err := p.look.Probe(file, options.Encoding)

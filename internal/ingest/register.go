@@ -12,7 +12,7 @@ import (
 	"tally/internal/ledger"
 )
 
-// register brings one job's sources up to date with the drafts, and takes those into the findings.
+// register commits the drafts to the job's ledger. Each then becomes a lane of a task, or an input that was passed over.
 func (v *survey) register(ctx context.Context, c *catalog, drafts []*draft) error {
 	t, update := c.target, v.updateFor(drafts)
 	stored := t.seen.forLedger(update)
@@ -51,10 +51,10 @@ func (v *survey) mostAdded() int {
 	return max(v.Memory/perSource/v.bus.Partitions(), least)
 }
 
-// commitInParts commits an update with what was counted early, which is nothing if the update has to be split.
-// The first part has all but some new sources, so the ledger is then as if those files had not been there yet.
+// commitInParts commits an update together with what was counted early. An update that adds too many sources is split,
+// and then nothing was counted early. Its first part has all the other changes, so a crash in between only leaves some files unregistered.
 func (v *survey) commitInParts(ctx context.Context, t *target, update codec.Update, early []combine.Result) error {
-	// A recount could not go on from the middle.
+	// A recount's update is never split, since a recount cannot resume a partial one.
 	for most := v.mostAdded(); len(update.Add) > most && !t.IsStaged; {
 		rest, next := codec.Update{Add: update.Add[most:]}, t.Version+1
 		update.Add = update.Add[:most]

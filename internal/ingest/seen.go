@@ -124,7 +124,7 @@ func (seen *seenSources) forLedger(update codec.Update) codec.Update {
 	return update
 }
 
-// apply takes in the follower's own update, once the ledger has it. A source that is gone is of no more interest.
+// apply records an update that the follower has committed. It stops tracking the sources that are forgotten or gone.
 func (seen *seenSources) apply(update codec.Update) {
 	for _, id := range update.Forget {
 		seen.remove(id)

@@ -11,8 +11,14 @@ import (
 	"tally/internal/source"
 )
 
-// settleReading decides how to decode and parse a source. It keeps the stored reading, unless the user has given
-// other options, the reading was inferred from too few lines to be sure, or what the source has gained may be read another way.
+// settleReading decides how to decode and parse a source. It keeps the stored reading, and sniffs again only if:
+//
+//   - the user has given other options;
+//   - the reading was inferred from too few lines, and there are more now;
+//   - the source has new doubts, or has shrunk;
+//   - its new lines may be totals, or fall in another month.
+//
+// If the new reading would read the counted lines differently, the source is counted afresh.
 func (v *survey) settleReading(t *target, d *draft) (err error) {
 	old := d.Source
 	if old != nil {
@@ -134,8 +140,8 @@ func (v *survey) sniff(t *target, d *draft, options source.Options) (notes []str
 	return notes, nil
 }
 
-// retryUnseen gives a second try to inputs that were refused because their first lines lack a field or a value.
-// That check catches typing errors in a new job, and there is none if another input has passed it.
+// retryUnseen tries again the inputs that were refused because none of their records has some field or value.
+// That check is there to catch typing errors in a new job. If another input has passed it, the job has none.
 func (v *survey) retryUnseen(t *target, drafts []*draft) {
 	if !slices.ContainsFunc(drafts, func(d *draft) bool { return d.err == nil && d.reading.Sampled > 0 }) {
 		return

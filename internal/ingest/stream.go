@@ -78,7 +78,7 @@ func (t *StreamTask) Survey(ctx context.Context, state bus.StreamState) error {
 	return nil
 }
 
-// interruptIfOvertaken has the feeder survey again when another run has changed the job's sources.
+// interruptIfOvertaken turns errOvertaken into bus.ErrInterrupted, on which the caller surveys the stream again.
 func interruptIfOvertaken(err error) error {
 	if errors.Is(err, errOvertaken) {
 		return fmt.Errorf("%w: %w", bus.ErrInterrupted, err)
@@ -157,7 +157,8 @@ func (t *StreamTask) checkSequences(ctx context.Context, s *ledger.Source, state
 	return err
 }
 
-// settleOtherSources settles what a new source means for others whose streams have its name, and whose filters overlap its own.
+// settleOtherSources decides what a new source means for the job's others with the same stream name and an overlapping
+// filter. They are replaced, or marked as gone, or the new source is refused because messages could count twice.
 func (t *StreamTask) settleOtherSources(l *streamLane, others []ledger.Source, state bus.StreamState) error {
 	s := t.session
 	for _, other := range others {

@@ -159,7 +159,8 @@ func (t *target) sourcesRead(ids []ledger.ID) codec.Read {
 	return read
 }
 
-// horizon returns the first bucket to keep, and whether that is far enough on to be worth rewriting segments for.
+// horizon returns the first bucket that --keep retains. Expiry rewrites segments, so it is due only once that
+// bucket has moved on by a sixteenth of the period.
 func (t *target) horizon() (bucket int64, due bool) {
 	if t.plan.KeepFor == 0 {
 		return 0, false

@@ -12,10 +12,10 @@ import (
 	"tally/internal/source"
 )
 
-// A compressed tar has no list of its members, so a look at any of them takes unpacking it all. To spare a
-// rerun that, the members' sources note which state of the tar they are from, and how many they are.
+// A compressed tar has no list of its members, so looking at any of them means unpacking it all. To spare a rerun that
+// work, each member's source stores a hash of the tar's state and the number of members. A rerun skips a tar whose members are all there.
 
-// isNamedAsCompressedTar keeps a run of many files from looking each up. A tar of another name is only slower.
+// isNamedAsCompressedTar goes by the name, so that a run of many files need not look each one up. A tar of another name still counts right.
 func isNamedAsCompressedTar(name string) bool {
 	extension := filepath.Ext(name)
 	return strings.HasSuffix(name, ".tar"+extension) || slices.Contains([]string{".tgz", ".txz", ".tbz", ".tbz2", ".tzst"}, extension)

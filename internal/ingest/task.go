@@ -46,7 +46,7 @@ func (l *lane) reading() source.Reading {
 	return reading
 }
 
-// dateUpTo has the stamps without a year that a lane reads from now on put in the twelve months up to a time.
+// dateUpTo makes the lane put stamps without a year in the twelve months up to now, for all that it reads from here on.
 func (l *lane) dateUpTo(now time.Time) {
 	layout := l.feed.Cutter.Layout()
 	if moved, isOther := layout.MoveOn(now, layout.Plan.Calendar.Zone); isOther {
@@ -119,13 +119,13 @@ func (t *Task) MayGrow() bool {
 	return !t.Input.IsCompressed && !slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.source.Copy.End > 0 })
 }
 
-// HoldsLines reports whether whole lines were held back, which a later delivery counts though no more come.
+// HoldsLines reports whether whole lines were held back. A later delivery counts them, even if no more text comes.
 func (t *Task) HoldsLines() bool {
 	return slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.feed.HoldsLines })
 }
 
-// IsProvisional reports whether the task takes another survey before it can be given more text:
-// since that could change how some job reads it, or since a job has changed.
+// IsProvisional reports whether the task must be surveyed again before it is given more text. That is so if
+// a job has changed, or if more text could change how some job reads it.
 func (t *Task) IsProvisional() bool {
 	return t.IsStale() || t.hasNewDoubts() || slices.ContainsFunc(t.lanes, func(l *lane) bool { return !l.isForgotten && l.isProvisional })
 }

@@ -86,7 +86,7 @@ func refuseOtherUnits(c *catalog, drafts []*draft) error {
 	return c.err
 }
 
-// claimUnits keeps a body's currencies with the target's source before its amounts count, or refuses them.
+// claimUnits stores a body's currencies in the target's source before the body counts, or refuses them if the job has others.
 // Another server may claim other ones at the same moment, so the claim applies only if the job has not changed since its sources were read.
 func (t *pushTarget) claimUnits(ctx context.Context, b *bus.Bus, units []string) (refusal, err error) {
 	if len(units) == 0 {

@@ -16,7 +16,8 @@ import (
 	"tally/internal/rollup"
 )
 
-// checkKeySteps tries --join, --where and --group on the job's first keys. It reads all keys only to settle what those leave in doubt.
+// checkKeySteps tries --join, --where and --group on the job's top keys, and refuses what makes no sense of them.
+// It reads all keys only if a later one could still prove the question right.
 func (q *question) checkKeySteps(ctx context.Context) error {
 	const sampled = 100
 	if !q.computesWithKeys() {
@@ -64,7 +65,7 @@ func (p *plan) computesWithKeys() bool {
 	return len(p.tables)+len(p.where) > 0 || ranksByKey || slices.ContainsFunc(p.group, p.isComputed) || slices.ContainsFunc(p.resultKey, isInRowSteps)
 }
 
-// learnSpellings keeps what some keys show of how to read the others.
+// learnSpellings infers from a sample of keys how each field writes its numbers and dates.
 func (p *plan) learnSpellings(sample []*rank.Row) {
 	for field := range p.spellings {
 		var values [][]byte
@@ -93,8 +94,8 @@ func (q *question) checkExpression(ctx context.Context, sample *batch, flag stri
 	return refusal
 }
 
-// checkJoin notes a table that has none of the keys. That may be right, as for a list of
-// banned addresses. But if it has those of another field, the request must say which is meant.
+// checkJoin notes a table that matches none of the keys. That may be right, as for a list of banned addresses.
+// But if the request named no field and another field would match, it is refused.
 func (q *question) checkJoin(ctx context.Context, sample *batch, j int) error {
 	s := q.keyScope
 	if sample.hasMatch(j) {

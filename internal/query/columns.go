@@ -19,7 +19,7 @@ type column struct {
 	field      int // in the scope of rows
 	// givesNumbers says that its text is a number, unless it is a time.
 	givesNumbers bool
-	// isProxy says that it has no name, and only puts the text of a field in order.
+	// isProxy says that the column is hidden. It reads a field of text as numbers, times or durations, to rank by.
 	isProxy bool
 }
 
@@ -71,7 +71,8 @@ func (p *plan) compileRows(values ...string) error {
 	return p.compileRanking(values)
 }
 
-// compileRanking adds a column for each item of --by that is none yet. Values names the rows' own values after the measures.
+// compileRanking compiles --by, and adds a column for each item that is not one yet. Values names the
+// columns that this kind of answer has after the measures, such as a trend's "previous" and "change".
 func (p *plan) compileRanking(values []string) error {
 	s := p.rowScope
 	p.By = s.list(p.By)
@@ -137,7 +138,7 @@ func (p *plan) addProxy(field int) (isAdded bool) {
 	return true
 }
 
-// renameMeasures names a measure by what it computes, if the answer has a column of its own under that name.
+// renameMeasures gives a measure back its default name, such as sum:amount, if its own name is one that the answer needs.
 func (p *plan) renameMeasures(taken ...string) {
 	for i, m := range p.result.Measures {
 		if lex.IndexOfName(taken, m.Name) >= 0 {

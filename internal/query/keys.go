@@ -110,9 +110,10 @@ func (p *plan) groupByFields(spec *rollup.Spec, fields []int) {
 // isComputed reports whether a group's field is other than one of the key's own.
 func (p *plan) isComputed(e *expr.Expr) bool { return !e.IsField() || !p.keyScope.suitsPartitions(e) }
 
-// keys returns the keys that pass --where, or their groups. They come in order, except that those which --all adds may
-// come last. With byStep, each two edges in a row are a step, and a key has a row for each step in which it occurs.
-// Only, if not nil, lists the groups that are needed.
+// keys returns the keys that pass --where, or their groups. They come in order, except that those which --all adds may come last.
+//
+// Edges are bucket numbers. With byStep, each pair of neighbouring edges bounds a step, and a key has a row for
+// each step in which it occurs. If only is not nil, the caller needs just those groups.
 func (q *question) keys(ctx context.Context, edges []int64, byStep bool, only [][]byte) (stream, error) {
 	spec, rest := q.divide(byStep)
 	if rest == nil && spec.IsGrouped {

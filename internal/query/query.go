@@ -1,5 +1,10 @@
 // Package query turns users' questions into reads, and the partitions' replies
 // into answers. The command line and the HTTP API both ask through it.
+//
+// A [Request] is checked against its job, which gives a plan (plan.go and columns.go). The plan's steps are
+// divided between the partitions and the asker, which is the process that asked (keys.go). The asker runs its steps
+// on a stream of rows, a batch at a time (batch.go, groups.go and rows.go). Each kind of answer then has a
+// file: top.go, get.go, dump.go, series.go and trending.go.
 package query
 
 import (
@@ -70,7 +75,7 @@ func (c *Client) withJob(ctx context.Context, name string, ask func(*knownJob) e
 			delete(c.jobs, name)
 		}
 		c.mu.Unlock()
-		// A question may be a mistake only for the job that used to have the name.
+		// A mistake found against a cached definition may be none under the present one, so it is tried again too.
 		if !errors.Is(err, errStale) && (!cached || !errors.As(err, &job.Mistake{})) {
 			return err
 		}

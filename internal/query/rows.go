@@ -13,7 +13,7 @@ import (
 	"tally/internal/stamp"
 )
 
-// withValues gives each key what its measures come to. The one group of --total is there even if no key is.
+// withValues computes each key's measures from its state. Under --total it gives one row even if there is no key.
 func (p *plan) withValues(keys stream) stream {
 	return func(each func(*rank.Row) error) error {
 		columns, isEmpty := measure.NewColumns(p.result.Measures), true
@@ -40,13 +40,13 @@ type rowStep struct {
 	column
 	*expr.Evaluator
 	isCondition, isChecked bool
-	// refusal stands unless a later row meets proof.
+	// refusal is what the first rows suggest. It is withdrawn if a later row meets the condition proof.
 	refusal error
 	proof   *expr.Evaluator
 }
 
-// finish adds the columns to rows, and drops those that fail --having. Total
-// and avg range over all, which is read once for each expression that has them.
+// finish adds the columns of --show and --by to rows, and drops those that fail --having. The functions total
+// and avg range over the stream all, which is read once for each expression that calls them.
 func (p *plan) finish(rows, all stream) stream {
 	if len(p.added)+len(p.having) == 0 {
 		return rows
@@ -175,7 +175,8 @@ func (q *question) best(ctx context.Context, rows stream) (best []*rank.Row, cou
 	return selection.Rows(), count, err
 }
 
-// describe names the answer's columns. The rows' own values are the result's measures and then some more, which may be estimates.
+// describe names the answer's columns: the measures, then those named by values, then those of --show.
+// AreEstimates marks the ones in values as approximate.
 func (q *question) describe(t *Totals, areEstimates bool, values ...string) {
 	t.Plan = q.result
 	t.Columns = q.result.MeasureNames()

@@ -58,8 +58,8 @@ func (s *scope) joinBy(t *table, field string) (j joinedTable, err error) {
 	return j, err
 }
 
-// addTable adds a table's columns, unless the job has their names. They are also
-// TABLE.COLUMN and FIELD.COLUMN where the question's text has that, which keeps lists in messages short.
+// addTable adds a table's columns, except where the job has a field of that name. A column can also be called TABLE.COLUMN
+// or FIELD.COLUMN. Those names are added only if the question uses them, so that error messages list fewer columns.
 func (s *scope) addTable(t *table, question string) error {
 	joined, err := s.joinBy(t, t.field)
 	if err != nil {

@@ -129,7 +129,7 @@ func (p *plan) isSum(value int) bool {
 	return value < len(p.result.Measures) && p.result.Measures[value].Kind == "sum"
 }
 
-// readWholes asks for the total of all rows, or for each row that of its --per group.
+// readWholes returns what shares are taken of: the total of all rows, or for each row the total of its --per group.
 func (q *question) readWholes(ctx context.Context) ([]*rank.Row, error) {
 	r, keys := Request{Job: q.Job, Join: q.Join, All: q.All, Where: q.Where, Total: true}, [][]byte{nil}
 	if per := q.totals.Per; per >= 0 {

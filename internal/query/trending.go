@@ -114,7 +114,7 @@ func (q *question) comparison() (*comparison, error) {
 	if q.window.IsCut || previous.IsCut && previous.From == previous.To {
 		return nil, job.Mistakef("all of the period before %s has expired (--keep %s): ask for a shorter one", q.Since, q.job.Keep)
 	}
-	// The last bucket before counts for passed/length, as much as has gone by of the present one.
+	// The present bucket is only partly over. So the last bucket of the period before is weighted by passed/length.
 	passed, length, last := int64(1), int64(1), previous.To
 	if window.From <= present && present < window.To {
 		start := calendar.Start(present).Unix()
@@ -122,7 +122,7 @@ func (q *question) comparison() (*comparison, error) {
 		length = calendar.Start(present+1).Unix() - start
 		last = previous.To - 1
 	}
-	// What is kept of the period before stands for all of it.
+	// If part of the period before has expired, the rest is scaled up by asked/kept.
 	asked, kept := decimal.Int(1), decimal.Int(1)
 	if previous.IsCut {
 		lacking := length - passed

@@ -36,7 +36,7 @@ func (in *Input) charset() string {
 	return in.Encoding
 }
 
-// readHead is look for an input that lies within another. Like a compressed file, that is read from its start and does not grow.
+// readNestedHead is readFileHead for an input that lies within another. Like a compressed file, that is read from its start and does not grow.
 func (in *Input) readNestedHead() error {
 	in.IsCompressed = true
 	in.length = -1

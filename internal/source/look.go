@@ -14,9 +14,9 @@ import (
 	"tally/internal/logname"
 )
 
-// A Look is the files as they were when it was first asked about each. The file
-// system does not stand still meanwhile, so Check tells afterwards whether the
-// answers fit together. Many goroutines may use a Look.
+// A Look is one view of the file system. It remembers each file and directory as it was when first asked about, and
+// gives the same answer again. Files may be rotated between two questions, so Check tells afterwards whether the
+// answers are consistent. It is safe for concurrent use.
 type Look struct {
 	mu sync.Mutex
 	// earlier holds the inputs of the look before, which serve again if their files have not changed.
@@ -102,9 +102,9 @@ func pathsIn(dir string) []string {
 	return paths
 }
 
-// Check fails with ErrChanged if rotation came between two of the look's answers,
-// which could then show one generation twice or not at all. A file may have grown
-// unless mustNotGrow says otherwise. Whoever reads a file that stands alone checks that one.
+// Check fails with ErrChanged if a log was rotated between two of the look's answers, which could then show one
+// generation twice or not at all. A file may have grown, unless mustNotGrow says otherwise. A file with no other
+// generation in the look is not checked here, since each read of it checks it.
 func (l *Look) Check(mustNotGrow func(*Input) bool) error {
 	members := make(map[string]int, len(l.inputs)) // by family
 	for _, in := range l.inputs {

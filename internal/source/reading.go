@@ -43,10 +43,10 @@ type Reading struct {
 	// Sampled is the length of the text that settled the dialect.
 	Sampled int `json:"sampled"`
 	// HasHadDoubts says that the source has had rejects for which parse.IsDoubt holds, so that all of it is sniffed.
-	// Doubts is how many of them that has failed to settle.
+	// Doubts is how many such rejects were left after it was last sniffed.
 	HasHadDoubts bool `json:"doubted,omitempty"`
 	Doubts       int  `json:"doubts,omitempty"`
-	// From is where history ended that --from-end passed over.
+	// From is the offset at which counting starts. What lies before it was passed over, as by --from-end.
 	From int64 `json:"from,omitempty"`
 }
 

@@ -165,8 +165,8 @@ func (Window) Release(int64) {}
 // Close implements Content.
 func (Window) Close() {}
 
-// A Stretch is what a spool's stream brings until a context ends. Unlike a Window it lets go of
-// bytes as they are read, but for those of its last block, whose records the next reading may need.
+// A Stretch is the part of a spool's stream that arrives before a context ends. Unlike a Window, it frees
+// bytes as they are read. It keeps only its last block, whose records the next reading may need.
 type Stretch struct {
 	*Spool
 	until context.Context

@@ -118,7 +118,7 @@ func MustBeWhole(head []byte, use Use) bool {
 	return container.MustBeWhole(head, use.request())
 }
 
-// ApplyOptions returns the input as other options have it, and whether that may be another text.
+// ApplyOptions decodes an input again if the use has other options than it was decoded with. It reports whether the text then starts differently.
 func (l *Look) ApplyOptions(in *Input, use Use) (_ *Input, isOther bool, err error) {
 	before, options := Options{Encoding: in.Encoding}, use.Options
 	if in.table != nil {
@@ -154,7 +154,7 @@ func (in *Input) Sheet() string {
 	return in.table.Part
 }
 
-// PlainLines returns that of the input's table, or 0 if it is none.
+// PlainLines returns how many lines of a Parquet table come before any folded row, or 0 for other input.
 func (in *Input) PlainLines() int64 {
 	if in.table == nil {
 		return 0

@@ -98,7 +98,7 @@ func openAll(handles []*handle) ([]*segment.Segment, error) {
 }
 
 // write stores segments that are in memory, so that they last if and only if the batch commits.
-// It calls meanwhile, which may use the batch, while it waits for the disk.
+// It calls the function meanwhile once, during the wait for the disk. That function may use the batch.
 func (b *blockStore) write(to batch, job ledger.ID, handles []*handle, meanwhile func()) error {
 	slices.SortFunc(handles, func(a, b *handle) int { return cmp.Compare(a.ID, b.ID) })
 	var tables [][]*handle

@@ -158,7 +158,7 @@ func eachBundledShare(bundle *codec.StoredBundle, handleOf func(codec.Segment) *
 	return nil
 }
 
-// stackOf returns the segments that a source stands for in the job's totals: its share, and the bundles that it keeps.
+// stackOf returns the segments that a source accounts for in the job's totals: its share, and the bundles whose keeper it is.
 func stackOf(stored *codec.StoredShare) codec.Stack {
 	all := stored.Share
 	for _, isTail := range []bool{false, true} {

@@ -22,7 +22,7 @@ const (
 	// since one scan of them all costs less than a merge that takes a core from the load.
 	manySegments = 40
 	quietTime    = 5 * time.Second
-	// liveTails is how many of the newest tails stay apart, so that one which is replaced is simply taken out.
+	// liveTails is how many of the newest tails are left unmerged. One that is replaced can then be taken out, with no rebuild of the list.
 	liveTails = 16
 )
 

@@ -19,7 +19,7 @@ func (s *Store) wake() {
 	}
 }
 
-// runCompactor is the compactor.
+// runCompactor merges segments in the background, when a transaction wakes it or a job has been quiet, until ctx ends.
 func (s *Store) runCompactor(ctx context.Context) {
 	for later := time.After(quietTime); ; {
 		select {
@@ -84,7 +84,7 @@ func (s *Store) compactOnce(ctx context.Context, q *queue, j *jobState, quiet ti
 		if q.jobs[j.ID] != j {
 			return nil
 		}
-		// The scan that ranks a load needs all cores, and its command then ends.
+		// Wait while a read is making the summary. That scan needs all cores, and its command may end right after it.
 		isWaiting = time.Since(j.lastGrowth) < quiet || j.missed != nil
 		planning := &jobChange{transaction: &transaction{store: s}, jobState: j}
 		if m, err = planning.nextMerge(!isWaiting); m == nil {

@@ -40,7 +40,7 @@ type queue struct {
 	fragments []*codec.Entry // those in Pebble
 }
 
-// queueName is called with the mutex held, as are queueFor, add and addQueued.
+// queueName returns the name of a job's queue. The store's mutex must be held, as for queueFor, add and addQueued.
 func (s *Store) queueName(job string) string {
 	if s.options.KeepsCursor {
 		return ""

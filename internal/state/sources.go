@@ -19,7 +19,7 @@ type sourceState struct {
 	codec.StoredSource
 	// index and expiry are the keys in Pebble that lead to the source, as it is stored.
 	index, expiry [][]byte
-	// isDescribed says that the description has changed since, and so may the index.
+	// isDescribed says that the description has changed in this transaction, so the index keys may have too.
 	isTouched, isDescribed, isForgotten bool
 }
 
@@ -41,7 +41,7 @@ func (j *jobChange) source(id ledger.ID) (*sourceState, error) {
 	return source, nil
 }
 
-// touch has the transaction store a source.
+// touch marks a source as changed, so that the transaction stores it.
 func (j *jobChange) touch(source *sourceState) {
 	if !source.isTouched {
 		source.isTouched = true
@@ -120,7 +120,7 @@ func (j *jobChange) saveSources() {
 	}
 }
 
-// replaceKeys has Pebble hold some keys without values in the place of others.
+// replaceKeys replaces a source's stored index keys with new ones, and writes only the difference.
 func (j *jobChange) replaceKeys(stored *[][]byte, keys [][]byte) {
 	has := func(list [][]byte, k []byte) bool {
 		return slices.ContainsFunc(list, func(other []byte) bool { return bytes.Equal(k, other) })

@@ -4,6 +4,11 @@
 // ledger entries durable in one synced batch. Totals are immutable segments, whose blocks may be written ahead of that
 // batch: a segment counts only once a batch names it. A read pins a job's present segments, and scans them with no
 // lock, while transactions and the compactor go on. Only jobs are held in memory; sources are looked up.
+//
+// Each record is kept twice: in the job's totals, and in the share of the source that it came from. That is how
+// a source can be forgotten exactly. Totals and shares are stacks, which are two lists of segments: the settled
+// records, and the tail, which is a last record that may be unfinished and is replaced if its source grows.
+// The lists hold references to segments (codec.Segment), so a segment that is in several is stored once.
 package state
 
 import (

@@ -103,8 +103,8 @@ func (j *jobChange) reviseFrom(summary *exec.Summary, d difference) error {
 	return err
 }
 
-// summarize moves a version that has no summary to the job's present one, and gives it that.
-// One read scans, with no lock, and the others wait for what it finds.
+// summarize makes the job's summary, and moves the version to the moment that the summary is of. One read scans,
+// with no lock, while the others wait for its result. Changes that come during the scan are applied to it afterwards.
 func (s *Store) summarize(ctx context.Context, q *queue, v *version) error {
 	j := v.job
 	if err := j.summarizing.Acquire(ctx, 1); err != nil {

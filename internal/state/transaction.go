@@ -30,7 +30,7 @@ type jobChange struct {
 	fresh map[uint64]*handle
 	// released are segments that have left a list, and so may be garbage.
 	released []codec.Segment
-	// stale are the totals' lists that hold records which no longer count, merged with others.
+	// stale are the totals' lists that must be rebuilt, because records that no longer count are merged into their segments.
 	stale []*[]codec.Segment
 	difference
 	garbage []garbage
@@ -204,7 +204,8 @@ func (j *jobChange) handleOf(ref codec.Segment) *handle {
 	return j.store.blocks.handle(j.ID, ref)
 }
 
-// saveSegmentsAndSources stores the touched sources and the fresh segments that a list names. It discards the stored segments that none does.
+// saveSegmentsAndSources stores the touched sources, and the fresh segments that some list refers to.
+// Stored segments that no list refers to any more become garbage.
 func (j *jobChange) saveSegmentsAndSources() error {
 	isNamed, looked := map[uint64]bool{}, map[ledger.ID]bool{0: true}
 	note := func(segments []codec.Segment) {

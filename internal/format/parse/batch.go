@@ -69,7 +69,7 @@ func IsDoubt(reason string) bool {
 	return reason == DoubtedTotals || strings.Contains(reason, number.ErrAmbiguous.Error())
 }
 
-// AddPart adds the rows that read puts in an empty batch. They have only columns, and no times or arrays.
+// AddPart calls read with an empty batch, and appends the rows that it puts there. They may have only columns, and no times or arrays.
 func (b *Batch) AddPart(read func(part *Batch)) {
 	done, part := len(b.Starts), *b
 	part.Starts, part.Columns = nil, nil

@@ -12,7 +12,8 @@ import (
 	"tally/internal/stamp"
 )
 
-// BindNames returns those of the plan's phrases that are among a source's names.
+// BindNames returns the parts of the plan's expressions, such as a*b, that are also names of a source's fields.
+// In that source they mean the field.
 func BindNames(plan *job.Plan, names []string) (bound []string) {
 	for _, phrase := range plan.Phrases {
 		if lex.IndexOfName(names, phrase) >= 0 && !slices.Contains(bound, phrase) {

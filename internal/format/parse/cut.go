@@ -13,8 +13,8 @@ import (
 // chat's messages. It is 0 at the start of a source.
 type Context int64
 
-// A Stride is the effect of some whole lines on the context, whatever that was before them. So workers can
-// find the strides of their blocks side by side, and then apply them in order. Each Tracker defines the two parts.
+// A Stride is how some whole lines change the context, whatever it was before them. Workers find the strides of their
+// blocks in parallel, and only applying them has to be done in order. Each Tracker defines what First and Last mean.
 type Stride struct{ First, Last Context }
 
 // A Tracker follows a source's context. It is safe for concurrent use.

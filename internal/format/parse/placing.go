@@ -2,14 +2,14 @@ package parse
 
 import "slices"
 
-// A Placing is where the header in force has a job's columns, in a source whose header can change.
+// A Placing says in which columns one header has the job's fields. A source has several if its header changes, as in joined files.
 type Placing struct {
 	Width   int   // 0 if the placing is not known
 	Columns []int // as in a Dialect
 }
 
-// A placing is a context, so that it reaches the next chunk. The dialect's own is 0. Any other is packed
-// as digits: its width, and above that each column in the base of one more than the width.
+// A placing must reach the next chunk, so it is packed into a Context. The first header's is 0. Any other is
+// width + widths*n, where the digits of n, in base width+1, are the columns plus one.
 const (
 	widths           = 1024
 	unpacked Context = -1 // the digits would not fit

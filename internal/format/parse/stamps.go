@@ -10,8 +10,8 @@ import (
 	"tally/internal/stamp"
 )
 
-// SettleOrder learns from a field's dates whether the day or the month comes
-// first. If none shows it, it returns one that needs it, if any.
+// SettleOrder learns from a field's dates whether the day or the month comes first. If no
+// date shows it, it returns the first one that could be read both ways, or "" if there is none.
 func (s *Sniffer) SettleOrder(l Layout, field int) (doubtful string) {
 	var example string
 	var isDotted bool

@@ -21,8 +21,8 @@ func (l Layout) withoutDates() *Layout {
 // lineBufferPool serves the surveys, most of which read too little to be worth allocating for.
 var lineBufferPool = sync.Pool{New: func() any { return new(lineBuffers) }}
 
-// Survey parses the source under a layout, and calls visit with each batch until that returns true.
-// At the end of the sample it calls matters, and reads on only if that returns true.
+// Survey parses the source under a layout, and calls visit with each batch until that returns true. If the sample
+// ends first, it calls matters, and reads the rest of the source only if that returns true.
 func (s *Sniffer) Survey(l Layout, visit func(*Batch) (settled bool), matters func() bool) {
 	undated := l.withoutDates()
 	parser, cutter := NewParser(undated), NewCutter(undated)

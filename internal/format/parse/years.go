@@ -101,7 +101,7 @@ const yearInDoubt = "have no year, and come before a step back in time that may 
 // The stamps of a run are read as if they were in standInYear, which is a leap year that no log has.
 const standInYear, mostRuns = 4000, 1000
 
-// A monthRun is rows in a row whose stamps have no year, and name one month.
+// A monthRun is consecutive rows whose stamps have no year, and name one month.
 type monthRun struct {
 	start       int64 // the offset of the first
 	first, last time.Time
@@ -117,7 +117,7 @@ func (r monthRun) monthsTo(next monthRun) stamp.Month {
 // A log that goes forward by this many months could as well have stepped back.
 const longGap = 9
 
-// monthRuns reads as much of the source as could have another year than its end.
+// monthRuns returns the source's runs. It stops early in a long log that cannot span a year.
 func (s *Sniffer) monthRuns() (runs []monthRun) {
 	zone := s.Plan.Calendar.Zone
 	stamps := stamp.NewReader(zone, s.Order, s.Plan.TimeFormat)
@@ -151,8 +151,9 @@ func (s *Sniffer) monthRuns() (runs []monthRun) {
 	return runs
 }
 
-// isWithinMonths reports whether a log that goes on at the pace of its first bytes ends within half a
-// year, and about when it is known to end. One that starts with a storm of lines goes on far longer.
+// isWithinMonths reports whether the rest of a long log can go unread. That is so if, at the pace of its first bytes,
+// it would end within half a year and near its last stamp. A log that starts with a burst of lines fails the second test.
+// One that passes both by chance has its whole years go unnoticed.
 func (s *Sniffer) isWithinMonths(runs []monthRun, read int64, end time.Time) bool {
 	const halfYear, mostMonths, slack = 183, 7, 2
 	start := runs[0].first
@@ -187,8 +188,8 @@ func (s *Sniffer) lastTime(stamps *stamp.Reader) time.Time {
 	return last.In(s.Plan.Calendar.Zone)
 }
 
-// withoutStrays leaves out the runs after which a log goes on from where it was, as it does after a sender with
-// a wrong clock. So too those of a machine without a clock, which starts at New Year and is then set right.
+// withoutStrays leaves out the runs that come from a wrong clock. Either the log then goes on from where it was, or
+// the run is at the very start of January, where a machine without a clock boots before it is set right.
 func withoutStrays(runs []monthRun) (kept []monthRun) {
 	for i, run := range runs {
 		if len(kept) == 0 {
@@ -223,7 +224,11 @@ func isUnsorted(runs []monthRun, isTable bool) bool {
 	return leaps > 0 && (stepsBack > 2 || stepsBack > 0 && isTable)
 }
 
-// monthsOf returns the month of each run, or 0 where its year cannot be told.
+// monthsOf returns the month of each run, or 0 where its year cannot be told. It counts back from the last run.
+//
+// A run that is up to three months before the previous one is either a step back, or follows a gap of nearly a year.
+// It is a gap if the earlier lines would otherwise be later than the file's time. It is a step back if a few lines came
+// late over a month's end, or if logs were joined. Otherwise the earlier runs stay undated.
 func monthsOf(runs []monthRun, lastDay time.Time) []stamp.Month {
 	// latest is the last time that a run can have been.
 	latest := func(run monthRun) stamp.Month {
