@@ -55,6 +55,12 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestPartCutsAtTabs(t *testing.T) {
+	if got, err := evaluate(`part(x, "\t", 2)`, record{"x": "a\tb"}); !slices.Equal(got, []string{"b"}) {
+		t.Errorf("got %q and %v", got, err)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for _, c := range linesOf(t, "refusals.tsv") {
 		var records []record

@@ -23,7 +23,7 @@ var Functions = []*Function{
 	{Name: "upper", Summary: "in upper case", params: []param{aText}, apply: upper, isIdempotent: true},
 	{Name: "length", Summary: "how many characters, as a reader sees them", params: []param{aText}, kind: Number, apply: length, takesEmpty: true},
 	{Name: "left", Summary: "the first n characters", params: []param{aText, whole("n", 0, maxCount)}, apply: left, isIdempotent: true},
-	{Name: "part", Summary: "the nth piece between separators, from 1, or from -1 for the last", params: []param{aText, aSeparator, aPosition}, apply: part},
+	{Name: "part", Summary: "the nth piece between separators, from 1, or from -1 for the last; \\t is a tab", params: []param{aText, aSeparator, aPosition}, apply: part},
 	{Name: "extract", Summary: "the first match, or its first group if the regex has one", params: []param{aText, aRegex}, apply: extract},
 	{Name: "replace", Summary: "with each match replaced; $1 or \\1 is its first group", params: []param{aText, aRegex, {name: "with"}}, apply: replace},
 

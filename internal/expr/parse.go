@@ -52,8 +52,11 @@ func (p *parser) whole() *node {
 	if p.scope.IsOpen && n.op == opConstant {
 		return p.field(string(n.text), n.start, n.end)
 	}
-	if p.scope.IsOpen && !n.has(func(n *node) bool { return n.op == opField }) {
-		return p.fail(0, "this names no field: put a column's number in backquotes, as `2`")
+	// Nor for a comparison of constants, which is what awk's $2>1 would be.
+	for part := range n.all() {
+		if p.scope.IsOpen && (part == n || part.op == opCompare) && !part.has(func(n *node) bool { return n.op == opField }) {
+			return p.fail(part.start, "this names no field: put a column's number in backquotes, as `2`")
+		}
 	}
 	return n
 }

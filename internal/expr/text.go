@@ -57,8 +57,13 @@ func left(c *call) bool {
 	return give(c, c.text()[:end])
 }
 
+var tab = []byte("\t")
+
 func part(c *call) bool {
 	text, separator, n := c.text(), c.args[1].text, c.args[2].int()
+	if string(separator) == `\t` { // as in --split
+		separator = tab
+	}
 	if n < 0 {
 		n += bytes.Count(text, separator) + 2
 	}
