@@ -31,6 +31,8 @@ func TestSyslog(t *testing.T) {
 			input: "-- Boot 1f --\n2026-03-01T10:00:00.123456+01:00 db app[web.1]: a\n2026-03-01T10:00:00+0000 db app: b\nnot a line\n",
 			want:  "db|app|web.1|a @2026-03-01 09:00:00; db|app||b @2026-03-01 10:00:00; rejected at 99: not a syslog line; skipped 1"},
 		{name: "a year after the clock", job: all, input: "Mar 11 10:00:00 2021 db a: b\n", want: "db|a||b @2021-03-11 10:00:00"},
+		{name: "journalctl in German", job: all, input: "Mär 01 10:00:00 db a: b\nMai 01 10:00:00 db a: c\n",
+			want: "db|a||b @2026-03-01 10:00:00; db|a||c @2026-05-01 10:00:00"},
 		{name: "macOS", job: all, input: "Mar  1 10:00:00 mac Some App[5]: a\nMar  1 10:00:00 mac launchd[1] (x): b\n",
 			want: "mac|Some App|5|a @2026-03-01 10:00:00; mac|launchd|1|(x): b @2026-03-01 10:00:00"},
 		{name: "BusyBox", job: "timezone: UTC, format: syslog, key: [facility, severity, program]", input: "Mar  1 10:00:00 ap daemon.warn dnsmasq[5]: a\n",

@@ -1,8 +1,7 @@
 package stamp
 
 import (
-	"bytes"
-	"strings"
+	"unicode/utf8"
 
 	"tally/internal/lex"
 )
@@ -98,38 +97,13 @@ func (c *cursor) number(most int) (value, digits int) {
 	return value, digits
 }
 
-var (
-	months   = strings.Fields("january february march april may june july august september october november december")
-	weekdays = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
-)
-
-// name reads three or more letters of one of the names, and returns its number from 1, or 0.
-func (c *cursor) name(names []string) int {
-	n := 0
-	for lex.IsLetter(c.peek(n)) {
-		n++
-	}
-	if n < 3 {
-		return 0
-	}
-	word := c.text[c.at : c.at+n]
-	for i, name := range names {
-		if n <= len(name) && word[0]|0x20 == name[0] && bytes.EqualFold(word, []byte(name[:n])) {
-			c.at += n
-			c.skip('.')
-			return i + 1
-		}
-	}
-	return 0
-}
-
 func (c *cursor) date() bool {
 	c.HasDate = true
 	if c.name(weekdays) > 0 {
 		c.skip(',')
 		c.spaces()
 	}
-	if c.month = c.name(months); c.month > 0 {
+	if c.month = c.monthName(); c.month > 0 {
 		return c.afterLeadingMonth()
 	}
 	first, digits := c.number(8)
@@ -140,6 +114,9 @@ func (c *cursor) date() bool {
 		return !lex.IsDigit(c.peek(0))
 	case digits != 1 && digits != 2 && digits != 4:
 		return false
+	case digits == 4 && mark >= utf8.RuneSelf:
+		c.year = first
+		return c.afterEastAsianYear()
 	case (mark == '-' || mark == '/' || mark == '.') && lex.IsDigit(c.peek(1)):
 		c.at++
 		second, _ := c.number(2)
@@ -158,9 +135,24 @@ func (c *cursor) date() bool {
 	}
 	c.day = first
 	c.gapInDate()
-	c.month = c.name(months)
+	c.month = c.monthName()
 	c.gapInDate()
 	return digits < 4 && c.month > 0 && c.readYear()
+}
+
+// afterEastAsianYear reads the rest of "2024年1月31日" or "2024년 1월 31일".
+func (c *cursor) afterEastAsianYear() bool {
+	if !c.skipText("年") && !c.skipText("년") {
+		return false
+	}
+	c.spaces()
+	c.month, _ = c.number(2)
+	if !c.skipText("月") && !c.skipText("월") {
+		return false
+	}
+	c.spaces()
+	c.day, _ = c.number(2)
+	return c.skipText("日") || c.skipText("일")
 }
 
 // afterLeadingMonth reads the rest of "Jan 31, 2024", "Jan 31 10:00:00 CET 2024" or "Jan 31 10:00:00".
@@ -189,6 +181,7 @@ func (c *cursor) gapInDate() {
 	_ = c.skipText("st") || c.skipText("nd") || c.skipText("rd") || c.skipText("th")
 	_ = c.skip('-') || c.skip('/') || c.skip('.') || c.skip(',')
 	c.spaces()
+	c.skipText("de ")
 }
 
 func (c *cursor) gapBeforeClock() {
