@@ -1,10 +1,12 @@
 package commands
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,6 +41,39 @@ func TestManual(t *testing.T) {
 			}
 		})
 	}
+}
+
+// TestLinksOfTheManualResolve expects each link between pages to name a file, and a heading in it if it has a fragment.
+func TestLinksOfTheManualResolve(t *testing.T) {
+	t.Parallel()
+	pages, _ := filepath.Glob(filepath.Join(testbed.Root(), "docs", "*.md"))
+	top, _ := filepath.Glob(filepath.Join(testbed.Root(), "*.md"))
+	for _, page := range append(pages, top...) {
+		text, err := os.ReadFile(page)
+		testbed.Check(t, err)
+		for _, link := range localLink.FindAllStringSubmatch(string(text), -1) {
+			file, fragment := cmp.Or(link[1], filepath.Base(page)), link[2]
+			target, err := os.ReadFile(filepath.Join(filepath.Dir(page), file))
+			if err != nil || fragment != "" && !slices.Contains(anchorsIn(string(target)), fragment) {
+				t.Errorf("%s has a broken link %s", filepath.Base(page), link[0])
+			}
+		}
+	}
+}
+
+var (
+	localLink   = regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	punctuation = regexp.MustCompile(`[^\w -]`)
+)
+
+// anchorsIn returns the fragments that GitHub gives a page's headings.
+func anchorsIn(page string) (anchors []string) {
+	for _, found := range heading.FindAllStringSubmatch(page, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(found[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
 }
 
 type example struct{ command, output string }
