@@ -190,7 +190,7 @@ func (a *app) failIfPartial(f *ingestFlags, report *ingest.Report) (err error) {
 	}
 	for _, j := range report.Jobs {
 		if f.strict && j.Rejected > 0 {
-			a.log.Error().Msgf("--strict: the input has %s for job %s", render.Count(j.Rejected, "reject"), j.Name)
+			a.log.Error().Msgf("--strict: job %s could not read %d of the input's records or values", j.Name, j.Rejected)
 			err = errReported
 		}
 	}

@@ -27,7 +27,7 @@ func (r *recount) define(ctx context.Context) (err error) {
 	if _, isBuiltin := job.Builtin(d.Name); isBuiltin && job.IsReserved(d.Name) && (r.As != "" || len(r.Flags) > 0) {
 		builtin, _ := ingest.Define(d) // whose error tells of only half of the differences
 		if len(builtin.Contradictions(d))+len(d.Contradictions(builtin)) > 0 {
-			return job.Mistakef("the built-in job %s keeps its meaning, and takes only the time flags: give the changed job another name with --as", d.Name)
+			return job.Mistakef("the built-in job %s keeps its meaning, and takes only the time flags and --unwrap: give the changed job another name with --as", d.Name)
 		}
 	}
 	if r.plan, err = d.Compile(); err == nil {
