@@ -27,6 +27,14 @@ func (ev *Evaluator) traced(n *node, run step) step {
 	}
 }
 
+// traceRows evaluates some rows, and keeps what each node gave.
+func (e *Expr) traceRows(reading Reading, batch Batch, rows []uint32) *Evaluator {
+	ev := &Evaluator{expr: e, reading: reading, zone: e.zone, trace: map[*node]traced{}}
+	ev.root = ev.step(e.root, false)
+	ev.Eval(batch, rows)
+	return ev
+}
+
 // Check refuses an expression that makes no sense of a source's first rows: one
 // with a comparison or function that most of their values do not fit, or with
 // bare text that was surely not meant as text. It takes the names of all the source's fields.
@@ -34,9 +42,7 @@ func (e *Expr) Check(reading Reading, batch Batch, rows []uint32, names []string
 	if err := e.checkNumberedColumns(names); err != nil {
 		return err
 	}
-	ev := &Evaluator{expr: e, reading: reading, zone: e.zone, trace: map[*node]traced{}}
-	ev.root = ev.step(e.root, false)
-	ev.Eval(batch, rows)
+	ev := e.traceRows(reading, batch, rows)
 	if err := ev.checkNode(e.root, nil); err != nil {
 		return err
 	}

@@ -33,6 +33,8 @@ func (ev *Evaluator) suspect(n, parent *node, names []string) *Error {
 		return ev.suspectQuotedDate(n)
 	case n.op == opMatch:
 		return ev.suspectBareRegex(n, names)
+	case n.op == opCall && n.function.Name == "length":
+		return ev.suspectListLength(n)
 	case n.op == opCall && n.function.Name == "param":
 		return ev.suspectNoQuery(n)
 	case n.op == opConvert && n.args[0].isField() && n.kind != Text && n.kind != Condition && !isEquality(parent):
@@ -46,6 +48,11 @@ func (ev *Evaluator) unless(condition, at *node, reason string) *Error {
 	e := *ev.expr
 	e.root = condition
 	return &Error{Text: e.text, Offset: at.start, Reason: reason, Unless: &e}
+}
+
+// never returns a condition that no record meets. A refusal with it still spares a job that has counted before.
+func never() *node {
+	return &node{op: opCompare, kind: Condition, args: []*node{{op: opConstant}, {op: opConstant}}}
 }
 
 // anyValue reports whether a node gave any text that passes a test.

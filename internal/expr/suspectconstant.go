@@ -2,11 +2,8 @@ package expr
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"tally/internal/lex"
 	"tally/internal/number"
@@ -14,9 +11,9 @@ import (
 
 // The checks of a comparison whose constant is written in another way than the field's values.
 
-// comparedField returns the field that a comparison reads on one of its sides, or nil.
-func comparedField(n *node) *node {
-	for _, arg := range n.args {
+// fieldAmong returns the first of some arguments that is a plain field of text, or nil.
+func fieldAmong(args []*node) *node {
+	for _, arg := range args {
 		if arg.op == opConvert && arg.args[0].op == opField && arg.args[0].kind == Text {
 			return arg.args[0]
 		}
@@ -27,7 +24,7 @@ func comparedField(n *node) *node {
 // suspectQuotedDate looks at a date in quotes, as SQL writes it. That is text, so it
 // gives the answer that a date would only if the field's values are written like it.
 func (ev *Evaluator) suspectQuotedDate(n *node) *Error {
-	field := comparedField(n)
+	field := fieldAmong(n.args)
 	if field == nil || !ev.givesQuantities(field) {
 		return nil
 	}
@@ -42,8 +39,7 @@ func (ev *Evaluator) suspectQuotedDate(n *node) *Error {
 		if !ev.anyValue(field, isUnlike) || isEquality && ev.gives(field, date.text) {
 			continue
 		}
-		never := &node{op: opCompare, kind: Condition, args: n.args}
-		return ev.unless(never, date, fmt.Sprintf("in quotes this is text, and cannot be compared with %.60q. Write a date without them, as 2026-03-14",
+		return ev.unless(never(), date, fmt.Sprintf("in quotes this is text, and cannot be compared with %.60q. Write a date without them, as 2026-03-14",
 			ev.firstValue(field, isUnlike)))
 	}
 	return nil
@@ -57,27 +53,9 @@ func sortsLike(value, date []byte) bool {
 	return slices.EqualFunc(value[:len(date)], date, func(a, b byte) bool { return a == b || lex.IsDigit(a) && lex.IsDigit(b) })
 }
 
-// suspectList looks at a field of JSON arrays that is to equal a single value, as in tags=go.
-func (ev *Evaluator) suspectList(n *node) *Error {
-	isList := func(text []byte) bool { return bytes.HasPrefix(text, []byte("[")) && json.Valid(text) }
-	field, item := comparedField(n), n.args[len(n.args)-1]
-	if field == nil || item.op != opConstant || len(item.text) == 0 || item.text[0] == '[' {
-		return nil
-	}
-	if !ev.anyValue(field, isList) || ev.anyValue(field, func(text []byte) bool { return !isList(text) && !number.IsAbsent(text) }) {
-		return nil
-	}
-	pattern := `"` + regexp.QuoteMeta(string(item.text)) + `"`
-	if item.kind == Number {
-		pattern = `\b` + regexp.QuoteMeta(string(item.text)) + `\b`
-	}
-	return ev.unless(n, item, fmt.Sprintf("%s holds lists, such as %.60s, and a list equals none of its items. To look for one, write %[1]s~'%[3]s'",
-		ev.written(field), ev.firstValue(field, isList), strings.ReplaceAll(pattern, "'", "''")))
-}
-
 // suspectGroupedDigits looks at a number that is more likely a list, as in status=200,304.
 func (ev *Evaluator) suspectGroupedDigits(n *node) *Error {
-	field, grouped := comparedField(n), n.args[1]
+	field, grouped := fieldAmong(n.args), n.args[1]
 	if field == nil || !isGrouped(grouped) {
 		return nil
 	}

@@ -14,7 +14,8 @@ const fewRows = 10
 // A measure of a plain field is left to the trial that lists its bad values.
 func checkExpressions(s *Sniffer) error {
 	computed := slices.DeleteFunc(slices.Concat(s.Plan.Keys, s.Plan.Inputs), (*expr.Expr).IsField)
-	if len(computed)+len(s.Plan.Conditions) == 0 {
+	texts := slices.DeleteFunc(slices.Clone(s.Plan.Inputs), func(e *expr.Expr) bool { return !e.IsField() || e.Kind() != expr.Text })
+	if len(computed)+len(texts)+len(s.Plan.Conditions) == 0 {
 		return nil
 	}
 	reading, operands, names := s.Reading(), s.NewOperands(), s.Names()
@@ -30,6 +31,9 @@ func checkExpressions(s *Sniffer) error {
 		}
 		for _, e := range computed {
 			refusals = append(refusals, e.Check(reading, operands.Batch, rows, names))
+		}
+		for _, e := range texts {
+			refusals = append(refusals, e.CheckDistinct(reading, operands.Batch, rows))
 		}
 	})
 	for _, err := range refusals {
