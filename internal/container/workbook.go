@@ -87,7 +87,7 @@ func useOf(p format.Placement) *xlsx.Use {
 	if len(p.Columns) < len(p.Plan.Fields) || slices.Contains(p.Columns, -1) {
 		return nil
 	}
-	use := &xlsx.Use{Header: p.Header}
+	use := &xlsx.Use{Header: p.Header, Columns: p.Columns}
 	for _, e := range slices.Concat(p.Plan.Keys, p.Plan.Conditions) {
 		for _, field := range job.FieldsOf(e) {
 			use.Labels = append(use.Labels, p.Columns[field])

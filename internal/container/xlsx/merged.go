@@ -53,6 +53,8 @@ func (m merges) joins(column, above, below int) bool {
 // A Use is what a job does with a sheet's columns, which are numbered from 0.
 type Use struct {
 	Header []string
+	// Columns are all that it reads. No other is filled, since a row of totals would not add up in a column of repeated amounts.
+	Columns []int
 	// Sums has an entry for each measure that a repeated value would change.
 	Sums []Sum
 	// Labels are the columns that give a record its key or its time, or decide whether it counts.
@@ -133,7 +135,8 @@ func (f *filler) fillFromAbove(l *line, row int) {
 			own = own[1:]
 		}
 		isEmpty := len(own) == 0 || own[0].column > v.column
-		if isEmpty && f.merges().joins(v.column, f.aboveRow, row) && !f.use().isHeading(v.column, f.above.textOf(v)) {
+		isRead := slices.Contains(f.use().Columns, v.column)
+		if isEmpty && isRead && f.merges().joins(v.column, f.aboveRow, row) && !f.use().isHeading(v.column, f.above.textOf(v)) {
 			f.filled.copyValue(&f.above, v)
 			f.merged = append(f.merged, v.column)
 		}

@@ -47,7 +47,7 @@ func workbook(t *testing.T, properties, shared, rows string, after ...string) *W
 }
 
 func csvOf(w *Workbook, decimal byte) string {
-	use := Use{Header: []string{"k"}, Sums: []Sum{{Amounts: []int{3}}, {Amounts: []int{4}}}}
+	use := Use{Header: []string{"k"}, Columns: []int{0, 1, 2, 3, 4}, Sums: []Sum{{Amounts: []int{3}}, {Amounts: []int{4}}}}
 	var text strings.Builder
 	out := bufio.NewWriter(&text)
 	if err := errors.Join(w.Decode(out, w.Sheets[0], Reading{Decimal: decimal, Use: func() *Use { return &use }}), out.Flush()); err != nil {
