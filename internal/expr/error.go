@@ -16,6 +16,8 @@ type Error struct {
 	Text   string
 	Offset int // in bytes
 	Reason string
+	// IsDoubt says that the expression is sound, and that a value has two readings.
+	IsDoubt bool
 	// Unless is a condition that lifts the refusal, if a row that was not checked meets it.
 	Unless *Expr
 }

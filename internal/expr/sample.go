@@ -2,7 +2,6 @@ package expr
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -136,8 +135,9 @@ func (ev *Evaluator) checkReading(n, parent *node) *Error {
 		_, isTruth := number.Truth(text)
 		return kind == Text && !isTruth
 	})
-	if refusal != nil {
-		refusal.Reason = cmp.Or(ev.explainDoubt(arg), refusal.Reason)
+	if doubt := ev.explainDoubt(arg); refusal != nil && doubt != "" {
+		refusal.Reason = doubt
+		refusal.IsDoubt = true
 	}
 	return refusal
 }

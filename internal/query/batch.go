@@ -208,6 +208,9 @@ func (b *batch) check(flag string, e *expr.Expr) (unless *expr.Expr, refusal err
 	if !errors.As(e.Check(b.scope.reading(e), b.Batch, b.kept, b.scope.FieldNames()), &mistake) {
 		return nil, nil
 	}
+	if mistake.IsDoubt {
+		return nil, rollup.Unsettled(flag, mistake)
+	}
 	return mistake.Unless, job.Mistakef("%s: %w", flag, mistake)
 }
 

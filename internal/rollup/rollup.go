@@ -82,10 +82,15 @@ func (s Spec) Tests(plan *job.Plan) (tests []Test, err error) {
 func Doubt(ev *expr.Evaluator) error {
 	for _, fault := range ev.Faults() {
 		if fault.IsDoubt {
-			return job.Mistakef("%s: %w. A question cannot settle that: compute with a field in the job's --key, or write a table's values plainly", fault.Of, fault.Err)
+			return Unsettled(fault.Of, fault.Err)
 		}
 	}
 	return nil
+}
+
+// Unsettled refuses a question for a value with two readings, which only the flags of ingest could settle.
+func Unsettled(where string, doubt error) error {
+	return job.Mistakef("%s: %w. A question cannot settle that: compute with a field in the job's --key, or write a table's values plainly", where, doubt)
 }
 
 // StepField returns a step as the last field of a key.
