@@ -201,6 +201,7 @@ func TestRowsOfAnotherWidth(t *testing.T) {
 		{name: "a name in a record of two lines", job: "format: csv, key: k, measure: sum:n", input: "t,k,n\nn,\"a\nb\",1\n", want: "a\nb|1"},
 		{name: "a name beside a year", job: "format: csv, key: k, measure: sum:n", input: "k,n\n\"n\",\"1932\"\n", want: "n|1932"},
 		{name: "names that are values", job: job, input: "t,k\nk,t\nt,x\ny,k\n", want: "k|t; t|x; y|k"},
+		{name: "names that are values further down", job: job, input: "t,k\n" + strings.Repeat("a,b\n", 50) + "t,x\ny,k\nk,t\nc,d\n", want: "…t|x; y|k; k|t; c|d"},
 		{name: "a late thousand", job: "format: csv, key: k, measure: sum:n", input: "n,k\n" + strings.Repeat("870,a\n", 12_000) + "1.234,b\n", want: "…set --decimal . or --decimal ,"},
 		{name: "an early round thousand", job: "format: csv, key: k, measure: sum:n", input: "n,k\n5,a\n1.000,b\n", want: "…or --decimal ,", refusal: "--decimal", tooFew: true},
 		{name: "three decimals throughout", job: "format: csv, key: k, measure: sum:n", input: "n,k\n0,a\n1.500,b\n", want: "a|0; b|1.5"},

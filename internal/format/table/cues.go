@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"tally/internal/format/parse"
 	"tally/internal/lex"
 	"tally/internal/scan"
 )
@@ -35,7 +36,7 @@ func (s *sniffer) settleCues(rows []row) error {
 	}
 	h, body := newHeaderFinder(&s.Layout), s.Data[s.Body:]
 	later := slices.Collect(h.headersIn(body))
-	if !s.hasNumbers(rows) && s.areValues(rows, later) {
+	if !s.hasNumbers(rows) && s.areValues(h, rows, later) {
 		s.Header, s.ColumnNames, s.Cues = nil, nil, nil
 		return nil
 	}
@@ -134,28 +135,33 @@ func setCue(needles *scan.Needles, needle int, cue []byte, delimiter byte) {
 }
 
 // areValues reports whether lines that read as headers are rather records, in a table whose names are also its values.
-func (s *sniffer) areValues(rows []row, later []laterHeader) bool {
+func (s *sniffer) areValues(h *headerFinder, rows []row, later []laterHeader) bool {
 	for i := 1; i < len(later); i++ {
 		isAdjacent := later[i].line.Start <= later[i-1].line.End+2
 		if isAdjacent && !slices.Equal(later[i].names, later[i-1].names) && later[i-1].names != nil {
 			return true
 		}
 	}
-	return s.namesAmong(rows, later) > 1
+	return s.namesAmong(h, rows) > 1
 }
 
-// namesAmong returns how many of the header's names are the values of some records.
-func (s *sniffer) namesAmong(rows []row, later []laterHeader) int {
-	var found []string
+// namesAmong returns how many of the header's names are the values of some records: the first rows, and the sample's lines that have a cue.
+func (s *sniffer) namesAmong(h *headerFinder, rows []row) int {
+	body := s.Data[s.Body:]
+	lines := slices.Collect(h.cuedLines(body))
 	for _, r := range rows {
-		at := int64(r.line.Start) - s.Body
-		if at < 0 || slices.ContainsFunc(later, func(h laterHeader) bool { return int64(h.line.Start) <= at && at < int64(h.line.End) }) {
+		if int64(r.line.Start) >= s.Body {
+			lines = append(lines, parse.SpanOf(int(r.line.Start)-int(s.Body), int(r.line.End)-int(s.Body)))
+		}
+	}
+	found := map[string]bool{}
+	for _, line := range lines {
+		if h.headerAt(body, line) != nil {
 			continue
 		}
-		for column := range min(r.filled, fewRows) {
-			cell := lex.View(s.cell(r, column))
-			if cell != "" && !lex.IsDigit(cell[0]) && slices.Contains(s.Header, cell) && !slices.Contains(found, cell) {
-				found = append(found, cell)
+		for _, cell := range cellsOfLine(&s.Dialect, body[line.Start:line.End]) {
+			if cell != "" && !lex.IsDigit(cell[0]) && slices.Contains(s.Header, cell) {
+				found[cell] = true
 			}
 		}
 	}
