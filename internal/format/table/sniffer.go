@@ -71,6 +71,9 @@ func sniffDelimited(s *sniffer, usual byte) error {
 	if err := s.settleCues(rows); err != nil {
 		return err
 	}
+	if err := s.refuseStackedTable(rows); err != nil {
+		return err
+	}
 	err := s.findTotals(rows)
 	s.findFootnotes()
 	s.findClosingLines()
