@@ -46,6 +46,7 @@ func (f *modelFile) HasRanges(ranges ledger.Ranges) bool {
 }
 
 func (*modelFile) HasOnlyGrown(ledger.ID) bool { return false }
+func (*modelFile) OffsetAfter([]byte) int64    { return 0 }
 
 // A moment is the model file system between two steps.
 type moment struct {

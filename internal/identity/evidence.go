@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"time"
@@ -19,6 +20,22 @@ func IsDistinctive(s *ledger.Source) bool {
 
 func (s *source) isDistinctive() bool { return IsDistinctive(s.Source) }
 func (f *file) isDistinctive() bool   { return f.Head.LineCount() > 1 && f.Length() >= distinctiveLength }
+
+// distinctiveEnding returns a source's ending, unless another file could have it by chance, as it could a run of equal lines.
+func (v *view) distinctiveEnding(s *source) Ending {
+	if v.EndingOf == nil || !s.isDistinctive() {
+		return Ending{}
+	}
+	ending := v.EndingOf(s.Source)
+	if len(ending.Text) < distinctiveLength {
+		return Ending{}
+	}
+	ending.Text = ending.Text[len(ending.Text)-distinctiveLength:]
+	if bytes.Contains(ending.Text[1:], ending.Text[:distinctiveLength/2]) {
+		return Ending{}
+	}
+	return ending
+}
 
 func (f *file) isEmpty() bool { return f.Head.Start == "" }
 func (f *file) isCut() bool   { return f.IsCompressed && f.Length() < 0 }

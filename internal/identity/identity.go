@@ -21,7 +21,7 @@
 // A source that no file holds is gone once its name has other content.
 //
 // gather.go collects the files and sources of a view. The rules are in claim.go (1 to 4), repeat.go (5 and 6),
-// chat.go and succession.go (names whose source is gone). What they go by is in evidence.go.
+// chat.go and succession.go (names whose source is gone, or was trimmed). What they go by is in evidence.go.
 package identity
 
 import (
@@ -57,6 +57,8 @@ type Text interface {
 	HasRanges(ledger.Ranges) bool
 	// HasOnlyGrown reports whether a follower has read a source from this very file, and knows it to be there still.
 	HasOnlyGrown(ledger.ID) bool
+	// OffsetAfter returns where some bytes first end in the text, or 0 if it lacks them.
+	OffsetAfter([]byte) int64
 }
 
 // A Disk is one look at the directories. It gives the same answer each time.
@@ -83,6 +85,15 @@ type Rules struct {
 	Continues *ledger.Source
 	// Deleted lists the sources whose file a follower saw deleted, and not written over.
 	Deleted []ledger.ID
+	// EndingOf, if not nil, returns what a follower knows of a source's end.
+	EndingOf func(*ledger.Source) Ending
+}
+
+// An Ending is the last bytes that a follower counted of a source.
+type Ending struct {
+	Text []byte
+	// IsJustLost says that the source's file was truncated a moment ago, so what it holds now may be half of a copy.
+	IsJustLost bool
 }
 
 // An Outcome is what becomes of a file.
@@ -108,6 +119,8 @@ type Verdict struct {
 	Source *ledger.Source
 	// Copy is all of the file, if that is shorter than what was counted of its source.
 	Copy ledger.Range
+	// From, unless it is 0, is the offset up to which the file has lines that Displaced counts.
+	From int64
 	// IsSuccessor says that the file is a later generation of a log that the job knows.
 	IsSuccessor bool
 

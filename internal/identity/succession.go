@@ -2,6 +2,7 @@ package identity
 
 import (
 	"slices"
+	"time"
 
 	"tally/internal/logname"
 )
@@ -139,7 +140,27 @@ func (v *view) settleSuccessor(f *file, s *source) {
 	case isRepeat && s.isDistinctive() || isEdit:
 		f.refuse(s, "it starts as what was counted under this name did, and no longer holds all of that"+addOrReplace)
 	default:
+		v.settleByEnding(f, s)
+	}
+}
+
+// settleByEnding looks in a successor for the last lines of its source. A log that
+// was trimmed to its last lines, as by tail or sed, still has them, and counts from there on.
+func (v *view) settleByEnding(f *file, s *source) {
+	const copyPause = 100 * time.Millisecond // the longest between two writes of one copy
+	ending := v.distinctiveEnding(s)
+	if ending.Text == nil || !v.canWait(f) {
 		f.Displaced = s.Source
+		return
+	}
+	switch end := f.OffsetAfter(ending.Text); {
+	case end == 0 && ending.IsJustLost && f.isDistinctive() && f.Idle < copyPause:
+		f.wait(s, copyPause)
+	case end >= s.End() || end > 0 && f.Head.SharesFirstLine(s.Head):
+		f.refuse(s, "it has the last lines that were counted under this name, and others have changed"+addOrReplace)
+	default:
+		f.Displaced = s.Source
+		f.From = end
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 //
 //   - the user has given other options;
 //   - the reading was inferred from too few lines, and there are more now;
-//   - the source has new doubts, or has shrunk;
+//   - the source has new doubts, has shrunk, or turns out to be what was left of a trimmed log;
 //   - its new lines may be totals, or fall in another month.
 //
 // If the new reading would read the counted lines differently, the source is counted afresh.
@@ -32,7 +32,8 @@ func (v *survey) settleReading(t *target, d *draft) (err error) {
 	// A source never gets shorter, so a file that lost bytes which were not counted yet becomes a new one.
 	hasShrunk := old != nil && !d.IsPiped() && 0 <= d.Input.Length() && d.Input.Length() < old.Length
 	hasDoubts := old != nil && hasNewDoubts(d.Input, old)
-	isSettled := isAsBefore && !hasDoubts && !hasShrunk && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled))
+	isTrimmed := d.found.From > stored.From
+	isSettled := isAsBefore && !hasDoubts && !hasShrunk && !isTrimmed && (!stored.IsProvisional() || d.Input.Length() == int64(stored.Sampled))
 	if d.found.Copy.End > 0 || isSettled && !mayHaveGainedTotals(d) && !hasGainedMonths(t, d) {
 		return nil
 	}
@@ -48,7 +49,10 @@ func (v *survey) settleReading(t *target, d *draft) (err error) {
 	if err != nil {
 		return err
 	}
-	d.reading.From = stored.From
+	d.reading.From = max(stored.From, d.found.From)
+	if isTrimmed {
+		d.notes = append(d.notes, "it has lost its first lines, and those that it kept are counted already")
+	}
 	if old == nil && v.FromEnd && !v.isLive && !d.found.IsSuccessor {
 		if err := d.Measure(); err != nil {
 			return err
@@ -57,7 +61,7 @@ func (v *survey) settleReading(t *target, d *draft) (err error) {
 	}
 	isReadAnew := old != nil && (isOtherText || options.Encoding != stored.Options.Encoding || !d.reading.Dialect.Continues(stored.Dialect))
 	isReadAnew = isReadAnew || hasDoubts && d.reading.Dialect.JSON() != stored.Dialect.JSON()
-	if old == nil || hasShrunk || isReadAnew {
+	if old == nil || hasShrunk || isTrimmed || isReadAnew {
 		d.renew()
 		d.settlesDoubts = hasDoubts
 		d.notes = append(d.notes, notes...)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"tally/internal/identity"
 	"tally/internal/ledger"
 	"tally/internal/source"
 )
@@ -39,6 +40,8 @@ type Files struct {
 	HasOnlyGrown func(*source.Input, ledger.ID) bool
 	// Deleted lists the sources whose file a follower saw deleted, and not written over.
 	Deleted []ledger.ID
+	// EndingOf, if not nil, returns what a follower knows of a source's end.
+	EndingOf func(*ledger.Source) identity.Ending
 }
 
 // Survey finds out which source each file is. It fails with source.ErrChanged, and changes nothing, if rotation is under way.
@@ -52,7 +55,7 @@ func (s *Session) Survey(ctx context.Context, files Files) (*Findings, error) {
 		named := withoutCountedTars(c, files.Named, v.tars)
 		known := len(c.sources)
 		p := v.newProber(c)
-		drafts, err := v.identify(c, p, p.probeAll(named), files.Deleted)
+		drafts, err := v.identify(c, p, p.probeAll(named), files)
 		if isAhead(c.sources[known:], p.texts) {
 			return nil, errLedgerIsAhead
 		}

@@ -73,6 +73,12 @@ func (t *text) HasRanges(ranges ledger.Ranges) bool {
 	return has
 }
 
+func (t *text) OffsetAfter(want []byte) int64 {
+	offset, err := t.in.OffsetAfter(want)
+	t.check(err)
+	return offset
+}
+
 func (t *text) HasOnlyGrown(id ledger.ID) bool {
 	return t.hasOnlyGrown != nil && t.hasOnlyGrown(t.in, id)
 }

@@ -75,6 +75,14 @@ type Bytes struct {
 	Data   []byte
 }
 
+// Before returns the bytes that lead up to an offset, or nothing if they do not reach it.
+func (b Bytes) Before(offset int64) []byte {
+	if n := offset - b.Offset; 0 <= n && n <= int64(len(b.Data)) {
+		return b.Data[:n]
+	}
+	return nil
+}
+
 // Extent implements Content.
 func (b Bytes) Extent(int64) (int64, bool, error) { return b.Offset + int64(len(b.Data)), true, nil }
 

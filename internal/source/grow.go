@@ -10,8 +10,8 @@ import (
 	"tally/internal/format/parse"
 )
 
-// lastReadSize is how much of what was read last must still be there for a file to have only grown.
-const lastReadSize = 1 << 10
+// lastReadSize is how much is kept of what was read last. It must still be there for a file to have only grown.
+const lastReadSize = 2 << 10
 
 // A GrowingFile holds an input's file open, so that it outlasts its name, and reads what is appended to it.
 type GrowingFile struct {
@@ -98,8 +98,7 @@ func (g *GrowingFile) Read(buffer []byte, from, limit int64) (text Bytes, more b
 		return text, false, ErrChanged
 	}
 	if size > 0 {
-		g.lastRead = append(g.lastRead[:0], text.Data[max(0, size-lastReadSize):]...)
-		g.lastReadEnd = g.base + from + size
+		g.remember(text)
 	}
 	more = from+size < length
 	if !more {
@@ -107,6 +106,23 @@ func (g *GrowingFile) Read(buffer []byte, from, limit int64) (text Bytes, more b
 		g.modified = info.ModTime().UnixNano()
 	}
 	return text, more, nil
+}
+
+// remember makes lastRead end with some text, and keeps as much of what came before that as fits.
+func (g *GrowingFile) remember(text Bytes) {
+	before := g.LastRead().Before(text.Offset)
+	added := text.Data[max(0, len(text.Data)-lastReadSize):]
+	kept := before[max(0, len(before)+len(added)-lastReadSize):]
+	g.lastRead = append(append(g.lastRead[:0], kept...), added...)
+	g.lastReadEnd = g.base + text.Offset + int64(len(text.Data))
+}
+
+// LastRead returns the end of what was read of a plain file, or nothing. It is valid until the next Read.
+func (g *GrowingFile) LastRead() Bytes {
+	if !g.isPlain {
+		return Bytes{}
+	}
+	return Bytes{g.lastReadEnd - int64(len(g.lastRead)) - g.base, g.lastRead}
 }
 
 // Seen returns the file's size and time of modification when it was last read to its end.

@@ -5,6 +5,7 @@ package live
 import (
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -90,16 +91,66 @@ func TestFollowAFileThatIsWrittenAnew(t *testing.T) {
 		s.Append("a", text[len(text)/2:]+"more\n")
 		s.finish(follower, text, "seen\nmore\n")
 	})
-	tell(t, "with an edit", func(s *story) {
-		text := s.filler()
-		follower := s.follow(s.Write("a", text+"old\n"))
-		s.Write(".new", text+"new\n")
+	for name, edit := range map[string]func(text string) (old, edited string){
+		"with an edit at its end":   func(text string) (string, string) { return text + "old\n", text + "new\n" },
+		"with an edit at its start": func(text string) (string, string) { return "old\n" + text, "new\n" + text },
+		"without its second line":   func(text string) (string, string) { return "first\nold\n" + text, "first\n" + text },
+	} {
+		tell(t, name, func(s *story) {
+			old, edited := edit(s.filler())
+			follower := s.follow(s.Write("a", old))
+			s.Write(".new", edited)
+			s.move(".new", "a")
+			follower.AwaitOutput("--replace")
+			if result := follower.Signal(syscall.SIGTERM).Wait(); result.Code != 1 {
+				s.T.Fatalf("exit %d", result.Code)
+			}
+			s.expect(old)
+		})
+	}
+}
+
+func TestFollowALogThatIsTrimmedToItsLastLines(t *testing.T) {
+	t.Parallel()
+	tell(t, "beside it, and renamed", func(s *story) {
+		dropped, kept := "first\n"+s.filler(), s.filler()
+		follower := s.follow(s.Write("a", dropped+kept))
+		s.Write(".new", kept)
 		s.move(".new", "a")
-		follower.AwaitOutput("--replace")
-		if result := follower.Signal(syscall.SIGTERM).Wait(); result.Code != 1 {
-			s.T.Fatalf("exit %d", result.Code)
+		s.Append("a", "more\n")
+		s.finish(follower, dropped, kept, "more\n")
+		s.ingest("a")
+		s.expect(dropped, kept, "more\n")
+	})
+	tell(t, "in place, with lines that were read one by one and lines that were not", func(s *story) {
+		dropped, kept := "first\n"+s.filler(), s.filler()
+		follower := s.follow(s.Write("a", dropped+kept))
+		for _, line := range []string{"one\n", "two\n"} {
+			kept += line
+			s.Append("a", line)
+			s.await(dropped, kept)
 		}
-		s.expect(text, "old\n")
+		follower.Pause()
+		s.Write("a", kept+"unread\n")
+		follower.Resume()
+		s.finish(follower, dropped, kept, "unread\n")
+	})
+	tell(t, "under a name that is followed too", func(s *story) {
+		dropped, kept := "first\n"+s.filler(), s.filler()
+		s.Write("logs/a", dropped+kept)
+		follower := s.follow("logs")
+		s.Write("logs/x", kept)
+		s.await(dropped, kept, kept)
+		s.move("logs/x", "logs/a")
+		s.Append("logs/a", "more\n")
+		s.finish(follower, dropped, kept, "more\n")
+	})
+	tell(t, "unless its lines are all alike", func(s *story) {
+		beats := strings.Repeat("beat\n", 1000)
+		follower := s.follow(s.Write("a", "first\n"+beats))
+		s.Write(".new", "next\n"+beats)
+		s.move(".new", "a")
+		s.finish(follower, "first\nnext\n", beats, beats)
 	})
 }
 
