@@ -83,6 +83,13 @@ func (v *view) holds(f *file, s *source) bool {
 // Only the heads can be compared, since the ledger's checksum covers all that was counted.
 func (f *file) repeats(s *source) bool { return f.Head.Agrees(s.Head) && f.Length() < s.End() }
 
+// hasRowsOf reports whether a file starts with most of a table's first rows. Rows that repeat show nothing, and so count once.
+func (v *view) hasRowsOf(f *file, s *source) bool {
+	const fewest = 4
+	shared := f.Head.SharedLines(s.Head)
+	return shared >= fewest && 4*shared >= 3*s.Head.LineCount() && v.IsTable != nil && v.IsTable(s.Source)
+}
+
 // isStartOf reports whether another file starts with all of this one.
 func (f *file) isStartOf(other *file) bool {
 	return f.Head.Agrees(other.Head) && (f.isEmpty() || other.HasRanges(ledger.Ranges{f.Whole()}))

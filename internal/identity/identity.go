@@ -87,6 +87,8 @@ type Rules struct {
 	Deleted []ledger.ID
 	// EndingOf, if not nil, returns what a follower knows of a source's end.
 	EndingOf func(*ledger.Source) Ending
+	// IsTable, if not nil, reports whether a source is all rows of data, unlike a log, which may start each generation with a banner.
+	IsTable func(*ledger.Source) bool
 }
 
 // An Ending is the last bytes that a follower counted of a source.

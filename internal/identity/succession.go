@@ -139,6 +139,8 @@ func (v *view) settleSuccessor(f *file, s *source) {
 		f.wait(s, longestWait)
 	case isRepeat && s.isDistinctive() || isEdit:
 		f.refuse(s, "it starts as what was counted under this name did, and no longer holds all of that"+addOrReplace)
+	case v.canWait(f) && v.hasRowsOf(f, s):
+		f.refuse(s, "it has most of the rows that were counted under this name, and others have changed"+addOrReplace)
 	default:
 		v.settleByEnding(f, s)
 	}

@@ -64,7 +64,7 @@ func isRotated(in *source.Input, firstName string) bool {
 	return in.IsDetached || in.IsCompressed || !in.IsPiped() && (name.HasSuffix() || name.IsMarked() && name.Live == firstName)
 }
 
-// describeAll completes each draft, and then refuses those that conflict: exports that share messages, and different currencies.
+// describeAll completes each draft, and then compares them: for exports that share messages, for equal files, and for different currencies.
 func (v *survey) describeAll(c *catalog, drafts []*draft) error {
 	t := c.target
 	for i, id := range ledger.NewIDs(len(drafts)) {
@@ -80,7 +80,23 @@ func (v *survey) describeAll(c *catalog, drafts []*draft) error {
 		}
 	}
 	v.settleOverlaps(c, drafts)
+	noteTwins(drafts)
 	return cmp.Or(c.err, refuseOtherUnits(c, drafts))
+}
+
+// noteTwins points out the new sources that start alike, as a file and its archive or a second download do.
+func noteTwins(drafts []*draft) {
+	firstWith := map[uint64]*draft{}
+	for _, d := range drafts {
+		if !d.counts() || d.Source != nil || d.former != nil || d.Head.Sum == 0 || d.IsChat() {
+			continue
+		}
+		if first := firstWith[d.Head.Sum]; first != nil {
+			d.notes = append(d.notes, "it starts with the same 4 KiB as "+first.Input.Name+", and both count (if it is a copy, `ingest forget` takes it out)")
+		} else {
+			firstWith[d.Head.Sum] = d
+		}
+	}
 }
 
 // describe fills in a draft from identity's verdict and the input's text.

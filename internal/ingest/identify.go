@@ -16,7 +16,10 @@ import (
 func (v *survey) identify(c *catalog, p *prober, named []*identity.File, files Files) ([]*draft, error) {
 	// Under --follow, what changes later is rotation, to which neither --replace nor --source applies.
 	isFirst := !v.isLive || len(named) == 1 && named[0].IsPiped
-	rules := identity.Rules{Host: v.host, Add: v.Add, Replace: v.Replace && isFirst, Follow: v.Follow, Deleted: files.Deleted, EndingOf: files.EndingOf}
+	rules := identity.Rules{
+		Host: v.host, Add: v.Add, Replace: v.Replace && isFirst, Follow: v.Follow,
+		Deleted: files.Deleted, EndingOf: files.EndingOf, IsTable: isTable,
+	}
 	if v.Source != "" && len(named) > 1 && isFirst && !named[0].IsPiped {
 		return nil, fmt.Errorf("--source names one input, and the archive has %d: give the path of one, such as %s", len(named), named[0].Name)
 	}
@@ -37,6 +40,12 @@ func (v *survey) identify(c *catalog, p *prober, named []*identity.File, files F
 		drafts[0].alias = v.Source
 	}
 	return append(drafts, p.otherKinds...), p.changed()
+}
+
+// isTable reports whether a source was read as delimited rows or as JSON.
+func isTable(s *ledger.Source) bool {
+	reading, err := source.ParseReading(s.Reading)
+	return err == nil && (reading.Dialect.Delimiter != 0 || reading.Dialect.Format == "jsonl")
 }
 
 // identifyPiped is identify for the texts of a pipe, which are new sources unless --source names one.

@@ -63,6 +63,21 @@ func (h Head) SharesFirstLine(other Head) bool {
 	return h.Lines[:lineBytes] == other.Lines[:lineBytes]
 }
 
+// SharedLines returns how many different lines two heads may both have, in any order.
+func (h Head) SharedLines(other Head) (shared int) {
+	unmatched := map[string]bool{}
+	for i := 0; i < len(h.Lines); i += lineBytes {
+		unmatched[h.Lines[i:i+lineBytes]] = true
+	}
+	for i := 0; i < len(other.Lines); i += lineBytes {
+		if digest := other.Lines[i : i+lineBytes]; unmatched[digest] {
+			delete(unmatched, digest)
+			shared++
+		}
+	}
+	return shared
+}
+
 // Keys returns the index keys of a source with this head.
 func (h Head) Keys() []string {
 	if h.Sum != 0 {

@@ -110,6 +110,35 @@ func TestFollowAFileThatIsWrittenAnew(t *testing.T) {
 	}
 }
 
+func TestFollowASmallTableThatIsSavedAgain(t *testing.T) {
+	t.Parallel()
+	const rows = "id,item\n1,tea\n2,tea\n3,jam\n4,tea\n5,jam\n"
+	save := func(s *story, text string) *testbed.Process {
+		follower := following(s.Command("ingest", "--job", "j", "--key", "item", "--follow", s.Write("a.csv", rows)))
+		s.Write(".new", text)
+		s.move(".new", "a.csv")
+		return follower
+	}
+	tell(t, "with a row corrected", func(s *story) {
+		follower := save(s, strings.Replace(rows, "3,jam", "3,tea", 1))
+		follower.AwaitOutput("--replace")
+		s.expect("tea\ntea\ntea\njam\njam\n")
+	})
+	tell(t, "with the next day's rows", func(s *story) {
+		follower := save(s, "id,item\n6,tea\n7,tea\n8,jam\n9,tea\n10,jam\n")
+		s.finish(follower, strings.Repeat("tea\ntea\ntea\njam\njam\n", 2))
+	})
+}
+
+func TestEqualFilesOfOneRunArePointedOut(t *testing.T) {
+	t.Parallel()
+	s := newStory(t)
+	text, other := s.filler(), s.filler()
+	receipt := s.ingest(s.Write("a", text), s.Write("b", other), s.Write("c", text))
+	s.mentions(receipt, s.Path("c")+": it starts with the same 4 KiB as "+s.Path("a"))
+	s.expect(text, other, text)
+}
+
 func TestFollowALogThatIsTrimmedToItsLastLines(t *testing.T) {
 	t.Parallel()
 	tell(t, "beside it, and renamed", func(s *story) {
