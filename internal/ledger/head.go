@@ -19,7 +19,7 @@ const (
 
 // HeadOf returns the head of a source that starts with text.
 func HeadOf(text []byte) Head {
-	text = text[:min(len(text), HeadSize)]
+	text = written(text)
 	head := Head{Start: string(text[:min(len(text), headStart)]), Sum: HeadSum(text)}
 	digests := make([]byte, 0, headLines*lineBytes)
 	for line := range bytes.Lines(text) {
@@ -34,10 +34,19 @@ func HeadOf(text []byte) Head {
 
 // HeadSum returns the Sum of the head of a text.
 func HeadSum(text []byte) uint64 {
-	if len(text) < HeadSize {
+	if text = written(text); len(text) < HeadSize {
 		return 0
 	}
-	return xxh3.Hash(text[:HeadSize]) | 1
+	return xxh3.Hash(text) | 1
+}
+
+// written returns the start of a text, without the zeros after its last line, with which some loggers reserve room for the next.
+func written(text []byte) []byte {
+	text = text[:min(len(text), HeadSize)]
+	if lines := bytes.TrimRight(text, "\x00"); bytes.HasSuffix(lines, []byte("\n")) {
+		return lines
+	}
+	return text
 }
 
 // LineCount returns how many whole lines the head knows of.

@@ -130,6 +130,21 @@ func TestFollowASmallTableThatIsSavedAgain(t *testing.T) {
 	})
 }
 
+func TestFollowALogThatReservesRoomWithZeros(t *testing.T) {
+	t.Parallel()
+	tellBoth(t, "and fills it", func(s *story) {
+		first := s.text("a\n")
+		follower := s.follow(s.Write("log", first+strings.Repeat("\x00", 8<<10)))
+		s.await(first)
+		file, err := os.OpenFile(s.Path("log"), os.O_WRONLY, 0)
+		testbed.Check(s.T, err)
+		defer file.Close()
+		_, err = file.WriteAt([]byte("b\n"), int64(len(first)))
+		testbed.Check(s.T, err)
+		s.finish(follower, first, "b\n")
+	})
+}
+
 func TestEqualFilesOfOneRunArePointedOut(t *testing.T) {
 	t.Parallel()
 	s := newStory(t)
