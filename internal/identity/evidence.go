@@ -23,7 +23,7 @@ func (f *file) isDistinctive() bool   { return f.Head.LineCount() > 1 && f.Lengt
 
 // distinctiveEnding returns a source's ending, unless another file could have it by chance, as it could a run of equal lines.
 func (v *view) distinctiveEnding(s *source) Ending {
-	if v.EndingOf == nil || !s.isDistinctive() {
+	if v.EndingOf == nil {
 		return Ending{}
 	}
 	ending := v.EndingOf(s.Source)
@@ -35,6 +35,14 @@ func (v *view) distinctiveEnding(s *source) Ending {
 		return Ending{}
 	}
 	return ending
+}
+
+// offsetAfter returns where an ending is in a file, or 0.
+func (f *file) offsetAfter(ending Ending) int64 {
+	if len(ending.Text) == 0 {
+		return 0
+	}
+	return f.OffsetAfter(ending.Text)
 }
 
 func (f *file) isEmpty() bool { return f.Head.Start == "" }

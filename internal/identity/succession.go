@@ -57,6 +57,9 @@ func (v *view) settleName(f *file) {
 	case s == nil || s.holder != nil || logname.IsBackup(f.Path) && v.byPath[logname.Plain(f.Path)] != nil:
 	case s.End() == 0 || v.Replace && !v.isShifted(f):
 		f.Displaced, f.Replaces = s.Source, true
+		if !v.Replace && !s.IsBlank() { // a trimmed log may be trimmed again before it is counted
+			f.From = f.offsetAfter(v.distinctiveEnding(s))
+		}
 	case v.Add || v.isShifted(f) || v.wasDeleted(s):
 		f.Displaced = s.Source
 	case f.source != nil && v.holds(f, s): // it was written under another name, and counted there
@@ -151,12 +154,8 @@ func (v *view) settleSuccessor(f *file, s *source) {
 func (v *view) settleByEnding(f *file, s *source) {
 	const copyPause = 100 * time.Millisecond // the longest between two writes of one copy
 	ending := v.distinctiveEnding(s)
-	if ending.Text == nil || !v.canWait(f) {
-		f.Displaced = s.Source
-		return
-	}
-	switch end := f.OffsetAfter(ending.Text); {
-	case end == 0 && ending.IsJustLost && f.isDistinctive() && f.Idle < copyPause:
+	switch end := f.offsetAfter(ending); {
+	case end == 0 && ending.IsJustLost && f.Idle < copyPause:
 		f.wait(s, copyPause)
 	case end >= s.End() || end > 0 && f.Head.SharesFirstLine(s.Head):
 		f.refuse(s, "it has the last lines that were counted under this name, and others have changed"+addOrReplace)

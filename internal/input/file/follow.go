@@ -3,7 +3,6 @@ package file
 import (
 	"context"
 	"errors"
-	"maps"
 	"runtime/debug"
 	"time"
 
@@ -48,7 +47,9 @@ type follower struct {
 	bySource map[ledger.ID]*tracker
 	dirty    map[*tracker]bool // those to read
 	mostOpen int
-	lost     map[ledger.ID]lostFile
+
+	lost    map[ledger.ID]lostFile
+	endings map[string][]byte // the last that a survey asked for, by name
 
 	mustScan  bool
 	buffer    []byte
@@ -61,7 +62,8 @@ func Follow(ctx context.Context, s *ingest.Session) error {
 		Session: s, watched: map[string]bool{}, quiet: time.NewTimer(pollInterval), recheck: time.NewTimer(pollInterval),
 		logs: map[string]*log{}, stale: map[*log]bool{}, mustScan: true, mostOpen: mostOpenFiles(),
 		trackers: map[*tracker]bool{}, byPath: map[string]*tracker{}, bySource: map[ledger.ID]*tracker{},
-		byInode: map[ledger.Stamp]*tracker{}, dirty: map[*tracker]bool{}, lost: map[ledger.ID]lostFile{},
+		byInode: map[ledger.Stamp]*tracker{}, dirty: map[*tracker]bool{},
+		lost: map[ledger.ID]lostFile{}, endings: map[string][]byte{},
 	}
 	defer func() {
 		for t := range f.trackers {
@@ -195,7 +197,7 @@ func (f *follower) tick(ctx context.Context) error {
 	if f.idlePolls%restPolls == 0 {
 		f.freeMemory()
 	}
-	maps.DeleteFunc(f.lost, func(_ ledger.ID, file lostFile) bool { return time.Since(file.at) > strayTime })
+	f.forgetEndings()
 	for t := range f.trackers {
 		if t.task.HoldsLines() {
 			f.dirty[t] = true

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"tally/internal/identity"
 	"tally/internal/ingest"
 	"tally/internal/job"
 	"tally/internal/ledger"
@@ -115,9 +114,7 @@ func (f *follower) requestSurvey(t *tracker) {
 
 // giveUp closes a file that is no longer what it was, and has its log surveyed.
 func (f *follower) giveUp(t *tracker) {
-	for _, id := range t.task.Sources() {
-		f.lost[id] = lostFile{t.LastRead(), time.Now()}
-	}
+	f.noteLoss(t)
 	f.drop(t)
 	f.surveyAgain(t.Path)
 	f.mustScan = true
@@ -210,6 +207,7 @@ func (f *follower) assign(t *tracker, task *ingest.Task) {
 	t.task = task
 	for _, id := range task.Sources() {
 		f.bySource[id] = t
+		delete(f.lost, id)
 	}
 }
 
@@ -217,20 +215,6 @@ func (f *follower) assign(t *tracker, task *ingest.Task) {
 func (f *follower) hasOnlyGrown(in *source.Input, id ledger.ID) bool {
 	t := f.bySource[id]
 	return t != nil && t.HasOnlyGrown(in)
-}
-
-// A lostFile is what is kept of a file that was given up, to tell whether its successor has the same lines.
-type lostFile struct {
-	lastRead source.Bytes
-	at       time.Time
-}
-
-func (f *follower) endingOf(s *ledger.Source) identity.Ending {
-	if t := f.bySource[s.ID]; t != nil {
-		return identity.Ending{Text: t.LastRead().Before(s.End())}
-	}
-	lost := f.lost[s.ID]
-	return identity.Ending{Text: lost.lastRead.Before(s.End()), IsJustLost: time.Since(lost.at) < pollInterval}
 }
 
 // drop closes a tracker, which may be nil.
