@@ -48,6 +48,14 @@ func (s *Session) Poll(ctx context.Context) error {
 	return s.KeepUp(ctx)
 }
 
+// LedgerVersion grows whenever the sources of one of the jobs are seen to have changed.
+func (s *Session) LedgerVersion() (sum uint64) {
+	for _, t := range s.targets {
+		sum += t.Version
+	}
+	return sum
+}
+
 // FreeMemory gives back the memory that counting has used.
 func (s *Session) FreeMemory() {
 	s.sender.freeMemory()

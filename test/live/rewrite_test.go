@@ -123,6 +123,9 @@ func TestFollowASmallTableThatIsSavedAgain(t *testing.T) {
 		follower := save(s, strings.Replace(rows, "3,jam", "3,tea", 1))
 		follower.AwaitOutput("--replace")
 		s.expect("tea\ntea\ntea\njam\njam\n")
+		s.Must("ingest", "--job", "j", "--replace", "a.csv")
+		testbed.Eventually(s.T, func() string { return s.Run("query", "status").Stderr })
+		s.finish(follower, "tea\ntea\ntea\ntea\njam\n")
 	})
 	tell(t, "with the next day's rows", func(s *story) {
 		follower := save(s, "id,item\n6,tea\n7,tea\n8,jam\n9,tea\n10,jam\n")

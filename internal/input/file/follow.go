@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -51,9 +52,10 @@ type follower struct {
 	lost    map[ledger.ID]lostFile
 	endings map[string][]byte // the last that a survey asked for, by name
 
-	mustScan  bool
-	buffer    []byte
-	idlePolls int
+	mustScan      bool
+	buffer        []byte
+	idlePolls     int
+	ledgerVersion uint64 // at the last poll
 }
 
 // Follow counts the files that the session's arguments name, now and later, until the session stops.
@@ -205,7 +207,22 @@ func (f *follower) tick(ctx context.Context) error {
 			f.drop(t)
 		}
 	}
-	return f.adoptJobChanges(ctx, f.Poll(ctx))
+	err := f.Poll(ctx)
+	f.retryRefused()
+	return f.adoptJobChanges(ctx, err)
+}
+
+// retryRefused has the logs with a refused file surveyed if the ledger has changed, since another run may have settled the doubt.
+func (f *follower) retryRefused() {
+	if f.ledgerVersion == f.LedgerVersion() {
+		return
+	}
+	f.ledgerVersion = f.LedgerVersion()
+	for _, l := range f.logs {
+		if slices.ContainsFunc(l.passed, func(p ingest.Passed) bool { return p.Err != nil }) {
+			f.stale[l] = true
+		}
+	}
 }
 
 // step counts what the open files have gained, and only then surveys the logs
