@@ -91,11 +91,14 @@ func (v *view) holds(f *file, s *source) bool {
 // Only the heads can be compared, since the ledger's checksum covers all that was counted.
 func (f *file) repeats(s *source) bool { return f.Head.Agrees(s.Head) && f.Length() < s.End() }
 
-// hasRowsOf reports whether a file starts with most of a table's first rows. Rows that repeat show nothing, and so count once.
+// hasRowsOf reports whether a file starts with most of a table's first rows.
 func (v *view) hasRowsOf(f *file, s *source) bool {
-	const fewest = 4
-	shared := f.Head.SharedLines(s.Head)
-	return shared >= fewest && 4*shared >= 3*s.Head.LineCount() && v.IsTable != nil && v.IsTable(s.Source)
+	return v.IsTable != nil && f.Head.HasMostLinesOf(s.Head) && v.IsTable(s.Source)
+}
+
+// isBackupOf reports whether a file is an earlier version of another, by its name and its first lines.
+func (f *file) isBackupOf(other *file) bool {
+	return logname.IsBackup(f.Path) && logname.Plain(f.Path) == other.Path && other.Head.HasMostLinesOf(f.Head)
 }
 
 // isStartOf reports whether another file starts with all of this one.

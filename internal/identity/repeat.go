@@ -50,6 +50,11 @@ func (v *view) passOverArchive(f *file) {
 			f.passOver(original)
 			return
 		}
+		if isOriginal && original.isNamed && !v.Add && f.isBackupOf(original) {
+			f.passOver(original)
+			f.Reason = "left out, as a backup of " + original.Name + " (--add counts it too)"
+			return
+		}
 		if last := v.last(original); original != f && last != nil && logname.IsTemporary(f.Path) && !v.Add && !last.IsBlank() && v.holds(f, last) {
 			f.wait(last, 0)
 			return

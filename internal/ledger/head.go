@@ -72,8 +72,16 @@ func (h Head) SharesFirstLine(other Head) bool {
 	return h.Lines[:lineBytes] == other.Lines[:lineBytes]
 }
 
-// SharedLines returns how many different lines two heads may both have, in any order.
-func (h Head) SharedLines(other Head) (shared int) {
+// HasMostLinesOf reports whether a head may have three quarters of another's lines, in any order.
+// A few lines show nothing, and nor do lines that repeat, so those count once.
+func (h Head) HasMostLinesOf(other Head) bool {
+	const fewest = 4
+	shared := h.sharedLines(other)
+	return shared >= fewest && 4*shared >= 3*other.LineCount()
+}
+
+// sharedLines returns how many different lines two heads may both have, in any order.
+func (h Head) sharedLines(other Head) (shared int) {
 	unmatched := map[string]bool{}
 	for i := 0; i < len(h.Lines); i += lineBytes {
 		unmatched[h.Lines[i:i+lineBytes]] = true

@@ -92,9 +92,14 @@ func (f *Failure) Unwrap() error { return f.Err }
 var ErrNoMatch = errors.New("no file matches")
 
 // Find expands files, directories and globs. A file is listed once, however it is reached.
-// Nothing within the directory skip is, and in directories and globs neither are hidden files.
+// Nothing within the directory skip is, and in directories and globs neither are hidden files nor this process's output.
 func Find(arguments []string, skip string) *Found {
 	f := &finder{skip: skip, seen: map[fileID]bool{}}
+	for _, output := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := output.Stat(); err == nil {
+			f.outputs = append(f.outputs, info)
+		}
+	}
 	for _, argument := range arguments {
 		if argument == Stdin {
 			f.Pipes = append(f.Pipes, Stdin)
@@ -125,6 +130,7 @@ type fileID struct {
 type finder struct {
 	Found
 	skip    string
+	outputs []fs.FileInfo
 	seen    map[fileID]bool
 	matched bool
 }
@@ -181,6 +187,7 @@ func (f *finder) visit(paths []string, descends func(File) bool) {
 		case err != nil:
 			f.matched = true
 			f.fail(path, err)
+		case slices.ContainsFunc(f.outputs, func(output fs.FileInfo) bool { return os.SameFile(output, file.Info) }):
 		case file.Info.Mode().IsRegular():
 			f.watch(filepath.Dir(path))
 			f.add(file)
@@ -230,8 +237,12 @@ func (f *finder) add(file File) {
 		f.watch(filepath.Dir(file.Path))
 	}
 	f.matched = true
-	if !f.seen[id] {
-		f.seen[id] = true
+	switch {
+	case f.seen[id]:
+	case file.Info.Size() == 0 && strings.HasPrefix(file.Path, "/proc/"): // the kernel makes its text as it is read
+		f.Pipes = append(f.Pipes, file.Name)
+	default:
 		f.Files = append(f.Files, file)
 	}
+	f.seen[id] = true
 }
