@@ -45,8 +45,9 @@ func (f *modelFile) HasRanges(ranges ledger.Ranges) bool {
 	})
 }
 
-func (*modelFile) HasOnlyGrown(ledger.ID) bool { return false }
-func (*modelFile) OffsetAfter([]byte) int64    { return 0 }
+func (*modelFile) HasOnlyGrown(ledger.ID) bool    { return false }
+func (*modelFile) EndingOf(*ledger.Source) Ending { return Ending{} }
+func (*modelFile) OffsetAfter([]byte) int64       { return 0 }
 
 // A moment is the model file system between two steps.
 type moment struct {

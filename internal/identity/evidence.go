@@ -22,11 +22,8 @@ func (s *source) isDistinctive() bool { return IsDistinctive(s.Source) }
 func (f *file) isDistinctive() bool   { return f.Head.LineCount() > 1 && f.Length() >= distinctiveLength }
 
 // distinctiveEnding returns a source's ending, unless another file could have it by chance, as it could a run of equal lines.
-func (v *view) distinctiveEnding(s *source) Ending {
-	if v.EndingOf == nil {
-		return Ending{}
-	}
-	ending := v.EndingOf(s.Source)
+func (f *file) distinctiveEnding(s *source) Ending {
+	ending := f.EndingOf(s.Source)
 	if len(ending.Text) < distinctiveLength {
 		return Ending{}
 	}

@@ -57,6 +57,8 @@ type Text interface {
 	HasRanges(ledger.Ranges) bool
 	// HasOnlyGrown reports whether a follower has read a source from this very file, and knows it to be there still.
 	HasOnlyGrown(ledger.ID) bool
+	// EndingOf returns what a follower knows of the end of a source whose name the text has taken.
+	EndingOf(*ledger.Source) Ending
 	// OffsetAfter returns where some bytes first end in the text, or 0 if it lacks them.
 	OffsetAfter([]byte) int64
 }
@@ -85,13 +87,11 @@ type Rules struct {
 	Continues *ledger.Source
 	// Deleted lists the sources whose file a follower saw deleted, and not written over.
 	Deleted []ledger.ID
-	// EndingOf, if not nil, returns what a follower knows of a source's end.
-	EndingOf func(*ledger.Source) Ending
 	// IsTable, if not nil, reports whether a source is all rows of data, unlike a log, which may start each generation with a banner.
 	IsTable func(*ledger.Source) bool
 }
 
-// An Ending is the last bytes that a follower counted of a source.
+// An Ending is the last bytes of a source that its successor may have.
 type Ending struct {
 	Text []byte
 	// IsJustLost says that the source's file was truncated a moment ago, so what it holds now may be half of a copy.

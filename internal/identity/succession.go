@@ -58,7 +58,7 @@ func (v *view) settleName(f *file) {
 	case s.End() == 0 || v.Replace && !v.isShifted(f):
 		f.Displaced, f.Replaces = s.Source, true
 		if !v.Replace && !s.IsBlank() { // a trimmed log may be trimmed again before it is counted
-			f.From = f.offsetAfter(v.distinctiveEnding(s))
+			f.From = f.offsetAfter(f.distinctiveEnding(s))
 		}
 	case v.Add || v.isShifted(f) || v.wasDeleted(s):
 		f.Displaced = s.Source
@@ -145,15 +145,15 @@ func (v *view) settleSuccessor(f *file, s *source) {
 	case v.canWait(f) && v.hasRowsOf(f, s):
 		f.refuse(s, "it has most of the rows that were counted under this name, and others have changed"+addOrReplace)
 	default:
-		v.settleByEnding(f, s)
+		f.settleByEnding(s)
 	}
 }
 
 // settleByEnding looks in a successor for the last lines of its source. A log that
 // was trimmed to its last lines, as by tail or sed, still has them, and counts from there on.
-func (v *view) settleByEnding(f *file, s *source) {
+func (f *file) settleByEnding(s *source) {
 	const copyPause = 100 * time.Millisecond // the longest between two writes of one copy
-	ending := v.distinctiveEnding(s)
+	ending := f.distinctiveEnding(s)
 	switch end := f.offsetAfter(ending); {
 	case end == 0 && ending.IsJustLost && f.Idle < copyPause:
 		f.wait(s, copyPause)

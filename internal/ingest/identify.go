@@ -13,13 +13,10 @@ import (
 )
 
 // identify returns a draft for each named file, and for each generation of theirs that lies beside them.
-func (v *survey) identify(c *catalog, p *prober, named []*identity.File, files Files) ([]*draft, error) {
+func (v *survey) identify(c *catalog, p *prober, named []*identity.File, deleted []ledger.ID) ([]*draft, error) {
 	// Under --follow, what changes later is rotation, to which neither --replace nor --source applies.
 	isFirst := !v.isLive || len(named) == 1 && named[0].IsPiped
-	rules := identity.Rules{
-		Host: v.host, Add: v.Add, Replace: v.Replace && isFirst, Follow: v.Follow,
-		Deleted: files.Deleted, EndingOf: files.EndingOf, IsTable: isTable,
-	}
+	rules := identity.Rules{Host: v.host, Add: v.Add, Replace: v.Replace && isFirst, Follow: v.Follow, Deleted: deleted, IsTable: isTable}
 	if v.Source != "" && len(named) > 1 && isFirst && !named[0].IsPiped {
 		return nil, fmt.Errorf("--source names one input, and the archive has %d: give the path of one, such as %s", len(named), named[0].Name)
 	}
@@ -55,7 +52,7 @@ func (v *survey) identifyPiped(c *catalog, p *prober, inputs []*source.Input) (d
 		files = append(files, p.keep(v.fileOf(in)))
 	}
 	if v.Source != "" {
-		return v.identify(c, p, files, Files{})
+		return v.identify(c, p, files, nil)
 	}
 	for _, file := range files {
 		drafts = append(drafts, newDraft(&identity.Verdict{File: file}))

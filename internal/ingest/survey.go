@@ -36,12 +36,18 @@ type Passed struct {
 // Files are what a survey starts from. It finds their rotations itself.
 type Files struct {
 	Named []source.File
-	// HasOnlyGrown, if not nil, reports whether an input is the file that a follower has open for a source, and has only grown.
-	HasOnlyGrown func(*source.Input, ledger.ID) bool
+	// Open is nil unless the run follows them.
+	Open OpenFiles
 	// Deleted lists the sources whose file a follower saw deleted, and not written over.
 	Deleted []ledger.ID
-	// EndingOf, if not nil, returns what a follower knows of a source's end.
-	EndingOf func(*ledger.Source) identity.Ending
+}
+
+// OpenFiles is what a follower knows from the files that it has had open.
+type OpenFiles interface {
+	// HasOnlyGrown reports whether an input is the open file of a source, and has only grown.
+	HasOnlyGrown(*source.Input, ledger.ID) bool
+	// EndingOf returns the last bytes of a source that may be in the input that has taken its name.
+	EndingOf(*ledger.Source, *source.Input) (identity.Ending, error)
 }
 
 // Survey finds out which source each file is. It fails with source.ErrChanged, and changes nothing, if rotation is under way.
@@ -50,12 +56,12 @@ func (s *Session) Survey(ctx context.Context, files Files) (*Findings, error) {
 		return &Findings{}, nil
 	}
 	return s.survey(ctx, func(v *survey, c *catalog) ([]*draft, error) {
-		v.hasOnlyGrown = files.HasOnlyGrown
+		v.open = files.Open
 		v.tars = v.tarStates(c.target, files.Named)
 		named := withoutCountedTars(c, files.Named, v.tars)
 		known := len(c.sources)
 		p := v.newProber(c)
-		drafts, err := v.identify(c, p, p.probeAll(named), files)
+		drafts, err := v.identify(c, p, p.probeAll(named), files.Deleted)
 		if isAhead(c.sources[known:], p.texts) {
 			return nil, errLedgerIsAhead
 		}
@@ -103,11 +109,11 @@ func (s *Session) Continue(ctx context.Context, earlier *Task, in *source.Input)
 type survey struct {
 	*Session
 	Findings
-	now          time.Time
-	hasOnlyGrown func(*source.Input, ledger.ID) bool
-	tars         map[string]uint64 // the states of the named ones, for the job at hand
-	byInput      map[*source.Input]*Task
-	dialects     sync.Map // a *dialect for each dialectKey
+	now      time.Time
+	open     OpenFiles         // or nil
+	tars     map[string]uint64 // the states of the named ones, for the job at hand
+	byInput  map[*source.Input]*Task
+	dialects sync.Map // a *dialect for each dialectKey
 }
 
 // A drafter identifies the inputs among the sources of one job, and returns a draft for each.

@@ -13,11 +13,11 @@ import (
 
 // A text is an input as an identity.Text.
 type text struct {
-	in           *source.Input
-	hasOnlyGrown func(*source.Input, ledger.ID) bool // or nil
-	whole        *ledger.Range
-	isCut        bool
-	err          error // the first failure other than being cut short
+	in    *source.Input
+	open  OpenFiles // or nil
+	whole *ledger.Range
+	isCut bool
+	err   error // the first failure other than being cut short
 }
 
 // fileOf returns an input as identity sees it.
@@ -27,7 +27,7 @@ func (v *survey) fileOf(in *source.Input) *identity.File {
 		Idle:         v.now.Sub(time.Unix(0, max(in.Stamp.Modified, in.Stamp.Changed))),
 		Age:          v.now.Sub(time.Unix(0, cmp.Or(in.Born, in.Stamp.Modified))),
 		IsCompressed: in.IsCompressed, IsPiped: in.IsPiped(), IsChat: in.IsChat(),
-		Text: &text{in: in, hasOnlyGrown: v.hasOnlyGrown},
+		Text: &text{in: in, open: v.open},
 	}
 }
 
@@ -80,5 +80,14 @@ func (t *text) OffsetAfter(want []byte) int64 {
 }
 
 func (t *text) HasOnlyGrown(id ledger.ID) bool {
-	return t.hasOnlyGrown != nil && t.hasOnlyGrown(t.in, id)
+	return t.open != nil && t.open.HasOnlyGrown(t.in, id)
+}
+
+func (t *text) EndingOf(s *ledger.Source) identity.Ending {
+	if t.open == nil {
+		return identity.Ending{}
+	}
+	ending, err := t.open.EndingOf(s, t.in)
+	t.check(err)
+	return ending
 }

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"runtime"
 	"sync/atomic"
 
@@ -34,29 +33,6 @@ func (in *Input) HasRanges(ranges ledger.Ranges) (bool, error) {
 		}
 	}
 	return true, nil
-}
-
-// OffsetAfter returns where some bytes first end in a plain text, or 0 if it lacks them.
-func (in *Input) OffsetAfter(want []byte) (int64, error) {
-	if !in.isPlain {
-		return 0, nil
-	}
-	content, err := in.Content(nil)
-	if err != nil {
-		return 0, err
-	}
-	defer content.Close()
-	buffer := make([]byte, verifyBlock+len(want))
-	for at := int64(0); at < in.length; at += verifyBlock {
-		block := buffer[:min(int64(len(buffer)), in.length-at)]
-		if err := content.Fill(block, at); err != nil {
-			return 0, err
-		}
-		if i := bytes.Index(block, want); i >= 0 {
-			return at + int64(i+len(want)), nil
-		}
-	}
-	return 0, nil
 }
 
 // checksum returns the CRC of [start, end), and whether the content reaches that far.

@@ -169,6 +169,17 @@ func TestFollowALogThatIsTrimmedToItsLastLines(t *testing.T) {
 		s.ingest("a")
 		s.expect(dropped, kept, "more\n")
 	})
+	tell(t, "while its writer goes on in the old file", func(s *story) {
+		dropped, kept, late := "first\n"+s.filler(), s.filler(), s.filler()
+		follower := s.follow(s.Write("a", dropped+kept))
+		s.Write(".new", kept)
+		s.Append("a", late)
+		s.await(dropped, kept, late)
+		s.move(".new", "a")
+		follower.AwaitOutput("has lost its first lines")
+		s.Append("a", "more\n")
+		s.finish(follower, dropped, kept, late, "more\n")
+	})
 	tell(t, "in place, with lines that were read one by one and lines that were not", func(s *story) {
 		dropped, kept := "first\n"+s.filler(), s.filler()
 		follower := s.follow(s.Write("a", dropped+kept))

@@ -24,21 +24,26 @@ func (f *follower) noteLoss(t *tracker) {
 	}
 }
 
-// endingOf returns the last bytes that this follower counted of a source, if it still has them.
-// A source that was replaced before any of it was counted has the ending of the one before it.
-func (f *follower) endingOf(s *ledger.Source) identity.Ending {
+// EndingOf implements ingest.OpenFiles. A source that was replaced before any of it was counted has the ending of the one before it.
+func (f *follower) EndingOf(s *ledger.Source, successor *source.Input) (ending identity.Ending, err error) {
 	t := f.bySource[s.ID]
-	if t != nil && !t.IsIntact() {
-		f.noteLoss(t)
+	if t != nil && t.IsIntact() {
+		// The old file is still read, and its writer may have gone on since the copy was made.
+		if ending.Text, err = t.EndOfCopy(successor); ending.Text == nil {
+			ending.Text = slices.Clone(t.LastRead().Before(s.End()))
+		}
+	} else {
+		if t != nil {
+			f.noteLoss(t)
+		}
+		lost := f.lost[s.ID]
+		ending = identity.Ending{Text: lost.lastRead.Before(s.End()), IsJustLost: time.Since(lost.at) < pollInterval}
 	}
-	file := f.lost[s.ID]
-	if t != nil {
-		file.lastRead = t.LastRead()
+	if s.End() == 0 {
+		ending.Text = f.endings[s.Name()]
 	}
-	if s.End() > 0 {
-		f.endings[s.Name()] = slices.Clone(file.lastRead.Before(s.End()))
-	}
-	return identity.Ending{Text: f.endings[s.Name()], IsJustLost: time.Since(file.at) < pollInterval}
+	f.endings[s.Name()] = ending.Text
+	return ending, err
 }
 
 // forgetEndings frees what is too old to be asked for.

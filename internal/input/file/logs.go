@@ -112,7 +112,7 @@ func (f *follower) survey(ctx context.Context) error {
 	if len(f.stale) == 0 {
 		return nil
 	}
-	files := ingest.Files{HasOnlyGrown: f.hasOnlyGrown, EndingOf: f.endingOf}
+	files := ingest.Files{Open: f}
 	for _, l := range f.logs {
 		if slices.ContainsFunc(l.passed, func(p ingest.Passed) bool { return f.stale[f.logs[familyOf(p.Repeats)]] }) {
 			f.stale[l] = true

@@ -211,8 +211,8 @@ func (f *follower) assign(t *tracker, task *ingest.Task) {
 	}
 }
 
-// hasOnlyGrown reports whether an input is the open file of a source, and has only grown.
-func (f *follower) hasOnlyGrown(in *source.Input, id ledger.ID) bool {
+// HasOnlyGrown implements ingest.OpenFiles.
+func (f *follower) HasOnlyGrown(in *source.Input, id ledger.ID) bool {
 	t := f.bySource[id]
 	return t != nil && t.HasOnlyGrown(in)
 }
