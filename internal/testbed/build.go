@@ -19,10 +19,12 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -40,6 +42,10 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(binDir)
+	// Under nohup the commands would inherit an ignored SIGHUP. A caught signal returns to its default in a child.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	m.Run()
 }
 
